@@ -1,0 +1,25 @@
+/* identity.h: who a verified token says that a session is. Immutable and counted; any thread. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "base/buf.h"
+#include "mapping/mapping.h"
+
+typedef struct {
+    atomic_uint refs;
+    char *user;
+    char *claims;                  /* a compact JSON object */
+    int64_t issued_ms, expires_ms; /* since 1970; 0 where the token does not say */
+} cgw_identity;
+
+/* `claims` is a valid JSON object. */
+cgw_identity *cgw_identity_new(const char *user, cgw_text claims, int64_t issued_ms, int64_t expires_ms);
+/* Both accept NULL. */
+cgw_identity *cgw_identity_hold(cgw_identity *identity);
+void cgw_identity_release(cgw_identity *identity);
+
+/* Expands a route's templates for `channel`. `identity` is NULL for a session without a token. */
+cgw_map_result cgw_identity_target(const cgw_identity *identity, const cgw_mapping *mapping,
+                                   const char *channel, cgw_target *out);

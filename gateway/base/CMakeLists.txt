@@ -1,0 +1,1 @@
+cgw_module(base USES PkgConfig::crypto Threads::Threads)

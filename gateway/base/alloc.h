@@ -1,0 +1,19 @@
+/* alloc.h: allocation that does not fail. Every queue has a bound, so running out of memory means
+ * that the limits exceed the machine: the process says so and aborts. Release with free(). */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define CGW_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define CGW_NEW(type) ((type *)cgw_alloc(sizeof(type)))
+/* The struct that holds `pointer` as its `member`. */
+#define CGW_OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* Zeroed. */
+__attribute__((returns_nonnull)) void *cgw_alloc(size_t size);
+/* Like reallocarray: new space is not zeroed. */
+__attribute__((returns_nonnull)) void *cgw_resize(void *block, size_t count, size_t size);
+/* NULL gives NULL. */
+char *cgw_strdup(const char *string);
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *cgw_format(const char *format, ...);

@@ -1,0 +1,10 @@
+/* clock.h: adapters read the time here and pass it in to the logic. */
+#pragma once
+
+#include <stdint.h>
+
+/* Monotonic. */
+int64_t cgw_clock_us(void);
+int64_t cgw_clock_ms(void);
+/* Since 1970. */
+int64_t cgw_clock_wall_ms(void);

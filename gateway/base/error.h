@@ -1,0 +1,11 @@
+/* error.h: the code that knows a cause words it here; the code that decides what follows logs it. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct {
+    char text[768];
+} cgw_error;
+
+/* Formats into `err` and returns false. The arguments may include `err->text` itself. */
+__attribute__((format(printf, 2, 3))) bool cgw_fail(cgw_error *err, const char *format, ...);

@@ -1,0 +1,50 @@
+/* list.h: a circular list whose links live inside its members. A zeroed link is in no list. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/alloc.h"
+
+typedef struct cgw_list {
+    struct cgw_list *next, *prev;
+} cgw_list;
+
+/* Visits each link. The body may remove or free the current member, but no other. */
+#define CGW_LIST_EACH(link, head) \
+    for (cgw_list *link = (head)->next, *link##_next = link->next; link != (head); \
+         link = link##_next, link##_next = link->next)
+
+static inline void cgw_list_init(cgw_list *head)
+{
+    head->next = head->prev = head;
+}
+
+static inline bool cgw_list_is_empty(const cgw_list *head)
+{
+    return head->next == head;
+}
+
+static inline bool cgw_list_is_linked(const cgw_list *link)
+{
+    return link->next != NULL;
+}
+
+static inline void cgw_list_append(cgw_list *head, cgw_list *link)
+{
+    *link = (cgw_list){.next = head, .prev = head->prev};
+    head->prev->next = link;
+    head->prev = link;
+}
+
+/* Does nothing to a link that is in no list. */
+static inline void cgw_list_remove(cgw_list *link)
+{
+    if (!link->next)
+        return;
+    link->prev->next = link->next;
+    link->next->prev = link->prev;
+    *link = (cgw_list){NULL, NULL};
+}
+
+/* Removes and returns the first link, or NULL. */
+cgw_list *cgw_list_shift(cgw_list *head);

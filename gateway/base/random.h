@@ -1,0 +1,9 @@
+/* random.h: secrets and jitter. Any thread. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+uint64_t cgw_random(void);
+/* Writes `len` letters and digits, each of more than five random bits, and a NUL. */
+void cgw_random_name(char *out, size_t len);

@@ -1,0 +1,114 @@
+/* stats.h: what the gateway counts. Any thread writes; the admin port reads. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define CGW_DROP_REASONS(X) \
+    X(BAD_BODY, "bad_body", "The body could not be turned into JSON.") \
+    X(TOO_LARGE, "too_large", "The message is over limits.message_size.") \
+    X(NO_TOPIC, "no_topic", "The message names no topic, or one outside its link.") \
+    X(NO_CHANNEL, "no_channel", "The message maps to no channel, or to one that another route owns.") \
+    X(NO_RECIPIENT, "no_recipient", "The message lacks the property that names its recipient.") \
+    X(EXPIRED, "expired", "The message outlived its time to live.") \
+    X(LATE_REPLY, "late_reply", "The reply matches no request that is still waiting.") \
+    X(WORKER_FULL, "worker_full", "A worker was too far behind, and its subscribers were told of a gap.") \
+    X(THROTTLED, "throttled", "A newer value replaced this one under max_rate.") \
+    X(SESSION_ENDED, "session_ended", "The session ended with the message still queued.")
+
+#define CGW_END_REASONS(X) \
+    X(DISCONNECTED, "disconnected", "The client said goodbye, or closed its plain stream.") \
+    X(EXPIRED, "expired", "No connect came within session.expiry.") \
+    X(QUEUE_FULL, "queue_full", "The client fell further behind than limits.queue_size.") \
+    X(TOTAL_QUEUED, "total_queued", "Its queue was the longest when limits.total_queued was reached.") \
+    X(TOKEN_EXPIRED, "token_expired", "Its token expired and was not renewed.") \
+    X(REFUSED, "refused", "A plain stream was refused.") \
+    X(OPERATOR, "operator", "An operator ended it in the console.") \
+    X(DRAINED, "drained", "The gateway was stopping.")
+
+/* The labels are Bayeux connection types, but for the plain stream. */
+#define CGW_TRANSPORTS(X) \
+    X(LONG_POLLING, "long-polling") \
+    X(CALLBACK_POLLING, "callback-polling") \
+    X(EVENTSOURCE, "eventsource") \
+    X(WEBSOCKET, "websocket") \
+    X(STREAM, "stream")
+
+#define CGW_AS_DROP(id, label, help) CGW_DROP_##id,
+#define CGW_AS_END(id, label, help) CGW_END_##id,
+#define CGW_AS_TRANSPORT(id, label) CGW_TRANSPORT_##id,
+typedef enum { CGW_DROP_REASONS(CGW_AS_DROP) CGW_DROP_COUNT } cgw_drop_reason;
+typedef enum { CGW_END_REASONS(CGW_AS_END) CGW_END_COUNT } cgw_end_reason;
+typedef enum { CGW_TRANSPORTS(CGW_AS_TRANSPORT) CGW_TRANSPORT_COUNT } cgw_transport;
+
+extern const char *const cgw_drop_labels[CGW_DROP_COUNT];
+extern const char *const cgw_end_labels[CGW_END_COUNT];
+extern const char *const cgw_transport_labels[CGW_TRANSPORT_COUNT];
+
+typedef _Atomic int64_t cgw_counter;
+
+static inline void cgw_count(cgw_counter *counter, int64_t change)
+{
+    atomic_fetch_add_explicit(counter, change, memory_order_relaxed);
+}
+
+/* A route's or a broker's state and its last error. */
+typedef struct {
+    atomic_bool up;
+    cgw_error last_error; /* through cgw_health_note and cgw_health_error only */
+    int64_t last_error_ms;
+} cgw_health;
+
+void cgw_health_note(cgw_health *health, const char *error);
+/* Copies the last error, and returns when it happened (since 1970), or 0 if there was none. */
+int64_t cgw_health_error(const cgw_health *health, cgw_error *out);
+
+typedef struct {
+    cgw_health health;
+    cgw_counter received;   /* from the broker */
+    cgw_counter deliveries; /* queued for a session */
+    cgw_counter publishes;  /* that succeeded */
+    cgw_counter publish_failures;
+    cgw_counter dropped[CGW_DROP_COUNT];
+} cgw_route_stats;
+
+typedef struct {
+    cgw_health health;
+    cgw_counter links;
+    cgw_counter connects; /* that succeeded */
+} cgw_broker_stats;
+
+/* Made on first use and kept for the life of the process, so counts outlive a reload. Keep the result. */
+cgw_route_stats *cgw_stats_route(const char *channel_template);
+cgw_broker_stats *cgw_stats_broker(const char *name);
+
+/* Upper bounds of the histogram of time from receipt to hand-over to a connection. One more bucket
+ * holds the rest. Buckets are not cumulative. */
+enum { CGW_LATENCY_BOUNDS = 12, CGW_WORKERS_MAX = 62 };
+extern const int64_t cgw_latency_bounds_us[CGW_LATENCY_BOUNDS];
+
+/* Each is written by one worker only; add them up to read. */
+typedef struct {
+    _Alignas(64) cgw_counter sessions[CGW_TRANSPORT_COUNT];
+    cgw_counter ended[CGW_END_COUNT];
+    cgw_counter connections;
+    cgw_counter handshakes;
+    cgw_counter rate_limited;   /* requests refused with 429 */
+    cgw_counter denied;         /* requests refused with 401 or 403 */
+    cgw_counter wrong_gateway;  /* requests with a clientId that another gateway process gave out */
+    cgw_counter wrong_worker;   /* requests passed on by letter */
+    cgw_counter latency[CGW_LATENCY_BOUNDS + 1];
+    cgw_counter latency_sum_us;
+} cgw_worker_stats;
+
+typedef struct {
+    atomic_bool attached; /* a standing link has attached, or there is none; never cleared */
+    atomic_bool draining;
+    cgw_counter queued_bytes; /* what limits.total_queued bounds */
+    cgw_counter reloads, reload_failures;
+    cgw_worker_stats workers[CGW_WORKERS_MAX];
+} cgw_gateway_stats;
+
+extern cgw_gateway_stats cgw_stats;

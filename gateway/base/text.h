@@ -1,0 +1,41 @@
+/* text.h: a borrowed run of bytes, which need not end in NUL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+/* `at` is NULL for a value that is absent, as opposed to empty. */
+typedef struct {
+    const char *at;
+    size_t len;
+} cgw_text;
+
+#define CGW_TEXT(literal) ((cgw_text){"" literal, sizeof(literal) - 1})
+#define CGW_NO_TEXT ((cgw_text){NULL, 0})
+
+static inline cgw_text cgw_text_of(const char *string)
+{
+    return (cgw_text){string, string ? strlen(string) : 0};
+}
+
+static inline bool cgw_text_equals(cgw_text a, cgw_text b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.at, b.at, a.len) == 0);
+}
+
+static inline bool cgw_text_is(cgw_text text, const char *string)
+{
+    return text.at && cgw_text_equals(text, (cgw_text){string, strlen(string)});
+}
+
+static inline bool cgw_text_starts(cgw_text text, cgw_text prefix)
+{
+    return text.at && text.len >= prefix.len && memcmp(text.at, prefix.at, prefix.len) == 0;
+}
+
+/* A NUL-terminated copy for the caller to free; NULL if `text` is absent. */
+char *cgw_text_dup(cgw_text text);
+/* The length of the well-formed UTF-8 character that starts `text` (not empty), or 0. */
+size_t cgw_utf8_step(cgw_text text);
+bool cgw_text_is_utf8(cgw_text text);

@@ -1,0 +1,183 @@
+/* config.h: an immutable, counted snapshot of the configuration. Any thread may read one that it holds.
+ * Strings are NULL when not given, paths are absolute, and `_file` twins are already read. */
+#pragma once
+
+#include <netinet/in.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "mapping/body.h"
+#include "mapping/dialect.h"
+#include "mapping/mapping.h"
+
+typedef struct {
+    char **at;
+    size_t count;
+} cgw_strings;
+
+/* `host` is a name or an address, without brackets; NULL when not given. */
+typedef struct {
+    char *host;
+    uint16_t port;
+} cgw_endpoint;
+
+/* IPv4 networks are held as mapped addresses, with 96 added to `bits`. */
+typedef struct {
+    struct in6_addr address;
+    unsigned bits;
+} cgw_network;
+
+typedef struct {
+    cgw_endpoint endpoint;
+    bool tls;
+} cgw_broker_url;
+
+typedef struct {
+    uint64_t id; /* equal across reloads while no setting of the broker changes, nor its TLS files */
+    char *name;
+    cgw_broker_url *urls;
+    size_t url_count;
+    char *user, *password, *vhost;
+    char *ca, *cert, *key; /* paths */
+    cgw_dialect_id dialect;
+    int64_t idle_timeout_ms; /* a broker that is silent for so long counts as gone */
+} cgw_broker;
+
+/* With `is_variable`, `value` names a variable of the channel. */
+typedef struct {
+    char *name, *value;
+    bool is_variable;
+} cgw_claim_test;
+
+typedef enum { CGW_RULE_NOBODY, CGW_RULE_ANYONE, CGW_RULE_USERS, CGW_RULE_CLAIMS, CGW_RULE_WEBHOOK } cgw_rule_kind;
+
+typedef struct {
+    cgw_rule_kind kind;
+    cgw_claim_test *claims; /* all must hold */
+    size_t claim_count;
+} cgw_rule;
+
+/* Any one rule allows. `nobody` is left out, so a count of 0 means nobody. */
+typedef struct {
+    cgw_rule *at;
+    size_t count;
+} cgw_rules;
+
+typedef enum { CGW_ROUTE_LOCAL, CGW_ROUTE_TOPIC, CGW_ROUTE_QUEUE } cgw_route_kind;
+typedef enum { CGW_PERSIST_NONE, CGW_PERSIST_MEMORY, CGW_PERSIST_DURABLE } cgw_persistence;
+
+typedef struct {
+    int64_t messages, size;
+    int64_t age_ms;       /* 0: no limit */
+    int64_t on_subscribe; /* a count */
+    bool latest;          /* on_subscribe: latest */
+} cgw_history_limits;
+
+typedef struct {
+    /* Equal across reloads while the route's messages stay the same ones: it covers the channel, broker id,
+     * address, selector, persistence and the way of linking, but no rule, rate, limit or body setting. */
+    uint64_t id;
+    size_t index; /* in the snapshot's `routes` */
+    cgw_route_kind kind;
+    char *channel, *address, *selector; /* the templates as written */
+    cgw_mapping *mapping;
+    const cgw_broker *broker; /* NULL for a local route */
+    char *exchange;
+    char *source_queue; /* may hold {instance} */
+    cgw_rules subscribe, publish;
+
+    /* Derived. A readable topic route is either standing or on demand; a readable queue is on demand, unless
+     * it is a reply route. Only standing routes, and local ones without identity, can have a history. */
+    bool standing, on_demand, has_history;
+
+    cgw_persistence persistence;
+    cgw_history_limits history;
+    cgw_body_mode body;
+    cgw_strings headers_to_client, headers_to_broker;
+    char *recipient;
+    int64_t ttl_ms;          /* 0: none */
+    int64_t min_interval_ms; /* from max_rate; 0: none */
+    int64_t prefetch, max_links;
+    bool require_ack, manual_confirm;
+    struct {
+        bool enabled, many;
+        int64_t timeout_ms;
+    } reply;
+} cgw_route;
+
+typedef struct {
+    char *secret;
+    char *public_key; /* PEM text */
+    char *jwks_url;
+    char *ca; /* a path */
+    char *issuer;
+    cgw_strings audience; /* a token must name one of them, if any is given */
+    char *user_claim, *cookie;
+    bool enabled;
+} cgw_jwt_config;
+
+typedef struct cgw_config {
+    atomic_uint refs;
+    char *file;           /* NULL when it came from flags or variables */
+    cgw_strings sources;  /* every file that was read for it, `file` included */
+    cgw_strings warnings; /* each a whole line, placed like an error */
+
+    cgw_endpoint listen;
+    char *path; /* starts with a slash and does not end in one */
+    struct {
+        char *cert, *key; /* PEM text, checked to be a pair */
+    } tls;
+    cgw_strings origins; /* as browsers send them: lower case, no default port, no slash; or "*" */
+    cgw_network *trusted_proxies;
+    size_t trusted_proxy_count;
+    char *static_dir;
+    int64_t workers; /* 1 to CGW_WORKERS_MAX */
+    struct {
+        cgw_endpoint listen;
+        char *token;
+    } admin;
+    char *data_dir, *instance;
+    struct {
+        int64_t timeout_ms, expiry_ms;
+        int64_t heartbeat_ms; /* on an idle stream or WebSocket */
+    } session;
+    struct {
+        int64_t message_size, queue_size, total_queued; /* bytes */
+        int64_t sessions, subscriptions;                /* 0 lifts it */
+        int64_t publish_rate, handshake_rate;           /* a second; 0 lifts it */
+        int64_t header_size;                            /* the largest request head that always fits */
+        int64_t request_timeout_ms; /* to send a whole request; also the longest pause in reading output */
+    } limits;
+    int64_t drain_ms;
+    bool watch;
+    struct {
+        cgw_log_level level;
+        cgw_log_format format;
+    } log;
+    struct {
+        cgw_jwt_config jwt;
+        char *webhook;
+        int64_t webhook_timeout_ms, webhook_calls;
+    } auth;
+
+    cgw_broker *brokers;
+    size_t broker_count;
+    cgw_route *routes;
+    size_t route_count;
+} cgw_config;
+
+/* Touches no network. On failure returns NULL, and `err` reads "FILE:LINE:COLUMN: cause". */
+cgw_config *cgw_config_load(const char *file, cgw_error *err);
+/* The same for text in memory; `file` names it, and relative paths start beside it. */
+cgw_config *cgw_config_parse(const char *file, const char *text, size_t len, cgw_error *err);
+/* Returns `config`. */
+cgw_config *cgw_config_hold(cgw_config *config);
+/* Accepts NULL. */
+void cgw_config_release(cgw_config *config);
+
+/* The first route whose template takes `channel`, or NULL. Its cost does not grow with the routes. */
+const cgw_route *cgw_config_route_of(const cgw_config *config, const char *channel);
+/* The first key that differs and cannot change without a restart, or NULL. */
+const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *next);

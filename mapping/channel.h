@@ -1,0 +1,18 @@
+/* channel.h: Bayeux channel names and patterns. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { CGW_CHANNEL_MAX = 1024 }; /* bytes, without the NUL */
+
+typedef enum { CGW_NAME_INVALID, CGW_NAME_CHANNEL, CGW_NAME_PATTERN } cgw_name_kind;
+
+/* By the grammar of the Bayeux specification. Any bytes may be given; everything else in this library
+ * takes only names that passed. */
+cgw_name_kind cgw_channel_classify(const char *name, size_t len);
+/* Whether `name` is /service or lies under it; likewise for /meta. */
+bool cgw_channel_is_service(const char *name);
+bool cgw_channel_is_meta(const char *name);
+/* Whether a subscription, a name or a pattern, takes `channel`. A pattern never reaches /service. */
+bool cgw_channel_matches(const char *subscription, const char *channel);
