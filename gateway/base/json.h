@@ -10,6 +10,11 @@ enum { CGW_JSON_DEPTH_MAX = 128 };
  * space around it. Otherwise returns absent text. All that follows takes only values found this way. */
 cgw_text cgw_json_validate(cgw_text text);
 
+static inline bool cgw_json_is_space(char byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+}
+
 static inline bool cgw_json_is_object(cgw_text value)
 {
     return value.at && value.at[0] == '{';
@@ -36,6 +41,8 @@ bool cgw_json_next_member(cgw_json_walk *walk, cgw_text *key, cgw_text *value);
 /* The last member so named; absent if there is none or `object` is no object. */
 cgw_text cgw_json_member(cgw_text object, const char *name);
 
+/* Whether `value` is a string that reads `plain`, however it is escaped. */
+bool cgw_json_string_is(cgw_text value, cgw_text plain);
 /* False unless `value` is a whole number in plain digits that fits. */
 bool cgw_json_integer(cgw_text value, int64_t *out);
 /* Appends a string's contents; a lone surrogate becomes U+FFFD. False if `value` is no string. */

@@ -10,7 +10,7 @@ typedef struct cgw_list {
 } cgw_list;
 
 /* Visits each link. The body may remove or free the current member, but no other. */
-#define CGW_LIST_EACH(link, head) \
+#define CGW_LIST_EACH(link, head)                                                  \
     for (cgw_list *link = (head)->next, *link##_next = link->next; link != (head); \
          link = link##_next, link##_next = link->next)
 

@@ -21,7 +21,7 @@ typedef struct {
 #define CGW_KEY(lvalue) ((cgw_text){(const char *)&(lvalue), sizeof(lvalue)})
 
 /* Visits each value, as `type *item`. The body must not add to or remove from the map. */
-#define CGW_MAP_EACH(type, item, map) \
+#define CGW_MAP_EACH(type, item, map)                                         \
     for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0) \
         for (type *item = cgw_map_next(map, &item##_at); item; item = cgw_map_next(map, &item##_at))
 

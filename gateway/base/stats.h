@@ -6,34 +6,34 @@
 
 #include "base/error.h"
 
-#define CGW_DROP_REASONS(X) \
-    X(BAD_BODY, "bad_body", "The body could not be turned into JSON.") \
-    X(TOO_LARGE, "too_large", "The message is over limits.message_size.") \
-    X(NO_TOPIC, "no_topic", "The message names no topic, or one outside its link.") \
-    X(NO_CHANNEL, "no_channel", "The message maps to no channel, or to one that another route owns.") \
-    X(NO_RECIPIENT, "no_recipient", "The message lacks the property that names its recipient.") \
-    X(EXPIRED, "expired", "The message outlived its time to live.") \
-    X(LATE_REPLY, "late_reply", "The reply matches no request that is still waiting.") \
+#define CGW_DROP_REASONS(X)                                                                               \
+    X(BAD_BODY, "bad_body", "The body could not be turned into JSON.")                                    \
+    X(TOO_LARGE, "too_large", "The message is over limits.message_size.")                                 \
+    X(NO_TOPIC, "no_topic", "The message names no topic, or one outside its link.")                       \
+    X(NO_CHANNEL, "no_channel", "The message maps to no channel, or to one that another route owns.")     \
+    X(NO_RECIPIENT, "no_recipient", "The message lacks the property that names its recipient.")           \
+    X(EXPIRED, "expired", "The message outlived its time to live.")                                       \
+    X(LATE_REPLY, "late_reply", "The reply matches no request that is still waiting.")                    \
     X(WORKER_FULL, "worker_full", "A worker was too far behind, and its subscribers were told of a gap.") \
-    X(THROTTLED, "throttled", "A newer value replaced this one under max_rate.") \
+    X(THROTTLED, "throttled", "A newer value replaced this one under max_rate.")                          \
     X(SESSION_ENDED, "session_ended", "The session ended with the message still queued.")
 
-#define CGW_END_REASONS(X) \
-    X(DISCONNECTED, "disconnected", "The client said goodbye, or closed its plain stream.") \
-    X(EXPIRED, "expired", "No connect came within session.expiry.") \
-    X(QUEUE_FULL, "queue_full", "The client fell further behind than limits.queue_size.") \
+#define CGW_END_REASONS(X)                                                                             \
+    X(DISCONNECTED, "disconnected", "The client said goodbye, or closed its plain stream.")            \
+    X(EXPIRED, "expired", "No connect came within session.expiry.")                                    \
+    X(QUEUE_FULL, "queue_full", "The client fell further behind than limits.queue_size.")              \
     X(TOTAL_QUEUED, "total_queued", "Its queue was the longest when limits.total_queued was reached.") \
-    X(TOKEN_EXPIRED, "token_expired", "Its token expired and was not renewed.") \
-    X(REFUSED, "refused", "A plain stream was refused.") \
-    X(OPERATOR, "operator", "An operator ended it in the console.") \
+    X(TOKEN_EXPIRED, "token_expired", "Its token expired and was not renewed.")                        \
+    X(REFUSED, "refused", "A plain stream was refused.")                                               \
+    X(OPERATOR, "operator", "An operator ended it in the console.")                                    \
     X(DRAINED, "drained", "The gateway was stopping.")
 
 /* The labels are Bayeux connection types, but for the plain stream. */
-#define CGW_TRANSPORTS(X) \
-    X(LONG_POLLING, "long-polling") \
+#define CGW_TRANSPORTS(X)                   \
+    X(LONG_POLLING, "long-polling")         \
     X(CALLBACK_POLLING, "callback-polling") \
-    X(EVENTSOURCE, "eventsource") \
-    X(WEBSOCKET, "websocket") \
+    X(EVENTSOURCE, "eventsource")           \
+    X(WEBSOCKET, "websocket")               \
     X(STREAM, "stream")
 
 #define CGW_AS_DROP(id, label, help) CGW_DROP_##id,
@@ -95,10 +95,10 @@ typedef struct {
     cgw_counter ended[CGW_END_COUNT];
     cgw_counter connections;
     cgw_counter handshakes;
-    cgw_counter rate_limited;   /* requests refused with 429 */
-    cgw_counter denied;         /* requests refused with 401 or 403 */
-    cgw_counter wrong_gateway;  /* requests with a clientId that another gateway process gave out */
-    cgw_counter wrong_worker;   /* requests passed on by letter */
+    cgw_counter rate_limited;  /* requests refused with 429 */
+    cgw_counter denied;        /* requests refused with 401 or 403 */
+    cgw_counter wrong_gateway; /* requests with a clientId that another gateway process gave out */
+    cgw_counter wrong_worker;  /* requests passed on by letter */
     cgw_counter latency[CGW_LATENCY_BOUNDS + 1];
     cgw_counter latency_sum_us;
 } cgw_worker_stats;

@@ -72,7 +72,8 @@ typedef enum {
     CGW_FEED_UP,      /* every later message will come */
     CGW_FEED_DOWN,    /* not yet, or no longer; the router keeps trying */
     CGW_FEED_GAP,     /* still up, but messages were skipped */
-    CGW_FEED_REFUSED, /* over max_links (429), or the route is gone (503); the router has forgotten the feed */
+    CGW_FEED_REFUSED, /* over max_links (429), or the route is gone (503); the router has forgotten the feed
+                       */
 } cgw_feed_state;
 
 typedef enum { CGW_SETTLE_ACCEPT, CGW_SETTLE_RELEASE, CGW_SETTLE_REJECT } cgw_settlement;
@@ -151,7 +152,8 @@ struct cgw_letter {
         struct {
             cgw_message *message;
             uint64_t delivery;
-            cgw_counter *backlog;
+            cgw_counter *backlog; /* lowered by `weight` when the letter is freed */
+            int64_t weight;
         } deliver;
         cgw_refusal outcome;
         /* `message` is NULL when the wait is over; then `refusal` is 504 if no reply came at all. */
@@ -184,7 +186,8 @@ struct cgw_letter {
         /* INSPECT: text to find in user names ("" finds all). EVICT: a session's "handle" from a report. */
         char *query;
         /* JSON. For EVICT, true or false. For INSPECT, with at most 100 in each list:
-         * {"matched": N, "sessions": [SESSION], "ended": [SESSION with "ended_ms" and "reason"]}, where SESSION is
+         * {"matched": N, "sessions": [SESSION], "ended": [SESSION with "ended_ms" and "reason"]}, where
+         * SESSION is
          * {"handle", "user" (or null), "address", "transport", "began_ms", "acks", "queued", "queued_bytes",
          * "subscriptions": [TEXT]}. */
         char *report;

@@ -20,4 +20,7 @@ void cgw_post_free(cgw_post *post);
 /* Any thread. Nobody is told when room returns: ask again a little later. */
 bool cgw_post_has_room(const cgw_post *post, unsigned worker);
 /* Any thread. Posts a DELIVER with a new hold on `message`, whether or not there is room. */
-void cgw_post_deliver(cgw_post *post, unsigned worker, uint64_t feed, cgw_message *message, uint64_t delivery);
+void cgw_post_deliver(cgw_post *post, unsigned worker, uint64_t feed, cgw_message *message,
+                      uint64_t delivery);
+/* The same for a BROADCAST. */
+void cgw_post_broadcast(cgw_post *post, unsigned worker, uint64_t route, cgw_message *message);

@@ -1,0 +1,73 @@
+#include "base/json.h"
+
+/* U+2028 and U+2029 end a line in script engines from before 2019. */
+static const char *line_separator_escape(cgw_text rest)
+{
+    if (cgw_text_starts(rest, CGW_TEXT("\xE2\x80\xA8")))
+        return "\\u2028";
+    return cgw_text_starts(rest, CGW_TEXT("\xE2\x80\xA9")) ? "\\u2029" : NULL;
+}
+
+void cgw_json_compact(cgw_buf *out, cgw_text value)
+{
+    bool in_string = false;
+    size_t written = 0;
+    for (size_t at = 0; at < value.len; at++) {
+        char byte = value.at[at];
+        const char *escape = NULL;
+        if (byte == '\\') {
+            at++;
+        } else if (byte == '"') {
+            in_string = !in_string;
+        } else if (!in_string && cgw_json_is_space(byte)) {
+            cgw_buf_add(out, (cgw_text){value.at + written, at - written});
+            written = at + 1;
+        } else if (byte == '\xE2') {
+            escape = line_separator_escape((cgw_text){value.at + at, value.len - at});
+        }
+        if (escape) {
+            cgw_buf_add(out, (cgw_text){value.at + written, at - written});
+            cgw_buf_puts(out, escape);
+            written = at + 3;
+        }
+    }
+    if (written < value.len)
+        cgw_buf_add(out, (cgw_text){value.at + written, value.len - written});
+}
+
+/* Returns how many bytes of `rest` it stood for. */
+static size_t add_character(cgw_buf *out, cgw_text rest)
+{
+    static const char shortened[] = "\"\\\n\r\t";
+    const char *special = rest.at[0] ? strchr(shortened, rest.at[0]) : NULL;
+    const char *separator = line_separator_escape(rest);
+    size_t step = cgw_utf8_step(rest);
+    if (special)
+        cgw_buf_add(out, (cgw_text){(char[]){'\\', "\"\\nrt"[special - shortened]}, 2});
+    else if ((unsigned char)rest.at[0] < ' ')
+        cgw_buf_printf(out, "\\u%04x", (unsigned)rest.at[0]);
+    else if (separator)
+        cgw_buf_puts(out, separator);
+    else
+        cgw_buf_add(out, step ? (cgw_text){rest.at, step} : CGW_TEXT("\\ufffd"));
+    return step ? step : 1;
+}
+
+static bool is_plain(unsigned char byte)
+{
+    return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
+}
+
+void cgw_json_quote(cgw_buf *out, cgw_text bytes)
+{
+    cgw_buf_putc(out, '"');
+    for (size_t at = 0; at < bytes.len;) {
+        size_t first = at;
+        while (at < bytes.len && is_plain((unsigned char)bytes.at[at]))
+            at++;
+        cgw_buf_add(out, (cgw_text){bytes.at + first, at - first});
+        if (at < bytes.len)
+            at += add_character(out, (cgw_text){bytes.at + at, bytes.len - at});
+    }
+    cgw_buf_putc(out, '"');
+}

@@ -1,0 +1,108 @@
+#include "base/log.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+
+/* Each format string may write BURST lines in a window. There are far fewer of them than SITES. */
+enum { BURST = 20, WINDOW_MS = 10000, SITES = 1024, TEXT_MAX = 2048 };
+
+typedef struct {
+    const char *format;
+    int64_t window_ends_ms;
+    unsigned written, left_out;
+} site;
+
+static const char *const level_names[] = {"debug", "info", "warn", "error"};
+static _Atomic cgw_log_level least_level = CGW_LOG_INFO;
+static _Atomic cgw_log_format line_format = CGW_LOG_TEXT;
+static pthread_mutex_t sites_lock = PTHREAD_MUTEX_INITIALIZER;
+static site sites[SITES];
+
+void cgw_log_configure(cgw_log_level least, cgw_log_format format)
+{
+    least_level = least;
+    line_format = format;
+}
+
+static bool admit(const char *format, unsigned *left_out)
+{
+    int64_t now_ms = cgw_clock_ms();
+    pthread_mutex_lock(&sites_lock);
+    size_t at = (uintptr_t)format % SITES;
+    while (sites[at].format && sites[at].format != format)
+        at = (at + 1) % SITES;
+    site *own = &sites[at];
+    if (now_ms >= own->window_ends_ms)
+        *own = (site){format, now_ms + WINDOW_MS, 0, own->left_out};
+    bool admitted = own->written < BURST;
+    *left_out = own->left_out;
+    own->written += admitted;
+    own->left_out = admitted ? 0 : own->left_out + 1;
+    pthread_mutex_unlock(&sites_lock);
+    return admitted;
+}
+
+static void add_time(cgw_buf *line)
+{
+    int64_t now_ms = cgw_clock_wall_ms();
+    time_t seconds = now_ms / 1000;
+    struct tm utc;
+    char text[32];
+    strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &utc));
+    cgw_buf_printf(line, "%s.%03dZ", text, (int)(now_ms % 1000));
+}
+
+static void add_text_line(cgw_buf *line, cgw_log_level level, cgw_text text, unsigned left_out)
+{
+    add_time(line);
+    cgw_buf_printf(line, " %-5s ", level_names[level]);
+    for (size_t at = 0, step = 0; at < text.len; at += step) {
+        const unsigned char *byte = (const unsigned char *)text.at + at;
+        step = cgw_utf8_step((cgw_text){text.at + at, text.len - at});
+        bool is_control =
+            byte[0] < ' ' || byte[0] == 0x7F || (step == 2 && byte[0] == 0xC2 && byte[1] < 0xA0);
+        if (step && !is_control) {
+            cgw_buf_add(line, (cgw_text){text.at + at, step});
+        } else {
+            cgw_buf_printf(line, "\\x%02x", byte[0]);
+            step = 1;
+        }
+    }
+    if (left_out)
+        cgw_buf_printf(line, " (%u similar lines were left out)", left_out);
+}
+
+static void add_json_line(cgw_buf *line, cgw_log_level level, cgw_text text, unsigned left_out)
+{
+    cgw_buf_puts(line, "{\"time\":\"");
+    add_time(line);
+    cgw_buf_printf(line, "\",\"level\":\"%s\",\"message\":", level_names[level]);
+    cgw_json_quote(line, text);
+    if (left_out)
+        cgw_buf_printf(line, ",\"left_out\":%u", left_out);
+    cgw_buf_putc(line, '}');
+}
+
+void cgw_log(cgw_log_level level, const char *format, ...)
+{
+    unsigned left_out = 0;
+    if (level < least_level || !admit(format, &left_out))
+        return;
+    char text[TEXT_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    cgw_buf line = {0};
+    (line_format == CGW_LOG_JSON ? add_json_line : add_text_line)(&line, level, cgw_text_of(text), left_out);
+    cgw_buf_putc(&line, '\n');
+    fputs(cgw_buf_string(&line), stderr);
+    cgw_buf_free(&line);
+}

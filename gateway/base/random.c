@@ -1,0 +1,29 @@
+#include "base/random.h"
+
+#include <openssl/rand.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void fill(void *out, size_t len)
+{
+    if (RAND_bytes(out, (int)len) != 1) {
+        fputs("cometgw: the system gives no random numbers\n", stderr);
+        abort();
+    }
+}
+
+uint64_t cgw_random(void)
+{
+    uint64_t number = 0;
+    fill(&number, sizeof number);
+    return number;
+}
+
+void cgw_random_name(char *out, size_t len)
+{
+    static const char alphabet[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    fill(out, len);
+    for (size_t i = 0; i < len; i++)
+        out[i] = alphabet[(unsigned char)out[i] % (sizeof alphabet - 1)];
+    out[len] = '\0';
+}
