@@ -30,16 +30,40 @@ typedef enum {
     CGW_MAP_NOT_OWN,     /* the channel names another user, or another claim value */
 } cgw_map_result;
 
+/* A route's templates as written. `address` is NULL for a local route; `selector` may be NULL. */
+typedef struct {
+    const char *channel, *address, *selector;
+} cgw_templates;
+
+typedef struct {
+    enum { CGW_IN_CHANNEL, CGW_IN_ADDRESS, CGW_IN_SELECTOR } place;
+    char text[400]; /* the cause and the cure */
+} cgw_mapping_fault;
+
+/* Copies the templates. On failure returns NULL and fills `fault`. */
+cgw_mapping *cgw_mapping_new(cgw_templates templates, cgw_mapping_fault *fault);
+/* Accepts NULL. */
+void cgw_mapping_free(cgw_mapping *mapping);
+
 /* Whether the channel template takes `channel`; {user} and claims match any segment here. */
 bool cgw_mapping_matches(const cgw_mapping *mapping, const char *channel);
 /* Whether some channel of the template is taken by `pattern`. */
 bool cgw_mapping_overlaps(const cgw_mapping *mapping, const char *pattern);
 /* Whether any template names {user} or a claim. */
 bool cgw_mapping_uses_identity(const cgw_mapping *mapping);
+/* Whether the selector names a variable of the channel, so that one link cannot serve all channels. */
+bool cgw_mapping_selects_by_channel(const cgw_mapping *mapping);
+/* Whether the channel template has {variable}. */
+bool cgw_mapping_has_variable(const cgw_mapping *mapping, const char *variable);
+/* The NAME of the channel's `nth` {headers.NAME}, from 0, or NULL. */
+const char *cgw_mapping_header(const cgw_mapping *mapping, size_t nth);
 
 /* For a channel that the template takes: checks it against the identity, and expands the templates. */
 cgw_map_result cgw_mapping_to_target(const cgw_mapping *mapping, const char *channel, cgw_values *identity,
                                      cgw_target *out);
+/* Whether a standing link could deliver on `channel`. More passes than above, because nothing is sent to the
+ * broker: /fx/EUR~2FUSD can be listened to, but not published on. */
+cgw_map_result cgw_mapping_check_standing(const cgw_mapping *mapping, const char *channel);
 /* What a standing link listens to: the address with each variable as a wildcard, and the selector. */
 void cgw_mapping_standing_target(const cgw_mapping *mapping, cgw_target *out);
 /* The channel of a message from a standing link. `address` is the topic that it names: any bytes, or NULL
@@ -50,6 +74,8 @@ bool cgw_mapping_to_channel(const cgw_mapping *mapping, const char *address, cgw
 /* Whether the {headers.NAME} segments of `channel`, if there are any, agree with a message's headers. */
 bool cgw_mapping_headers_agree(const cgw_mapping *mapping, const char *channel, cgw_values *headers);
 /* The unescaped segment of `channel` that stands at {variable}. False if the template has no such variable,
- * or the segment holds a NUL. */
+ * or the segment holds a NUL or is not in the canonical spelling. */
 bool cgw_mapping_variable(const cgw_mapping *mapping, const char *channel, const char *variable,
                           char out[CGW_CHANNEL_MAX + 1]);
+/* An example of an address that both mappings can reach. False if there is none. */
+bool cgw_mapping_common_address(const cgw_mapping *a, const cgw_mapping *b, char out[CGW_ADDRESS_MAX + 1]);

@@ -1,0 +1,60 @@
+#include "mapping/channel.h"
+
+#include <string.h>
+
+bool cgw_channel_allows(char byte)
+{
+    if ((byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || (byte >= '0' && byte <= '9'))
+        return true;
+    return byte && strchr("-_!~()$@", byte);
+}
+
+cgw_name_kind cgw_channel_classify(const char *name, size_t len)
+{
+    if (len < 2 || len > CGW_CHANNEL_MAX || name[0] != '/' || name[len - 1] == '/')
+        return CGW_NAME_INVALID;
+    for (size_t i = 1; i < len; i++) {
+        if (cgw_channel_allows(name[i]))
+            continue;
+        bool starts_segment = name[i - 1] == '/';
+        if (name[i] == '*' && starts_segment && len - i <= 2 && name[len - 1] == '*')
+            return CGW_NAME_PATTERN;
+        if (name[i] != '/' || starts_segment)
+            return CGW_NAME_INVALID;
+    }
+    return CGW_NAME_CHANNEL;
+}
+
+static bool lies_under(const char *name, const char *root)
+{
+    size_t len = strlen(root);
+    return strncmp(name, root, len) == 0 && (name[len] == '/' || name[len] == '\0');
+}
+
+bool cgw_channel_is_service(const char *name)
+{
+    return lies_under(name, "/service");
+}
+
+bool cgw_channel_is_meta(const char *name)
+{
+    return lies_under(name, "/meta");
+}
+
+bool cgw_channel_is_reserved(const char *name)
+{
+    return cgw_channel_is_meta(name) || strcmp(name, "/service/cometgw") == 0;
+}
+
+bool cgw_channel_matches(const char *subscription, const char *channel)
+{
+    const char *wildcard = strchr(subscription, '*');
+    if (!wildcard)
+        return strcmp(subscription, channel) == 0;
+    size_t prefix = (size_t)(wildcard - subscription);
+    if (strncmp(subscription, channel, prefix) != 0)
+        return false;
+    if (cgw_channel_is_service(channel) || cgw_channel_is_meta(channel))
+        return false;
+    return wildcard[1] == '*' || !strchr(channel + prefix, '/');
+}
