@@ -1,0 +1,33 @@
+import java.io.File;
+import java.util.Map;
+import java.util.Set;
+import org.apache.activemq.broker.BrokerPlugin;
+import org.apache.activemq.broker.BrokerService;
+import org.apache.activemq.security.SimpleAuthenticationPlugin;
+
+/** {@code Classic AMQP_PORT OPENWIRE_PORT}: a broker in the current folder. With port 0 it only starts and stops. */
+public class Classic {
+    public static void main(String[] args) throws Exception {
+        var broker = new BrokerService();
+        broker.setUseJmx(false);
+        broker.setDataDirectoryFile(new File("data"));
+        broker.getSystemUsage().getStoreUsage().setLimit(4L << 30);
+        broker.getSystemUsage().getTempUsage().setLimit(1L << 30);
+        var guestOnly = new SimpleAuthenticationPlugin();
+        guestOnly.setUserPasswords(Map.of("guest", "guest"));
+        guestOnly.setUserGroups(Map.of("guest", Set.of()));
+        broker.setPlugins(new BrokerPlugin[] {guestOnly});
+        broker.addConnector("tcp://127.0.0.1:" + args[1]);
+        broker.start();
+
+        // Last, since whoever started us takes an open AMQP port to mean ready.
+        var transformer = System.getenv().getOrDefault("ACTIVEMQ_TRANSFORMER", "jms");
+        var amqp = "amqp://127.0.0.1:" + args[0] + "?transport.transformer=" + transformer;
+        broker.startTransportConnector(broker.addConnector(amqp));
+
+        if (args[0].equals("0")) {
+            broker.stop();
+        }
+        broker.waitUntilStopped();
+    }
+}

@@ -1,0 +1,70 @@
+import java.util.Set;
+import org.apache.activemq.artemis.api.core.QueueConfiguration;
+import org.apache.activemq.artemis.api.core.RoutingType;
+import org.apache.activemq.artemis.api.core.SimpleString;
+import org.apache.activemq.artemis.core.config.Configuration;
+import org.apache.activemq.artemis.core.config.impl.ConfigurationImpl;
+import org.apache.activemq.artemis.core.security.CheckType;
+import org.apache.activemq.artemis.core.security.Role;
+import org.apache.activemq.artemis.core.server.ActiveMQServer;
+import org.apache.activemq.artemis.core.server.ActiveMQServers;
+import org.apache.activemq.artemis.core.server.JournalType;
+import org.apache.activemq.artemis.core.settings.impl.AddressSettings;
+import org.apache.activemq.artemis.spi.core.security.ActiveMQSecurityManager;
+
+/** {@code Artemis AMQP_PORT OPENWIRE_PORT}: a broker in the current folder. With port 0 it only starts and stops. */
+public class Artemis {
+    public static void main(String[] args) throws Exception {
+        var server = ActiveMQServers.newActiveMQServer(configuration(args[1]), null, new GuestOnly());
+        server.start();
+        if (!server.isActive()) {
+            System.exit(1);
+        }
+
+        // Last, since whoever started us takes an open AMQP port to mean ready.
+        server.getRemotingService().createAcceptor("amqp", "tcp://127.0.0.1:" + args[0] + "?protocols=AMQP").start();
+
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(server)));
+        if (args[0].equals("0")) {
+            System.exit(0);
+        }
+        Thread.currentThread().join();
+    }
+
+    private static void stop(ActiveMQServer server) {
+        try {
+            server.stop();
+        } catch (Exception failure) {
+            failure.printStackTrace();
+        }
+    }
+
+    /** Dead letters, auto-deletion and advisories are as {@code artemis create} sets them. */
+    private static Configuration configuration(String openWirePort) throws Exception {
+        var addresses = new AddressSettings()
+                .setDeadLetterAddress(SimpleString.of("DLQ"))
+                .setAutoDeleteQueues(false)
+                .setAutoDeleteAddresses(false);
+        var openWire = "tcp://127.0.0.1:" + openWirePort + "?protocols=OPENWIRE;supportAdvisory=false";
+        return new ConfigurationImpl()
+                .setJMXManagementEnabled(false)
+                .setJournalType(JournalType.NIO)
+                .setJournalFileSize(2 << 20)
+                .setMaxDiskUsage(-1)
+                .addAddressSetting("#", addresses)
+                .addQueueConfiguration(QueueConfiguration.of("DLQ").setRoutingType(RoutingType.ANYCAST))
+                .addAcceptorConfiguration("openwire", openWire);
+    }
+
+    private static class GuestOnly implements ActiveMQSecurityManager {
+        @Override
+        public boolean validateUser(String user, String password) {
+            return "guest".equals(user) && "guest".equals(password);
+        }
+
+        @Override
+        public boolean validateUserAndRole(String user, String password, Set<Role> roles, CheckType check) {
+            return validateUser(user, password);
+        }
+    }
+}
