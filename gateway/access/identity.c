@@ -1,0 +1,63 @@
+#include "access/identity.h"
+
+#include "access/claim.h"
+#include "base/alloc.h"
+#include "base/json.h"
+
+cgw_identity *cgw_identity_new(const char *user, cgw_text claims, int64_t issued_ms, int64_t expires_ms)
+{
+    cgw_buf compact = {0};
+    cgw_json_compact(&compact, claims);
+
+    cgw_identity *identity = CGW_NEW(cgw_identity);
+    atomic_init(&identity->refs, 1);
+    identity->user = cgw_strdup(user);
+    identity->claims = cgw_text_dup(cgw_buf_text(&compact));
+    identity->issued_ms = issued_ms;
+    identity->expires_ms = expires_ms;
+    cgw_buf_free(&compact);
+    return identity;
+}
+
+cgw_identity *cgw_identity_hold(cgw_identity *identity)
+{
+    if (identity)
+        atomic_fetch_add_explicit(&identity->refs, 1, memory_order_relaxed);
+    return identity;
+}
+
+void cgw_identity_release(cgw_identity *identity)
+{
+    if (!identity || atomic_fetch_sub_explicit(&identity->refs, 1, memory_order_acq_rel) != 1)
+        return;
+    free(identity->user);
+    free(identity->claims);
+    free(identity);
+}
+
+typedef struct {
+    cgw_values values;
+    const cgw_identity *identity;
+    cgw_buf scratch;
+} identity_values;
+
+static const char *find_value(cgw_values *values, const char *variable)
+{
+    identity_values *self = CGW_OWNER(values, identity_values, values);
+    const cgw_text prefix = CGW_TEXT("claims.");
+    if (strcmp(variable, "user") == 0)
+        return self->identity->user;
+    if (!cgw_text_starts(cgw_text_of(variable), prefix))
+        return NULL;
+    cgw_text claim = cgw_claim_find(cgw_text_of(self->identity->claims), variable + prefix.len);
+    return cgw_claim_scalar(claim, &self->scratch);
+}
+
+cgw_map_result cgw_identity_target(const cgw_identity *identity, const cgw_mapping *mapping,
+                                   const char *channel, cgw_target *out)
+{
+    identity_values own = {.values = {find_value}, .identity = identity};
+    cgw_map_result result = cgw_mapping_to_target(mapping, channel, identity ? &own.values : NULL, out);
+    cgw_buf_free(&own.scratch);
+    return result;
+}

@@ -1,0 +1,66 @@
+#include "access/rule.h"
+
+#include "access/claim.h"
+
+static bool names_a_variable(const cgw_rule *rule)
+{
+    for (size_t i = 0; i < rule->claim_count; i++)
+        if (rule->claims[i].is_variable)
+            return true;
+    return false;
+}
+
+static bool passes(const cgw_claim_test *test, const cgw_route *route, const char *channel,
+                   const cgw_identity *identity)
+{
+    char segment[CGW_CHANNEL_MAX + 1];
+    if (test->is_variable && !cgw_mapping_variable(route->mapping, channel, test->value, segment))
+        return false;
+    cgw_text claim = cgw_claim_find(cgw_text_of(identity->claims), test->name);
+    return cgw_claim_holds(claim, test->is_variable ? segment : test->value);
+}
+
+static cgw_verdict decide_claims(const cgw_rule *rule, const cgw_route *route, const char *name,
+                                 const cgw_identity *identity)
+{
+    if (names_a_variable(rule) && cgw_channel_classify(name, strlen(name)) != CGW_NAME_CHANNEL)
+        return CGW_DENY;
+    if (!identity)
+        return CGW_NEEDS_TOKEN;
+    for (size_t i = 0; i < rule->claim_count; i++)
+        if (!passes(&rule->claims[i], route, name, identity))
+            return CGW_DENY;
+    return CGW_ALLOW;
+}
+
+static cgw_verdict decide(const cgw_rule *rule, const cgw_route *route, const char *name,
+                          const cgw_identity *identity)
+{
+    switch (rule->kind) {
+    case CGW_RULE_ANYONE:
+        return CGW_ALLOW;
+    case CGW_RULE_USERS:
+        return identity ? CGW_ALLOW : CGW_NEEDS_TOKEN;
+    case CGW_RULE_CLAIMS:
+        return decide_claims(rule, route, name, identity);
+    case CGW_RULE_WEBHOOK:
+        return CGW_ASK_WEBHOOK;
+    case CGW_RULE_NOBODY:
+        break;
+    }
+    return CGW_DENY;
+}
+
+cgw_verdict cgw_rules_decide(const cgw_rules *rules, const cgw_route *route, const char *name,
+                             const cgw_identity *identity)
+{
+    cgw_verdict best = CGW_DENY;
+    for (size_t i = 0; i < rules->count; i++) {
+        cgw_verdict verdict = decide(&rules->at[i], route, name, identity);
+        if (verdict == CGW_ALLOW)
+            return CGW_ALLOW;
+        if (verdict != CGW_DENY && best != CGW_ASK_WEBHOOK)
+            best = verdict;
+    }
+    return best;
+}
