@@ -25,10 +25,10 @@ enter() {
 
 in_use() { grep -qs ":$(printf %04X "$1") " /proc/net/tcp /proc/net/tcp6; }
 
-# spare_port: prints a port that no socket holds, below the range that the kernel gives out.
+# spare_port: prints a port that no socket holds, outside the ranges of the kernel and of the tests.
 spare_port() {
     local candidate
-    while candidate=$((12000 + SRANDOM % 8000)) && in_use "$candidate"; do :; done
+    while candidate=$((22000 + SRANDOM % 3000)) && in_use "$candidate"; do :; done
     echo "$candidate"
 }
 
@@ -67,7 +67,7 @@ load_definitions = $brokers/rabbitmq-definitions.json
 log.file = false
 log.console = true
 log.console.level = warning
-log.console.use_colors = false
+log.console.use_colors = off
 CONF
     ERL_EPMD_PORT=$(spare_port)
     RABBITMQ_DIST_PORT=$(spare_port)

@@ -1,0 +1,146 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import jakarta.jms.Connection;
+import jakarta.jms.DeliveryMode;
+import jakarta.jms.Destination;
+import jakarta.jms.JMSException;
+import jakarta.jms.Message;
+import jakarta.jms.MessageProducer;
+import jakarta.jms.Session;
+import jakarta.jms.TextMessage;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.PrintWriter;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import org.apache.activemq.ActiveMQConnectionFactory;
+
+/**
+ * {@code Peer PORT OPENWIRE_URL}: a JMS application under remote control. Each connection to PORT gets a JMS
+ * connection of its own, and sends commands as lines of JSON. Each is answered, in order, with {@code {"done": ID}}
+ * or {@code {"failed": CAUSE}}. What a listener receives comes as {@code {"listener": N, "message": ...}}.
+ */
+public class Peer {
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private final PrintWriter out;
+    private final ActiveMQConnectionFactory factory;
+    private Connection connection;
+    private Session sending;
+    private MessageProducer producer;
+
+    public static void main(String[] args) throws Exception {
+        var factory = new ActiveMQConnectionFactory("guest", "guest", args[1]);
+        factory.setAlwaysSyncSend(true);
+        factory.setWatchTopicAdvisories(false);
+        try (var server = new ServerSocket(Integer.parseInt(args[0]), 0, InetAddress.getLoopbackAddress())) {
+            while (true) {
+                var socket = server.accept();
+                new Thread(() -> serve(socket, factory)).start();
+            }
+        }
+    }
+
+    private static void serve(Socket socket, ActiveMQConnectionFactory factory) {
+        try (socket) {
+            socket.setTcpNoDelay(true);
+            var peer = new Peer(new PrintWriter(socket.getOutputStream(), true, StandardCharsets.UTF_8), factory);
+            var in = new BufferedReader(new InputStreamReader(socket.getInputStream(), StandardCharsets.UTF_8));
+            for (String line; (line = in.readLine()) != null; ) {
+                peer.obey(JSON.readTree(line));
+            }
+            if (peer.connection != null) {
+                peer.connection.close();
+            }
+        } catch (Exception failure) {
+            failure.printStackTrace();
+        }
+    }
+
+    private Peer(PrintWriter out, ActiveMQConnectionFactory factory) {
+        this.out = out;
+        this.factory = factory;
+    }
+
+    private void tell(Map<String, ?> news) {
+        out.println(JSON.valueToTree(news).toString());
+    }
+
+    private void obey(JsonNode command) {
+        try {
+            var result = switch (command.path("verb").asText()) {
+                case "connect" -> connect();
+                case "send" -> send(command);
+                case "listen" -> listen(command);
+                case "answer" -> answer(command);
+                default -> throw new IllegalArgumentException("unknown command " + command);
+            };
+            tell(Map.of("done", result));
+        } catch (Exception failure) {
+            tell(Map.of("failed", failure.toString()));
+        }
+    }
+
+    private String connect() throws JMSException {
+        connection = factory.createConnection();
+        connection.start();
+        sending = newSession();
+        producer = sending.createProducer(null);
+        return connection.getClientID();
+    }
+
+    private Session newSession() throws JMSException {
+        return connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
+    }
+
+    private static Destination place(Session session, JsonNode command) throws JMSException {
+        return command.has("topic")
+                ? session.createTopic(command.get("topic").asText())
+                : session.createQueue(command.get("queue").asText());
+    }
+
+    private String send(JsonNode command) throws Exception {
+        var message = Messages.make(sending, command);
+        int mode = command.path("persistent").asBoolean(true) ? DeliveryMode.PERSISTENT : DeliveryMode.NON_PERSISTENT;
+        producer.send(place(sending, command), message, mode, Message.DEFAULT_PRIORITY, command.path("ttl").asLong());
+        return message.getJMSMessageID();
+    }
+
+    private String listen(JsonNode command) throws JMSException {
+        var session = newSession();
+        consume(session, command, message ->
+                tell(Map.of("listener", command.get("listener"), "message", Messages.describe(message))));
+        return "listening";
+    }
+
+    private String answer(JsonNode command) throws JMSException {
+        var session = newSession();
+        var replies = session.createProducer(null);
+        boolean byMessageId = command.get("copy").asText().equals("messageId");
+        consume(session, command, request -> {
+            for (int n = 1; n <= command.get("times").asInt(); n++) {
+                var reply = session.createTextMessage("answer " + n + " to " + ((TextMessage) request).getText());
+                reply.setJMSCorrelationID(byMessageId ? request.getJMSMessageID() : request.getJMSCorrelationID());
+                replies.send(request.getJMSReplyTo(), reply);
+            }
+        });
+        return "answering";
+    }
+
+    private interface Handler {
+        void handle(Message message) throws JMSException;
+    }
+
+    private static void consume(Session session, JsonNode command, Handler handler) throws JMSException {
+        session.createConsumer(place(session, command)).setMessageListener(message -> {
+            try {
+                handler.handle(message);
+            } catch (JMSException | RuntimeException failure) {
+                failure.printStackTrace();
+            }
+        });
+    }
+}

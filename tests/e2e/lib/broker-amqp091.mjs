@@ -1,0 +1,87 @@
+// The peer of RabbitMQ: an AMQP 0-9-1 application on amqplib. See broker.mjs.
+
+import { randomUUID } from 'node:crypto';
+
+import amqplib from 'amqplib';
+
+import { Inbox } from './inbox.mjs';
+import { HOST } from './ports.mjs';
+import { defer } from './scope.mjs';
+import { within } from './wait.mjs';
+
+const TOPICS = 'amq.topic';
+
+const describe = ({ content, fields, properties }) => ({
+  data: String(content),
+  topic: fields.exchange === TOPICS ? fields.routingKey : undefined,
+  id: properties.messageId,
+  properties: properties.headers ?? {},
+  type: properties.type,
+  correlationId: properties.correlationId,
+  contentType: properties.contentType,
+  persistent: properties.deliveryMode === 2,
+  expires: properties.expiration !== undefined,
+});
+
+class Amqp091Peer {
+  /** amqplib's channel, for what only RabbitMQ has. */
+  channel;
+
+  constructor(channel, version) {
+    this.channel = channel;
+    this.majorVersion = Number.parseInt(version, 10);
+  }
+
+  /** With `topic`, the queue is also bound to it, as an operator would for a `source_queue`. */
+  async declare(queue, { topic } = {}) {
+    await this.channel.assertQueue(queue, { durable: true });
+    if (topic) await this.#bind(queue, topic);
+  }
+
+  #bind(queue, topic) {
+    return this.channel.bindQueue(queue, TOPICS, topic.replace('**', '#'));
+  }
+
+  send({ topic, queue, text, bytes, properties, ttl, persistent = true, ...rest }) {
+    const options = { messageId: randomUUID(), headers: properties, expiration: ttl, persistent, ...rest };
+    const confirmed = new Promise((resolve, reject) => {
+      const settle = (failure) => (failure ? reject(failure) : resolve(options.messageId));
+      this.channel.publish(topic ? TOPICS : '', topic ?? queue, bytes ?? Buffer.from(text), options, settle);
+    });
+    return within('RabbitMQ to confirm', confirmed);
+  }
+
+  async listen({ topic, queue }) {
+    const inbox = new Inbox();
+    if (topic) {
+      ({ queue } = await this.channel.assertQueue('', { exclusive: true }));
+      await this.#bind(queue, topic);
+    }
+    await this.#consume(queue, (message) => inbox.deliver(describe(message)));
+    return inbox;
+  }
+
+  async answer(queue, { copy = 'correlationId', times = 1 } = {}) {
+    await this.#consume(queue, ({ content, properties }) => {
+      for (let n = 1; n <= times; n++) {
+        const reply = Buffer.from(`answer ${n} to ${content}`);
+        this.channel.sendToQueue(properties.replyTo, reply, { correlationId: properties[copy] });
+      }
+    });
+  }
+
+  #consume(queue, handle) {
+    // A null says that the queue was deleted.
+    return this.channel.consume(queue, (message) => message && handle(message), { noAck: true });
+  }
+}
+
+export async function openAmqp091Peer(scope, port) {
+  const model = await amqplib.connect(`amqp://guest:guest@${HOST}:${port}`, { noDelay: true });
+  // Tests kill the broker. Whatever was under way then fails by itself.
+  model.on('error', () => {});
+  defer(scope, () => model.close().catch(() => {}));
+  const channel = await model.createConfirmChannel();
+  channel.on('error', () => {});
+  return new Amqp091Peer(channel, model.connection.serverProperties.version);
+}

@@ -1,0 +1,91 @@
+// A real broker from tests/brokers, and the applications on its other side.
+//
+//   const broker = await startBroker(scope, 'activemq');
+//   const gateway = await startGateway(t, { brokers: { main: broker.settings }, routes });
+//   const peer = await broker.openPeer(t);
+//   await peer.send({ topic: 'PRICES.ACME', text: '12.5' });
+//
+// A peer speaks the broker's own protocol: JMS over OpenWire, or AMQP 0-9-1. It does not outlive a restart of the
+// broker. A `place` is `{topic}`, where a last `**` is a wildcard, or `{queue}`.
+//
+//   declare(queue)                makes a durable queue, on a broker that needs to be told
+//   send({...place, ...message})  resolves to the message's id, once the broker has it. The body is `text` or `bytes`;
+//                                 for JMS also `map`, `list` or `object`. The rest is optional: `properties`, `type`,
+//                                 `correlationId`, `ttl`, `persistent` (true by default), and for 0-9-1 `contentType`
+//   listen(place)                 resolves to an Inbox of `{data, topic, id, properties, type, correlationId,
+//                                 persistent, expires}`; `data` is the text, a MapMessage's object, or `{base64}`
+//   answer(queue, {copy, times})  replies "answer N to TEXT", copying the request's `correlationId` or `messageId`
+
+import path from 'node:path';
+
+import { openAmqp091Peer } from './broker-amqp091.mjs';
+import { openJmsPeer } from './broker-jms.mjs';
+import { Child, outputOf, startChild } from './child.mjs';
+import { freePort, HOST } from './ports.mjs';
+import { defer, ROOT, tempDir } from './scope.mjs';
+
+const SETUP = { timeout: 900_000 };
+const START = { timeout: 120_000 };
+
+const script = (name) => path.join(ROOT, 'tests/brokers', name);
+
+class Broker {
+  /** The running process, or the last one. */
+  child;
+  /** The gateway's name for its kind. On RabbitMQ it is known once a peer has been opened. */
+  dialect;
+  #scope;
+  #env;
+  #jmsPort;
+
+  constructor(scope, name, { port, openWirePort, env }) {
+    this.#scope = scope;
+    this.#env = { OPENWIRE_PORT: openWirePort, ...env };
+    Object.assign(this, { name, port, openWirePort, dir: tempDir(scope), url: `amqp://${HOST}:${port}` });
+    this.isJms = !name.startsWith('rabbitmq');
+    this.dialect = this.isJms ? name : undefined;
+    /** The queue that rejected messages go to. */
+    this.deadLetters = name === 'activemq' ? 'ActiveMQ.DLQ' : 'DLQ';
+    /** An entry for the gateway's `brokers`. */
+    this.settings = { url: this.url, user: 'guest', password: 'guest' };
+  }
+
+  /** Starts it, or starts it again with the same ports and state. */
+  async start() {
+    this.child = new Child(script(this.name), [this.port, this.dir], { env: this.#env });
+    await this.child.waitForPort(this.port, START);
+    return this;
+  }
+
+  /** By default it is a crash. SIGTERM is an orderly stop. */
+  async stop(signal = 'SIGKILL') {
+    await this.child?.stop(signal, START);
+  }
+
+  async restart(signal) {
+    await this.stop(signal);
+    await this.start();
+  }
+
+  async openPeer(scope) {
+    if (this.isJms) return openJmsPeer(scope, await (this.#jmsPort ??= this.#startJmsProgram()));
+    const peer = await openAmqp091Peer(scope, this.port);
+    this.dialect = `rabbitmq${peer.majorVersion}`;
+    return peer;
+  }
+
+  async #startJmsProgram() {
+    const port = await freePort();
+    const child = startChild(this.#scope, script('jms-peer'), [port, `tcp://${HOST}:${this.openWirePort}`]);
+    await child.waitForPort(port, SETUP);
+    return port;
+  }
+}
+
+/** `name` is a script in tests/brokers, and `env` holds its variables. */
+export async function startBroker(scope, name = 'activemq', { env } = {}) {
+  await outputOf(script(name), ['--setup'], SETUP);
+  const broker = new Broker(scope, name, { port: await freePort(), openWirePort: await freePort(), env });
+  defer(scope, () => broker.stop());
+  return broker.start();
+}
