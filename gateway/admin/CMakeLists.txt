@@ -1,0 +1,7 @@
+cgw_module(admin USES cgw_post cgw_config PkgConfig::microhttpd)
+cgw_embed(cgw_admin cgw_console_page console/index.html)
+cgw_embed(cgw_admin cgw_console_style console/console.css)
+cgw_embed(cgw_admin cgw_console_script console/console.js)
+cgw_embed(cgw_admin cgw_console_charts console/charts.js)
+cgw_embed(cgw_admin cgw_console_sessions console/sessions.js)
+cgw_embed(cgw_admin cgw_console_common console/common.js)

@@ -1,0 +1,270 @@
+#include "admin/admin.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "admin/site.h"
+#include "base/clock.h"
+#include "base/list.h"
+#include "base/listen.h"
+
+enum {
+    CONNECTIONS_MAX = 256,
+    IDLE_TIMEOUT_S = 10,
+    SURVEY_WAIT_MS = 3000,
+    UNANSWERED_MAX = 4096, /* letters to workers, which would pile up before one that is stuck */
+    TICK_MS = 500,         /* how late a time-out may be */
+};
+
+struct cgw_admin {
+    cgw_site site;
+    cgw_post *post;
+    struct MHD_Daemon *daemon;
+    int wake_fd;
+    pthread_t thread;
+    bool started, stopping;
+    cgw_list waiting; /* of exchanges that are suspended until their survey ends */
+    uint64_t last_ticket;
+    unsigned unanswered;
+};
+
+/* One request, from its head to the end of its response. */
+typedef struct {
+    cgw_site_request request;
+    struct MHD_Connection *connection;
+    cgw_list link;
+    cgw_letter_kind question;
+    cgw_survey survey; /* has a ticket once the workers were asked */
+    int64_t deadline_ms;
+} exchange;
+
+static enum MHD_Result respond(struct MHD_Connection *connection, cgw_site_reply reply)
+{
+    size_t len = reply.body.len;
+    char *body = cgw_buf_take(&reply.body);
+    struct MHD_Response *response = MHD_create_response_from_buffer(len, body, MHD_RESPMEM_MUST_FREE);
+    if (!response) {
+        free(body);
+        return MHD_NO;
+    }
+    MHD_add_response_header(response, "Content-Type", reply.type);
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Content-Security-Policy",
+                            "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+                            "frame-ancestors 'none'; require-trusted-types-for 'script'");
+    if (reply.status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, "WWW-Authenticate", "Bearer realm=\"cometgw\"");
+    enum MHD_Result queued = MHD_queue_response(connection, reply.status, response);
+    MHD_destroy_response(response);
+    return queued;
+}
+
+static const char *header(struct MHD_Connection *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static const char *argument(const cgw_site_request *request, const char *name)
+{
+    struct MHD_Connection *connection = CGW_OWNER(request, exchange, request)->connection;
+    const char *value = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+    return value ? value : "";
+}
+
+static exchange *exchange_new(struct MHD_Connection *connection, const char *method, const char *path)
+{
+    cgw_visitor visitor = {
+        .authorization = header(connection, "Authorization"),
+        .host = header(connection, "Host"),
+        .origin = header(connection, "Origin"),
+        .fetch_site = header(connection, "Sec-Fetch-Site"),
+        .forwarded = header(connection, "Forwarded") || header(connection, "X-Forwarded-For"),
+    };
+    exchange *made = CGW_NEW(exchange);
+    *made = (exchange){.request = {method, path, visitor, argument}, .connection = connection};
+    return made;
+}
+
+static enum MHD_Result ask_workers(cgw_admin *admin, exchange *asker, const cgw_site_reply *wish)
+{
+    if (admin->unanswered >= UNANSWERED_MAX)
+        return respond(asker->connection, cgw_site_say(503, "a worker has not answered earlier questions"));
+    admin->unanswered += admin->post->worker_count;
+    asker->question = wish->question;
+    asker->deadline_ms = cgw_clock_ms() + SURVEY_WAIT_MS;
+    cgw_survey_start(&asker->survey, admin->post, wish->question, ++admin->last_ticket, wish->query);
+    cgw_list_append(&admin->waiting, &asker->link);
+    MHD_suspend_connection(asker->connection);
+    return MHD_YES;
+}
+
+/* Called for the head, for each part of a body, at the request's end, and again after a resume. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *body,
+                                  size_t *body_len, // NOLINT(readability-non-const-parameter): MHD's type
+                                  void **state)
+{
+    (void)version, (void)body;
+    cgw_admin *admin = context;
+    exchange *current = *state;
+    if (!current) {
+        *state = exchange_new(connection, method, path);
+        const char *length = header(connection, "Content-Length");
+        if (length && strcmp(length, "0") != 0)
+            return respond(connection, cgw_site_say(413, "the admin port takes no request bodies"));
+        return MHD_YES;
+    }
+    if (*body_len)
+        return MHD_NO;
+    if (current->survey.ticket)
+        return respond(connection, cgw_site_conclude(current->question, &current->survey));
+    cgw_site_reply reply = cgw_site_answer(&admin->site, &current->request);
+    return reply.query ? ask_workers(admin, current, &reply) : respond(connection, reply);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode why)
+{
+    (void)context, (void)connection, (void)why;
+    exchange *done = *state;
+    if (done)
+        cgw_survey_free(&done->survey);
+    free(done);
+    *state = NULL;
+}
+
+static void take_report(cgw_admin *admin, const cgw_letter *letter)
+{
+    admin->unanswered--;
+    CGW_LIST_EACH (link, &admin->waiting) {
+        cgw_survey *survey = &CGW_OWNER(link, exchange, link)->survey;
+        if (survey->ticket == letter->id)
+            cgw_survey_add(survey, letter->report);
+    }
+}
+
+static void read_letters(cgw_admin *admin)
+{
+    eventfd_t wakes;
+    eventfd_read(admin->wake_fd, &wakes);
+    for (cgw_letter *letter = cgw_mailbox_take_all(admin->post->admin), *next; letter; letter = next) {
+        next = letter->next;
+        if (letter->kind == CGW_LETTER_CONFIG) {
+            cgw_config_release(admin->site.config);
+            admin->site.config = cgw_config_hold(letter->config);
+        } else if (letter->kind == CGW_LETTER_REPORT) {
+            take_report(admin, letter);
+        } else if (letter->kind == CGW_LETTER_STOP) {
+            admin->stopping = true;
+        }
+        cgw_letter_free(letter);
+    }
+}
+
+/* When stopping this resumes all, since MHD aborts if it is stopped with a suspended connection. */
+static void resume_finished(cgw_admin *admin)
+{
+    int64_t now_ms = cgw_clock_ms();
+    CGW_LIST_EACH (link, &admin->waiting) {
+        exchange *asker = CGW_OWNER(link, exchange, link);
+        if (asker->survey.silent && now_ms < asker->deadline_ms && !admin->stopping)
+            continue;
+        cgw_list_remove(link);
+        MHD_resume_connection(asker->connection);
+    }
+}
+
+static void wait_for_work(cgw_admin *admin)
+{
+    struct pollfd watched[] = {
+        {.fd = MHD_get_daemon_info(admin->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, .events = POLLIN},
+        {.fd = admin->wake_fd, .events = POLLIN},
+    };
+    MHD_UNSIGNED_LONG_LONG due_ms;
+    bool due_soon = MHD_get_timeout(admin->daemon, &due_ms) == MHD_YES && due_ms < TICK_MS;
+    poll(watched, CGW_COUNT(watched), due_soon ? (int)due_ms : TICK_MS);
+}
+
+static void *run(void *context)
+{
+    cgw_admin *admin = context;
+    pthread_setname_np(pthread_self(), "cgw-admin");
+    while (!admin->stopping) {
+        wait_for_work(admin);
+        read_letters(admin);
+        resume_finished(admin);
+        MHD_run(admin->daemon);
+    }
+    resume_finished(admin);
+    return NULL;
+}
+
+static void wake(void *reader)
+{
+    const cgw_admin *admin = reader;
+    eventfd_write(admin->wake_fd, 1);
+}
+
+static bool open_port(cgw_admin *admin, cgw_error *err)
+{
+    const cgw_endpoint *at = &admin->site.config->admin.listen;
+    int listener = cgw_listen(at->host, at->port, "admin.listen", err);
+    if (listener < 0)
+        return false;
+    admin->site.on_loopback = cgw_guard_is_loopback(listener);
+    admin->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request,
+                                     admin, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
+                                     CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
+                                     MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
+    return admin->daemon || cgw_fail(err, "cannot start the admin port: %s", strerror(errno));
+}
+
+static bool start_thread(cgw_admin *admin, cgw_error *err)
+{
+    admin->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int fault = admin->wake_fd < 0 ? errno : pthread_create(&admin->thread, NULL, run, admin);
+    if (fault)
+        return cgw_fail(err, "cannot start the admin thread: %s", strerror(fault));
+    admin->started = true;
+    cgw_mailbox_on_wake(admin->post->admin, wake, admin);
+    return true;
+}
+
+cgw_admin *cgw_admin_start(cgw_config *config, cgw_post *post, cgw_error *err)
+{
+    cgw_admin *admin = CGW_NEW(cgw_admin);
+    *admin = (cgw_admin){.site.config = cgw_config_hold(config), .post = post, .wake_fd = -1};
+    cgw_list_init(&admin->waiting);
+    admin->site.process = cgw_process_open(err);
+    if (!admin->site.process || !open_port(admin, err) || !start_thread(admin, err)) {
+        cgw_admin_stop(admin);
+        return NULL;
+    }
+    if (!config->admin.token && !admin->site.on_loopback)
+        cgw_log(CGW_LOG_INFO,
+                "the admin port serves health and metrics only; set admin.token for the console");
+    return admin;
+}
+
+void cgw_admin_stop(cgw_admin *admin)
+{
+    if (!admin)
+        return;
+    if (admin->started) {
+        cgw_mailbox_post(admin->post->admin, cgw_letter_new(CGW_LETTER_STOP, 0));
+        pthread_join(admin->thread, NULL);
+        cgw_mailbox_on_wake(admin->post->admin, NULL, NULL);
+    }
+    if (admin->daemon)
+        MHD_stop_daemon(admin->daemon);
+    if (admin->wake_fd >= 0)
+        close(admin->wake_fd);
+    cgw_process_close(admin->site.process);
+    cgw_config_release(admin->site.config);
+    free(admin);
+}

@@ -1,0 +1,57 @@
+/* health.c: `cometgw health`, for an image that has no shell and no curl. */
+#include <curl/curl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "cli/cli.h"
+
+enum { TIMEOUT_MS = 3000 };
+
+static char *health_url(const cgw_endpoint *admin)
+{
+    const char *host = admin->host;
+    if (strcmp(host, "0.0.0.0") == 0)
+        host = "127.0.0.1";
+    else if (strcmp(host, "::") == 0)
+        host = "::1";
+    return cgw_format(strchr(host, ':') ? "http://[%s]:%u/healthz" : "http://%s:%u/healthz", host,
+                      admin->port);
+}
+
+static bool ask(const char *url, cgw_error *err)
+{
+    CURL *curl = curl_easy_init();
+    if (!curl)
+        return cgw_fail(err, "libcurl did not start");
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever http_proxy says */
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);
+    CURLcode result = curl_easy_perform(curl);
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_cleanup(curl);
+    if (result != CURLE_OK)
+        return cgw_fail(err, "%s; is the gateway running with this admin.listen?",
+                        curl_easy_strerror(result));
+    return status == 200 || cgw_fail(err, "HTTP status %ld; is this the gateway's admin port?", status);
+}
+
+int cgw_command_health(cgw_config *config)
+{
+    if (!config->admin.listen.host) {
+        fputs("cometgw: health asks the admin port, which is off; set admin.listen or COMETGW_ADMIN\n",
+              stderr);
+        return CGW_EXIT_USAGE;
+    }
+    char *url = health_url(&config->admin.listen);
+    cgw_error err;
+    bool alive = ask(url, &err);
+    if (alive)
+        puts("alive");
+    else
+        fprintf(stderr, "cometgw: %s: %s\n", url, err.text);
+    free(url);
+    return alive ? CGW_EXIT_OK : CGW_EXIT_FAILED;
+}
