@@ -131,6 +131,21 @@ install_modules() {
     quietly npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json node_modules/.installed
 }
 
+# Python ---------------------------------------------------------------------------------------------------
+
+# setup_python DIR: prints the path of a Python that has the packages of DIR/requirements.txt.
+setup_python() {
+    setup_packages python3-venv || return
+    local folder
+    folder=$cgw_cache/python/$({ cat "$1/requirements.txt" && python3 --version; } | digest)
+    once "$folder" create_venv "$folder" "$1" && echo "$folder/bin/python"
+}
+
+create_venv() {
+    say "installing the Python packages of ${2#"$cgw_root"/}"
+    quietly python3 -m venv "$1" && quietly "$1/bin/pip" install --requirement "$2/requirements.txt"
+}
+
 # Java -----------------------------------------------------------------------------------------------------
 
 # setup_java DIR [CLASS ARGUMENT...]: compiles DIR/*.java against the dependencies of DIR/pom.xml, and prints
