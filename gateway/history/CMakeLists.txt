@@ -1,0 +1,1 @@
+cgw_module(history USES cgw_post PkgConfig::sqlite)

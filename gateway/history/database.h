@@ -1,0 +1,48 @@
+/* database.h: the SQLite file in `data_dir`: its format, its checks and its statements.
+ * One thread at a time. Every call may wait for the disk. */
+#pragma once
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum { CGW_STORE_FORMAT = 1 };
+
+#define CGW_STATEMENTS(X)                                                                              \
+    X(BEGIN, "BEGIN")                                                                                  \
+    X(COMMIT, "COMMIT")                                                                                \
+    X(GET_ROUTE, "SELECT source, epoch, first, last, gap_sequence, gap_ms, (SELECT sum(length(json)) " \
+                 "FROM messages WHERE route = ?1 AND sequence >= first) FROM routes WHERE id = ?1")    \
+    X(PUT_ROUTE, "REPLACE INTO routes VALUES (?, ?, ?, ?, ?, ?, ?, ?)")                                \
+    X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                 \
+    X(PEEK, "SELECT time_ms, expires_ms, channel, recipient, length(json) "                            \
+            "FROM messages WHERE route = ? AND sequence = ?")                                          \
+    X(LOAD, "SELECT time_ms, expires_ms, channel, recipient, json, checksum "                          \
+            "FROM messages WHERE route = ? AND sequence = ?")                                          \
+    X(LIST_BEFORE, "SELECT sequence FROM messages WHERE route = ? AND sequence < ? ORDER BY sequence") \
+    X(INSERT, "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)")                                  \
+    X(DELETE, "DELETE FROM messages WHERE route = ? AND sequence BETWEEN ? AND ?")
+
+#define CGW_AS_STATEMENT(id, sql) CGW_SQL_##id,
+typedef enum { CGW_STATEMENTS(CGW_AS_STATEMENT) CGW_SQL_COUNT } cgw_statement;
+
+typedef struct {
+    char *path;
+    sqlite3 *connection;
+    sqlite3_stmt *statements[CGW_SQL_COUNT];
+    cgw_error fault; /* why the last step failed, and the cure */
+} cgw_database;
+
+/* `folder` is `data_dir`, open and locked. Makes the file if there is none; changes none that it refuses. */
+bool cgw_database_open(cgw_database *db, const char *data_dir, int folder, cgw_error *err);
+/* Accepts a zeroed one, and one that failed to open. */
+void cgw_database_close(cgw_database *db);
+
+/* Returns SQLITE_ROW, SQLITE_DONE or an error, which it words in `fault`. The caller resets `statement`. */
+int cgw_database_step(cgw_database *db, sqlite3_stmt *statement);
+/* Runs a statement that is bound and returns no rows. */
+bool cgw_database_run(cgw_database *db, cgw_statement which);
+/* Ends the transaction that CGW_SQL_BEGIN began: commits if `ok`, else rolls back. True once it is on disk.
+ */
+bool cgw_database_finish(cgw_database *db, bool ok);

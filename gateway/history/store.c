@@ -1,0 +1,173 @@
+/* store.c: the store's thread, and the queue by which durable histories reach it. Link credit bounds the
+ * appends in the queue, and subscriptions the reads. */
+#include "history/store.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "history/clerk.h"
+#include "history/folder.h"
+
+struct cgw_store {
+    int folder;
+    char instance[CGW_INSTANCE_MAX + 1];
+    cgw_clerk clerk;
+    pthread_t thread;
+    bool started;
+
+    pthread_mutex_t lock; /* guards what follows */
+    pthread_cond_t wake;
+    cgw_list jobs;
+    bool stopping;
+};
+
+static void submit(cgw_store *store, cgw_job job)
+{
+    cgw_job *queued = CGW_NEW(cgw_job);
+    *queued = job;
+    pthread_mutex_lock(&store->lock);
+    if (cgw_list_is_empty(&store->jobs))
+        pthread_cond_signal(&store->wake);
+    cgw_list_append(&store->jobs, &queued->link);
+    pthread_mutex_unlock(&store->lock);
+}
+
+/* Moves every job to `batch`. False if it is time to stop after them. */
+static bool collect(cgw_store *store, bool wait, cgw_list *batch)
+{
+    pthread_mutex_lock(&store->lock);
+    while (wait && !store->stopping && cgw_list_is_empty(&store->jobs))
+        pthread_cond_wait(&store->wake, &store->lock);
+    cgw_list_init(batch);
+    while (!cgw_list_is_empty(&store->jobs))
+        cgw_list_append(batch, cgw_list_shift(&store->jobs));
+    bool stopping = store->stopping;
+    pthread_mutex_unlock(&store->lock);
+    return !stopping;
+}
+
+static void *run(void *argument)
+{
+    cgw_store *store = argument;
+    pthread_setname_np(pthread_self(), "cgw-store");
+    for (bool running = true, busy = false; running; busy = cgw_clerk_work(&store->clerk)) {
+        cgw_list batch;
+        running = collect(store, !busy, &batch);
+        while (!cgw_list_is_empty(&batch))
+            cgw_clerk_take(&store->clerk, CGW_OWNER(cgw_list_shift(&batch), cgw_job, link));
+    }
+    return NULL;
+}
+
+static bool start(cgw_store *store, cgw_error *err)
+{
+    errno = pthread_create(&store->thread, NULL, run, store);
+    store->started = errno == 0;
+    return store->started || cgw_fail(err, "cannot start the store's thread: %m");
+}
+
+cgw_store *cgw_store_open(const char *data_dir, cgw_error *err)
+{
+    (void)signal(SIGXFSZ, SIG_IGN); /* a limit on file size is a full disk, and no reason to die */
+    cgw_store *store = CGW_NEW(cgw_store);
+    *store = (cgw_store){.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    cgw_list_init(&store->jobs);
+    cgw_list_init(&store->clerk.shelves);
+    cgw_list_init(&store->clerk.reads);
+
+    store->folder = cgw_folder_lock(data_dir, err);
+    if (store->folder >= 0 && cgw_database_open(&store->clerk.db, data_dir, store->folder, err) &&
+        cgw_folder_instance(data_dir, store->folder, store->instance, err) && start(store, err))
+        return store;
+    cgw_store_close(store);
+    return NULL;
+}
+
+void cgw_store_close(cgw_store *store)
+{
+    if (!store)
+        return;
+    if (store->started) {
+        pthread_mutex_lock(&store->lock);
+        store->stopping = true;
+        pthread_cond_signal(&store->wake);
+        pthread_mutex_unlock(&store->lock);
+        pthread_join(store->thread, NULL);
+    }
+    cgw_database_close(&store->clerk.db);
+    if (store->folder >= 0)
+        close(store->folder);
+    free(store);
+}
+
+const char *cgw_store_instance(const cgw_store *store)
+{
+    return store->instance;
+}
+
+bool cgw_store_forget(cgw_store *store, const char *channel_template, cgw_error *err)
+{
+    cgw_forgetting forgetting = {.channel_template = channel_template, .err = err};
+    sem_init(&forgetting.done, 0, 0);
+    submit(store, (cgw_job){.kind = CGW_JOB_FORGET, .forgetting = &forgetting});
+    TEMP_FAILURE_RETRY(sem_wait(&forgetting.done));
+    sem_destroy(&forgetting.done);
+    return forgetting.ok;
+}
+
+static void submit_for(cgw_history *history, cgw_job job)
+{
+    job.shelf = CGW_OWNER(history, cgw_shelf, history);
+    submit(job.shelf->store, job);
+}
+
+static void shelf_close(cgw_history *history)
+{
+    submit_for(history, (cgw_job){.kind = CGW_JOB_CLOSE});
+}
+
+static void shelf_set_limits(cgw_history *history, const cgw_history_limits *limits)
+{
+    submit_for(history, (cgw_job){.kind = CGW_JOB_SET_LIMITS, .limits = *limits});
+}
+
+static void shelf_append(cgw_history *history, cgw_message *message)
+{
+    submit_for(history, (cgw_job){.kind = CGW_JOB_APPEND, .message = cgw_message_hold(message)});
+}
+
+static void shelf_mark_gap(cgw_history *history, int64_t now_ms)
+{
+    submit_for(history, (cgw_job){.kind = CGW_JOB_MARK_GAP, .now_ms = now_ms});
+}
+
+static void shelf_read(cgw_history *history, cgw_letter *read, int64_t now_ms)
+{
+    submit_for(history, (cgw_job){.kind = CGW_JOB_READ, .read = read, .now_ms = now_ms});
+}
+
+static void shelf_tick(cgw_history *history, int64_t now_ms)
+{
+    submit_for(history, (cgw_job){.kind = CGW_JOB_TICK, .now_ms = now_ms});
+}
+
+cgw_history *cgw_store_open_history(cgw_store *store, cgw_post *post, const cgw_route *route)
+{
+    static const cgw_history_backend backend = {
+        .close = shelf_close,
+        .set_limits = shelf_set_limits,
+        .append = shelf_append,
+        .mark_gap = shelf_mark_gap,
+        .read = shelf_read,
+        .tick = shelf_tick,
+    };
+    cgw_shelf *shelf = CGW_NEW(cgw_shelf);
+    shelf->history = (cgw_history){&backend, post, route->id};
+    shelf->store = store;
+    cgw_table_init(&shelf->table, &store->clerk.db, route, cgw_clock_wall_ms());
+    submit_for(&shelf->history, (cgw_job){.kind = CGW_JOB_OPEN});
+    return &shelf->history;
+}

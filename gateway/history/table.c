@@ -1,0 +1,290 @@
+#include "history/table.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+static int64_t id_of(const char *channel_template)
+{
+    return (int64_t)cgw_hash_stable(0, cgw_text_of(channel_template));
+}
+
+/* SQLite checks its own structure, but not what a row holds. */
+static int64_t checksum_of(const cgw_message *message)
+{
+    uint64_t sum = cgw_hash_stable(message->sequence, message->json);
+    sum = cgw_hash_stable(sum, cgw_text_of(message->channel));
+    return (int64_t)(message->recipient ? cgw_hash_stable(sum, cgw_text_of(message->recipient)) : sum);
+}
+
+/* Most statements start with a route and a sequence. */
+static sqlite3_stmt *bind_key(cgw_database *db, cgw_statement which, int64_t id, uint64_t sequence)
+{
+    sqlite3_stmt *statement = db->statements[which];
+    sqlite3_bind_int64(statement, 1, id);
+    sqlite3_bind_int64(statement, 2, (int64_t)sequence);
+    return statement;
+}
+
+/* Reads what PEEK and LOAD have in common. `out` borrows from `row`. */
+static bool read_row(cgw_table *table, sqlite3_stmt *row, uint64_t sequence, cgw_message *out)
+{
+    if (cgw_database_step(table->db, row) != SQLITE_ROW)
+        return false;
+    out->sequence = sequence;
+    out->time_ms = sqlite3_column_int64(row, 0);
+    out->expires_ms = sqlite3_column_int64(row, 1);
+    out->channel = (const char *)sqlite3_column_text(row, 2);
+    out->recipient = (const char *)sqlite3_column_text(row, 3);
+    return out->channel && cgw_channel_classify(out->channel, strlen(out->channel)) == CGW_NAME_CHANNEL;
+}
+
+static void log_unreadable(const cgw_table *table, uint64_t sequence)
+{
+    cgw_log(CGW_LOG_ERROR, "route %s: message %llu in %s is damaged or cannot be read; replay leaves it out",
+            table->channel, (unsigned long long)sequence, table->db->path);
+}
+
+static void copy_names(cgw_message *message, cgw_buf *names)
+{
+    size_t channel_size = strlen(message->channel) + 1;
+    names->len = 0;
+    cgw_buf_add(names, (cgw_text){message->channel, channel_size});
+    cgw_buf_add(names, cgw_text_of(message->recipient));
+    message->channel = cgw_buf_string(names);
+    if (message->recipient)
+        message->recipient = message->channel + channel_size;
+}
+
+static const cgw_message *peek(cgw_ledger *ledger, uint64_t sequence)
+{
+    cgw_table *table = CGW_OWNER(ledger, cgw_table, ledger);
+    sqlite3_stmt *row = bind_key(table->db, CGW_SQL_PEEK, table->id, sequence);
+    bool found = read_row(table, row, sequence, &table->peeked);
+    if (found) {
+        table->peeked.json.len = (size_t)sqlite3_column_int64(row, 4);
+        copy_names(&table->peeked, &table->peeked_names);
+    } else {
+        log_unreadable(table, sequence);
+    }
+    sqlite3_reset(row);
+    return found ? &table->peeked : NULL;
+}
+
+static cgw_message *load(cgw_ledger *ledger, uint64_t sequence)
+{
+    cgw_table *table = CGW_OWNER(ledger, cgw_table, ledger);
+    sqlite3_stmt *row = bind_key(table->db, CGW_SQL_LOAD, table->id, sequence);
+    cgw_message stored = {0};
+    cgw_message *message = NULL;
+    if (read_row(table, row, sequence, &stored)) {
+        stored.json.at = sqlite3_column_blob(row, 4);
+        stored.json.len = (size_t)sqlite3_column_bytes(row, 4);
+        if (stored.json.at && checksum_of(&stored) == sqlite3_column_int64(row, 5))
+            message = cgw_message_restore(&stored);
+    }
+    sqlite3_reset(row);
+    if (!message)
+        log_unreadable(table, sequence);
+    return message;
+}
+
+static void note_stray(cgw_latest *latest, uint64_t sequence)
+{
+    cgw_table *table = CGW_OWNER(latest, cgw_table, ledger.latest);
+    if (sequence >= table->swept)
+        return;
+    if (table->stray_count == table->stray_capacity) {
+        table->stray_capacity = 2 * table->stray_capacity + 16;
+        table->strays = cgw_resize(table->strays, table->stray_capacity, sizeof *table->strays);
+    }
+    table->strays[table->stray_count++] = sequence;
+}
+
+static char *source_of(const cgw_route *route)
+{
+    const char *parts[] = {route->broker ? route->broker->name : NULL, route->exchange, route->source_queue,
+                           route->address, route->selector};
+    cgw_buf source = {0};
+    for (size_t i = 0; i < CGW_COUNT(parts); i++)
+        cgw_buf_printf(&source, "%s\n", parts[i] ? parts[i] : "");
+    return cgw_buf_take(&source);
+}
+
+void cgw_table_init(cgw_table *table, cgw_database *db, const cgw_route *route, int64_t now_ms)
+{
+    static const cgw_ledger_medium medium = {.peek = peek, .load = load};
+    *table = (cgw_table){
+        .db = db,
+        .id = id_of(route->channel),
+        .channel = cgw_strdup(route->channel),
+        .source = source_of(route),
+        .unsaved = true,
+    };
+    cgw_ledger_init(&table->ledger, &medium, route, now_ms);
+    table->ledger.latest.on_drop = note_stray;
+}
+
+void cgw_table_free(cgw_table *table)
+{
+    for (size_t i = 0; i < table->pending_count; i++)
+        cgw_message_release(table->pending[i]);
+    cgw_ledger_free(&table->ledger);
+    cgw_buf_free(&table->peeked_names);
+    free(table->pending);
+    free(table->strays);
+    free(table->source);
+    free(table->channel);
+}
+
+static void take_up_route(cgw_table *table, sqlite3_stmt *row)
+{
+    cgw_ledger *ledger = &table->ledger;
+    ledger->last.epoch = (uint64_t)sqlite3_column_int64(row, 1);
+    ledger->first = (uint64_t)sqlite3_column_int64(row, 2);
+    ledger->last.sequence = (uint64_t)sqlite3_column_int64(row, 3);
+    ledger->gap.sequence = (uint64_t)sqlite3_column_int64(row, 4);
+    ledger->gap.time_ms = sqlite3_column_int64(row, 5);
+    ledger->bytes = sqlite3_column_int64(row, 6);
+    if (!cgw_text_is(cgw_text_of((const char *)sqlite3_column_text(row, 0)), table->source)) {
+        cgw_log(CGW_LOG_WARN, "route %s: its address or selector has changed, so its history has a gap",
+                table->channel);
+        cgw_table_mark_gap(table, ledger->last.time_ms);
+    }
+    /* Whoever starts from the opening position comes after every gap. */
+    if (ledger->last.time_ms <= ledger->gap.time_ms)
+        ledger->last.time_ms = ledger->gap.time_ms + 1;
+}
+
+static bool take_up_latest(cgw_table *table)
+{
+    cgw_ledger *ledger = &table->ledger;
+    cgw_latest_clear(&ledger->latest);
+    sqlite3_stmt *rows = bind_key(table->db, CGW_SQL_LIST_BEFORE, table->id, ledger->first);
+    int status = cgw_database_step(table->db, rows);
+    for (; status == SQLITE_ROW; status = cgw_database_step(table->db, rows)) {
+        cgw_message *message = load(ledger, (uint64_t)sqlite3_column_int64(rows, 0));
+        if (message)
+            cgw_latest_put(&ledger->latest, message);
+        cgw_message_release(message);
+    }
+    sqlite3_reset(rows);
+    cgw_ledger_gather_latest(ledger);
+    return status == SQLITE_DONE;
+}
+
+bool cgw_table_load(cgw_table *table)
+{
+    sqlite3_stmt *row = table->db->statements[CGW_SQL_GET_ROUTE];
+    sqlite3_bind_int64(row, 1, table->id);
+    int status = cgw_database_step(table->db, row);
+    if (status == SQLITE_ROW)
+        take_up_route(table, row);
+    sqlite3_reset(row);
+    if (status != SQLITE_ROW)
+        return status == SQLITE_DONE;
+    return !table->ledger.limits.latest || take_up_latest(table);
+}
+
+void cgw_table_append(cgw_table *table, cgw_message *message)
+{
+    if (table->pending_count == table->pending_capacity) {
+        table->pending_capacity = 2 * table->pending_capacity + 16;
+        table->pending = cgw_resize(table->pending, table->pending_capacity, sizeof(cgw_message *));
+    }
+    table->pending[table->pending_count++] = message;
+}
+
+static uint64_t last_appended(const cgw_table *table)
+{
+    return table->ledger.last.sequence + table->pending_count;
+}
+
+void cgw_table_mark_gap(cgw_table *table, int64_t now_ms)
+{
+    cgw_ledger_mark_gap(&table->ledger, last_appended(table), now_ms);
+    table->unsaved = true;
+}
+
+bool cgw_table_has_changes(const cgw_table *table)
+{
+    return table->pending_count || table->unsaved || table->stray_count || table->swept < table->ledger.first;
+}
+
+static bool delete_range(cgw_database *db, int64_t id, uint64_t first, uint64_t last)
+{
+    sqlite3_bind_int64(bind_key(db, CGW_SQL_DELETE, id, first), 3, (int64_t)last);
+    return cgw_database_run(db, CGW_SQL_DELETE);
+}
+
+/* Deletes what is no longer retained, but for the latest of each channel. */
+static bool sweep(cgw_table *table)
+{
+    const cgw_ledger *ledger = &table->ledger;
+    for (size_t i = 0; i < table->stray_count; i++)
+        if (!delete_range(table->db, table->id, table->strays[i], table->strays[i]))
+            return false;
+    for (uint64_t from = table->swept ? table->swept : 1; from < ledger->first;) {
+        const cgw_message *spared = cgw_latest_after(&ledger->latest, from - 1);
+        uint64_t end = spared && spared->sequence < ledger->first ? spared->sequence : ledger->first;
+        if (from < end && !delete_range(table->db, table->id, from, end - 1))
+            return false;
+        from = end + 1;
+    }
+    return true;
+}
+
+static bool insert(cgw_table *table, const cgw_message *message)
+{
+    sqlite3_stmt *row = bind_key(table->db, CGW_SQL_INSERT, table->id, message->sequence);
+    sqlite3_bind_int64(row, 3, message->time_ms);
+    sqlite3_bind_int64(row, 4, message->expires_ms);
+    sqlite3_bind_text(row, 5, message->channel, -1, SQLITE_STATIC);
+    sqlite3_bind_text(row, 6, message->recipient, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(row, 7, checksum_of(message));
+    sqlite3_bind_blob64(row, 8, message->json.at, message->json.len, SQLITE_STATIC);
+    return cgw_database_run(table->db, CGW_SQL_INSERT);
+}
+
+static bool save_route(cgw_table *table)
+{
+    const cgw_ledger *ledger = &table->ledger;
+    sqlite3_stmt *row = table->db->statements[CGW_SQL_PUT_ROUTE];
+    sqlite3_bind_int64(row, 1, table->id);
+    sqlite3_bind_text(row, 2, table->channel, -1, SQLITE_STATIC);
+    sqlite3_bind_text(row, 3, table->source, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(row, 4, (int64_t)ledger->last.epoch);
+    sqlite3_bind_int64(row, 5, (int64_t)ledger->first);
+    sqlite3_bind_int64(row, 6, (int64_t)last_appended(table));
+    sqlite3_bind_int64(row, 7, (int64_t)ledger->gap.sequence);
+    sqlite3_bind_int64(row, 8, ledger->gap.time_ms);
+    return cgw_database_run(table->db, CGW_SQL_PUT_ROUTE);
+}
+
+bool cgw_table_write(cgw_table *table)
+{
+    if (!sweep(table))
+        return false;
+    for (size_t i = 0; i < table->pending_count; i++)
+        if (!insert(table, table->pending[i]))
+            return false;
+    return save_route(table);
+}
+
+void cgw_table_committed(cgw_table *table)
+{
+    table->unsaved = false;
+    table->swept = table->ledger.first;
+    table->stray_count = 0;
+    for (size_t i = 0; i < table->pending_count; i++) {
+        cgw_ledger_add(&table->ledger, table->pending[i]);
+        cgw_message_release(table->pending[i]);
+    }
+    table->pending_count = 0;
+}
+
+bool cgw_table_delete(cgw_database *db, const char *channel_template)
+{
+    int64_t id = id_of(channel_template);
+    sqlite3_bind_int64(db->statements[CGW_SQL_DELETE_ROUTE], 1, id);
+    return cgw_database_run(db, CGW_SQL_DELETE_ROUTE) && delete_range(db, id, 0, INT64_MAX);
+}
