@@ -1,0 +1,114 @@
+#include "auth/auth.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "auth/verifier.h"
+#include "auth/webhook.h"
+
+enum { TICK_MS = 1000 };
+
+struct cgw_auth {
+    cgw_post *post;
+    cgw_config *config;
+    CURLM *multi;
+    cgw_verifier verifier;
+    cgw_webhook webhook;
+    pthread_t thread;
+    bool started, stopping;
+};
+
+static void reconfigure(cgw_auth *auth, cgw_config *config)
+{
+    cgw_error err;
+    if (!cgw_verifier_configure(&auth->verifier, &config->auth.jwt, &err))
+        cgw_log(CGW_LOG_ERROR, "%s; tokens get 503 until it is corrected", err.text);
+    auth->webhook.config = config;
+    cgw_config_release(auth->config);
+    auth->config = cgw_config_hold(config);
+}
+
+static void read_letter(cgw_auth *auth, cgw_letter *letter)
+{
+    switch (letter->kind) {
+    case CGW_LETTER_VERIFY:
+        cgw_verifier_verify(&auth->verifier, letter);
+        return;
+    case CGW_LETTER_ASK:
+        cgw_webhook_ask(&auth->webhook, letter);
+        return;
+    case CGW_LETTER_CONFIG:
+        reconfigure(auth, letter->config);
+        break;
+    case CGW_LETTER_STOP:
+        auth->stopping = true;
+        break;
+    default:
+        break;
+    }
+    cgw_letter_free(letter);
+}
+
+static void *run(void *argument)
+{
+    cgw_auth *auth = argument;
+    pthread_setname_np(pthread_self(), "cgw-auth");
+    while (!auth->stopping) {
+        curl_multi_poll(auth->multi, NULL, 0, TICK_MS, NULL);
+        for (cgw_letter *next, *letter = cgw_mailbox_take_all(auth->post->auth); letter; letter = next) {
+            next = letter->next;
+            read_letter(auth, letter);
+        }
+        cgw_verifier_tick(&auth->verifier);
+        cgw_calls_run(auth->multi);
+    }
+    return NULL;
+}
+
+static void wake(void *multi)
+{
+    curl_multi_wakeup(multi);
+}
+
+static bool start(cgw_auth *auth, cgw_error *err)
+{
+    if (!auth->multi)
+        return cgw_fail(err, "cannot start libcurl");
+    if (!cgw_verifier_configure(&auth->verifier, &auth->config->auth.jwt, err))
+        return false;
+    cgw_mailbox_on_wake(auth->post->auth, wake, auth->multi);
+    errno = pthread_create(&auth->thread, NULL, run, auth);
+    auth->started = errno == 0;
+    return auth->started || cgw_fail(err, "cannot start the auth thread: %m");
+}
+
+cgw_auth *cgw_auth_start(cgw_config *config, cgw_post *post, cgw_error *err)
+{
+    cgw_auth *auth = CGW_NEW(cgw_auth);
+    auth->post = post;
+    auth->config = cgw_config_hold(config);
+    auth->multi = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : NULL;
+    auth->verifier = (cgw_verifier){.post = post, .multi = auth->multi};
+    cgw_webhook_init(&auth->webhook, post, auth->multi, config);
+    if (start(auth, err))
+        return auth;
+    cgw_auth_stop(auth);
+    return NULL;
+}
+
+void cgw_auth_stop(cgw_auth *auth)
+{
+    if (!auth)
+        return;
+    if (auth->started) {
+        cgw_mailbox_post(auth->post->auth, cgw_letter_new(CGW_LETTER_STOP, 0));
+        pthread_join(auth->thread, NULL);
+    }
+    cgw_mailbox_on_wake(auth->post->auth, NULL, NULL);
+    cgw_webhook_free(&auth->webhook);
+    cgw_verifier_free(&auth->verifier);
+    curl_multi_cleanup(auth->multi);
+    curl_global_cleanup();
+    cgw_config_release(auth->config);
+    free(auth);
+}

@@ -1,0 +1,88 @@
+#include "auth/call.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static size_t receive(char *bytes, size_t size, size_t count, void *context)
+{
+    cgw_call *call = context;
+    if (call->body.len + size * count > CGW_CALL_BODY_MAX)
+        return 0;
+    cgw_buf_add(&call->body, (cgw_text){bytes, size * count});
+    return size * count;
+}
+
+static void set_request(cgw_call *call, const cgw_call_request *request)
+{
+    curl_easy_setopt(call->easy, CURLOPT_URL, request->url);
+    curl_easy_setopt(call->easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
+    if (request->ca) {
+        curl_easy_setopt(call->easy, CURLOPT_CAINFO, request->ca);
+        curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL);
+    }
+    /* An outbound proxy from the environment may tunnel TLS, but gets to read or change nothing. */
+    if (strncasecmp(request->url, "https:", strlen("https:")) != 0)
+        curl_easy_setopt(call->easy, CURLOPT_PROXY, "");
+    if (request->json) {
+        call->headers =
+            curl_slist_append(curl_slist_append(NULL, "Content-Type: application/json"), "Expect:");
+        curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
+        curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, request->json);
+    }
+}
+
+void cgw_call_start(cgw_call *call, CURLM *multi, const cgw_call_request *request)
+{
+    assert(!call->easy && request->timeout_ms > 0);
+    call->multi = multi;
+    call->easy = curl_easy_init();
+    curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call);
+    curl_easy_setopt(call->easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(call->easy, CURLOPT_USERAGENT, "cometgw/" COMETGW_VERSION);
+    curl_easy_setopt(call->easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(call->easy, CURLOPT_QUICK_EXIT, 1L); /* or a time-out waits for a stuck DNS look-up */
+    curl_easy_setopt(call->easy, CURLOPT_ERRORBUFFER, call->failure);
+    curl_easy_setopt(call->easy, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(call->easy, CURLOPT_WRITEDATA, call);
+    set_request(call, request);
+    if (curl_multi_add_handle(multi, call->easy) != CURLM_OK)
+        abort(); /* out of memory */
+}
+
+void cgw_call_end(cgw_call *call)
+{
+    if (!call->easy)
+        return;
+    curl_multi_remove_handle(call->multi, call->easy);
+    curl_easy_cleanup(call->easy);
+    curl_slist_free_all(call->headers);
+    cgw_buf_free(&call->body);
+    *call = (cgw_call){.done = call->done};
+}
+
+static void finish(CURL *easy, CURLcode result)
+{
+    char *context = NULL;
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &context);
+    cgw_call *call = (cgw_call *)(void *)context;
+    long status = 0;
+    if (result == CURLE_OK)
+        curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    else if (result == CURLE_WRITE_ERROR)
+        (void)snprintf(call->failure, sizeof call->failure, "the response is over %d bytes",
+                       CGW_CALL_BODY_MAX);
+    else if (!call->failure[0])
+        (void)snprintf(call->failure, sizeof call->failure, "%s", curl_easy_strerror(result));
+    call->done(call, status);
+}
+
+void cgw_calls_run(CURLM *multi)
+{
+    int unused = 0;
+    curl_multi_perform(multi, &unused);
+    for (CURLMsg *news; (news = curl_multi_info_read(multi, &unused));)
+        if (news->msg == CURLMSG_DONE)
+            finish(news->easy_handle, news->data.result);
+}

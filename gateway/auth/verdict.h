@@ -1,0 +1,18 @@
+/* verdict.h: the answer to a VERIFY or an ASK. */
+#pragma once
+
+#include "post/post.h"
+
+/* How many questions may wait for keys, and how many for their turn at the webhook. More get a 503. */
+enum { CGW_QUESTIONS_MAX = 10000 };
+
+/* Takes `question` and `identity`, which may be NULL. */
+static inline void cgw_verdict_post(cgw_post *post, cgw_letter *question, cgw_identity *identity,
+                                    cgw_refusal refusal)
+{
+    cgw_letter *answer = cgw_letter_new(CGW_LETTER_VERDICT, question->id);
+    answer->verdict.identity = identity;
+    answer->verdict.refusal = refusal;
+    cgw_mailbox_post(post->workers[question->worker], answer);
+    cgw_letter_free(question);
+}

@@ -1,0 +1,29 @@
+/* verifier.h: answers VERIFY letters, and keeps a provider's keys fresh. The auth thread only. */
+#pragma once
+
+#include "auth/call.h"
+#include "auth/jwt.h"
+#include "post/post.h"
+
+/* Zero it, and set `post` and `multi`. */
+typedef struct {
+    cgw_post *post;
+    CURLM *multi;
+    const cgw_jwt_config *config;
+    cgw_keys keys;
+
+    cgw_call fetch;
+    int64_t refresh_ms;   /* when to fetch unasked */
+    int64_t on_demand_ms; /* from when a token may cause a fetch */
+    cgw_letter *waiting;  /* for the fetch under way, newest first */
+    size_t waiting_count;
+} cgw_verifier;
+
+/* Borrows `config` until the next call has returned. If this fails there are no keys, so no token passes. */
+bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_jwt_config *config, cgw_error *err);
+/* Takes the letter. */
+void cgw_verifier_verify(cgw_verifier *verifier, cgw_letter *question);
+/* Starts a fetch if one is due. */
+void cgw_verifier_tick(cgw_verifier *verifier);
+/* Drops the questions that are waiting. */
+void cgw_verifier_free(cgw_verifier *verifier);

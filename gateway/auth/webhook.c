@@ -1,0 +1,137 @@
+#include "auth/webhook.h"
+
+#include "auth/verdict.h"
+#include "base/clock.h"
+#include "base/json.h"
+
+typedef struct {
+    cgw_list link;
+    cgw_webhook *webhook;
+    cgw_letter *question;
+    int64_t deadline_ms;
+    cgw_call call;
+} inquiry;
+
+static const cgw_refusal FORBIDDEN = {403, "Forbidden"};
+static const cgw_refusal UNAVAILABLE = {503, "Authorization unavailable"};
+
+static void write_question(cgw_buf *json, const cgw_letter *question)
+{
+    const cgw_identity *identity = question->ask.identity;
+    cgw_buf_printf(json, "{\"action\":\"%s\",\"channel\":", question->ask.publish ? "publish" : "subscribe");
+    cgw_json_quote(json, cgw_text_of(question->ask.channel));
+    cgw_buf_puts(json, ",\"user\":");
+    if (identity)
+        cgw_json_quote(json, cgw_text_of(identity->user));
+    else
+        cgw_buf_puts(json, "null");
+    cgw_buf_printf(json, ",\"claims\":%s}", identity ? identity->claims : "{}");
+}
+
+static void discard(inquiry *self)
+{
+    cgw_list_remove(&self->link);
+    cgw_call_end(&self->call);
+    free(self);
+}
+
+static void conclude(inquiry *self, cgw_refusal refusal)
+{
+    cgw_verdict_post(self->webhook->post, self->question, NULL, refusal);
+    discard(self);
+}
+
+static void refuse_as_busy(inquiry *self)
+{
+    cgw_log(CGW_LOG_WARN, "auth.webhook is too slow for the load; speed it up, or raise auth.webhook_calls");
+    conclude(self, UNAVAILABLE);
+}
+
+static void call(inquiry *self, int64_t timeout_ms)
+{
+    cgw_webhook *webhook = self->webhook;
+    cgw_buf json = {0};
+    write_question(&json, self->question);
+    cgw_call_request request = {
+        .url = webhook->config->auth.webhook, .json = cgw_buf_string(&json), .timeout_ms = timeout_ms};
+    cgw_call_start(&self->call, webhook->multi, &request);
+    cgw_buf_free(&json);
+    cgw_list_append(&webhook->calling, &self->link);
+    webhook->calling_count++;
+}
+
+/* The waiting need no timer: the calls ahead of them began earlier, and so end before their deadlines. */
+static void call_waiting(cgw_webhook *webhook)
+{
+    while (webhook->waiting_count && webhook->calling_count < webhook->config->auth.webhook_calls) {
+        inquiry *next = CGW_OWNER(cgw_list_shift(&webhook->waiting), inquiry, link);
+        webhook->waiting_count--;
+        int64_t left_ms = next->deadline_ms - cgw_clock_ms();
+        if (!webhook->config->auth.webhook)
+            conclude(next, FORBIDDEN); /* a reload took it away */
+        else if (left_ms <= 0)
+            refuse_as_busy(next);
+        else
+            call(next, left_ms);
+    }
+}
+
+static cgw_refusal refusal_for(const inquiry *self, long status)
+{
+    if (status / 100 == 2)
+        return (cgw_refusal){0};
+    if (status == 401 && !self->question->ask.identity)
+        return (cgw_refusal){401, "Token required"};
+    if (status == 0)
+        cgw_log(CGW_LOG_WARN, "auth.webhook gave no answer, which refuses: %s", self->call.failure);
+    else if (status / 100 != 4)
+        cgw_log(CGW_LOG_WARN, "auth.webhook answered %ld, which refuses; only 2xx allows", status);
+    return status == 0 || status / 100 == 5 ? UNAVAILABLE : FORBIDDEN;
+}
+
+static void on_answer(cgw_call *done, long status)
+{
+    inquiry *self = CGW_OWNER(done, inquiry, call);
+    cgw_webhook *webhook = self->webhook;
+    conclude(self, refusal_for(self, status));
+    webhook->calling_count--;
+    call_waiting(webhook);
+}
+
+void cgw_webhook_init(cgw_webhook *webhook, cgw_post *post, CURLM *multi, const cgw_config *config)
+{
+    *webhook = (cgw_webhook){.post = post, .multi = multi, .config = config};
+    cgw_list_init(&webhook->waiting);
+    cgw_list_init(&webhook->calling);
+}
+
+void cgw_webhook_ask(cgw_webhook *webhook, cgw_letter *question)
+{
+    inquiry *self = CGW_NEW(inquiry);
+    self->webhook = webhook;
+    self->question = question;
+    self->deadline_ms = cgw_clock_ms() + webhook->config->auth.webhook_timeout_ms;
+    self->call.done = on_answer;
+    if (webhook->waiting_count == CGW_QUESTIONS_MAX) {
+        refuse_as_busy(self);
+        return;
+    }
+    cgw_list_append(&webhook->waiting, &self->link);
+    webhook->waiting_count++;
+    call_waiting(webhook);
+}
+
+static void drop_all(cgw_list *inquiries)
+{
+    CGW_LIST_EACH (link, inquiries) {
+        inquiry *self = CGW_OWNER(link, inquiry, link);
+        cgw_letter_free(self->question);
+        discard(self);
+    }
+}
+
+void cgw_webhook_free(cgw_webhook *webhook)
+{
+    drop_all(&webhook->waiting);
+    drop_all(&webhook->calling);
+}

@@ -1,0 +1,21 @@
+/* webhook.h: answers ASK letters by calling `auth.webhook`. The auth thread only.
+ * Past `auth.webhook_calls` a question waits its turn, and that wait counts toward its time-out. */
+#pragma once
+
+#include "auth/call.h"
+#include "base/list.h"
+#include "post/post.h"
+
+typedef struct {
+    cgw_post *post;
+    CURLM *multi;
+    const cgw_config *config; /* borrowed; the owner keeps it current */
+    cgw_list waiting, calling;
+    int64_t waiting_count, calling_count;
+} cgw_webhook;
+
+void cgw_webhook_init(cgw_webhook *webhook, cgw_post *post, CURLM *multi, const cgw_config *config);
+/* Takes the letter. */
+void cgw_webhook_ask(cgw_webhook *webhook, cgw_letter *question);
+/* Drops the questions that are not answered yet. */
+void cgw_webhook_free(cgw_webhook *webhook);
