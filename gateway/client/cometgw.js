@@ -48,6 +48,8 @@ class Session {
   /** Changes when a session ends, so that work begun for it can tell. */
   #generation = 0;
   #lastId = 0;
+  /** @type {string | undefined} A reply to any other connect is left over from an earlier session. */
+  #connectId;
   /** @type {string | undefined} Undefined until the application has been asked. */
   #token;
 
@@ -71,6 +73,7 @@ class Session {
 
   /** @param {Reply} message */
   outgoing(message) {
+    if (message.channel === '/meta/connect') this.#connectId = message.id;
     if (message.channel === '/meta/handshake') {
       this.#end();
       if (this.#options.token) this.#holdForToken(message);
@@ -80,9 +83,9 @@ class Session {
 
   /** @param {Reply} message */
   incoming(message) {
-    const { channel, successful, clientId, advice, ext } = message;
+    const { channel, id, successful, clientId, advice, ext } = message;
     if (channel === '/meta/handshake' && successful && clientId) this.#begin(clientId);
-    if (channel === '/meta/connect' && !successful && advice?.reconnect && advice.reconnect !== 'retry') this.#end();
+    if (channel === '/meta/connect' && id === this.#connectId && (advice?.reconnect ?? 'retry') !== 'retry') this.#end();
     if (ext?.delivery) this.#jobs.set(message, this.#clientId);
     return message;
   }
@@ -133,6 +136,7 @@ class Session {
   #end() {
     this.#generation++;
     this.#clientId = null;
+    this.#connectId = undefined;
     for (const timer of this.#timers) timer.cancel();
     for (const id of this.#awaited.keys()) this.#answered({ id: String(id), channel: SERVICE });
   }
