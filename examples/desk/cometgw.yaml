@@ -1,0 +1,43 @@
+listen: ${LISTEN:-127.0.0.1:8080}
+static: www
+drain: 1s
+
+brokers:
+  main:
+    url: ${BROKER_URL}
+    user: ${BROKER_USER:-guest}
+    password: ${BROKER_PASSWORD:-guest}
+
+auth:
+  jwt:
+    secret: ${TOKEN_SECRET}
+
+routes:
+  # A new subscriber gets each symbol's last price. The page asks for the whole history, for its charts.
+  - channel: /prices/{symbol}
+    topic: PRICES.{symbol}
+    subscribe: anyone
+    persistence: memory
+    history: {messages: 2000, age: 2m, on_subscribe: latest}
+
+  - channel: /service/quote
+    queue: QUOTES
+    reply: {timeout: 5s}
+    publish: anyone
+
+  # The account is in the address, and the token must name it, so the back end can trust it.
+  - channel: /orders/{account}
+    queue: ORDERS.{account}
+    publish: {claims: {account: "{account}"}}
+
+  - channel: /fills/{account}
+    topic: FILLS.{account}
+    subscribe: {claims: {account: "{account}"}}
+    persistence: memory
+    history: {messages: 200}
+
+  - channel: /positions/{account}
+    topic: POSITIONS.{account}
+    subscribe: {claims: {account: "{account}"}}
+    persistence: memory
+    history: {messages: 200, on_subscribe: latest}
