@@ -1,0 +1,90 @@
+// Reaching the broker, and what the log says when that fails.
+
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import net from 'node:net';
+import { pipeline } from 'node:stream';
+import tls from 'node:tls';
+
+import { defer, freePort, HOST, makeCertificate, openSubscriber, prepareGateway, startRelay } from '../lib/index.mjs';
+import { broker, brokerIsUp, onceAvailable, OPEN, scenario } from './stage.mjs';
+
+const feed = (topic) => [{ channel: '/feed', topic, ...OPEN }];
+
+/** TLS in front of the broker, for the name localhost. Resolves to its URL and its certificate's file. */
+async function terminateTls(scope) {
+  const { cert, key, certFile } = await makeCertificate(scope);
+  const server = tls.createServer({ cert, key }, (secure) => {
+    pipeline(secure, net.connect(broker.port, HOST), secure, () => {});
+  });
+  await once(server.listen(await freePort(), HOST), 'listening');
+  defer(scope, () => server.close());
+  return { url: `amqps://localhost:${server.address().port}`, ca: certFile };
+}
+
+/** Resolves to the line, once the gateway has logged its failure to connect and still runs. */
+async function complaintOf(gateway, pattern) {
+  await gateway.start();
+  const [line] = await gateway.waitForLog(new RegExp(`^.*(${pattern.source}).*(?=\\n)`, 'im'));
+  assert.equal(await gateway.metric('cometgw_broker_up'), 0);
+  return line;
+}
+
+scenario('one command line serves a topic', async (t, { id, peer }) => {
+  const listen = `${HOST}:${await freePort()}`;
+  const url = broker.url.replace('//', '//guest:guest@');
+  const args = ['--broker', url, '--topic', `/prices/**=${id}.**`, '--listen', listen];
+  const gateway = await (await prepareGateway(t, { listen }, { args })).start();
+  const reader = await openSubscriber(t, gateway, []);
+  await onceAvailable(() => reader.trySubscribe('/prices/*'));
+  await peer.send({ topic: `${id}.ACME`, text: '12.5' });
+  assert.deepEqual(await reader.receive(1), ['12.5']);
+  assert.doesNotMatch(gateway.log, /guest:guest/);
+  await reader.disconnect();
+});
+
+scenario('amqps carries messages both ways', async (t, { id, start }) => {
+  const gateway = await start(feed(id), { main: await terminateTls(t) });
+  const client = await openSubscriber(t, gateway, '/feed');
+  await client.publish('/feed', 'secret');
+  assert.deepEqual(await client.receive(1), ['secret']);
+});
+
+scenario('amqps refuses a certificate from an unknown authority', async (t, { id, prepare }) => {
+  const { url } = await terminateTls(t);
+  assert.match(await complaintOf(await prepare(feed(id), { main: { url } }), /certificate/), /\bca\b/);
+});
+
+scenario('a wrong password is named as the cause, and not shown', async (_, { id, prepare }) => {
+  const gateway = await prepare(feed(id), { main: { password: 'not-the-right-one' } });
+  await complaintOf(gateway, /password/);
+  assert.doesNotMatch(gateway.log, /not-the-right-one/);
+});
+
+scenario('an unreachable broker is named with its address', async (_, { id, prepare }) => {
+  const address = `${HOST}:${await freePort()}`;
+  const line = await complaintOf(await prepare(feed(id), { main: { url: `amqp://${address}` } }), /refused/);
+  assert.ok(line.includes(address), line);
+});
+
+scenario(
+  'a gateway that starts before its broker serves once the broker is there',
+  async (t, { id, peer, prepare }) => {
+    const relay = Object.assign(await startRelay(t, broker), { refusing: true });
+    const gateway = await (await prepare(feed(id), { main: { url: relay.url } })).start();
+    const reader = await openSubscriber(t, gateway, []);
+
+    relay.refusing = false;
+    await brokerIsUp(gateway);
+    await reader.subscribe('/feed');
+    await peer.send({ topic: id, text: 'at last' });
+    assert.deepEqual(await reader.receive(1), ['at last']);
+  },
+);
+
+if (broker.isJms) {
+  scenario('the OpenWire port, given for AMQP, is named as the mistake', async (_, { id, prepare }) => {
+    const gateway = await prepare(feed(id), { main: { url: `amqp://${HOST}:${broker.openWirePort}` } });
+    assert.match(await complaintOf(gateway, /OpenWire/), /5672/);
+  });
+}

@@ -1,0 +1,78 @@
+// `cometgw doctor` against a real broker.
+
+import assert from 'node:assert/strict';
+
+import { startBroker } from '../lib/broker.mjs';
+import { freePort, HOST, openSubscriber } from '../lib/index.mjs';
+import { broker, OPEN, scenario } from './stage.mjs';
+
+const feed = (topic, more) => [{ channel: '/feed', topic, ...OPEN, ...more }];
+
+async function assertFinds(gateway, cure) {
+  const { status, output } = await gateway.run('doctor');
+  assert.match(output, cure);
+  assert.equal(status, 1, output);
+}
+
+if (broker.dialect === 'activemq') {
+  scenario("doctor finds a stock Classic's native transformer", async (t, { id, prepare }) => {
+    const stock = await startBroker(t, 'activemq', { env: { ACTIVEMQ_TRANSFORMER: 'native' } });
+    await assertFinds(await prepare(feed(id), { main: stock.settings }), /transport\.transformer=jms/);
+  });
+}
+
+scenario('doctor passes a sound set-up, and neither consumes nor publishes', async (_, stage) => {
+  const { id, peer, prepare, durableRoute } = stage;
+  const queue = `${id}.jobs`;
+  const gateway = await prepare([
+    ...feed(`${id}.feed`),
+    await durableRoute(`${id}.news`),
+    { channel: '/jobs', queue, ...OPEN },
+    { channel: '/service/quote', queue, reply: { timeout: '1s' }, publish: 'anyone' },
+  ]);
+  const topics = await peer.listen({ topic: `${id}.**` });
+  await peer.send({ queue, text: 'waiting' });
+
+  const { status, output } = await gateway.run('doctor');
+  assert.equal(status, 0, output);
+  for (const { channel } of gateway.settings.routes) assert.ok(output.includes(channel), output);
+
+  await peer.send({ topic: `${id}.feed`, text: 'last' });
+  await peer.send({ queue, text: 'last' });
+  assert.deepEqual(await topics.receiveThrough('last'), ['last']);
+  assert.deepEqual(await (await peer.listen({ queue })).receiveThrough('last'), ['waiting', 'last']);
+});
+
+scenario('doctor does not disturb a running gateway', async (t, { id, peer, start, durableRoute }) => {
+  const gateway = await start([await durableRoute(id)], { instance: id });
+  const reader = await openSubscriber(t, gateway, ['/service/cometgw', '/news']);
+  const { status, output } = await gateway.run('doctor');
+  assert.equal(status, 0, output);
+  await peer.send({ topic: id, text: 'still here' });
+  assert.deepEqual(await reader.receive(1), ['still here']);
+  assert.deepEqual(reader.notices, []);
+});
+
+scenario('doctor finds a wrong password and a broker that is not there', async (_, { id, prepare }) => {
+  await assertFinds(await prepare(feed(id), { main: { password: 'wrong' } }), /password/);
+  await assertFinds(await prepare(feed(id), { main: { url: `amqp://${HOST}:${await freePort()}` } }), /refused/i);
+});
+
+scenario('doctor finds a selector that cannot work', async (_, { id, prepare }) => {
+  const selector = broker.isJms ? "region = = 'EU'" : "region = 'EU'";
+  await assertFinds(await prepare(feed(id, { selector })), /selector/i);
+});
+
+if (!broker.isJms) {
+  scenario('doctor finds a queue that does not exist', async (_, { id, peer, prepare }) => {
+    const gateway = await prepare([{ channel: '/jobs', queue: id, ...OPEN }]);
+    await peer.channel.deleteQueue(id);
+    await assertFinds(gateway, new RegExp(`/jobs[^]*${id}`));
+  });
+}
+
+if (broker.dialect === 'rabbitmq3') {
+  scenario('doctor finds a durable route that lacks source_queue', async (_, { id, prepare }) => {
+    await assertFinds(await prepare(feed(id, { persistence: 'durable' })), /source_queue/);
+  });
+}

@@ -1,0 +1,214 @@
+// Queue routes: who gets a message, and when the broker is told that it may forget it.
+
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { assertRefused, NOTICES, openSession, openSubscriber, range, TRANSPORTS, until } from '../lib/index.mjs';
+import { broker, deadLetters, metricReaches, OPEN, scenario } from './stage.mjs';
+
+const jobs = (queue, more) => [{ channel: '/jobs', queue, ...OPEN, ...more }];
+
+async function fill(peer, queue, texts) {
+  for (const text of texts) await peer.send({ queue, text });
+}
+
+/** What a native consumer finds in the queue, once the gateway has let go of it. */
+async function leftIn(peer, queue, gateway) {
+  await gateway.stop();
+  await peer.send({ queue, text: 'the end' });
+  return (await (await peer.listen({ queue })).receiveThrough('the end')).slice(0, -1);
+}
+
+/** A session that has received a message, and not yet connected again to confirm it. */
+async function holdOne(t, gateway, options) {
+  const session = await openSession(t, gateway, options);
+  await session.subscribe('/jobs');
+  while (session.deliveries.length === 0) await session.connect();
+  return session;
+}
+
+const settle = (worker, verb, index) => worker.publish(NOTICES, { [verb]: worker.deliveries[index].ext.delivery });
+
+scenario('sessions on two gateways share a queue, and each message goes to one', async (t, { id, peer, start }) => {
+  const workers = [];
+  for (const gateway of [await start(jobs(id, { prefetch: 2 })), await start(jobs(id, { prefetch: 2 }))])
+    for (const transport of TRANSPORTS)
+      workers.push(await openSubscriber(t, gateway, '/jobs', { transport, ack: true }));
+
+  const sent = range(100, (n) => `job ${n}`);
+  await Promise.all(sent.map((text) => peer.send({ queue: id, text })));
+  const taken = () => workers.flatMap((worker) => worker.data());
+  await until(
+    () => `100 jobs, not ${taken().length}`,
+    () => taken().length >= sent.length,
+  );
+  assert.deepEqual(taken().sort(), sent.sort());
+  assert.ok(
+    workers.every((worker) => worker.deliveries.length > 0),
+    'each worker had a share',
+  );
+});
+
+scenario('with no subscriber the messages stay with the broker', async (t, { id, peer, start }) => {
+  const gateway = await start(jobs(id));
+  const client = await openSubscriber(t, gateway, []);
+  await client.publish('/jobs', 'waits');
+  const links = await gateway.metric('cometgw_broker_links');
+  const consumer = await peer.listen({ queue: id });
+  assert.deepEqual(await consumer.receive(1), ['waits']);
+
+  await client.subscribe('/jobs');
+  await metricReaches(gateway, links + 1, 'cometgw_broker_links');
+  await client.unsubscribe('/jobs');
+  await metricReaches(gateway, links, 'cometgw_broker_links');
+});
+
+scenario('persistence decides whether a publish is durable', async (t, { id, peer, start }) => {
+  const modes = ['none', 'memory', 'durable', undefined];
+  const routes = modes.map((persistence) => ({
+    channel: `/${persistence}`,
+    queue: id,
+    persistence,
+    publish: 'anyone',
+  }));
+  const writer = await openSession(t, await start(routes));
+  const consumer = await peer.listen({ queue: id });
+  for (const [index, { channel }] of routes.entries()) {
+    await writer.publish(channel, 'x');
+    await consumer.receive(index + 1);
+  }
+  assert.deepEqual(
+    consumer.deliveries.map(({ persistent }) => persistent),
+    [false, false, true, true],
+  );
+});
+
+for (const ack of [true, false]) {
+  const how = ack ? 'the ack extension' : 'the next connect';
+
+  scenario(`${how} confirms a message, and one unconfirmed goes back to the broker`, async (t, { id, peer, start }) => {
+    const gateway = await start(jobs(id, { prefetch: 1 }));
+    await fill(peer, id, ['confirmed', 'unconfirmed', 'unsent']);
+    const worker = await holdOne(t, gateway, { ack });
+    while (worker.deliveries.length < 2) await worker.connect();
+    assert.deepEqual(worker.data(), ['confirmed', 'unconfirmed']);
+    assert.deepEqual((await leftIn(peer, id, gateway)).sort(), ['unconfirmed', 'unsent']);
+  });
+}
+
+scenario('persistence: none settles on receipt', async (t, { id, peer, start }) => {
+  const gateway = await start(jobs(id, { persistence: 'none' }));
+  await fill(peer, id, ['gone']);
+  await holdOne(t, gateway, { ack: true });
+  assert.deepEqual(await leftIn(peer, id, gateway), []);
+});
+
+scenario('the message of a session that expires goes to another', async (t, { id, peer, start }) => {
+  const gateway = await start(jobs(id), { session: { timeout: '1s', expiry: '2s' } });
+  await fill(peer, id, ['handed on']);
+  (await holdOne(t, gateway, { ack: true })).vanish();
+  assert.deepEqual(await (await openSubscriber(t, gateway, '/jobs')).receive(1), ['handed on']);
+});
+
+scenario('require_ack turns away a client that cannot acknowledge', async (t, { id, peer, start }) => {
+  const gateway = await start(jobs(id, { require_ack: true }));
+  const refusal = await (await openSession(t, gateway)).trySubscribe('/jobs');
+  assert.equal(refusal.successful, false);
+  assert.match(refusal.error, /ack/);
+  await fill(peer, id, ['job']);
+  assert.deepEqual((await holdOne(t, gateway, { ack: true })).data(), ['job']);
+});
+
+scenario('confirm: manual holds to prefetch, and obeys accept, release and reject', async (t, { id, peer, start }) => {
+  const gateway = await start(jobs(id, { confirm: 'manual', prefetch: 2 }));
+  const rejected = `${id} rejected`;
+  await fill(peer, id, ['accepted', rejected, 'released']);
+  const worker = await openSession(t, gateway, { ack: true });
+  await worker.subscribe('/jobs');
+  while (worker.deliveries.length < 2) await worker.connect();
+  await worker.connectNow();
+  await worker.connectNow();
+  assert.deepEqual(worker.data(), ['accepted', rejected]);
+
+  worker.listen();
+  await settle(worker, 'accept', 0);
+  await settle(worker, 'reject', 1);
+  await worker.receive(3);
+  await settle(worker, 'release', 2);
+  assert.deepEqual((await worker.receive(4)).slice(2), ['released', 'released']);
+
+  await deadLetters.receiveThrough(rejected);
+  assert.deepEqual(await leftIn(peer, id, gateway), ['released']);
+});
+
+scenario(
+  'a poison message is dead-lettered, counted and logged, and blocks nothing',
+  async (t, { id, peer, start }) => {
+    const gateway = await start(jobs(id, { body: 'json', prefetch: 1 }));
+    const poison = `${id} is no JSON`;
+    await fill(peer, id, ['1', poison, '2']);
+    assert.deepEqual(await (await openSubscriber(t, gateway, '/jobs')).receive(2), [1, 2]);
+    await deadLetters.receiveThrough(poison);
+    await metricReaches(gateway, 1, 'cometgw_dropped_total', { reason: 'bad_body' });
+    await gateway.waitForLog(/\/jobs.*JSON/);
+  },
+);
+
+scenario('max_links caps the queues in use', async (t, { id, peer, start }) => {
+  for (const name of ['a', 'b', 'c']) await peer.declare(`${id}.${name}`);
+  const gateway = await start([{ channel: '/jobs/{name}', queue: `${id}.{name}`, max_links: 2, ...OPEN }]);
+  const worker = await openSubscriber(t, gateway, ['/jobs/a', '/jobs/b']);
+  await openSubscriber(t, gateway, '/jobs/a');
+  assertRefused(await worker.trySubscribe('/jobs/c'), 429);
+
+  const links = await gateway.metric('cometgw_broker_links');
+  await worker.unsubscribe('/jobs/b');
+  await metricReaches(gateway, links - 1, 'cometgw_broker_links');
+  await worker.subscribe('/jobs/c');
+  await fill(peer, `${id}.c`, ['room again']);
+  assert.deepEqual(await worker.receive(1), ['room again']);
+});
+
+scenario('more links than one AMQP session of RabbitMQ 4 allows', async (t, { id, peer, start }) => {
+  const route = { channel: '/wide/{n}', topic: `${id}.{n}`, links: 'exact', subscribe: 'anyone' };
+  const reader = await openSubscriber(
+    t,
+    await start([route]),
+    range(270, (n) => `/wide/${n}`),
+  );
+  for (const n of [0, 269]) await peer.send({ topic: `${id}.${n}`, text: `for ${n}` });
+  assert.deepEqual((await reader.receive(2)).sort(), ['for 0', 'for 269']);
+});
+
+scenario('ttl ends a publish that nobody took in time', async (t, { id, peer, start }) => {
+  const routes = ['100ms', '1h'].map((ttl) => ({ channel: `/${ttl}`, queue: id, ttl, publish: 'anyone' }));
+  const writer = await openSession(t, await start(routes));
+  await writer.publish('/100ms', 'stale');
+  await sleep(150); // the lifetime itself
+  await writer.publish('/1h', 'fresh');
+  const consumer = await peer.listen({ queue: id });
+  assert.deepEqual(await consumer.receive(1), ['fresh']);
+  assert.equal(consumer.deliveries[0].expires, true);
+});
+
+// The other brokers make a queue on first use.
+if (!broker.isJms) {
+  scenario(
+    'a queue that does not exist fails a publish and a subscribe, and no other',
+    async (t, { id, peer, start }) => {
+      await peer.declare(`${id}.real`);
+      const client = await openSubscriber(
+        t,
+        await start([{ channel: '/jobs/{name}', queue: `${id}.{name}`, ...OPEN }]),
+        '/jobs/real',
+      );
+      const replies = await Promise.all([
+        client.tryPublish('/jobs/missing', 'lost?'),
+        client.trySubscribe('/jobs/missing'),
+      ]);
+      for (const reply of replies) assertRefused(reply, 503);
+      await client.publish('/jobs/real', 'fine');
+      assert.deepEqual(await client.receive(1), ['fine']);
+    },
+  );
+}

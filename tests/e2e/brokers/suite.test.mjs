@@ -1,0 +1,25 @@
+// One suite for every broker: `BROKER=artemis node tests/e2e/brokers/suite.test.mjs`. Where brokers differ in what
+// they can do, each is given the scenario that shows what happens on it.
+
+import { describe, it } from 'node:test';
+
+import { broker, scenarios } from './stage.mjs';
+
+// Scenarios that wait for a time-out come first, so that the rest run meanwhile.
+import './outages.mjs';
+import './connecting.mjs';
+import './topics.mjs';
+import './bodies.mjs';
+import './queues.mjs';
+import './durable.mjs';
+import './services.mjs';
+import './doctor.mjs';
+import './faults.mjs';
+
+describe(broker.name, { concurrency: 4 }, () => {
+  for (const { name, run } of scenarios.together) it(name, run);
+});
+
+describe(`${broker.name}, disrupted`, () => {
+  for (const { name, run } of scenarios.alone) it(name, run);
+});
