@@ -6,7 +6,7 @@ import os from 'node:os';
 import path from 'node:path';
 
 import { isListening } from './ports.mjs';
-import { defer } from './scope.mjs';
+import { defer, ROOT } from './scope.mjs';
 import { until, within } from './wait.mjs';
 
 const running = new Set();
@@ -119,6 +119,12 @@ export async function outputOf(command, args, options) {
   const { status, stdout, output } = await run(command, args, options);
   if (status !== 0) throw new Error(`${command} ended with ${status}:\n${output.slice(-4000)}`);
   return stdout;
+}
+
+/** Calls a function of tools/setup.sh, which installs what is missing, and resolves to the line that it prints. */
+export async function setUp(name, ...args) {
+  const script = ['-c', '. "$0" && "$@"', path.join(ROOT, 'tools/setup.sh'), name, ...args];
+  return (await outputOf('bash', script, { timeout: 600_000 })).trim();
 }
 
 /** The full path of the first of `names` that is on PATH, or in the sbin that a user's PATH lacks. */
