@@ -122,15 +122,15 @@ class StockFaye extends Inbox {
   }
 }
 
-/** A connected Faye client. Options: `transport` (`websocket` or `long-polling`), and `token`, sent as a header. */
-export async function openFaye(scope, { url, ca }, { transport = 'websocket', token } = {}) {
+/** A connected Faye client. Options: `transport` (by default it chooses), and `token`, sent as a header. */
+export async function openFaye(scope, { url, ca }, { transport, token } = {}) {
   const client = new faye.Client(url, { retry: 0.2, tls: { ca } });
-  if (transport !== 'websocket') client.disable('websocket');
+  if (transport === 'long-polling') client.disable('websocket');
   if (token) client.setHeader('Authorization', `Bearer ${token}`);
 
   const stock = new StockFaye(client);
   defer(scope, () => stock.disconnect());
   await within("Faye's handshake", new Promise((resolve) => client.connect(resolve)));
-  await stock.waitFor(`Faye to choose ${transport}`, () => stock.transport === transport);
+  if (transport) await stock.waitFor(`Faye to choose ${transport}`, () => stock.transport === transport);
   return stock;
 }

@@ -1,0 +1,205 @@
+// Clients that dawdle, stop reading, vanish or come in crowds cost a bounded amount, and delay nobody else.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import {
+  assertOk,
+  makeCertificate,
+  newSession,
+  openSession,
+  openStream,
+  openSubscriber,
+  range,
+  startGateway,
+  until,
+} from '../lib/index.mjs';
+import { dial, HANDSHAKE, holdConnect, postText } from './wire.mjs';
+
+const countOf = (gateway, folder) => fs.readdirSync(`/proc/${gateway.pid}/${folder}`).length;
+
+/** How many connections to the gateway's port it has not closed. The kernel gives the others no inode. */
+function connectionsOf(gateway) {
+  const port = `:${gateway.port.toString(16).toUpperCase().padStart(4, '0')}`;
+  const rows = fs.readFileSync('/proc/net/tcp', 'utf8').trim().split('\n');
+  return rows
+    .map((row) => row.trim().split(/\s+/))
+    .filter(([, local, , state, , , , , , inode]) => local.endsWith(port) && state !== '0A' && inode !== '0').length;
+}
+
+const waitForConnections = (gateway, count) =>
+  until(
+    () => `${count} connections, not ${connectionsOf(gateway)}`,
+    () => connectionsOf(gateway) === count,
+    { interval: 50 },
+  );
+
+/** In hundredths of a second. */
+function cpuTimeOf(gateway) {
+  const fields = fs.readFileSync(`/proc/${gateway.pid}/stat`, 'utf8').split(') ')[1].split(' ');
+  return Number(fields[11]) + Number(fields[12]);
+}
+
+async function assertServed(client, data) {
+  await client.publish('/served', data);
+  await client.receiveThrough(data);
+}
+
+test('a request that takes longer than limits.request_timeout is cut, however it trickles', async (t) => {
+  const gateway = await startGateway(t, { session: { timeout: '60s' }, limits: { request_timeout: '1s' } });
+  const others = [
+    await openSubscriber(t, gateway, '/served'),
+    await openSubscriber(t, gateway, '/served', { transport: 'websocket' }),
+  ];
+  const stream = await openStream(t, gateway, '/served');
+  const post = 'POST /cometd HTTP/1.1\r\nHost: a\r\n';
+  const openings = [`${post}X-Slow: `, `${post}Content-Length: 9000\r\n\r\n`, `${postText(gateway, [HANDSHAKE])}${post}X: `];
+
+  const start = performance.now();
+  const silent = await dial(t, gateway);
+  const trickle = async (opening) => {
+    const connection = await dial(t, gateway);
+    await connection.write(opening);
+    await until('the cut', async () => connection.closed || void (await connection.write('a')), { interval: 100 });
+    assert.ok(performance.now() - start >= 900, 'cut early');
+  };
+  await Promise.all(openings.map(trickle));
+  await silent.waitForClose();
+
+  // Those were held or idle all the while, which is not slowness.
+  for (const client of others) await assertServed(client, client.transport);
+  await stream.receive(2);
+});
+
+test('a request within limits.request_timeout is served, and each request has its own time', async (t) => {
+  const gateway = await startGateway(t, { limits: { request_timeout: '2s' } });
+  const connection = await dial(t, gateway);
+  const text = postText(gateway, [HANDSHAKE]);
+  for (const count of [1, 2]) {
+    await connection.write(text.slice(0, -5));
+    await sleep(1200); // the slowness under test
+    await connection.write(text.slice(-5));
+    await connection.waitForStatuses(count);
+  }
+  assert.deepEqual(connection.statuses, [200, 200]);
+});
+
+test('a TLS handshake that stalls is cut too', async (t) => {
+  const certificate = await makeCertificate(t);
+  const gateway = await startGateway(t, { limits: { request_timeout: '1s' } }, { certificate });
+  const connection = await dial(t, gateway);
+  await connection.write(Buffer.of(0x16, 0x03, 0x01, 0x02, 0x00, 0x01));
+  await connection.waitForClose();
+});
+
+/** Opens a WebSocket and a plain stream that stop reading, and a third client that reads on. */
+async function openStalledReaders(t, gateway) {
+  const socket = await openSession(t, gateway, { transport: 'websocket' });
+  await socket.subscribe('/flood');
+  socket.socket.pause();
+  (await openStream(t, gateway, '/flood')).response.pause();
+  return openSubscriber(t, gateway, ['/flood', '/served'], { transport: 'websocket' });
+}
+
+/** Publishes more than the kernel's buffers hold, as fast as `reader` takes it. */
+async function flood(reader) {
+  const data = 'x'.repeat(500_000);
+  for (let count = 1; count <= 24; count++) {
+    await reader.publish('/flood', data);
+    await reader.receive(count);
+  }
+}
+
+test('a reader that stalls past limits.queue_size loses its session, and the others miss nothing', async (t) => {
+  const gateway = await startGateway(t, { admin: true, limits: { queue_size: '2MB', request_timeout: '10m' } });
+  await flood(await openStalledReaders(t, gateway));
+  await until('both sessions to end', async () => (await gateway.metric('cometgw_sessions')) === 1);
+});
+
+for (const scheme of ['plain', 'TLS']) {
+  test(`a ${scheme} reader that stalls past limits.request_timeout loses its connection`, async (t) => {
+    const certificate = scheme === 'TLS' ? await makeCertificate(t) : undefined;
+    const gateway = await startGateway(t, { limits: { queue_size: '100MB', request_timeout: '2s' } }, { certificate });
+    const reader = await openStalledReaders(t, gateway);
+    const poller = await openSession(t, gateway);
+    await poller.subscribe('/flood');
+    poller.vanish();
+    await flood(reader);
+
+    const poll = await dial(t, gateway);
+    poll.socket.pause();
+    await poll.write(postText(gateway, [poller.stamp({ channel: '/meta/connect' })]));
+    await waitForConnections(gateway, 1);
+    await assertServed(reader, 'after');
+  });
+}
+
+test('a WebSocket that asks without reading the answers is not buffered without end', async (t) => {
+  const gateway = await startGateway(t, { limits: { request_timeout: '1s', publish_rate: 0 } });
+  const { socket, clientId } = await openSession(t, gateway, { transport: 'websocket' });
+  socket.pause();
+  const text = JSON.stringify([{ channel: '/a', clientId, data: 1, id: 'i'.repeat(100_000) }]);
+  for (let count = 0; count < 300; count++) socket.send(text);
+  await waitForConnections(gateway, 0);
+});
+
+test('clients that vanish at any point leave nothing behind', async (t) => {
+  const gateway = await startGateway(t, { admin: true, session: { timeout: '500ms', expiry: '1s' } });
+  const upgrade = 'Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key';
+  const texts = [
+    postText(gateway, [HANDSHAKE]),
+    'GET /cometd/stream?channel=/a HTTP/1.1\r\nHost: a\r\n\r\n',
+    `GET /cometd HTTP/1.1\r\nHost: a\r\n${upgrade}: ${'A'.repeat(22)}==\r\n\r\n`,
+  ];
+  for (const text of texts) {
+    for (const sent of [0, 10, text.length - 2, text.length, text.length, text.length]) {
+      for (const leave of ['destroy', 'resetAndDestroy']) {
+        const connection = await dial(t, gateway);
+        await connection.write(text.slice(0, sent));
+        connection.socket[leave]();
+      }
+    }
+  }
+  const holder = await openSession(t, gateway);
+  await holdConnect(holder);
+  holder.vanish();
+
+  await waitForConnections(gateway, 0);
+  await until('the sessions to expire', async () => (await gateway.metric('cometgw_sessions')) === 0);
+});
+
+test('a thousand held polls need no more threads than ten', async (t) => {
+  const gateway = await startGateway(t, { session: { timeout: '60s' } }, { prefix: ['prlimit', '--nofile=256:'] });
+  const hold = async () => {
+    const session = newSession(t, gateway);
+    assertOk(await session.handshake());
+    await session.sendBatch([{ channel: '/meta/connect' }, { channel: '/meta/subscribe', subscription: '/crowd' }]);
+    return session.listen();
+  };
+  const crowd = await Promise.all(range(10, hold));
+  const threads = countOf(gateway, 'task');
+  while (crowd.length < 1000) crowd.push(...(await Promise.all(range(90, hold))));
+
+  assert.ok(countOf(gateway, 'fd') > 1000, 'the gateway raises its own soft limit on descriptors');
+  assert.equal(countOf(gateway, 'task'), threads);
+  await crowd[0].publish('/crowd', 'all of you');
+  for (const session of crowd) assert.deepEqual(await session.receive(1), ['all of you']);
+});
+
+test('out of descriptors, it serves those it has, says so once, rests, and recovers', async (t) => {
+  const gateway = await startGateway(t, { limits: { request_timeout: '60s' } }, { prefix: ['prlimit', '--nofile=80'] });
+  const early = await openSubscriber(t, gateway, '/served', { transport: 'websocket' });
+  const crowd = await Promise.all(range(120, () => dial(t, gateway)));
+  await gateway.waitForLog(/descriptors/);
+  await assertServed(early, 'while full');
+
+  const before = cpuTimeOf(gateway);
+  await sleep(1000); // the span that is measured
+  assert.ok(cpuTimeOf(gateway) - before < 15, 'it spins');
+  assert.equal(gateway.log.match(/^.*descriptors.*$/gm).length, 1, gateway.log);
+
+  for (const { socket } of crowd) socket.destroy();
+  await assertServed(await openSubscriber(t, gateway, '/served'), 'afterwards');
+});
