@@ -20,7 +20,23 @@ const file = fileScope();
 const gateway = await startGateway(file);
 const bystander = await openSubscriber(file, gateway, '/**');
 
-const BAD_CHANNELS = ['', '/', 'a', '//', '/a//b', '/**/a', '/*/a', '/a:b', '/ü', '/a\0b', '/a\nb', '/a"b', 7, null, {}];
+const BAD_CHANNELS = [
+  '',
+  '/',
+  'a',
+  '//',
+  '/a//b',
+  '/**/a',
+  '/*/a',
+  '/a:b',
+  '/ü',
+  '/a\0b',
+  '/a\nb',
+  '/a"b',
+  7,
+  null,
+  {},
+];
 
 /** Faye can read an error only in this form. */
 function assertWellRefused(reply, what) {

@@ -170,7 +170,7 @@ for (const transport of ['websocket', 'long-polling']) {
   });
 }
 
-test("more tabs than the browser has connections all hear, and all are heard", async (t) => {
+test('more tabs than the browser has connections all hear, and all are heard', async (t) => {
   const first = await openPage(t, browser, gateway.origin);
   const tabs = [first];
   while (tabs.length < 7) tabs.push(await first.context().newPage());

@@ -53,7 +53,15 @@ test('a body is JSON or a form, whatever its Content-Type says', async (t) => {
     ['application/x-www-form-urlencoded', JSON.stringify([message('100% curl')])],
   ];
   for (const [type, body] of bodies) messagesOf(await post(gateway, body, { 'Content-Type': type })).forEach(assertOk);
-  assert.deepEqual(await reader.receive(7), ['bare object', 'spaced', 'a+b & c=ü%', 'one', 'two', 'three', '100% curl']);
+  assert.deepEqual(await reader.receive(7), [
+    'bare object',
+    'spaced',
+    'a+b & c=ü%',
+    'one',
+    'two',
+    'three',
+    '100% curl',
+  ]);
 });
 
 test('a chunked body may be cut inside a character', async (t) => {

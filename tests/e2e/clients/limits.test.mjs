@@ -27,7 +27,9 @@ const MESSAGE_SIZE = 10_000;
 
 const file = fileScope();
 const standard = await startGateway(file);
-const tight = await startGateway(file, { limits: { message_size: MESSAGE_SIZE, subscriptions: 3, queue_size: 50_000 } });
+const tight = await startGateway(file, {
+  limits: { message_size: MESSAGE_SIZE, subscriptions: 3, queue_size: 50_000 },
+});
 
 /** Data that makes a delivery on `channel` exactly `size` bytes long. */
 const filling = (channel, size) => 'x'.repeat(size - JSON.stringify({ channel, data: '' }).length);
@@ -187,7 +189,11 @@ test('limits.total_queued counts a shared message once; past it, the longest que
 
 const PADDINGS = {
   'one cookie': (room) => ({ Cookie: 'sso='.padEnd(room, 'c') }),
-  'cookies of 100 bytes': (room) => ({ Cookie: range(room / 100, (n) => `c${n}=`.padEnd(98, 'c')).join('; ').padEnd(room, 'c') }),
+  'cookies of 100 bytes': (room) => ({
+    Cookie: range(room / 100, (n) => `c${n}=`.padEnd(98, 'c'))
+      .join('; ')
+      .padEnd(room, 'c'),
+  }),
   'one header': (room) => ({ 'X-Sso': 'h'.repeat(room) }),
 };
 

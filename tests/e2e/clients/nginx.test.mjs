@@ -90,11 +90,7 @@ test("behind the documented set-up, the gateway's own origin is the proxy's, wha
 });
 
 test('when the proxy refuses upgrades, CometD and Faye fall back to long-polling', async (t) => {
-  const clients = [
-    await openCometD(t, bare),
-    await openCometD(t, bare, { version: 3 }),
-    await openFaye(t, bare),
-  ];
+  const clients = [await openCometD(t, bare), await openCometD(t, bare, { version: 3 }), await openFaye(t, bare)];
   for (const client of clients) await client.subscribe('/fallback');
   await clients[0].publish('/fallback', 'polled');
   for (const client of clients) {

@@ -62,7 +62,9 @@ const KINDS = [
 
 /** Sends `{n}` for each n below COUNT, over one link, to a few topics in turn. */
 async function produce(t, { port, settings }) {
-  const connection = rhea.create_container().connect({ host: HOST, port, username: settings.user, password: settings.password, reconnect: false });
+  const connection = rhea
+    .create_container()
+    .connect({ host: HOST, port, username: settings.user, password: settings.password, reconnect: false });
   defer(t, () => connection.close());
   connection.on('disconnected', () => {});
   const sender = connection.open_sender({ target: {}, snd_settle_mode: 1 });

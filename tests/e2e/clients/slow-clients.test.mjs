@@ -55,7 +55,11 @@ test('a request that takes longer than limits.request_timeout is cut, however it
   ];
   const stream = await openStream(t, gateway, '/served');
   const post = 'POST /cometd HTTP/1.1\r\nHost: a\r\n';
-  const openings = [`${post}X-Slow: `, `${post}Content-Length: 9000\r\n\r\n`, `${postText(gateway, [HANDSHAKE])}${post}X: `];
+  const openings = [
+    `${post}X-Slow: `,
+    `${post}Content-Length: 9000\r\n\r\n`,
+    `${postText(gateway, [HANDSHAKE])}${post}X: `,
+  ];
 
   const start = performance.now();
   const silent = await dial(t, gateway);

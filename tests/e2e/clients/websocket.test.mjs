@@ -32,9 +32,10 @@ function upgradeText(headers) {
 }
 
 /** A short frame, masked with zeros. `first` is its first byte: the flags and the opcode. */
-const frame = (first, text = '') => Buffer.concat([Buffer.of(first, 0x80 | text.length, 0, 0, 0, 0), Buffer.from(text)]);
+const frame = (first, text = '') =>
+  Buffer.concat([Buffer.of(first, 0x80 | text.length, 0, 0, 0, 0), Buffer.from(text)]);
 
-test("an upgrade is accepted as Firefox words it, and when a frame is in the same packet", async (t) => {
+test('an upgrade is accepted as Firefox words it, and when a frame is in the same packet', async (t) => {
   const connection = await dial(t, gateway);
   const head = upgradeText({ Connection: 'keep-alive, Upgrade', Upgrade: 'WebSocket' });
   await connection.write(Buffer.concat([Buffer.from(head), frame(0x81, JSON.stringify([HANDSHAKE]))]));

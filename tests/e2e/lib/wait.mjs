@@ -5,8 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** The default deadline. It only turns a hang into a failure, so it is generous. */
 export const PATIENCE_MS = 20_000;
 
-const timedOut = (what, timeout) =>
-  new Error(`waited ${timeout} ms for ${typeof what === 'function' ? what() : what}`);
+const timedOut = (what, timeout) => new Error(`waited ${timeout} ms for ${typeof what === 'function' ? what() : what}`);
 
 /**
  * Calls `probe` until it gives something truthy, and resolves to that. An exception ends the wait at once.
