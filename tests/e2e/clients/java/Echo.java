@@ -14,7 +14,7 @@ public final class Echo {
         try {
             echo(new BayeuxClient(args[0], transport(args[1])));
             System.exit(0); // Jetty's threads would keep the program alive
-        } catch (Exception failure) {
+        } catch (Throwable failure) {
             failure.printStackTrace();
             System.exit(1);
         }

@@ -20,10 +20,16 @@
       <version>${cometd.version}</version>
     </dependency>
     <dependency>
+      <!-- The client's default JSON parser. -->
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-util-ajax</artifactId>
+      <version>12.1.2</version>
+    </dependency>
+    <dependency>
       <!-- An implementation of Jakarta WebSocket. -->
-      <groupId>org.apache.tomcat.embed</groupId>
-      <artifactId>tomcat-embed-websocket</artifactId>
-      <version>10.1.48</version>
+      <groupId>org.eclipse.jetty.ee10.websocket</groupId>
+      <artifactId>jetty-ee10-websocket-jakarta-client</artifactId>
+      <version>12.1.2</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
