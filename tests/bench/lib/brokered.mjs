@@ -1,0 +1,58 @@
+// Workloads C and D: a feed publishes to ActiveMQ, and clients listen through the gateway or on the broker.
+
+import { startActiveMq, startCometgw } from './servers.mjs';
+
+const SIZES = {
+  C: { clients: 5000, rooms: 100, rate: 200 },
+  D: { clients: 10_000, rooms: 100, rate: 500 },
+};
+const TOY = { clients: 20, rooms: 5, rate: 100 };
+
+const WAYS = {
+  websocket: { transport: 'websocket' },
+  eventsource: { transport: 'eventsource' },
+  stream: { protocol: 'stream' },
+};
+
+/** Each contender has its own topics, and its own gateway. The feed is the same for all. */
+async function enterThroughGateway(stage, broker, way, crowd) {
+  const prefix = `feed${stage.entries.length}`;
+  const route = { channel: `/${prefix}/{room}`, topic: `${prefix}.{room}`, subscribe: 'anyone' };
+  const server = await startCometgw(stage, { brokers: { main: broker.settings }, routes: [route] });
+  const contender = await stage.attach(way, server, { ...crowd, ...WAYS[way], prefix }, [server.pid, broker.pid]);
+  await contender.publish(0.1);
+  return contender;
+}
+
+/** The broker's code for feeding a gateway is compiled only after more messages than a workload sends. */
+async function warmFeed(stage, broker, crowd) {
+  const contender = await enterThroughGateway(stage, broker, 'websocket', { ...crowd, clients: crowd.rooms });
+  await contender.publish(Math.max(0.1, stage.plan.warmUp / 3), stage.plan.toy ? crowd.rate : 5000);
+}
+
+async function enterOnBroker(stage, broker, crowd) {
+  const contender = await stage.attach('stomp', broker, { ...crowd, protocol: 'stomp', prefix: 'stomp' });
+  await contender.publish(Math.max(0.1, stage.plan.warmUp / 3), 2 * crowd.rate);
+  return contender;
+}
+
+export async function runBrokered(stage) {
+  const { toy, workloads } = stage.plan;
+  const broker = await startActiveMq(stage);
+  const crowdOf = (workload) => ({ ...(toy ? TOY : SIZES[workload]), feed: broker.port, publishers: 1 });
+  await warmFeed(stage, broker, crowdOf('C'));
+
+  const measure = async (workload, contenders) => {
+    for (const { entry } of contenders) Object.assign(entry, { workload, broker: broker.version });
+    await stage.inTurns(contenders, (contender) => stage.measure(contender));
+    for (const contender of contenders) await stage.profile(contender);
+  };
+  if (workloads.includes('D'))
+    await measure('D', [await enterThroughGateway(stage, broker, 'websocket', crowdOf('D'))]);
+  if (!workloads.includes('C')) return;
+
+  // The broker's own clients come last, so that its memory beside a gateway does not include them.
+  const contenders = [];
+  for (const way of Object.keys(WAYS)) contenders.push(await enterThroughGateway(stage, broker, way, crowdOf('C')));
+  await measure('C', [...contenders, await enterOnBroker(stage, broker, crowdOf('C'))]);
+}

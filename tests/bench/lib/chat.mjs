@@ -1,0 +1,92 @@
+// Workloads A, B and E: clients publish to rooms, and each server fans out by itself.
+
+import { execSync } from 'node:child_process';
+
+import { SERVERS, startCometgw } from './servers.mjs';
+import { faultsOf } from './stage.mjs';
+
+export const P99_LIMIT_MS = 100;
+
+const BUSY = { clients: 900, rooms: 100, roomsEach: 5, rate: 800, publishers: 8 };
+const TOY = { clients: 20, rooms: 5, roomsEach: 2, rate: 100, publishers: 2 };
+
+/** As many clients as the descriptor limit allows, up to 20,000, at 3,800 deliveries a second. */
+function manyAndQuiet() {
+  const limit = Number(execSync('ulimit -Hn', { encoding: 'utf8' })) || Infinity;
+  const perRoom = Math.min(20, Math.floor((limit * 0.96) / 1000));
+  if (perRoom < 1) throw new Error(`${limit} open files are too few for this workload; raise \`ulimit -Hn\``);
+  return { clients: perRoom * 1000, rooms: 1000, rate: Math.round(3800 / perRoom), publishers: 8 };
+}
+
+/** Warms the server at `warmRate`, and leaves it paused. */
+async function enter(stage, name, { start, protocol, warmUp = 0.025 }, { warmRate, ...crowd }) {
+  const contender = await stage.attach(name, await start(stage), { ...crowd, protocol });
+  await contender.publish(Math.max(0.1, warmUp * stage.plan.warmUp), warmRate);
+  contender.pause();
+  return contender;
+}
+
+async function enterAll(stage, names, crowd) {
+  const contenders = [];
+  for (const name of names.filter((each) => stage.plan.servers.includes(each)))
+    contenders.push(await enter(stage, name, SERVERS[name], crowd));
+  return contenders;
+}
+
+async function compare(stage, contenders) {
+  await stage.inTurns(contenders, (contender) => contender.awake(() => stage.measure(contender)));
+  for (const contender of contenders.filter(({ server }) => stage.plan.profile && server.gateway))
+    await contender.awake(() => stage.profile(contender));
+}
+
+/** Doubles the rate until a step fails, then halves the interval. A search is `{held, failed, refined}`. */
+function nextRate({ held, failed }, firstRate) {
+  if (held && failed) return Math.round(Math.sqrt(held * failed));
+  return held ? 2 * held : Math.round(failed / 2) || firstRate;
+}
+
+async function climb(stage, { contender, entry, search }, firstRate) {
+  const rate = nextRate(search, firstRate);
+  const window = await contender.awake(() => contender.publish(stage.plan.seconds / 2, rate));
+  const faults = faultsOf(window);
+  const held = !faults && !window.unsent && window.p99Ms <= P99_LIMIT_MS;
+  if (search.held && search.failed) search.refined++;
+  search[held ? 'held' : 'failed'] = rate;
+  entry.windows.push({ ...window, rate, seconds: stage.plan.seconds / 2, held });
+  stage.say(`E, ${entry.name}: ${rate} publishes a second, p99 ${window.p99Ms} ms${faults && `, ${faults}`}`);
+  // An overloaded server may shed clients, which ends its climb. Only at toy size is that a failure.
+  if (faults && stage.plan.toy) stage.fail(`E, ${entry.name}: ${faults}`);
+  search.over = Boolean(faults) || search.refined === 3;
+}
+
+async function findLimits(stage, contenders, firstRate) {
+  const climbers = contenders.map((contender) => {
+    const { name, version, clients } = contender.entry;
+    return { contender, entry: stage.addEntry({ workload: 'E', name, version, clients }), search: { refined: 0 } };
+  });
+  for (let step = 0; step < (stage.plan.toy ? 2 : 12); step++)
+    for (const climber of climbers.filter(({ search }) => !search.over)) await climb(stage, climber, firstRate);
+}
+
+/** A, and E on the same warm servers. */
+export async function runBusyRooms(stage) {
+  const { toy, workloads, servers } = stage.plan;
+  const crowd = toy ? TOY : BUSY;
+  const racers = ['cometgw', 'cometd'];
+  const contenders = await enterAll(stage, workloads.includes('A') ? Object.keys(SERVERS) : racers, crowd);
+  if (workloads.includes('A')) await compare(stage, contenders);
+  if (!workloads.includes('E')) return;
+
+  const climbers = contenders.filter(({ entry }) => racers.includes(entry.name));
+  const start = (scope) => startCometgw(scope, { workers: 2 });
+  if (servers.includes('cometgw')) climbers.push(await enter(stage, 'cometgw-2', { start }, crowd));
+  // An HTTP publisher waits for its reply, so a few of them would set the limit themselves.
+  for (const climber of climbers) await climber.awake(() => climber.load.ask(`publishers ${24 * crowd.publishers}`));
+  await findLimits(stage, climbers, toy ? crowd.rate : 2 * crowd.rate);
+}
+
+/** B. Its own rate is too low to warm a compiler. */
+export async function runQuietRooms(stage) {
+  const crowd = stage.plan.toy ? { ...TOY, clients: 50, roomsEach: 1 } : manyAndQuiet();
+  await compare(stage, await enterAll(stage, Object.keys(SERVERS), { ...crowd, warmRate: 4 * crowd.rate }));
+}

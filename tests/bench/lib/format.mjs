@@ -1,0 +1,36 @@
+// Figures and names as the manual prints them.
+
+export const TRANSPORTS = ['long-polling', 'websocket'];
+
+const NAMES = {
+  'long-polling': 'long-polling',
+  websocket: 'WebSocket',
+  eventsource: '`eventsource`',
+  stream: 'plain stream',
+  cometgw: 'cometgw',
+  'cometgw-2': 'cometgw, two workers',
+  cometd: 'CometD',
+  faye: 'Faye',
+  nchan: 'Nchan',
+  floor: 'floor',
+};
+
+export const nameOf = (key) => NAMES[key];
+
+/** Three significant digits: the machine's noise is larger than the next one. */
+export const figure = (value) =>
+  Number.isFinite(value) ? value.toLocaleString('en-US', { maximumSignificantDigits: 3 }) : '–';
+
+export const times = (ratio) => (Number.isFinite(ratio) ? ratio.toFixed(2) : '–');
+
+/** The word for whether a target was met. */
+export const verdict = (met) => (met ? 'met' : '**missed**');
+
+/** A heading that ends in a colon starts a column of numbers. Rows that are falsy are left out. */
+export function table(headings, rows) {
+  const line = (cells) => `| ${cells.join(' | ')} |`;
+  const filled = rows.filter(Boolean);
+  if (filled.length === 0) return '';
+  const rule = `|${headings.map((heading) => (heading.endsWith(':') ? '--:' : '---')).join('|')}|`;
+  return [line(headings.map((heading) => heading.replace(/:$/, ''))), rule, ...filled.map(line)].join('\n');
+}

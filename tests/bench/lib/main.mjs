@@ -1,0 +1,74 @@
+// Runs the stages that the plan asks for, the most telling first, and saves each as it ends.
+
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+
+import { ROOT } from '../../e2e/lib/index.mjs';
+import { runBrokered } from './brokered.mjs';
+import { runBusyRooms, runQuietRooms } from './chat.mjs';
+import { checkLedger, checkReport } from './checks.mjs';
+import { runPersistence } from './persistence.mjs';
+import { readPlan } from './plan.mjs';
+import { BUILD } from './programs.mjs';
+import { asText, publish, RESULTS } from './report.mjs';
+import { Results } from './results.mjs';
+import { runScaling } from './scaling.mjs';
+import { Stage } from './stage.mjs';
+
+const plan = readPlan(process.argv.slice(2));
+const outcomes = [];
+
+const STAGES = [
+  { workloads: ['A', 'E'], transports: plan.transports, run: runBusyRooms },
+  { workloads: ['B'], transports: plan.transports, run: runQuietRooms },
+  { workloads: ['C', 'D'], run: runBrokered },
+  { workloads: ['persistence'], run: runPersistence },
+  { workloads: ['scaling'], transports: plan.transports, run: runScaling },
+];
+
+function describeRun() {
+  const system = /^PRETTY_NAME="(.*)"/m.exec(fs.readFileSync('/etc/os-release', 'utf8'))[1];
+  const hardware = `${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${Math.round(os.totalmem() / 2 ** 30)} GiB`;
+  const machine = `${hardware}, ${system}, Linux ${os.release().split('-')[0]}`;
+  return { date: new Date().toISOString().slice(0, 10), command: plan.command, machine };
+}
+
+/** A stage that breaks off leaves no figures, and the run goes on with the next. */
+async function perform(stage, work) {
+  try {
+    await work(stage);
+  } catch (failure) {
+    stage.entries = [];
+    stage.fail(failure.message);
+  }
+  await stage.close();
+  outcomes.push(stage.failures);
+  return stage.entries.filter(({ windows }) => windows.length > 0).map((entry) => ({ ...entry, run: describeRun() }));
+}
+
+const fresh = new Results();
+const saved = Results.load(path.join(ROOT, RESULTS));
+
+for (const { workloads, transports = [undefined], run } of plan.reportOnly ? [] : STAGES) {
+  if (!workloads.some((workload) => plan.workloads.includes(workload))) continue;
+  for (const transport of transports) {
+    const entries = await perform(new Stage(plan, workloads, transport), run);
+    for (const results of [fresh, saved]) results.replace(entries);
+    fresh.save(path.join(BUILD, 'last-run.jsonl'));
+    if (plan.publishes) publish(ROOT, saved);
+  }
+}
+
+if (plan.reportOnly) publish(ROOT, saved);
+else if (!plan.toy) console.log(`\n${asText(fresh)}\n`);
+
+if (plan.command === 'tests/bench/run toy') {
+  await perform(new Stage(plan, ['ledger']), checkLedger);
+  await perform(new Stage(plan, ['report']), (stage) => checkReport(stage, fresh));
+}
+
+const failed = outcomes.filter((failures) => failures.length > 0);
+for (const failure of failed.flat()) console.log(`FAILED ${failure}`);
+if (!plan.reportOnly) console.log(`${outcomes.length - failed.length} passed, ${failed.length} failed`);
+process.exitCode = failed.length > 0 ? 1 : 0;

@@ -1,0 +1,83 @@
+// The command line: what to run, how long, and whether the results go into the manual.
+
+import { parseArgs } from 'node:util';
+
+import { TRANSPORTS } from './format.mjs';
+import { SERVERS } from './servers.mjs';
+
+const WORKLOADS = ['A', 'B', 'C', 'D', 'E', 'persistence', 'scaling'];
+
+const USAGE = `usage: tests/bench/run [MODE] [OPTION...]
+
+Modes
+  (none)   measure, in about ten minutes, and write docs/performance.md as the results come
+  long     the same with longer windows and more rounds, in about an hour
+  toy      run each workload at toy size, to check that every message arrives; no figures are kept
+  report   measure nothing; rewrite the tables and charts from the saved results
+
+Options; a list has commas
+  --workloads LIST    ${WORKLOADS.join(', ')}
+  --transports LIST   ${TRANSPORTS.join(', ')} (for A, B, E and scaling)
+  --servers LIST      ${Object.keys(SERVERS).join(', ')} (for A, B and E; the manual is left alone)
+  --rounds N          turns of each server
+  --seconds N         length of a turn
+  --warm-up N         seconds of warm-up for CometD; the others get a share of it
+  --profile           also show where perf finds the gateway's time (the manual is left alone)
+  --print             leave the manual alone
+
+COMETGW names another binary than a fresh release build.`;
+
+const MODES = {
+  measure: { rounds: 3, seconds: 1.5, warmUp: 18, patienceMs: 1000 },
+  long: { rounds: 7, seconds: 6, warmUp: 40, patienceMs: 2000 },
+  toy: { rounds: 1, seconds: 0.15, warmUp: 0, patienceMs: 30_000, toy: true },
+  report: { reportOnly: true },
+};
+
+function chosen(option, text, known) {
+  const find = (word) => known.find((name) => name.toLowerCase() === word.trim().toLowerCase());
+  const unknown = text?.split(',').find((word) => !find(word));
+  if (unknown !== undefined) throw new Error(`--${option} takes ${known.join(', ')}, not "${unknown}"`);
+  return text?.split(',').map(find) ?? known;
+}
+
+function positive(option, text, otherwise) {
+  if (text !== undefined && !(Number(text) > 0)) throw new Error(`--${option} takes a number above 0, not "${text}"`);
+  return Number(text ?? otherwise);
+}
+
+function parse(args) {
+  const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
+  const lists = { workloads: text, transports: text, servers: text };
+  const options = { ...lists, rounds: text, seconds: text, 'warm-up': text, profile: flag, print: flag };
+  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+  const name = positionals.join(' ') || 'measure';
+  if (!Object.hasOwn(MODES, name)) throw new Error(`there is no mode "${name}"`);
+  const mode = MODES[name];
+  return {
+    ...mode,
+    workloads: chosen('workloads', values.workloads, WORKLOADS),
+    transports: chosen('transports', values.transports, TRANSPORTS),
+    servers: chosen('servers', values.servers, Object.keys(SERVERS)),
+    rounds: positive('rounds', values.rounds, mode.rounds),
+    seconds: positive('seconds', values.seconds, mode.seconds),
+    warmUp: positive('warm-up', values['warm-up'], mode.warmUp),
+    profile: values.profile,
+    publishes: !(mode.toy || values.servers || values.profile || values.print),
+    command: ['tests/bench/run', ...args].join(' '),
+  };
+}
+
+/** Ends the process on `--help`, or if the arguments are wrong. */
+export function readPlan(args) {
+  if (args.includes('--help')) {
+    console.log(USAGE);
+    process.exit(0);
+  }
+  try {
+    return parse(args);
+  } catch (failure) {
+    console.error(`${failure.message}\n\n${USAGE}`);
+    process.exit(2);
+  }
+}

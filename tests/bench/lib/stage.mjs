@@ -1,0 +1,139 @@
+// A stage is one workload on one transport. Its contenders are all attached first and then measured in
+// turns, so that a slow spell of the machine falls on all of them alike.
+
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { BUILD, converse, memoryOf, profile } from './programs.mjs';
+
+/** For a server to take the last polls of its new clients, or to catch up on its timers after a pause. */
+const SETTLE_MS = 150;
+
+const FAULTS = ['missing', 'duplicates', 'misrouted', 'damaged', 'failedClients'];
+
+/** What went wrong in a window, in words; empty if every message that was sent arrived once and whole. */
+export function faultsOf(window, kinds = FAULTS) {
+  return kinds
+    .filter((kind) => window[kind])
+    .map((kind) => `${window[kind]} ${kind}`)
+    .join(', ');
+}
+
+const flags = (options) =>
+  Object.entries(options).flatMap(([name, value]) => {
+    const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    if (typeof value === 'boolean') return value ? [flag] : [];
+    return [value ?? []].flat().flatMap((each) => [flag, each]);
+  });
+
+/** A server with its clients. `entry` is what is saved of it. */
+class Contender {
+  constructor(stage, server, load, entry) {
+    Object.assign(this, { stage, server, load, entry });
+  }
+
+  /** Publishes `rate` messages a second, and resolves to what the load generator saw. */
+  publish(seconds, rate = this.entry.rate, patienceMs = this.stage.plan.patienceMs) {
+    const count = Math.ceil(rate * seconds);
+    return this.load.ask(`window ${count} ${Math.round(seconds * 1000)} ${patienceMs}`);
+  }
+
+  /** Keeps `window` among the results. A server that fell behind is a figure, but a lost message is a failure. */
+  record(window) {
+    const faults = faultsOf(window, this.stage.plan.toy ? [...FAULTS, 'unsent'] : FAULTS);
+    this.entry.windows.push(window);
+    if (faults) this.stage.fail(`${this.entry.name}: ${faults}. ${this.load.complaints}`);
+    return window;
+  }
+
+  pause() {
+    process.kill(this.server.pid, 'SIGSTOP');
+  }
+
+  resume() {
+    process.kill(this.server.pid, 'SIGCONT');
+  }
+
+  /** Runs `work` on a paused server. The timers and collectors of those not in turn then disturb nobody. */
+  async awake(work) {
+    this.resume();
+    await sleep(this.stage.plan.toy ? 0 : SETTLE_MS);
+    return work().finally(() => this.pause());
+  }
+}
+
+/** Also a scope for the harness: what is started on it ends with `close`. */
+export class Stage {
+  entries = [];
+  failures = [];
+  #endings = [];
+
+  /** Entries belong to the first of `workloads` unless they say otherwise. */
+  constructor(plan, workloads, transport) {
+    const title = [workloads.join('+'), transport].filter(Boolean).join(' ');
+    Object.assign(this, { plan, workload: workloads[0], transport, title });
+  }
+
+  after(ending) {
+    this.#endings.push(ending);
+  }
+
+  async close() {
+    for (const ending of this.#endings) await ending().catch((failure) => this.fail(failure.message));
+  }
+
+  say(text) {
+    const seconds = Math.round(process.uptime());
+    console.log(`[${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}] ${this.title}: ${text}`);
+  }
+
+  fail(text) {
+    this.failures.push(`${this.title}: ${text.trim()}`);
+    this.say(`FAILED: ${text.trim()}`);
+  }
+
+  addEntry(fields) {
+    const entry = { workload: this.workload, transport: this.transport, ...fields, windows: [] };
+    this.entries.push(entry);
+    return entry;
+  }
+
+  /**
+   * Attaches clients to `server`. Beside `rate` and `publishers`, `crowd` holds options of bench-load. CPU time and memory are
+   * kept for each of `pids`.
+   */
+  async attach(name, server, { rate, publishers = 0, ...crowd }, pids = [server.pid]) {
+    const emptyBytes = pids.map(memoryOf);
+    const load = converse(this, 'load', flags({ port: server.port, transport: this.transport, ...crowd, pid: pids }));
+    const { wallUs } = await load.next();
+    await sleep(this.plan.toy ? 0 : SETTLE_MS);
+    const { clients, rooms, payload } = crowd;
+    const sizes = { clients, rooms, payload, rate, emptyBytes, idleBytes: pids.map(memoryOf) };
+    await load.ask(`publishers ${publishers}`);
+    this.say(`${name} has ${clients} clients after ${(wallUs / 1e6).toFixed(1)} s`);
+    return new Contender(this, server, load, this.addEntry({ name, version: server.version, ...sizes }));
+  }
+
+  /** Calls `turn` for each contender in each round. Every round starts with another one. */
+  async inTurns(contenders, turn, rounds = this.plan.rounds) {
+    for (let round = 0; round < rounds; round++) {
+      const first = round % contenders.length;
+      for (const contender of [...contenders.slice(first), ...contenders.slice(0, first)])
+        this.say(`round ${round + 1}, ${contender.entry.name}: ${await turn(contender)}`);
+    }
+  }
+
+  /** One measured window. Resolves to a line on it. */
+  async measure(contender, seconds = this.plan.seconds) {
+    const { cpuUs, delivered, unsent, p99Ms } = contender.record(await contender.publish(seconds));
+    const costs = cpuUs.map((time) => (time / delivered).toFixed(1)).join(' + ');
+    return `${costs} µs a delivery, p99 ${p99Ms} ms${unsent ? `, ${unsent} publishes not taken in time` : ''}`;
+  }
+
+  /** With `--profile`, shows where a gateway's time goes during `work`, which is not among the results. */
+  async profile(contender, work = () => contender.publish(2 * this.plan.seconds)) {
+    if (!this.plan.profile || !contender.server.gateway) return;
+    const file = path.join(BUILD, `${this.title} ${contender.entry.name}.perf`.replace(/[^\w.]+/g, '-'));
+    this.say(`profile of ${contender.entry.name}\n${await profile(this, contender.server.pid, file, work)}`);
+  }
+}

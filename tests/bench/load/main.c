@@ -1,0 +1,228 @@
+/* bench-load: an open-loop load generator. It attaches its subscribers, prints one line of JSON, and keeps
+ * them attached while it answers each command on standard input with another line:
+ *
+ *   window COUNT MS PATIENCE_MS  publish COUNT messages evenly over MS, and account for every delivery
+ *   expect COUNT PATIENCE_MS     the same, where another program has published the next COUNT messages
+ *   publishers COUNT             add so many publishing connections
+ *   reconnect                    every subscriber drops its connection at once and starts a new session
+ *
+ * Latency runs from when a publish was due, not from when it was written, so a stalled server cannot hide
+ * behind a stalled generator. A message still unsent PATIENCE_MS after its window stays unsent. */
+#include <err.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "../scan.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "client.h"
+
+enum { PUBLISHERS_MAX = 256 };
+enum { JOINING_AT_ONCE = 128, JOIN_LIMIT_US = 120000000, SILENCE_LIMIT_US = 3000000, TICK_US = 5000 };
+
+typedef struct {
+    int64_t wall_us, own_us, server_us[PIDS_MAX];
+} clocks;
+
+static client *subscribers;
+static client publishers[PUBLISHERS_MAX];
+static long publisher_count;
+
+static int64_t cpu_us(long pid)
+{
+    clockid_t clock;
+    struct timespec time;
+    if (clock_getcpuclockid((pid_t)pid, &clock) || clock_gettime(clock, &time))
+        errx(2, "process %ld has ended", pid);
+    return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
+static clocks read_clocks(void)
+{
+    clocks now = {.wall_us = cgw_clock_us(), .own_us = cpu_us(0)};
+    for (int i = 0; i < options.pid_count; i++)
+        now.server_us[i] = cpu_us(options.pids[i]);
+    return now;
+}
+
+/* Starts a line of JSON with what has been spent since `start`. */
+static void print_costs(const clocks *start)
+{
+    clocks end = read_clocks();
+    printf("{\"failedClients\":%ld,\"wallUs\":%ld,\"loadCpuUs\":%ld,\"cpuUs\":[", crowd.failed,
+           end.wall_us - start->wall_us, end.own_us - start->own_us);
+    for (int i = 0; i < options.pid_count; i++)
+        printf("%s%ld", i ? "," : "", end.server_us[i] - start->server_us[i]);
+    printf("]");
+}
+
+static void print_deliveries(void)
+{
+    printf(",\"unsent\":%ld,\"delivered\":%ld,\"missing\":%ld,\"duplicates\":%ld,\"misrouted\":%ld,"
+           "\"damaged\":%ld,\"responses\":%ld,\"spanUs\":%ld,\"p50Ms\":%.3f,\"p99Ms\":%.3f}\n",
+           ledger.planned - ledger.sent, ledger.delivered, ledger.expected - ledger.delivered,
+           ledger.duplicates, ledger.misrouted, ledger.damaged, crowd.responses,
+           ledger.last_delivery_us - ledger.first_delivery_us, ledger_latency_ms(0.5),
+           ledger_latency_ms(0.99));
+    crowd.responses = 0;
+}
+
+/* Starts `count` clients, no more than `at_once` ahead of those that are ready. */
+static void join(client *clients, long count, long at_once)
+{
+    int64_t deadline_us = cgw_clock_us() + JOIN_LIMIT_US;
+    long before = crowd.ready;
+    for (long started = 0; crowd.ready - before < count;) {
+        if (crowd.failed || cgw_clock_us() > deadline_us)
+            errx(1, "only %ld of %ld clients could join", crowd.ready - before, count);
+        long until = crowd.ready - before + at_once;
+        for (; started < count && started < until; started++)
+            clients[started].protocol->start(&clients[started]);
+        net_poll(cgw_clock_us() + TICK_US);
+    }
+}
+
+static client *free_publisher(void)
+{
+    static long turn;
+    for (long i = 0; i < publisher_count; i++) {
+        client *publisher = &publishers[turn++ % publisher_count];
+        if (publisher->ready && web_is_free(&publisher->web))
+            return publisher;
+    }
+    return NULL;
+}
+
+static void publish_on_schedule(int64_t give_up_us)
+{
+    static cgw_buf payload;
+    for (int64_t now_us; ledger.sent < ledger.planned && (now_us = cgw_clock_us()) < give_up_us;) {
+        client *publisher = ledger_next_due_us() <= now_us ? free_publisher() : NULL;
+        if (publisher) {
+            payload.len = 0;
+            long room = ledger_send(&payload);
+            publisher->protocol->publish(publisher, room, cgw_buf_text(&payload));
+        } else {
+            net_poll(ledger_next_due_us() > now_us ? ledger_next_due_us() : give_up_us);
+        }
+    }
+}
+
+/* Waits for as long as deliveries keep coming, so that a slow server is not taken for one that loses them. */
+static void await_deliveries(int64_t patience_us)
+{
+    int64_t since_us = cgw_clock_us();
+    while (ledger.delivered < ledger.expected) {
+        if (ledger.last_delivery_us > since_us + SILENCE_LIMIT_US / 10)
+            since_us = ledger.last_delivery_us;
+        int64_t deadline_us = since_us + patience_us + SILENCE_LIMIT_US;
+        if (cgw_clock_us() >= deadline_us)
+            return;
+        net_poll(deadline_us);
+    }
+}
+
+static void run_window(long count, int64_t length_us, int64_t patience_us)
+{
+    clocks start = read_clocks();
+    ledger_open_window(count, length_us);
+    int64_t end_us = ledger.start_us + length_us;
+    publish_on_schedule(end_us + patience_us);
+    await_deliveries(patience_us);
+    while (cgw_clock_us() < end_us)
+        net_poll(end_us);
+    print_costs(&start);
+    print_deliveries();
+}
+
+static void expect_messages(long count, int64_t patience_us)
+{
+    clocks start = read_clocks();
+    ledger_open_window(count, 0);
+    while (ledger.sent < count)
+        ledger_send(client_scratch());
+    puts("{\"expecting\":true}");
+    await_deliveries(patience_us);
+    print_costs(&start);
+    print_deliveries();
+}
+
+static void reconnect(void)
+{
+    clocks start = read_clocks();
+    for (long i = 0; i < options.clients; i++)
+        client_reset(&subscribers[i]);
+    join(subscribers, options.clients, options.clients);
+    print_costs(&start);
+    puts("}");
+}
+
+static void add_publishers(long count)
+{
+    clocks start = read_clocks();
+    bool fed = options.feed.address.sin_port;
+    if (publisher_count + count > PUBLISHERS_MAX)
+        errx(2, "there can be at most %d publishers", PUBLISHERS_MAX);
+    client *added = publishers + publisher_count;
+    for (long i = 0; i < count; i++)
+        client_init(&added[i], fed ? &stomp_protocol : subscribers->protocol,
+                    fed ? &options.feed : &options.server, NULL);
+    if (count && !added->protocol->publish)
+        errx(2, "the protocol \"%s\" cannot publish; give --feed", options.protocol);
+    publisher_count += count;
+    join(added, count, JOINING_AT_ONCE);
+    print_costs(&start);
+    puts("}");
+}
+
+static void obey(const char *line)
+{
+    cgw_text command = cgw_text_of(line);
+    cgw_text rest = command;
+    long numbers[3];
+    for (size_t i = 0; i < CGW_COUNT(numbers); i++)
+        numbers[i] = scan_number(rest = scan_after(rest, " "));
+
+    if (cgw_text_starts(command, CGW_TEXT("window ")) && numbers[0] && publisher_count)
+        run_window(numbers[0], numbers[1] * 1000, numbers[2] * 1000);
+    else if (cgw_text_starts(command, CGW_TEXT("expect ")) && numbers[0])
+        expect_messages(numbers[0], numbers[1] * 1000);
+    else if (cgw_text_starts(command, CGW_TEXT("publishers ")))
+        add_publishers(numbers[0]);
+    else if (cgw_text_is(command, "reconnect\n"))
+        reconnect();
+    else
+        errx(2, "cannot obey: %s", line);
+}
+
+static const protocol *chosen_protocol(void)
+{
+    const protocol *all[] = {&bayeux_protocol, &nchan_protocol, &stomp_protocol, &stream_protocol};
+    for (size_t i = 0; i < CGW_COUNT(all); i++)
+        if (strcmp(all[i]->name, options.protocol) == 0)
+            return all[i];
+    errx(2, "no protocol is named \"%s\"", options.protocol);
+}
+
+static void add_subscribers(void)
+{
+    clocks start = read_clocks();
+    subscribers = cgw_alloc((size_t)options.clients * sizeof *subscribers);
+    for (long i = 0; i < options.clients; i++)
+        client_init(&subscribers[i], chosen_protocol(), &options.server, ledger_seat_client());
+    join(subscribers, options.clients, JOINING_AT_ONCE);
+    print_costs(&start);
+    puts("}");
+}
+
+int main(int argc, char **argv)
+{
+    options_parse(argc, argv);
+    (void)setvbuf(stdin, NULL, _IONBF, 0); /* a buffered command would be hidden from poll() */
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    net_start(options.clients * (options_transport_is("eventsource") ? 2 : 1) + PUBLISHERS_MAX);
+    add_subscribers();
+    for (char line[100]; net_await_command(), fgets(line, sizeof line, stdin);)
+        obey(line);
+    return 0;
+}

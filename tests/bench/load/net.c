@@ -1,0 +1,159 @@
+#include "net.h"
+
+#include <err.h>
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+enum { BATCH = 64, READ_SIZE = 1 << 17, SOURCE_ADDRESSES = 250, SPARE_DESCRIPTORS = 16 };
+
+static int epoll_fd, timer_fd;
+static SSL_CTX *tls_context;
+
+void net_start(long connections)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    if (setrlimit(RLIMIT_NOFILE, &files) || files.rlim_cur < (rlim_t)connections + SPARE_DESCRIPTORS)
+        errx(2, "the limit on open files is too low for %ld connections; raise `ulimit -Hn`", connections);
+
+    epoll_fd = epoll_create1(0);
+    timer_fd = timerfd_create(CLOCK_MONOTONIC, 0);
+    if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, timer_fd, &(struct epoll_event){.events = EPOLLIN}))
+        err(2, "epoll");
+
+    (void)signal(SIGPIPE, SIG_IGN);
+    tls_context = SSL_CTX_new(TLS_client_method());
+    SSL_CTX_set_mode(tls_context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+}
+
+static void watch(net_socket *socket, int operation, bool blocked)
+{
+    struct epoll_event event = {EPOLLIN | (blocked ? EPOLLOUT : 0), {.ptr = socket}};
+    socket->blocked = blocked;
+    if (epoll_ctl(epoll_fd, operation, socket->fd, &event))
+        err(2, "epoll_ctl");
+}
+
+/* Many loopback source addresses keep the kernel's search for a free port short. */
+static int dial(const endpoint *to)
+{
+    static unsigned turn;
+    struct sockaddr_in from = {.sin_family = AF_INET,
+                               .sin_addr.s_addr = htonl(0x7f010001 + turn++ % SOURCE_ADDRESSES)};
+    int on = 1;
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        err(2, "socket");
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
+    if (bind(fd, (struct sockaddr *)&from, sizeof from) ||
+        (connect(fd, (const struct sockaddr *)&to->address, sizeof to->address) && errno != EINPROGRESS))
+        err(2, "connect");
+    return fd;
+}
+
+void net_open(net_socket *socket, const endpoint *to)
+{
+    socket->fd = dial(to);
+    if (to->tls) {
+        socket->tls = SSL_new(tls_context);
+        SSL_set_fd(socket->tls, socket->fd);
+        SSL_set_connect_state(socket->tls);
+    }
+    watch(socket, EPOLL_CTL_ADD, false);
+}
+
+void net_close(net_socket *socket)
+{
+    if (socket->fd)
+        close(socket->fd);
+    SSL_free(socket->tls);
+    socket->tls = NULL;
+    socket->fd = 0;
+    socket->out.len = 0;
+}
+
+/* A hard error is left for the next read to report. */
+void net_flush(net_socket *socket)
+{
+    cgw_buf *out = &socket->out;
+    if (out->len) {
+        ssize_t sent = socket->tls ? SSL_write(socket->tls, out->at, (int)out->len)
+                                   : send(socket->fd, out->at, out->len, 0);
+        if (sent > 0) {
+            out->len -= (size_t)sent;
+            memmove(out->at, out->at + sent, out->len);
+        }
+    }
+    bool blocked = out->len && !(socket->tls && SSL_want_read(socket->tls));
+    if (blocked != socket->blocked)
+        watch(socket, EPOLL_CTL_MOD, blocked);
+}
+
+/* Like recv: 0 once the connection has ended, and negative if there is nothing yet. */
+static ssize_t read_some(net_socket *socket, char *to)
+{
+    if (!socket->tls) {
+        ssize_t got = recv(socket->fd, to, READ_SIZE, 0);
+        return got < 0 && errno != EAGAIN ? 0 : got;
+    }
+    int got = SSL_read(socket->tls, to, READ_SIZE);
+    if (got > 0)
+        return got;
+    int error = SSL_get_error(socket->tls, got);
+    return error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE ? -1 : 0;
+}
+
+static void serve(net_socket *socket, uint32_t events)
+{
+    static char bytes[READ_SIZE + 1];
+    ssize_t got = events == EPOLLOUT ? -1 : read_some(socket, bytes);
+    if (got >= 0) {
+        bytes[got] = '\0';
+        socket->received(socket, got ? (cgw_text){bytes, (size_t)got} : CGW_NO_TEXT);
+    }
+    if (socket->fd)
+        net_flush(socket); /* after a read too, since that may have finished a TLS handshake */
+}
+
+static void serve_batch(int timeout_ms)
+{
+    struct epoll_event events[BATCH];
+    int count = epoll_wait(epoll_fd, events, BATCH, timeout_ms);
+    for (int i = 0; i < count; i++) {
+        net_socket *socket = events[i].data.ptr;
+        if (socket && socket->fd)
+            serve(socket, events[i].events);
+    }
+}
+
+/* 0 stops the timer. */
+static void set_timer(int64_t deadline_us)
+{
+    static int64_t armed_us;
+    struct itimerspec when = {.it_value = {deadline_us / 1000000, deadline_us % 1000000 * 1000}};
+    if (deadline_us != armed_us)
+        timerfd_settime(timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
+    armed_us = deadline_us;
+}
+
+void net_poll(int64_t deadline_us)
+{
+    set_timer(deadline_us);
+    serve_batch(-1);
+}
+
+void net_await_command(void)
+{
+    struct pollfd sources[] = {{.fd = STDIN_FILENO, .events = POLLIN}, {.fd = epoll_fd, .events = POLLIN}};
+    set_timer(0);
+    while (poll(sources, 2, -1) < 0 || !sources[0].revents)
+        serve_batch(0);
+}

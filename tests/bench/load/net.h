@@ -1,0 +1,26 @@
+/* net.h: non-blocking sockets, plain or TLS, and the one loop that serves them. */
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "base/buf.h"
+#include "options.h"
+
+/* A zeroed one is closed. */
+typedef struct net_socket {
+    int fd;
+    SSL *tls;
+    bool blocked; /* waiting for room to write */
+    cgw_buf out;  /* append to it, then call net_flush */
+    /* Gets each read, with a NUL after it. Absent text means that the connection has ended. */
+    void (*received)(struct net_socket *socket, cgw_text bytes);
+} net_socket;
+
+void net_start(long connections);
+void net_open(net_socket *socket, const endpoint *to);
+void net_flush(net_socket *socket);
+void net_close(net_socket *socket);
+/* Serves one batch of events, waiting for it until `deadline_us` at the latest. */
+void net_poll(int64_t deadline_us);
+/* Serves the sockets until standard input can be read. */
+void net_await_command(void);

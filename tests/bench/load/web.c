@@ -1,0 +1,239 @@
+#include "web.h"
+
+#include <strings.h>
+
+#include "../scan.h"
+#include "base/alloc.h"
+
+enum { FRAME_FINAL = 0x80, FRAME_MASKED = 0x80, FRAME_TEXT = 1, FRAME_CLOSE = 8, FRAME_PING, FRAME_PONG };
+
+void web_close(web_connection *web)
+{
+    net_close(&web->socket);
+    web->state = WEB_IDLE;
+    web->unread.len = web->partial.len = 0;
+}
+
+bool web_is_free(const web_connection *web)
+{
+    return (web->state == WEB_IDLE || web->state == WEB_FRAMES) && !web->socket.out.len;
+}
+
+static void fail(web_connection *web, const char *why, cgw_text detail)
+{
+    web_close(web);
+    web->handlers->failed(web, why, detail);
+}
+
+/* The mask key is zero, which leaves the payload as it is. */
+static void send_frame(web_connection *web, int opcode, cgw_text payload)
+{
+    bool brief = payload.len < 126;
+    char head[8] = {(char)(FRAME_FINAL | opcode), (char)(FRAME_MASKED | (brief ? payload.len : 126))};
+    if (!brief) {
+        head[2] = (char)(payload.len >> 8);
+        head[3] = (char)payload.len;
+    }
+    cgw_buf_add(&web->socket.out, (cgw_text){head, brief ? 6 : 8});
+    cgw_buf_add(&web->socket.out, payload);
+    net_flush(&web->socket);
+}
+
+void web_send_text(web_connection *web, cgw_text text)
+{
+    send_frame(web, FRAME_TEXT, text);
+}
+
+static void take_fragment(web_connection *web, cgw_text payload, bool final)
+{
+    cgw_buf_add(&web->partial, payload);
+    if (!final)
+        return;
+    cgw_text message = cgw_buf_text(&web->partial);
+    web->partial.len = 0;
+    web->handlers->message(web, message);
+}
+
+/* Each parser returns how many bytes it used, or 0 if it needs more. */
+static size_t parse_frame(web_connection *web, cgw_text input)
+{
+    const unsigned char *bytes = (const unsigned char *)input.at;
+    if (input.len < 2)
+        return 0;
+    size_t length = bytes[1] & 127;
+    size_t head = length == 127 ? 10 : length == 126 ? 4 : 2;
+    if (input.len < head)
+        return 0;
+    for (size_t i = 2; i < head; i++)
+        length = (i > 2 ? length << 8 : 0) | bytes[i];
+    if (input.len - head < length)
+        return 0;
+
+    cgw_text payload = {input.at + head, length};
+    int opcode = bytes[0] & 15;
+    if (opcode == FRAME_CLOSE)
+        fail(web, "the server closed the WebSocket", length > 2 ? scan_skip(payload, 2) : CGW_TEXT(""));
+    else if (opcode == FRAME_PING)
+        send_frame(web, FRAME_PONG, payload);
+    else if (opcode != FRAME_PONG)
+        take_fragment(web, payload, bytes[0] & FRAME_FINAL);
+    return head + length;
+}
+
+static size_t parse_chunk(cgw_text input, cgw_text *chunk)
+{
+    cgw_text rest = scan_after(input, "\r\n");
+    if (!rest.at)
+        return 0;
+    *chunk = (cgw_text){rest.at, strtoul(input.at, NULL, 16)};
+    return rest.len < chunk->len + 2 ? 0 : input.len - rest.len + chunk->len + 2;
+}
+
+static size_t parse_events(web_connection *web, cgw_text input)
+{
+    cgw_text chunk;
+    size_t used = parse_chunk(input, &chunk);
+    if (used && !chunk.len)
+        fail(web, "the server ended the stream", chunk);
+    else if (used)
+        take_fragment(web, chunk, chunk.at[chunk.len - 1] == '\n');
+    return used;
+}
+
+cgw_text web_header(cgw_text head, const char *name)
+{
+    size_t length = strlen(name);
+    for (cgw_text line = head; (line = scan_after(line, "\n")).len > length;)
+        if (strncasecmp(line.at, name, length) == 0)
+            return scan_before(scan_skip(line, length + (line.at[length] == ' ')), "\r");
+    return CGW_NO_TEXT;
+}
+
+/* Finds the body at the start of `rest`, and moves `rest` past it. Absent if it is not all there yet. */
+static cgw_text take_body(cgw_text head, cgw_text *rest)
+{
+    static cgw_buf joined;
+    cgw_text length = web_header(head, "Content-Length:");
+    if (length.at || !web_header(head, "Transfer-Encoding:").at) {
+        cgw_text body = {rest->at, (size_t)scan_number(length)};
+        if (rest->len < body.len)
+            return CGW_NO_TEXT;
+        *rest = scan_skip(*rest, body.len);
+        return body;
+    }
+    joined.len = 0;
+    cgw_text chunk;
+    for (size_t used; (used = parse_chunk(*rest, &chunk));) {
+        *rest = scan_skip(*rest, used);
+        if (!chunk.len)
+            return cgw_buf_text(&joined);
+        cgw_buf_add(&joined, chunk);
+    }
+    return CGW_NO_TEXT;
+}
+
+static void finish_exchange(web_connection *web, cgw_text head, cgw_text body)
+{
+    web->state = WEB_IDLE;
+    if (cgw_text_is(web_header(head, "Connection:"), "close"))
+        web_close(web);
+    if (web->handlers->head)
+        web->handlers->head(web, head);
+    web->handlers->message(web, body);
+}
+
+static size_t parse_response(web_connection *web, cgw_text input)
+{
+    cgw_text rest = scan_after(input, "\r\n\r\n");
+    if (!rest.at)
+        return 0;
+    cgw_text head = {input.at, input.len - rest.len};
+    long status = scan_number(scan_after(head, " "));
+    if (web->state == WEB_UPGRADE ? status != 101 : status / 100 != 2) {
+        fail(web, "unexpected response", input);
+    } else if (web->state == WEB_UPGRADE || web->state == WEB_STREAM_HEAD) {
+        web->state = web->state == WEB_UPGRADE ? WEB_FRAMES : WEB_STREAM;
+        web->handlers->opened(web);
+    } else {
+        cgw_text body = take_body(head, &rest);
+        if (!body.at)
+            return 0;
+        finish_exchange(web, head, body);
+    }
+    return input.len - rest.len;
+}
+
+static size_t parse(web_connection *web, cgw_text input)
+{
+    if (web->state == WEB_FRAMES)
+        return parse_frame(web, input);
+    return web->state == WEB_STREAM ? parse_events(web, input) : parse_response(web, input);
+}
+
+static void received(net_socket *socket, cgw_text bytes)
+{
+    web_connection *web = CGW_OWNER(socket, web_connection, socket);
+    cgw_buf *unread = &web->unread;
+    if (!bytes.at) {
+        if (web->state == WEB_IDLE)
+            web_close(web); /* a server may close a connection that is between requests */
+        else
+            fail(web, "the connection was lost", CGW_TEXT(""));
+        return;
+    }
+    cgw_buf_add(unread, bytes);
+    size_t done = 0;
+    /* A handler that closes the connection empties `unread`, which ends the loop. */
+    for (size_t used = 1; used && done < unread->len; done += used)
+        used = parse(web, scan_skip(cgw_buf_text(unread), done));
+    unread->len = done < unread->len ? unread->len - done : 0;
+    memmove(unread->at, unread->at + done, unread->len);
+}
+
+static cgw_buf *begin_request(web_connection *web, const char *method, const char *suffix, web_state expect)
+{
+    cgw_buf *out = &web->socket.out;
+    if (!web->socket.fd) {
+        web->socket.received = received;
+        net_open(&web->socket, web->to);
+    }
+    web->state = expect;
+    cgw_buf_printf(out, "%s %s%s HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n", method, web->to->path, suffix,
+                   ntohs(web->to->address.sin_port));
+    cgw_buf_add(out, cgw_buf_text(&web->headers));
+    if (options.token)
+        cgw_buf_printf(out, "Authorization: Bearer %s\r\n", options.token);
+    return out;
+}
+
+static void get(web_connection *web, const char *suffix, web_state expect, const char *headers)
+{
+    cgw_buf_printf(begin_request(web, "GET", suffix, expect), "%s\r\n", headers);
+    net_flush(&web->socket);
+}
+
+void web_get(web_connection *web, const char *suffix)
+{
+    get(web, suffix, WEB_RESPONSE, "");
+}
+
+void web_open_stream(web_connection *web, const char *suffix)
+{
+    get(web, suffix, WEB_STREAM_HEAD, "Accept: text/event-stream\r\n");
+}
+
+void web_open_websocket(web_connection *web, const char *suffix)
+{
+    get(web, suffix, WEB_UPGRADE,
+        "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+        "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n");
+}
+
+void web_post(web_connection *web, const char *suffix, cgw_text json)
+{
+    cgw_buf *out = begin_request(web, "POST", suffix, WEB_RESPONSE);
+    cgw_buf_printf(out, "Content-Type: application/json;charset=UTF-8\r\nContent-Length: %zu\r\n\r\n",
+                   json.len);
+    cgw_buf_add(out, json);
+    net_flush(&web->socket);
+}
