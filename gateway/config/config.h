@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     cgw_endpoint endpoint;
     bool tls;
+    char *user, *password, *vhost; /* as the URL had them; the broker's own fields are the ones to use */
 } cgw_broker_url;
 
 typedef struct {
@@ -51,7 +52,13 @@ typedef struct {
     bool is_variable;
 } cgw_claim_test;
 
-typedef enum { CGW_RULE_NOBODY, CGW_RULE_ANYONE, CGW_RULE_USERS, CGW_RULE_CLAIMS, CGW_RULE_WEBHOOK } cgw_rule_kind;
+typedef enum {
+    CGW_RULE_NOBODY,
+    CGW_RULE_ANYONE,
+    CGW_RULE_USERS,
+    CGW_RULE_CLAIMS,
+    CGW_RULE_WEBHOOK
+} cgw_rule_kind;
 
 typedef struct {
     cgw_rule_kind kind;
@@ -84,7 +91,9 @@ typedef struct {
     char *channel, *address, *selector; /* the templates as written */
     cgw_mapping *mapping;
     const cgw_broker *broker; /* NULL for a local route */
+    char *broker_name;        /* as written, if it was */
     char *exchange;
+    bool exact_links;   /* as written; see `on_demand` */
     char *source_queue; /* may hold {instance} */
     cgw_rules subscribe, publish;
 
@@ -117,6 +126,20 @@ typedef struct {
     char *user_claim, *cookie;
     bool enabled;
 } cgw_jwt_config;
+
+/* A flag or a variable that takes the place of a key of the file. */
+typedef struct {
+    const char *origin; /* names it in an error: "--listen", "COMETGW_LISTEN" */
+    /* Dotted, as "admin.listen". "broker.KEY" is a key of the only broker, and "topic" adds a route from
+     * CHANNEL=TOPIC. Repeats of a key make a list. */
+    const char *key;
+    const char *value;
+} cgw_override;
+
+typedef struct {
+    const cgw_override *at;
+    size_t count;
+} cgw_overrides;
 
 typedef struct cgw_config {
     atomic_uint refs;
@@ -166,12 +189,26 @@ typedef struct cgw_config {
     size_t broker_count;
     cgw_route *routes;
     size_t route_count;
+
+    /* Private. */
+    cgw_overrides overrides;
+    struct cgw_route_table *table;
+    struct cgw_pool *pool; /* owns the strings and arrays above */
 } cgw_config;
 
 /* Touches no network. On failure returns NULL, and `err` reads "FILE:LINE:COLUMN: cause". */
 cgw_config *cgw_config_load(const char *file, cgw_error *err);
 /* The same for text in memory; `file` names it, and relative paths start beside it. */
 cgw_config *cgw_config_parse(const char *file, const char *text, size_t len, cgw_error *err);
+/* The file, which may be NULL, with `overrides` on top. With neither a file nor a broker, every channel is
+ * local and open, and a warning says so. */
+cgw_config *cgw_config_compose(const char *file, cgw_overrides overrides, cgw_error *err);
+/* The same for one dotted key, so that a mistake in another does not matter. All others have their defaults.
+ */
+cgw_config *cgw_config_compose_key(const char *file, cgw_overrides overrides, const char *key,
+                                   cgw_error *err);
+/* Reads the files of `running` again, under the same overrides. */
+cgw_config *cgw_config_reload(const cgw_config *running, cgw_error *err);
 /* Returns `config`. */
 cgw_config *cgw_config_hold(cgw_config *config);
 /* Accepts NULL. */
@@ -181,3 +218,7 @@ void cgw_config_release(cgw_config *config);
 const cgw_route *cgw_config_route_of(const cgw_config *config, const char *channel);
 /* The first key that differs and cannot change without a restart, or NULL. */
 const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *next);
+
+#define CGW_NAME_RULE "up to 64 letters, digits and - _ ."
+/* Whether `text` can name an instance or a broker. */
+bool cgw_config_is_name(const char *text);

@@ -1,0 +1,22 @@
+/* options.h: flags and COMETGW_* variables, from one table. */
+#pragma once
+
+#include <stdio.h>
+
+#include "config/config.h"
+#include "config/pool.h"
+
+typedef struct {
+    const char *file;
+    cgw_overrides overrides;
+    const char *user, *claims, *ttl, *instance; /* each for one command */
+    bool help, version;
+    char **words; /* the command and its arguments */
+    int word_count;
+    cgw_pool *pool;
+} cgw_options;
+
+/* A flag wins over its variable, and an empty variable counts as unset. Free `out` either way. */
+bool cgw_options_read(int argc, char **argv, cgw_options *out, cgw_error *err);
+void cgw_options_free(cgw_options *options);
+void cgw_options_print_help(FILE *out);

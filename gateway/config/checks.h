@@ -1,0 +1,21 @@
+/* checks.h: the `finish` of each section of the key table, and what they share. */
+#pragma once
+
+#include "config/keys.h"
+
+bool cgw_root_finish(const cgw_value *root);
+bool cgw_jwt_finish(const cgw_value *jwt);
+bool cgw_tls_finish(const cgw_value *tls);
+bool cgw_broker_finish(const cgw_value *section);
+bool cgw_reply_finish(const cgw_value *reply);
+/* Runs after the brokers and `auth` are read, and after the routes before it. */
+bool cgw_route_finish(const cgw_value *section);
+
+/* Checks a route's `subscribe` or `publish` against its channel and `auth`, and drops `nobody`. */
+bool cgw_rules_finish(const cgw_value *value, const cgw_route *route, cgw_rules *rules);
+/* Checks that a certificate and a private key, both PEM text that was checked, belong together. */
+bool cgw_pem_check_pair(const cgw_value *key, const char *cert_text, const char *key_text);
+/* Warns where one route opens addresses that another guards. `routes` is their list in the document. */
+void cgw_exposure_warn(cgw_reader *reader, const cgw_node *routes);
+/* Folds a string, which may be NULL, into an id. */
+uint64_t cgw_id_add(uint64_t id, const char *text);

@@ -1,0 +1,94 @@
+/* exposure.c: finds addresses that one route guards and another leaves open. */
+#include "base/alloc.h"
+#include "config/checks.h"
+
+/* From the widest to the narrowest. */
+typedef enum { ANYONE, ALL_USERS, SOME_USERS, CLOSED, NOT_USED } audience;
+
+typedef struct {
+    audience to_subscribe, to_publish;
+} audiences;
+
+static audience audience_of(const cgw_route *route, const cgw_rules *rules, bool is_private)
+{
+    /* A route that allows nothing is there to block; one that only writes says nothing about readers. */
+    if (!rules->count)
+        return route->subscribe.count || route->publish.count ? NOT_USED : CLOSED;
+    audience widest = SOME_USERS;
+    for (size_t i = 0; i < rules->count && !is_private && widest != ANYONE; i++)
+        widest = rules->at[i].kind == CGW_RULE_ANYONE  ? ANYONE
+                 : rules->at[i].kind == CGW_RULE_USERS ? ALL_USERS
+                                                       : widest;
+    return widest;
+}
+
+static audiences audiences_of(const cgw_route *route)
+{
+    bool is_private = cgw_mapping_uses_identity(route->mapping);
+    if (!route->broker)
+        return (audiences){NOT_USED, NOT_USED};
+    return (audiences){
+        route->reply.enabled ? NOT_USED
+                             : audience_of(route, &route->subscribe, is_private || route->recipient),
+        audience_of(route, &route->publish, is_private),
+    };
+}
+
+static bool is_wider(audience open, audience guarded)
+{
+    return open <= ALL_USERS && open < guarded && guarded != NOT_USED;
+}
+
+static const char *exchange_of(const cgw_route *route)
+{
+    return route->exchange ? route->exchange : "amq.topic";
+}
+
+static const char *any_header(cgw_values *values, const char *variable)
+{
+    (void)values;
+    return variable;
+}
+
+/* Whether `open` leads to an address of `guarded`, by a channel that no earlier route takes from it. */
+static bool reaches(const cgw_config *config, const cgw_route *open, const cgw_route *guarded)
+{
+    char address[CGW_ADDRESS_MAX + 1], channel[CGW_CHANNEL_MAX + 1];
+    if (open->broker != guarded->broker || open->kind != guarded->kind ||
+        !cgw_mapping_common_address(open->mapping, guarded->mapping, address) ||
+        strcmp(exchange_of(open), exchange_of(guarded)) != 0)
+        return false;
+    if (!cgw_mapping_to_channel(open->mapping, address, &(cgw_values){any_header}, channel))
+        return cgw_mapping_selects_by_channel(open->mapping); /* then the address alone gives no channel */
+    return cgw_config_route_of(config, channel) == open;
+}
+
+static void warn_of_route(cgw_reader *reader, const cgw_node *node, const cgw_route *open,
+                          const audiences *all)
+{
+    const cgw_config *config = reader->config;
+    audiences own = all[open->index];
+    for (size_t i = 0; i < config->route_count; i++) {
+        const cgw_route *guarded = &config->routes[i];
+        bool reads = is_wider(own.to_subscribe, all[i].to_subscribe);
+        if ((!reads && !is_wider(own.to_publish, all[i].to_publish)) || !reaches(config, open, guarded))
+            continue;
+        cgw_reader_warn(
+            reader, node,
+            "the route %.120s lets %s %s %.120s, which covers %.120s of the guarded route %.120s; narrow "
+            "the address, or guard both alike",
+            open->channel, (reads ? own.to_subscribe : own.to_publish) == ANYONE ? "anyone" : "any user",
+            reads ? "subscribe to" : "publish to", open->address, guarded->address, guarded->channel);
+        return;
+    }
+}
+
+void cgw_exposure_warn(cgw_reader *reader, const cgw_node *routes)
+{
+    const cgw_config *config = reader->config;
+    audiences *all = cgw_pool_alloc(&reader->scratch, config->route_count * sizeof *all);
+    for (size_t i = 0; i < config->route_count; i++)
+        all[i] = audiences_of(&config->routes[i]);
+    for (size_t i = 0; i < config->route_count; i++)
+        warn_of_route(reader, cgw_node_item(routes, i), &config->routes[i], all);
+}

@@ -1,0 +1,274 @@
+/* keys.c: every key of the configuration. To add one, add a field to config.h and a row here; then write
+ * docs/configuration.md and the schema again, as the end of that page says. Keys are read in this order. */
+#include "config/keys.h"
+
+#include "base/stats.h"
+#include "config/checks.h"
+
+#define IN_CONFIG(field) .offset = offsetof(cgw_config, field)
+#define IN_BROKER(field) .offset = offsetof(cgw_broker, field)
+#define IN_ROUTE(field) .offset = offsetof(cgw_route, field)
+#define ARRAY(owner, items, length) .offset = offsetof(owner, items), .count_offset = offsetof(owner, length)
+#define RANGE(from, to) .least = (from), .most = (to)
+#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+#define SECTION(...) .section = (&(const cgw_section){__VA_ARGS__})
+
+enum {
+    TOPICS_ONLY = CGW_KEY_NOT_LOCAL | CGW_KEY_NOT_QUEUE,
+    QUEUES_ONLY = CGW_KEY_NOT_LOCAL | CGW_KEY_NOT_TOPIC,
+    READING = CGW_KEY_FOR_READERS | CGW_KEY_NOT_REPLY,
+};
+
+_Static_assert(CGW_WORKERS_MAX == 62, "the range of `workers` states it");
+
+/* clang-format off */
+
+static const cgw_key tls_keys[] = {
+    {"cert", &cgw_type_cert, IN_CONFIG(tls.cert), .flags = CGW_KEY_REQUIRED | CGW_KEY_TWIN,
+     .help = "The certificate, followed by its chain."},
+    {"key", &cgw_type_private_key, IN_CONFIG(tls.key), .flags = CGW_KEY_REQUIRED | CGW_KEY_TWIN,
+     .help = "Its private key, without a passphrase."},
+    {0},
+};
+
+static const cgw_key admin_keys[] = {
+    {"listen", &cgw_type_endpoint, IN_CONFIG(admin.listen), .flags = CGW_KEY_REQUIRED | CGW_KEY_RESTART,
+     .help = "Where the admin port listens."},
+    {"token", &cgw_type_secret, IN_CONFIG(admin.token), .flags = CGW_KEY_TWIN,
+     .help = "Guards the console and its API. Without it, a port off loopback serves only health and metrics."},
+    {0},
+};
+
+static const cgw_key session_keys[] = {
+    {"timeout", &cgw_type_duration, IN_CONFIG(session.timeout_ms), .fallback = "25s", RANGE("10ms", "1h"),
+     .help = "The longest that a connect is held. Keep it below the idle time-out of any proxy."},
+    {"expiry", &cgw_type_duration, IN_CONFIG(session.expiry_ms), .fallback = "90s", RANGE("10ms", "1d"),
+     .help = "How long a session lives without a connect. A hidden tab may send only one a minute."},
+    {"heartbeat", &cgw_type_duration, IN_CONFIG(session.heartbeat_ms), .fallback = "15s", RANGE("10ms", "1h"),
+     .help = "How often an idle stream or WebSocket gets a heartbeat."},
+    {0},
+};
+
+static const cgw_key limit_keys[] = {
+    {"message_size", &cgw_type_size, IN_CONFIG(limits.message_size), .fallback = "1MB", RANGE("64B", "256MB"),
+     .help = "The largest message, from a client or from a broker."},
+    {"queue_size", &cgw_type_size, IN_CONFIG(limits.queue_size), .fallback = "4MB", RANGE("64B", "1GB"),
+     .help = "What may wait for one session. Past it the session is ended."},
+    {"total_queued", &cgw_type_size, IN_CONFIG(limits.total_queued), .fallback = "512MB", RANGE("64B", "1024GB"),
+     .help = "What may wait for all sessions, counting a shared message once. Past it the longest queues are ended."},
+    {"sessions", &cgw_type_count, IN_CONFIG(limits.sessions), .fallback = "100000", RANGE("0", "100000000"),
+     .help = "Sessions at one time. Past it a handshake gets 429; 0 lifts it."},
+    {"subscriptions", &cgw_type_count, IN_CONFIG(limits.subscriptions), .fallback = "1000", RANGE("0", "100000000"),
+     .help = "Subscriptions of one session. Past it a subscribe gets 429; 0 lifts it."},
+    {"publish_rate", &cgw_type_count, IN_CONFIG(limits.publish_rate), .fallback = "1000", RANGE("0", "100000000"),
+     .help = "Publishes a second by one session. Past it a publish gets 429; 0 lifts it."},
+    {"handshake_rate", &cgw_type_count, IN_CONFIG(limits.handshake_rate), .fallback = "5000", RANGE("0", "100000000"),
+     .help = "Handshakes a second by all clients. Past it a handshake gets 429; 0 lifts it."},
+    {"header_size", &cgw_type_size, IN_CONFIG(limits.header_size), .fallback = "16KB", RANGE("4KB", "128KB"),
+     .flags = CGW_KEY_RESTART,
+     .help = "The largest request head, with its cookies and token, that always fits."},
+    {"request_timeout", &cgw_type_duration, IN_CONFIG(limits.request_timeout_ms), .fallback = "30s", RANGE("10ms", "1h"),
+     .help = "The time that a client has to send a whole request, and its longest pause in reading."},
+    {0},
+};
+
+static const cgw_key log_keys[] = {
+    {"level", &cgw_type_choice, IN_CONFIG(log.level), .fallback = "info", CHOICES("debug", "info", "warn", "error"),
+     .help = "The least level that is written."},
+    {"format", &cgw_type_choice, IN_CONFIG(log.format), .fallback = "text", CHOICES("text", "json"),
+     .help = "Plain lines, or one JSON object a line."},
+    {0},
+};
+
+static const cgw_key jwt_keys[] = {
+    {"secret", &cgw_type_secret, IN_CONFIG(auth.jwt.secret), .flags = CGW_KEY_TWIN,
+     .help = "The shared secret of HS256 tokens; use 32 bytes or more."},
+    {"public_key", &cgw_type_public_key, IN_CONFIG(auth.jwt.public_key), .flags = CGW_KEY_TWIN,
+     .help = "An RSA key of 2048 bits or more, an EC key on P-256, or a certificate that holds one."},
+    {"jwks_url", &cgw_type_http_url, IN_CONFIG(auth.jwt.jwks_url),
+     .help = "Where the provider publishes its keys."},
+    {"ca", &cgw_type_cert_path, IN_CONFIG(auth.jwt.ca),
+     .help = "The authorities to trust for `jwks_url`, in place of the system's."},
+    {"issuer", &cgw_type_text, IN_CONFIG(auth.jwt.issuer),
+     .help = "What a token's `iss` must be."},
+    {"audience", &cgw_type_text, ARRAY(cgw_config, auth.jwt.audience.at, auth.jwt.audience.count),
+     .flags = CGW_KEY_LIST,
+     .help = "A token's `aud` must name one of these."},
+    {"user_claim", &cgw_type_text, IN_CONFIG(auth.jwt.user_claim), .fallback = "sub",
+     .help = "The claim that names the user."},
+    {"cookie", &cgw_type_name, IN_CONFIG(auth.jwt.cookie),
+     .help = "A cookie that may carry the token."},
+    {0},
+};
+
+static const cgw_key auth_keys[] = {
+    {"jwt", SECTION(jwt_keys, .finish = cgw_jwt_finish),
+     .help = "How tokens are verified: by exactly one of `secret`, `public_key` and `jwks_url`."},
+    {"webhook", &cgw_type_http_url, IN_CONFIG(auth.webhook),
+     .help = "Gets a POST for each `webhook` rule; 2xx allows."},
+    {"webhook_timeout", &cgw_type_duration, IN_CONFIG(auth.webhook_timeout_ms), .fallback = "3s", RANGE("10ms", "1m"),
+     .help = "Silence for so long refuses."},
+    {"webhook_calls", &cgw_type_count, IN_CONFIG(auth.webhook_calls), .fallback = "256", RANGE("1", "10000"),
+     .help = "The most calls in flight."},
+    {0},
+};
+
+static const cgw_key broker_keys[] = {
+    {"url", &cgw_type_broker_url, ARRAY(cgw_broker, urls, url_count), .most = "64",
+     .flags = CGW_KEY_REQUIRED | CGW_KEY_LIST,
+     .help = "`amqp://HOST:5672`, or `amqps://` or `amqp+ssl://` for TLS (port 5671). It may hold "
+             "`USER:PASSWORD@` and `/VHOST`, percent-encoded. A list fails over."},
+    {"user", &cgw_type_text, IN_BROKER(user),
+     .help = "The name to log in with."},
+    {"password", &cgw_type_secret, IN_BROKER(password), .flags = CGW_KEY_TWIN,
+     .help = "Its password."},
+    {"vhost", &cgw_type_text, IN_BROKER(vhost),
+     .help = "The virtual host, on RabbitMQ."},
+    {"ca", &cgw_type_cert_path, IN_BROKER(ca),
+     .help = "The authorities to trust, in place of the system's."},
+    {"cert", &cgw_type_cert_path, IN_BROKER(cert),
+     .help = "A client certificate."},
+    {"key", &cgw_type_private_key_path, IN_BROKER(key),
+     .help = "Its private key, without a passphrase."},
+    {"dialect", &cgw_type_choice, IN_BROKER(dialect), .fallback = "auto",
+     CHOICES("auto", "activemq", "artemis", "rabbitmq3", "rabbitmq4", "generic"),
+     .help = "How addresses are spelled; `auto` goes by what the broker calls itself."},
+    {"idle_timeout", &cgw_type_duration, IN_BROKER(idle_timeout_ms), .fallback = "10s", RANGE("100ms", "1h"),
+     .help = "A broker that is silent for so long counts as gone."},
+    {0},
+};
+
+static const cgw_key history_keys[] = {
+    {"messages", &cgw_type_count, IN_ROUTE(history.messages), .fallback = "10000", RANGE("1", "1000000000"),
+     .help = "The most messages kept."},
+    {"size", &cgw_type_size, IN_ROUTE(history.size), .fallback = "128MB", RANGE("1B", "1024GB"),
+     .help = "The most bytes kept."},
+    {"age", &cgw_type_duration, IN_ROUTE(history.age_ms), .fallback = "0", RANGE("0", "3650d"),
+     .help = "The longest that a message is kept; 0 lifts it."},
+    {"on_subscribe", &cgw_type_on_subscribe, IN_ROUTE(history), .fallback = "0",
+     .help = "What a subscriber gets that asks for no replay: the last few messages, or the last of each channel."},
+    {0},
+};
+
+static const cgw_key header_keys[] = {
+    {"to_client", &cgw_type_text, ARRAY(cgw_route, headers_to_client.at, headers_to_client.count),
+     .flags = CGW_KEY_LIST, .most = "64",
+     .help = "From a broker's message to its delivery."},
+    {"to_broker", &cgw_type_text, ARRAY(cgw_route, headers_to_broker.at, headers_to_broker.count),
+     .flags = CGW_KEY_LIST, .most = "64",
+     .help = "From a publish to the broker's message; never `cometgw_user`."},
+    {0},
+};
+
+static const cgw_key reply_keys[] = {
+    {"timeout", &cgw_type_duration, IN_ROUTE(reply.timeout_ms), .fallback = "5s", RANGE("10ms", "1h"),
+     .help = "Without a reply by then, the call fails with 504."},
+    {"many", &cgw_type_flag, IN_ROUTE(reply.many), .fallback = "false",
+     .help = "Lets several replies through until the time-out."},
+    {0},
+};
+
+static const cgw_key route_keys[] = {
+    {"channel", &cgw_type_text, IN_ROUTE(channel), .flags = CGW_KEY_REQUIRED,
+     .help = "The channels that the route owns, as a template such as `/prices/{symbol}`."},
+    {"topic", &cgw_type_text, IN_ROUTE(address),
+     .help = "The broker's topic, as a template such as `PRICES.{symbol}`."},
+    {"queue", &cgw_type_text, IN_ROUTE(address),
+     .help = "The broker's queue, likewise. With neither, the route is local to this gateway."},
+    {"broker", &cgw_type_name, IN_ROUTE(broker_name), .flags = CGW_KEY_NOT_LOCAL,
+     .help = "Which broker, when there are several."},
+    {"subscribe", &cgw_type_rule, ARRAY(cgw_route, subscribe.at, subscribe.count), .fallback = "nobody",
+     .flags = CGW_KEY_LIST,
+     .help = "Who may subscribe: `nobody`, `anyone`, `users`, `{claims: {...}}` or `webhook`; any one of a list."},
+    {"publish", &cgw_type_rule, ARRAY(cgw_route, publish.at, publish.count), .fallback = "nobody",
+     .flags = CGW_KEY_LIST,
+     .help = "Who may publish, likewise."},
+    {"selector", &cgw_type_text, IN_ROUTE(selector), .flags = CGW_KEY_NOT_LOCAL | READING,
+     .help = "A JMS selector, which the broker applies. RabbitMQ has none."},
+    {"exchange", &cgw_type_text, IN_ROUTE(exchange), .flags = TOPICS_ONLY,
+     .help = "The exchange on RabbitMQ, if not `amq.topic`."},
+    {"links", &cgw_type_either, IN_ROUTE(exact_links), .fallback = "standing", CHOICES("standing", "exact"),
+     .flags = TOPICS_ONLY | READING,
+     .help = "One link for the whole route, or one for each channel that has a subscriber."},
+    {"max_links", &cgw_type_count, IN_ROUTE(max_links), .fallback = "5000", RANGE("1", "1000000"),
+     .flags = CGW_KEY_NOT_LOCAL | READING,
+     .help = "The most links that the route opens on demand."},
+    {"source_queue", &cgw_type_text, IN_ROUTE(source_queue), .flags = TOPICS_ONLY | READING,
+     .help = "Reads the topic from this queue, which the operator has bound to it. It may hold `{instance}`."},
+    {"persistence", &cgw_type_choice, IN_ROUTE(persistence), CHOICES("none", "memory", "durable"),
+     .help = "The default is `durable` for a queue, `memory` where `history` is given, and otherwise `none`."},
+    {"history", SECTION(.keys = history_keys), .flags = CGW_KEY_NOT_QUEUE | READING,
+     .help = "What a `memory` or `durable` route keeps for replay."},
+    {"prefetch", &cgw_type_count, IN_ROUTE(prefetch), .fallback = "20", RANGE("1", "100000"),
+     .flags = QUEUES_ONLY | READING,
+     .help = "The most unconfirmed messages that one session holds."},
+    {"confirm", &cgw_type_either, IN_ROUTE(manual_confirm), .fallback = "auto", CHOICES("auto", "manual"),
+     .flags = QUEUES_ONLY | READING,
+     .help = "Whether receipt confirms a message, or the client does once its work is done."},
+    {"require_ack", &cgw_type_flag, IN_ROUTE(require_ack), .fallback = "false", .flags = READING,
+     .help = "Refuses subscribers that lack the ack extension."},
+    {"max_rate", &cgw_type_rate, IN_ROUTE(min_interval_ms), .fallback = "0", RANGE("0", "1000"),
+     .flags = CGW_KEY_NOT_QUEUE | READING,
+     .help = "Deliveries a second for each channel and client, where the newest value wins; 0 lifts it."},
+    {"recipient", &cgw_type_text, IN_ROUTE(recipient), .flags = TOPICS_ONLY | READING,
+     .help = "The message property that names the one user who gets the message."},
+    {"reply", SECTION(reply_keys, .finish = cgw_reply_finish),
+     .flags = CGW_KEY_SWITCH | CGW_KEY_NOT_LOCAL | CGW_KEY_FOR_WRITERS,
+     .help = "Makes a publish a request, whose reply goes to the caller alone."},
+    {"ttl", &cgw_type_duration, IN_ROUTE(ttl_ms), RANGE("0", "49d"),
+     .flags = CGW_KEY_NOT_LOCAL | CGW_KEY_FOR_WRITERS,
+     .help = "The lifetime of a published message; 0 lifts it. A `reply` route's default is its time-out."},
+    {"body", &cgw_type_choice, IN_ROUTE(body), .fallback = "auto", CHOICES("auto", "json", "text", "base64", "map"),
+     .flags = CGW_KEY_NOT_LOCAL,
+     .help = "How a broker's body becomes `data`; `map` sends objects as MapMessages."},
+    {"headers", SECTION(.keys = header_keys), .flags = CGW_KEY_NOT_LOCAL,
+     .help = "The message properties that cross, in `ext.headers`."},
+    {0},
+};
+
+static const cgw_key root_keys[] = {
+    {"listen", &cgw_type_endpoint, IN_CONFIG(listen), .fallback = "127.0.0.1:8080", .flags = CGW_KEY_RESTART,
+     .help = "Where clients connect. A port alone means loopback; `0.0.0.0:8080` means every IPv4 address."},
+    {"path", &cgw_type_mount, IN_CONFIG(path), .fallback = "/cometd",
+     .help = "Where Bayeux is served."},
+    {"tls", SECTION(tls_keys, .finish = cgw_tls_finish),
+     .help = "Serves HTTPS and WSS in place of HTTP. Adding or removing it needs a restart."},
+    {"origins", &cgw_type_origin, ARRAY(cgw_config, origins.at, origins.count), .flags = CGW_KEY_LIST,
+     .help = "The sites whose pages may connect, besides the request's own host; `\"*\"` allows all."},
+    {"trusted_proxies", &cgw_type_network, ARRAY(cgw_config, trusted_proxies, trusted_proxy_count),
+     .flags = CGW_KEY_LIST,
+     .help = "The peers whose `X-Forwarded-*` headers are believed, as in `10.0.0.0/8`."},
+    {"static", &cgw_type_folder, IN_CONFIG(static_dir),
+     .help = "Files to serve at `/`."},
+    {"workers", &cgw_type_count, IN_CONFIG(workers), RANGE("1", "62"), .flags = CGW_KEY_RESTART,
+     .help = "HTTP threads. The default is the CPUs that the process may use, by affinity and cgroup quota."},
+    {"data_dir", &cgw_type_folder, IN_CONFIG(data_dir), .flags = CGW_KEY_RESTART,
+     .help = "Where durable topic routes keep their history. One process locks it."},
+    {"instance", &cgw_type_name, IN_CONFIG(instance), .flags = CGW_KEY_RESTART,
+     .help = "Names this gateway's durable subscriptions. The default is made once and kept in `data_dir`."},
+    {"drain", &cgw_type_duration, IN_CONFIG(drain_ms), .fallback = "10s", RANGE("0", "1h"),
+     .help = "The time over which clients are released on SIGTERM or SIGINT."},
+    {"watch", &cgw_type_flag, IN_CONFIG(watch), .fallback = "false",
+     .help = "Reloads when this file, or one that it names, changes."},
+    {"admin", SECTION(.keys = admin_keys),
+     .help = "The port for health checks, metrics and the console. It is off unless given."},
+    {"session", SECTION(.keys = session_keys),
+     .help = "The timing of sessions."},
+    {"limits", SECTION(.keys = limit_keys),
+     .help = "Bounds on what clients can cost."},
+    {"log", SECTION(.keys = log_keys),
+     .help = "The log, which goes to stderr."},
+    {"auth", SECTION(.keys = auth_keys),
+     .help = "Who users are, and who decides for them."},
+    {"brokers", SECTION(broker_keys, sizeof(cgw_broker), cgw_broker_finish),
+     ARRAY(cgw_config, brokers, broker_count), .flags = CGW_KEY_NAMED, .most = "64",
+     .help = "The brokers, each under a name of your choice."},
+    {"routes", SECTION(route_keys, sizeof(cgw_route), cgw_route_finish),
+     ARRAY(cgw_config, routes, route_count), .flags = CGW_KEY_LIST, .most = "10000",
+     .help = "The routes, in order: the first that matches a channel owns it."},
+    {0},
+};
+
+/* clang-format on */
+
+const cgw_section cgw_root_section = {root_keys, .finish = cgw_root_finish};

@@ -1,0 +1,179 @@
+/* pem.c: the types of key that hold a certificate or a key. A bad one is named before anything starts. */
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include "config/checks.h"
+
+enum { RSA_BITS_LEAST = 2048, PATH_LENGTH_LIKELY = 200 };
+
+/* Keeps OpenSSL from asking for a passphrase on the terminal. */
+static char no_passphrase[] = "";
+
+static X509 *parse_cert(const char *pem)
+{
+    BIO *in = BIO_new_mem_buf(pem, -1);
+    X509 *cert = PEM_read_bio_X509(in, NULL, NULL, no_passphrase);
+    BIO_free(in);
+    ERR_clear_error();
+    return cert;
+}
+
+static EVP_PKEY *parse_private_key(const char *pem)
+{
+    BIO *in = BIO_new_mem_buf(pem, -1);
+    EVP_PKEY *key = PEM_read_bio_PrivateKey(in, NULL, NULL, no_passphrase);
+    BIO_free(in);
+    ERR_clear_error();
+    return key;
+}
+
+/* From a public key in either of its usual forms, or from a certificate. */
+static EVP_PKEY *parse_public_key(const char *pem)
+{
+    X509 *cert = parse_cert(pem);
+    BIO *in = BIO_new_mem_buf(pem, -1);
+    EVP_PKEY *key = cert ? X509_get_pubkey(cert) : PEM_read_bio_PUBKEY(in, NULL, NULL, no_passphrase);
+    BIO_free(in);
+    X509_free(cert);
+    ERR_clear_error();
+    return key;
+}
+
+typedef struct {
+    char *text;
+    char *path;       /* NULL if the text stood in the configuration */
+    const char *name; /* for a message */
+} pem_source;
+
+static bool load_file(const cgw_value *value, pem_source *pem)
+{
+    const char *given = cgw_value_text(value);
+    if (!given)
+        return false;
+    if (strchr(given, '\n') || strstr(given, "-----") || strlen(given) > PATH_LENGTH_LIKELY)
+        return cgw_value_refuse(value, "this looks like a key's contents; give the path of a PEM file");
+    pem->name = pem->path = cgw_value_path(value);
+    pem->text = cgw_value_load(value, pem->path);
+    return pem->text != NULL;
+}
+
+static bool load_text_or_file(const cgw_value *value, pem_source *pem)
+{
+    *pem = (pem_source){.text = cgw_value_exact(value), .name = "the value"};
+    return pem->text && ((!value->names_file && strstr(pem->text, "-----BEGIN")) || load_file(value, pem));
+}
+
+static bool check_cert(const cgw_value *value, const pem_source *pem)
+{
+    X509 *cert = parse_cert(pem->text);
+    if (!cert)
+        return cgw_value_refuse(value, "%s holds no certificate in PEM form (BEGIN CERTIFICATE)%s", pem->name,
+                                strstr(pem->text, "PRIVATE KEY") ? ", but a private key" : "");
+    bool stands_alone = !strstr(strstr(pem->text, "-----END"), "-----BEGIN CERT");
+    if (stands_alone && X509_cmp_current_time(X509_get0_notAfter(cert)) < 0)
+        cgw_reader_warn(value->reader, value->node, "the certificate in %s has expired; renew it", pem->name);
+    X509_free(cert);
+    return true;
+}
+
+static bool check_private_key(const cgw_value *value, const pem_source *pem)
+{
+    EVP_PKEY *key = parse_private_key(pem->text);
+    bool found = key != NULL;
+    EVP_PKEY_free(key);
+    if (!found && strstr(pem->text, "ENCRYPTED"))
+        return cgw_value_refuse(value, "%s has a passphrase; remove it with `openssl pkey -in OLD -out NEW`",
+                                pem->name);
+    return found ||
+           cgw_value_refuse(value, "%s holds no private key in PEM form (BEGIN PRIVATE KEY)", pem->name);
+}
+
+static bool keep(const cgw_value *value, const char *text)
+{
+    *(char **)value->target = cgw_reader_keep(value->reader, text);
+    return true;
+}
+
+static bool read_cert(const cgw_value *value)
+{
+    pem_source pem;
+    return load_text_or_file(value, &pem) && check_cert(value, &pem) && keep(value, pem.text);
+}
+
+static bool read_private_key(const cgw_value *value)
+{
+    pem_source pem;
+    return load_text_or_file(value, &pem) && check_private_key(value, &pem) && keep(value, pem.text);
+}
+
+static bool read_cert_path(const cgw_value *value)
+{
+    pem_source pem = {0};
+    return load_file(value, &pem) && check_cert(value, &pem) && keep(value, pem.path);
+}
+
+static bool read_private_key_path(const cgw_value *value)
+{
+    pem_source pem = {0};
+    return load_file(value, &pem) && check_private_key(value, &pem) && keep(value, pem.path);
+}
+
+static bool can_verify_tokens(const EVP_PKEY *key)
+{
+    char curve[32] = "";
+    if (EVP_PKEY_is_a(key, "RSA"))
+        return EVP_PKEY_get_bits(key) >= RSA_BITS_LEAST;
+    return EVP_PKEY_is_a(key, "EC") && EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL) &&
+           strcmp(curve, SN_X9_62_prime256v1) == 0;
+}
+
+/* Always as BEGIN PUBLIC KEY, whatever form it came in. */
+static bool keep_public_key(const cgw_value *value, EVP_PKEY *key)
+{
+    BIO *out = BIO_new(BIO_s_mem());
+    char *text = NULL;
+    bool written = out && PEM_write_bio_PUBKEY(out, key) && BIO_write(out, "", 1) == 1 &&
+                   BIO_get_mem_data(out, &text) > 0;
+    keep(value, text);
+    BIO_free(out);
+    return written || cgw_value_refuse(value, "OpenSSL cannot write this key");
+}
+
+static bool read_public_key(const cgw_value *value)
+{
+    pem_source pem;
+    if (!load_text_or_file(value, &pem))
+        return false;
+    if (strstr(pem.text, "PRIVATE KEY"))
+        return cgw_value_refuse(
+            value, "%s holds a private key; give its public half, from `openssl pkey -pubout`", pem.name);
+    EVP_PKEY *key = parse_public_key(pem.text);
+    if (!key)
+        return cgw_value_refuse(value, "%s holds no public key in PEM form (BEGIN PUBLIC KEY)", pem.name);
+    bool ok = can_verify_tokens(key)
+                  ? keep_public_key(value, key)
+                  : cgw_value_refuse(
+                        value, "%s must be an RSA key of 2048 bits or more, or an EC key on P-256", pem.name);
+    EVP_PKEY_free(key);
+    return ok;
+}
+
+bool cgw_pem_check_pair(const cgw_value *key, const char *cert_text, const char *key_text)
+{
+    X509 *cert = parse_cert(cert_text);
+    EVP_PKEY *private_key = parse_private_key(key_text);
+    bool is_pair = cert && private_key && X509_check_private_key(cert, private_key) == 1;
+    EVP_PKEY_free(private_key);
+    X509_free(cert);
+    ERR_clear_error();
+    return is_pair || cgw_value_refuse(key, "this key does not belong to the first certificate of `cert`; "
+                                            "give the matching one, and put a chain's own certificate first");
+}
+
+const cgw_type cgw_type_cert = {"PEM file or text", CGW_SCHEMA_STRING, sizeof(char *), read_cert};
+const cgw_type cgw_type_private_key = {"PEM file or text", CGW_SCHEMA_STRING, sizeof(char *),
+                                       read_private_key};
+const cgw_type cgw_type_public_key = {"PEM file or text", CGW_SCHEMA_STRING, sizeof(char *), read_public_key};
+const cgw_type cgw_type_cert_path = {"PEM file", CGW_SCHEMA_STRING, sizeof(char *), read_cert_path};
+const cgw_type cgw_type_private_key_path = {"PEM file", CGW_SCHEMA_STRING, sizeof(char *),
+                                            read_private_key_path};

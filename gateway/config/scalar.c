@@ -1,0 +1,123 @@
+/* scalar.c: the types of key that hold a word or a text. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/buf.h"
+#include "config/keys.h"
+
+enum { NAME_LENGTH_MAX = 64 };
+
+static bool keep(const cgw_value *value, const char *text)
+{
+    *(char **)value->target = cgw_reader_keep(value->reader, text);
+    return text != NULL;
+}
+
+static bool read_text(const cgw_value *value)
+{
+    return keep(value, cgw_value_text(value));
+}
+
+bool cgw_config_is_name(const char *text)
+{
+    size_t len = 0;
+    while (isalnum((unsigned char)text[len]) || (text[len] && strchr("-_.", text[len])))
+        len++;
+    return len > 0 && len <= NAME_LENGTH_MAX && !text[len];
+}
+
+static bool read_name(const cgw_value *value)
+{
+    const char *text = cgw_value_text(value);
+    if (text && !cgw_config_is_name(text))
+        return cgw_value_refuse(value, "\"%.70s\" is no name; use " CGW_NAME_RULE, text);
+    return keep(value, text);
+}
+
+static bool read_secret(const cgw_value *value)
+{
+    char *path = value->names_file ? cgw_value_path(value) : NULL;
+    if (value->names_file && !path)
+        return false;
+    char *secret = path ? cgw_value_load(value, path) : cgw_value_exact(value);
+    if (!secret)
+        return false;
+    /* Editors, `echo` and YAML's block style all end the line. */
+    for (size_t len = strlen(secret); len && strchr("\r\n", secret[len - 1]); len--)
+        secret[len - 1] = '\0';
+    if (!*secret)
+        return cgw_value_refuse(value, "%s is empty; fill it in, or leave the key out",
+                                path ? path : "the value");
+    return keep(value, secret);
+}
+
+static bool read_folder(const cgw_value *value)
+{
+    char *path = cgw_value_path(value);
+    if (!path)
+        return false;
+    for (size_t len = strlen(path); len > 1 && path[len - 1] == '/'; len--)
+        path[len - 1] = '\0';
+    *(char **)value->target = path;
+    return true;
+}
+
+static int find_word(const char *const *words, const char *text)
+{
+    for (int i = 0; words[i]; i++)
+        if (strcasecmp(words[i], text) == 0)
+            return i;
+    return -1;
+}
+
+static bool read_flag(const cgw_value *value)
+{
+    static const char *const pairs[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
+    const char *text = cgw_value_text(value);
+    if (!text)
+        return false;
+    int found = find_word(pairs, text);
+    *(bool *)value->target = found % 2 == 1;
+    return found >= 0 || cgw_value_refuse(value, "\"%.60s\" is neither true nor false", text);
+}
+
+/* -1 once a fault is reported. */
+static int choose(const cgw_value *value)
+{
+    const char *const *choices = value->key->choices;
+    const char *text = cgw_value_text(value);
+    int found = text ? find_word(choices, text) : -1;
+    if (!text || found >= 0)
+        return found;
+    cgw_buf list = {0};
+    for (size_t i = 0; choices[i]; i++)
+        cgw_buf_printf(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    cgw_value_refuse(value, "\"%.60s\" is not known; write %s", text, cgw_buf_string(&list));
+    cgw_buf_free(&list);
+    return -1;
+}
+
+static bool read_choice(const cgw_value *value)
+{
+    int found = choose(value);
+    memcpy(value->target, &found, sizeof found);
+    return found >= 0;
+}
+
+static bool read_either(const cgw_value *value)
+{
+    int found = choose(value);
+    *(bool *)value->target = found == 1;
+    return found >= 0;
+}
+
+#define ANY_SCALAR "{\"type\": [\"string\", \"number\", \"boolean\"]}"
+
+const cgw_type cgw_type_text = {"text", ANY_SCALAR, sizeof(char *), read_text};
+const cgw_type cgw_type_name = {"name", ANY_SCALAR, sizeof(char *), read_name};
+const cgw_type cgw_type_secret = {"secret", ANY_SCALAR, sizeof(char *), read_secret};
+const cgw_type cgw_type_folder = {"folder", CGW_SCHEMA_STRING, sizeof(char *), read_folder};
+const cgw_type cgw_type_flag = {"`true` or `false`", "{\"type\": [\"boolean\", \"string\"]}", sizeof(bool),
+                                read_flag};
+const cgw_type cgw_type_choice = {"", CGW_SCHEMA_STRING, sizeof(int), read_choice};
+const cgw_type cgw_type_either = {"", CGW_SCHEMA_STRING, sizeof(bool), read_either};

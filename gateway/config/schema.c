@@ -1,0 +1,77 @@
+#include <jansson.h>
+
+#include "base/alloc.h"
+#include "config/keys.h"
+#include "config/reference.h"
+
+static json_t *describe_section(const cgw_section *section);
+
+static json_t *describe_choices(const char *const *choices)
+{
+    json_t *words = json_array();
+    for (; *choices; choices++)
+        json_array_append_new(words, json_string(*choices));
+    return json_pack("{s:[{s:o},{s:s,s:s}]}", "anyOf", "enum", words, "type", "string", "pattern", "\\$\\{");
+}
+
+static json_t *describe_value(const cgw_key *key)
+{
+    json_t *one = key->section   ? describe_section(key->section)
+                  : key->choices ? describe_choices(key->choices)
+                                 : json_loads(key->type->schema, 0, NULL);
+    if (key->flags & CGW_KEY_NAMED)
+        return json_pack("{s:[s,s],s:o}", "type", "object", "null", "additionalProperties", one);
+    if (key->flags & CGW_KEY_SWITCH)
+        return json_pack("{s:[o,o]}", "anyOf", one, json_loads(cgw_type_flag.schema, 0, NULL));
+    if (!(key->flags & CGW_KEY_LIST))
+        return one;
+    json_t *list = json_pack("{s:[s,s],s:o}", "type", "array", "null", "items", one);
+    return key->section ? list : json_pack("{s:[O,o]}", "anyOf", one, list);
+}
+
+static void describe_key(json_t *properties, const cgw_key *key)
+{
+    json_t *schema = json_pack("{s:s}", "description", key->help);
+    json_object_update_new(schema, describe_value(key));
+    if (key->fallback) {
+        json_t *typed = json_loads(key->fallback, JSON_DECODE_ANY, NULL);
+        json_object_set_new(schema, "default", typed ? typed : json_string(key->fallback));
+    }
+    json_object_set_new(properties, key->name, schema);
+    if (!(key->flags & CGW_KEY_TWIN))
+        return;
+    char *twin = cgw_format("%s_file", key->name);
+    json_object_set_new(
+        properties, twin,
+        json_pack("{s:s++,s:s}", "description", "A file that holds `", key->name, "`.", "type", "string"));
+    free(twin);
+}
+
+static json_t *describe_section(const cgw_section *section)
+{
+    json_t *properties = json_object(), *required = json_array();
+    for (const cgw_key *key = section->keys; key->name; key++) {
+        describe_key(properties, key);
+        if ((key->flags & CGW_KEY_REQUIRED) && !(key->flags & CGW_KEY_TWIN))
+            json_array_append_new(required, json_string(key->name));
+    }
+    bool may_be_empty = json_array_size(required) == 0;
+    json_t *schema = json_pack("{s:o,s:b,s:o}", "type",
+                               may_be_empty ? json_pack("[s,s]", "object", "null") : json_string("object"),
+                               "additionalProperties", false, "properties", properties);
+    if (!may_be_empty)
+        json_object_set(schema, "required", required);
+    json_decref(required);
+    return schema;
+}
+
+void cgw_schema_write(cgw_buf *out)
+{
+    json_t *schema = json_pack("{s:s,s:s}", "$schema", "http://json-schema.org/draft-07/schema#", "title",
+                               "cometgw configuration");
+    json_object_update_new(schema, describe_section(&cgw_root_section));
+    char *text = json_dumps(schema, JSON_INDENT(2));
+    cgw_buf_printf(out, "%s\n", text);
+    free(text);
+    json_decref(schema);
+}

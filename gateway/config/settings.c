@@ -1,0 +1,105 @@
+/* settings.c: checks the keys outside brokers and routes against each other. */
+#include "config/checks.h"
+#include "config/cpus.h"
+#include "config/file.h"
+
+enum { SECRET_BYTES_ADVISED = 32 };
+
+bool cgw_tls_finish(const cgw_value *tls)
+{
+    const cgw_config *config = tls->target;
+    cgw_value key = cgw_section_member(tls, "key");
+    return cgw_pem_check_pair(&key, config->tls.cert, config->tls.key);
+}
+
+bool cgw_jwt_finish(const cgw_value *section)
+{
+    cgw_jwt_config *jwt = &((cgw_config *)section->target)->auth.jwt;
+    cgw_value ca = cgw_section_member(section, "ca"), secret = cgw_section_member(section, "secret");
+    if (!!jwt->secret + !!jwt->public_key + !!jwt->jwks_url != 1)
+        return cgw_value_refuse(section, "give exactly one of `secret`, `public_key` and `jwks_url`");
+    if (jwt->ca && !jwt->jwks_url)
+        return cgw_value_refuse(&ca, "this is for fetching `jwks_url`, which is not given");
+    if (jwt->secret && strstr(jwt->secret, "-----BEGIN"))
+        return cgw_value_refuse(&secret, "this is a PEM key, not a shared secret; give it as `public_key`");
+    if (cgw_node_key(section->node, "audience") && !jwt->audience.count)
+        return CGW_REFUSE(section->reader, cgw_node_key(section->node, "audience"),
+                          "audience: give one, or leave the key out");
+    if (jwt->secret && strlen(jwt->secret) < SECRET_BYTES_ADVISED)
+        cgw_reader_warn(
+            section->reader, secret.node,
+            "a secret of under 32 bytes can be guessed from one token; make one with `openssl rand -hex 32`");
+    if (jwt->jwks_url && !jwt->audience.count)
+        cgw_reader_warn(
+            section->reader, section->node,
+            "without an `audience`, tokens that this provider made for other applications pass too");
+    jwt->enabled = true;
+    return true;
+}
+
+static bool check_auth(const cgw_value *root, const cgw_config *config)
+{
+    const cgw_node *auth = cgw_node_value(root->node, "auth");
+    const cgw_node *tuning = cgw_node_key(auth, "webhook_timeout");
+    tuning = tuning ? tuning : cgw_node_key(auth, "webhook_calls");
+    if (tuning && !config->auth.webhook)
+        return CGW_REFUSE(root->reader, tuning, "`%s` has no meaning without `webhook`", tuning->text);
+    cgw_value origins = cgw_section_member(root, "origins");
+    for (size_t i = 0; i < config->origins.count; i++)
+        if (config->auth.jwt.cookie && strcmp(config->origins.at[i], "*") == 0)
+            return cgw_value_refuse(
+                &origins,
+                "with auth.jwt.cookie, \"*\" would let any site act as a signed-in user; list the origins");
+    return true;
+}
+
+static bool check_ports(const cgw_value *root, const cgw_config *config)
+{
+    const cgw_endpoint *own = &config->listen, *admin = &config->admin.listen;
+    if (!admin->host || admin->port != own->port)
+        return true;
+    bool clash = strcmp(admin->host, own->host) == 0 || strcmp(admin->host, "0.0.0.0") == 0 ||
+                 strcmp(own->host, "0.0.0.0") == 0;
+    return !clash || CGW_REFUSE(root->reader, cgw_node_value(cgw_node_value(root->node, "admin"), "listen"),
+                                "the admin port is the one that clients use; choose another, such as 9090");
+}
+
+static const char *first_secret_inside(const cgw_config *config, const char *folder)
+{
+    for (size_t i = 0; i < config->sources.count; i++)
+        if (cgw_file_is_inside(config->sources.at[i], folder))
+            return config->sources.at[i];
+    return config->data_dir && cgw_file_is_inside(config->data_dir, folder) ? config->data_dir : NULL;
+}
+
+static bool check_folders(const cgw_value *root, const cgw_config *config)
+{
+    cgw_value served = cgw_section_member(root, "static"), data = cgw_section_member(root, "data_dir");
+    if (config->data_dir && cgw_file_kind_of(config->data_dir) == CGW_FILE_OTHER)
+        return cgw_value_refuse(&data, "%s is a file; name a folder", config->data_dir);
+    if (!config->static_dir)
+        return true;
+    if (cgw_file_kind_of(config->static_dir) != CGW_FILE_FOLDER)
+        return cgw_value_refuse(&served, "there is no folder %s", config->static_dir);
+    const char *exposed = first_secret_inside(config, config->static_dir);
+    if (exposed)
+        cgw_reader_warn(root->reader, served.node,
+                        "anyone can download %s, which lies in the `static` folder; move it out", exposed);
+    return true;
+}
+
+bool cgw_root_finish(const cgw_value *root)
+{
+    cgw_config *config = root->target;
+    if (!check_auth(root, config) || !check_ports(root, config) || !check_folders(root, config))
+        return false;
+    if (!config->workers)
+        config->workers = cgw_cpus_usable();
+    if (config->limits.message_size > config->limits.queue_size)
+        cgw_reader_warn(root->reader, cgw_node_value(root->node, "limits"),
+                        "message_size is above queue_size, so one large message can end a session");
+    if (!config->route_count)
+        cgw_reader_warn(root->reader, root->node, "there are no routes, so every channel is refused");
+    cgw_exposure_warn(root->reader, cgw_node_value(root->node, "routes"));
+    return true;
+}

@@ -1,0 +1,167 @@
+/* url.c: the types of key that hold a URL. No message repeats one, as it may hold a password. */
+#include <ctype.h>
+#include <curl/curl.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "config/keys.h"
+
+/* The scheme and the host are in lower case; what the URL lacks is NULL, or 0. */
+typedef struct {
+    char *scheme, *user, *password, *host, *path, *query, *fragment;
+    uint16_t port;
+} url_parts;
+
+static char *lower(char *text)
+{
+    for (char *byte = text; byte && *byte; byte++)
+        *byte = (char)tolower((unsigned char)*byte);
+    return text;
+}
+
+/* Sets `*status` for a part that is there but cannot be decoded. */
+static char *take_part(const cgw_value *value, CURLU *url, CURLUPart which, CURLUcode *status)
+{
+    char *part = NULL;
+    if (curl_url_get(url, which, &part,
+                     which == CURLUPART_QUERY || which == CURLUPART_FRAGMENT ? 0 : CURLU_URLDECODE) ==
+        CURLUE_URLDECODE)
+        *status = CURLUE_URLDECODE;
+    char *copy = part && *part ? cgw_pool_copy(&value->reader->scratch, cgw_text_of(part)) : NULL;
+    curl_free(part);
+    return copy;
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && !(*text & 0x80))
+        text++;
+    return !*text;
+}
+
+static bool split(const cgw_value *value, const char *text, const char *cure, url_parts *out)
+{
+    CURLU *url = curl_url();
+    CURLUcode status = curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
+    *out = (url_parts){
+        .scheme = lower(take_part(value, url, CURLUPART_SCHEME, &status)),
+        .user = take_part(value, url, CURLUPART_USER, &status),
+        .password = take_part(value, url, CURLUPART_PASSWORD, &status),
+        .host = lower(take_part(value, url, CURLUPART_HOST, &status)),
+        .path = take_part(value, url, CURLUPART_PATH, &status),
+        .query = take_part(value, url, CURLUPART_QUERY, &status),
+        .fragment = take_part(value, url, CURLUPART_FRAGMENT, &status),
+    };
+    const char *port = take_part(value, url, CURLUPART_PORT, &status);
+    out->port = port ? (uint16_t)strtoul(port, NULL, 10) : 0;
+    curl_url_cleanup(url);
+    if (status != CURLUE_OK || !out->scheme || !out->host || !strstr(text, "://") || (port && !out->port))
+        return cgw_value_refuse(value, "this is no URL; %s", cure);
+    if (out->path && strcmp(out->path, "/") == 0)
+        out->path = NULL;
+    return is_ascii(out->host) || cgw_value_refuse(value, "write the host in its ASCII (xn--) form");
+}
+
+static bool check_broker_scheme(const cgw_value *value, const char *text)
+{
+    static const struct {
+        const char *start, *fault;
+    } schemes[] = {
+        {"amqp://", NULL},
+        {"amqps://", NULL},
+        {"amqp+ssl://", NULL},
+        {"tcp://", "tcp:// is OpenWire"},
+        {"nio://", "nio:// is OpenWire"},
+        {"ssl://", "ssl:// is OpenWire"},
+        {"stomp", "this is a STOMP URL"},
+        {"mqtt", "this is an MQTT URL"},
+        {"http", "this is a web address"},
+        {"ws", "this is a WebSocket URL"},
+        {"failover:", "to fail over, give a list of URLs instead of failover:(...)"},
+        {"", "the URL does not start with a scheme that is known"},
+    };
+    size_t i = 0;
+    while (strncasecmp(text, schemes[i].start, strlen(schemes[i].start)) != 0)
+        i++;
+    return !schemes[i].fault ||
+           cgw_value_refuse(value,
+                            "%s; the gateway speaks AMQP 1.0, so name the broker's AMQP connector: "
+                            "amqp://HOST:5672, or amqps://HOST:5671 for TLS",
+                            schemes[i].fault);
+}
+
+static bool read_broker_url(const cgw_value *value)
+{
+    enum { AMQP_PORT = 5672, AMQPS_PORT = 5671 };
+    static const char cure[] = "write amqp://HOST:PORT or amqp://USER:PASSWORD@HOST:PORT/VHOST, with any of "
+                               "@ / ? # , % or a space in the password as %40 %2F %3F %23 %2C %25 %20";
+    url_parts url;
+    const char *text = cgw_value_text(value);
+    if (!text || !check_broker_scheme(value, text) || !split(value, text, cure, &url))
+        return false;
+    if (url.fragment || strpbrk(url.host, "@,") || (url.path && strchr(url.path, '@')) ||
+        (url.query && strchr(url.query, '@')))
+        return cgw_value_refuse(value, "this is no URL; %s", cure);
+    if (url.query)
+        return cgw_value_refuse(value, "options after ? are not taken; those such as transport.transformer "
+                                       "belong on the connector in the broker's own configuration");
+    if (url.host[0] == '[')
+        url.host[strlen(url.host) - 1] = '\0';
+    bool tls = strcmp(url.scheme, "amqp") != 0;
+    uint16_t usual_port = tls ? AMQPS_PORT : AMQP_PORT;
+    *(cgw_broker_url *)value->target = (cgw_broker_url){
+        .endpoint = {cgw_reader_keep(value->reader, url.host + (url.host[0] == '[')),
+                     url.port ? url.port : usual_port},
+        .tls = tls,
+        .user = cgw_reader_keep(value->reader, url.user),
+        .password = cgw_reader_keep(value->reader, url.password),
+        .vhost = cgw_reader_keep(value->reader, url.path ? url.path + 1 : NULL),
+    };
+    return true;
+}
+
+static bool read_http_url(const cgw_value *value)
+{
+    static const char cure[] = "write http://HOST/PATH or https://HOST/PATH";
+    url_parts url;
+    const char *text = cgw_value_text(value);
+    if (!text || !split(value, text, cure, &url))
+        return false;
+    if (strcmp(url.scheme, "http") != 0 && strcmp(url.scheme, "https") != 0)
+        return cgw_value_refuse(value, "%s", cure);
+    *(char **)value->target = cgw_reader_keep(value->reader, text);
+    return true;
+}
+
+static bool read_origin(const cgw_value *value)
+{
+    static const char cure[] =
+        "an origin is a scheme, a host and maybe a port, as in https://app.example.com";
+    char **origin = value->target;
+    url_parts url;
+    const char *text = cgw_value_text(value);
+    if (!text)
+        return false;
+    if (strcmp(text, "*") == 0) {
+        *origin = cgw_reader_keep(value->reader, text);
+        return true;
+    }
+    if (strpbrk(text, "*, "))
+        return cgw_value_refuse(value, "list each origin by itself and in full, or give \"*\" alone for all");
+    if (!split(value, text, cure, &url))
+        return false;
+    if (url.user || url.password || url.path || url.query || url.fragment)
+        return cgw_value_refuse(value, "%s, with nothing after it", cure);
+    bool is_usual_port = !url.port || (url.port == 80 && strcmp(url.scheme, "http") == 0) ||
+                         (url.port == 443 && strcmp(url.scheme, "https") == 0);
+    char *spelling = is_usual_port ? cgw_format("%s://%s", url.scheme, url.host)
+                                   : cgw_format("%s://%s:%u", url.scheme, url.host, url.port);
+    *origin = cgw_reader_keep(value->reader, spelling);
+    free(spelling);
+    return true;
+}
+
+const cgw_type cgw_type_broker_url = {"URL", CGW_SCHEMA_STRING, sizeof(cgw_broker_url), read_broker_url};
+const cgw_type cgw_type_http_url = {"URL", CGW_SCHEMA_STRING, sizeof(char *), read_http_url};
+const cgw_type cgw_type_origin = {"origin", CGW_SCHEMA_STRING, sizeof(char *), read_origin};
