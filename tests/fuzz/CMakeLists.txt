@@ -1,0 +1,17 @@
+# NAME_fuzz.c becomes the libFuzzer program NAME_fuzz, which may use any library of the gateway.
+get_property(folders DIRECTORY ${PROJECT_SOURCE_DIR}/gateway PROPERTY SUBDIRECTORIES)
+set(libraries cgw_mapping PkgConfig::jansson)
+foreach(folder ${folders})
+  cmake_path(GET folder FILENAME name)
+  list(PREPEND libraries $<TARGET_NAME_IF_EXISTS:cgw_${name}>)
+endforeach()
+
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.c)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} ${libraries})
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
