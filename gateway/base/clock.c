@@ -23,3 +23,9 @@ int64_t cgw_clock_wall_ms(void)
 {
     return read_us(CLOCK_REALTIME) / 1000;
 }
+
+cgw_now cgw_clock_now(void)
+{
+    int64_t us = cgw_clock_us();
+    return (cgw_now){us, us / 1000, cgw_clock_wall_ms()};
+}

@@ -3,6 +3,12 @@
 
 #include <stdint.h>
 
+typedef struct {
+    int64_t us, ms; /* monotonic */
+    int64_t wall_ms;
+} cgw_now;
+
+cgw_now cgw_clock_now(void);
 /* Monotonic. */
 int64_t cgw_clock_us(void);
 int64_t cgw_clock_ms(void);

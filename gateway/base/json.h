@@ -50,5 +50,7 @@ bool cgw_json_unquote(cgw_buf *out, cgw_text value);
 /* Appends `value` without the space between its tokens, and with U+2028 and U+2029 escaped, so that it
  * is safe in an event stream and in a script. */
 void cgw_json_compact(cgw_buf *out, cgw_text value);
+/* Appends `value` with every character past ASCII escaped. */
+void cgw_json_ascii(cgw_buf *out, cgw_text value);
 /* Appends any bytes as a JSON string that is safe in the same places; bad UTF-8 becomes U+FFFD. */
 void cgw_json_quote(cgw_buf *out, cgw_text bytes);

@@ -35,6 +35,33 @@ void cgw_json_compact(cgw_buf *out, cgw_text value)
         cgw_buf_add(out, (cgw_text){value.at + written, value.len - written});
 }
 
+static void add_code_unit(cgw_buf *out, uint32_t unit)
+{
+    static const char hex[] = "0123456789abcdef";
+    char escape[] = {'\\', 'u', hex[unit >> 12], hex[unit >> 8 & 15], hex[unit >> 4 & 15], hex[unit & 15]};
+    cgw_buf_add(out, (cgw_text){escape, sizeof escape});
+}
+
+void cgw_json_ascii(cgw_buf *out, cgw_text value)
+{
+    const unsigned char *byte = (const unsigned char *)value.at;
+    for (size_t at = 0; at < value.len;) {
+        size_t first = at;
+        while (at < value.len && byte[at] < 0x80)
+            at++;
+        cgw_buf_add(out, (cgw_text){value.at + first, at - first});
+        if (at == value.len)
+            break;
+        int trailing = 1 + (byte[at] >= 0xE0) + (byte[at] >= 0xF0);
+        uint32_t code = byte[at++] & (0x3FU >> trailing);
+        while (trailing--)
+            code = code << 6 | (byte[at++] & 0x3FU);
+        if (code > 0xFFFF)
+            add_code_unit(out, 0xD800 | (code - 0x10000) >> 10);
+        add_code_unit(out, code > 0xFFFF ? 0xDC00 | (code & 0x3FF) : code);
+    }
+}
+
 /* Returns how many bytes of `rest` it stood for. */
 static size_t add_character(cgw_buf *out, cgw_text rest)
 {
@@ -45,7 +72,7 @@ static size_t add_character(cgw_buf *out, cgw_text rest)
     if (special)
         cgw_buf_add(out, (cgw_text){(char[]){'\\', "\"\\nrt"[special - shortened]}, 2});
     else if ((unsigned char)rest.at[0] < ' ')
-        cgw_buf_printf(out, "\\u%04x", (unsigned)rest.at[0]);
+        add_code_unit(out, (uint32_t)rest.at[0]);
     else if (separator)
         cgw_buf_puts(out, separator);
     else

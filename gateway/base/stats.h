@@ -54,6 +54,13 @@ static inline void cgw_count(cgw_counter *counter, int64_t change)
     atomic_fetch_add_explicit(counter, change, memory_order_relaxed);
 }
 
+/* Cheaper, for a counter that only this thread writes. */
+static inline void cgw_count_own(cgw_counter *counter, int64_t change)
+{
+    int64_t value = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, value + change, memory_order_relaxed);
+}
+
 /* A route's or a broker's state and its last error. */
 typedef struct {
     atomic_bool up;

@@ -33,6 +33,8 @@ static void free_page(cgw_page *page)
 
 void cgw_letter_free(cgw_letter *letter)
 {
+    if (letter->backlog)
+        cgw_count(letter->backlog, -letter->weight);
     switch (letter->kind) {
     case CGW_LETTER_CONFIG:
         cgw_config_release(letter->config);
@@ -51,8 +53,6 @@ void cgw_letter_free(cgw_letter *letter)
         break;
     case CGW_LETTER_DELIVER:
     case CGW_LETTER_BROADCAST:
-        if (letter->deliver.backlog)
-            cgw_count(letter->deliver.backlog, -letter->deliver.weight);
         cgw_message_release(letter->deliver.message);
         break;
     case CGW_LETTER_ANSWER:

@@ -52,6 +52,7 @@ typedef enum {
     /* Between workers. */
     CGW_LETTER_ADOPT,     /* a new connection */
     CGW_LETTER_BROADCAST, /* a publish on a local route without a history */
+    CGW_LETTER_SHED,      /* limits.total_queued is reached, and the reader holds the most */
     CGW_LETTER_REQUEST,   /* these four join a connection to a session on another worker */
     CGW_LETTER_OUTPUT,
     CGW_LETTER_WRITTEN,
@@ -113,8 +114,10 @@ typedef struct {
 struct cgw_letter {
     cgw_letter *next;
     cgw_letter_kind kind;
-    unsigned worker; /* the sender, if that is a worker */
-    uint64_t id;     /* the feed, the ticket, or the carrier */
+    unsigned worker;      /* the sender, if that is a worker */
+    uint64_t id;          /* the feed, the ticket, or the carrier */
+    cgw_counter *backlog; /* if not NULL, lowered by `weight` when the letter is freed */
+    int64_t weight;
     union {
         cgw_config *config;
 
@@ -152,8 +155,6 @@ struct cgw_letter {
         struct {
             cgw_message *message;
             uint64_t delivery;
-            cgw_counter *backlog; /* lowered by `weight` when the letter is freed */
-            int64_t weight;
         } deliver;
         cgw_refusal outcome;
         /* `message` is NULL when the wait is over; then `refusal` is 504 if no reply came at all. */

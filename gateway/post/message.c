@@ -35,7 +35,7 @@ static void add_ext(cgw_buf *json, const cgw_draft *draft)
     }
     if (draft->headers.len) {
         open_ext_member(json, &in_ext, "headers");
-        cgw_buf_add(json, draft->headers);
+        cgw_json_ascii(json, draft->headers);
     }
     if (draft->binary) {
         open_ext_member(json, &in_ext, "binary");
@@ -56,7 +56,8 @@ static void serialize(cgw_buf *json, const cgw_draft *draft)
         cgw_buf_add(json, draft->reply_id);
     }
     cgw_buf_puts(json, ",\"data\":");
-    cgw_buf_add(json, draft->data);
+    /* Under Node, CometD garbles a character that is split between two reads. */
+    cgw_json_ascii(json, draft->data);
     add_ext(json, draft);
     cgw_buf_putc(json, '}');
 }

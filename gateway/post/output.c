@@ -4,15 +4,15 @@
 
 enum { KEPT_BUFFER_MAX = 64 << 10 };
 
-void cgw_output_add_message(cgw_output *output, cgw_message *message)
+void cgw_output_add_message(cgw_output *output, cgw_message *message, size_t len)
 {
-    if (message->json.len <= CGW_OUTPUT_COPY_MAX) {
-        cgw_buf_add(&output->text, message->json);
+    if (len <= CGW_OUTPUT_COPY_MAX) {
+        cgw_buf_add(&output->text, (cgw_text){message->json.at, len});
         return;
     }
     output->splices = cgw_resize(output->splices, output->splice_count + 1, sizeof *output->splices);
-    output->splices[output->splice_count++] = (cgw_splice){output->text.len, cgw_message_hold(message)};
-    output->spliced_bytes += message->json.len;
+    output->splices[output->splice_count++] = (cgw_splice){output->text.len, cgw_message_hold(message), len};
+    output->spliced_bytes += len;
 }
 
 /* Runs of the text alternate with the spliced messages. */
@@ -20,10 +20,19 @@ static cgw_text piece(const cgw_output *output, size_t index)
 {
     size_t splice = index / 2;
     if (index % 2)
-        return output->splices[splice].message->json;
+        return (cgw_text){output->splices[splice].message->json.at, output->splices[splice].len};
     size_t from = splice ? output->splices[splice - 1].offset : 0;
     size_t to = splice < output->splice_count ? output->splices[splice].offset : output->text.len;
     return (cgw_text){cgw_buf_text(&output->text).at + from, to - from};
+}
+
+void cgw_output_append(cgw_output *output, const cgw_output *more)
+{
+    cgw_buf_add(&output->text, piece(more, 0));
+    for (size_t i = 0; i < more->splice_count; i++) {
+        cgw_output_add_message(output, more->splices[i].message, more->splices[i].len);
+        cgw_buf_add(&output->text, piece(more, 2 * i + 2));
+    }
 }
 
 size_t cgw_output_gather(const cgw_output *output, size_t offset, struct iovec *parts, size_t room)

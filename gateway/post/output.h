@@ -12,6 +12,7 @@ enum { CGW_OUTPUT_COPY_MAX = 2048 };
 typedef struct {
     size_t offset; /* in the output's text */
     cgw_message *message;
+    size_t len;
 } cgw_splice;
 
 /* A zeroed one is empty. */
@@ -30,7 +31,10 @@ static inline size_t cgw_output_size(const cgw_output *output)
     return output->text.len + output->spliced_bytes;
 }
 
-void cgw_output_add_message(cgw_output *output, cgw_message *message);
+/* Adds the first `len` bytes of the message's JSON. */
+void cgw_output_add_message(cgw_output *output, cgw_message *message, size_t len);
+/* Adds the bytes of `more`. */
+void cgw_output_append(cgw_output *output, const cgw_output *more);
 /* Describes the bytes from `offset` on, in at most `room` parts, and returns how many it filled. */
 size_t cgw_output_gather(const cgw_output *output, size_t offset, struct iovec *parts, size_t room);
 /* Copies up to `room` bytes from `offset` on, and returns how many. */

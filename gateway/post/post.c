@@ -29,13 +29,18 @@ bool cgw_post_has_room(const cgw_post *post, unsigned worker)
     return post->backlog[worker] < CGW_WORKER_BACKLOG_MAX;
 }
 
+void cgw_post_weighed(cgw_post *post, unsigned worker, cgw_letter *letter, size_t bytes)
+{
+    letter->backlog = &post->backlog[worker];
+    letter->weight = (int64_t)(sizeof *letter + bytes);
+    cgw_count(letter->backlog, letter->weight);
+    cgw_mailbox_post(post->workers[worker], letter);
+}
+
 static void post_message(cgw_post *post, unsigned worker, cgw_letter *letter, cgw_message *message)
 {
     letter->deliver.message = cgw_message_hold(message);
-    letter->deliver.backlog = &post->backlog[worker];
-    letter->deliver.weight = (int64_t)(sizeof *letter + sizeof *message + message->json.len);
-    cgw_count(letter->deliver.backlog, letter->deliver.weight);
-    cgw_mailbox_post(post->workers[worker], letter);
+    cgw_post_weighed(post, worker, letter, sizeof *message + message->json.len);
 }
 
 void cgw_post_deliver(cgw_post *post, unsigned worker, uint64_t feed, cgw_message *message, uint64_t delivery)

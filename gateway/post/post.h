@@ -12,6 +12,11 @@ typedef struct {
     unsigned worker_count;
     cgw_mailbox *workers[CGW_WORKERS_MAX];
     cgw_counter backlog[CGW_WORKERS_MAX]; /* bytes of deliveries posted and not yet freed */
+
+    /* What the workers share in order to keep the limits of the whole gateway. */
+    cgw_counter queued[CGW_WORKERS_MAX]; /* bytes of the messages in each worker's session queues */
+    cgw_counter sessions;
+    cgw_counter handshake_pace;
 } cgw_post;
 
 cgw_post *cgw_post_new(unsigned worker_count);
@@ -19,6 +24,8 @@ void cgw_post_free(cgw_post *post);
 
 /* Any thread. Nobody is told when room returns: ask again a little later. */
 bool cgw_post_has_room(const cgw_post *post, unsigned worker);
+/* Any thread. Posts a letter whose `bytes` count against the worker's room until it is freed. */
+void cgw_post_weighed(cgw_post *post, unsigned worker, cgw_letter *letter, size_t bytes);
 /* Any thread. Posts a DELIVER with a new hold on `message`, whether or not there is room. */
 void cgw_post_deliver(cgw_post *post, unsigned worker, uint64_t feed, cgw_message *message,
                       uint64_t delivery);

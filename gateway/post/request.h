@@ -6,7 +6,7 @@
 #include "base/buf.h"
 #include "base/stats.h"
 
-/* Names one HTTP exchange, event stream or WebSocket for as long as the process lives. Never 0. */
+/* Names one HTTP connection or WebSocket for as long as the process lives. Never 0. */
 typedef uint64_t cgw_carrier_id;
 
 static inline unsigned cgw_carrier_worker(cgw_carrier_id carrier)
@@ -19,8 +19,6 @@ typedef enum {
     CGW_REQUEST_EVENTS,       /* open a session's event stream; `body` is its clientId */
     CGW_REQUEST_PLAIN_STREAM, /* `body` is a JSON array of channel names */
 } cgw_request_kind;
-
-enum { CGW_BROWSER_ID_LEN = 20 };
 
 typedef struct {
     cgw_request_kind kind;
