@@ -75,14 +75,14 @@ void cgw_ledger_set_limits(cgw_ledger *ledger, const cgw_history_limits *limits)
     cgw_ledger_trim(ledger, 0);
 }
 
-void cgw_ledger_mark_gap(cgw_ledger *ledger, uint64_t sequence, int64_t now_ms)
+void cgw_ledger_mark_gap(cgw_ledger *ledger, const cgw_cursor *last, int64_t now_ms)
 {
     /* A clock that was set back must not make an earlier cursor look later than the gap. */
-    if (now_ms < ledger->last.time_ms)
-        now_ms = ledger->last.time_ms;
+    if (now_ms < last->time_ms)
+        now_ms = last->time_ms;
     if (now_ms > ledger->gap.time_ms)
         ledger->gap.time_ms = now_ms;
-    ledger->gap.sequence = sequence;
+    ledger->gap.sequence = last->sequence;
 }
 
 bool cgw_ledger_has_gap_after(const cgw_ledger *ledger, const cgw_cursor *cursor)

@@ -43,8 +43,8 @@ void cgw_ledger_set_limits(cgw_ledger *ledger, const cgw_history_limits *limits)
 /* Puts every retained message into `latest`. */
 void cgw_ledger_gather_latest(cgw_ledger *ledger);
 
-/* Messages may be missing after `sequence`, up to `now_ms`. */
-void cgw_ledger_mark_gap(cgw_ledger *ledger, uint64_t sequence, int64_t now_ms);
+/* Messages may be missing after `last`, which need not be counted in yet, up to `now_ms`. */
+void cgw_ledger_mark_gap(cgw_ledger *ledger, const cgw_cursor *last, int64_t now_ms);
 bool cgw_ledger_has_gap_after(const cgw_ledger *ledger, const cgw_cursor *cursor);
 
 /* Tells the router that everything up to `last` is safe. `fault` may be NULL. */

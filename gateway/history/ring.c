@@ -77,7 +77,7 @@ static void ring_set_limits(cgw_history *history, const cgw_history_limits *limi
 static void ring_mark_gap(cgw_history *history, int64_t now_ms)
 {
     cgw_ledger *ledger = &ring_of(history)->ledger;
-    cgw_ledger_mark_gap(ledger, ledger->last.sequence, now_ms);
+    cgw_ledger_mark_gap(ledger, &ledger->last, now_ms);
 }
 
 static void ring_read(cgw_history *history, cgw_letter *read, int64_t now_ms)

@@ -201,7 +201,11 @@ static uint64_t last_appended(const cgw_table *table)
 
 void cgw_table_mark_gap(cgw_table *table, int64_t now_ms)
 {
-    cgw_ledger_mark_gap(&table->ledger, last_appended(table), now_ms);
+    cgw_cursor last = table->ledger.last;
+    last.sequence = last_appended(table);
+    if (table->pending_count)
+        last.time_ms = table->pending[table->pending_count - 1]->time_ms;
+    cgw_ledger_mark_gap(&table->ledger, &last, now_ms);
     table->unsaved = true;
 }
 

@@ -1,0 +1,72 @@
+/* Any bytes as a cursor: what parses must survive writing, and must give a sound page of a history. */
+#include <assert.h>
+
+#include "base/alloc.h"
+#include "history/history.h"
+
+enum { APPENDED = 20, RETAINED = 10, GAP_AFTER = 14 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static cgw_post *post;
+static cgw_history *history;
+static cgw_cursor last;
+
+static void fill_history(void)
+{
+    post = cgw_post_new(1);
+    history = cgw_history_open(post, NULL, &(cgw_route){.channel = "/a", .history = {RETAINED, 1 << 20}});
+    cgw_letter *opened = cgw_mailbox_take_all(post->router);
+    last = opened->stored.position;
+    cgw_letter_free(opened);
+    while (last.sequence < APPENDED) {
+        last.time_ms = 1000 * (int64_t)++last.sequence;
+        cgw_message *message =
+            cgw_message_new(&(cgw_draft){.channel = "/a", .data = CGW_TEXT("1"), .cursor = &last});
+        cgw_history_append(history, message);
+        cgw_message_release(message);
+        if (last.sequence == GAP_AFTER)
+            cgw_history_mark_gap(history, last.time_ms);
+    }
+}
+
+static void check_page(cgw_cursor cursor)
+{
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_READ, 1);
+    letter->read = (cgw_read){.from = CGW_FROM_CURSOR,
+                              .cursor = cursor,
+                              .upto = APPENDED,
+                              .subscription = cgw_strdup("/a"),
+                              .max_bytes = 1 << 20};
+    cgw_history_read(history, letter, last.time_ms);
+    letter = cgw_mailbox_take_all(post->workers[0]);
+    const cgw_page *page = &letter->page;
+    assert(page->through == APPENDED && page->count <= RETAINED && page->after + page->count == APPENDED);
+    for (size_t i = 0; i < page->count; i++)
+        assert(page->messages[i]->sequence == page->after + 1 + i);
+    if (page->recovered) {
+        assert(cursor.epoch == last.epoch && cursor.sequence == page->after);
+        assert(cursor.sequence > GAP_AFTER || cursor.time_ms > 1000 * GAP_AFTER);
+    }
+    cgw_letter_free(letter);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    cgw_cursor cursor;
+    if (!cgw_cursor_read((cgw_text){(const char *)data, size}, &cursor))
+        return 0;
+    char text[CGW_CURSOR_MAX + 1];
+    cgw_cursor again;
+    cgw_cursor_write(&cursor, text);
+    assert(strlen(text) <= size && size <= CGW_CURSOR_MAX);
+    bool parsed = cgw_cursor_read(cgw_text_of(text), &again);
+    assert(parsed && again.route == cursor.route && again.epoch == cursor.epoch);
+    assert(again.sequence == cursor.sequence && again.time_ms == cursor.time_ms);
+
+    if (!history)
+        fill_history();
+    check_page(cursor);
+    check_page((cgw_cursor){last.route, last.epoch, cursor.sequence, cursor.time_ms});
+    return 0;
+}

@@ -1,0 +1,259 @@
+#include "history/stage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <semaphore.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+static sem_t news;
+
+static void wake(void *unused)
+{
+    (void)unused;
+    sem_post(&news);
+}
+
+static void await_news(void)
+{
+    struct timespec deadline = {.tv_sec = time(NULL) + 60};
+    assert_int_equal(TEMP_FAILURE_RETRY(sem_timedwait(&news, &deadline)), 0);
+}
+
+int set_up_memory(void **state)
+{
+    history_stage *stage = CGW_NEW(history_stage);
+    *stage = (history_stage){
+        .dir = "/tmp/cometgw-history-XXXXXX",
+        .post = cgw_post_new(1),
+        .now_ms = cgw_clock_wall_ms() + 3600000, /* later than the clock that a history opens by */
+        .route = {.id = 7,
+                  .channel = "/feed/{name}",
+                  .address = "feed.{name}",
+                  .persistence = CGW_PERSIST_MEMORY,
+                  .history = {.messages = 1000000, .size = 1 << 30}},
+    };
+    sem_init(&news, 0, 0);
+    cgw_mailbox_on_wake(stage->post->router, wake, NULL);
+    cgw_mailbox_on_wake(stage->post->workers[0], wake, NULL);
+    *state = stage;
+    return mkdtemp(stage->dir) ? 0 : -1;
+}
+
+int set_up_durable(void **state)
+{
+    int status = set_up_memory(state);
+    ((history_stage *)*state)->route.persistence = CGW_PERSIST_DURABLE;
+    return status;
+}
+
+int tear_down(void **state)
+{
+    history_stage *stage = *state;
+    close_history(stage);
+    cgw_post_free(stage->post);
+    remove_tree(stage->dir);
+    free(stage->fault);
+    free(stage);
+    return 0;
+}
+
+static void act_as_router(history_stage *stage)
+{
+    for (cgw_letter *next, *letter = cgw_mailbox_take_all(stage->post->router); letter; letter = next) {
+        next = letter->next;
+        if (letter->kind == CGW_LETTER_READ) {
+            cgw_history_read(stage->history, letter, stage->now_ms);
+            continue;
+        }
+        assert_int_equal(letter->kind, CGW_LETTER_STORED);
+        assert_int_equal(letter->id, stage->route.id);
+        stage->stored = letter->stored.position;
+        free(stage->fault);
+        stage->fault = cgw_strdup(letter->stored.fault);
+        cgw_letter_free(letter);
+    }
+}
+
+void open_history(history_stage *stage)
+{
+    cgw_error err;
+    if (!stage->store && stage->route.persistence == CGW_PERSIST_DURABLE &&
+        !(stage->store = cgw_store_open(stage->dir, &err)))
+        fail_msg("%s", err.text);
+    act_as_router(stage);
+    stage->stored.epoch = 0;
+    stage->history = cgw_history_open(stage->post, stage->store, &stage->route);
+    for (act_as_router(stage); !stage->stored.epoch; act_as_router(stage))
+        await_news();
+    stage->appended = stage->stored;
+}
+
+void close_history(history_stage *stage)
+{
+    cgw_history_close(stage->history);
+    cgw_store_close(stage->store);
+    stage->history = NULL;
+    stage->store = NULL;
+}
+
+void reopen_history(history_stage *stage)
+{
+    close_history(stage);
+    open_history(stage);
+}
+
+cgw_cursor append(history_stage *stage, cgw_draft draft)
+{
+    char number[24];
+    stage->appended.sequence++;
+    stage->appended.time_ms = stage->now_ms;
+    snprintf(number, sizeof number, "%" PRIu64, stage->appended.sequence);
+    draft.cursor = &stage->appended;
+    draft.channel = draft.channel ? draft.channel : "/feed/a";
+    draft.data = draft.data.at ? draft.data : cgw_text_of(number);
+    cgw_message *message = cgw_message_new(&draft);
+    cgw_history_append(stage->history, message);
+    cgw_message_release(message);
+    return stage->appended;
+}
+
+cgw_cursor append_many(history_stage *stage, const char *channel, int count)
+{
+    for (int i = 0; i < count; i++)
+        append(stage, (cgw_draft){.channel = channel});
+    return stage->appended;
+}
+
+void await_stored(history_stage *stage)
+{
+    free(stage->fault);
+    stage->fault = NULL;
+    for (act_as_router(stage); !stage->fault && stage->stored.sequence < stage->appended.sequence;
+         act_as_router(stage))
+        await_news();
+}
+
+static cgw_letter *read_page(history_stage *stage, const cgw_read *read)
+{
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_READ, 42);
+    letter->read = *read;
+    letter->read.subscription = cgw_strdup(read->subscription ? read->subscription : "/**");
+    letter->read.user = cgw_strdup(read->user);
+    cgw_history_read(stage->history, letter, stage->now_ms);
+    while (!(letter = cgw_mailbox_take_all(stage->post->workers[0]))) {
+        await_news();
+        act_as_router(stage);
+    }
+    assert_int_equal(letter->id, 42);
+    assert_null(letter->next);
+    return letter;
+}
+
+static void add_page(replayed *all, const cgw_page *page)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < page->count; i++) {
+        const cgw_message *message = page->messages[i];
+        assert_in_range(message->sequence, i ? page->messages[i - 1]->sequence + 1 : page->after + 1,
+                        page->through);
+        assert_non_null(strstr(message->json.at, message->channel));
+        size_t len = strlen(all->sequences);
+        snprintf(all->sequences + len, sizeof all->sequences - len, "%s%" PRIu64, len ? " " : "",
+                 message->sequence);
+        bytes += message->json.len;
+    }
+    if (all->pages++ == 0)
+        all->after = page->after;
+    if (bytes > all->largest_page_bytes)
+        all->largest_page_bytes = bytes;
+    all->count += page->count;
+    all->recovered &= page->recovered;
+}
+
+replayed replay(history_stage *stage, cgw_read read)
+{
+    await_stored(stage);
+    read.upto = read.upto ? read.upto : stage->stored.sequence;
+    read.max_bytes = read.max_bytes ? read.max_bytes : 1 << 20;
+    replayed all = {.recovered = true};
+    do {
+        cgw_letter *letter = read_page(stage, &read);
+        add_page(&all, &letter->page);
+        read.from = read.from == CGW_FROM_LATEST ? CGW_FROM_LATEST : CGW_FROM_PAGE;
+        read.cursor = (cgw_cursor){.sequence = letter->page.through};
+        cgw_letter_free(letter);
+    } while (read.cursor.sequence != read.upto);
+    return all;
+}
+
+replayed replay_from(history_stage *stage, cgw_cursor cursor)
+{
+    return replay(stage, (cgw_read){.from = CGW_FROM_CURSOR, .cursor = cursor});
+}
+
+replayed replay_all(history_stage *stage)
+{
+    return replay(stage, (cgw_read){.from = CGW_FROM_OLDEST});
+}
+
+replayed replay_latest(history_stage *stage)
+{
+    return replay(stage, (cgw_read){.from = CGW_FROM_LATEST});
+}
+
+static int keep_first_column(void *result, int count, char **columns, char **names)
+{
+    (void)count, (void)names;
+    *(int64_t *)result = strtoll(columns[0], NULL, 10);
+    return 0;
+}
+
+int64_t run_sql(const history_stage *stage, const char *sql)
+{
+    sqlite3 *db = NULL;
+    int64_t result = 0;
+    assert_int_equal(sqlite3_open(path_in(stage->dir, "history.db"), &db), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(db, sql, keep_first_column, &result, NULL), SQLITE_OK);
+    sqlite3_close(db);
+    return result;
+}
+
+void copy_file(const char *from, const char *to)
+{
+    int source = open(from, O_RDONLY);
+    int target = open(to, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    if (source < 0 || target < 0 || sendfile(target, source, NULL, INT_MAX) < 0)
+        abort(); /* the store's thread may be the caller, and cmocka is not for threads */
+    close(source);
+    close(target);
+}
+
+static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)
+{
+    (void)file, (void)kind, (void)place;
+    return remove(path);
+}
+
+void remove_tree(const char *dir)
+{
+    assert_int_equal(nftw(dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+const char *path_in(const char *dir, const char *name)
+{
+    static _Thread_local char paths[2][PATH_MAX];
+    static _Thread_local int turn;
+    turn = !turn;
+    snprintf(paths[turn], PATH_MAX, "%s/%s", dir, name);
+    return paths[turn];
+}
