@@ -89,17 +89,6 @@ static number parameter(const EVP_PKEY *key, const char *name)
     return number_of(value);
 }
 
-static EVP_PKEY *read_pem(const char *pem)
-{
-    BIO *text = BIO_new_mem_buf(pem, -1);
-    X509 *certificate = PEM_read_bio_X509(text, NULL, NULL, "");
-    (void)BIO_reset(text);
-    EVP_PKEY *key = certificate ? X509_get_pubkey(certificate) : PEM_read_bio_PUBKEY(text, NULL, NULL, "");
-    X509_free(certificate);
-    BIO_free(text);
-    return key;
-}
-
 static cgw_key key_of_pem(const EVP_PKEY *key)
 {
     char curve[32] = "";
@@ -118,14 +107,15 @@ static cgw_key key_of_pem(const EVP_PKEY *key)
 
 bool cgw_keys_from_pem(cgw_keys *keys, const char *pem, cgw_error *err)
 {
-    EVP_PKEY *key = read_pem(pem);
+    BIO *text = BIO_new_mem_buf(pem, -1);
+    EVP_PKEY *key = PEM_read_bio_PUBKEY(text, NULL, NULL, "");
+    BIO_free(text);
     bool added = add(keys, key ? key_of_pem(key) : (cgw_key){0});
     EVP_PKEY_free(key);
-    return added ||
-           cgw_fail(err,
-                    "auth.jwt.public_key must be a PEM public key or certificate, either RSA of %d to "
-                    "%d bits or EC on P-256",
-                    CGW_RSA_BITS_MIN, CGW_RSA_BITS_MAX);
+    return added || cgw_fail(err,
+                             "auth.jwt.public_key must be a PEM public key, either RSA of %d to "
+                             "%d bits or EC on P-256",
+                             CGW_RSA_BITS_MIN, CGW_RSA_BITS_MAX);
 }
 
 static cgw_text string_member(const json_t *object, const char *name)

@@ -29,7 +29,7 @@ unsigned cgw_algorithm_named(const char *name);
 /* Whether `text` is base64url without padding. Give cjose nothing else: it aborts on a misplaced "=". */
 bool cgw_is_base64url(cgw_text text);
 
-/* Each adds to an empty set. A PEM text holds a public key or a certificate. */
+/* Each adds to an empty set. */
 bool cgw_keys_from_secret(cgw_keys *keys, const char *secret, cgw_error *err);
 bool cgw_keys_from_pem(cgw_keys *keys, const char *pem, cgw_error *err);
 /* Skips the keys that are not for checking signatures of our algorithms, so the set may stay empty. */
