@@ -2,11 +2,10 @@
 #include <assert.h>
 
 #include "base/alloc.h"
+#include "fuzz.h"
 #include "history/history.h"
 
 enum { APPENDED = 20, RETAINED = 10, GAP_AFTER = 14 };
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static cgw_post *post;
 static cgw_history *history;

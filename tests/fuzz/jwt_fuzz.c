@@ -5,10 +5,9 @@
 #include "auth/jwt.h"
 #include "base/alloc.h"
 #include "base/json.h"
+#include "fuzz.h"
 
 enum { NOW_MS = 1000000 };
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const cgw_jwt_config config = {.secret = "0123456789abcdef0123456789abcdef", .user_claim = "sub"};
 
