@@ -14,7 +14,8 @@ static cgw_cursor last;
 static void fill_history(void)
 {
     post = cgw_post_new(1);
-    history = cgw_history_open(post, NULL, &(cgw_route){.channel = "/a", .history = {RETAINED, 1 << 20}});
+    history = cgw_history_open(
+        post, NULL, &(cgw_route){.channel = "/a", .history = {.messages = RETAINED, .size = 1 << 20}});
     cgw_letter *opened = cgw_mailbox_take_all(post->router);
     last = opened->stored.position;
     cgw_letter_free(opened);
