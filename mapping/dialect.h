@@ -1,6 +1,9 @@
 /* dialect.h: how each broker spells addresses, and what it can do. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+
 typedef enum {
     CGW_DIALECT_AUTO, /* taken from the broker's open frame */
     CGW_DIALECT_ACTIVEMQ,
@@ -9,3 +12,68 @@ typedef enum {
     CGW_DIALECT_RABBITMQ4,
     CGW_DIALECT_GENERIC,
 } cgw_dialect_id;
+
+typedef struct {
+    cgw_dialect_id id;
+    const char *name;
+    const char *any_segments; /* the wildcard for zero or more segments; NULL if there are no wildcards */
+    unsigned own_sessions;    /* how many links get a session to themselves, before the rest must share */
+    bool selectors;
+    bool managed;        /* a subscription is a queue that we declare and bind */
+    bool finds_durable;  /* an attach without a source finds a durable subscription by its name */
+    bool fragile;        /* one bad publish ends its session, so routes must not share a sender */
+    bool keeps_released; /* a released message stays with its link until that link closes */
+    bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
+    bool batch_credit;   /* credit is exact only if each grant is used up before the next */
+} cgw_dialect;
+
+typedef enum {
+    CGW_TERMINUS_TOPIC,
+    CGW_TERMINUS_DURABLE_TOPIC, /* a subscription that outlives its link */
+    CGW_TERMINUS_QUEUE,
+    CGW_TERMINUS_REPLIES, /* a temporary queue; as a destination, `address` is the broker's own name for it */
+} cgw_terminus_kind;
+
+/* Something on a broker to read or write. `address` is neutral (see mapping.h). */
+typedef struct {
+    cgw_terminus_kind kind;
+    const char *address;
+    const char *selector; /* or NULL */
+    const char *exchange; /* NULL: amq.topic */
+    const char *name;     /* of a durable subscription, or of a queue that the gateway makes */
+} cgw_terminus;
+
+/* Room for an exchange and a key of 255 bytes each, both percent-encoded. */
+enum { CGW_SPELLING_MAX = 1600 };
+
+/* Empty strings are left out on the wire. */
+typedef struct {
+    char link[CGW_SPELLING_MAX]; /* the address of the terminus */
+    char to[CGW_SPELLING_MAX];   /* of each message sent */
+    char key[CGW_SPELLING_MAX];  /* a routing key: to bind a managed queue by, or to send as the subject */
+    const char *capability;      /* or NULL */
+    bool unchecked; /* the broker accepts and loses what is sent to a queue that does not exist */
+} cgw_spelling;
+
+/* Where a message may say which topic it came from. Each is NULL if absent. */
+typedef struct {
+    const char *to, *subject, *routing_key, *exchange;
+} cgw_origin;
+
+/* `id` is not CGW_DIALECT_AUTO. */
+const cgw_dialect *cgw_dialect_get(cgw_dialect_id id);
+/* From the properties of an open frame, either of which may be NULL. */
+const cgw_dialect *cgw_dialect_detect(const char *product, const char *version);
+
+/* Why `terminus` cannot be read on this broker, with the cure; NULL if it can. */
+const char *cgw_dialect_objection(const cgw_dialect *dialect, const cgw_terminus *terminus);
+/* For a terminus without an objection. An empty `link` asks the broker to make the terminus. */
+void cgw_dialect_source(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out);
+/* An empty `link` is the anonymous relay, which takes its destination from each message. */
+void cgw_dialect_target(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out);
+/* The neutral topic of a message read from `terminus`, pointing into `origin`; NULL if it names none. */
+const char *cgw_dialect_topic(const cgw_dialect *dialect, const cgw_terminus *terminus,
+                              const cgw_origin *origin);
+
+const char *cgw_terminus_exchange(const cgw_terminus *terminus);
+bool cgw_address_has_wildcard(const char *address);

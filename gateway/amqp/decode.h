@@ -1,0 +1,31 @@
+/* decode.h: the bytes of an AMQP message, as an arrival. */
+#pragma once
+
+#include "amqp/value.h"
+#include "router/wire.h"
+
+/* The application properties that a gateway sets, and that no client can. */
+#define CGW_USER_PROPERTY "cometgw_user"
+#define CGW_BINARY_PROPERTY "cometgw_binary"
+
+/* A zeroed one is ready, and serves one message after another. */
+typedef struct {
+    cgw_arrival arrival;
+    cgw_text bytes;
+    const cgw_dialect *dialect;
+    const cgw_terminus *terminus;
+    size_t json_max;
+    struct cgw_sections {
+        cgw_amqp_value annotations, application_properties;
+        cgw_amqp_value id, to, subject, correlation_id, group_id;
+        uint64_t body_code;
+        unsigned data_count, sequence_count;
+    } found;
+    cgw_buf body, id, correlation_id, to, subject, routing_key, exchange;
+} cgw_decoder;
+
+/* Reads nothing yet: the arrival's `decode` does. Borrows its arguments. A value whose JSON would be longer
+ * than `json_max` fails to decode. */
+cgw_arrival *cgw_decoder_load(cgw_decoder *decoder, cgw_text bytes, const cgw_dialect *dialect,
+                              const cgw_terminus *terminus, size_t json_max);
+void cgw_decoder_free(cgw_decoder *decoder);

@@ -1,0 +1,13 @@
+/* inlet.h: the receiving side of router/wire.h, which gives the contracts. Private to amqp/. */
+#pragma once
+
+#include "amqp/manager.h"
+
+cgw_inlet *cgw_inlet_open(cgw_connection *connection, cgw_manager *manager, const cgw_terminus *terminus,
+                          cgw_consumer *consumer);
+void cgw_inlet_close(cgw_inlet *inlet);
+void cgw_inlet_nudge(cgw_inlet *inlet);
+void cgw_inlet_settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how);
+/* Straight after opening a durable subscription: deletes it instead. `up` then says that it is gone, and
+ * `fresh` that it had not been there. */
+void cgw_inlet_erase(cgw_inlet *inlet);

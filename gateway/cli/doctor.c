@@ -1,0 +1,231 @@
+/* doctor.c: connects to each broker and tries each route, without consuming or publishing on it. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "amqp/probe.h"
+#include "base/alloc.h"
+#include "cli/cli.h"
+#include "router/source.h"
+
+typedef enum { FINE, NOTE, WARNING, FAULT } finding;
+
+typedef struct {
+    cgw_config *config;
+    char *instance; /* NULL if none is known yet */
+    cgw_probe *probe;
+    const cgw_dialect *dialect;
+    unsigned counts[FAULT + 1];
+} visit;
+
+/* What a broker says is quoted, so control bytes are kept from the terminal. */
+__attribute__((format(printf, 3, 4))) static void say(visit *self, finding kind, const char *format, ...)
+{
+    static const char *const labels[] = {"ok", "note", "warning", "FAULT"};
+    char line[2 * sizeof(cgw_error)];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    for (char *at = line; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = '?';
+    printf("%-8s%s\n", labels[kind], line);
+    self->counts[kind]++;
+}
+
+static bool is_published_to(const cgw_config *config, const cgw_broker *broker)
+{
+    for (size_t i = 0; i < config->route_count; i++)
+        if (config->routes[i].broker == broker && config->routes[i].publish.count)
+            return true;
+    return false;
+}
+
+/* The JMS transformer gives every message an id; the native one passes its bytes on untouched. */
+static void check_transformer(visit *self, const cgw_broker *broker)
+{
+    bool transformed;
+    cgw_error err;
+    if (!cgw_probe_echo(self->probe, &transformed, &err))
+        say(self, WARNING, "broker %s: cannot tell which transformer it uses: %s", broker->name, err.text);
+    else if (transformed)
+        say(self, FINE, "broker %s: its connector turns AMQP messages into JMS messages", broker->name);
+    else
+        say(self, is_published_to(self->config, broker) ? FAULT : WARNING,
+            "broker %s: its connector uses the native transformer, so JMS consumers get publishes as raw "
+            "AMQP "
+            "bytes, and messages from AMQP producers may name no topic; add transport.transformer=jms to the "
+            "URI of the amqp:// connector in activemq.xml",
+            broker->name);
+}
+
+static void check_peer(visit *self, const cgw_broker *broker)
+{
+    cgw_probe_peer peer = cgw_probe_peer_of(self->probe);
+    self->dialect = peer.dialect;
+    if (peer.dialect != peer.detected && peer.detected->id != CGW_DIALECT_GENERIC)
+        say(self, WARNING,
+            "broker %s: \"dialect\" says %s, but it is %s; remove \"dialect\", or set it to %s", broker->name,
+            peer.dialect->name, peer.product, peer.detected->name);
+    if (!broker->user && !broker->cert)
+        say(self, NOTE,
+            "broker %s: the gateway logs in anonymously; set \"user\" and \"password\" to give it "
+            "permissions of its own",
+            broker->name);
+    if (peer.detected->id == CGW_DIALECT_ACTIVEMQ)
+        check_transformer(self, broker);
+}
+
+/* Why trying `terminus` would prove nothing or do harm; NULL if it can be tried. */
+static const char *reason_not_to_read(const visit *self, const cgw_route *route, const cgw_terminus *terminus)
+{
+    if (strstr(terminus->address, "{instance}"))
+        return "the instance gets its name when the gateway first starts";
+    if (route->on_demand && cgw_address_has_wildcard(terminus->address) &&
+        !(terminus->kind == CGW_TERMINUS_TOPIC && self->dialect->managed))
+        return "its address depends on the client";
+    return NULL;
+}
+
+static void warn_of_orphans(visit *self, const cgw_route *route)
+{
+    say(self, WARNING,
+        "route %s: RabbitMQ 3 keeps the queue that it makes for each link of this route, for ever, so the "
+        "link "
+        "was not tried; have them expire: rabbitmqctl set_policy cometgw-orphans "
+        "'^(amq\\.gen-|cometgw-reply-)' "
+        "'{\"expires\":60000}' --apply-to queues",
+        route->channel);
+}
+
+static void try_reading(visit *self, const cgw_route *route)
+{
+    cgw_source source;
+    cgw_source_of_route(route, self->instance, &source);
+    cgw_terminus terminus = source.terminus;
+    bool durable = route->standing && !route->source_queue && route->persistence == CGW_PERSIST_DURABLE;
+    cgw_terminus as_served = {durable ? CGW_TERMINUS_DURABLE_TOPIC : terminus.kind,
+                              route->on_demand ? "" : terminus.address, terminus.selector, NULL, NULL};
+    const char *why = cgw_dialect_objection(self->dialect, &as_served);
+    if (why) {
+        say(self, FAULT, "route %s: %s", route->channel, why);
+        return;
+    }
+    if (durable) /* the real subscription is the gateway's, and trying it would make or disturb it */
+        terminus =
+            (cgw_terminus){CGW_TERMINUS_TOPIC, terminus.address, terminus.selector, terminus.exchange, NULL};
+    if (route->on_demand && terminus.selector && strchr(terminus.selector, '{'))
+        terminus.selector = NULL;
+    cgw_error err;
+    if (terminus.kind == CGW_TERMINUS_TOPIC && self->dialect->id == CGW_DIALECT_RABBITMQ3)
+        warn_of_orphans(self, route);
+    else if ((why = reason_not_to_read(self, route, &terminus)))
+        say(self, NOTE, "route %s: reading was not tried, as %s", route->channel, why);
+    else if (cgw_probe_read(self->probe, &terminus, &err))
+        say(self, FINE, "route %s: can read %s", route->channel, terminus.address);
+    else
+        say(self, FAULT, "route %s: %s", route->channel, err.text);
+}
+
+static void try_writing(visit *self, const cgw_route *route)
+{
+    cgw_target target;
+    cgw_mapping_standing_target(route->mapping, &target);
+    cgw_terminus terminus = {.kind = route->kind == CGW_ROUTE_QUEUE ? CGW_TERMINUS_QUEUE : CGW_TERMINUS_TOPIC,
+                             .address = target.address,
+                             .exchange = route->exchange};
+    /* On RabbitMQ the exchange is what must exist and be allowed, whatever the key. */
+    bool by_exchange =
+        terminus.kind == CGW_TERMINUS_TOPIC && (self->dialect->managed || self->dialect->subject_is_key);
+    cgw_error err;
+    if (cgw_address_has_wildcard(terminus.address) && !by_exchange)
+        say(self, NOTE, "route %s: publishing was not tried, as its address depends on the client",
+            route->channel);
+    else if (cgw_probe_write(self->probe, &terminus, &err))
+        say(self, FINE, "route %s: can open a link to publish to %s", route->channel, terminus.address);
+    else
+        say(self, FAULT, "route %s: %s", route->channel, err.text);
+}
+
+static void try_replies(visit *self, const cgw_route *route)
+{
+    cgw_error err;
+    if (self->dialect->id == CGW_DIALECT_RABBITMQ3)
+        warn_of_orphans(self, route);
+    else if (cgw_probe_read(self->probe, &(cgw_terminus){.kind = CGW_TERMINUS_REPLIES}, &err))
+        say(self, FINE, "route %s: can make a temporary queue for replies", route->channel);
+    else
+        say(self, FAULT, "route %s: %s", route->channel, err.text);
+}
+
+static void try_routes(visit *self, const cgw_broker *broker)
+{
+    for (size_t i = 0; i < self->config->route_count; i++) {
+        const cgw_route *route = &self->config->routes[i];
+        if (route->broker != broker)
+            continue;
+        if (route->standing || route->on_demand)
+            try_reading(self, route);
+        if (route->publish.count)
+            try_writing(self, route);
+        if (route->reply.enabled)
+            try_replies(self, route);
+    }
+}
+
+/* Each URL is tried alone. A standby may well refuse, so that is a fault only if none answers. */
+static void visit_broker(visit *self, const cgw_broker *broker)
+{
+    cgw_error *faults = cgw_alloc(broker->url_count * sizeof *faults);
+    bool reached = false;
+    for (size_t i = 0; i < broker->url_count; i++) {
+        cgw_broker alone = *broker;
+        alone.urls += i;
+        alone.url_count = 1;
+        self->probe = cgw_probe_connect(self->config, &alone, NULL, &faults[i]);
+        if (!self->probe)
+            continue;
+        cgw_probe_peer peer = cgw_probe_peer_of(self->probe);
+        say(self, FINE, "broker %s: connected to %s at %s:%u (dialect %s)", broker->name, peer.product,
+            alone.urls->endpoint.host, alone.urls->endpoint.port, peer.dialect->name);
+        check_peer(self, broker);
+        if (!reached)
+            try_routes(self, broker);
+        reached = true;
+        cgw_probe_close(self->probe);
+    }
+    for (size_t i = 0; i < broker->url_count; i++)
+        if (*faults[i].text)
+            say(self, reached ? WARNING : FAULT, "%s", faults[i].text);
+    free(faults);
+}
+
+/* The store itself may be locked by a gateway that is running. */
+static char *find_instance(const cgw_config *config)
+{
+    if (config->instance || !config->data_dir)
+        return cgw_strdup(config->instance);
+    char *path = cgw_format("%s/instance", config->data_dir);
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file)
+        return NULL;
+    char name[CGW_SOURCE_NAME_MAX + 1];
+    bool found = fscanf(file, "%255s", name) == 1;
+    (void)fclose(file);
+    return found ? cgw_strdup(name) : NULL;
+}
+
+int cgw_command_doctor(cgw_config *config)
+{
+    visit self = {.config = config, .instance = find_instance(config)};
+    for (size_t i = 0; i < config->warnings.count; i++)
+        say(&self, WARNING, "%s", config->warnings.at[i]);
+    for (size_t i = 0; i < config->broker_count; i++)
+        visit_broker(&self, &config->brokers[i]);
+    free(self.instance);
+    unsigned faults = self.counts[FAULT], warnings = self.counts[WARNING];
+    printf("%u %s, %u %s\n", faults, faults == 1 ? "problem" : "problems", warnings,
+           warnings == 1 ? "warning" : "warnings");
+    return faults ? CGW_EXIT_FAILED : CGW_EXIT_OK;
+}

@@ -1,0 +1,107 @@
+/* forget.c: deletes a route's durable subscription from its broker, and its history from data_dir. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "amqp/probe.h"
+#include "cli/cli.h"
+#include "router/source.h"
+
+typedef struct {
+    cgw_config *config;
+    const char *template;
+    const cgw_broker *broker; /* NULL if the route is no longer in the file: then each is asked */
+    const char *instance;
+} errand;
+
+static int fail(int status, const cgw_error *err)
+{
+    (void)fprintf(stderr, "cometgw: %s\n", err->text);
+    return status;
+}
+
+static bool is_durable(const cgw_route *route)
+{
+    return route->kind == CGW_ROUTE_TOPIC && route->persistence == CGW_PERSIST_DURABLE;
+}
+
+/* `channel` is a template as it is written in the file, or a channel that a durable route takes. */
+static const cgw_route *find_route(const cgw_config *config, const char *channel)
+{
+    for (size_t i = 0; i < config->route_count; i++)
+        if (strcmp(config->routes[i].channel, channel) == 0)
+            return &config->routes[i];
+    if (cgw_channel_classify(channel, strlen(channel)) != CGW_NAME_CHANNEL)
+        return NULL;
+    const cgw_route *route = cgw_config_route_of(config, channel);
+    return route && is_durable(route) ? route : NULL;
+}
+
+static bool erase_on(const errand *self, const cgw_broker *broker, bool *existed, cgw_error *err)
+{
+    char name[CGW_SOURCE_NAME_MAX + 1];
+    cgw_source_durable_name(self->instance, self->template, name);
+    cgw_terminus terminus = {.kind = CGW_TERMINUS_DURABLE_TOPIC, .address = "", .name = name};
+    cgw_probe *probe = cgw_probe_connect(self->config, broker, self->instance, err);
+    *existed = false;
+    bool good = probe && (cgw_dialect_objection(cgw_probe_peer_of(probe).dialect, &terminus) ||
+                          cgw_probe_erase(probe, &terminus, existed, err));
+    cgw_probe_close(probe);
+    if (good && *existed)
+        printf("deleted the durable subscription %s of %s from broker %s\n", name, self->template,
+               broker->name);
+    return good;
+}
+
+static bool erase(const errand *self, bool *any, cgw_error *err)
+{
+    for (size_t i = 0; i < self->config->broker_count; i++) {
+        const cgw_broker *broker = &self->config->brokers[i];
+        bool existed = false;
+        if ((!self->broker || self->broker == broker) && !erase_on(self, broker, &existed, err))
+            return false;
+        *any = *any || existed;
+    }
+    return true;
+}
+
+/* Finding nothing is fine for a route of the file. Otherwise a name was probably mistyped. */
+static bool forget(const errand *self, cgw_store *store, bool names_are_sure, cgw_error *err)
+{
+    bool any = false;
+    if (!erase(self, &any, err) || (store && !cgw_store_forget(store, self->template, err)))
+        return false;
+    if (any)
+        return true;
+    if (!names_are_sure)
+        return cgw_fail(err,
+                        "no broker has a durable subscription of instance %s for %s; give the channel as "
+                        "it was written in the route, and check --instance",
+                        self->instance, self->template);
+    printf("the broker has no durable subscription of instance %s for %s\n", self->instance, self->template);
+    return true;
+}
+
+/* The store's lock is what shows that this gateway is not running. */
+int cgw_command_forget(cgw_config *config, const char *channel, const char *instance)
+{
+    cgw_error err;
+    cgw_store *store = NULL;
+    if (!instance && config->data_dir && access(config->data_dir, F_OK) == 0) {
+        store = cgw_store_open(config->data_dir, &err);
+        if (!store)
+            return fail(CGW_EXIT_FAILED, &err);
+    }
+    const cgw_route *route = find_route(config, channel);
+    errand self = {.config = config,
+                   .template = route ? route->channel : channel,
+                   .broker = route ? route->broker : NULL,
+                   .instance = instance ? instance : cgw_source_instance(config, store)};
+    if (!self.instance) {
+        cgw_fail(&err, "no instance is named in the file or kept in data_dir, so this gateway has no durable "
+                       "subscriptions; for another gateway's, give --instance NAME");
+        return fail(CGW_EXIT_USAGE, &err);
+    }
+    bool good = forget(&self, store, route && is_durable(route) && !instance, &err);
+    cgw_store_close(store);
+    return good ? CGW_EXIT_OK : fail(CGW_EXIT_FAILED, &err);
+}

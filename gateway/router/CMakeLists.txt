@@ -1,0 +1,1 @@
+cgw_module(router USES cgw_history)

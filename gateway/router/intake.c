@@ -1,0 +1,201 @@
+#include "router/intake.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/json.h"
+#include "router/payload.h"
+
+struct cgw_intake {
+    cgw_values values;
+    cgw_arrival *arrival;
+    cgw_buf data, headers, recipient, property, property_json;
+    char channel[CGW_CHANNEL_MAX + 1];
+};
+
+/* A scalar property as text. One with a NUL would pass for a shorter one, so it counts as missing. */
+static const char *property_text(cgw_intake *intake, const char *name, cgw_buf *out)
+{
+    cgw_buf *json = &intake->property_json;
+    json->len = out->len = 0;
+    if (!intake->arrival->header(intake->arrival, name, json))
+        return NULL;
+    cgw_text value = cgw_buf_text(json);
+    if (cgw_json_is_object(value) || cgw_json_is_array(value) || cgw_text_is(value, "null"))
+        return NULL;
+    if (!cgw_json_unquote(out, value))
+        cgw_buf_add(out, value);
+    const char *text = cgw_buf_string(out);
+    return strlen(text) == out->len ? text : NULL;
+}
+
+static const char *find_header(cgw_values *values, const char *variable)
+{
+    cgw_intake *intake = CGW_OWNER(values, cgw_intake, values);
+    cgw_text prefix = CGW_TEXT("headers.");
+    if (!cgw_text_starts(cgw_text_of(variable), prefix))
+        return NULL;
+    return property_text(intake, variable + prefix.len, &intake->property);
+}
+
+cgw_intake *cgw_intake_new(void)
+{
+    cgw_intake *intake = CGW_NEW(cgw_intake);
+    intake->values.find = find_header;
+    return intake;
+}
+
+void cgw_intake_free(cgw_intake *intake)
+{
+    cgw_buf_free(&intake->data);
+    cgw_buf_free(&intake->headers);
+    cgw_buf_free(&intake->recipient);
+    cgw_buf_free(&intake->property);
+    cgw_buf_free(&intake->property_json);
+    free(intake);
+}
+
+cgw_values *cgw_intake_headers(cgw_tap *tap)
+{
+    return &tap->lane->router->intake->values;
+}
+
+__attribute__((format(printf, 4, 5))) static bool reject(cgw_tap *tap, const cgw_arrival *arrival,
+                                                         cgw_drop_reason reason, const char *format, ...)
+{
+    cgw_error why;
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(why.text, sizeof why.text, format, args);
+    va_end(args);
+    cgw_fail(&why, "rejected a message: %s", why.text);
+
+    cgw_lane *lane = tap->lane;
+    cgw_log(CGW_LOG_WARN, "route %s: %s", lane->route->channel, why.text);
+    cgw_health_note(&lane->stats->health, why.text);
+    cgw_count(&lane->stats->dropped[reason], 1);
+    cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_REJECT);
+    return false;
+}
+
+static bool reject_too_large(cgw_tap *tap, const cgw_arrival *arrival)
+{
+    return reject(
+        tap, arrival, CGW_DROP_TOO_LARGE,
+        "it is larger than limits.message_size (%lld bytes); raise that limit to deliver such messages",
+        (long long)tap->lane->router->config->limits.message_size);
+}
+
+void cgw_intake_pass_over(cgw_tap *tap, cgw_receipt *receipt, cgw_drop_reason reason)
+{
+    cgw_log(CGW_LOG_DEBUG, "route %s: dropped a message: %s", tap->lane->route->channel,
+            cgw_drop_labels[reason]);
+    cgw_count(&tap->lane->stats->dropped[reason], 1);
+    cgw_tap_settle(tap, receipt, CGW_SETTLE_ACCEPT);
+}
+
+bool cgw_intake_decode(cgw_tap *tap, cgw_arrival *arrival)
+{
+    tap->lane->router->intake->arrival = arrival;
+    if (arrival->too_large)
+        return reject_too_large(tap, arrival);
+    if (!arrival->decode(arrival))
+        return reject(tap, arrival, CGW_DROP_BAD_BODY,
+                      "it is not well-formed AMQP, or holds a value too deep or too large for JSON");
+    return true;
+}
+
+static void reject_unplaced(cgw_tap *tap, const cgw_arrival *arrival)
+{
+    const cgw_route *route = tap->lane->route;
+    cgw_intake *intake = tap->lane->router->intake;
+    const char *header;
+    for (size_t i = 0; (header = cgw_mapping_header(route->mapping, i)); i++) {
+        const char *value = property_text(intake, header, &intake->property);
+        if (!value || !*value) {
+            reject(tap, arrival, CGW_DROP_NO_CHANNEL, "it lacks the property \"%s\", which its channel needs",
+                   header);
+            return;
+        }
+    }
+    static const char cure[] = "have its producer set \"to\" (\"subject\" on RabbitMQ 3), add "
+                               "transport.transformer=jms to the connector on ActiveMQ Classic, or set "
+                               "\"links: exact\" on the route";
+    if (arrival->topic)
+        reject(tap, arrival, CGW_DROP_NO_TOPIC, "it names the topic \"%.255s\", which is outside %s; %s",
+               arrival->topic, route->address, cure);
+    else
+        reject(tap, arrival, CGW_DROP_NO_TOPIC, "it names no topic; %s", cure);
+}
+
+const char *cgw_intake_channel(cgw_tap *tap, cgw_arrival *arrival, bool trust_link)
+{
+    cgw_lane *lane = tap->lane;
+    cgw_intake *intake = lane->router->intake;
+    const char *topic = trust_link ? NULL : arrival->topic;
+    if (!cgw_mapping_to_channel(lane->route->mapping, topic, &intake->values, intake->channel)) {
+        reject_unplaced(tap, arrival);
+        return NULL;
+    }
+    if (cgw_config_route_of(lane->router->config, intake->channel) != lane->route) {
+        cgw_intake_pass_over(tap, arrival->receipt, CGW_DROP_NO_CHANNEL);
+        return NULL;
+    }
+    return intake->channel;
+}
+
+static cgw_text listed_headers(cgw_intake *intake, const cgw_strings *names)
+{
+    cgw_buf *out = &intake->headers;
+    out->len = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        size_t before = out->len;
+        cgw_buf_putc(out, before ? ',' : '{');
+        cgw_json_quote(out, cgw_text_of(names->at[i]));
+        cgw_buf_putc(out, ':');
+        if (!intake->arrival->header(intake->arrival, names->at[i], out))
+            out->len = before;
+    }
+    if (!out->len)
+        return CGW_NO_TEXT;
+    cgw_buf_putc(out, '}');
+    return cgw_buf_text(out);
+}
+
+static int64_t expiry_of(const cgw_arrival *arrival, int64_t now_ms)
+{
+    if (arrival->expires_ms > 0)
+        return arrival->expires_ms;
+    return arrival->ttl_ms ? now_ms + arrival->ttl_ms : 0;
+}
+
+bool cgw_intake_draft(cgw_tap *tap, cgw_arrival *arrival, cgw_draft *draft)
+{
+    cgw_router *router = tap->lane->router;
+    const cgw_route *route = tap->lane->route;
+    cgw_intake *intake = router->intake;
+    *draft = (cgw_draft){.broker_id = arrival->id,
+                         .binary = arrival->binary,
+                         .expires_ms = expiry_of(arrival, router->now.wall_ms),
+                         .received_us = router->now.us};
+    if (draft->expires_ms && draft->expires_ms <= router->now.wall_ms) {
+        cgw_intake_pass_over(tap, arrival->receipt, CGW_DROP_EXPIRED);
+        return false;
+    }
+    if (route->recipient) {
+        draft->recipient = property_text(intake, route->recipient, &intake->recipient);
+        if (!draft->recipient || !*draft->recipient)
+            return reject(tap, arrival, CGW_DROP_NO_RECIPIENT,
+                          "it lacks the property \"%s\", which names its recipient", route->recipient);
+    }
+    intake->data.len = 0;
+    if (!cgw_payload_to_client(route->body, arrival, &intake->data))
+        return reject(tap, arrival, CGW_DROP_BAD_BODY,
+                      "its body is not %s; correct its producer, or set \"body: base64\" on the route",
+                      route->body == CGW_BODY_TEXT ? "UTF-8 text" : "valid JSON");
+    draft->data = cgw_buf_text(&intake->data);
+    draft->headers = listed_headers(intake, &route->headers_to_client);
+    if ((int64_t)(draft->data.len + draft->headers.len) > router->config->limits.message_size)
+        return reject_too_large(tap, arrival);
+    return true;
+}

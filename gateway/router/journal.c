@@ -1,0 +1,265 @@
+#include "router/journal.h"
+
+#include "history/history.h"
+#include "router/intake.h"
+#include "router/publisher.h"
+#include "router/source.h"
+#include "router/topic.h"
+
+enum { AGEING_MS = 1000, LEAST_WINDOW = 16 };
+
+/* A message that is appended, but not yet stored. */
+typedef struct {
+    cgw_list link;
+    cgw_message *message;
+    cgw_receipt *receipt; /* NULL if the broker is not waiting for it */
+} entry;
+
+typedef struct {
+    cgw_tap tap;
+    cgw_history *history;
+    cgw_list unstored;
+    int unstored_count;
+    cgw_cursor delivered; /* the last message that was stored and offered to the feeds */
+    uint64_t appended;
+    int64_t gap_ms;      /* when the last gap was marked */
+    size_t typical_size; /* of recent messages */
+    bool open, stalled;  /* the history has said that it is open; that it cannot write */
+    bool linked, was_linked, certain;
+    bool missed; /* the feeds have yet to hear of a gap */
+    cgw_timer room_timer, age_timer;
+} journal;
+
+static bool is_durable(const journal *self)
+{
+    return self->tap.lane->route->persistence == CGW_PERSIST_DURABLE;
+}
+
+/* A cursor that is no later than a gap is not recovered, and one given out after the gap must be. */
+static int64_t cursor_time(const journal *self)
+{
+    int64_t now_ms = self->tap.lane->router->now.wall_ms;
+    return now_ms > self->gap_ms ? now_ms : self->gap_ms + 1;
+}
+
+static cgw_cursor position(const cgw_tap *tap)
+{
+    const journal *self = (const journal *)tap;
+    cgw_cursor cursor = self->delivered;
+    cursor.time_ms = cursor_time(self);
+    return cursor;
+}
+
+static void resume_if_able(journal *self)
+{
+    bool has_source = self->linked || !self->tap.lane->route->broker;
+    if (!self->open || self->stalled || !has_source)
+        return;
+    cgw_tap_set_up(&self->tap, self->missed);
+    self->missed = false;
+}
+
+static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
+{
+    cgw_cursor cursor = position(&self->tap);
+    cursor.sequence = ++self->appended;
+    draft->cursor = &cursor;
+    entry *item = CGW_NEW(entry);
+    *item = (entry){.message = cgw_message_new(draft), .receipt = receipt};
+    draft->cursor = NULL;
+    cgw_list_append(&self->unstored, &item->link);
+    self->unstored_count++;
+    self->typical_size = (self->typical_size * 7 + item->message->json.len) / 8;
+    cgw_history_append(self->history, item->message);
+    return cursor.sequence;
+}
+
+static void free_entry(journal *self, entry *item)
+{
+    cgw_list_remove(&item->link);
+    self->unstored_count--;
+    cgw_message_release(item->message);
+    free(item);
+}
+
+static void deliver(journal *self, cgw_message *message)
+{
+    cgw_router *router = self->tap.lane->router;
+    CGW_LIST_EACH (link, &self->tap.feeds) {
+        cgw_feed *feed = CGW_OWNER(link, cgw_feed, in_tap);
+        if (is_durable(self)) /* it withholds credit instead of skipping */
+            cgw_post_deliver(router->post, (unsigned)feed->key.worker, feed->key.id, message, 0);
+        else if (!cgw_feed_offer(feed, message))
+            cgw_router_after(router, &self->room_timer, CGW_ROOM_POLL_MS);
+    }
+    self->delivered.sequence = message->sequence;
+}
+
+/* Credit counts messages, so fewer are let in when they are large. */
+static int room(cgw_consumer *consumer)
+{
+    journal *self = (journal *)consumer;
+    cgw_router *router = self->tap.lane->router;
+    if (self->stalled)
+        return 0;
+    if (is_durable(self) && cgw_router_is_congested(router)) {
+        cgw_router_after(router, &self->room_timer, CGW_ROOM_POLL_MS);
+        return 0;
+    }
+    size_t window = LEAST_WINDOW + CGW_WORKER_BACKLOG_MAX / (self->typical_size + 1);
+    size_t most = (size_t)CGW_CREDIT_WINDOW * (is_durable(self) ? 4 : 1); /* commits overlap arrivals */
+    return (int)(window < most ? window : most) - self->unstored_count;
+}
+
+static void ask_for_more(journal *self)
+{
+    if (self->tap.lane->route->broker)
+        cgw_tap_nudge(&self->tap);
+    else
+        cgw_publisher_resume(self->tap.lane);
+}
+
+static void poll_room(cgw_timer *timer)
+{
+    journal *self = CGW_OWNER(timer, journal, room_timer);
+    cgw_router *router = self->tap.lane->router;
+    if (!cgw_topic_catch_up(&self->tap) || (is_durable(self) && cgw_router_is_congested(router)))
+        cgw_router_after(router, timer, CGW_ROOM_POLL_MS);
+    else
+        ask_for_more(self);
+}
+
+static void age(cgw_timer *timer)
+{
+    journal *self = CGW_OWNER(timer, journal, age_timer);
+    cgw_router *router = self->tap.lane->router;
+    cgw_history_tick(self->history, router->now.wall_ms);
+    cgw_router_after(router, timer, AGEING_MS);
+}
+
+static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
+{
+    journal *self = (journal *)consumer;
+    cgw_tap *tap = &self->tap;
+    cgw_count(&tap->lane->stats->received, 1);
+    cgw_draft draft;
+    const char *channel =
+        cgw_intake_decode(tap, arrival) ? cgw_intake_channel(tap, arrival, self->certain) : NULL;
+    if (!channel || !cgw_intake_draft(tap, arrival, &draft))
+        return;
+    draft.channel = channel;
+    append(self, &draft, is_durable(self) ? arrival->receipt : NULL);
+    if (!is_durable(self))
+        cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);
+}
+
+static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
+{
+    journal *self = (journal *)consumer;
+    cgw_lane *lane = self->tap.lane;
+    if (attachment->fresh && (self->was_linked || self->appended > 0))
+        cgw_log(CGW_LOG_WARN,
+                "route %s: the broker no longer had its durable subscription, so it was made "
+                "anew; messages may be missing",
+                lane->route->channel);
+    if (is_durable(self) ? attachment->fresh : self->was_linked) {
+        self->gap_ms = cursor_time(self);
+        self->missed = true;
+        cgw_history_mark_gap(self->history, self->gap_ms);
+    }
+    self->linked = self->was_linked = true;
+    atomic_store(&cgw_stats.attached, true);
+    resume_if_able(self);
+}
+
+static void down(cgw_consumer *consumer, const cgw_fault *fault)
+{
+    journal *self = (journal *)consumer;
+    self->linked = false;
+    CGW_LIST_EACH (link, &self->unstored)
+        CGW_OWNER(link, entry, link)->receipt = NULL;
+    cgw_tap_set_down(&self->tap, fault);
+}
+
+/* The link waits for this, since no message can be numbered before. */
+static void begin(journal *self, cgw_cursor start)
+{
+    cgw_lane *lane = self->tap.lane;
+    self->open = true;
+    self->delivered = start;
+    self->appended = start.sequence;
+    if (!lane->route->broker)
+        return;
+    cgw_source source;
+    cgw_source_of_route(lane->route, cgw_source_instance(lane->router->config, lane->router->store), &source);
+    self->certain = cgw_topic_is_certain(&source.terminus);
+    cgw_tap_open_inlet(&self->tap, &source.terminus);
+}
+
+void cgw_journal_stored(cgw_tap *tap, const cgw_letter *stored)
+{
+    journal *self = (journal *)tap;
+    if (!self->open && !stored->stored.fault)
+        begin(self, stored->stored.position);
+    CGW_LIST_EACH (link, &self->unstored) {
+        entry *item = CGW_OWNER(link, entry, link);
+        if (item->message->sequence > stored->stored.position.sequence)
+            break;
+        deliver(self, item->message);
+        cgw_tap_settle(tap, item->receipt, CGW_SETTLE_ACCEPT);
+        free_entry(self, item);
+    }
+    self->stalled = stored->stored.fault != NULL;
+    if (self->stalled) {
+        cgw_error why;
+        cgw_fail(&why, "takes no messages until its history can be written: %s", stored->stored.fault);
+        cgw_tap_set_down(tap, &(cgw_fault){.text = why.text});
+    }
+    resume_if_able(self);
+    ask_for_more(self);
+}
+
+uint64_t cgw_journal_append(cgw_tap *tap, cgw_draft *draft)
+{
+    journal *self = (journal *)tap;
+    return self->open && room(&tap->consumer) > 0 ? append(self, draft, NULL) : 0;
+}
+
+uint64_t cgw_journal_safe_through(const cgw_tap *tap)
+{
+    return ((const journal *)tap)->delivered.sequence;
+}
+
+void cgw_journal_read(cgw_tap *tap, cgw_letter *read)
+{
+    cgw_history_read(((journal *)tap)->history, read, tap->lane->router->now.wall_ms);
+}
+
+void cgw_journal_reconfigure(cgw_tap *tap)
+{
+    cgw_history_set_limits(((journal *)tap)->history, &tap->lane->route->history);
+}
+
+static void closing(cgw_tap *tap)
+{
+    journal *self = (journal *)tap;
+    cgw_timer_cancel(&tap->lane->router->timers, &self->room_timer);
+    cgw_timer_cancel(&tap->lane->router->timers, &self->age_timer);
+    CGW_LIST_EACH (link, &self->unstored)
+        free_entry(self, CGW_OWNER(link, entry, link));
+    cgw_history_close(self->history);
+}
+
+cgw_tap *cgw_journal_open(cgw_lane *lane)
+{
+    static const cgw_tap_kind kind = {
+        {up, down, room, receive}, sizeof(cgw_feed), .position = position, .closing = closing};
+    journal *self = CGW_NEW(journal);
+    cgw_tap_init(&self->tap, &kind, lane);
+    cgw_list_init(&self->unstored);
+    self->room_timer.fire = poll_room;
+    self->age_timer.fire = age;
+    self->history = cgw_history_open(lane->router->post, lane->router->store, lane->route);
+    cgw_router_after(lane->router, &self->age_timer, AGEING_MS);
+    return &self->tap;
+}

@@ -1,0 +1,193 @@
+#include "router/lane.h"
+
+#include "base/hash.h"
+
+bool cgw_router_is_congested(const cgw_router *router)
+{
+    for (unsigned worker = 0; worker < router->post->worker_count; worker++)
+        if (!cgw_post_has_room(router->post, worker))
+            return true;
+    return false;
+}
+
+void cgw_lane_fault(cgw_lane *lane, const cgw_fault *fault)
+{
+    cgw_health_note(&lane->stats->health, fault->text);
+    uint64_t hash = cgw_hash(cgw_text_of(fault->text));
+    if (fault->of_broker || hash == lane->last_fault)
+        return;
+    lane->last_fault = hash;
+    cgw_log(CGW_LOG_ERROR, "route %s: %s", lane->route->channel, fault->text);
+}
+
+/* A route with links on demand counts as down only when it has some and all of them fail. */
+void cgw_lane_update_health(cgw_lane *lane)
+{
+    bool needs_tap = lane->standing || lane->replies || lane->taps_failing > 0;
+    atomic_store(&lane->stats->health.up, lane->usable && (!needs_tap || lane->taps_up > 0));
+}
+
+void cgw_tap_init(cgw_tap *tap, const cgw_tap_kind *kind, cgw_lane *lane)
+{
+    tap->consumer.calls = &kind->consumer;
+    tap->kind = kind;
+    tap->lane = lane;
+    cgw_list_init(&tap->feeds);
+}
+
+void cgw_tap_open_inlet(cgw_tap *tap, const cgw_terminus *terminus)
+{
+    cgw_wire *wire = tap->lane->router->wire;
+    tap->inlet = wire->open(wire, tap->lane->route->broker->id, terminus, &tap->consumer);
+}
+
+static void set_state(cgw_tap *tap, unsigned state)
+{
+    cgw_lane *lane = tap->lane;
+    lane->taps_up -= tap->state == CGW_TAP_UP;
+    lane->taps_failing -= tap->state == CGW_TAP_FAILING;
+    tap->state = state;
+    lane->taps_up += tap->state == CGW_TAP_UP;
+    lane->taps_failing += tap->state == CGW_TAP_FAILING;
+    cgw_lane_update_health(lane);
+}
+
+static void tell_feeds(cgw_tap *tap, cgw_feed_state state, bool gap)
+{
+    CGW_LIST_EACH (link, &tap->feeds)
+        cgw_feed_tell(CGW_OWNER(link, cgw_feed, in_tap), state, gap);
+}
+
+void cgw_tap_set_up(cgw_tap *tap, bool gap)
+{
+    if (tap->state == CGW_TAP_UP)
+        return;
+    cgw_lane *lane = tap->lane;
+    if (tap->state == CGW_TAP_FAILING && lane->taps_failing == 1 && lane->last_fault) {
+        cgw_log(CGW_LOG_INFO, "route %s is up", lane->route->channel);
+        lane->last_fault = 0;
+    }
+    tap->hopeless = false;
+    set_state(tap, CGW_TAP_UP);
+    tell_feeds(tap, CGW_FEED_UP, gap);
+}
+
+void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault)
+{
+    bool news = tap->state == CGW_TAP_UP || tap->hopeless != fault->lasting;
+    tap->hopeless = fault->lasting;
+    cgw_lane_fault(tap->lane, fault);
+    set_state(tap, CGW_TAP_FAILING);
+    if (news)
+        tell_feeds(tap, CGW_FEED_DOWN, false);
+}
+
+void cgw_tap_settle(cgw_tap *tap, cgw_receipt *receipt, cgw_settlement how)
+{
+    if (receipt)
+        tap->lane->router->wire->settle(tap->inlet, receipt, how);
+}
+
+void cgw_tap_nudge(cgw_tap *tap)
+{
+    if (tap->inlet)
+        tap->lane->router->wire->nudge(tap->inlet);
+}
+
+static void free_feed(cgw_feed *feed)
+{
+    cgw_map_remove(&feed->tap->lane->router->feeds, CGW_KEY(feed->key));
+    cgw_list_remove(&feed->in_tap);
+    free(feed->channel);
+    free(feed);
+}
+
+void cgw_tap_close(cgw_tap *tap)
+{
+    if (!tap)
+        return;
+    cgw_router *router = tap->lane->router;
+    if (tap->kind->closing)
+        tap->kind->closing(tap);
+    CGW_LIST_EACH (link, &tap->feeds) {
+        cgw_feed *feed = CGW_OWNER(link, cgw_feed, in_tap);
+        cgw_feed_refuse(router, feed->key, (cgw_refusal){503, "The route has changed"});
+        free_feed(feed);
+    }
+    if (tap->inlet)
+        router->wire->close(tap->inlet);
+    set_state(tap, CGW_TAP_STARTING);
+    cgw_buf_free(&tap->key);
+    free(tap);
+}
+
+void cgw_feed_join(cgw_tap *tap, cgw_letter *want)
+{
+    cgw_feed *feed = cgw_alloc(tap->kind->feed_size);
+    *feed = (cgw_feed){.key = {want->id, want->worker}, .tap = tap, .channel = want->want.channel};
+    want->want.channel = NULL;
+    cgw_list_append(&tap->feeds, &feed->in_tap);
+    cgw_map_put(&tap->lane->router->feeds, CGW_KEY(feed->key), feed);
+    cgw_feed_tell(feed, tap->state == CGW_TAP_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
+    if (tap->kind->joined)
+        tap->kind->joined(feed);
+}
+
+void cgw_feed_leave(cgw_feed *feed)
+{
+    cgw_tap *tap = feed->tap;
+    if (tap->kind->leaving)
+        tap->kind->leaving(feed);
+    free_feed(feed);
+    if (tap != tap->lane->standing && cgw_list_is_empty(&tap->feeds)) {
+        cgw_map_remove(&tap->lane->on_demand, cgw_buf_text(&tap->key));
+        cgw_tap_close(tap);
+    }
+}
+
+void cgw_feed_tell(cgw_feed *feed, cgw_feed_state state, bool gap)
+{
+    cgw_tap *tap = feed->tap;
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feed->key.id);
+    letter->feed.state = state;
+    if (state == CGW_FEED_DOWN) {
+        if (tap->hopeless)
+            letter->feed.refusal = (cgw_refusal){503, "The broker cannot serve this route"};
+    } else {
+        letter->feed.gap = state == CGW_FEED_UP && feed->was_up && (gap || feed->skipped);
+        if (tap->kind->position)
+            letter->feed.position = tap->kind->position(tap);
+        feed->was_up = true;
+        feed->skipped = false;
+    }
+    cgw_mailbox_post(tap->lane->router->post->workers[feed->key.worker], letter);
+}
+
+void cgw_feed_refuse(cgw_router *router, cgw_feed_key key, cgw_refusal refusal)
+{
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, key.id);
+    letter->feed.state = CGW_FEED_REFUSED;
+    letter->feed.refusal = refusal;
+    cgw_mailbox_post(router->post->workers[key.worker], letter);
+}
+
+bool cgw_feed_catch_up(cgw_feed *feed)
+{
+    if (!cgw_post_has_room(feed->tap->lane->router->post, (unsigned)feed->key.worker))
+        return false;
+    if (feed->skipped && feed->tap->state == CGW_TAP_UP)
+        cgw_feed_tell(feed, CGW_FEED_GAP, false);
+    return true;
+}
+
+bool cgw_feed_offer(cgw_feed *feed, cgw_message *message)
+{
+    cgw_lane *lane = feed->tap->lane;
+    if (!cgw_feed_catch_up(feed)) {
+        feed->skipped = true;
+        cgw_count(&lane->stats->dropped[CGW_DROP_WORKER_FULL], 1);
+        return false;
+    }
+    cgw_post_deliver(lane->router->post, (unsigned)feed->key.worker, feed->key.id, message, 0);
+    return true;
+}

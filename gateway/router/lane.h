@@ -1,0 +1,117 @@
+/* lane.h: the router's own state. A lane is one route at run time. A tap is one source of its messages: an
+ * inlet, a history, or both. A feed is one worker's interest in a tap. Private to router/. */
+#pragma once
+
+#include "base/list.h"
+#include "base/map.h"
+#include "base/timer.h"
+#include "router/router.h"
+
+typedef struct cgw_tap cgw_tap;
+
+struct cgw_router {
+    cgw_post *post;
+    cgw_store *store;
+    cgw_wire *wire;
+    cgw_config *config;
+    cgw_moment now;
+    cgw_timers timers;
+    cgw_map lanes; /* by route id */
+    cgw_map feeds; /* by cgw_feed_key */
+    struct cgw_intake *intake;
+    struct cgw_publisher *publisher;
+    uint64_t last_delivery;
+};
+
+typedef struct {
+    cgw_router *router;
+    uint64_t id;
+    const cgw_route *route; /* in the router's current snapshot */
+    cgw_route_stats *stats;
+    cgw_tap *standing;  /* of a standing route, or of a local one with a history */
+    cgw_tap *replies;   /* of a reply route */
+    cgw_map on_demand;  /* taps, by address and selector */
+    cgw_list publishes; /* that wait for its history or its reply queue */
+    size_t taps_up, taps_failing;
+    bool usable;         /* its broker is connected, and can do what the route asks */
+    uint64_t last_fault; /* a hash, so that a fault that goes on is logged once */
+} cgw_lane;
+
+typedef struct {
+    uint64_t id, worker;
+} cgw_feed_key;
+
+typedef struct {
+    cgw_feed_key key;
+    cgw_tap *tap;
+    cgw_list in_tap;
+    char *channel; /* NULL on a standing tap */
+    bool was_up;
+    bool skipped; /* its worker had no room, and has not been told yet */
+} cgw_feed;
+
+typedef struct {
+    cgw_consumer_calls consumer;
+    size_t feed_size; /* a kind may extend cgw_feed */
+    /* All of these may be NULL. */
+    void (*joined)(cgw_feed *feed);
+    void (*leaving)(cgw_feed *feed);
+    cgw_cursor (*position)(const cgw_tap *tap);
+    void (*closing)(cgw_tap *tap);
+} cgw_tap_kind;
+
+/* The first member of each kind's own struct. */
+struct cgw_tap {
+    cgw_consumer consumer;
+    const cgw_tap_kind *kind;
+    cgw_lane *lane;
+    cgw_inlet *inlet;
+    cgw_buf key; /* in `on_demand` */
+    cgw_list feeds;
+    enum { CGW_TAP_STARTING, CGW_TAP_UP, CGW_TAP_FAILING } state;
+    bool hopeless;
+};
+
+/* The most messages that one link may have on their way. */
+enum { CGW_CREDIT_WINDOW = 1000 };
+/* Nobody says when a worker has room again, so the router asks this often. */
+enum { CGW_ROOM_POLL_MS = 10 };
+
+static inline int64_t cgw_router_now_ms(const cgw_router *router)
+{
+    return router->now.us / 1000;
+}
+
+static inline void cgw_router_after(cgw_router *router, cgw_timer *timer, int64_t delay_ms)
+{
+    cgw_timer_hasten(&router->timers, timer, cgw_router_now_ms(router) + delay_ms);
+}
+
+/* Whether some worker is too far behind to take more deliveries. */
+bool cgw_router_is_congested(const cgw_router *router);
+
+/* Keeps the fault as the route's last error, and logs it unless it is a repeat. */
+void cgw_lane_fault(cgw_lane *lane, const cgw_fault *fault);
+void cgw_lane_update_health(cgw_lane *lane);
+
+/* Sets up the common part of a zeroed tap. */
+void cgw_tap_init(cgw_tap *tap, const cgw_tap_kind *kind, cgw_lane *lane);
+void cgw_tap_open_inlet(cgw_tap *tap, const cgw_terminus *terminus);
+/* Each tells the feeds if it is news. `gap`: messages may have been missed while it was down. */
+void cgw_tap_set_up(cgw_tap *tap, bool gap);
+void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault);
+void cgw_tap_settle(cgw_tap *tap, cgw_receipt *receipt, cgw_settlement how);
+void cgw_tap_nudge(cgw_tap *tap);
+/* Refuses its feeds, and frees it. Accepts NULL. */
+void cgw_tap_close(cgw_tap *tap);
+
+/* Adds the feed that a WANT letter asks for, and answers the letter. */
+void cgw_feed_join(cgw_tap *tap, cgw_letter *want);
+void cgw_feed_leave(cgw_feed *feed);
+void cgw_feed_tell(cgw_feed *feed, cgw_feed_state state, bool gap);
+void cgw_feed_refuse(cgw_router *router, cgw_feed_key key, cgw_refusal refusal);
+/* Delivers a topic's message, unless the worker has no room: then returns false, and the feed is `skipped`
+ * until cgw_feed_catch_up succeeds. */
+bool cgw_feed_offer(cgw_feed *feed, cgw_message *message);
+/* Tells a skipped feed of its gap once there is room. False while there is none. */
+bool cgw_feed_catch_up(cgw_feed *feed);

@@ -1,0 +1,143 @@
+#include "router/payload.h"
+
+#include <openssl/evp.h>
+
+#include "base/json.h"
+
+#define OCTET_STREAM "application/octet-stream"
+
+enum {
+    CONTENT_TYPE_MAX = 255, /* all that AMQP 0-9-1 can carry */
+    MAP_VALUES_MAX = 30000, /* proton encodes at most 65,535 keys and values */
+};
+
+void cgw_payload_bytes(cgw_buf *out, cgw_text bytes, cgw_text content_type)
+{
+    cgw_buf_puts(out, "{\"base64\":\"");
+    unsigned char *room = (unsigned char *)cgw_buf_room(out, (bytes.len + 2) / 3 * 4);
+    out->len += (size_t)EVP_EncodeBlock(room, (const unsigned char *)bytes.at, (int)bytes.len);
+    cgw_buf_puts(out, "\",\"contentType\":");
+    cgw_json_quote(out, content_type.len ? content_type : CGW_TEXT(OCTET_STREAM));
+    cgw_buf_putc(out, '}');
+}
+
+static cgw_text without_bom(cgw_text text)
+{
+    cgw_text bom = CGW_TEXT("\xEF\xBB\xBF");
+    return cgw_text_starts(text, bom) ? (cgw_text){text.at + bom.len, text.len - bom.len} : text;
+}
+
+/* Bytes with a NUL may be valid UTF-8, but they are text only if someone says so. */
+static bool is_text(cgw_body_mode mode, const cgw_arrival *arrival)
+{
+    bool declared = mode == CGW_BODY_TEXT || arrival->as == CGW_ARRIVED_TEXT ||
+                    cgw_text_starts(arrival->content_type, CGW_TEXT("text/"));
+    cgw_text body = arrival->body;
+    return (declared || !memchr(body.at, '\0', body.len)) && cgw_text_is_utf8(body);
+}
+
+bool cgw_payload_to_client(cgw_body_mode mode, const cgw_arrival *arrival, cgw_buf *out)
+{
+    cgw_text type = arrival->as == CGW_ARRIVED_VALUE ? CGW_TEXT("application/json") : arrival->content_type;
+    cgw_text json = cgw_json_validate(without_bom(arrival->body));
+    cgw_body_content content = CGW_HOLDS_BYTES;
+    if (json.at)
+        content = cgw_body_json_content(json.at[0]);
+    else if (is_text(mode, arrival))
+        content = CGW_HOLDS_TEXT;
+
+    switch (cgw_body_to_client(mode, type.at, type.len, content)) {
+    case CGW_FORM_JSON:
+        cgw_json_compact(out, json);
+        return true;
+    case CGW_FORM_TEXT:
+        cgw_json_quote(out, arrival->body);
+        return true;
+    case CGW_FORM_BYTES:
+        cgw_payload_bytes(out, arrival->body, type);
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Takes a JSON string, padded or not. OpenSSL wants whole groups, and counts the padding as bytes. */
+static bool decode_base64(cgw_text string, cgw_buf *out)
+{
+    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    cgw_buf text = {0};
+    bool good = cgw_json_unquote(&text, string);
+    size_t digits = strspn(cgw_buf_string(&text), alphabet);
+    size_t padding = strspn(text.at + digits, "=");
+    good = good && digits + padding == text.len && digits % 4 != 1 && padding <= (4 - digits % 4) % 4;
+    if (good) {
+        while (text.len % 4)
+            cgw_buf_putc(&text, '=');
+        unsigned char *room = (unsigned char *)cgw_buf_room(out, text.len);
+        good = EVP_DecodeBlock(room, (unsigned char *)text.at, (int)text.len) >= 0;
+        out->len += digits * 3 / 4;
+    }
+    cgw_buf_free(&text);
+    return good;
+}
+
+static bool is_content_type(cgw_text type)
+{
+    for (size_t i = 0; i < type.len; i++)
+        if (type.at[i] < ' ' || type.at[i] > '~')
+            return false;
+    /* A JMS consumer that opens an ObjectMessage runs whatever its bytes name. */
+    return type.len <= CONTENT_TYPE_MAX && !strcasestr(type.at, "java-serialized-object");
+}
+
+/* `space` gets the bytes, and then their content type. */
+static const char *pack_bytes(cgw_text data, cgw_buf *space, cgw_parcel *parcel)
+{
+    if (!decode_base64(cgw_json_is_object(data) ? cgw_json_member(data, "base64") : data, space))
+        return "The data is not base64";
+    size_t len = space->len;
+    cgw_json_unquote(space, cgw_json_member(data, "contentType"));
+    cgw_text type = {cgw_buf_string(space) + len, space->len - len};
+    if (!is_content_type(type))
+        return "The contentType is not allowed";
+    parcel->body = (cgw_text){space->at, len};
+    parcel->content_type = type.len ? type.at : OCTET_STREAM;
+    return NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): valid JSON has a bounded depth */
+static size_t count_values(cgw_text json)
+{
+    size_t count = 1;
+    cgw_json_walk walk = {json};
+    cgw_text key, value;
+    if (cgw_json_is_object(json))
+        while (count <= MAP_VALUES_MAX && cgw_json_next_member(&walk, &key, &value))
+            count += count_values(value);
+    else if (cgw_json_is_array(json))
+        while (count <= MAP_VALUES_MAX && cgw_json_next_element(&walk, &value))
+            count += count_values(value);
+    return count;
+}
+
+const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *space, cgw_parcel *parcel)
+{
+    parcel->form = cgw_body_to_broker(mode, cgw_body_json_content(data.at[0]));
+    parcel->body = data;
+    switch (parcel->form) {
+    case CGW_FORM_JSON:
+        parcel->content_type = "application/json";
+        return NULL;
+    case CGW_FORM_TEXT:
+        parcel->content_type = "text/plain";
+        if (cgw_json_unquote(space, data))
+            parcel->body = cgw_buf_text(space);
+        return NULL;
+    case CGW_FORM_BYTES:
+        return pack_bytes(data, space, parcel);
+    case CGW_FORM_MAP:
+        return count_values(data) > MAP_VALUES_MAX ? "The data has too many values for a map" : NULL;
+    default:
+        return "The data is not base64";
+    }
+}

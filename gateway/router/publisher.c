@@ -1,0 +1,352 @@
+#include "router/publisher.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/random.h"
+#include "router/intake.h"
+#include "router/journal.h"
+#include "router/packing.h"
+
+#define ID_PREFIX "cometgw-"
+
+enum {
+    ID_LEN = sizeof ID_PREFIX - 1 + 32,
+    WEIGHT_MAX = 128 << 20, /* bytes of publishes and calls that may wait at once */
+};
+
+struct cgw_publisher {
+    cgw_router *router;
+    cgw_list all;
+    cgw_map calls; /* by message id */
+    size_t weight;
+    uint64_t run, count; /* together they make message ids */
+};
+
+typedef struct {
+    cgw_publisher *publisher;
+    cgw_list in_all, in_lane;
+    uint64_t route;
+    cgw_letter *letter;
+    cgw_packing packing;
+    char id[ID_LEN + 1];
+    char *reply_to;
+    size_t weight;
+    enum {
+        HELD,    /* in its lane, until the history or the reply queue is ready */
+        STORING, /* in its lane, until `sequence` is stored */
+        SENDING, /* with the wire */
+        CALLING, /* the broker has it, and replies may come */
+    } stage;
+    uint64_t sequence;
+    int64_t call_ends_ms; /* 0 if no reply is expected */
+    bool answered;
+    cgw_timer timer;
+} publish;
+
+typedef struct {
+    cgw_tap tap;
+    const char *address; /* NULL while it is down */
+} replies;
+
+static const cgw_refusal success = {0, NULL};
+
+static cgw_lane *lane_of(const publish *self)
+{
+    return cgw_map_get(&self->publisher->router->lanes, CGW_KEY(self->route));
+}
+
+static void post_outcome(cgw_router *router, const cgw_letter *request, cgw_refusal outcome)
+{
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTCOME, request->id);
+    letter->outcome = outcome;
+    cgw_mailbox_post(router->post->workers[request->worker], letter);
+}
+
+static void post_answer(const publish *self, cgw_message *message, bool last)
+{
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_ANSWER, self->letter->id);
+    letter->answer.message = message;
+    letter->answer.last = last;
+    if (!message && !self->answered)
+        letter->answer.refusal = (cgw_refusal){504, "No reply came in time"};
+    cgw_mailbox_post(self->publisher->router->post->workers[self->letter->worker], letter);
+}
+
+static void set_weight(publish *self, size_t weight)
+{
+    self->publisher->weight = self->publisher->weight - self->weight + weight;
+    self->weight = weight;
+}
+
+static void free_publish(publish *self)
+{
+    cgw_publisher *publisher = self->publisher;
+    set_weight(self, 0);
+    cgw_list_remove(&self->in_all);
+    cgw_list_remove(&self->in_lane);
+    cgw_map_remove(&publisher->calls, cgw_text_of(self->id));
+    cgw_timer_cancel(&publisher->router->timers, &self->timer);
+    cgw_packing_free(&self->packing);
+    cgw_letter_free(self->letter);
+    free(self->reply_to);
+    free(self);
+}
+
+static void conclude(publish *self, cgw_refusal outcome)
+{
+    cgw_router *router = self->publisher->router;
+    post_outcome(router, self->letter, outcome);
+    if (outcome.code || !self->call_ends_ms) {
+        free_publish(self);
+        return;
+    }
+    self->stage = CALLING;
+    cgw_packing_free(&self->packing);
+    free(self->letter->publish.data);
+    self->letter->publish.data = NULL;
+    set_weight(self, sizeof *self);
+    cgw_timer_set(&router->timers, &self->timer, self->call_ends_ms);
+}
+
+static cgw_refusal outcome_of(cgw_fate fate)
+{
+    if (fate == CGW_TAKEN)
+        return success;
+    if (fate == CGW_NOT_TAKEN)
+        return (cgw_refusal){503, "The broker did not take the message"};
+    return (cgw_refusal){504, "The broker did not say whether it took the message"};
+}
+
+static void parcel_done(cgw_parcel *parcel, cgw_fate fate, const cgw_fault *fault)
+{
+    publish *self = CGW_OWNER(parcel, publish, packing.parcel);
+    cgw_lane *lane = lane_of(self);
+    if (lane && fault && !fault->of_broker) {
+        cgw_health_note(&lane->stats->health, fault->text);
+        cgw_log(CGW_LOG_WARN, "route %s: a publish failed: %s", lane->route->channel, fault->text);
+    }
+    conclude(self, outcome_of(fate));
+}
+
+static void time_out_sending(publish *self)
+{
+    cgw_fate fate = self->publisher->router->wire->recall(&self->packing.parcel);
+    cgw_lane *lane = lane_of(self);
+    cgw_fault fault = {.of_broker = !lane || !lane->usable};
+    fault.text = fate == CGW_NOT_TAKEN
+                     ? "the broker gave no credit in time; it may be short of memory or disk"
+                     : "the broker gave no outcome in time; it may be overloaded";
+    parcel_done(&self->packing.parcel, fate, &fault);
+}
+
+static void give_up(publish *self)
+{
+    switch (self->stage) {
+    case HELD:
+        conclude(self, (cgw_refusal){503, "The route is not ready"});
+        break;
+    case STORING:
+        conclude(self, (cgw_refusal){504, "The message was not stored in time"});
+        break;
+    case SENDING:
+        time_out_sending(self);
+        break;
+    case CALLING:
+        post_answer(self, NULL, true);
+        free_publish(self);
+        break;
+    }
+}
+
+static void time_out(cgw_timer *timer)
+{
+    give_up(CGW_OWNER(timer, publish, timer));
+}
+
+static bool try_append(publish *self, cgw_lane *lane)
+{
+    cgw_moment now = lane->router->now;
+    cgw_draft draft = {.channel = self->letter->publish.channel,
+                       .data = cgw_text_of(self->letter->publish.data),
+                       .binary = self->letter->publish.binary,
+                       .expires_ms = lane->route->ttl_ms ? now.wall_ms + lane->route->ttl_ms : 0,
+                       .received_us = now.us};
+    self->sequence = cgw_journal_append(lane->standing, &draft);
+    if (self->sequence)
+        self->stage = STORING;
+    return self->sequence != 0;
+}
+
+static bool try_send(publish *self, cgw_lane *lane)
+{
+    cgw_parcel *parcel = &self->packing.parcel;
+    if (lane->replies && self->call_ends_ms) {
+        const char *address = ((replies *)lane->replies)->address;
+        if (!address)
+            return false;
+        parcel->reply_to = self->reply_to = cgw_strdup(address);
+        cgw_map_put(&self->publisher->calls, cgw_text_of(self->id), self);
+    }
+    parcel->id = self->id;
+    parcel->done = parcel_done;
+    self->stage = SENDING;
+    cgw_list_remove(&self->in_lane);
+    lane->router->wire->send(lane->router->wire, parcel);
+    return true;
+}
+
+static bool try_start(publish *self, cgw_lane *lane)
+{
+    return lane->route->broker ? try_send(self, lane) : try_append(self, lane);
+}
+
+void cgw_publisher_resume(cgw_lane *lane)
+{
+    CGW_LIST_EACH (link, &lane->publishes) {
+        publish *self = CGW_OWNER(link, publish, in_lane);
+        if (self->stage == HELD) {
+            if (!try_start(self, lane))
+                break;
+        } else if (self->sequence <= cgw_journal_safe_through(lane->standing)) {
+            conclude(self, success);
+        }
+    }
+}
+
+void cgw_publisher_abandon(cgw_lane *lane)
+{
+    CGW_LIST_EACH (link, &lane->publishes)
+        give_up(CGW_OWNER(link, publish, in_lane));
+}
+
+static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cgw_letter *letter)
+{
+    cgw_router *router = publisher->router;
+    publish *self = CGW_NEW(publish);
+    *self = (publish){.publisher = publisher, .route = route->id, .letter = letter, .timer.fire = time_out};
+    (void)snprintf(self->id, sizeof self->id, ID_PREFIX "%016" PRIx64 "%016" PRIx64, publisher->run,
+                   ++publisher->count);
+    cgw_list_append(&publisher->all, &self->in_all);
+    set_weight(self, sizeof *self + strlen(letter->publish.data) + cgw_text_of(letter->publish.headers).len);
+    cgw_router_after(router, &self->timer, CGW_BROKER_WAIT_MS);
+    if (route->reply.enabled) {
+        self->call_ends_ms = cgw_router_now_ms(router) + route->reply.timeout_ms;
+        cgw_router_after(router, &self->timer, route->reply.timeout_ms);
+    }
+    return self;
+}
+
+void cgw_publisher_take(cgw_publisher *publisher, cgw_lane *lane, cgw_letter *letter)
+{
+    cgw_router *router = publisher->router;
+    bool has_route = lane && (lane->route->broker ? letter->publish.address != NULL : lane->standing != NULL);
+    if (!has_route || publisher->weight > WEIGHT_MAX) {
+        const char *reason = has_route ? "Too many publishes are waiting" : "The route has changed";
+        post_outcome(router, letter, (cgw_refusal){503, reason});
+        cgw_letter_free(letter);
+        return;
+    }
+    publish *self = new_publish(publisher, lane->route, letter);
+    const char *problem = lane->route->broker
+                              ? cgw_packing_fill(&self->packing, lane->route, letter, router->now.wall_ms)
+                              : NULL;
+    if (problem) {
+        conclude(self, (cgw_refusal){400, problem});
+        return;
+    }
+    bool behind_another = !cgw_list_is_empty(&lane->publishes) &&
+                          CGW_OWNER(lane->publishes.prev, publish, in_lane)->stage == HELD;
+    cgw_list_append(&lane->publishes, &self->in_lane);
+    if (!behind_another)
+        try_start(self, lane);
+}
+
+cgw_publisher *cgw_publisher_new(cgw_router *router)
+{
+    cgw_publisher *publisher = CGW_NEW(cgw_publisher);
+    publisher->router = router;
+    publisher->run = cgw_random();
+    cgw_list_init(&publisher->all);
+    return publisher;
+}
+
+void cgw_publisher_free(cgw_publisher *publisher)
+{
+    CGW_LIST_EACH (link, &publisher->all)
+        give_up(CGW_OWNER(link, publish, in_all));
+    cgw_map_free(&publisher->calls);
+    free(publisher);
+}
+
+/* A JMS replier that copies the message id hands it back behind a prefix such as "ID:". */
+static publish *find_call(cgw_tap *tap, cgw_text id)
+{
+    if (id.len < ID_LEN)
+        return NULL;
+    cgw_text ending = {id.at + id.len - ID_LEN, ID_LEN};
+    publish *call = cgw_map_get(&tap->lane->router->publisher->calls, ending);
+    return call && call->route == tap->lane->id ? call : NULL;
+}
+
+static void receive_reply(cgw_consumer *consumer, cgw_arrival *arrival)
+{
+    cgw_tap *tap = (cgw_tap *)consumer;
+    cgw_count(&tap->lane->stats->received, 1);
+    if (!cgw_intake_decode(tap, arrival))
+        return;
+    publish *call = find_call(tap, arrival->correlation_id.at ? arrival->correlation_id : arrival->id);
+    if (!call) {
+        cgw_log(CGW_LOG_INFO,
+                "route %s: dropped a reply that came late, or twice, or whose correlation id is "
+                "not that of a request",
+                tap->lane->route->channel);
+        cgw_intake_pass_over(tap, arrival->receipt, CGW_DROP_LATE_REPLY);
+        return;
+    }
+    cgw_draft draft;
+    if (!cgw_intake_draft(tap, arrival, &draft))
+        return;
+    if (call->stage == SENDING) { /* the reply has overtaken the outcome, and proves it */
+        tap->lane->router->wire->recall(&call->packing.parcel);
+        conclude(call, success);
+    }
+    draft.channel = call->letter->publish.channel;
+    draft.reply_id = cgw_text_of(call->letter->publish.reply_id);
+    bool last = !tap->lane->route->reply.many;
+    post_answer(call, cgw_message_new(&draft), last);
+    call->answered = true;
+    if (last)
+        free_publish(call);
+    cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);
+}
+
+static void replies_up(cgw_consumer *consumer, const cgw_attachment *attachment)
+{
+    replies *self = (replies *)consumer;
+    self->address = attachment->reply_to;
+    cgw_tap_set_up(&self->tap, false);
+    cgw_publisher_resume(self->tap.lane);
+}
+
+static void replies_down(cgw_consumer *consumer, const cgw_fault *fault)
+{
+    replies *self = (replies *)consumer;
+    self->address = NULL;
+    cgw_tap_set_down(&self->tap, fault);
+}
+
+static int replies_room(cgw_consumer *consumer)
+{
+    (void)consumer;
+    return CGW_CREDIT_WINDOW;
+}
+
+cgw_tap *cgw_replies_open(cgw_lane *lane)
+{
+    static const cgw_tap_kind kind = {.consumer = {replies_up, replies_down, replies_room, receive_reply}};
+    replies *self = CGW_NEW(replies);
+    cgw_tap_init(&self->tap, &kind, lane);
+    cgw_tap_open_inlet(&self->tap, &(cgw_terminus){.kind = CGW_TERMINUS_REPLIES});
+    return &self->tap;
+}

@@ -1,0 +1,30 @@
+/* router.h: every route at run time. It reads letters, talks to brokers through a wire, and posts letters to
+ * the workers. One thread; no I/O and no clock. */
+#pragma once
+
+#include "history/store.h"
+#include "router/wire.h"
+
+typedef struct cgw_router cgw_router;
+
+typedef struct {
+    int64_t us;      /* monotonic */
+    int64_t wall_ms; /* since 1970 */
+} cgw_moment;
+
+/* Has no routes until it is configured. `store` is NULL without a `data_dir`. */
+cgw_router *cgw_router_new(cgw_post *post, cgw_store *store, cgw_wire *wire, cgw_moment now);
+/* Closes every inlet, and fails the publishes that still wait. */
+void cgw_router_free(cgw_router *router);
+
+/* Holds `config`. The wire must know each of its brokers. A route whose id stays loses nothing. */
+void cgw_router_configure(cgw_router *router, cgw_config *config);
+/* Takes a letter from a worker or a history. */
+void cgw_router_read(cgw_router *router, cgw_letter *letter);
+/* A broker's connection has opened, or is lost. */
+void cgw_router_broker_changed(cgw_router *router, uint64_t broker);
+
+/* Sets the time for all calls and callbacks that follow, and does what is due. */
+void cgw_router_advance(cgw_router *router, cgw_moment now);
+/* When to advance next, in monotonic milliseconds. */
+int64_t cgw_router_deadline(const cgw_router *router);

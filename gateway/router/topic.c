@@ -1,0 +1,116 @@
+#include "router/topic.h"
+
+#include "router/intake.h"
+
+typedef struct {
+    cgw_tap tap;
+    bool certain;
+    cgw_timer room_timer;
+} topic;
+
+bool cgw_topic_is_certain(const cgw_terminus *terminus)
+{
+    return terminus->kind != CGW_TERMINUS_QUEUE && !cgw_address_has_wildcard(terminus->address);
+}
+
+bool cgw_topic_catch_up(cgw_tap *tap)
+{
+    bool all = true;
+    CGW_LIST_EACH (link, &tap->feeds) {
+        cgw_feed *feed = CGW_OWNER(link, cgw_feed, in_tap);
+        if (feed->skipped && !cgw_feed_catch_up(feed))
+            all = false;
+    }
+    return all;
+}
+
+static void poll_room(cgw_timer *timer)
+{
+    topic *self = CGW_OWNER(timer, topic, room_timer);
+    if (!cgw_topic_catch_up(&self->tap))
+        cgw_router_after(self->tap.lane->router, timer, CGW_ROOM_POLL_MS);
+}
+
+static void offer(topic *self, cgw_feed *feed, cgw_message *message)
+{
+    if (!cgw_feed_offer(feed, message))
+        cgw_router_after(self->tap.lane->router, &self->room_timer, CGW_ROOM_POLL_MS);
+}
+
+/* Several channels may share a link on demand, and each needs a message of its own. */
+static void fan_out(topic *self, cgw_draft *draft, const char *standing_channel)
+{
+    const cgw_mapping *mapping = self->tap.lane->route->mapping;
+    cgw_message *message = NULL;
+    CGW_LIST_EACH (link, &self->tap.feeds) {
+        cgw_feed *feed = CGW_OWNER(link, cgw_feed, in_tap);
+        if (!standing_channel) {
+            if (!cgw_mapping_headers_agree(mapping, feed->channel, cgw_intake_headers(&self->tap)))
+                continue;
+            if (message && strcmp(message->channel, feed->channel) != 0) {
+                cgw_message_release(message);
+                message = NULL;
+            }
+        }
+        draft->channel = standing_channel ? standing_channel : feed->channel;
+        if (!message)
+            message = cgw_message_new(draft);
+        offer(self, feed, message);
+    }
+    cgw_message_release(message);
+}
+
+static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
+{
+    topic *self = (topic *)consumer;
+    cgw_tap *tap = &self->tap;
+    cgw_count(&tap->lane->stats->received, 1);
+    if (!cgw_list_is_empty(&tap->feeds)) {
+        const char *channel = NULL;
+        cgw_draft draft;
+        if (!cgw_intake_decode(tap, arrival))
+            return;
+        if (tap == tap->lane->standing && !(channel = cgw_intake_channel(tap, arrival, self->certain)))
+            return;
+        if (!cgw_intake_draft(tap, arrival, &draft))
+            return;
+        fan_out(self, &draft, channel);
+    }
+    cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);
+}
+
+static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
+{
+    (void)attachment;
+    cgw_tap *tap = (cgw_tap *)consumer;
+    if (tap == tap->lane->standing)
+        atomic_store(&cgw_stats.attached, true);
+    cgw_tap_set_up(tap, true);
+}
+
+static void down(cgw_consumer *consumer, const cgw_fault *fault)
+{
+    cgw_tap_set_down((cgw_tap *)consumer, fault);
+}
+
+static int room(cgw_consumer *consumer)
+{
+    (void)consumer;
+    return CGW_CREDIT_WINDOW;
+}
+
+static void closing(cgw_tap *tap)
+{
+    cgw_timer_cancel(&tap->lane->router->timers, &((topic *)tap)->room_timer);
+}
+
+cgw_tap *cgw_topic_open(cgw_lane *lane, const cgw_terminus *terminus)
+{
+    static const cgw_tap_kind kind = {{up, down, room, receive}, sizeof(cgw_feed), .closing = closing};
+    topic *self = CGW_NEW(topic);
+    self->certain = cgw_topic_is_certain(terminus);
+    self->room_timer.fire = poll_room;
+    cgw_tap_init(&self->tap, &kind, lane);
+    cgw_tap_open_inlet(&self->tap, terminus);
+    return &self->tap;
+}

@@ -1,0 +1,238 @@
+#include "mapping/dialect.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "mapping/span.h"
+
+/* RabbitMQ 4 allows a connection 64 sessions. RabbitMQ 3 returns a closed link's messages only when its
+ * session ends, and ends the session of any link that it refuses, so nothing shares one there. */
+static const cgw_dialect dialects[] = {
+    [CGW_DIALECT_ACTIVEMQ] = {CGW_DIALECT_ACTIVEMQ, "activemq", ">", .own_sessions = 24, .selectors = true,
+                              .finds_durable = true, .keeps_released = true},
+    [CGW_DIALECT_ARTEMIS] = {CGW_DIALECT_ARTEMIS, "artemis", "#", .own_sessions = 24, .selectors = true,
+                             .finds_durable = true},
+    [CGW_DIALECT_RABBITMQ3] = {CGW_DIALECT_RABBITMQ3, "rabbitmq3", "#", .own_sessions = 30000,
+                               .fragile = true, .subject_is_key = true, .batch_credit = true},
+    [CGW_DIALECT_RABBITMQ4] = {CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true,
+                               .fragile = true},
+    [CGW_DIALECT_GENERIC] = {CGW_DIALECT_GENERIC, "generic", NULL, .own_sessions = 24, .selectors = true},
+};
+
+const cgw_dialect *cgw_dialect_get(cgw_dialect_id id)
+{
+    return &dialects[id];
+}
+
+const cgw_dialect *cgw_dialect_detect(const char *product, const char *version)
+{
+    if (!product)
+        return &dialects[CGW_DIALECT_GENERIC];
+    if (strcasestr(product, "artemis"))
+        return &dialects[CGW_DIALECT_ARTEMIS];
+    if (strcasestr(product, "activemq"))
+        return &dialects[CGW_DIALECT_ACTIVEMQ];
+    if (!strcasestr(product, "rabbitmq"))
+        return &dialects[CGW_DIALECT_GENERIC];
+    bool old = version && strtol(version, NULL, 10) == 3;
+    return &dialects[old ? CGW_DIALECT_RABBITMQ3 : CGW_DIALECT_RABBITMQ4];
+}
+
+const char *cgw_terminus_exchange(const cgw_terminus *terminus)
+{
+    return terminus->exchange ? terminus->exchange : "amq.topic";
+}
+
+bool cgw_address_has_wildcard(const char *address)
+{
+    for (const char *rest = address; rest;) {
+        cgw_span segment = cgw_span_shift(&rest, '.');
+        if (cgw_span_is(segment, "*") || cgw_span_is(segment, "**"))
+            return true;
+    }
+    return false;
+}
+
+static bool is_topic(const cgw_terminus *terminus)
+{
+    return terminus->kind == CGW_TERMINUS_TOPIC || terminus->kind == CGW_TERMINUS_DURABLE_TOPIC;
+}
+
+const char *cgw_dialect_objection(const cgw_dialect *dialect, const cgw_terminus *terminus)
+{
+    if (terminus->selector && !dialect->selectors)
+        return "RabbitMQ ignores selectors and would deliver everything; remove \"selector\", and put what "
+               "it tests into the routing key, or use \"recipient\"";
+    if (terminus->kind == CGW_TERMINUS_DURABLE_TOPIC && dialect->id == CGW_DIALECT_RABBITMQ3)
+        return "RabbitMQ 3 cannot make a durable subscription over AMQP 1.0; declare a durable queue, bind "
+               "it to the exchange and name it in \"source_queue\", or move to RabbitMQ 4";
+    if (is_topic(terminus) && !dialect->any_segments && cgw_address_has_wildcard(terminus->address))
+        return "the generic dialect has no wildcards; set \"links: exact\" on the route, or name the "
+               "broker's \"dialect\"";
+    return NULL;
+}
+
+static void put(cgw_writer *out, const char *string)
+{
+    cgw_writer_add(out, cgw_span_of(string));
+}
+
+/* `a.#` and `a.>` take plain `a` too, which `a.**` must not. */
+static void put_pattern(cgw_writer *out, const cgw_dialect *dialect, const char *address)
+{
+    for (const char *rest = address; rest;) {
+        cgw_span segment = cgw_span_shift(&rest, '.');
+        if (cgw_span_is(segment, "**") && dialect->any_segments) {
+            put(out, "*.");
+            put(out, dialect->any_segments);
+        } else {
+            cgw_writer_add(out, segment);
+        }
+        if (rest)
+            cgw_writer_putc(out, '.');
+    }
+}
+
+/* RabbitMQ 4 decodes every percent escape in a path; RabbitMQ 3 only that of a slash. */
+static void put_path(cgw_writer *out, const cgw_dialect *dialect, const char *prefix, const char *name)
+{
+    static const char unreserved[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
+    put(out, prefix);
+    for (; *name; name++) {
+        if (dialect->id == CGW_DIALECT_RABBITMQ3 ? *name != '/' : strchr(unreserved, *name) != NULL) {
+            cgw_writer_putc(out, *name);
+        } else {
+            char escape[sizeof "%FF"];
+            (void)snprintf(escape, sizeof escape, "%%%02X", (unsigned char)*name);
+            put(out, escape);
+        }
+    }
+}
+
+typedef struct {
+    cgw_writer link, to, key;
+} writers;
+
+static writers writers_on(cgw_spelling *out)
+{
+    out->capability = NULL;
+    out->unchecked = false;
+    return (writers){cgw_writer_on(out->link, CGW_SPELLING_MAX - 1),
+                     cgw_writer_on(out->to, CGW_SPELLING_MAX - 1),
+                     cgw_writer_on(out->key, CGW_SPELLING_MAX - 1)};
+}
+
+static void spell_replies(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out)
+{
+    writers write = writers_on(out);
+    if (dialect->id == CGW_DIALECT_RABBITMQ3) /* it has no dynamic sources */
+        put_path(&write.link, dialect, "/queue/", terminus->name);
+    else
+        out->capability = "temporary-queue";
+}
+
+void cgw_dialect_source(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out)
+{
+    if (terminus->kind == CGW_TERMINUS_REPLIES) {
+        spell_replies(dialect, terminus, out);
+        return;
+    }
+    writers write = writers_on(out);
+    bool topic = is_topic(terminus);
+    switch (dialect->id) {
+    case CGW_DIALECT_ACTIVEMQ:
+        put(&write.link, topic ? "topic://" : "queue://");
+        put_pattern(&write.link, dialect, terminus->address);
+        break;
+    case CGW_DIALECT_RABBITMQ3:
+        if (topic) {
+            put_pattern(&write.key, dialect, terminus->address);
+            put_path(&write.link, dialect, "/exchange/", cgw_terminus_exchange(terminus));
+            put_path(&write.link, dialect, "/", out->key);
+        } else {
+            put_path(&write.link, dialect, "/amq/queue/", terminus->address);
+        }
+        break;
+    case CGW_DIALECT_RABBITMQ4:
+        if (topic)
+            put_pattern(&write.key, dialect, terminus->address);
+        put_path(&write.link, dialect, "/queues/", topic ? terminus->name : terminus->address);
+        break;
+    default:
+        put_pattern(&write.link, dialect, terminus->address);
+        out->capability = topic ? "topic" : "queue";
+    }
+}
+
+void cgw_dialect_target(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out)
+{
+    writers write = writers_on(out);
+    bool topic = is_topic(terminus);
+    if (terminus->kind == CGW_TERMINUS_REPLIES) {
+        put(&write.link, terminus->address);
+        put(&write.to, terminus->address);
+        return;
+    }
+    switch (dialect->id) {
+    case CGW_DIALECT_ACTIVEMQ:
+        put(&write.to, topic ? "topic://" : "queue://");
+        put(&write.to, terminus->address);
+        break;
+    case CGW_DIALECT_RABBITMQ3:
+        if (topic) {
+            put_path(&write.link, dialect, "/exchange/", cgw_terminus_exchange(terminus));
+            put(&write.key, terminus->address);
+        } else {
+            put_path(&write.link, dialect, "/amq/queue/", terminus->address);
+            out->unchecked = true;
+        }
+        put(&write.to, terminus->address);
+        break;
+    case CGW_DIALECT_RABBITMQ4:
+        if (topic)
+            put_path(&write.to, dialect, "/exchanges/", cgw_terminus_exchange(terminus));
+        put_path(&write.to, dialect, topic ? "/" : "/queues/", terminus->address);
+        break;
+    default:
+        if (dialect->id == CGW_DIALECT_GENERIC) /* not every broker has a relay */
+            put(&write.link, terminus->address);
+        put(&write.to, terminus->address);
+        out->capability = topic ? "topic" : "queue";
+    }
+}
+
+static const char *after(const char *string, const char *prefix)
+{
+    size_t len = strlen(prefix);
+    return string && strncmp(string, prefix, len) == 0 ? string + len : NULL;
+}
+
+/* ActiveMQ copies the virtual topic T into each queue named Consumer.NAME.T. */
+static const char *virtual_topic(const char *queue)
+{
+    const char *consumer = after(queue, "Consumer.");
+    const char *dot = consumer ? strchr(consumer, '.') : NULL;
+    return dot ? dot + 1 : NULL;
+}
+
+static const char *claimed_topic(const cgw_dialect *dialect, const cgw_origin *origin)
+{
+    if (dialect->id == CGW_DIALECT_RABBITMQ3)
+        return origin->subject;
+    if (dialect->id == CGW_DIALECT_RABBITMQ4) /* the default exchange routes by the name of a queue */
+        return origin->exchange && !*origin->exchange ? NULL : origin->routing_key;
+    const char *queue = after(origin->to, "queue://");
+    if (queue)
+        return virtual_topic(queue);
+    const char *topic = after(origin->to, "topic://");
+    return topic ? topic : origin->to;
+}
+
+const char *cgw_dialect_topic(const cgw_dialect *dialect, const cgw_terminus *terminus,
+                              const cgw_origin *origin)
+{
+    const char *topic = claimed_topic(dialect, origin);
+    if (!topic || !*topic || (terminus->kind == CGW_TERMINUS_QUEUE && strcmp(topic, terminus->address) == 0))
+        return NULL;
+    return topic;
+}
