@@ -2,24 +2,24 @@
 
 #include <pthread.h>
 
-#include "amqp/hub.h"
+#include "amqp/switchboard.h"
 #include "router/source.h"
 
 struct cgw_bridge {
-    cgw_hub_calls calls;
+    cgw_switchboard_calls calls;
     cgw_post *post;
     cgw_store *store;
-    cgw_hub *hub;
+    cgw_switchboard *board;
     cgw_router *router;
     pthread_t thread;
 };
 
-static void woke(cgw_hub_calls *calls, cgw_moment now)
+static void woke(cgw_switchboard_calls *calls, cgw_moment now)
 {
     cgw_router_advance(CGW_OWNER(calls, cgw_bridge, calls)->router, now);
 }
 
-static void changed(cgw_hub_calls *calls, uint64_t broker)
+static void changed(cgw_switchboard_calls *calls, uint64_t broker)
 {
     cgw_router_broker_changed(CGW_OWNER(calls, cgw_bridge, calls)->router, broker);
 }
@@ -29,9 +29,9 @@ static void configure(cgw_bridge *self, cgw_config *config)
 {
     const char *instance = self->store ? cgw_source_instance(config, self->store) : NULL;
     for (size_t i = 0; i < config->broker_count; i++)
-        cgw_hub_connect(self->hub, config, &config->brokers[i], instance);
+        cgw_switchboard_connect(self->board, config, &config->brokers[i], instance);
     cgw_router_configure(self->router, config);
-    cgw_hub_keep_only(self->hub, config);
+    cgw_switchboard_keep_only(self->board, config);
 }
 
 /* False once it has read STOP. */
@@ -52,14 +52,14 @@ static void wind_up(cgw_bridge *self)
 {
     cgw_mailbox_on_wake(self->post->router, NULL, NULL);
     cgw_router_free(self->router);
-    cgw_hub_free(self->hub);
+    cgw_switchboard_free(self->board);
 }
 
 static void *run(void *argument)
 {
     cgw_bridge *self = argument;
     pthread_setname_np(pthread_self(), "cgw-amqp");
-    while (!cgw_hub_turn(self->hub, cgw_router_deadline(self->router)) || read_letters(self))
+    while (!cgw_switchboard_turn(self->board, cgw_router_deadline(self->router)) || read_letters(self))
         continue;
     wind_up(self);
     return NULL;
@@ -69,14 +69,15 @@ cgw_bridge *cgw_bridge_start(cgw_config *config, cgw_post *post, cgw_store *stor
 {
     cgw_bridge *self = CGW_NEW(cgw_bridge);
     *self = (cgw_bridge){.calls = {woke, changed}, .post = post, .store = store};
-    self->hub = cgw_hub_new(&self->calls, err);
-    if (!self->hub) {
+    self->board = cgw_switchboard_new(&self->calls, err);
+    if (!self->board) {
         free(self);
         return NULL;
     }
-    self->router = cgw_router_new(post, store, cgw_hub_wire(self->hub), cgw_hub_now(self->hub));
+    self->router =
+        cgw_router_new(post, store, cgw_switchboard_wire(self->board), cgw_switchboard_now(self->board));
     configure(self, config);
-    cgw_mailbox_on_wake(post->router, cgw_hub_interrupt, self->hub);
+    cgw_mailbox_on_wake(post->router, cgw_switchboard_interrupt, self->board);
     int status = pthread_create(&self->thread, NULL, run, self);
     if (status == 0)
         return self;

@@ -1,13 +1,13 @@
 #include "amqp/probe.h"
 
-#include "amqp/hub.h"
 #include "amqp/inlet.h"
+#include "amqp/switchboard.h"
 
 enum { ANSWER_WAIT_MS = 10000 };
 
 struct cgw_probe {
-    cgw_hub_calls calls;
-    cgw_hub *hub;
+    cgw_switchboard_calls calls;
+    cgw_switchboard *board;
     cgw_wire *wire;
     uint64_t broker;
     cgw_probe_peer peer;
@@ -71,7 +71,7 @@ static void parcel_done(cgw_parcel *parcel, cgw_fate fate, const cgw_fault *faul
 
 static int64_t now_ms(const cgw_probe *self)
 {
-    return cgw_hub_now(self->hub).us / 1000;
+    return cgw_switchboard_now(self->board).us / 1000;
 }
 
 static bool await(cgw_probe *self, cgw_error *err)
@@ -79,7 +79,7 @@ static bool await(cgw_probe *self, cgw_error *err)
     self->answered = self->failed = false;
     int64_t deadline_ms = now_ms(self) + ANSWER_WAIT_MS;
     while (!self->answered && !self->failed && now_ms(self) < deadline_ms)
-        cgw_hub_turn(self->hub, deadline_ms);
+        cgw_switchboard_turn(self->board, deadline_ms);
     if (self->parcel.dispatch)
         self->wire->recall(&self->parcel);
     if (self->failed)
@@ -147,16 +147,16 @@ cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const
     static const cgw_consumer_calls calls = {up, down, room, receive};
     cgw_probe *self = CGW_NEW(cgw_probe);
     *self = (cgw_probe){.calls.quiet = true, .broker = broker->id, .consumer.calls = &calls};
-    self->hub = cgw_hub_new(&self->calls, err);
-    if (!self->hub) {
+    self->board = cgw_switchboard_new(&self->calls, err);
+    if (!self->board) {
         free(self);
         return NULL;
     }
-    self->wire = cgw_hub_wire(self->hub);
-    cgw_hub_connect(self->hub, config, broker, instance);
-    const cgw_connection *connection = cgw_hub_connection(self->hub, broker->id);
+    self->wire = cgw_switchboard_wire(self->board);
+    cgw_switchboard_connect(self->board, config, broker, instance);
+    const cgw_connection *connection = cgw_switchboard_connection(self->board, broker->id);
     while (!connection->dialect && !connection->failed_rounds)
-        cgw_hub_turn(self->hub, CGW_NEVER);
+        cgw_switchboard_turn(self->board, CGW_NEVER);
     if (!connection->dialect) {
         *err = connection->fault;
         cgw_probe_close(self);
@@ -175,7 +175,7 @@ void cgw_probe_close(cgw_probe *probe)
 {
     if (!probe)
         return;
-    cgw_hub_free(probe->hub);
+    cgw_switchboard_free(probe->board);
     free(probe->reply_to);
     free(probe);
 }

@@ -1,8 +1,8 @@
 #include "router/journal.h"
 
 #include "history/history.h"
+#include "router/courier.h"
 #include "router/intake.h"
-#include "router/publisher.h"
 #include "router/source.h"
 #include "router/topic.h"
 
@@ -116,7 +116,7 @@ static void ask_for_more(journal *self)
     if (self->tap.lane->route->broker)
         cgw_tap_nudge(&self->tap);
     else
-        cgw_publisher_resume(self->tap.lane);
+        cgw_courier_resume(self->tap.lane);
 }
 
 static void poll_room(cgw_timer *timer)

@@ -121,7 +121,7 @@ void cgw_tap_close(cgw_tap *tap)
     free(tap);
 }
 
-void cgw_feed_join(cgw_tap *tap, cgw_letter *want)
+void cgw_tap_add_feed(cgw_tap *tap, cgw_letter *want)
 {
     cgw_feed *feed = cgw_alloc(tap->kind->feed_size);
     *feed = (cgw_feed){.key = {want->id, want->worker}, .tap = tap, .channel = want->want.channel};
@@ -133,7 +133,7 @@ void cgw_feed_join(cgw_tap *tap, cgw_letter *want)
         tap->kind->joined(feed);
 }
 
-void cgw_feed_leave(cgw_feed *feed)
+void cgw_tap_remove_feed(cgw_feed *feed)
 {
     cgw_tap *tap = feed->tap;
     if (tap->kind->leaving)

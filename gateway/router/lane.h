@@ -19,7 +19,7 @@ struct cgw_router {
     cgw_map lanes; /* by route id */
     cgw_map feeds; /* by cgw_feed_key */
     struct cgw_intake *intake;
-    struct cgw_publisher *publisher;
+    struct cgw_courier *courier;
     uint64_t last_delivery;
 };
 
@@ -106,8 +106,8 @@ void cgw_tap_nudge(cgw_tap *tap);
 void cgw_tap_close(cgw_tap *tap);
 
 /* Adds the feed that a WANT letter asks for, and answers the letter. */
-void cgw_feed_join(cgw_tap *tap, cgw_letter *want);
-void cgw_feed_leave(cgw_feed *feed);
+void cgw_tap_add_feed(cgw_tap *tap, cgw_letter *want);
+void cgw_tap_remove_feed(cgw_feed *feed);
 void cgw_feed_tell(cgw_feed *feed, cgw_feed_state state, bool gap);
 void cgw_feed_refuse(cgw_router *router, cgw_feed_key key, cgw_refusal refusal);
 /* Delivers a topic's message, unless the worker has no room: then returns false, and the feed is `skipped`

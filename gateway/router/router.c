@@ -1,8 +1,8 @@
 #include "router/router.h"
 
+#include "router/courier.h"
 #include "router/intake.h"
 #include "router/journal.h"
-#include "router/publisher.h"
 #include "router/queue.h"
 #include "router/source.h"
 #include "router/topic.h"
@@ -76,7 +76,7 @@ static void close_lane(cgw_lane *lane)
 {
     lane->usable = false;
     cgw_lane_update_health(lane);
-    cgw_publisher_abandon(lane);
+    cgw_courier_abandon(lane);
     cgw_tap_close(lane->standing);
     cgw_tap_close(lane->replies);
     CGW_MAP_EACH (cgw_tap, tap, &lane->on_demand)
@@ -162,7 +162,7 @@ static void want(cgw_router *router, cgw_letter *letter)
     if (letter->want.address)
         tap = tap_on_demand(lane, letter->want.address, letter->want.selector);
     if (tap) {
-        cgw_feed_join(tap, letter);
+        cgw_tap_add_feed(tap, letter);
         return;
     }
     cgw_log(CGW_LOG_WARN,
@@ -178,7 +178,7 @@ static void read_for_feed(cgw_router *router, const cgw_letter *letter)
     if (!feed)
         return;
     if (letter->kind == CGW_LETTER_UNWANT)
-        cgw_feed_leave(feed);
+        cgw_tap_remove_feed(feed);
     else if (feed->tap->lane->route->kind != CGW_ROUTE_QUEUE)
         return;
     else if (letter->kind == CGW_LETTER_PAUSE)
@@ -217,7 +217,7 @@ void cgw_router_read(cgw_router *router, cgw_letter *letter)
 {
     switch (letter->kind) {
     case CGW_LETTER_PUBLISH:
-        cgw_publisher_take(router->publisher, find_lane(router, letter->publish.route), letter);
+        cgw_courier_take(router->courier, find_lane(router, letter->publish.route), letter);
         return;
     case CGW_LETTER_READ:
         read_history(router, letter);
@@ -255,14 +255,14 @@ cgw_router *cgw_router_new(cgw_post *post, cgw_store *store, cgw_wire *wire, cgw
     cgw_router *router = CGW_NEW(cgw_router);
     *router =
         (cgw_router){.post = post, .store = store, .wire = wire, .now = now, .intake = cgw_intake_new()};
-    router->publisher = cgw_publisher_new(router);
+    router->courier = cgw_courier_new(router);
     return router;
 }
 
 void cgw_router_free(cgw_router *router)
 {
     close_lanes(router);
-    cgw_publisher_free(router->publisher);
+    cgw_courier_free(router->courier);
     cgw_intake_free(router->intake);
     cgw_map_free(&router->feeds);
     cgw_timers_free(&router->timers);

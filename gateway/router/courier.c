@@ -1,4 +1,4 @@
-#include "router/publisher.h"
+#include "router/courier.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,7 +15,7 @@ enum {
     WEIGHT_MAX = 128 << 20, /* bytes of publishes and calls that may wait at once */
 };
 
-struct cgw_publisher {
+struct cgw_courier {
     cgw_router *router;
     cgw_list all;
     cgw_map calls; /* by message id */
@@ -24,7 +24,7 @@ struct cgw_publisher {
 };
 
 typedef struct {
-    cgw_publisher *publisher;
+    cgw_courier *courier;
     cgw_list in_all, in_lane;
     uint64_t route;
     cgw_letter *letter;
@@ -53,7 +53,7 @@ static const cgw_refusal success = {0, NULL};
 
 static cgw_lane *lane_of(const publish *self)
 {
-    return cgw_map_get(&self->publisher->router->lanes, CGW_KEY(self->route));
+    return cgw_map_get(&self->courier->router->lanes, CGW_KEY(self->route));
 }
 
 static void post_outcome(cgw_router *router, const cgw_letter *request, cgw_refusal outcome)
@@ -70,23 +70,23 @@ static void post_answer(const publish *self, cgw_message *message, bool last)
     letter->answer.last = last;
     if (!message && !self->answered)
         letter->answer.refusal = (cgw_refusal){504, "No reply came in time"};
-    cgw_mailbox_post(self->publisher->router->post->workers[self->letter->worker], letter);
+    cgw_mailbox_post(self->courier->router->post->workers[self->letter->worker], letter);
 }
 
 static void set_weight(publish *self, size_t weight)
 {
-    self->publisher->weight = self->publisher->weight - self->weight + weight;
+    self->courier->weight = self->courier->weight - self->weight + weight;
     self->weight = weight;
 }
 
 static void free_publish(publish *self)
 {
-    cgw_publisher *publisher = self->publisher;
+    cgw_courier *courier = self->courier;
     set_weight(self, 0);
     cgw_list_remove(&self->in_all);
     cgw_list_remove(&self->in_lane);
-    cgw_map_remove(&publisher->calls, cgw_text_of(self->id));
-    cgw_timer_cancel(&publisher->router->timers, &self->timer);
+    cgw_map_remove(&courier->calls, cgw_text_of(self->id));
+    cgw_timer_cancel(&courier->router->timers, &self->timer);
     cgw_packing_free(&self->packing);
     cgw_letter_free(self->letter);
     free(self->reply_to);
@@ -95,7 +95,7 @@ static void free_publish(publish *self)
 
 static void conclude(publish *self, cgw_refusal outcome)
 {
-    cgw_router *router = self->publisher->router;
+    cgw_router *router = self->courier->router;
     post_outcome(router, self->letter, outcome);
     if (outcome.code || !self->call_ends_ms) {
         free_publish(self);
@@ -131,7 +131,7 @@ static void parcel_done(cgw_parcel *parcel, cgw_fate fate, const cgw_fault *faul
 
 static void time_out_sending(publish *self)
 {
-    cgw_fate fate = self->publisher->router->wire->recall(&self->packing.parcel);
+    cgw_fate fate = self->courier->router->wire->recall(&self->packing.parcel);
     cgw_lane *lane = lane_of(self);
     cgw_fault fault = {.of_broker = !lane || !lane->usable};
     fault.text = fate == CGW_NOT_TAKEN
@@ -186,7 +186,7 @@ static bool try_send(publish *self, cgw_lane *lane)
         if (!address)
             return false;
         parcel->reply_to = self->reply_to = cgw_strdup(address);
-        cgw_map_put(&self->publisher->calls, cgw_text_of(self->id), self);
+        cgw_map_put(&self->courier->calls, cgw_text_of(self->id), self);
     }
     parcel->id = self->id;
     parcel->done = parcel_done;
@@ -201,7 +201,7 @@ static bool try_start(publish *self, cgw_lane *lane)
     return lane->route->broker ? try_send(self, lane) : try_append(self, lane);
 }
 
-void cgw_publisher_resume(cgw_lane *lane)
+void cgw_courier_resume(cgw_lane *lane)
 {
     CGW_LIST_EACH (link, &lane->publishes) {
         publish *self = CGW_OWNER(link, publish, in_lane);
@@ -214,20 +214,20 @@ void cgw_publisher_resume(cgw_lane *lane)
     }
 }
 
-void cgw_publisher_abandon(cgw_lane *lane)
+void cgw_courier_abandon(cgw_lane *lane)
 {
     CGW_LIST_EACH (link, &lane->publishes)
         give_up(CGW_OWNER(link, publish, in_lane));
 }
 
-static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cgw_letter *letter)
+static publish *new_publish(cgw_courier *courier, const cgw_route *route, cgw_letter *letter)
 {
-    cgw_router *router = publisher->router;
+    cgw_router *router = courier->router;
     publish *self = CGW_NEW(publish);
-    *self = (publish){.publisher = publisher, .route = route->id, .letter = letter, .timer.fire = time_out};
-    (void)snprintf(self->id, sizeof self->id, ID_PREFIX "%016" PRIx64 "%016" PRIx64, publisher->run,
-                   ++publisher->count);
-    cgw_list_append(&publisher->all, &self->in_all);
+    *self = (publish){.courier = courier, .route = route->id, .letter = letter, .timer.fire = time_out};
+    (void)snprintf(self->id, sizeof self->id, ID_PREFIX "%016" PRIx64 "%016" PRIx64, courier->run,
+                   ++courier->count);
+    cgw_list_append(&courier->all, &self->in_all);
     set_weight(self, sizeof *self + strlen(letter->publish.data) + cgw_text_of(letter->publish.headers).len);
     cgw_router_after(router, &self->timer, CGW_BROKER_WAIT_MS);
     if (route->reply.enabled) {
@@ -237,17 +237,17 @@ static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cg
     return self;
 }
 
-void cgw_publisher_take(cgw_publisher *publisher, cgw_lane *lane, cgw_letter *letter)
+void cgw_courier_take(cgw_courier *courier, cgw_lane *lane, cgw_letter *letter)
 {
-    cgw_router *router = publisher->router;
+    cgw_router *router = courier->router;
     bool has_route = lane && (lane->route->broker ? letter->publish.address != NULL : lane->standing != NULL);
-    if (!has_route || publisher->weight > WEIGHT_MAX) {
+    if (!has_route || courier->weight > WEIGHT_MAX) {
         const char *reason = has_route ? "Too many publishes are waiting" : "The route has changed";
         post_outcome(router, letter, (cgw_refusal){503, reason});
         cgw_letter_free(letter);
         return;
     }
-    publish *self = new_publish(publisher, lane->route, letter);
+    publish *self = new_publish(courier, lane->route, letter);
     const char *problem = lane->route->broker
                               ? cgw_packing_fill(&self->packing, lane->route, letter, router->now.wall_ms)
                               : NULL;
@@ -262,21 +262,21 @@ void cgw_publisher_take(cgw_publisher *publisher, cgw_lane *lane, cgw_letter *le
         try_start(self, lane);
 }
 
-cgw_publisher *cgw_publisher_new(cgw_router *router)
+cgw_courier *cgw_courier_new(cgw_router *router)
 {
-    cgw_publisher *publisher = CGW_NEW(cgw_publisher);
-    publisher->router = router;
-    publisher->run = cgw_random();
-    cgw_list_init(&publisher->all);
-    return publisher;
+    cgw_courier *courier = CGW_NEW(cgw_courier);
+    courier->router = router;
+    courier->run = cgw_random();
+    cgw_list_init(&courier->all);
+    return courier;
 }
 
-void cgw_publisher_free(cgw_publisher *publisher)
+void cgw_courier_free(cgw_courier *courier)
 {
-    CGW_LIST_EACH (link, &publisher->all)
+    CGW_LIST_EACH (link, &courier->all)
         give_up(CGW_OWNER(link, publish, in_all));
-    cgw_map_free(&publisher->calls);
-    free(publisher);
+    cgw_map_free(&courier->calls);
+    free(courier);
 }
 
 /* A JMS replier that copies the message id hands it back behind a prefix such as "ID:". */
@@ -285,7 +285,7 @@ static publish *find_call(cgw_tap *tap, cgw_text id)
     if (id.len < ID_LEN)
         return NULL;
     cgw_text ending = {id.at + id.len - ID_LEN, ID_LEN};
-    publish *call = cgw_map_get(&tap->lane->router->publisher->calls, ending);
+    publish *call = cgw_map_get(&tap->lane->router->courier->calls, ending);
     return call && call->route == tap->lane->id ? call : NULL;
 }
 
@@ -326,7 +326,7 @@ static void replies_up(cgw_consumer *consumer, const cgw_attachment *attachment)
     replies *self = (replies *)consumer;
     self->address = attachment->reply_to;
     cgw_tap_set_up(&self->tap, false);
-    cgw_publisher_resume(self->tap.lane);
+    cgw_courier_resume(self->tap.lane);
 }
 
 static void replies_down(cgw_consumer *consumer, const cgw_fault *fault)
