@@ -39,8 +39,9 @@ static bool fill(cgw_reader *reader, recipe from)
             root = cgw_overrides_isolate(reader, root, from.only_key);
     }
     root = cgw_overrides_apply(reader, root);
-    if (!root ||
-        !cgw_section_read(&cgw_root_section, &(cgw_value){reader, &root_key, root, .target = config}))
+    const cgw_section section = {cgw_root_section.keys,
+                                 .finish = from.only_key ? NULL : cgw_root_section.finish};
+    if (!root || !cgw_section_read(&section, &(cgw_value){reader, &root_key, root, .target = config}))
         return false;
     if (cgw_overrides_leave_open(config))
         cgw_reader_warn(
@@ -85,7 +86,7 @@ cgw_config *cgw_config_compose_key(const char *file, cgw_overrides overrides, co
 {
     for (size_t i = 0; i < overrides.count; i++)
         if (strcmp(overrides.at[i].key, key) == 0)
-            return build((recipe){.overrides = {&overrides.at[i], 1}}, err);
+            return build((recipe){.overrides = {&overrides.at[i], 1}, .only_key = key}, err);
     return read_and_build((recipe){.file = file, .only_key = key}, err);
 }
 
