@@ -1,0 +1,110 @@
+#include <openssl/pem.h>
+
+#include "base/alloc.h"
+#include "sample.h"
+
+/* Writes NAME.crt, NAME.key, NAME.pub and NAME.locked, and frees `key`. */
+static void write_identity(const char *name, EVP_PKEY *key, long lifetime_s)
+{
+    X509 *cert = X509_new();
+    X509_set_pubkey(cert, key);
+    X509_gmtime_adj(X509_getm_notBefore(cert), -7200);
+    X509_gmtime_adj(X509_getm_notAfter(cert), lifetime_s);
+    assert_true(X509_sign(cert, key, EVP_sha256()));
+    static const char *const endings[] = {"crt", "key", "pub", "locked"};
+    BIO *files[CGW_COUNT(endings)];
+    for (size_t i = 0; i < CGW_COUNT(files); i++) {
+        char *path = cgw_format("%s.%s", name, endings[i]);
+        files[i] = BIO_new_file(path, "w");
+        free(path);
+    }
+    assert_true(PEM_write_bio_X509(files[0], cert));
+    assert_true(PEM_write_bio_PrivateKey(files[1], key, NULL, NULL, 0, NULL, NULL));
+    assert_true(PEM_write_bio_PUBKEY(files[2], key));
+    assert_true(PEM_write_bio_PrivateKey(files[3], key, EVP_aes_128_cbc(), NULL, 0, NULL, "passphrase"));
+    for (size_t i = 0; i < CGW_COUNT(files); i++)
+        BIO_free(files[i]);
+    X509_free(cert);
+    EVP_PKEY_free(key);
+}
+
+static void write_usual(const char *name)
+{
+    write_identity(name, EVP_EC_gen("P-256"), 3600);
+}
+
+TEST(the_bad_half_of_a_tls_pair_is_named)
+{
+    write_usual("a");
+    write_usual("b");
+    write_identity("old", EVP_EC_gen("P-256"), -3600);
+    const cgw_config *config = must_parse("tls: {cert: a.crt, key_file: a.key}");
+    assert_has(config->tls.cert, "BEGIN CERTIFICATE");
+    assert_has(config->tls.key, "BEGIN PRIVATE KEY");
+    assert_int_equal(config->sources.count, 3);
+    assert_fault("tls: {cert: ^a.key, key: a.crt}", "a.key holds no certificate");
+    assert_fault("tls: {cert: a.crt, key: ^a.pub}", "a.pub holds no private key");
+    assert_fault("tls: {cert: a.crt, key: ^a.locked}", "a.locked has a passphrase");
+    assert_fault("tls: {cert: a.crt, key: ^b.key}", "does not belong");
+    assert_fault("tls: {cert: ^absent.crt, key: a.key}", "absent.crt: No such file");
+    assert_fault("tls: ^{cert: a.crt}", "\"key\" is missing");
+    assert_warning(ROUTE "tls: {cert: ^old.crt, key: old.key}", "has expired");
+}
+
+TEST(a_new_certificate_needs_no_restart_but_tls_itself_does)
+{
+    write_usual("a");
+    write_usual("b");
+    cgw_config *running = cgw_config_hold((cgw_config *)must_parse("tls: {cert: a.crt, key: a.key}"));
+    assert_null(cgw_config_restart_key(running, must_parse("tls: {cert: b.crt, key: b.key}")));
+    assert_string_equal(cgw_config_restart_key(running, must_parse(ROUTE)), "tls");
+    cgw_config_release(running);
+}
+
+TEST(a_public_key_is_taken_in_each_form)
+{
+    write_usual("a");
+    char *expected = cgw_strdup(must_parse("auth: {jwt: {public_key: a.pub}}")->auth.jwt.public_key);
+    assert_has(expected, "BEGIN PUBLIC KEY");
+    setenv("KEY", expected, 1);
+    assert_string_equal(must_parse("auth: {jwt: {public_key: '${KEY}'}}")->auth.jwt.public_key, expected);
+    assert_string_equal(must_parse("auth: {jwt: {public_key_file: a.crt}}")->auth.jwt.public_key, expected);
+    free(expected);
+}
+
+TEST(a_public_key_that_cannot_verify_is_refused)
+{
+    write_identity("curve", EVP_EC_gen("P-384"), 3600);
+    write_identity("small", EVP_RSA_gen(1024), 3600);
+    assert_fault("auth: {jwt: {public_key: ^curve.pub}}", "P-256");
+    assert_fault("auth: {jwt: {public_key: ^small.pub}}", "2048 bits");
+    assert_fault("auth: {jwt: {public_key: ^small.key}}", "holds a private key");
+    assert_fault("auth: {jwt: {public_key: ^-----BEGIN PUBLIC KEY-----}}", "holds no public key");
+    assert_fault("auth: {jwt: {secret: a, ca: ^small.crt}}", "jwks_url");
+}
+
+TEST(a_brokers_tls_files_are_checked_and_are_part_of_its_id)
+{
+    static const char text[] = "brokers: {b: {url: 'amqps://a', ca: ca.crt, cert: a.crt, key: a.key}}";
+    write_usual("a");
+    write_usual("ca");
+    uint64_t id = must_parse(text)->brokers[0].id;
+    assert_true(must_parse(text)->brokers[0].id == id);
+    write_usual("ca");
+    assert_true(must_parse(text)->brokers[0].id != id);
+    assert_fault("brokers: {b: {url: 'amqp://a', ca: ^ca.crt}}", "amqps://");
+    assert_fault("brokers: {b: {url: 'amqps://a', cert: ^a.crt}}", "both");
+    assert_fault("brokers: {b: {url: 'amqps://a', cert: a.crt, key: ^ca.key}}", "does not belong");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_bad_half_of_a_tls_pair_is_named),
+        cmocka_unit_test(a_new_certificate_needs_no_restart_but_tls_itself_does),
+        cmocka_unit_test(a_public_key_is_taken_in_each_form),
+        cmocka_unit_test(a_public_key_that_cannot_verify_is_refused),
+        cmocka_unit_test(a_brokers_tls_files_are_checked_and_are_part_of_its_id),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
+}
