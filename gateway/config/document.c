@@ -41,28 +41,41 @@ static cgw_text line_at(cgw_text text, size_t line)
     return (cgw_text){text.at, end ? (size_t)(end - text.at) : text.len};
 }
 
-/* Guesses at the slip from what the line holds. */
-static const char *cure_for(cgw_text line)
+/* Guesses at the slip from what the line holds. Some signs upset the parser only on a later line. */
+static const char *cure_for(const parser *in, size_t line_index)
 {
+    static const char in_flow[] =
+        "inside {...} or [...], put quotes around a value that holds ${NAME} or a {variable}";
     static const struct {
         const char *sign, *cure;
+        bool acts_later;
     } slips[] = {
-        {"\t", "indent with spaces, not tabs"},
-        {"\u00A0", "the line holds a no-break space; type a plain one"},
-        {"\u201C", "the line holds curly quotes; type straight ones"},
-        {"${", "inside {...} or [...], put quotes around a value that holds ${NAME}"},
-        {"/{", "inside {...} or [...], put quotes around a value that holds a {variable}"},
-        {".{", "inside {...} or [...], put quotes around a value that holds a {variable}"},
-        {"}.", "put quotes around a value that starts with a {variable}"},
-        {" *", "put quotes around a value that starts with *"},
-        {"[*", "put quotes around a value that starts with *"},
-        {": [:", "put quotes around an IPv6 address"},
-        {"\\", "inside double quotes a backslash starts an escape; use single quotes"},
+        {"```", "remove the ``` lines of Markdown", true},
+        {"\u00A0", "the file holds a no-break space; type a plain one", true},
+        {"\u201C", "the line holds curly quotes; type straight ones", false},
+        {"${", in_flow, false},
+        {"/{", in_flow, false},
+        {".{", in_flow, false},
+        {"}.", "put quotes around a value that starts with a {variable}", false},
+        {" *", "put quotes around a value that starts with *", false},
+        {"[*", "put quotes around a value that starts with *", false},
+        {": [:", "put quotes around an IPv6 address", false},
+        {"\\", "inside double quotes a backslash starts an escape; use single quotes", false},
+        {"// ", "a comment starts with #, not //", true},
+        {"/* ", "a comment starts with #, not /*", false},
     };
-    for (size_t i = 0; i < sizeof slips / sizeof *slips; i++)
-        if (memmem(line.at, line.len, slips[i].sign, strlen(slips[i].sign)))
+    cgw_text line = line_at(in->text, line_index);
+    cgw_text so_far = {in->text.at, (size_t)(line.at - in->text.at) + line.len};
+    for (size_t i = 0; i < sizeof slips / sizeof *slips; i++) {
+        cgw_text where = slips[i].acts_later ? so_far : line;
+        if (memmem(where.at, where.len, slips[i].sign, strlen(slips[i].sign)))
             return slips[i].cure;
-    return "check the indentation, the quotes and the space after each colon";
+    }
+    if (in->yaml.context && strstr(in->yaml.context, "flow"))
+        return "look for a missing comma, quote or closing bracket";
+    return memchr(line.at, '\t', line.len)
+               ? "indent with spaces, not tabs"
+               : "check the indentation, the quotes and the space after each colon";
 }
 
 static bool fail_syntax(const parser *in)
@@ -75,7 +88,7 @@ static bool fail_syntax(const parser *in)
     /* An open quote or a missing colon is noticed only later, on a line that is not at fault. */
     bool in_token = yaml->error == YAML_SCANNER_ERROR && yaml->context && !strstr(problem, "tab");
     yaml_mark_t mark = in_token ? yaml->context_mark : yaml->problem_mark;
-    const char *cure = cure_for(line_at(in->text, mark.line));
+    const char *cure = cure_for(in, mark.line);
     if (!yaml->context)
         return cgw_fail_at(in->err, place_of(in, mark), "%s; %s", problem, cure);
     return cgw_fail_at(in->err, place_of(in, mark), "%s %s (from line %zu); %s", problem, yaml->context,

@@ -1,5 +1,5 @@
-/* keys.c: every key of the configuration. To add one, add a field to config.h and a row here; then write
- * docs/configuration.md and the schema again, as the end of that page says. Keys are read in this order. */
+/* keys.c: every key of the configuration. To add one, add a field to config.h and a row here; then run
+ * `UPDATE=1 node tests/e2e/config/manual.test.mjs` to rewrite the docs. Keys are read in this order. */
 #include "config/keys.h"
 
 #include "base/stats.h"

@@ -38,11 +38,11 @@ static const cgw_key *find_home(const cgw_section *section, const char *name)
 static bool refuse_unknown(const cgw_section *section, cgw_reader *reader, const cgw_node *key)
 {
     const char *name = key->text;
+    if (strstr(name, "\u00A0") || strstr(name, "\u200B"))
+        return CGW_REFUSE(reader, key, "this key holds a no-break or zero-width space; type it again");
     int len = (int)strcspn(name, ":="); /* what follows may be a password */
     if (name[len])
         return CGW_REFUSE(reader, key, "write a colon and a space after the key \"%.*s\"", len, name);
-    if (strstr(name, "\u00A0") || strstr(name, "\u200B"))
-        return CGW_REFUSE(reader, key, "this key holds a no-break or zero-width space; type it again");
     cgw_nearest nearest = {.typed = name};
     for (const cgw_key *known = section->keys; known->name; known++)
         cgw_nearest_offer(&nearest, known->name);

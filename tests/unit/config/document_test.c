@@ -28,8 +28,13 @@ TEST(a_slip_in_the_syntax_gets_its_cure)
     assert_fault("session:\n  timeout: 1s\n^\texpiry: 1s\n", "not tabs");
     assert_fault("path: ^'/a\nworkers: 2\n", "quotes");
     assert_fault("workers: 2\n^drain:1s\nwatch: no\n", "space after each colon");
-    assert_fault("routes: [{channel: /a/^{b}}]\n", "put quotes around a value that holds a {variable}");
+    assert_fault("routes: [{channel: /a/^{b}}]\n", "put quotes around a value");
     assert_fault("admin: {token: $^{TOKEN}}\n", "put quotes around a value that holds ${NAME}");
+    assert_fault("^```yaml\nworkers: 2\n", "Markdown");
+    assert_fault("{\n// a comment\n\"workers\"^: 2}", "starts with #");
+    assert_fault("limits: {sessions: 1\ndrain^: 1s\n", "closing bracket");
+    assert_fault("listen:\u00A080\nworkers^: 2\n", "no-break");
+    assert_fault("limits: {^sessions:\u00A01}\n", "no-break");
     assert_fault("origins: ^*\n", "starts with *");
     assert_fault("instance: ^\u201Ca\u201D\n", "curly quotes");
     assert_fault("session:\n^\u00A0\u00A0timeout: 1s\n", "no-break");
