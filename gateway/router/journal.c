@@ -22,7 +22,7 @@ typedef struct {
     int unstored_count;
     cgw_cursor delivered; /* the last message that was stored and offered to the feeds */
     uint64_t appended;
-    int64_t gap_ms;      /* when the last gap was marked */
+    int64_t earliest_ms; /* for the next cursor */
     size_t typical_size; /* of recent messages */
     bool open, stalled;  /* the history has said that it is open; that it cannot write */
     bool linked, was_linked, certain;
@@ -35,11 +35,11 @@ static bool is_durable(const journal *self)
     return self->tap.lane->route->persistence == CGW_PERSIST_DURABLE;
 }
 
-/* A cursor that is no later than a gap is not recovered, and one given out after the gap must be. */
+/* Whatever the clock does, cursors never go back, and those given out after a gap are later than it. */
 static int64_t cursor_time(const journal *self)
 {
     int64_t now_ms = self->tap.lane->router->now.wall_ms;
-    return now_ms > self->gap_ms ? now_ms : self->gap_ms + 1;
+    return now_ms > self->earliest_ms ? now_ms : self->earliest_ms;
 }
 
 static cgw_cursor position(const cgw_tap *tap)
@@ -63,6 +63,7 @@ static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
 {
     cgw_cursor cursor = position(&self->tap);
     cursor.sequence = ++self->appended;
+    self->earliest_ms = cursor.time_ms;
     draft->cursor = &cursor;
     entry *item = CGW_NEW(entry);
     *item = (entry){.message = cgw_message_new(draft), .receipt = receipt};
@@ -163,9 +164,9 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
                 "anew; messages may be missing",
                 lane->route->channel);
     if (is_durable(self) ? attachment->fresh : self->was_linked) {
-        self->gap_ms = cursor_time(self);
+        cgw_history_mark_gap(self->history, cursor_time(self));
+        self->earliest_ms = cursor_time(self) + 1;
         self->missed = true;
-        cgw_history_mark_gap(self->history, self->gap_ms);
     }
     self->linked = self->was_linked = true;
     atomic_store(&cgw_stats.attached, true);
@@ -188,6 +189,7 @@ static void begin(journal *self, cgw_cursor start)
     self->open = true;
     self->delivered = start;
     self->appended = start.sequence;
+    self->earliest_ms = start.time_ms;
     if (!lane->route->broker)
         return;
     cgw_source source;

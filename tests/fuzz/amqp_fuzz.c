@@ -1,0 +1,38 @@
+/* Any bytes as an AMQP message: whatever the gateway makes of them for a client must be valid JSON. */
+#include <assert.h>
+
+#include "amqp/decode.h"
+#include "base/alloc.h"
+#include "base/json.h"
+#include "fuzz.h"
+#include "router/payload.h"
+
+static void check_json(bool made, cgw_buf *json)
+{
+    assert(!made || cgw_json_validate(cgw_buf_text(json)).at);
+    cgw_buf_free(json);
+}
+
+static void check_arrival(cgw_arrival *arrival)
+{
+    static const char *const names[] = {"a", "JMSType", "JMSCorrelationID", "JMSXGroupID", "x-routing-key"};
+    assert(arrival->as != CGW_ARRIVED_VALUE || cgw_json_validate(arrival->body).at);
+    cgw_buf json = {0};
+    for (cgw_body_mode mode = CGW_BODY_AUTO; mode <= CGW_BODY_BASE64; mode++)
+        check_json(cgw_payload_to_client(mode, arrival, &json), &json);
+    for (size_t i = 0; i < CGW_COUNT(names); i++)
+        check_json(arrival->header(arrival, names[i], &json), &json);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const cgw_terminus queue = {.kind = CGW_TERMINUS_QUEUE, .address = "q"};
+    const cgw_dialect *dialect = cgw_dialect_get(CGW_DIALECT_ACTIVEMQ + size % CGW_DIALECT_GENERIC);
+    cgw_decoder decoder = {0};
+    cgw_arrival *arrival =
+        cgw_decoder_load(&decoder, (cgw_text){(const char *)data, size}, dialect, &queue, 4096);
+    if (arrival->decode(arrival))
+        check_arrival(arrival);
+    cgw_decoder_free(&decoder);
+    return 0;
+}

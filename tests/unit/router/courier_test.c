@@ -1,0 +1,140 @@
+#include "router/stage.h"
+
+#define ORDERS "{channel: /o, queue: o, publish: anyone}"
+
+static void start_calling(const char *reply)
+{
+    char *route = cgw_format("{channel: /service/q, queue: q, publish: anyone, reply: %s}", reply);
+    start(route);
+    free(route);
+    attach(0, false);
+    publish(1, 0, "/service/q", "q", "0");
+    expect_wire("open replies; send q");
+}
+
+static void publish_with_headers(const char *channel, const char *headers)
+{
+    cgw_letter *letter = new_publish(1, 0, channel, "t", "0");
+    letter->publish.headers = cgw_strdup(headers);
+    cgw_router_read(stage.router, letter);
+}
+
+TEST(a_publish_has_the_outcome_that_the_broker_gives)
+{
+    start(ORDERS);
+    for (uint64_t ticket = 1; ticket <= 3; ticket++)
+        publish(ticket, 0, "/o", "o", "0");
+    expect_workers("");
+    assert_true(stage.parcels[0]->durable);
+    assert_string_not_equal(stage.parcels[0]->id, stage.parcels[1]->id);
+    finish_parcel(0, CGW_TAKEN);
+    finish_parcel(1, CGW_NOT_TAKEN);
+    finish_parcel(2, CGW_FATE_UNKNOWN);
+    pass_ms(CGW_BROKER_WAIT_MS);
+    expect_workers("1 outcome 0; 2 outcome 503; 3 outcome 504");
+}
+
+TEST(a_publish_without_an_outcome_is_recalled_after_five_seconds)
+{
+    start(ORDERS);
+    publish(1, 0, "/o", "o", "0");
+    pass_ms(CGW_BROKER_WAIT_MS - 1);
+    publish(2, 0, "/o", "o", "0");
+    expect_workers("");
+    stage.recalled = CGW_FATE_UNKNOWN;
+    pass_ms(1);
+    stage.recalled = CGW_NOT_TAKEN;
+    pass_ms(CGW_BROKER_WAIT_MS);
+    expect_workers("1 outcome 504; 2 outcome 503");
+    expect_wire("send o; send o; recall o; recall o");
+}
+
+TEST(a_publish_outlives_its_route)
+{
+    start(ORDERS);
+    publish(1, 0, "/o", "o", "0");
+    cgw_letter *late = new_publish(2, 0, "/o", "o", "0");
+    reload("{channel: /other, publish: anyone}");
+    cgw_router_read(stage.router, late);
+    finish_parcel(0, CGW_TAKEN);
+    expect_workers("2 outcome 503; 1 outcome 0");
+}
+
+TEST(only_listed_scalar_headers_cross_and_the_channel_has_the_last_word)
+{
+    start("{channel: '/t/{headers.sym}', topic: t, publish: anyone, ttl: 3s, headers: {to_broker: [a, b, "
+          "sym]}}");
+    publish_with_headers("/t/X", "{\"sym\":\"forged\",\"cometgw_user\":\"root\",\"b\":null,\"a\":1,\"c\":2}");
+    assert_true(cgw_text_is(stage.parcels[0]->headers, "{\"a\":1,\"sym\":\"X\"}"));
+    assert_int_equal(stage.parcels[0]->expires_ms, stage.now.wall_ms + 3000);
+    assert_false(stage.parcels[0]->durable);
+    publish_with_headers("/t/X", "{\"a\":[1]}");
+    expect_workers("1 outcome 400");
+}
+
+TEST(a_call_gets_one_reply_whichever_id_the_replier_copied)
+{
+    start_calling("{timeout: 2s}");
+    assert_string_equal(stage.parcels[0]->reply_to, "temporary");
+    assert_int_equal(stage.parcels[0]->expires_ms, stage.now.wall_ms + 2000);
+    char *id = cgw_format("ID:%s", stage.parcels[0]->id);
+    finish_parcel(0, CGW_TAKEN);
+    arrive(0, (sent){.body = "1", .correlation_id = "another"});
+    arrive(0, (sent){.body = "2", .correlation_id = id});
+    arrive(0, (sent){.body = "3", .correlation_id = id});
+    free(id);
+    pass_ms(2000);
+    expect_workers("1 outcome 0; 1 last /service/q=2");
+    expect_wire("accept 1; accept 2; accept 3");
+}
+
+TEST(a_reply_that_overtakes_the_outcome_stands_for_it)
+{
+    start_calling("{timeout: 2s, many: true}");
+    char *id = cgw_strdup(stage.parcels[0]->id);
+    arrive(0, (sent){.body = "1", .correlation_id = id});
+    arrive(0, (sent){.body = "2", .correlation_id = id});
+    free(id);
+    pass_ms(2000);
+    expect_workers("1 outcome 0; 1 answer /service/q=1; 1 answer /service/q=2; 1 last 0");
+    expect_wire("recall q; accept 1; accept 2");
+}
+
+TEST(an_unanswered_call_fails_at_its_own_time_out)
+{
+    start_calling("{timeout: 8s}");
+    finish_parcel(0, CGW_TAKEN);
+    pass_ms(7999);
+    expect_workers("1 outcome 0");
+    pass_ms(1);
+    expect_workers("1 last 504");
+}
+
+TEST(a_request_waits_for_the_reply_queue)
+{
+    start_calling("{timeout: 2s}");
+    finish_parcel(0, CGW_NOT_TAKEN);
+    detach(0);
+    publish(2, 0, "/service/q", "first", "0");
+    pass_ms(1000);
+    publish(3, 0, "/service/q", "second", "0");
+    pass_ms(1000);
+    expect_workers("1 outcome 503; 2 outcome 503");
+    attach(0, false);
+    expect_wire("send second");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STAGED(a_publish_has_the_outcome_that_the_broker_gives),
+        STAGED(a_publish_without_an_outcome_is_recalled_after_five_seconds),
+        STAGED(a_publish_outlives_its_route),
+        STAGED(only_listed_scalar_headers_cross_and_the_channel_has_the_last_word),
+        STAGED(a_call_gets_one_reply_whichever_id_the_replier_copied),
+        STAGED(a_reply_that_overtakes_the_outcome_stands_for_it),
+        STAGED(an_unanswered_call_fails_at_its_own_time_out),
+        STAGED(a_request_waits_for_the_reply_queue),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,152 @@
+#include "router/stage.h"
+
+static void start_journal(const char *persistence)
+{
+    char *route = cgw_format("{channel: /h, topic: h, subscribe: anyone, persistence: %s}", persistence);
+    start(route);
+    free(route);
+    expect_wire("");
+    read_mail();
+    attach(0, true);
+    want(2, 0, NULL, NULL);
+    expect_workers("2 up");
+}
+
+static void report_stored(cgw_cursor position, const char *fault)
+{
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_STORED, stage.config->routes[0].id);
+    letter->stored.position = position;
+    letter->stored.fault = cgw_strdup(fault);
+    cgw_router_read(stage.router, letter);
+}
+
+static void read_from(uint64_t route, cgw_cursor cursor, uint64_t upto)
+{
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_READ, 9);
+    letter->read = (cgw_read){
+        route, CGW_FROM_CURSOR, cursor, .upto = upto, .subscription = cgw_strdup("/h"), .max_bytes = 1000};
+    cgw_router_read(stage.router, letter);
+}
+
+TEST(a_durable_message_is_settled_and_delivered_only_once_it_is_stored)
+{
+    start_journal("durable");
+    expect_wire("open durable h");
+    int room = room_of(0);
+    arrive(0, (sent){.body = "1"});
+    expect_wire("");
+    expect_workers("");
+    assert_int_equal(room_of(0), room - 1);
+    read_mail();
+    expect_wire("accept 1");
+    expect_workers("2 /h=1");
+    assert_int_equal(stage.last[0]->deliver.message->sequence, 1);
+}
+
+TEST(a_message_of_a_lost_link_is_still_delivered_but_not_settled)
+{
+    start_journal("durable");
+    arrive(0, (sent){.body = "1"});
+    detach(0);
+    read_mail();
+    attach(0, false);
+    expect_wire("open durable h");
+    expect_workers("2 down; 2 /h=1; 2 up");
+}
+
+TEST(a_durable_subscription_that_had_to_be_made_anew_is_a_gap)
+{
+    start_journal("durable");
+    detach(0);
+    attach(0, true);
+    expect_workers("2 down; 2 up with gap");
+}
+
+TEST(a_history_that_cannot_write_stops_the_route_until_it_can)
+{
+    start_journal("durable");
+    cgw_cursor position = stage.last[0]->feed.position;
+    report_stored(position, "the disk is full");
+    assert_int_equal(room_of(0), 0);
+    assert_false(stats_of(0)->health.up);
+    report_stored(position, NULL);
+    assert_true(room_of(0) > 0);
+    expect_workers("2 down; 2 up");
+}
+
+TEST(a_durable_route_withholds_credit_rather_than_skip_a_worker)
+{
+    start_journal("durable");
+    fill_worker(0, true);
+    assert_int_equal(room_of(0), 0);
+    arrive(0, (sent){.body = "1"});
+    read_mail();
+    expect_workers("2 /h=1");
+}
+
+TEST(a_skipped_worker_learns_the_last_message_that_it_missed)
+{
+    start_journal("memory");
+    fill_worker(0, true);
+    arrive(0, (sent){.body = "1"});
+    arrive(0, (sent){.body = "2"});
+    expect_wire("open topic h; accept 1; accept 2");
+    read_mail();
+    fill_worker(0, false);
+    pass_ms(100);
+    expect_workers("2 gap");
+    assert_int_equal(stage.last[0]->feed.position.sequence, 2);
+}
+
+TEST(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is)
+{
+    start_journal("memory");
+    cgw_cursor before = stage.last[0]->feed.position;
+    detach(0);
+    attach(0, false);
+    expect_workers("2 down; 2 up with gap");
+    cgw_cursor after = stage.last[0]->feed.position;
+    arrive(0, (sent){.body = "1"});
+    read_mail();
+    read_from(stage.config->routes[0].id, before, 1);
+    read_from(stage.config->routes[0].id, after, 1);
+    expect_workers("2 /h=1; 9 page of 1; 9 page of 1, recovered");
+}
+
+TEST(a_read_of_a_route_that_is_gone_gets_an_empty_last_page)
+{
+    start_journal("memory");
+    read_from(12345, (cgw_cursor){0}, 7);
+    expect_workers("9 page of 0");
+    assert_int_equal(stage.last[0]->page.through, 7);
+}
+
+TEST(a_local_publish_waits_for_its_history_and_succeeds_once_stored)
+{
+    start("{channel: /h, subscribe: anyone, publish: anyone, persistence: memory}");
+    want(2, 0, NULL, NULL);
+    publish(7, 0, "/h", NULL, "1");
+    publish(8, 0, "/h", NULL, "2");
+    expect_workers("2 down");
+    read_mail();
+    expect_workers("2 up");
+    read_mail();
+    expect_workers("2 /h=1; 7 outcome 0; 2 /h=2; 8 outcome 0");
+    expect_wire("");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STAGED(a_durable_message_is_settled_and_delivered_only_once_it_is_stored),
+        STAGED(a_message_of_a_lost_link_is_still_delivered_but_not_settled),
+        STAGED(a_durable_subscription_that_had_to_be_made_anew_is_a_gap),
+        STAGED(a_history_that_cannot_write_stops_the_route_until_it_can),
+        STAGED(a_durable_route_withholds_credit_rather_than_skip_a_worker),
+        STAGED(a_skipped_worker_learns_the_last_message_that_it_missed),
+        STAGED(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is),
+        STAGED(a_read_of_a_route_that_is_gone_gets_an_empty_last_page),
+        STAGED(a_local_publish_waits_for_its_history_and_succeeds_once_stored),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

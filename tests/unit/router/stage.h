@@ -1,0 +1,68 @@
+/* stage.h: a router between a wire and two workers that only take notes. Histories are real.
+ * Each side keeps a transcript, which a test compares with what it expects, and thereby clears. */
+#pragma once
+
+#include "base/alloc.h"
+#include "router/router.h"
+#include "unit.h"
+
+struct cgw_inlet {
+    cgw_consumer *consumer; /* NULL once it is closed */
+};
+
+typedef struct {
+    cgw_post *post;
+    cgw_store *store;
+    cgw_config *config;
+    cgw_router *router;
+    cgw_moment now;
+    const cgw_dialect *dialect;
+    cgw_inlet inlets[16]; /* in the order opened */
+    cgw_parcel *parcels[16];
+    size_t inlet_count, parcel_count;
+    cgw_fate recalled;   /* what `recall` answers */
+    unsigned decodes;    /* of arrivals */
+    cgw_letter *last[2]; /* the last letter of each worker's transcript */
+} stage_state;
+
+extern stage_state stage;
+
+/* `routes` is the inside of a YAML list in flow style. A store is made if one is durable. */
+void start(const char *routes);
+void reload(const char *routes);
+int stop(void **state);
+#define STAGED(test) cmocka_unit_test_teardown(test, stop)
+
+void pass_ms(int64_t ms);
+/* Lets the router read its mail. With a store, waits for at least one letter. */
+void read_mail(void);
+cgw_route_stats *stats_of(size_t route);
+void fill_worker(unsigned worker, bool full);
+
+/* From the workers. Feed N belongs to worker N % 2; everything else comes from worker 0. */
+void want(uint64_t feed, size_t route, const char *channel, const char *address);
+void unwant(uint64_t feed);
+void pause_feed(uint64_t feed, bool paused);
+void settle(uint64_t feed, uint64_t delivery, cgw_settlement how);
+cgw_letter *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
+                        const char *data);
+void publish(uint64_t ticket, size_t route, const char *channel, const char *address, const char *data);
+
+/* From the broker. Receipts are numbered from 1. `headers` is a JSON object. */
+typedef struct {
+    const char *topic, *body, *headers, *id, *correlation_id;
+    int64_t expires_ms;
+    bool too_large;
+} sent;
+void attach(size_t inlet, bool fresh);
+void detach(size_t inlet);
+void arrive(size_t inlet, sent message);
+int room_of(size_t inlet);
+void finish_parcel(size_t parcel, cgw_fate fate);
+
+/* As in "open topic a.*; accept 1; close 0; send a.b". */
+#define expect_wire(expected) assert_string_equal(wire_transcript(), expected)
+/* As in "1 up; 1 /a=5; 3 /q=6 #2; 7 outcome 503", where #2 is a delivery's number. Worker 0 comes first. */
+#define expect_workers(expected) assert_string_equal(worker_transcript(), expected)
+const char *wire_transcript(void);
+const char *worker_transcript(void);
