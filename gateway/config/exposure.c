@@ -41,7 +41,7 @@ static bool is_wider(audience open, audience guarded)
 
 static const char *exchange_of(const cgw_route *route)
 {
-    return route->exchange ? route->exchange : "amq.topic";
+    return cgw_terminus_exchange(&(cgw_terminus){.exchange = route->exchange});
 }
 
 static const char *any_header(cgw_values *values, const char *variable)

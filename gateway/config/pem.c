@@ -50,8 +50,10 @@ static bool load_file(const cgw_value *value, pem_source *pem)
     const char *given = cgw_value_text(value);
     if (!given)
         return false;
-    if (strchr(given, '\n') || strstr(given, "-----") || strlen(given) > PATH_LENGTH_LIKELY)
-        return cgw_value_refuse(value, "this looks like a key's contents; give the path of a PEM file");
+    if (strchr(given, '\n') || strstr(given, "-----") || strlen(given) > PATH_LENGTH_LIKELY) {
+        cgw_value_refuse(value, "this looks like a key's contents; give the path of a PEM file");
+        return false;
+    }
     pem->name = pem->path = cgw_value_path(value);
     pem->text = cgw_value_load(value, pem->path);
     return pem->text != NULL;

@@ -56,8 +56,10 @@ static bool split(const cgw_value *value, const char *text, const char *cure, ur
     const char *port = take_part(value, url, CURLUPART_PORT, &status);
     out->port = port ? (uint16_t)strtoul(port, NULL, 10) : 0;
     curl_url_cleanup(url);
-    if (status != CURLUE_OK || !out->scheme || !out->host || !strstr(text, "://") || (port && !out->port))
-        return cgw_value_refuse(value, "this is no URL; %s", cure);
+    if (status != CURLUE_OK || !out->scheme || !out->host || !strstr(text, "://") || (port && !out->port)) {
+        cgw_value_refuse(value, "this is no URL; %s", cure);
+        return false;
+    }
     if (out->path && strcmp(out->path, "/") == 0)
         out->path = NULL;
     return is_ascii(out->host) || cgw_value_refuse(value, "write the host in its ASCII (xn--) form");
