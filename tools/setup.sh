@@ -53,7 +53,8 @@ as_root() {
 }
 
 enabled_services() {
-    systemctl list-unit-files --state=enabled --type=service,socket --no-legend 2>/dev/null | cut -d ' ' -f 1 | sort
+    [ -d /run/systemd/system ] || return 0
+    systemctl list-unit-files --state=enabled --type=service,socket --no-legend | cut -d ' ' -f 1 | sort
 }
 
 install_packages() {
