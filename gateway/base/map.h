@@ -17,9 +17,6 @@ typedef struct {
     uint32_t count, capacity;
 } cgw_map;
 
-/* The bytes of an integer or other plain lvalue, as a key. */
-#define CGW_KEY(lvalue) ((cgw_text){(const char *)&(lvalue), sizeof(lvalue)})
-
 /* Visits each value, as `type *item`. The body must not add to or remove from the map. */
 #define CGW_MAP_EACH(type, item, map)                                         \
     for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0) \

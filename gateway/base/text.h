@@ -14,6 +14,9 @@ typedef struct {
 #define CGW_TEXT(literal) ((cgw_text){"" literal, sizeof(literal) - 1})
 #define CGW_NO_TEXT ((cgw_text){NULL, 0})
 
+/* The bytes of an integer or other plain lvalue, as a key. */
+#define CGW_KEY(lvalue) ((cgw_text){(const char *)&(lvalue), sizeof(lvalue)})
+
 static inline cgw_text cgw_text_of(const char *string)
 {
     return (cgw_text){string, string ? strlen(string) : 0};

@@ -9,6 +9,11 @@
 /* Names one HTTP connection or WebSocket for as long as the process lives. Never 0. */
 typedef uint64_t cgw_carrier_id;
 
+static inline cgw_carrier_id cgw_carrier_id_of(uint64_t serial, unsigned worker)
+{
+    return serial << 8 | worker;
+}
+
 static inline unsigned cgw_carrier_worker(cgw_carrier_id carrier)
 {
     return (unsigned)(carrier & 0xff);

@@ -1,0 +1,1 @@
+cgw_module(bayeux USES cgw_post m)

@@ -1,0 +1,99 @@
+#include "http/carrier.h"
+
+#include "bayeux/ids.h"
+
+static uint64_t bit_of(unsigned worker)
+{
+    return (uint64_t)1 << worker;
+}
+
+void cgw_carrier_open(cgw_carrier *carrier, cgw_worker *worker)
+{
+    carrier->worker = worker;
+    carrier->id = cgw_carrier_id_of(++worker->last_carrier, worker->index);
+    cgw_map_put(&worker->carriers, CGW_KEY(carrier->id), carrier);
+}
+
+bool cgw_carrier_request(cgw_carrier *carrier, cgw_request *request)
+{
+    cgw_worker *worker = carrier->worker;
+    unsigned owner = cgw_request_owner(request, worker->index, worker->post->worker_count);
+    if (owner != worker->index && !cgw_post_has_room(worker->post, owner))
+        return false;
+    request->carrier = carrier->id;
+    carrier->known_to |= bit_of(owner);
+    if (owner == worker->index) {
+        cgw_hub_request(worker->hub, request);
+        return true;
+    }
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_REQUEST, carrier->id);
+    letter->request = cgw_request_copy(request);
+    cgw_post_weighed(worker->post, owner, letter, request->body.len);
+    cgw_count_own(&worker->stats->wrong_worker, 1);
+    return true;
+}
+
+/* Empties `hubs`. */
+static void tell(const cgw_carrier *carrier, cgw_carrier_id id, uint64_t *hubs, cgw_letter_kind kind)
+{
+    cgw_worker *worker = carrier->worker;
+    uint64_t left = *hubs;
+    for (*hubs = 0; left; left &= left - 1) {
+        unsigned owner = (unsigned)__builtin_ctzll(left);
+        if (owner != worker->index)
+            cgw_mailbox_post(worker->post->workers[owner], cgw_letter_new(kind, id));
+        else if (kind == CGW_LETTER_WRITTEN)
+            cgw_hub_written(worker->hub, id);
+        else
+            cgw_hub_closed(worker->hub, id);
+    }
+}
+
+void cgw_carrier_written(cgw_carrier *carrier)
+{
+    if (carrier->id)
+        tell(carrier, carrier->id, &carrier->awaited_by, CGW_LETTER_WRITTEN);
+}
+
+void cgw_carrier_close(cgw_carrier *carrier)
+{
+    cgw_carrier_id id = carrier->id;
+    if (!id)
+        return;
+    cgw_map_remove(&carrier->worker->carriers, CGW_KEY(id));
+    carrier->id = 0;
+    tell(carrier, id, &carrier->known_to, CGW_LETTER_CLOSED);
+}
+
+static bool hand_over(cgw_carrier *carrier, unsigned from, cgw_output *output)
+{
+    /* The hub has forgotten an HTTP request once it has answered. */
+    if (!carrier->is_stream)
+        carrier->known_to = 0;
+    bool written = carrier->output(carrier, output);
+    if (!written)
+        carrier->awaited_by |= bit_of(from);
+    return written;
+}
+
+bool cgw_carrier_take_output(cgw_hub_host *host, cgw_carrier_id id, cgw_output *output)
+{
+    cgw_worker *worker = CGW_OWNER(host, cgw_worker, host);
+    if (cgw_carrier_worker(id) == worker->index) {
+        cgw_carrier *carrier = cgw_map_get(&worker->carriers, CGW_KEY(id));
+        return carrier && hand_over(carrier, worker->index, output);
+    }
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTPUT, id);
+    letter->worker = worker->index;
+    letter->output = cgw_output_take(output);
+    cgw_mailbox_post(worker->post->workers[cgw_carrier_worker(id)], letter);
+    return false;
+}
+
+void cgw_carrier_read_output(cgw_worker *worker, cgw_letter *letter)
+{
+    cgw_carrier *carrier = cgw_map_get(&worker->carriers, CGW_KEY(letter->id));
+    if (carrier && hand_over(carrier, letter->worker, &letter->output) && carrier->is_stream)
+        cgw_mailbox_post(worker->post->workers[letter->worker],
+                         cgw_letter_new(CGW_LETTER_WRITTEN, letter->id));
+}

@@ -1,0 +1,267 @@
+#include "http/connection.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "http/event_stream.h"
+#include "http/first_look.h"
+#include "http/linger.h"
+
+/* Longer than the 60 s of common proxies, so that they close first. */
+enum { KEEP_ALIVE_MS = 75000 };
+
+static bool is_active(cgw_connection_state state)
+{
+    return state == CGW_CONNECTION_READING || state == CGW_CONNECTION_WRITING;
+}
+
+static bool owes_response(cgw_connection_state state)
+{
+    return state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_WRITING;
+}
+
+static int64_t deadline_ms(const cgw_connection *connection)
+{
+    const cgw_worker *worker = connection->carrier.worker;
+    switch (connection->state) {
+    case CGW_CONNECTION_IDLE:
+        return worker->host.now.ms + KEEP_ALIVE_MS;
+    case CGW_CONNECTION_HELD: /* the hub answers a request in its own time */
+        return connection->request.stream ? worker->host.now.ms + worker->config->session.heartbeat_ms
+                                          : CGW_NEVER;
+    case CGW_CONNECTION_UPGRADED:
+        return CGW_NEVER;
+    default:
+        return worker->host.now.ms + worker->config->limits.request_timeout_ms;
+    }
+}
+
+void cgw_connection_set_state(cgw_connection *connection, cgw_connection_state state)
+{
+    cgw_worker *worker = connection->carrier.worker;
+    if (connection->shard)
+        connection->shard->active += is_active(state) - is_active(connection->state);
+    worker->owed_responses += owes_response(state) - owes_response(connection->state);
+    connection->state = state;
+    connection->deadline_ms = deadline_ms(connection);
+    cgw_timer_hasten(&worker->timers, &connection->timer, connection->deadline_ms);
+}
+
+void cgw_connection_free_body(cgw_connection *connection)
+{
+    connection->carrier.worker->upload_bytes -= connection->request.body.len;
+    cgw_buf_free(&connection->request.body);
+}
+
+static void end_request(cgw_connection *connection)
+{
+    cgw_connection_free_body(connection);
+    cgw_event_stream_free(connection);
+    free(connection->request.upgrading);
+    memset(&connection->request, 0, sizeof connection->request);
+}
+
+static void free_connection(cgw_connection *connection)
+{
+    cgw_worker *worker = connection->carrier.worker;
+    cgw_carrier_close(&connection->carrier);
+    end_request(connection);
+    cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
+    cgw_timer_cancel(&worker->timers, &connection->timer);
+    cgw_list_remove(&connection->in_worker);
+    cgw_count_own(&worker->stats->connections, -1);
+    free(connection);
+}
+
+static void close_new(cgw_connection *connection)
+{
+    close(connection->fd);
+    free_connection(connection);
+}
+
+void cgw_connection_hold(cgw_connection *connection)
+{
+    MHD_suspend_connection(connection->mhd);
+    cgw_connection_set_state(connection, CGW_CONNECTION_HELD);
+    /* Its edge has passed already. */
+    if (connection->peer_closed)
+        cgw_connection_abandon(connection);
+}
+
+void cgw_connection_resume(cgw_connection *connection)
+{
+    if (connection->state == CGW_CONNECTION_HELD) {
+        MHD_resume_connection(connection->mhd);
+        cgw_shard_wake(connection->shard);
+    }
+    if (connection->state != CGW_CONNECTION_WRITING)
+        cgw_connection_set_state(connection, CGW_CONNECTION_WRITING);
+}
+
+void cgw_connection_abandon(cgw_connection *connection)
+{
+    connection->abandoned = true;
+    cgw_carrier_close(&connection->carrier);
+    shutdown(connection->fd, SHUT_RDWR);
+    cgw_connection_resume(connection);
+    cgw_shard_wake(connection->shard);
+}
+
+int cgw_connection_detach(cgw_connection *connection)
+{
+    int fd = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd >= 0)
+        cgw_worker_watch(connection->carrier.worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+    return fd;
+}
+
+static void refuse_head(cgw_connection *connection)
+{
+    static const char response[] = "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n"
+                                   "Content-Type: text/plain\r\nContent-Length: 44\r\n\r\n"
+                                   "the request head is over limits.header_size\n";
+    cgw_worker *worker = connection->carrier.worker;
+    send(connection->fd, response, sizeof response - 1, MSG_NOSIGNAL);
+    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+    cgw_linger(worker, connection->fd);
+    free_connection(connection);
+}
+
+static void hand_to_library(cgw_connection *connection, size_t pool_size)
+{
+    cgw_shard *shard = cgw_shards_pick(connection->carrier.worker->shards, pool_size, connection->fd);
+    if (!shard) {
+        close_new(connection);
+    } else if (!cgw_shard_add(shard, connection, connection->fd)) {
+        free_connection(connection);
+    } else {
+        int64_t first_deadline_ms = connection->deadline_ms;
+        connection->shard = shard;
+        cgw_connection_set_state(connection, CGW_CONNECTION_READING);
+        connection->deadline_ms = first_deadline_ms;
+    }
+}
+
+static void look_at_new(cgw_connection *connection)
+{
+    size_t pool_size = 0;
+    switch (
+        cgw_first_look(connection->carrier.worker->config, connection->fd, &connection->peer, &pool_size)) {
+    case CGW_HEAD_COMPLETE:
+        hand_to_library(connection, pool_size);
+        break;
+    case CGW_HEAD_TOO_LARGE:
+        refuse_head(connection);
+        break;
+    case CGW_HEAD_INCOMPLETE:
+        if (connection->peer_closed)
+            close_new(connection);
+        break;
+    }
+}
+
+static void note_events(cgw_watch *watch, uint32_t events)
+{
+    cgw_connection *connection = CGW_OWNER(watch, cgw_connection, watch);
+    connection->peer_closed |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+    if (connection->state == CGW_CONNECTION_NEW) {
+        if (events != EPOLLOUT)
+            look_at_new(connection);
+        return;
+    }
+    if (connection->state == CGW_CONNECTION_HELD) {
+        if (connection->peer_closed)
+            cgw_connection_abandon(connection);
+        return;
+    }
+    if (connection->state == CGW_CONNECTION_IDLE && events != EPOLLOUT)
+        cgw_connection_set_state(connection, CGW_CONNECTION_READING);
+    else if (connection->state == CGW_CONNECTION_WRITING && events & EPOLLOUT)
+        cgw_connection_set_state(connection, CGW_CONNECTION_WRITING); /* the peer has read more */
+    cgw_shard_wake(connection->shard);
+}
+
+/* The timer never moves away, so it often fires early. */
+static void check_deadline(cgw_timer *timer)
+{
+    cgw_connection *connection = CGW_OWNER(timer, cgw_connection, timer);
+    cgw_worker *worker = connection->carrier.worker;
+    if (worker->host.now.ms < connection->deadline_ms) {
+        cgw_timer_set(&worker->timers, timer, connection->deadline_ms);
+    } else if (connection->state == CGW_CONNECTION_NEW) {
+        close_new(connection);
+    } else if (connection->state == CGW_CONNECTION_HELD) {
+        cgw_event_stream_heartbeat(connection);
+    } else {
+        if (connection->state == CGW_CONNECTION_WRITING)
+            cgw_discard_unsent(connection->fd);
+        cgw_connection_abandon(connection);
+    }
+}
+
+void cgw_connection_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer)
+{
+    cgw_connection *connection = CGW_NEW(cgw_connection);
+    connection->watch.ready = note_events;
+    connection->timer.fire = check_deadline;
+    connection->fd = fd;
+    connection->peer = *peer;
+    cgw_carrier_open(&connection->carrier, worker);
+    cgw_list_append(&worker->connections, &connection->in_worker);
+    cgw_count_own(&worker->stats->connections, 1);
+    cgw_connection_set_state(connection, CGW_CONNECTION_NEW);
+    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET,
+                          &connection->watch))
+        close_new(connection);
+}
+
+void cgw_connections_close(cgw_worker *worker)
+{
+    CGW_LIST_EACH (link, &worker->connections) {
+        cgw_connection *connection = CGW_OWNER(link, cgw_connection, in_worker);
+        if (connection->state == CGW_CONNECTION_NEW)
+            close_new(connection);
+        else
+            cgw_connection_abandon(connection);
+    }
+}
+
+void cgw_connection_on_change(void *shard, struct MHD_Connection *mhd, void **context,
+                              enum MHD_ConnectionNotificationCode change)
+{
+    cgw_connection *connection = *context;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED) {
+        *context = connection = ((cgw_shard *)shard)->adopting;
+        connection->mhd = mhd;
+        ((cgw_shard *)shard)->adopting = NULL;
+        return;
+    }
+    if (!connection->shard) /* cgw_shard_add is failing */
+        return;
+    /* It was refused before all of its request was read. */
+    bool lingers =
+        connection->state == CGW_CONNECTION_READING && !connection->peer_closed && !connection->abandoned;
+    int fd = lingers ? cgw_connection_detach(connection) : -1;
+    if (fd >= 0)
+        cgw_linger(connection->carrier.worker, fd);
+    cgw_shard_note_closed(shard);
+    free_connection(connection);
+}
+
+void cgw_connection_on_completed(void *unused, struct MHD_Connection *mhd, void **context,
+                                 enum MHD_RequestTerminationCode how)
+{
+    (void)unused;
+    (void)mhd;
+    cgw_connection *connection = *context;
+    if (!connection || connection->state == CGW_CONNECTION_UPGRADED)
+        return;
+    bool is_read = how == MHD_REQUEST_TERMINATED_COMPLETED_OK && !connection->request.lingers;
+    /* The connection may go on, but as another carrier. */
+    if (connection->carrier.is_stream && connection->carrier.id) {
+        cgw_carrier_close(&connection->carrier);
+        cgw_carrier_open(&connection->carrier, connection->carrier.worker);
+    }
+    end_request(connection);
+    cgw_connection_set_state(connection, is_read ? CGW_CONNECTION_IDLE : CGW_CONNECTION_READING);
+}

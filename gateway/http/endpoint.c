@@ -1,0 +1,155 @@
+#include "http/endpoint.h"
+
+#include "bayeux/ids.h"
+#include "http/event_stream.h"
+#include "http/files.h"
+#include "http/origin.h"
+#include "http/polling.h"
+#include "http/respond.h"
+#include "http/websocket.h"
+
+#define TOO_LARGE ((cgw_refusal){413, "the request is over twice limits.message_size"})
+
+static void refuse_unread(cgw_connection *connection, cgw_refusal refusal)
+{
+    connection->request.lingers = true;
+    cgw_respond_refusal(connection, refusal);
+}
+
+static void check_sizes(cgw_connection *connection)
+{
+    const cgw_config *config = connection->carrier.worker->config;
+    size_t head_size =
+        MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    const char *length =
+        MHD_lookup_connection_value(connection->mhd, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    /* The heads have grown, and a new connection gets a larger pool. */
+    connection->request.closes = cgw_pool_for_head(head_size) > connection->shard->pool_size;
+    if (head_size > (size_t)config->limits.header_size)
+        refuse_unread(connection, (cgw_refusal){431, "the request head is over limits.header_size"});
+    else if (length && strtoull(length, NULL, 10) > cgw_request_size_max(config))
+        refuse_unread(connection, TOO_LARGE);
+}
+
+/* The library cannot answer in the middle of a body, so the rest of one that is refused is discarded. */
+static void keep_upload(cgw_connection *connection, cgw_text upload)
+{
+    cgw_worker *worker = connection->carrier.worker;
+    cgw_buf *body = &connection->request.body;
+    size_t largest = cgw_request_size_max(worker->config);
+    size_t share = (size_t)worker->config->limits.total_queued / worker->post->worker_count;
+    if (body->len + upload.len > largest)
+        connection->request.refusal = TOO_LARGE;
+    else if (body->len && worker->upload_bytes > share + largest)
+        connection->request.refusal = CGW_OVERLOADED;
+    if (connection->request.refusal.code) {
+        cgw_connection_free_body(connection);
+        return;
+    }
+    cgw_buf_add(body, upload);
+    worker->upload_bytes += upload.len;
+}
+
+static void answer_preflight(cgw_connection *connection, const cgw_head *head)
+{
+    struct MHD_Response *response = MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT);
+    if (response) {
+        MHD_add_response_header(response, "Access-Control-Allow-Methods", "GET, POST");
+        MHD_add_response_header(
+            response, "Access-Control-Allow-Headers",
+            "Authorization, Content-Type, Pragma, Cache-Control, X-Requested-With, Last-Event-ID");
+        /* The origin is trusted, and applications add headers of their own. */
+        if (head->requested_headers)
+            MHD_add_response_header(response, "Access-Control-Allow-Headers", head->requested_headers);
+        MHD_add_response_header(response, "Access-Control-Max-Age", "7200");
+    }
+    cgw_respond(connection, MHD_HTTP_NO_CONTENT, response, NULL);
+}
+
+/* CometD appends the kind of its message to the URL, so only a few names below the endpoint mean anything. */
+static void serve_get(cgw_connection *connection, const cgw_head *head, cgw_request *request,
+                      const char *name)
+{
+    if (head->upgrade && strcasecmp(head->upgrade, "websocket") == 0)
+        cgw_websocket_accept(connection, head, request);
+    else if (strcmp(name, "stream") == 0)
+        cgw_event_stream_open_plain(connection, request);
+    else if (strlen(name) == CGW_CLIENT_ID_LEN)
+        cgw_event_stream_open(connection, request, name);
+    else
+        cgw_polling_jsonp(connection, request);
+}
+
+static void serve_bayeux(cgw_connection *connection, const char *method, const char *name)
+{
+    const cgw_config *config = connection->carrier.worker->config;
+    bool is_get = strcmp(method, MHD_HTTP_METHOD_GET) == 0;
+    cgw_head head;
+    cgw_head_read(&head, config, connection->mhd, &connection->peer);
+    cgw_origin_verdict verdict = cgw_origin_check(&head, config, is_get);
+    if (verdict != CGW_ORIGIN_REFUSED)
+        connection->request.origin = head.origin;
+    if ((is_get || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0) && cgw_files_serve_helper(connection, name))
+        return;
+    if (verdict == CGW_ORIGIN_REFUSED) {
+        cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
+                head.origin ? head.origin : "another site");
+        cgw_count_own(&connection->carrier.worker->stats->denied, 1);
+        cgw_respond_refusal(connection, (cgw_refusal){403, "this origin is not listed in `origins`"});
+        return;
+    }
+    if (verdict == CGW_ORIGIN_STRANGER)
+        head.token_cookie = NULL;
+    connection->request.secure = cgw_head_is_secure(&head, config);
+    cgw_request request = cgw_head_request(&head, config, &connection->peer);
+
+    if (strcmp(method, MHD_HTTP_METHOD_POST) == 0)
+        cgw_polling_post(connection, &request);
+    else if (is_get)
+        serve_get(connection, &head, &request, name);
+    else if (strcmp(method, MHD_HTTP_METHOD_OPTIONS) == 0)
+        answer_preflight(connection, &head);
+    else
+        cgw_respond_refusal(connection, (cgw_refusal){405, "use GET or POST"});
+}
+
+static void serve(cgw_connection *connection, const char *method, const char *path)
+{
+    const cgw_config *config = connection->carrier.worker->config;
+    size_t len = strlen(config->path);
+    if (connection->request.refusal.code)
+        cgw_respond_refusal(connection, connection->request.refusal);
+    else if (strncmp(path, config->path, len) == 0 && (path[len] == '\0' || path[len] == '/'))
+        serve_bayeux(connection, method, path + len + (path[len] == '/'));
+    else if (strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0)
+        cgw_files_serve_static(connection, config->static_dir, path);
+    else
+        cgw_respond_refusal(connection, (cgw_refusal){404, "not found; Bayeux is served at `path`"});
+    cgw_connection_free_body(connection);
+}
+
+enum MHD_Result cgw_endpoint_handle(void *unused, struct MHD_Connection *mhd, const char *path,
+                                    const char *method, const char *version, const char *upload,
+                                    size_t *upload_size, void **context)
+{
+    (void)unused;
+    (void)version;
+    bool is_first_call = !*context;
+    if (is_first_call)
+        *context = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    cgw_connection *connection = *context;
+    if (connection->abandoned)
+        return MHD_NO;
+    if (is_first_call) {
+        /* A pipelined request comes without an event of its own. */
+        if (connection->state != CGW_CONNECTION_READING)
+            cgw_connection_set_state(connection, CGW_CONNECTION_READING);
+        check_sizes(connection);
+    } else if (*upload_size) {
+        keep_upload(connection, (cgw_text){upload, *upload_size});
+        *upload_size = 0;
+    } else {
+        serve(connection, method, path);
+    }
+    return connection->state == CGW_CONNECTION_UPGRADED ? MHD_NO : MHD_YES;
+}

@@ -1,0 +1,111 @@
+#include "http/event_stream.h"
+
+#include "base/json.h"
+#include "http/respond.h"
+
+/* Only for HTTP/1.0, where the library cannot write chunks straight from its pool. */
+enum { UNCHUNKED_BLOCK = 1024 };
+
+typedef struct cgw_event_stream {
+    cgw_output unsent;
+    size_t offset;
+    bool ends;
+} cgw_event_stream;
+
+static ssize_t read_stream(void *context, uint64_t position, char *to, size_t room)
+{
+    (void)position;
+    cgw_connection *connection = context;
+    cgw_event_stream *stream = connection->request.stream;
+    if (connection->abandoned)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    size_t copied = cgw_output_copy(&stream->unsent, stream->offset, to, room);
+    stream->offset += copied;
+    if (copied)
+        return (ssize_t)copied;
+    if (stream->ends)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    /* The library asks for more only once it has written the rest. */
+    cgw_output_free(&stream->unsent);
+    stream->offset = 0;
+    cgw_connection_hold(connection);
+    cgw_carrier_written(&connection->carrier);
+    return 0;
+}
+
+static void begin_response(cgw_connection *connection)
+{
+    connection->request.stream = CGW_NEW(cgw_event_stream);
+    struct MHD_Response *response =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, UNCHUNKED_BLOCK, read_stream, connection, NULL);
+    if (response) {
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store, no-transform");
+        MHD_add_response_header(response, "X-Accel-Buffering", "no");
+    }
+    cgw_respond(connection, MHD_HTTP_OK, response, "text/event-stream;charset=UTF-8");
+}
+
+static bool write_events(cgw_carrier *carrier, cgw_output *output)
+{
+    cgw_connection *connection = CGW_OWNER(carrier, cgw_connection, carrier);
+    if (output->status) {
+        cgw_respond_refusal(connection, (cgw_refusal){output->status, cgw_buf_string(&output->text)});
+        return true;
+    }
+    if (!connection->request.stream)
+        begin_response(connection);
+    cgw_output_append(&connection->request.stream->unsent, output);
+    connection->request.stream->ends |= output->last;
+    cgw_connection_resume(connection);
+    return false;
+}
+
+void cgw_event_stream_open(cgw_connection *connection, cgw_request *request, const char *client_id)
+{
+    request->kind = CGW_REQUEST_EVENTS;
+    request->transport = CGW_TRANSPORT_EVENTSOURCE;
+    request->body = cgw_text_of(client_id);
+    cgw_respond_by_hub(connection, request, write_events);
+}
+
+static enum MHD_Result add_channel(void *context, enum MHD_ValueKind kind, const char *name, size_t name_len,
+                                   const char *value, size_t len)
+{
+    (void)kind;
+    cgw_buf *channels = context;
+    if (cgw_text_is((cgw_text){name, name_len}, "channel")) {
+        cgw_buf_putc(channels, channels->len ? ',' : '[');
+        cgw_json_quote(channels, (cgw_text){value, len});
+    }
+    return MHD_YES;
+}
+
+void cgw_event_stream_open_plain(cgw_connection *connection, cgw_request *request)
+{
+    cgw_buf channels = {0};
+    MHD_get_connection_values_n(connection->mhd, MHD_GET_ARGUMENT_KIND, add_channel, &channels);
+    if (!channels.len) {
+        cgw_respond_refusal(connection, (cgw_refusal){400, "name a channel, as in ?channel=/prices/**"});
+        return;
+    }
+    cgw_buf_putc(&channels, ']');
+    request->kind = CGW_REQUEST_PLAIN_STREAM;
+    request->transport = CGW_TRANSPORT_STREAM;
+    request->body = cgw_buf_text(&channels);
+    cgw_respond_by_hub(connection, request, write_events);
+    cgw_buf_free(&channels);
+}
+
+void cgw_event_stream_heartbeat(cgw_connection *connection)
+{
+    cgw_buf_puts(&connection->request.stream->unsent.text, ":\n\n");
+    cgw_connection_resume(connection);
+}
+
+void cgw_event_stream_free(cgw_connection *connection)
+{
+    if (connection->request.stream)
+        cgw_output_free(&connection->request.stream->unsent);
+    free(connection->request.stream);
+    connection->request.stream = NULL;
+}

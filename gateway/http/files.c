@@ -1,0 +1,105 @@
+#include "http/files.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "http/respond.h"
+
+#define NOT_FOUND ((cgw_refusal){404, "not found"})
+
+extern const char cgw_helper_script[], cgw_helper_types[];
+
+static const char *content_type_of(const char *name)
+{
+    static const char *const types[][2] = {
+        {".html", "text/html;charset=UTF-8"},
+        {".js", "text/javascript;charset=UTF-8"},
+        {".mjs", "text/javascript;charset=UTF-8"},
+        {".css", "text/css;charset=UTF-8"},
+        {".txt", "text/plain;charset=UTF-8"},
+        {".ts", "text/plain;charset=UTF-8"},
+        {".json", "application/json"},
+        {".map", "application/json"},
+        {".webmanifest", "application/manifest+json"},
+        {".wasm", "application/wasm"},
+        {".svg", "image/svg+xml"},
+        {".png", "image/png"},
+        {".jpg", "image/jpeg"},
+        {".jpeg", "image/jpeg"},
+        {".gif", "image/gif"},
+        {".webp", "image/webp"},
+        {".ico", "image/x-icon"},
+        {".woff", "font/woff"},
+        {".woff2", "font/woff2"},
+    };
+    const char *extension = strrchr(name, '.');
+    for (size_t i = 0; extension && i < CGW_COUNT(types); i++)
+        if (strcasecmp(extension, types[i][0]) == 0)
+            return types[i][1];
+    return "application/octet-stream";
+}
+
+static void respond_with_file(cgw_connection *connection, struct MHD_Response *response, const char *name)
+{
+    if (response) {
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
+        MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    }
+    cgw_respond(connection, MHD_HTTP_OK, response, content_type_of(name));
+}
+
+/* Relative links in a folder's page need the slash. The target is relative too, so it holds behind a proxy.
+ */
+static void redirect_into(cgw_connection *connection, const char *path)
+{
+    cgw_buf location = {0};
+    cgw_buf_puts(&location, "./");
+    for (const char *at = strrchr(path, '/') + 1; *at; at++)
+        cgw_buf_printf(&location, isalnum((unsigned char)*at) || strchr("-_.", *at) ? "%c" : "%%%02X",
+                       (unsigned char)*at);
+    cgw_buf_putc(&location, '/');
+    struct MHD_Response *response = MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT);
+    if (response)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_LOCATION, cgw_buf_string(&location));
+    cgw_buf_free(&location);
+    cgw_respond(connection, MHD_HTTP_MOVED_PERMANENTLY, response, NULL);
+}
+
+void cgw_files_serve_static(cgw_connection *connection, const char *folder, const char *path)
+{
+    if (!folder || path[0] != '/' || strstr(path, "/.")) {
+        cgw_respond_refusal(connection, NOT_FOUND);
+        return;
+    }
+    bool is_index = path[strlen(path) - 1] == '/';
+    char *file = cgw_format("%s%s%s", folder, path, is_index ? "index.html" : "");
+    int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status = {0};
+    struct MHD_Response *response = NULL;
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        response = MHD_create_response_from_fd64((uint64_t)status.st_size, fd);
+    if (fd >= 0 && !response)
+        close(fd);
+
+    if (response)
+        respond_with_file(connection, response, file);
+    else if (S_ISDIR(status.st_mode) && !is_index)
+        redirect_into(connection, path);
+    else
+        cgw_respond_refusal(connection, NOT_FOUND);
+    free(file);
+}
+
+bool cgw_files_serve_helper(cgw_connection *connection, const char *name)
+{
+    const char *text = strcmp(name, "cometgw.js") == 0     ? cgw_helper_script
+                       : strcmp(name, "cometgw.d.ts") == 0 ? cgw_helper_types
+                                                           : NULL;
+    if (text)
+        respond_with_file(connection,
+                          MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT),
+                          name);
+    return text != NULL;
+}

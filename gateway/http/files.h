@@ -1,0 +1,9 @@
+/* files.h: the `static` folder, and the browser helper that is built in. */
+#pragma once
+
+#include "http/connection.h"
+
+/* `path` is decoded. Nothing whose name starts with a dot is served, which also rules out "..". */
+void cgw_files_serve_static(cgw_connection *connection, const char *folder, const char *path);
+/* False if `name` is not one of the helper's files. */
+bool cgw_files_serve_helper(cgw_connection *connection, const char *name);

@@ -1,0 +1,122 @@
+#include "http/head.h"
+
+#include <arpa/inet.h>
+
+#include "bayeux/ids.h"
+#include "http/connection.h"
+
+/* clang-format off */
+#define HEADER(name, member) {name, sizeof(name) - 1, offsetof(cgw_head, member)}
+/* clang-format on */
+static const struct {
+    const char *name;
+    size_t len, offset;
+} headers[] = {
+    HEADER("Host", host),
+    HEADER("Origin", origin),
+    HEADER("Referer", referer),
+    HEADER("Sec-Fetch-Site", fetch_site),
+    HEADER("Authorization", authorization),
+    HEADER("Last-Event-ID", last_event_id),
+    HEADER("X-Forwarded-For", forwarded_for),
+    HEADER("X-Forwarded-Host", forwarded_host),
+    HEADER("X-Forwarded-Proto", forwarded_proto),
+    HEADER("Upgrade", upgrade),
+    HEADER("Sec-WebSocket-Key", websocket_key),
+    HEADER("Sec-WebSocket-Version", websocket_version),
+    HEADER("Access-Control-Request-Headers", requested_headers),
+};
+
+static bool is_within(const struct in6_addr *address, const cgw_network *network)
+{
+    size_t whole = network->bits / 8;
+    unsigned rest = network->bits % 8;
+    return memcmp(address, &network->address, whole) == 0 &&
+           (!rest || (address->s6_addr[whole] ^ network->address.s6_addr[whole]) >> (8 - rest) == 0);
+}
+
+bool cgw_is_trusted_proxy(const cgw_config *config, const struct in6_addr *address)
+{
+    for (size_t i = 0; i < config->trusted_proxy_count; i++)
+        if (is_within(address, &config->trusted_proxies[i]))
+            return true;
+    return false;
+}
+
+/* Of a repeated header the last one stands, which is the nearest proxy's. */
+static enum MHD_Result keep_header(void *head, enum MHD_ValueKind kind, const char *name, size_t len,
+                                   const char *value, size_t value_len)
+{
+    (void)kind;
+    (void)value_len;
+    for (size_t i = 0; i < CGW_COUNT(headers); i++)
+        if (len == headers[i].len && strcasecmp(name, headers[i].name) == 0)
+            memcpy((char *)head + headers[i].offset, (const void *)&value, sizeof value);
+    return MHD_YES;
+}
+
+void cgw_head_read(cgw_head *head, const cgw_config *config, struct MHD_Connection *mhd,
+                   const struct in6_addr *peer)
+{
+    *head = (cgw_head){0};
+    MHD_get_connection_values_n(mhd, MHD_HEADER_KIND, keep_header, head);
+    head->browser_cookie = MHD_lookup_connection_value(mhd, MHD_COOKIE_KIND, CGW_BROWSER_COOKIE);
+    if (config->auth.jwt.cookie)
+        head->token_cookie = MHD_lookup_connection_value(mhd, MHD_COOKIE_KIND, config->auth.jwt.cookie);
+    if (!cgw_is_trusted_proxy(config, peer))
+        head->forwarded_for = head->forwarded_host = head->forwarded_proto = NULL;
+}
+
+bool cgw_head_is_secure(const cgw_head *head, const cgw_config *config)
+{
+    if (!head->forwarded_proto)
+        return config->tls.cert != NULL;
+    return strncasecmp(head->forwarded_proto, "https", 5) == 0 ||
+           strncasecmp(head->forwarded_proto, "wss", 3) == 0;
+}
+
+static bool read_address(const char *from, const char *to, struct in6_addr *out)
+{
+    char text[INET6_ADDRSTRLEN] = "";
+    struct in_addr v4;
+    from += strspn(from, " \t");
+    if (to - from <= 0 || (size_t)(to - from) >= sizeof text)
+        return false;
+    memcpy(text, from, (size_t)(to - from));
+    if (inet_pton(AF_INET, text, &v4) != 1)
+        return inet_pton(AF_INET6, text, out) == 1;
+    *out = cgw_mapped_address(v4);
+    return true;
+}
+
+/* Each proxy appends the address that it saw, so the last one that is no trusted proxy is the client's. */
+static struct in6_addr client_address(const cgw_head *head, const cgw_config *config, struct in6_addr address)
+{
+    const char *list = head->forwarded_for;
+    for (const char *end = list ? strchr(list, '\0') : NULL; end && cgw_is_trusted_proxy(config, &address);) {
+        const char *comma = memrchr(list, ',', (size_t)(end - list));
+        end = read_address(comma ? comma + 1 : list, end, &address) ? comma : NULL;
+    }
+    return address;
+}
+
+static cgw_text bearer_of(const char *authorization)
+{
+    static const char scheme[] = "Bearer ";
+    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+        return CGW_NO_TEXT;
+    const char *token = authorization + strlen(scheme);
+    return cgw_text_of(token + strspn(token, " "));
+}
+
+cgw_request cgw_head_request(const cgw_head *head, const cgw_config *config, const struct in6_addr *peer)
+{
+    cgw_text browser = cgw_text_of(head->browser_cookie);
+    return (cgw_request){
+        .bearer = config->auth.jwt.enabled ? bearer_of(head->authorization) : CGW_NO_TEXT,
+        .cookie = cgw_text_of(head->token_cookie),
+        .browser = browser.len == CGW_BROWSER_ID_LEN ? browser : CGW_NO_TEXT,
+        .last_event_id = cgw_text_of(head->last_event_id),
+        .address = client_address(head, config, *peer),
+    };
+}

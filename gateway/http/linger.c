@@ -1,0 +1,61 @@
+#include "http/linger.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { LINGER_MS = 2000, DISCARDED_A_TURN = 256 << 10 };
+
+typedef struct {
+    cgw_worker *worker;
+    int fd;
+    cgw_watch watch;
+    cgw_timer timer;
+    cgw_list link;
+} lingerer;
+
+static void finish(lingerer *self)
+{
+    cgw_timer_cancel(&self->worker->timers, &self->timer);
+    cgw_list_remove(&self->link);
+    close(self->fd);
+    free(self);
+}
+
+static void time_out(cgw_timer *timer)
+{
+    finish(CGW_OWNER(timer, lingerer, timer));
+}
+
+static void discard_input(cgw_watch *watch, uint32_t events)
+{
+    (void)events;
+    lingerer *self = CGW_OWNER(watch, lingerer, watch);
+    char discarded[16 << 10];
+    ssize_t got = 1;
+    for (size_t total = 0; got > 0 && total < DISCARDED_A_TURN; total += sizeof discarded)
+        got = recv(self->fd, discarded, sizeof discarded, 0);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        finish(self);
+}
+
+void cgw_linger(cgw_worker *worker, int fd)
+{
+    lingerer *self = CGW_NEW(lingerer);
+    *self = (lingerer){worker, fd, .watch = {discard_input}, .timer = {.fire = time_out}};
+    cgw_list_append(&worker->lingerers, &self->link);
+    cgw_timer_set(&worker->timers, &self->timer, worker->host.now.ms + LINGER_MS);
+    if (shutdown(fd, SHUT_WR) != 0 || !cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, &self->watch))
+        finish(self);
+}
+
+void cgw_lingerers_close(cgw_worker *worker)
+{
+    CGW_LIST_EACH (link, &worker->lingerers)
+        finish(CGW_OWNER(link, lingerer, link));
+}
+
+void cgw_discard_unsent(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+}

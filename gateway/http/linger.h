@@ -1,0 +1,11 @@
+/* linger.h: closes a socket politely. Closing with input unread would reset the connection, and the peer
+ * might never see why it was refused. */
+#pragma once
+
+#include "http/worker.h"
+
+/* Takes `fd`, which the worker does not watch. Discards input until the peer closes, or for a short while. */
+void cgw_linger(cgw_worker *worker, int fd);
+void cgw_lingerers_close(cgw_worker *worker);
+/* Makes the coming close drop whatever the kernel still holds for a peer that does not read. */
+void cgw_discard_unsent(int fd);

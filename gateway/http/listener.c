@@ -1,0 +1,120 @@
+#include "http/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <netinet/tcp.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "http/connection.h"
+
+enum { ACCEPTS_A_TURN = 64, PAUSE_MS = 100, RESERVED_MAX = 32, QUIET_MS = 60000 };
+
+struct cgw_listener {
+    cgw_worker *worker;
+    int fd;
+    cgw_watch watch;
+    cgw_timer pause;
+    unsigned next_worker;
+    int64_t quiet_until_ms; /* a shortage is logged once, and again only after a quiet time */
+};
+
+int cgw_descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX;
+}
+
+/* The kernel gives out the lowest free descriptor, so a high one means that few are left. */
+static int first_reserved(void)
+{
+    int limit = cgw_descriptor_limit();
+    return limit - (limit / 8 < RESERVED_MAX ? limit / 8 : RESERVED_MAX);
+}
+
+static void pause_accepting(cgw_listener *listener, int cause)
+{
+    cgw_worker *worker = listener->worker;
+    if (worker->host.now.ms >= listener->quiet_until_ms)
+        cgw_log(CGW_LOG_WARN,
+                "out of descriptors (%s; the limit is %d), so new connections wait; "
+                "raise the hard limit (ulimit -Hn, or LimitNOFILE=)",
+                strerror(cause), cgw_descriptor_limit());
+    listener->quiet_until_ms = worker->host.now.ms + QUIET_MS;
+    cgw_worker_watch(worker, EPOLL_CTL_MOD, listener->fd, 0, &listener->watch);
+    cgw_timer_set(&worker->timers, &listener->pause, worker->host.now.ms + PAUSE_MS);
+}
+
+static void end_pause(cgw_timer *timer)
+{
+    cgw_listener *listener = CGW_OWNER(timer, cgw_listener, pause);
+    int lowest = fcntl(listener->fd, F_DUPFD_CLOEXEC, 0);
+    if (lowest >= 0)
+        close(lowest);
+    if (lowest < 0 || lowest >= first_reserved())
+        pause_accepting(listener, EMFILE);
+    else
+        cgw_worker_watch(listener->worker, EPOLL_CTL_MOD, listener->fd, EPOLLIN, &listener->watch);
+}
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} socket_address;
+
+static void deal(cgw_listener *listener, int fd, const socket_address *from)
+{
+    cgw_worker *worker = listener->worker;
+    struct in6_addr peer =
+        from->any.sa_family == AF_INET6 ? from->v6.sin6_addr : cgw_mapped_address(from->v4.sin_addr);
+    unsigned chosen = listener->next_worker++ % worker->post->worker_count;
+    if (chosen == worker->index) {
+        cgw_connection_adopt(worker, fd, &peer);
+        return;
+    }
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_ADOPT, 0);
+    letter->adopt.fd = fd;
+    letter->adopt.peer = peer;
+    cgw_mailbox_post(worker->post->workers[chosen], letter);
+}
+
+static void accept_some(cgw_watch *watch, uint32_t events)
+{
+    (void)events;
+    cgw_listener *listener = CGW_OWNER(watch, cgw_listener, watch);
+    int reserved = first_reserved();
+    for (int i = 0; i < ACCEPTS_A_TURN; i++) {
+        socket_address from = {0};
+        int fd = accept4(listener->fd, &from.any, &(socklen_t){sizeof from}, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0) {
+            if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
+                pause_accepting(listener, errno);
+            return;
+        }
+        deal(listener, fd, &from);
+        if (fd >= reserved) {
+            pause_accepting(listener, EMFILE);
+            return;
+        }
+    }
+}
+
+cgw_listener *cgw_listener_new(cgw_worker *worker, int fd)
+{
+    cgw_listener *listener = CGW_NEW(cgw_listener);
+    *listener = (cgw_listener){worker, fd, .watch = {accept_some}, .pause = {.fire = end_pause}};
+    /* Accepted sockets inherit it. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, &listener->watch);
+    return listener;
+}
+
+void cgw_listener_free(cgw_listener *listener)
+{
+    if (listener)
+        cgw_timer_cancel(&listener->worker->timers, &listener->pause);
+    free(listener);
+}

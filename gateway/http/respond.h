@@ -1,0 +1,16 @@
+/* respond.h: queues a response, with the headers that all of ours share. It works in the request handler and
+ * on a held connection alike. */
+#pragma once
+
+#include "http/connection.h"
+
+#define CGW_OVERLOADED ((cgw_refusal){503, "the gateway is overloaded"})
+
+/* Takes `response`, which may be NULL if the library could not make it. */
+void cgw_respond(cgw_connection *connection, int status, struct MHD_Response *response,
+                 const char *content_type);
+/* In plain text. */
+void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal);
+/* Sends the request to its session, and holds the connection unless `output` has answered by then. */
+void cgw_respond_by_hub(cgw_connection *connection, cgw_request *request,
+                        bool (*output)(cgw_carrier *carrier, cgw_output *output));

@@ -1,0 +1,13 @@
+/* server.h: the Bayeux port, and the worker threads that serve it. Each reads its own mailbox in `post`. */
+#pragma once
+
+#include "post/post.h"
+
+typedef struct cgw_server cgw_server;
+
+/* Takes the listening socket, and holds `config`. On failure returns NULL and fills `err`. */
+cgw_server *cgw_server_start(cgw_config *config, cgw_post *post, int listener, cgw_error *err);
+/* After DRAIN letters: whether every session is released and every answer written. */
+bool cgw_server_is_drained(const cgw_server *server);
+/* Closes whatever is still open, and joins the threads. Accepts NULL. */
+void cgw_server_stop(cgw_server *server);
