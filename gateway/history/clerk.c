@@ -10,7 +10,7 @@ static void report(cgw_shelf *shelf, const char *fault)
 {
     bool is_news = !fault || !shelf->faulted;
     shelf->faulted = fault != NULL;
-    if (is_news && !shelf->closing)
+    if (is_news && !shelf->closed)
         cgw_ledger_report(&shelf->table.ledger, shelf->history.post, shelf->history.route_id, fault);
 }
 
@@ -88,7 +88,6 @@ static void open_shelf(cgw_clerk *clerk, cgw_shelf *shelf)
 
 static void close_shelf(cgw_clerk *clerk, cgw_shelf *shelf)
 {
-    shelf->closing = true;
     retire(clerk, shelf);
     cgw_list_remove(&shelf->link);
     cgw_table_free(&shelf->table);

@@ -7,10 +7,11 @@
 #include "history/backend.h"
 #include "history/table.h"
 
-/* A durable history. The router's thread reads `history` and `store`; the rest is the clerk's. */
+/* A durable history. The first three fields are shared with the router's thread; the rest are the clerk's. */
 typedef struct {
     cgw_history history;
     cgw_store *store;
+    atomic_bool closed; /* from then on the router would take a STORED for its successor's */
     cgw_list link;
     cgw_table table;
     enum {
@@ -19,7 +20,6 @@ typedef struct {
         CGW_SHELF_RETIRED, /* a newer history has taken over its channel */
     } state;
     bool faulted; /* and the router was told */
-    bool closing; /* the router no longer listens */
     bool writing; /* it is part of the transaction under way */
 } cgw_shelf;
 

@@ -126,6 +126,7 @@ static void submit_for(cgw_history *history, cgw_job job)
 
 static void shelf_close(cgw_history *history)
 {
+    CGW_OWNER(history, cgw_shelf, history)->closed = true;
     submit_for(history, (cgw_job){.kind = CGW_JOB_CLOSE});
 }
 
