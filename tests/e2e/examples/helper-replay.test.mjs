@@ -1,0 +1,141 @@
+// The browser helper in Chromium, with a broker: cursors, repeats, and jobs.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { startBroker } from '../lib/broker.mjs';
+import { launchBrowser } from '../lib/browser.mjs';
+import { fileScope, openSubscriber, range, startGateway, startRelay, until } from '../lib/index.mjs';
+import { makeSite, openHelperPage } from './helper.mjs';
+
+const file = fileScope();
+const site = makeSite(file);
+const [browser, broker] = await Promise.all([launchBrowser(file), startBroker(file)]);
+const peer = await broker.openPeer(file);
+
+const start = (t, routes, settings) =>
+  startGateway(t, { static: site, brokers: { main: broker.settings }, routes, drain: '100ms', ...settings });
+
+/** The channel /NAME, with dots for slashes on the broker. */
+const topicRoute = (name, more) => ({
+  channel: `/${name}`,
+  topic: name.replaceAll('/', '.'),
+  subscribe: 'anyone',
+  persistence: 'memory',
+  history: { messages: 5000 },
+  ...more,
+});
+
+const numbered = (count) => range(count, (index) => `m${index}`);
+const send = (topic, ...texts) => Promise.all(texts.map((text) => peer.send({ topic, text })));
+
+test('a page gets all 1,000 messages that were published while the gateway was stopped', async (t) => {
+  const gateway = await start(t, [topicRoute('news', { persistence: 'durable' })], { data_dir: 'data' });
+  const helper = await openHelperPage(t, browser, gateway);
+  await helper.subscribe('/news');
+  await gateway.stop();
+  await send('news', ...numbered(1000));
+  await gateway.start();
+  assert.deepEqual(await helper.receiveThrough('m999'), numbered(1000));
+  assert.deepEqual((await helper.seen()).notices.filter(({ event }) => event === 'gap'), []);
+});
+
+for (const transport of ['websocket', 'eventsource']) {
+  test(`a page moved between gateways in mid-stream misses nothing and sees nothing twice, on ${transport}`, async (t) => {
+    const routes = [topicRoute(transport)];
+    const [first, second] = await Promise.all([start(t, routes), start(t, routes)]);
+    await openSubscriber(t, second, `/${transport}`);
+    const balancer = await startRelay(t, first);
+    const helper = await openHelperPage(t, browser, balancer, { transport });
+    await helper.subscribe(`/${transport}`);
+
+    const sent = [];
+    const flowUntil = (what, holds) =>
+      until(what, async () => {
+        const text = `m${sent.length}`;
+        sent.push(text);
+        await send(transport, text);
+        return holds(await helper.seen());
+      });
+    await flowUntil('ten deliveries', ({ deliveries }) => deliveries.length >= 10);
+    balancer.loseResponses();
+    await flowUntil('a loss on the way', () => balancer.bytesLost > 500);
+    balancer.target = second;
+    balancer.cut();
+    await flowUntil('the second gateway', ({ notices }) => notices.length > 0);
+    await send(transport, 'last');
+    assert.deepEqual(await helper.receiveThrough('last'), [...sent, 'last']);
+  });
+}
+
+test('resume continues each route of a pattern after a page load, and without it a page starts afresh', async (t) => {
+  const gateway = await start(t, [topicRoute('feed/busy'), topicRoute('feed/quiet'), topicRoute('fresh')]);
+  const witness = await openSubscriber(t, gateway, ['/feed/*', '/fresh']);
+  const helper = await openHelperPage(t, browser, gateway);
+  const subscribe = () => Promise.all([helper.subscribe('/feed/*', { resume: true }), helper.subscribe('/fresh')]);
+  await subscribe();
+  await send('fresh', 'seen too');
+  await send('feed.busy', 'seen');
+  await helper.waitFor('two deliveries', ({ deliveries }) => deliveries.length === 2);
+
+  await helper.reload();
+  await Promise.all([send('feed.busy', 'busy'), send('feed.quiet', 'quiet'), send('fresh', 'missed')]);
+  await witness.receive(5);
+  await subscribe();
+  await helper.waitFor('the replay', ({ deliveries }) => deliveries.length >= 2);
+  await send('fresh', 'last');
+  assert.deepEqual((await helper.receiveThrough('last')).sort(), ['busy', 'last', 'quiet']);
+  assert.deepEqual((await helper.seen()).notices, []);
+});
+
+test('a resume from beyond the history, or from damaged storage, is a gap', async (t) => {
+  const gateway = await start(t, [topicRoute('short', { history: { messages: 2 } })]);
+  const witness = await openSubscriber(t, gateway, '/short');
+  const helper = await openHelperPage(t, browser, gateway);
+  const resumeWithGap = async () => {
+    await helper.subscribe('/short', { resume: true });
+    assert.deepEqual((await helper.seen()).notices, [{ event: 'gap', channel: '/short' }]);
+  };
+  await helper.subscribe('/short', { resume: true });
+  await helper.reload();
+  await send('short', ...numbered(5));
+  await witness.receive(5);
+  await resumeWithGap();
+
+  await helper.reload();
+  await helper.page.evaluate(() => window.sessionStorage.setItem(window.sessionStorage.key(0), '[{"cur'));
+  await resumeWithGap();
+});
+
+test('a subscribe refused with 503 is repeated until the broker is there, and an outage is reported', async (t) => {
+  const link = await startRelay(t, { port: broker.port });
+  link.refusing = true;
+  const brokers = { main: { ...broker.settings, url: `amqp://127.0.0.1:${link.port}` } };
+  const gateway = await start(t, [topicRoute('late')], { brokers });
+  const helper = await openHelperPage(t, browser, gateway);
+  await helper.page.evaluate(() => void window.subscribe('/late'));
+  await helper.waitFor('a 503', ({ replies }) => replies.some(({ error }) => error?.startsWith('503')));
+  link.refusing = false;
+  await helper.subscribed('/late', 1);
+  await send('late', 'at last');
+  await helper.receiveThrough('at last');
+
+  link.cut();
+  const { notices } = await helper.waitFor('two notices', (seen) => seen.notices.length >= 2);
+  assert.deepEqual(notices, [
+    { event: 'interrupted', channel: '/late' },
+    { event: 'resumed', channel: '/late', gap: true },
+  ]);
+});
+
+test('a job from an ended session cannot be accepted, and comes again', async (t) => {
+  const gateway = await start(t, [{ channel: '/jobs', queue: 'jobs', subscribe: 'anyone', confirm: 'manual' }]);
+  const helper = await openHelperPage(t, browser, gateway);
+  const accept = (index) => helper.page.evaluate((at) => window.gateway.accept(window.seen.deliveries[at]), index);
+  await helper.subscribe('/jobs');
+  await peer.send({ queue: 'jobs', text: 'job' });
+  await helper.receiveThrough('job');
+  await gateway.restart();
+  await helper.waitFor('the job again', ({ deliveries }) => deliveries.length === 2);
+  assert.deepEqual([await accept(0), await accept(1)], [false, true]);
+});

@@ -1,0 +1,125 @@
+// examples/cluster: two gateways behind HAProxy, restarted in turn.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { attach } from '../../../gateway/client/cometgw.js';
+import { startBroker } from '../lib/broker.mjs';
+import { launchBrowser, openPage } from '../lib/browser.mjs';
+import { BINARY, defer, findProgram, freePort, inBackground, prepareGateway, range } from '../lib/index.mjs';
+import { request, startChild, until } from '../lib/index.mjs';
+import { openCometD } from '../lib/stock.mjs';
+import { inRepository, LONG, waitUntilReady } from './support.mjs';
+
+const example = (name) => inRepository('examples/cluster', name);
+const CLIENTS = 30;
+const TICK_MS = 20;
+
+async function startNode(t, broker) {
+  const env = { BROKER_URL: broker.url };
+  const gateway = await prepareGateway(t, { admin: true }, { env, files: { 'www/index.html': '' } });
+  Object.assign(env, { GATEWAY_PORT: gateway.port, ADMIN_PORT: new URL(gateway.adminUrl).port });
+  gateway.write(fs.readFileSync(example('cometgw.yaml'), 'utf8'));
+  await waitUntilReady(await gateway.start());
+  return gateway;
+}
+
+async function startProxy(t, [a, b]) {
+  const port = await freePort();
+  const [ADMIN_PORT_A, ADMIN_PORT_B] = [a, b].map(({ adminUrl }) => new URL(adminUrl).port);
+  const env = { LISTEN: `127.0.0.1:${port}`, PORT_A: a.port, PORT_B: b.port, ADMIN_PORT_A, ADMIN_PORT_B };
+  await startChild(t, findProgram('haproxy'), ['-f', example('haproxy.cfg')], { env }).waitForPort(port);
+  return { origin: `http://${env.LISTEN}`, url: `http://${env.LISTEN}/cometd` };
+}
+
+function waitUntilBalanced({ origin }) {
+  const cookies = new Set();
+  const pick = async () => (await request(origin)).headers['set-cookie']?.[0];
+  return until('HAProxy to use both gateways', async () => cookies.add(await pick()).size === 2);
+}
+
+/** A stock client with the helper. `events` holds each channel's numbers and the word "gap", as they came. */
+async function openReader(t, proxy, transport) {
+  const events = { '/kept/n': [], '/live/n': [], '/jobs': [] };
+  const onNotice = ({ event, gap, channel }) => (event === 'gap' || gap) && events[channel].push('gap');
+  let helper;
+  const prepare = (client) => (helper = attach(client, { onNotice }));
+  const { meta } = await openCometD(t, proxy, { transport, ack: true, prepare });
+  for (const [channel, list] of Object.entries(events))
+    assert.ok(await helper.subscribe(channel, ({ data }) => list.push(Number(data))).ready);
+  const sessions = () => meta.filter((reply) => reply.channel === '/meta/handshake' && reply.successful).length;
+  return { events, sessions };
+}
+
+const numbersIn = (events) => events.filter((event) => event !== 'gap');
+
+function assertHolesAreAnnounced(events) {
+  events.forEach((event, i) => {
+    const before = events[i - 1] ?? -1;
+    if (event !== 'gap' && before !== 'gap') assert.equal(event, before + 1, 'a hole without a notice');
+  });
+}
+
+test('under load, nothing is missed on a queue or with a history, and any other gap is announced', async (t) => {
+  const broker = await startBroker(t);
+  const nodes = [await startNode(t, broker), await startNode(t, broker)];
+  const proxy = await startProxy(t, nodes);
+  const readers = await Promise.all(range(CLIENTS, (i) => openReader(t, proxy, i % 3 ? 'websocket' : 'long-polling')));
+  for (const node of nodes) {
+    assert.ok((await node.metric('cometgw_sessions')) > 0);
+    assert.equal(await node.metric('cometgw_wrong_gateway_total'), 0);
+  }
+
+  const peer = await broker.openPeer(t);
+  let [sent, sending] = [0, true];
+  defer(t, () => (sending = false));
+  async function produce() {
+    for (; sending; sent++) {
+      const places = [{ topic: 'KEPT.n' }, { topic: 'LIVE.n' }, { queue: 'JOBS' }];
+      await Promise.all([sleep(TICK_MS), ...places.map((place) => peer.send({ ...place, text: String(sent) }))]);
+    }
+  }
+  const allReach = (number) =>
+    until(`every client to reach ${number}`, () =>
+      readers.every(({ events }) => ['/kept/n', '/live/n'].every((channel) => events[channel].at(-1) >= number)),
+    );
+
+  const producing = inBackground(produce());
+  for (const node of nodes) {
+    await allReach(sent + 10);
+    await node.stop();
+    await waitUntilReady(await node.start());
+    await waitUntilBalanced(proxy);
+  }
+  await allReach(sent + 10);
+  sending = false;
+  await producing;
+  await allReach(sent - 1);
+
+  for (const { events, sessions } of readers) {
+    assert.ok(sessions() >= 2, 'a client was never moved');
+    assert.deepEqual(numbersIn(events['/kept/n']), range(sent));
+    assertHolesAreAnnounced(events['/live/n']);
+  }
+  const jobs = () => readers.flatMap(({ events }) => numbersIn(events['/jobs']));
+  await until('every job', () => new Set(jobs()).size === sent);
+  const missed = readers.reduce((sum, { events }) => sum + sent - numbersIn(events['/live/n']).length, 0);
+  t.diagnostic(`${sent} messages a route; ${jobs().length - sent} jobs came twice; ${missed} live ones were missed`);
+});
+
+test("the example's own script and page come through a restart", async (t) => {
+  const env = { COMETGW: BINARY, PORT: await freePort(), RESTART_EVERY: 2 };
+  const script = startChild(t, example('run'), [], { env });
+  const browser = await launchBrowser(t);
+  const [url] = await script.waitForOutput(/(?<=counts at +)http\S+/, LONG);
+  const page = await openPage(t, browser, url);
+  const shown = async (selector) => Number(await page.locator(selector).textContent());
+
+  await until('a second session', async () => (await shown('#sessions')) >= 2);
+  const before = await shown('#kept .received');
+  await until('more messages', async () => (await shown('#kept .received')) > before + 3);
+  assert.equal(await shown('#kept .missing'), 0);
+  assert.equal(await script.stop('SIGINT'), 0);
+});
