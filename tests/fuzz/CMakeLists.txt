@@ -3,7 +3,7 @@ get_property(folders DIRECTORY ${PROJECT_SOURCE_DIR}/gateway PROPERTY SUBDIRECTO
 set(libraries cgw_mapping PkgConfig::jansson)
 foreach(folder ${folders})
   cmake_path(GET folder FILENAME name)
-  list(PREPEND libraries $<TARGET_NAME_IF_EXISTS:cgw_${name}>)
+  list(PREPEND libraries cgw_${name})
 endforeach()
 
 add_custom_target(fuzzers)
