@@ -5,7 +5,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 add_compile_definitions(_GNU_SOURCE COMETGW_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+# Members that an initializer leaves out are meant to be zero.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
+# A newer compiler's new warning must stop CI, and not a user's build.
+if(COMETGW_TESTS OR COMETGW_FUZZ)
+  add_compile_options(-Werror)
+endif()
 
 if(COMETGW_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

@@ -174,7 +174,7 @@ static void write_real(const cgw_amqp_value *value, cgw_buf *out)
         double real;
     } wide = {value->number};
     double real = single ? narrow.real : wide.real;
-    char digits[32] = "null"; /* JSON has neither NaN nor infinity */
+    char digits[40] = "null"; /* JSON has neither NaN nor infinity */
     for (int precision = single ? 6 : 15; isfinite(real) && precision <= 17; precision++) {
         (void)snprintf(digits, sizeof digits, "%.*g", precision, real);
         if (single ? strtof(digits, NULL) == narrow.real : strtod(digits, NULL) == real)
