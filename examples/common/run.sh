@@ -32,6 +32,8 @@ prepare() {
     cp -r "$cgw_root"/node_modules/{cometd,faye/client/faye-browser-min.js} "$run/www/vendor"
 }
 
+accepts() { (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+
 choose_ports() {
     if [ -z "${PORT:-}" ]; then
         for ((PORT = 8080; ; PORT++)); do accepts $PORT || break; done
