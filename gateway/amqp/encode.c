@@ -104,22 +104,22 @@ static bool set_jms_field(pn_message_t *message, const cgw_dialect *dialect, cgw
     return is_field;
 }
 
-static void set_properties(pn_message_t *message, const cgw_parcel *parcel, const cgw_dialect *dialect)
+static void set_properties(pn_message_t *message, const cgw_shipment *shipment, const cgw_dialect *dialect)
 {
     pn_data_t *properties = pn_message_properties(message);
-    cgw_json_walk walk = {parcel->headers};
+    cgw_json_walk walk = {shipment->headers};
     cgw_text name, value;
-    while (parcel->headers.at && cgw_json_next_member(&walk, &name, &value)) {
+    while (shipment->headers.at && cgw_json_next_member(&walk, &name, &value)) {
         if (set_jms_field(message, dialect, name, value))
             continue;
         put_string(inside(properties), name);
         cgw_encode_json(properties, value);
     }
-    if (parcel->user) {
+    if (shipment->user) {
         pn_data_put_string(inside(properties), bytes_of(CGW_USER_PROPERTY));
-        pn_data_put_string(properties, bytes_of(parcel->user));
+        pn_data_put_string(properties, bytes_of(shipment->user));
     }
-    if (parcel->binary) {
+    if (shipment->binary) {
         pn_data_put_string(inside(properties), bytes_of(CGW_BINARY_PROPERTY));
         pn_data_put_bool(properties, true);
     }
@@ -132,7 +132,7 @@ static void annotate(pn_message_t *message, const char *name, int8_t value)
     pn_data_put_byte(annotations, value);
 }
 
-static void set_addresses(pn_message_t *message, const cgw_parcel *parcel, const cgw_spelling *target)
+static void set_addresses(pn_message_t *message, const cgw_shipment *shipment, const cgw_spelling *target)
 {
     pn_message_set_address(message, target->to);
     if (*target->key)
@@ -140,11 +140,11 @@ static void set_addresses(pn_message_t *message, const cgw_parcel *parcel, const
     /* Where a link needs a capability to tell a topic from a queue, a message needs an annotation. */
     if (target->capability)
         annotate(message, "x-opt-jms-dest",
-                 parcel->terminus.kind == CGW_TERMINUS_QUEUE ? JMS_QUEUE : JMS_TOPIC);
-    if (!parcel->reply_to)
+                 shipment->terminus.kind == CGW_TERMINUS_QUEUE ? JMS_QUEUE : JMS_TOPIC);
+    if (!shipment->reply_to)
         return;
-    pn_message_set_reply_to(message, parcel->reply_to);
-    set_correlation_id(message, parcel->id); /* repliers copy one id or the other */
+    pn_message_set_reply_to(message, shipment->reply_to);
+    set_correlation_id(message, shipment->id); /* repliers copy one id or the other */
     if (target->capability)
         annotate(message, "x-opt-jms-reply-to", JMS_TEMPORARY_QUEUE);
 }
@@ -156,24 +156,24 @@ static void set_expiry(pn_message_t *message, int64_t expires_ms, int64_t now_ms
     pn_message_set_ttl(message, left_ms < INT32_MAX ? (pn_millis_t)left_ms : INT32_MAX);
 }
 
-void cgw_encode_parcel(pn_message_t *message, const cgw_parcel *parcel, const cgw_dialect *dialect,
-                       const cgw_spelling *target, int64_t now_ms)
+void cgw_encode_shipment(pn_message_t *message, const cgw_shipment *shipment, const cgw_dialect *dialect,
+                         const cgw_spelling *target, int64_t now_ms)
 {
     pn_message_clear(message);
-    pn_message_set_durable(message, parcel->durable);
+    pn_message_set_durable(message, shipment->durable);
     pn_message_set_creation_time(message, now_ms);
-    if (parcel->id)
-        pn_message_set_id(message, (pn_msgid_t){.type = PN_STRING, .u.as_bytes = bytes_of(parcel->id)});
-    if (parcel->expires_ms)
-        set_expiry(message, parcel->expires_ms, now_ms);
-    set_addresses(message, parcel, target);
-    set_properties(message, parcel, dialect);
-    if (parcel->form == CGW_FORM_MAP) {
-        cgw_encode_json(pn_message_body(message), parcel->body);
+    if (shipment->id)
+        pn_message_set_id(message, (pn_msgid_t){.type = PN_STRING, .u.as_bytes = bytes_of(shipment->id)});
+    if (shipment->expires_ms)
+        set_expiry(message, shipment->expires_ms, now_ms);
+    set_addresses(message, shipment, target);
+    set_properties(message, shipment, dialect);
+    if (shipment->form == CGW_FORM_MAP) {
+        cgw_encode_json(pn_message_body(message), shipment->body);
         return;
     }
     /* One data section is the only body that JMS and AMQP 0-9-1 consumers both see as it was meant. */
     pn_message_set_inferred(message, true);
-    pn_message_set_content_type(message, parcel->content_type);
-    pn_data_put_binary(pn_message_body(message), pn_bytes(parcel->body.len, parcel->body.at));
+    pn_message_set_content_type(message, shipment->content_type);
+    pn_data_put_binary(pn_message_body(message), pn_bytes(shipment->body.len, shipment->body.at));
 }

@@ -59,7 +59,7 @@ static bool is_durable(const cgw_inlet *self)
 
 static void enter(cgw_inlet *self, unsigned state)
 {
-    cgw_connection_count_link(self->agent.connection, (state == ATTACHED) - (self->state == ATTACHED));
+    cgw_uplink_count_link(self->agent.connection, (state == ATTACHED) - (self->state == ATTACHED));
     cgw_timer_cancel(&loop_of(self)->timers, &self->timer);
     self->timer_fired = false;
     self->state = state;
@@ -320,7 +320,7 @@ static void timer_fired(cgw_timer *timer)
     cgw_agent_ring(&self->agent);
 }
 
-cgw_inlet *cgw_inlet_open(cgw_connection *connection, cgw_manager *manager, const cgw_terminus *terminus,
+cgw_inlet *cgw_inlet_open(cgw_uplink *connection, cgw_manager *manager, const cgw_terminus *terminus,
                           cgw_consumer *consumer)
 {
     static const cgw_agent_calls agent_calls = {work, cut_off};

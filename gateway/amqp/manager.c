@@ -96,7 +96,7 @@ static void lost(cgw_manager *self, pn_condition_t *why)
 
 static void take_answer(cgw_manager *self)
 {
-    cgw_connection *connection = self->agent.connection;
+    cgw_uplink *connection = self->agent.connection;
     cgw_decoder *decoder = &connection->loop->decoder;
     static const cgw_terminus terminus = {.kind = CGW_TERMINUS_REPLIES};
     cgw_arrival *arrival =
@@ -160,7 +160,7 @@ static bool open_half(cgw_manager *self, cgw_link *link, const cgw_link *beside)
 
 static void send_current(cgw_manager *self)
 {
-    cgw_connection *connection = self->agent.connection;
+    cgw_uplink *connection = self->agent.connection;
     pn_message_t *message = connection->loop->message;
     pn_message_clear(message);
     pn_message_set_id(message, (pn_msgid_t){.type = PN_ULONG, .u.as_ulong = 1});
@@ -217,7 +217,7 @@ static void time_out(cgw_timer *timer)
     cgw_agent_ring(&self->agent);
 }
 
-cgw_manager *cgw_manager_new(cgw_connection *connection)
+cgw_manager *cgw_manager_new(cgw_uplink *connection)
 {
     static const cgw_agent_calls calls = {work, cut_off};
     static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};

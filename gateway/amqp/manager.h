@@ -3,7 +3,7 @@
  * Private to amqp/. */
 #pragma once
 
-#include "amqp/connection.h"
+#include "amqp/uplink.h"
 
 typedef struct cgw_manager cgw_manager;
 
@@ -19,7 +19,7 @@ typedef struct cgw_errand {
     struct cgw_management_request *request; /* NULL unless it is under way */
 } cgw_errand;
 
-cgw_manager *cgw_manager_new(cgw_connection *connection);
+cgw_manager *cgw_manager_new(cgw_uplink *connection);
 /* Once the connection is over. */
 void cgw_manager_free(cgw_manager *manager);
 

@@ -15,7 +15,7 @@ struct cgw_probe {
     /* Of the question that is being asked. */
     cgw_consumer consumer;
     cgw_inlet *inlet;
-    cgw_parcel parcel;
+    cgw_shipment shipment;
     int room;
     bool answered, failed, fresh, gained_id;
     char *reply_to;
@@ -60,12 +60,12 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
     self->wire->settle(self->inlet, arrival->receipt, CGW_SETTLE_ACCEPT);
 }
 
-static void parcel_done(cgw_parcel *parcel, cgw_fate fate, const cgw_fault *fault)
+static void shipment_done(cgw_shipment *shipment, cgw_fate fate, const cgw_fault *fault)
 {
-    cgw_probe *self = CGW_OWNER(parcel, cgw_probe, parcel);
+    cgw_probe *self = CGW_OWNER(shipment, cgw_probe, shipment);
     if (fate != CGW_TAKEN)
         note_fault(self, fault);
-    else if (parcel->form == CGW_FORM_NONE)
+    else if (shipment->form == CGW_FORM_NONE)
         self->answered = true;
 }
 
@@ -80,8 +80,8 @@ static bool await(cgw_probe *self, cgw_error *err)
     int64_t deadline_ms = now_ms(self) + ANSWER_WAIT_MS;
     while (!self->answered && !self->failed && now_ms(self) < deadline_ms)
         cgw_switchboard_turn(self->board, deadline_ms);
-    if (self->parcel.dispatch)
-        self->wire->recall(&self->parcel);
+    if (self->shipment.dispatch)
+        self->wire->recall(&self->shipment);
     if (self->failed)
         return cgw_fail(err, "%s", self->fault.text);
     return self->answered || cgw_fail(err, "the broker did not answer in time; it may be overloaded");
@@ -93,12 +93,12 @@ static void open_inlet(cgw_probe *self, const cgw_terminus *terminus, int credit
     self->inlet = self->wire->open(self->wire, self->broker, terminus, &self->consumer);
 }
 
-static void send_parcel(cgw_probe *self, cgw_parcel parcel)
+static void send_shipment(cgw_probe *self, cgw_shipment shipment)
 {
-    self->parcel = parcel;
-    self->parcel.broker = self->broker;
-    self->parcel.done = parcel_done;
-    self->wire->send(self->wire, &self->parcel);
+    self->shipment = shipment;
+    self->shipment.broker = self->broker;
+    self->shipment.done = shipment_done;
+    self->wire->send(self->wire, &self->shipment);
 }
 
 bool cgw_probe_read(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *err)
@@ -111,7 +111,7 @@ bool cgw_probe_read(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *e
 
 bool cgw_probe_write(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *err)
 {
-    send_parcel(probe, (cgw_parcel){.terminus = *terminus, .form = CGW_FORM_NONE});
+    send_shipment(probe, (cgw_shipment){.terminus = *terminus, .form = CGW_FORM_NONE});
     return await(probe, err);
 }
 
@@ -120,10 +120,10 @@ bool cgw_probe_echo(cgw_probe *probe, bool *gained_id, cgw_error *err)
     open_inlet(probe, &(cgw_terminus){.kind = CGW_TERMINUS_REPLIES}, 1);
     bool good = await(probe, err);
     if (good) {
-        send_parcel(probe, (cgw_parcel){.terminus = {CGW_TERMINUS_REPLIES, probe->reply_to},
-                                        .form = CGW_FORM_TEXT,
-                                        .body = CGW_TEXT("cometgw doctor"),
-                                        .content_type = "text/plain"});
+        send_shipment(probe, (cgw_shipment){.terminus = {CGW_TERMINUS_REPLIES, probe->reply_to},
+                                            .form = CGW_FORM_TEXT,
+                                            .body = CGW_TEXT("cometgw doctor"),
+                                            .content_type = "text/plain"});
         good = await(probe, err);
     }
     *gained_id = probe->gained_id;
@@ -154,7 +154,7 @@ cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const
     }
     self->wire = cgw_switchboard_wire(self->board);
     cgw_switchboard_connect(self->board, config, broker, instance);
-    const cgw_connection *connection = cgw_switchboard_connection(self->board, broker->id);
+    const cgw_uplink *connection = cgw_switchboard_connection(self->board, broker->id);
     while (!connection->dialect && !connection->failed_rounds)
         cgw_switchboard_turn(self->board, CGW_NEVER);
     if (!connection->dialect) {

@@ -12,10 +12,10 @@ enum {
     IDLE_MS = 30000,
 };
 
-/* A parcel on its way. One that is recalled after it left stays, until the broker answers. */
+/* A shipment on its way. One that is recalled after it left stays, until the broker answers. */
 typedef struct cgw_dispatch {
     cgw_list link;
-    cgw_parcel *parcel; /* NULL once recalled */
+    cgw_shipment *shipment; /* NULL once recalled */
     bool sent;
 } dispatch;
 
@@ -42,12 +42,12 @@ typedef struct {
 
 static void conclude(dispatch *self, cgw_fate fate, const cgw_fault *fault)
 {
-    cgw_parcel *parcel = self->parcel;
+    cgw_shipment *shipment = self->shipment;
     cgw_list_remove(&self->link);
     free(self);
-    if (parcel) {
-        parcel->dispatch = NULL;
-        parcel->done(parcel, fate, fault);
+    if (shipment) {
+        shipment->dispatch = NULL;
+        shipment->done(shipment, fate, fault);
     }
 }
 
@@ -68,18 +68,18 @@ static void move_before(dispatch *self, cgw_list *place)
     cgw_list_append(place, &self->link);
 }
 
-/* Parcels that have not left go back to be sorted, ahead of newer ones. */
+/* Shipments that have not left go back to be sorted, ahead of newer ones. */
 static void close_outlet(outlet *self, cgw_fate in_flight, const cgw_fault *fault)
 {
     cgw_shipper *shipper = self->shipper;
-    cgw_connection *connection = self->agent.connection;
+    cgw_uplink *connection = self->agent.connection;
     cgw_list *newer = shipper->unsorted.next;
     CGW_LIST_EACH (link, &self->waiting)
         move_before(CGW_OWNER(link, dispatch, link), newer);
     cgw_agent_ring(&shipper->agent);
     conclude_all(&self->in_flight, in_flight, fault);
     cgw_link_end(&self->link, false);
-    cgw_connection_count_link(connection, -self->attached);
+    cgw_uplink_count_link(connection, -self->attached);
     cgw_timer_cancel(&connection->loop->timers, &self->timer);
     cgw_agent_leave(&self->agent);
     cgw_map_remove(&shipper->outlets, cgw_text_of(self->key));
@@ -112,11 +112,11 @@ static void attach(outlet *self)
 
 static void transmit(outlet *self, dispatch *next)
 {
-    cgw_connection *connection = self->agent.connection;
+    cgw_uplink *connection = self->agent.connection;
     cgw_loop *loop = connection->loop;
     cgw_spelling target;
-    cgw_dialect_target(connection->dialect, &next->parcel->terminus, &target);
-    cgw_encode_parcel(loop->message, next->parcel, connection->dialect, &target, loop->now.wall_ms);
+    cgw_dialect_target(connection->dialect, &next->shipment->terminus, &target);
+    cgw_encode_shipment(loop->message, next->shipment, connection->dialect, &target, loop->now.wall_ms);
     ssize_t size = pn_message_encode2(loop->message, &loop->encoded);
     if (size < 0) {
         conclude(next, CGW_NOT_TAKEN, &(cgw_fault){.text = "the message cannot be written as AMQP"});
@@ -155,7 +155,7 @@ static void outlet_work(cgw_agent *agent)
         return;
     }
     for (dispatch *next; self->attached && (next = first_of(&self->waiting));) {
-        if (next->parcel->form == CGW_FORM_NONE)
+        if (next->shipment->form == CGW_FORM_NONE)
             conclude(next, CGW_TAKEN, NULL);
         else if (can_send(self))
             transmit(self, next);
@@ -189,7 +189,7 @@ static void opened(cgw_link *link)
         self->checking = false;
     } else {
         self->attached = true;
-        cgw_connection_count_link(self->agent.connection, 1);
+        cgw_uplink_count_link(self->agent.connection, 1);
     }
     cgw_agent_ring(&self->agent);
 }
@@ -198,14 +198,14 @@ static void take_outcome(dispatch *sent, pn_delivery_t *delivery, const cgw_dial
 {
     uint64_t outcome = pn_delivery_remote_state(delivery);
     /* RabbitMQ releases what it routes to no queue, which for a topic only means that nobody listens. */
-    bool unheard = outcome == PN_RELEASED && sent->parcel &&
-                   sent->parcel->terminus.kind == CGW_TERMINUS_TOPIC && dialect->managed;
-    if (outcome == PN_ACCEPTED || unheard || !sent->parcel) {
+    bool unheard = outcome == PN_RELEASED && sent->shipment &&
+                   sent->shipment->terminus.kind == CGW_TERMINUS_TOPIC && dialect->managed;
+    if (outcome == PN_ACCEPTED || unheard || !sent->shipment) {
         conclude(sent, CGW_TAKEN, NULL);
         return;
     }
     cgw_error what, why;
-    const char *address = sent->parcel->terminus.address;
+    const char *address = sent->shipment->terminus.address;
     if (outcome == PN_RELEASED)
         cgw_fail(&what, "the broker has nowhere to put a message for %s; check that the queue exists",
                  address);
@@ -285,14 +285,14 @@ static outlet *open_outlet(cgw_shipper *shipper, char *key, const char *address,
 }
 
 /* NULL if there are too many. */
-static outlet *outlet_for(cgw_shipper *shipper, const cgw_parcel *parcel)
+static outlet *outlet_for(cgw_shipper *shipper, const cgw_shipment *shipment)
 {
     const cgw_dialect *dialect = shipper->agent.connection->dialect;
     cgw_spelling target;
-    cgw_dialect_target(dialect, &parcel->terminus, &target);
-    const char *address = !*target.link && parcel->form == CGW_FORM_NONE ? target.to : target.link;
-    char *key = cgw_format("%" PRIx64 " %d %s", dialect->fragile ? parcel->route : 0,
-                           *address ? (int)parcel->terminus.kind : 0, address);
+    cgw_dialect_target(dialect, &shipment->terminus, &target);
+    const char *address = !*target.link && shipment->form == CGW_FORM_NONE ? target.to : target.link;
+    char *key = cgw_format("%" PRIx64 " %d %s", dialect->fragile ? shipment->route : 0,
+                           *address ? (int)shipment->terminus.kind : 0, address);
     outlet *found = cgw_map_get(&shipper->outlets, cgw_text_of(key));
     if (!found && make_room(shipper))
         return open_outlet(shipper, key, address, &target);
@@ -311,7 +311,7 @@ static void sort(cgw_agent *agent)
     }
     for (cgw_list *link; (link = cgw_list_shift(&self->unsorted));) {
         dispatch *next = CGW_OWNER(link, dispatch, link);
-        outlet *way = outlet_for(self, next->parcel);
+        outlet *way = outlet_for(self, next->shipment);
         if (way) {
             cgw_list_append(&way->waiting, link);
             cgw_agent_ring(&way->agent);
@@ -328,7 +328,7 @@ static void cut_off(cgw_agent *agent, const cgw_fault *fault)
     cgw_agent_ring(agent);
 }
 
-cgw_shipper *cgw_shipper_new(cgw_connection *connection)
+cgw_shipper *cgw_shipper_new(cgw_uplink *connection)
 {
     static const cgw_agent_calls calls = {sort, cut_off};
     cgw_shipper *self = CGW_NEW(cgw_shipper);
@@ -344,19 +344,19 @@ void cgw_shipper_free(cgw_shipper *shipper)
     free(shipper);
 }
 
-void cgw_shipper_send(cgw_shipper *shipper, cgw_parcel *parcel)
+void cgw_shipper_send(cgw_shipper *shipper, cgw_shipment *shipment)
 {
-    parcel->dispatch = CGW_NEW(dispatch);
-    parcel->dispatch->parcel = parcel;
-    cgw_list_append(&shipper->unsorted, &parcel->dispatch->link);
+    shipment->dispatch = CGW_NEW(dispatch);
+    shipment->dispatch->shipment = shipment;
+    cgw_list_append(&shipper->unsorted, &shipment->dispatch->link);
     cgw_agent_ring(&shipper->agent);
 }
 
-cgw_fate cgw_shipper_recall(cgw_parcel *parcel)
+cgw_fate cgw_shipper_recall(cgw_shipment *shipment)
 {
-    dispatch *self = parcel->dispatch;
-    parcel->dispatch = NULL;
-    self->parcel = NULL;
+    dispatch *self = shipment->dispatch;
+    shipment->dispatch = NULL;
+    self->shipment = NULL;
     if (self->sent)
         return CGW_FATE_UNKNOWN;
     conclude(self, CGW_NOT_TAKEN, NULL);

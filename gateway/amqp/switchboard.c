@@ -16,7 +16,7 @@ struct cgw_switchboard {
 
 /* One broker. */
 typedef struct {
-    cgw_connection connection;
+    cgw_uplink connection;
     cgw_switchboard *board;
     cgw_list in_board;
     cgw_manager *manager;
@@ -52,12 +52,12 @@ static cgw_inlet *open_inlet(cgw_wire *wire, uint64_t broker, const cgw_terminus
     return cgw_inlet_open(&way->connection, way->manager, terminus, consumer);
 }
 
-static void send_parcel(cgw_wire *wire, cgw_parcel *parcel)
+static void send_shipment(cgw_wire *wire, cgw_shipment *shipment)
 {
-    cgw_shipper_send(line_of(wire, parcel->broker)->shipper, parcel);
+    cgw_shipper_send(line_of(wire, shipment->broker)->shipper, shipment);
 }
 
-static void changed(cgw_connection *connection)
+static void changed(cgw_uplink *connection)
 {
     cgw_switchboard_calls *calls = CGW_OWNER(connection, line, connection)->board->calls;
     if (calls->changed)
@@ -71,7 +71,7 @@ void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const c
     if (find_line(board, broker->id))
         return;
     line *self = CGW_NEW(line);
-    cgw_connection_init(&self->connection, &board->loop, config, broker, instance);
+    cgw_uplink_init(&self->connection, &board->loop, config, broker, instance);
     self->connection.changed = changed;
     self->board = board;
     self->manager = cgw_manager_new(&self->connection);
@@ -90,9 +90,9 @@ static bool has_broker(const cgw_config *config, uint64_t id)
 void cgw_switchboard_keep_only(cgw_switchboard *board, const cgw_config *config)
 {
     CGW_LIST_EACH (link, &board->lines) {
-        cgw_connection *connection = &CGW_OWNER(link, line, in_board)->connection;
+        cgw_uplink *connection = &CGW_OWNER(link, line, in_board)->connection;
         if (!connection->retiring && !has_broker(config, connection->broker->id))
-            cgw_connection_retire(connection);
+            cgw_uplink_retire(connection);
     }
 }
 
@@ -100,12 +100,12 @@ static void prepare_lines(cgw_switchboard *board)
 {
     CGW_LIST_EACH (link, &board->lines) {
         line *each = CGW_OWNER(link, line, in_board);
-        cgw_connection_prepare(&each->connection);
-        if (!cgw_connection_is_over(&each->connection))
+        cgw_uplink_prepare(&each->connection);
+        if (!cgw_uplink_is_over(&each->connection))
             continue;
         cgw_manager_free(each->manager);
         cgw_shipper_free(each->shipper);
-        cgw_connection_destroy(&each->connection);
+        cgw_uplink_destroy(&each->connection);
         cgw_list_remove(link);
         free(each);
     }
@@ -137,14 +137,14 @@ static bool handle_batch(cgw_switchboard *board, pn_event_batch_t *batch)
     for (pn_event_t *event; (event = pn_event_batch_next(batch));) {
         pn = pn_event_connection(event);
         if (pn && pn_connection_get_context(pn))
-            cgw_connection_handle(pn_connection_get_context(pn), event);
+            cgw_uplink_handle(pn_connection_get_context(pn), event);
         else if (pn_event_type(event) == PN_PROACTOR_INTERRUPT)
             interrupted = true;
         else if (pn_event_type(event) == PN_PROACTOR_TIMEOUT)
             board->armed_ms = CGW_NEVER;
     }
     if (pn && pn_connection_get_context(pn))
-        cgw_connection_flush(pn_connection_get_context(pn));
+        cgw_uplink_flush(pn_connection_get_context(pn));
     return interrupted;
 }
 
@@ -178,7 +178,7 @@ cgw_moment cgw_switchboard_now(const cgw_switchboard *board)
     return board->loop.now;
 }
 
-const cgw_connection *cgw_switchboard_connection(cgw_switchboard *board, uint64_t broker)
+const cgw_uplink *cgw_switchboard_connection(cgw_switchboard *board, uint64_t broker)
 {
     return &line_of(&board->wire, broker)->connection;
 }
@@ -191,8 +191,8 @@ cgw_switchboard *cgw_switchboard_new(cgw_switchboard_calls *calls, cgw_error *er
         return NULL;
     }
     cgw_switchboard *board = CGW_NEW(cgw_switchboard);
-    board->wire = (cgw_wire){dialect_of,       open_inlet,  cgw_inlet_close,   cgw_inlet_nudge,
-                             cgw_inlet_settle, send_parcel, cgw_shipper_recall};
+    board->wire = (cgw_wire){dialect_of,       open_inlet,    cgw_inlet_close,   cgw_inlet_nudge,
+                             cgw_inlet_settle, send_shipment, cgw_shipper_recall};
     board->loop = (cgw_loop){
         .proactor = proactor, .now = read_clocks(), .quiet = calls->quiet, .message = pn_message()};
     board->calls = calls;

@@ -1,4 +1,4 @@
-#include "amqp/connection.h"
+#include "amqp/uplink.h"
 
 #include <proton/sasl.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@ enum {
     FRAME_MAX = 128 << 10, /* so that a message over the limit is never held whole */
 };
 
-void cgw_agent_join(cgw_agent *agent, cgw_connection *connection, const cgw_agent_calls *calls)
+void cgw_agent_join(cgw_agent *agent, cgw_uplink *connection, const cgw_agent_calls *calls)
 {
     *agent = (cgw_agent){.calls = calls, .connection = connection};
     cgw_list_append(&connection->agents, &agent->in_connection);
@@ -26,13 +26,13 @@ void cgw_agent_leave(cgw_agent *agent)
     cgw_list_remove(&agent->in_outbox);
 }
 
-static void ring_all(cgw_connection *self)
+static void ring_all(cgw_uplink *self)
 {
     CGW_LIST_EACH (link, &self->agents)
         cgw_agent_ring(CGW_OWNER(link, cgw_agent, in_connection));
 }
 
-void cgw_connection_count_link(cgw_connection *connection, int change)
+void cgw_uplink_count_link(cgw_uplink *connection, int change)
 {
     cgw_count(&connection->stats->links, change);
 }
@@ -45,12 +45,12 @@ static char *container_name(const char *instance, const cgw_broker *broker)
     return cgw_format("cometgw-%s-%s", instance ? instance : random, broker->name);
 }
 
-static const cgw_broker_url *current_url(const cgw_connection *self)
+static const cgw_broker_url *current_url(const cgw_uplink *self)
 {
     return &self->broker->urls[self->url];
 }
 
-static void locate(const cgw_connection *self, const char *text, cgw_error *out)
+static void locate(const cgw_uplink *self, const char *text, cgw_error *out)
 {
     const cgw_broker_url *url = current_url(self);
     bool ipv6 = strchr(url->endpoint.host, ':');
@@ -58,7 +58,7 @@ static void locate(const cgw_connection *self, const char *text, cgw_error *out)
              ipv6 ? "[" : "", url->endpoint.host, ipv6 ? "]" : "", url->endpoint.port, text);
 }
 
-static void cut_off_agents(cgw_connection *self)
+static void cut_off_agents(cgw_uplink *self)
 {
     cgw_fault fault = {.text = self->fault.text, .of_broker = true};
     CGW_LIST_EACH (link, &self->agents) {
@@ -67,7 +67,7 @@ static void cut_off_agents(cgw_connection *self)
     }
 }
 
-static void report(cgw_connection *self)
+static void report(cgw_uplink *self)
 {
     atomic_store(&self->stats->health.up, false);
     cgw_health_note(&self->stats->health, self->fault.text);
@@ -78,7 +78,7 @@ static void report(cgw_connection *self)
 }
 
 /* The next URL is tried at once, until all have failed. */
-static void fail_url(cgw_connection *self, const char *why, bool was_open)
+static void fail_url(cgw_uplink *self, const char *why, bool was_open)
 {
     cgw_dial_free(self->dial);
     self->dial = NULL;
@@ -115,7 +115,7 @@ static void set_login(const cgw_broker *broker, pn_connection_t *connection, pn_
     pn_sasl_set_allow_insecure_mechs(sasl, true);
 }
 
-static pn_connection_t *describe_connection(cgw_connection *self)
+static pn_connection_t *describe_connection(cgw_uplink *self)
 {
     const cgw_broker *broker = self->broker;
     pn_connection_t *connection = pn_connection();
@@ -131,7 +131,7 @@ static pn_connection_t *describe_connection(cgw_connection *self)
     return connection;
 }
 
-static void try_address(cgw_connection *self, const cgw_dial_result *dialled)
+static void try_address(cgw_uplink *self, const cgw_dial_result *dialled)
 {
     pn_transport_t *transport = pn_transport();
     pn_transport_set_idle_timeout(transport, (pn_millis_t)self->broker->idle_timeout_ms);
@@ -152,7 +152,7 @@ static void try_address(cgw_connection *self, const cgw_dial_result *dialled)
 
 static void timer_fired(cgw_timer *timer)
 {
-    cgw_connection *self = CGW_OWNER(timer, cgw_connection, timer);
+    cgw_uplink *self = CGW_OWNER(timer, cgw_uplink, timer);
     if (self->pn) {
         self->timed_out = true;
         pn_connection_wake(self->pn);
@@ -163,7 +163,7 @@ static void timer_fired(cgw_timer *timer)
 }
 
 /* False if the broker opens only in order to say why it closes. */
-static bool read_open_frame(cgw_connection *self, cgw_buf *product, cgw_buf *version)
+static bool read_open_frame(cgw_uplink *self, cgw_buf *product, cgw_buf *version)
 {
     pn_data_t *properties = pn_connection_remote_properties(self->pn);
     pn_data_rewind(properties);
@@ -182,7 +182,7 @@ static bool read_open_frame(cgw_connection *self, cgw_buf *product, cgw_buf *ver
     return true;
 }
 
-static void announce(cgw_connection *self)
+static void announce(cgw_uplink *self)
 {
     cgw_error line;
     cgw_fail(&line, "connected to %s (dialect %s)", self->product, self->dialect->name);
@@ -194,7 +194,7 @@ static void announce(cgw_connection *self)
     cgw_count(&self->stats->connects, 1);
 }
 
-static void opened(cgw_connection *self)
+static void opened(cgw_uplink *self)
 {
     cgw_buf product = {0}, version = {0};
     bool usable = read_open_frame(self, &product, &version) && !self->retiring &&
@@ -218,7 +218,7 @@ static void opened(cgw_connection *self)
     self->changed(self);
 }
 
-static void closed(cgw_connection *self, pn_transport_t *transport)
+static void closed(cgw_uplink *self, pn_transport_t *transport)
 {
     bool was_open = self->dialect != NULL;
     pn_condition_t *condition = pn_connection_remote_condition(self->pn);
@@ -244,7 +244,7 @@ static void closed(cgw_connection *self, pn_transport_t *transport)
         fail_url(self, why.text, was_open);
 }
 
-void cgw_connection_handle(cgw_connection *connection, pn_event_t *event)
+void cgw_uplink_handle(cgw_uplink *connection, pn_event_t *event)
 {
     switch (pn_event_type(event)) {
     case PN_CONNECTION_INIT:
@@ -272,7 +272,7 @@ void cgw_connection_handle(cgw_connection *connection, pn_event_t *event)
     }
 }
 
-static void run_agents(cgw_connection *self)
+static void run_agents(cgw_uplink *self)
 {
     for (cgw_list *link; (link = cgw_list_shift(&self->outbox));) {
         cgw_agent *agent = CGW_OWNER(link, cgw_agent, in_outbox);
@@ -281,14 +281,14 @@ static void run_agents(cgw_connection *self)
 }
 
 /* Waiting for the sessions to end makes sure that the broker has read their last settlements. */
-void cgw_connection_flush(cgw_connection *connection)
+void cgw_uplink_flush(cgw_uplink *connection)
 {
     run_agents(connection);
     if (connection->retiring && connection->dialect && connection->sessions.count == 0)
         pn_connection_close(connection->pn);
 }
 
-void cgw_connection_prepare(cgw_connection *connection)
+void cgw_uplink_prepare(cgw_uplink *connection)
 {
     const cgw_dial_result *dialled =
         connection->dial && !connection->pn ? cgw_dial_poll(connection->dial) : NULL;
@@ -304,22 +304,22 @@ void cgw_connection_prepare(cgw_connection *connection)
         pn_connection_wake(connection->pn);
 }
 
-void cgw_connection_init(cgw_connection *connection, cgw_loop *loop, cgw_config *config,
-                         const cgw_broker *broker, const char *instance)
+void cgw_uplink_init(cgw_uplink *connection, cgw_loop *loop, cgw_config *config, const cgw_broker *broker,
+                     const char *instance)
 {
-    *connection = (cgw_connection){.loop = loop,
-                                   .config = cgw_config_hold(config),
-                                   .broker = broker,
-                                   .stats = cgw_stats_broker(broker->name),
-                                   .logged = cgw_alloc(broker->url_count * sizeof *connection->logged),
-                                   .container = container_name(instance, broker),
-                                   .timer.fire = timer_fired};
+    *connection = (cgw_uplink){.loop = loop,
+                               .config = cgw_config_hold(config),
+                               .broker = broker,
+                               .stats = cgw_stats_broker(broker->name),
+                               .logged = cgw_alloc(broker->url_count * sizeof *connection->logged),
+                               .container = container_name(instance, broker),
+                               .timer.fire = timer_fired};
     cgw_list_init(&connection->agents);
     cgw_list_init(&connection->outbox);
     cgw_loop_after(loop, &connection->timer, 0);
 }
 
-void cgw_connection_retire(cgw_connection *connection)
+void cgw_uplink_retire(cgw_uplink *connection)
 {
     connection->retiring = true;
     atomic_store(&connection->stats->health.up, false);
@@ -330,12 +330,12 @@ void cgw_connection_retire(cgw_connection *connection)
         fail_url(connection, "it is no longer wanted", false);
 }
 
-bool cgw_connection_is_over(const cgw_connection *connection)
+bool cgw_uplink_is_over(const cgw_uplink *connection)
 {
     return connection->retiring && !connection->pn && cgw_list_is_empty(&connection->outbox);
 }
 
-void cgw_connection_destroy(cgw_connection *connection)
+void cgw_uplink_destroy(cgw_uplink *connection)
 {
     cgw_config_release(connection->config);
     free(connection->container);

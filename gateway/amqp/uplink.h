@@ -1,4 +1,4 @@
-/* connection.h: one broker's connection, kept open through outages by trying its URLs in turn.
+/* uplink.h: one broker's connection, kept open through outages by trying its URLs in turn.
  * Proton's objects may be touched only while their connection's events are handled. So whatever lives on a
  * connection is an agent: it notes what it wants, rings, and is called to do it. Private to amqp/. */
 #pragma once
@@ -7,7 +7,7 @@
 #include "amqp/link.h"
 #include "amqp/loop.h"
 
-typedef struct cgw_connection cgw_connection;
+typedef struct cgw_uplink cgw_uplink;
 typedef struct cgw_agent cgw_agent;
 
 typedef struct {
@@ -19,11 +19,11 @@ typedef struct {
 
 struct cgw_agent {
     const cgw_agent_calls *calls;
-    cgw_connection *connection;
+    cgw_uplink *connection;
     cgw_list in_connection, in_outbox;
 };
 
-struct cgw_connection {
+struct cgw_uplink {
     cgw_loop *loop;
     cgw_config *config;
     const cgw_broker *broker;
@@ -35,7 +35,7 @@ struct cgw_connection {
     cgw_error fault;             /* the last one */
     unsigned failed_rounds;      /* through all URLs, since it was last open */
     /* It has opened, or is lost. Not called once it retires. */
-    void (*changed)(cgw_connection *connection);
+    void (*changed)(cgw_uplink *connection);
 
     char *container;
     cgw_broker_stats *stats;
@@ -51,25 +51,25 @@ struct cgw_connection {
 
 /* Starts connecting. Holds `config`, which owns `broker`. The broker knows durable subscriptions by
  * `instance`; with NULL the connection gets a random name. */
-void cgw_connection_init(cgw_connection *connection, cgw_loop *loop, cgw_config *config,
-                         const cgw_broker *broker, const char *instance);
+void cgw_uplink_init(cgw_uplink *connection, cgw_loop *loop, cgw_config *config, const cgw_broker *broker,
+                     const char *instance);
 /* Closes once its agents have ended their links, or else after a second. */
-void cgw_connection_retire(cgw_connection *connection);
-bool cgw_connection_is_over(const cgw_connection *connection);
+void cgw_uplink_retire(cgw_uplink *connection);
+bool cgw_uplink_is_over(const cgw_uplink *connection);
 /* Once it is over, and its agents have left. */
-void cgw_connection_destroy(cgw_connection *connection);
+void cgw_uplink_destroy(cgw_uplink *connection);
 
 /* Outside any batch, before the proactor waits: takes up a finished dial, and sees to agents that have rung.
  */
-void cgw_connection_prepare(cgw_connection *connection);
-void cgw_connection_handle(cgw_connection *connection, pn_event_t *event);
+void cgw_uplink_prepare(cgw_uplink *connection);
+void cgw_uplink_handle(cgw_uplink *connection, pn_event_t *event);
 /* At the end of the connection's batch. */
-void cgw_connection_flush(cgw_connection *connection);
+void cgw_uplink_flush(cgw_uplink *connection);
 /* For cgw_broker_stats.links. */
-void cgw_connection_count_link(cgw_connection *connection, int change);
+void cgw_uplink_count_link(cgw_uplink *connection, int change);
 
 /* Joining rings. */
-void cgw_agent_join(cgw_agent *agent, cgw_connection *connection, const cgw_agent_calls *calls);
+void cgw_agent_join(cgw_agent *agent, cgw_uplink *connection, const cgw_agent_calls *calls);
 void cgw_agent_leave(cgw_agent *agent);
 
 static inline void cgw_agent_ring(cgw_agent *agent)

@@ -36,27 +36,27 @@ bool cgw_is_base64url(cgw_text text)
     return text.len % 4 != 1;
 }
 
-static cgw_key rsa_key(number *modulus, number *exponent)
+static cgw_signing_key rsa_key(number *modulus, number *exponent)
 {
     if (modulus->len < CGW_RSA_BITS_MIN / 8 || exponent->len == 0)
-        return (cgw_key){0};
+        return (cgw_signing_key){0};
     cjose_jwk_rsa_keyspec spec = {
         .n = modulus->at, .nlen = modulus->len, .e = exponent->at, .elen = exponent->len};
-    return (cgw_key){.jwk = cjose_jwk_create_RSA_spec(&spec, NULL),
-                     .algorithms = CGW_RS256 | CGW_PS256,
-                     .signature_len = modulus->len};
+    return (cgw_signing_key){.jwk = cjose_jwk_create_RSA_spec(&spec, NULL),
+                             .algorithms = CGW_RS256 | CGW_PS256,
+                             .signature_len = modulus->len};
 }
 
-static cgw_key p256_key(number *x, number *y)
+static cgw_signing_key p256_key(number *x, number *y)
 {
     cjose_jwk_ec_keyspec spec = {
         .crv = CJOSE_JWK_EC_P_256, .x = x->at, .xlen = x->len, .y = y->at, .ylen = y->len};
-    return (cgw_key){.jwk = cjose_jwk_create_EC_spec(&spec, NULL),
-                     .algorithms = CGW_ES256,
-                     .signature_len = 2 * (size_t)P256_LEN};
+    return (cgw_signing_key){.jwk = cjose_jwk_create_EC_spec(&spec, NULL),
+                             .algorithms = CGW_ES256,
+                             .signature_len = 2 * (size_t)P256_LEN};
 }
 
-static bool add(cgw_keys *keys, cgw_key key)
+static bool add(cgw_keys *keys, cgw_signing_key key)
 {
     ERR_clear_error(); /* libcurl would take what is left in OpenSSL's queue for its own errors */
     if (key.jwk)
@@ -66,9 +66,9 @@ static bool add(cgw_keys *keys, cgw_key key)
 
 bool cgw_keys_from_secret(cgw_keys *keys, const char *secret, cgw_error *err)
 {
-    cgw_key key = {.jwk = cjose_jwk_create_oct_spec((const uint8_t *)secret, strlen(secret), NULL),
-                   .algorithms = CGW_HS256,
-                   .signature_len = SHA256_LEN};
+    cgw_signing_key key = {.jwk = cjose_jwk_create_oct_spec((const uint8_t *)secret, strlen(secret), NULL),
+                           .algorithms = CGW_HS256,
+                           .signature_len = SHA256_LEN};
     return add(keys, key) || cgw_fail(err, "auth.jwt.secret is empty");
 }
 
@@ -89,7 +89,7 @@ static number parameter(const EVP_PKEY *key, const char *name)
     return number_of(value);
 }
 
-static cgw_key key_of_pem(const EVP_PKEY *key)
+static cgw_signing_key key_of_pem(const EVP_PKEY *key)
 {
     char curve[32] = "";
     if (EVP_PKEY_is_a(key, "RSA")) {
@@ -102,7 +102,7 @@ static cgw_key key_of_pem(const EVP_PKEY *key)
         number y = parameter(key, OSSL_PKEY_PARAM_EC_PUB_Y);
         return p256_key(&x, &y);
     }
-    return (cgw_key){0};
+    return (cgw_signing_key){0};
 }
 
 bool cgw_keys_from_pem(cgw_keys *keys, const char *pem, cgw_error *err)
@@ -110,7 +110,7 @@ bool cgw_keys_from_pem(cgw_keys *keys, const char *pem, cgw_error *err)
     BIO *text = BIO_new_mem_buf(pem, -1);
     EVP_PKEY *key = PEM_read_bio_PUBKEY(text, NULL, NULL, "");
     BIO_free(text);
-    bool added = add(keys, key ? key_of_pem(key) : (cgw_key){0});
+    bool added = add(keys, key ? key_of_pem(key) : (cgw_signing_key){0});
     EVP_PKEY_free(key);
     return added || cgw_fail(err,
                              "auth.jwt.public_key must be a PEM public key, either RSA of %d to "
@@ -150,7 +150,7 @@ static bool is_for_verifying(const json_t *jwk)
 }
 
 /* Symmetric keys are left out: a key set is public, so anyone could sign with one. */
-static cgw_key key_of_jwk(const json_t *jwk)
+static cgw_signing_key key_of_jwk(const json_t *jwk)
 {
     cgw_text type = string_member(jwk, "kty");
     if (cgw_text_is(type, "RSA")) {
@@ -163,12 +163,12 @@ static cgw_key key_of_jwk(const json_t *jwk)
         number y = number_member(jwk, "y");
         return p256_key(&x, &y);
     }
-    return (cgw_key){0};
+    return (cgw_signing_key){0};
 }
 
 static void add_jwk(cgw_keys *keys, const json_t *jwk)
 {
-    cgw_key key = key_of_jwk(jwk);
+    cgw_signing_key key = key_of_jwk(jwk);
     if (json_object_get(jwk, "alg"))
         key.algorithms &= cgw_algorithm_named(string_member(jwk, "alg").at);
     if (key.jwk && key.algorithms && is_for_verifying(jwk)) {

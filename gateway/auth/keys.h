@@ -17,10 +17,10 @@ typedef struct {
     char *id; /* or NULL */
     unsigned algorithms;
     size_t signature_len;
-} cgw_key;
+} cgw_signing_key;
 
 typedef struct {
-    cgw_key at[CGW_KEYS_MAX];
+    cgw_signing_key at[CGW_KEYS_MAX];
     size_t count;
 } cgw_keys;
 

@@ -28,7 +28,7 @@ static bool add_usual_claims(json_t *claims, const cgw_jwt_config *config, const
     return added || cgw_fail(err, "--user must be a name in UTF-8");
 }
 
-static char *sign(const json_t *claims, const cgw_key *key, cgw_error *err)
+static char *sign(const json_t *claims, const cgw_signing_key *key, cgw_error *err)
 {
     char *payload = json_dumps(claims, JSON_COMPACT);
     json_t *header = json_pack("{ss ss}", "alg", "HS256", "typ", "JWT");

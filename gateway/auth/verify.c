@@ -52,7 +52,7 @@ static bool parse_header(const char *token, parsed_token *out, cgw_error *err)
 
 /* cjose trusts the token's word for the algorithm, and reads past the end of a key of another type or of a
  * short signature. So it sees only what fits the key. */
-static bool is_signed_by(const parsed_token *token, const cgw_key *key)
+static bool is_signed_by(const parsed_token *token, const cgw_signing_key *key)
 {
     if (!(key->algorithms & cgw_algorithm_named(token->algorithm)) ||
         key->signature_len != token->signature_len)
@@ -62,7 +62,7 @@ static bool is_signed_by(const parsed_token *token, const cgw_key *key)
     return signed_by;
 }
 
-static const char *algorithms_of(const cgw_key *key)
+static const char *algorithms_of(const cgw_signing_key *key)
 {
     static const char *const names[] = {[CGW_HS256] = "HS256",
                                         [CGW_RS256] = "RS256",
@@ -83,8 +83,8 @@ static bool refuse_key_id(const parsed_token *token, const cgw_keys *keys, cgw_e
 static bool check_signature(const parsed_token *token, const cgw_keys *keys, cgw_error *err)
 {
     unsigned algorithm = cgw_algorithm_named(token->algorithm);
-    const cgw_key *nearest = NULL;
-    for (const cgw_key *key = keys->at; key < keys->at + keys->count; key++) {
+    const cgw_signing_key *nearest = NULL;
+    for (const cgw_signing_key *key = keys->at; key < keys->at + keys->count; key++) {
         if (key->id && token->key_id && strcmp(key->id, token->key_id) != 0)
             continue;
         if (is_signed_by(token, key))

@@ -133,7 +133,7 @@ static const cgw_node *parse_list(parser *in, int depth)
         const cgw_node *item = parse_node(in, depth + 1);
         if (!item)
             return NULL;
-        cgw_node_add(in->pool, list, (cgw_entry){NULL, item});
+        cgw_node_add(in->pool, list, (cgw_node_entry){NULL, item});
     }
     return NULL;
 }
@@ -162,7 +162,7 @@ static bool parse_entry(parser *in, open_map *map, int depth)
     if (value && strcmp(key->text, "<<") == 0)
         map->merged = value;
     else if (value)
-        cgw_node_add(in->pool, map->node, (cgw_entry){key, value});
+        cgw_node_add(in->pool, map->node, (cgw_node_entry){key, value});
     return value != NULL;
 }
 
@@ -172,8 +172,8 @@ static bool merge(parser *in, open_map *map)
         const cgw_node *other = cgw_node_item(map->merged, i);
         if (other->kind != CGW_NODE_MAP)
             return cgw_fail_at(in->err, map->node->place, "<< takes an alias of a map, or a list of those");
-        for (const cgw_entry *entry = other->entries; other->count && entry < other->entries + other->count;
-             entry++) {
+        for (const cgw_node_entry *entry = other->entries;
+             other->count && entry < other->entries + other->count; entry++) {
             if (cgw_map_get(&map->keys, cgw_text_of(entry->key->text)))
                 continue;
             cgw_map_put(&map->keys, cgw_text_of(entry->key->text), (void *)entry->key);
@@ -225,7 +225,8 @@ static const cgw_node *parse_node(parser *in, int depth)
                                                                : parse_alias(in);
     if (!node)
         return NULL;
-    in->weight += type == YAML_SCALAR_EVENT || type == YAML_ALIAS_EVENT ? node->weight : sizeof(cgw_entry);
+    in->weight +=
+        type == YAML_SCALAR_EVENT || type == YAML_ALIAS_EVENT ? node->weight : sizeof(cgw_node_entry);
     if (in->weight > WEIGHT_MAX)
         return refuse(in, "the configuration takes more than 16 MB once its aliases are written out");
     if (anchor)

@@ -7,7 +7,7 @@
 cgw_node *cgw_node_new(cgw_pool **pool, cgw_node_kind kind, cgw_place place)
 {
     cgw_node *node = cgw_pool_alloc(pool, sizeof *node);
-    *node = (cgw_node){.kind = kind, .place = place, .weight = sizeof(cgw_entry)};
+    *node = (cgw_node){.kind = kind, .place = place, .weight = sizeof(cgw_node_entry)};
     return node;
 }
 
@@ -19,19 +19,19 @@ cgw_node *cgw_node_scalar(cgw_pool **pool, const char *text, cgw_place place)
     return node;
 }
 
-void cgw_node_add(cgw_pool **pool, cgw_node *parent, cgw_entry entry)
+void cgw_node_add(cgw_pool **pool, cgw_node *parent, cgw_node_entry entry)
 {
     parent->entries = cgw_pool_extend(pool, parent->entries, parent->count, sizeof entry);
     parent->entries[parent->count++] = entry;
     parent->weight += entry.value->weight + (entry.key ? entry.key->weight : 0);
 }
 
-static cgw_entry find(const cgw_node *map, const char *name)
+static cgw_node_entry find(const cgw_node *map, const char *name)
 {
     for (size_t i = 0; map && map->kind == CGW_NODE_MAP && i < map->count; i++)
         if (strcmp(map->entries[i].key->text, name) == 0)
             return map->entries[i];
-    return (cgw_entry){NULL, NULL};
+    return (cgw_node_entry){NULL, NULL};
 }
 
 const cgw_node *cgw_node_key(const cgw_node *map, const char *name)

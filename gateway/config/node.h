@@ -16,13 +16,13 @@ typedef struct cgw_node cgw_node;
 typedef struct {
     const cgw_node *key; /* a scalar; NULL in a list */
     const cgw_node *value;
-} cgw_entry;
+} cgw_node_entry;
 
 struct cgw_node {
     cgw_node_kind kind;
     cgw_place place;
     const char *text; /* of a scalar */
-    cgw_entry *entries;
+    cgw_node_entry *entries;
     size_t count;
     size_t weight; /* about its size in bytes, with aliases written out */
 };
@@ -33,7 +33,7 @@ const cgw_node *cgw_document_parse(cgw_pool **pool, const char *file, cgw_text t
 cgw_node *cgw_node_new(cgw_pool **pool, cgw_node_kind kind, cgw_place place);
 /* Borrows `text`. */
 cgw_node *cgw_node_scalar(cgw_pool **pool, const char *text, cgw_place place);
-void cgw_node_add(cgw_pool **pool, cgw_node *parent, cgw_entry entry);
+void cgw_node_add(cgw_pool **pool, cgw_node *parent, cgw_node_entry entry);
 /* Both give NULL unless `map`, which may be NULL, is a map with that key. */
 const cgw_node *cgw_node_key(const cgw_node *map, const char *name);
 const cgw_node *cgw_node_value(const cgw_node *map, const char *name);

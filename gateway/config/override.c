@@ -23,7 +23,7 @@ static const cgw_node *with_key(cgw_pool **pool, const cgw_node *map, const char
         if (!is_same_key(map->entries[i].key->text, name))
             cgw_node_add(pool, copy, map->entries[i]);
     if (value)
-        cgw_node_add(pool, copy, (cgw_entry){cgw_node_scalar(pool, name, value->place), value});
+        cgw_node_add(pool, copy, (cgw_node_entry){cgw_node_scalar(pool, name, value->place), value});
     return copy;
 }
 
@@ -70,8 +70,8 @@ static const cgw_node *with_item(cgw_pool **pool, const cgw_node *list, const cg
 {
     cgw_node *copy = cgw_node_new(pool, CGW_NODE_LIST, list ? list->place : item->place);
     for (size_t i = 0; i < cgw_node_length(list); i++)
-        cgw_node_add(pool, copy, (cgw_entry){NULL, cgw_node_item(list, i)});
-    cgw_node_add(pool, copy, (cgw_entry){NULL, item});
+        cgw_node_add(pool, copy, (cgw_node_entry){NULL, cgw_node_item(list, i)});
+    cgw_node_add(pool, copy, (cgw_node_entry){NULL, item});
     return copy;
 }
 
@@ -132,7 +132,7 @@ static const cgw_node *shift_value(cgw_pool **pool, cgw_overrides overrides, siz
     cgw_node *list = cgw_node_new(pool, CGW_NODE_LIST, (cgw_place){.origin = overrides.at[*at].origin});
     for (; *at < overrides.count && strcmp(overrides.at[*at].key, key) == 0; ++*at)
         cgw_node_add(pool, list,
-                     (cgw_entry){NULL, cgw_node_scalar(pool, overrides.at[*at].value, list->place)});
+                     (cgw_node_entry){NULL, cgw_node_scalar(pool, overrides.at[*at].value, list->place)});
     return list->count == 1 ? list->entries[0].value : list;
 }
 

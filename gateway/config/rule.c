@@ -6,7 +6,7 @@
 
 #define RULE_FORMS "write nobody, anyone, users, webhook or {claims: {NAME: VALUE}}"
 
-static bool read_claim(const cgw_value *rule, cgw_entry entry, cgw_claim_test *claim)
+static bool read_claim(const cgw_value *rule, cgw_node_entry entry, cgw_claim_test *claim)
 {
     cgw_value value = *rule;
     value.node = entry.value;

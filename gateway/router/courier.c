@@ -118,9 +118,9 @@ static cgw_refusal outcome_of(cgw_fate fate)
     return (cgw_refusal){504, "The broker did not say whether it took the message"};
 }
 
-static void parcel_done(cgw_parcel *parcel, cgw_fate fate, const cgw_fault *fault)
+static void shipment_done(cgw_shipment *shipment, cgw_fate fate, const cgw_fault *fault)
 {
-    publish *self = CGW_OWNER(parcel, publish, packing.parcel);
+    publish *self = CGW_OWNER(shipment, publish, packing.shipment);
     cgw_lane *lane = lane_of(self);
     if (lane && fault && !fault->of_broker) {
         cgw_health_note(&lane->stats->health, fault->text);
@@ -131,13 +131,13 @@ static void parcel_done(cgw_parcel *parcel, cgw_fate fate, const cgw_fault *faul
 
 static void time_out_sending(publish *self)
 {
-    cgw_fate fate = self->courier->router->wire->recall(&self->packing.parcel);
+    cgw_fate fate = self->courier->router->wire->recall(&self->packing.shipment);
     cgw_lane *lane = lane_of(self);
     cgw_fault fault = {.of_broker = !lane || !lane->usable};
     fault.text = fate == CGW_NOT_TAKEN
                      ? "the broker gave no credit in time; it may be short of memory or disk"
                      : "the broker gave no outcome in time; it may be overloaded";
-    parcel_done(&self->packing.parcel, fate, &fault);
+    shipment_done(&self->packing.shipment, fate, &fault);
 }
 
 static void give_up(publish *self)
@@ -180,19 +180,19 @@ static bool try_append(publish *self, cgw_lane *lane)
 
 static bool try_send(publish *self, cgw_lane *lane)
 {
-    cgw_parcel *parcel = &self->packing.parcel;
+    cgw_shipment *shipment = &self->packing.shipment;
     if (lane->replies && self->call_ends_ms) {
         const char *address = ((replies *)lane->replies)->address;
         if (!address)
             return false;
-        parcel->reply_to = self->reply_to = cgw_strdup(address);
+        shipment->reply_to = self->reply_to = cgw_strdup(address);
         cgw_map_put(&self->courier->calls, cgw_text_of(self->id), self);
     }
-    parcel->id = self->id;
-    parcel->done = parcel_done;
+    shipment->id = self->id;
+    shipment->done = shipment_done;
     self->stage = SENDING;
     cgw_list_remove(&self->in_lane);
-    lane->router->wire->send(lane->router->wire, parcel);
+    lane->router->wire->send(lane->router->wire, shipment);
     return true;
 }
 
@@ -308,7 +308,7 @@ static void receive_reply(cgw_consumer *consumer, cgw_arrival *arrival)
     if (!cgw_intake_draft(tap, arrival, &draft))
         return;
     if (call->stage == SENDING) { /* the reply has overtaken the outcome, and proves it */
-        tap->lane->router->wire->recall(&call->packing.parcel);
+        tap->lane->router->wire->recall(&call->packing.shipment);
         conclude(call, success);
     }
     draft.channel = call->letter->publish.channel;

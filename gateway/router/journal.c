@@ -87,10 +87,10 @@ static void deliver(journal *self, cgw_message *message)
 {
     cgw_router *router = self->tap.lane->router;
     CGW_LIST_EACH (link, &self->tap.feeds) {
-        cgw_feed *feed = CGW_OWNER(link, cgw_feed, in_tap);
+        cgw_feeder *feed = CGW_OWNER(link, cgw_feeder, in_tap);
         if (is_durable(self)) /* it withholds credit instead of skipping */
             cgw_post_deliver(router->post, (unsigned)feed->key.worker, feed->key.id, message, 0);
-        else if (!cgw_feed_offer(feed, message))
+        else if (!cgw_feeder_offer(feed, message))
             cgw_router_after(router, &self->room_timer, CGW_ROOM_POLL_MS);
     }
     self->delivered.sequence = message->sequence;
@@ -255,7 +255,7 @@ static void closing(cgw_tap *tap)
 cgw_tap *cgw_journal_open(cgw_lane *lane)
 {
     static const cgw_tap_kind kind = {
-        {up, down, room, receive}, sizeof(cgw_feed), .position = position, .closing = closing};
+        {up, down, room, receive}, sizeof(cgw_feeder), .position = position, .closing = closing};
     journal *self = CGW_NEW(journal);
     cgw_tap_init(&self->tap, &kind, lane);
     cgw_list_init(&self->unstored);

@@ -55,7 +55,7 @@ static void set_state(cgw_tap *tap, unsigned state)
 static void tell_feeds(cgw_tap *tap, cgw_feed_state state, bool gap)
 {
     CGW_LIST_EACH (link, &tap->feeds)
-        cgw_feed_tell(CGW_OWNER(link, cgw_feed, in_tap), state, gap);
+        cgw_feeder_tell(CGW_OWNER(link, cgw_feeder, in_tap), state, gap);
 }
 
 void cgw_tap_set_up(cgw_tap *tap, bool gap)
@@ -94,7 +94,7 @@ void cgw_tap_nudge(cgw_tap *tap)
         tap->lane->router->wire->nudge(tap->inlet);
 }
 
-static void free_feed(cgw_feed *feed)
+static void free_feed(cgw_feeder *feed)
 {
     cgw_map_remove(&feed->tap->lane->router->feeds, CGW_KEY(feed->key));
     cgw_list_remove(&feed->in_tap);
@@ -110,7 +110,7 @@ void cgw_tap_close(cgw_tap *tap)
     if (tap->kind->closing)
         tap->kind->closing(tap);
     CGW_LIST_EACH (link, &tap->feeds) {
-        cgw_feed *feed = CGW_OWNER(link, cgw_feed, in_tap);
+        cgw_feeder *feed = CGW_OWNER(link, cgw_feeder, in_tap);
         cgw_feed_refuse(router, feed->key, (cgw_refusal){503, "The route has changed"});
         free_feed(feed);
     }
@@ -123,17 +123,17 @@ void cgw_tap_close(cgw_tap *tap)
 
 void cgw_tap_add_feed(cgw_tap *tap, cgw_letter *want)
 {
-    cgw_feed *feed = cgw_alloc(tap->kind->feed_size);
-    *feed = (cgw_feed){.key = {want->id, want->worker}, .tap = tap, .channel = want->want.channel};
+    cgw_feeder *feed = cgw_alloc(tap->kind->feed_size);
+    *feed = (cgw_feeder){.key = {want->id, want->worker}, .tap = tap, .channel = want->want.channel};
     want->want.channel = NULL;
     cgw_list_append(&tap->feeds, &feed->in_tap);
     cgw_map_put(&tap->lane->router->feeds, CGW_KEY(feed->key), feed);
-    cgw_feed_tell(feed, tap->state == CGW_TAP_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
+    cgw_feeder_tell(feed, tap->state == CGW_TAP_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
     if (tap->kind->joined)
         tap->kind->joined(feed);
 }
 
-void cgw_tap_remove_feed(cgw_feed *feed)
+void cgw_tap_remove_feed(cgw_feeder *feed)
 {
     cgw_tap *tap = feed->tap;
     if (tap->kind->leaving)
@@ -145,7 +145,7 @@ void cgw_tap_remove_feed(cgw_feed *feed)
     }
 }
 
-void cgw_feed_tell(cgw_feed *feed, cgw_feed_state state, bool gap)
+void cgw_feeder_tell(cgw_feeder *feed, cgw_feed_state state, bool gap)
 {
     cgw_tap *tap = feed->tap;
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feed->key.id);
@@ -171,19 +171,19 @@ void cgw_feed_refuse(cgw_router *router, cgw_feed_key key, cgw_refusal refusal)
     cgw_mailbox_post(router->post->workers[key.worker], letter);
 }
 
-bool cgw_feed_catch_up(cgw_feed *feed)
+bool cgw_feeder_catch_up(cgw_feeder *feed)
 {
     if (!cgw_post_has_room(feed->tap->lane->router->post, (unsigned)feed->key.worker))
         return false;
     if (feed->skipped && feed->tap->state == CGW_TAP_UP)
-        cgw_feed_tell(feed, CGW_FEED_GAP, false);
+        cgw_feeder_tell(feed, CGW_FEED_GAP, false);
     return true;
 }
 
-bool cgw_feed_offer(cgw_feed *feed, cgw_message *message)
+bool cgw_feeder_offer(cgw_feeder *feed, cgw_message *message)
 {
     cgw_lane *lane = feed->tap->lane;
-    if (!cgw_feed_catch_up(feed)) {
+    if (!cgw_feeder_catch_up(feed)) {
         feed->skipped = true;
         cgw_count(&lane->stats->dropped[CGW_DROP_WORKER_FULL], 1);
         return false;

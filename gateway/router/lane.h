@@ -41,6 +41,7 @@ typedef struct {
     uint64_t id, worker;
 } cgw_feed_key;
 
+/* The router's end of a worker's feed. */
 typedef struct {
     cgw_feed_key key;
     cgw_tap *tap;
@@ -48,14 +49,14 @@ typedef struct {
     char *channel; /* NULL on a standing tap */
     bool was_up;
     bool skipped; /* its worker had no room, and has not been told yet */
-} cgw_feed;
+} cgw_feeder;
 
 typedef struct {
     cgw_consumer_calls consumer;
-    size_t feed_size; /* a kind may extend cgw_feed */
+    size_t feed_size; /* a kind may extend cgw_feeder */
     /* All of these may be NULL. */
-    void (*joined)(cgw_feed *feed);
-    void (*leaving)(cgw_feed *feed);
+    void (*joined)(cgw_feeder *feed);
+    void (*leaving)(cgw_feeder *feed);
     cgw_cursor (*position)(const cgw_tap *tap);
     void (*closing)(cgw_tap *tap);
 } cgw_tap_kind;
@@ -107,11 +108,11 @@ void cgw_tap_close(cgw_tap *tap);
 
 /* Adds the feed that a WANT letter asks for, and answers the letter. */
 void cgw_tap_add_feed(cgw_tap *tap, cgw_letter *want);
-void cgw_tap_remove_feed(cgw_feed *feed);
-void cgw_feed_tell(cgw_feed *feed, cgw_feed_state state, bool gap);
+void cgw_tap_remove_feed(cgw_feeder *feed);
+void cgw_feeder_tell(cgw_feeder *feed, cgw_feed_state state, bool gap);
 void cgw_feed_refuse(cgw_router *router, cgw_feed_key key, cgw_refusal refusal);
 /* Delivers a topic's message, unless the worker has no room: then returns false, and the feed is `skipped`
- * until cgw_feed_catch_up succeeds. */
-bool cgw_feed_offer(cgw_feed *feed, cgw_message *message);
+ * until cgw_feeder_catch_up succeeds. */
+bool cgw_feeder_offer(cgw_feeder *feed, cgw_message *message);
 /* Tells a skipped feed of its gap once there is room. False while there is none. */
-bool cgw_feed_catch_up(cgw_feed *feed);
+bool cgw_feeder_catch_up(cgw_feeder *feed);

@@ -69,9 +69,9 @@ static const char *pack_headers(cgw_packing *packing, const cgw_route *route, co
     if (!out->len)
         return NULL;
     cgw_buf_putc(out, '}');
-    packing->parcel.headers = cgw_buf_text(out);
+    packing->shipment.headers = cgw_buf_text(out);
     for (size_t i = 0; i < CGW_COUNT(jms_fields); i++)
-        if (cgw_json_member(packing->parcel.headers, jms_fields[i]).len > JMS_FIELD_MAX + strlen("\"\""))
+        if (cgw_json_member(packing->shipment.headers, jms_fields[i]).len > JMS_FIELD_MAX + strlen("\"\""))
             return "A JMS header is too long";
     return out->len > HEADERS_MAX ? "The headers are too long" : NULL;
 }
@@ -81,7 +81,7 @@ const char *cgw_packing_fill(cgw_packing *packing, const cgw_route *route, const
 {
     int64_t ttl_ms = !route->ttl_ms && route->reply.enabled ? route->reply.timeout_ms : route->ttl_ms;
     packing->exchange = cgw_strdup(route->exchange);
-    packing->parcel = (cgw_parcel){
+    packing->shipment = (cgw_shipment){
         .broker = route->broker->id,
         .route = route->id,
         .terminus = {.kind = route->kind == CGW_ROUTE_QUEUE ? CGW_TERMINUS_QUEUE : CGW_TERMINUS_TOPIC,
@@ -96,7 +96,7 @@ const char *cgw_packing_fill(cgw_packing *packing, const cgw_route *route, const
     if (problem)
         return problem;
     return cgw_payload_to_broker(route->body, cgw_text_of(publish->publish.data), &packing->body,
-                                 &packing->parcel);
+                                 &packing->shipment);
 }
 
 void cgw_packing_free(cgw_packing *packing)

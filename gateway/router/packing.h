@@ -1,16 +1,16 @@
-/* packing.h: turns a client's publish into a parcel. Private to router/. */
+/* packing.h: turns a client's publish into a shipment. Private to router/. */
 #pragma once
 
 #include "router/wire.h"
 
-/* `parcel` points into the rest, and into the letter. It needs nothing of the route once it is packed. */
+/* `shipment` points into the rest, and into the letter. It needs nothing of the route once it is packed. */
 typedef struct {
-    cgw_parcel parcel;
+    cgw_shipment shipment;
     cgw_buf body, headers;
     char *exchange;
 } cgw_packing;
 
-/* Fills a zeroed packing, but for the parcel's id, reply address and callback. Returns NULL, or the reason
+/* Fills a zeroed packing, but for the shipment's id, reply address and callback. Returns NULL, or the reason
  * why the publish is a bad request. */
 const char *cgw_packing_fill(cgw_packing *packing, const cgw_route *route, const cgw_letter *publish,
                              int64_t now_ms);

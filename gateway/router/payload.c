@@ -91,7 +91,7 @@ static bool is_content_type(cgw_text type)
 }
 
 /* `space` gets the bytes, and then their content type. */
-static const char *pack_bytes(cgw_text data, cgw_buf *space, cgw_parcel *parcel)
+static const char *pack_bytes(cgw_text data, cgw_buf *space, cgw_shipment *shipment)
 {
     if (!decode_base64(cgw_json_is_object(data) ? cgw_json_member(data, "base64") : data, space))
         return "The data is not base64";
@@ -100,8 +100,8 @@ static const char *pack_bytes(cgw_text data, cgw_buf *space, cgw_parcel *parcel)
     cgw_text type = {cgw_buf_string(space) + len, space->len - len};
     if (!is_content_type(type))
         return "The contentType is not allowed";
-    parcel->body = (cgw_text){space->at, len};
-    parcel->content_type = type.len ? type.at : OCTET_STREAM;
+    shipment->body = (cgw_text){space->at, len};
+    shipment->content_type = type.len ? type.at : OCTET_STREAM;
     return NULL;
 }
 
@@ -120,21 +120,21 @@ static size_t count_values(cgw_text json)
     return count;
 }
 
-const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *space, cgw_parcel *parcel)
+const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *space, cgw_shipment *shipment)
 {
-    parcel->form = cgw_body_to_broker(mode, cgw_body_json_content(data.at[0]));
-    parcel->body = data;
-    switch (parcel->form) {
+    shipment->form = cgw_body_to_broker(mode, cgw_body_json_content(data.at[0]));
+    shipment->body = data;
+    switch (shipment->form) {
     case CGW_FORM_JSON:
-        parcel->content_type = "application/json";
+        shipment->content_type = "application/json";
         return NULL;
     case CGW_FORM_TEXT:
-        parcel->content_type = "text/plain";
+        shipment->content_type = "text/plain";
         if (cgw_json_unquote(space, data))
-            parcel->body = cgw_buf_text(space);
+            shipment->body = cgw_buf_text(space);
         return NULL;
     case CGW_FORM_BYTES:
-        return pack_bytes(data, space, parcel);
+        return pack_bytes(data, space, shipment);
     case CGW_FORM_MAP:
         return count_values(data) > MAP_VALUES_MAX ? "The data has too many values for a map" : NULL;
     default:

@@ -16,7 +16,7 @@ typedef struct {
 } job;
 
 typedef struct {
-    cgw_feed feed;
+    cgw_feeder feed;
     cgw_list in_turn; /* linked while it has room */
     cgw_list jobs;
     int64_t held, room;
@@ -198,7 +198,7 @@ static job *find_job(taker *one, uint64_t delivery)
     return NULL;
 }
 
-void cgw_queue_settle(cgw_feed *feed, uint64_t delivery, cgw_settlement how)
+void cgw_queue_settle(cgw_feeder *feed, uint64_t delivery, cgw_settlement how)
 {
     queue *self = (queue *)feed->tap;
     taker *one = (taker *)feed;
@@ -225,7 +225,7 @@ static void set_paused(queue *self, taker *one, bool paused)
     update_room(self, one);
 }
 
-void cgw_queue_pause(cgw_feed *feed, bool paused)
+void cgw_queue_pause(cgw_feeder *feed, bool paused)
 {
     set_paused((queue *)feed->tap, (taker *)feed, paused);
     dispatch((queue *)feed->tap);
@@ -234,11 +234,11 @@ void cgw_queue_pause(cgw_feed *feed, bool paused)
 void cgw_queue_reconfigure(cgw_tap *tap)
 {
     CGW_LIST_EACH (link, &tap->feeds)
-        update_room((queue *)tap, (taker *)CGW_OWNER(link, cgw_feed, in_tap));
+        update_room((queue *)tap, (taker *)CGW_OWNER(link, cgw_feeder, in_tap));
     dispatch((queue *)tap);
 }
 
-static void joined(cgw_feed *feed)
+static void joined(cgw_feeder *feed)
 {
     taker *one = (taker *)feed;
     cgw_list_init(&one->jobs);
@@ -247,7 +247,7 @@ static void joined(cgw_feed *feed)
 }
 
 /* Its jobs are older than those that wait, so they go first. */
-static void leaving(cgw_feed *feed)
+static void leaving(cgw_feeder *feed)
 {
     queue *self = (queue *)feed->tap;
     taker *one = (taker *)feed;
@@ -283,7 +283,7 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
     free_jobs(&self->waiting);
     self->waiting_count = 0;
     CGW_LIST_EACH (in_tap, &self->tap.feeds) {
-        taker *one = (taker *)CGW_OWNER(in_tap, cgw_feed, in_tap);
+        taker *one = (taker *)CGW_OWNER(in_tap, cgw_feeder, in_tap);
         CGW_LIST_EACH (link, &one->jobs)
             CGW_OWNER(link, job, link)->receipt = NULL;
     }
@@ -297,7 +297,7 @@ static void closing(cgw_tap *tap)
     cgw_timer_cancel(&router_of(self)->timers, &self->room_timer);
     free_jobs(&self->waiting);
     CGW_LIST_EACH (link, &tap->feeds)
-        free_jobs(&((taker *)CGW_OWNER(link, cgw_feed, in_tap))->jobs);
+        free_jobs(&((taker *)CGW_OWNER(link, cgw_feeder, in_tap))->jobs);
 }
 
 cgw_tap *cgw_queue_open(cgw_lane *lane, const cgw_terminus *terminus)

@@ -8,5 +8,5 @@ cgw_tap *cgw_queue_open(cgw_lane *lane, const cgw_terminus *terminus);
 /* Takes the prefetch of the lane's new snapshot. */
 void cgw_queue_reconfigure(cgw_tap *tap);
 /* Each takes a feed of a queue's tap. */
-void cgw_queue_pause(cgw_feed *feed, bool paused);
-void cgw_queue_settle(cgw_feed *feed, uint64_t delivery, cgw_settlement how);
+void cgw_queue_pause(cgw_feeder *feed, bool paused);
+void cgw_queue_settle(cgw_feeder *feed, uint64_t delivery, cgw_settlement how);

@@ -174,7 +174,7 @@ static void want(cgw_router *router, cgw_letter *letter)
 static void read_for_feed(cgw_router *router, const cgw_letter *letter)
 {
     cgw_feed_key key = {letter->id, letter->worker};
-    cgw_feed *feed = cgw_map_get(&router->feeds, CGW_KEY(key));
+    cgw_feeder *feed = cgw_map_get(&router->feeds, CGW_KEY(key));
     if (!feed)
         return;
     if (letter->kind == CGW_LETTER_UNWANT)

@@ -17,8 +17,8 @@ bool cgw_topic_catch_up(cgw_tap *tap)
 {
     bool all = true;
     CGW_LIST_EACH (link, &tap->feeds) {
-        cgw_feed *feed = CGW_OWNER(link, cgw_feed, in_tap);
-        if (feed->skipped && !cgw_feed_catch_up(feed))
+        cgw_feeder *feed = CGW_OWNER(link, cgw_feeder, in_tap);
+        if (feed->skipped && !cgw_feeder_catch_up(feed))
             all = false;
     }
     return all;
@@ -31,9 +31,9 @@ static void poll_room(cgw_timer *timer)
         cgw_router_after(self->tap.lane->router, timer, CGW_ROOM_POLL_MS);
 }
 
-static void offer(topic *self, cgw_feed *feed, cgw_message *message)
+static void offer(topic *self, cgw_feeder *feed, cgw_message *message)
 {
-    if (!cgw_feed_offer(feed, message))
+    if (!cgw_feeder_offer(feed, message))
         cgw_router_after(self->tap.lane->router, &self->room_timer, CGW_ROOM_POLL_MS);
 }
 
@@ -43,7 +43,7 @@ static void fan_out(topic *self, cgw_draft *draft, const char *standing_channel)
     const cgw_mapping *mapping = self->tap.lane->route->mapping;
     cgw_message *message = NULL;
     CGW_LIST_EACH (link, &self->tap.feeds) {
-        cgw_feed *feed = CGW_OWNER(link, cgw_feed, in_tap);
+        cgw_feeder *feed = CGW_OWNER(link, cgw_feeder, in_tap);
         if (!standing_channel) {
             if (!cgw_mapping_headers_agree(mapping, feed->channel, cgw_intake_headers(&self->tap)))
                 continue;
@@ -106,7 +106,7 @@ static void closing(cgw_tap *tap)
 
 cgw_tap *cgw_topic_open(cgw_lane *lane, const cgw_terminus *terminus)
 {
-    static const cgw_tap_kind kind = {{up, down, room, receive}, sizeof(cgw_feed), .closing = closing};
+    static const cgw_tap_kind kind = {{up, down, room, receive}, sizeof(cgw_feeder), .closing = closing};
     topic *self = CGW_NEW(topic);
     self->certain = cgw_topic_is_certain(terminus);
     self->room_timer.fire = poll_room;

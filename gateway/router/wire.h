@@ -66,7 +66,7 @@ struct cgw_consumer {
 typedef enum { CGW_TAKEN, CGW_NOT_TAKEN, CGW_FATE_UNKNOWN } cgw_fate;
 
 /* A message for a broker. Its owner keeps it, and all it points to, until `done` or until it is recalled. */
-typedef struct cgw_parcel {
+typedef struct cgw_shipment {
     uint64_t broker, route;
     cgw_terminus terminus;
     const char *id, *reply_to, *user; /* each may be NULL */
@@ -77,9 +77,9 @@ typedef struct cgw_parcel {
     bool durable, binary;
     int64_t expires_ms; /* since 1970, or 0 */
     /* `fault` is NULL if the broker took it. */
-    void (*done)(struct cgw_parcel *parcel, cgw_fate fate, const cgw_fault *fault);
+    void (*done)(struct cgw_shipment *shipment, cgw_fate fate, const cgw_fault *fault);
     struct cgw_dispatch *dispatch; /* the wire's */
-} cgw_parcel;
+} cgw_shipment;
 
 typedef struct cgw_wire {
     /* NULL while the broker is away. */
@@ -92,8 +92,8 @@ typedef struct cgw_wire {
     /* The consumer's room may have grown. */
     void (*nudge)(cgw_inlet *inlet);
     void (*settle)(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how);
-    /* Parcels of one route leave in the order given, waiting for a connection and for credit. */
-    void (*send)(struct cgw_wire *wire, cgw_parcel *parcel);
+    /* Shipments of one route leave in the order given, waiting for a connection and for credit. */
+    void (*send)(struct cgw_wire *wire, cgw_shipment *shipment);
     /* `done` will not be called. CGW_NOT_TAKEN if it has not left, and then it never will. */
-    cgw_fate (*recall)(cgw_parcel *parcel);
+    cgw_fate (*recall)(cgw_shipment *shipment);
 } cgw_wire;

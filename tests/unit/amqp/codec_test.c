@@ -48,21 +48,21 @@ static cgw_text encode(pn_message_t *message)
     return (cgw_text){encoded.start, (size_t)size};
 }
 
-static cgw_arrival *there_and_back(cgw_dialect_id id, cgw_parcel parcel)
+static cgw_arrival *there_and_back(cgw_dialect_id id, cgw_shipment shipment)
 {
     cgw_spelling target;
-    parcel.terminus = (cgw_terminus){CGW_TERMINUS_TOPIC, "a.b", NULL, NULL, NULL};
-    cgw_dialect_target(cgw_dialect_get(id), &parcel.terminus, &target);
+    shipment.terminus = (cgw_terminus){CGW_TERMINUS_TOPIC, "a.b", NULL, NULL, NULL};
+    cgw_dialect_target(cgw_dialect_get(id), &shipment.terminus, &target);
     pn_message_t *message = pn_message();
-    cgw_encode_parcel(message, &parcel, cgw_dialect_get(id), &target, 1000);
+    cgw_encode_shipment(message, &shipment, cgw_dialect_get(id), &target, 1000);
     cgw_arrival *arrival = decode_as(id, encode(message));
     assert_non_null(arrival);
     return arrival;
 }
 
-TEST(a_parcel_comes_back_as_it_was_sent)
+TEST(a_shipment_comes_back_as_it_was_sent)
 {
-    cgw_parcel parcel = {
+    cgw_shipment shipment = {
         .id = "m1",
         .user = "alice",
         .form = CGW_FORM_TEXT,
@@ -73,7 +73,7 @@ TEST(a_parcel_comes_back_as_it_was_sent)
         .expires_ms = 4000};
     const cgw_dialect_id dialects[] = {CGW_DIALECT_ACTIVEMQ, CGW_DIALECT_ARTEMIS, CGW_DIALECT_RABBITMQ3};
     for (size_t i = 0; i < CGW_COUNT(dialects); i++) {
-        cgw_arrival *arrival = there_and_back(dialects[i], parcel);
+        cgw_arrival *arrival = there_and_back(dialects[i], shipment);
         assert_string_equal(arrival->topic, "a.b");
         assert_string_equal(string_of(arrival->id), "m1");
         assert_string_equal(string_of(arrival->body), "hello");
@@ -92,8 +92,8 @@ TEST(a_map_comes_back_digit_for_digit)
 {
     const char *json =
         "{\"a\":[1,-2147483649,9007199254740993,0.1,1e+300],\"b\":{\"c\":null,\"d\":false},\"e\":\"\"}";
-    cgw_parcel parcel = {.form = CGW_FORM_MAP, .body = cgw_text_of(json)};
-    assert_string_equal(string_of(there_and_back(CGW_DIALECT_ACTIVEMQ, parcel)->body), json);
+    cgw_shipment shipment = {.form = CGW_FORM_MAP, .body = cgw_text_of(json)};
+    assert_string_equal(string_of(there_and_back(CGW_DIALECT_ACTIVEMQ, shipment)->body), json);
 }
 
 TEST(values_that_json_lacks_take_the_nearest_form)
@@ -168,7 +168,7 @@ TEST(a_few_bytes_cannot_ask_for_endless_work)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_parcel_comes_back_as_it_was_sent),
+        cmocka_unit_test(a_shipment_comes_back_as_it_was_sent),
         cmocka_unit_test(a_map_comes_back_digit_for_digit),
         cmocka_unit_test(values_that_json_lacks_take_the_nearest_form),
         cmocka_unit_test(ids_of_every_type_become_text),

@@ -25,11 +25,11 @@ TEST(a_publish_has_the_outcome_that_the_broker_gives)
     for (uint64_t ticket = 1; ticket <= 3; ticket++)
         publish(ticket, 0, "/o", "o", "0");
     expect_workers("");
-    assert_true(stage.parcels[0]->durable);
-    assert_string_not_equal(stage.parcels[0]->id, stage.parcels[1]->id);
-    finish_parcel(0, CGW_TAKEN);
-    finish_parcel(1, CGW_NOT_TAKEN);
-    finish_parcel(2, CGW_FATE_UNKNOWN);
+    assert_true(stage.shipments[0]->durable);
+    assert_string_not_equal(stage.shipments[0]->id, stage.shipments[1]->id);
+    finish_shipment(0, CGW_TAKEN);
+    finish_shipment(1, CGW_NOT_TAKEN);
+    finish_shipment(2, CGW_FATE_UNKNOWN);
     pass_ms(CGW_BROKER_WAIT_MS);
     expect_workers("1 outcome 0; 2 outcome 503; 3 outcome 504");
 }
@@ -56,7 +56,7 @@ TEST(a_publish_outlives_its_route)
     cgw_letter *late = new_publish(2, 0, "/o", "o", "0");
     reload("{channel: /other, publish: anyone}");
     cgw_router_read(stage.router, late);
-    finish_parcel(0, CGW_TAKEN);
+    finish_shipment(0, CGW_TAKEN);
     expect_workers("2 outcome 503; 1 outcome 0");
 }
 
@@ -65,9 +65,9 @@ TEST(only_listed_scalar_headers_cross_and_the_channel_has_the_last_word)
     start("{channel: '/t/{headers.sym}', topic: t, publish: anyone, ttl: 3s, headers: {to_broker: [a, b, "
           "sym]}}");
     publish_with_headers("/t/X", "{\"sym\":\"forged\",\"cometgw_user\":\"root\",\"b\":null,\"a\":1,\"c\":2}");
-    assert_true(cgw_text_is(stage.parcels[0]->headers, "{\"a\":1,\"sym\":\"X\"}"));
-    assert_int_equal(stage.parcels[0]->expires_ms, stage.now.wall_ms + 3000);
-    assert_false(stage.parcels[0]->durable);
+    assert_true(cgw_text_is(stage.shipments[0]->headers, "{\"a\":1,\"sym\":\"X\"}"));
+    assert_int_equal(stage.shipments[0]->expires_ms, stage.now.wall_ms + 3000);
+    assert_false(stage.shipments[0]->durable);
     publish_with_headers("/t/X", "{\"a\":[1]}");
     expect_workers("1 outcome 400");
 }
@@ -75,10 +75,10 @@ TEST(only_listed_scalar_headers_cross_and_the_channel_has_the_last_word)
 TEST(a_call_gets_one_reply_whichever_id_the_replier_copied)
 {
     start_calling("{timeout: 2s}");
-    assert_string_equal(stage.parcels[0]->reply_to, "temporary");
-    assert_int_equal(stage.parcels[0]->expires_ms, stage.now.wall_ms + 2000);
-    char *id = cgw_format("ID:%s", stage.parcels[0]->id);
-    finish_parcel(0, CGW_TAKEN);
+    assert_string_equal(stage.shipments[0]->reply_to, "temporary");
+    assert_int_equal(stage.shipments[0]->expires_ms, stage.now.wall_ms + 2000);
+    char *id = cgw_format("ID:%s", stage.shipments[0]->id);
+    finish_shipment(0, CGW_TAKEN);
     arrive(0, (sent){.body = "1", .correlation_id = "another"});
     arrive(0, (sent){.body = "2", .correlation_id = id});
     arrive(0, (sent){.body = "3", .correlation_id = id});
@@ -91,7 +91,7 @@ TEST(a_call_gets_one_reply_whichever_id_the_replier_copied)
 TEST(a_reply_that_overtakes_the_outcome_stands_for_it)
 {
     start_calling("{timeout: 2s, many: true}");
-    char *id = cgw_strdup(stage.parcels[0]->id);
+    char *id = cgw_strdup(stage.shipments[0]->id);
     arrive(0, (sent){.body = "1", .correlation_id = id});
     arrive(0, (sent){.body = "2", .correlation_id = id});
     free(id);
@@ -103,7 +103,7 @@ TEST(a_reply_that_overtakes_the_outcome_stands_for_it)
 TEST(an_unanswered_call_fails_at_its_own_time_out)
 {
     start_calling("{timeout: 8s}");
-    finish_parcel(0, CGW_TAKEN);
+    finish_shipment(0, CGW_TAKEN);
     pass_ms(7999);
     expect_workers("1 outcome 0");
     pass_ms(1);
@@ -113,7 +113,7 @@ TEST(an_unanswered_call_fails_at_its_own_time_out)
 TEST(a_request_waits_for_the_reply_queue)
 {
     start_calling("{timeout: 2s}");
-    finish_parcel(0, CGW_NOT_TAKEN);
+    finish_shipment(0, CGW_NOT_TAKEN);
     detach(0);
     publish(2, 0, "/service/q", "first", "0");
     pass_ms(1000);

@@ -60,12 +60,13 @@ TEST(publishes_follow_the_table)
     };
     for (size_t i = 0; i < CGW_COUNT(rows); i++) {
         cgw_buf space = {0};
-        cgw_parcel parcel = {0};
-        const char *refusal = cgw_payload_to_broker(rows[i].mode, cgw_text_of(rows[i].data), &space, &parcel);
+        cgw_shipment shipment = {0};
+        const char *refusal =
+            cgw_payload_to_broker(rows[i].mode, cgw_text_of(rows[i].data), &space, &shipment);
         assert_int_equal(refusal == NULL, rows[i].type != NULL);
         if (!refusal) {
-            assert_string_equal(parcel.content_type, rows[i].type);
-            assert_true(cgw_text_is(parcel.body, rows[i].body));
+            assert_string_equal(shipment.content_type, rows[i].type);
+            assert_true(cgw_text_is(shipment.body, rows[i].body));
         }
         cgw_buf_free(&space);
     }
@@ -79,10 +80,10 @@ TEST(any_bytes_survive_base64_there_and_back)
         for (size_t i = 0; i < text.len; i++)
             bytes[i] = (char)random_below(256);
         cgw_buf json = {0}, space = {0};
-        cgw_parcel parcel = {0};
+        cgw_shipment shipment = {0};
         cgw_payload_bytes(&json, text, CGW_NO_TEXT);
-        assert_null(cgw_payload_to_broker(CGW_BODY_BASE64, cgw_buf_text(&json), &space, &parcel));
-        assert_true(cgw_text_equals(parcel.body, text));
+        assert_null(cgw_payload_to_broker(CGW_BODY_BASE64, cgw_buf_text(&json), &space, &shipment));
+        assert_true(cgw_text_equals(shipment.body, text));
         cgw_buf_free(&json);
         cgw_buf_free(&space);
     }

@@ -58,17 +58,17 @@ static void wire_settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement h
     cgw_buf_printf(next_note(&wire_notes), "%s %td", verbs[how], (char *)receipt - receipts);
 }
 
-static void wire_send(cgw_wire *wire, cgw_parcel *parcel)
+static void wire_send(cgw_wire *wire, cgw_shipment *shipment)
 {
     (void)wire;
-    cgw_buf_printf(next_note(&wire_notes), "send %s", parcel->terminus.address);
-    assert_true(stage.parcel_count < CGW_COUNT(stage.parcels));
-    stage.parcels[stage.parcel_count++] = parcel;
+    cgw_buf_printf(next_note(&wire_notes), "send %s", shipment->terminus.address);
+    assert_true(stage.shipment_count < CGW_COUNT(stage.shipments));
+    stage.shipments[stage.shipment_count++] = shipment;
 }
 
-static cgw_fate wire_recall(cgw_parcel *parcel)
+static cgw_fate wire_recall(cgw_shipment *shipment)
 {
-    cgw_buf_printf(next_note(&wire_notes), "recall %s", parcel->terminus.address);
+    cgw_buf_printf(next_note(&wire_notes), "recall %s", shipment->terminus.address);
     return stage.recalled;
 }
 
@@ -333,8 +333,8 @@ void arrive(size_t inlet, sent message)
     consumer_of(inlet)->calls->receive(consumer_of(inlet), &staged.arrival);
 }
 
-void finish_parcel(size_t parcel, cgw_fate fate)
+void finish_shipment(size_t shipment, cgw_fate fate)
 {
     cgw_fault fault = {.text = "refused"};
-    stage.parcels[parcel]->done(stage.parcels[parcel], fate, fate == CGW_TAKEN ? NULL : &fault);
+    stage.shipments[shipment]->done(stage.shipments[shipment], fate, fate == CGW_TAKEN ? NULL : &fault);
 }

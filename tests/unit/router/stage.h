@@ -18,8 +18,8 @@ typedef struct {
     cgw_moment now;
     const cgw_dialect *dialect;
     cgw_inlet inlets[16]; /* in the order opened */
-    cgw_parcel *parcels[16];
-    size_t inlet_count, parcel_count;
+    cgw_shipment *shipments[16];
+    size_t inlet_count, shipment_count;
     cgw_fate recalled;   /* what `recall` answers */
     unsigned decodes;    /* of arrivals */
     cgw_letter *last[2]; /* the last letter of each worker's transcript */
@@ -58,7 +58,7 @@ void attach(size_t inlet, bool fresh);
 void detach(size_t inlet);
 void arrive(size_t inlet, sent message);
 int room_of(size_t inlet);
-void finish_parcel(size_t parcel, cgw_fate fate);
+void finish_shipment(size_t shipment, cgw_fate fate);
 
 /* As in "open topic a.*; accept 1; close 0; send a.b". */
 #define expect_wire(expected) assert_string_equal(wire_transcript(), expected)
