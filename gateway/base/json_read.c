@@ -92,9 +92,9 @@ bool cgw_json_string_is(cgw_text value, cgw_text plain)
 
 bool cgw_json_integer(cgw_text value, int64_t *out)
 {
-    if (!value.len)
+    bool negative = value.len && value.at[0] == '-';
+    if (value.len == negative)
         return false;
-    bool negative = value.at[0] == '-';
     int64_t sum = 0;
     for (size_t i = negative; i < value.len; i++) {
         int digit = value.at[i] - '0';

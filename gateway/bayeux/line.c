@@ -33,8 +33,10 @@ void cgw_line_send(cgw_line *line, cgw_output *output)
 void cgw_line_close(cgw_line *line)
 {
     line->closing = true;
+    cgw_output end = {.last = true};
     if (cgw_list_is_empty(&line->running) && cgw_list_is_empty(&line->settling))
-        cgw_line_send(line, &(cgw_output){.last = true});
+        cgw_line_send(line, &end);
+    cgw_output_free(&end);
 }
 
 void cgw_line_drop(cgw_line *line)

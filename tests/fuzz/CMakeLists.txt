@@ -1,4 +1,4 @@
-# NAME_fuzz.c becomes the libFuzzer program NAME_fuzz, which may use any library of the gateway.
+# NAME_fuzz.c, with any NAME/*.c, becomes the libFuzzer program NAME_fuzz. It may use any library of the gateway.
 get_property(folders DIRECTORY ${PROJECT_SOURCE_DIR}/gateway PROPERTY SUBDIRECTORIES)
 set(libraries cgw_mapping PkgConfig::jansson)
 foreach(folder ${folders})
@@ -10,7 +10,9 @@ add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.c)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
-  add_executable(${name} ${source})
+  string(REPLACE _fuzz.c /*.c pattern ${source})
+  file(GLOB parts CONFIGURE_DEPENDS ${pattern})
+  add_executable(${name} ${source} ${parts})
   target_link_libraries(${name} ${libraries})
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${name})

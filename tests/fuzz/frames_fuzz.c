@@ -1,0 +1,55 @@
+/* Any bytes from a WebSocket client. The reader drops wslay's state between messages, so it must find the
+ * same messages wherever the reads are cut. The first byte is the size of a read. */
+#include <assert.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "fuzz.h"
+#include "http/frames.h"
+
+enum { MESSAGE_MAX = 300 };
+
+typedef struct {
+    cgw_frame_sink sink;
+    cgw_buf messages;
+} listener;
+
+static void keep_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
+{
+    cgw_buf *messages = &CGW_OWNER(sink, listener, sink)->messages;
+    assert(payload.len <= MESSAGE_MAX);
+    cgw_buf_printf(messages, "%d %zu ", is_text, payload.len);
+    cgw_buf_add(messages, payload);
+}
+
+static void ignore_control(cgw_frame_sink *sink, cgw_text bytes)
+{
+    (void)sink, (void)bytes;
+}
+
+static cgw_buf read_in_steps(cgw_text input, size_t step)
+{
+    listener heard = {{keep_message, ignore_control}};
+    cgw_frame_reader *reader = NULL;
+    bool is_open = true;
+    for (size_t at = 0; is_open && at < input.len; at += step) {
+        cgw_text bytes = {input.at + at, step < input.len - at ? step : input.len - at};
+        is_open = cgw_frames_read(&reader, &heard.sink, bytes, MESSAGE_MAX);
+    }
+    cgw_buf_puts(&heard.messages, is_open ? "open" : "closed");
+    cgw_frames_free(reader);
+    return heard.messages;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2)
+        return 0;
+    cgw_text input = {(const char *)data + 1, size - 1};
+    cgw_buf whole = read_in_steps(input, input.len);
+    cgw_buf cut = read_in_steps(input, (size_t)data[0] + 1);
+    assert(cgw_text_equals(cgw_buf_text(&whole), cgw_buf_text(&cut)));
+    cgw_buf_free(&whole);
+    cgw_buf_free(&cut);
+    return 0;
+}

@@ -1,0 +1,64 @@
+/* Any bytes as a request body, JSON or a form, and as the headers that name a client and its origin. */
+#include <assert.h>
+
+#include "base/alloc.h"
+#include "bayeux/envelope.h"
+#include "bayeux/ids.h"
+#include "fuzz.h"
+#include "http/batch.h"
+#include "http/origin.h"
+
+static void check_message(cgw_text message)
+{
+    cgw_envelope envelope;
+    cgw_envelope_read(&envelope, message, &(cgw_now){.wall_ms = 1700000000000});
+    assert(envelope.channel.at == cgw_json_member(message, "channel").at);
+    assert(envelope.data.at == cgw_json_member(message, "data").at);
+    char name[CGW_CHANNEL_MAX + 1];
+    if (cgw_envelope_name(envelope.channel, name) != CGW_NAME_INVALID)
+        assert(cgw_json_string_is(envelope.channel, cgw_text_of(name)) && !strpbrk(name, "\"\\\r\n"));
+    if (cgw_names_are_valid(envelope.subscription))
+        assert(cgw_json_is_string(envelope.subscription) || cgw_json_is_array(envelope.subscription));
+}
+
+static void check_body(cgw_text body)
+{
+    cgw_batch batch = {0};
+    cgw_text message;
+    size_t count = 0;
+    if (cgw_batch_read_body(&batch, body)) {
+        for (cgw_json_walk walk = {batch.messages}; cgw_json_next_element(&walk, &message); count++) {
+            assert(cgw_json_validate(message).len == message.len);
+            check_message(message);
+        }
+        assert(cgw_batch_is_empty(&batch) == (count == 0));
+        assert(cgw_request_owner(&(cgw_request){.body = batch.messages}, 0, 3) < 3);
+    } else {
+        assert(batch.refusal.code == 400 || batch.refusal.code == 413);
+    }
+    cgw_batch_free(&batch);
+}
+
+static void check_headers(const char *value)
+{
+    static const char settings[] = "{trusted_proxies: ['::/1'], routes: [{channel: /a}], "
+                                   "auth: {jwt: {secret: 0123456789abcdef0123456789abcdef}}}";
+    static cgw_config *config;
+    if (!config)
+        config = cgw_config_parse("fuzz.yaml", settings, strlen(settings), &(cgw_error){0});
+    cgw_head head = {.host = "app", .referer = value, .authorization = value, .forwarded_for = value};
+    cgw_request request = cgw_head_request(&head, config, &in6addr_loopback);
+    assert(!request.bearer.at || request.bearer.at + request.bearer.len == strchr(value, '\0'));
+    if (cgw_origin_check(&head, config, true) == CGW_ORIGIN_ALLOWED)
+        assert(strncasecmp(value, "http://app", 10) == 0 || strncasecmp(value, "https://app", 11) == 0);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    cgw_text text = {size ? (const char *)data : "", size};
+    char *value = cgw_text_dup(text);
+    check_body(text);
+    check_headers(value);
+    free(value);
+    return 0;
+}
