@@ -137,7 +137,7 @@ void cgw_connect_run(cgw_exchange *exchange, cgw_session *session, const cgw_env
 {
     cgw_line *line = exchange->line;
     int64_t hold = hold_ms(session, request);
-    cgw_connect_finish(exchange);
+    exchange->has_connect = true;
     cgw_connect_supersede(session);
     confirm(session, request, exchange->is_single && hold == 0);
     follow_transport(session, line);

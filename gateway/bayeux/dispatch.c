@@ -34,6 +34,8 @@ static bool run_in_session(cgw_exchange *exchange, cgw_session *session, const c
     if (!cgw_token_renew(exchange, session, request->ext))
         return false;
     if (strcmp(channel, "/meta/connect") == 0) {
+        if (exchange->has_connect) /* each would carry all that is unconfirmed */
+            return refuse(exchange, request, (cgw_refusal){400, "a request may hold only one connect"});
         cgw_connect_run(exchange, session, request);
         return true;
     }

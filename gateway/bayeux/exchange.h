@@ -22,6 +22,7 @@ struct cgw_exchange {
     cgw_output replies;
     unsigned outcomes_due;
 
+    bool has_connect;
     bool is_held;     /* its connect went to the session, which answers it */
     cgw_poll connect; /* otherwise it is answered last */
     char client_id[CGW_CLIENT_ID_LEN + 1];

@@ -15,6 +15,7 @@ void cgw_subscribing_free(cgw_subscribing *subscribing)
         return;
     for (cgw_list *link; (link = cgw_list_shift(&subscribing->pending));)
         cgw_subscription_free(CGW_OWNER(link, cgw_subscription, link));
+    cgw_map_free(&subscribing->named);
     cgw_config_release(subscribing->config);
     cgw_identity_release(subscribing->identity);
     cgw_buf_free(&subscribing->cursors);
@@ -37,6 +38,8 @@ static bool fits(const cgw_session *session, size_t added)
 static bool resolve_name(cgw_exchange *exchange, cgw_session *session, const char *name, cgw_refusal *refusal)
 {
     cgw_subscribing *subscribing = &exchange->subscribing;
+    if (cgw_map_get(&subscribing->named, cgw_text_of(name)))
+        return true;
     bool is_new = !cgw_map_get(&session->subscriptions, cgw_text_of(name));
     if (!fits(session, subscribing->added + is_new)) {
         *refusal = TOO_MANY;
@@ -51,6 +54,7 @@ static bool resolve_name(cgw_exchange *exchange, cgw_session *session, const cha
     if (asks)
         subscription->webhook = webhook.code ? CGW_WEBHOOK_REFUSED : CGW_WEBHOOK_ALLOWED;
     cgw_list_append(&subscribing->pending, &subscription->link);
+    cgw_map_put(&subscribing->named, cgw_text_of(subscription->name), subscription);
     subscribing->added += is_new;
     *refusal = cgw_subscription_resolve(subscription, session);
     if (refusal->code && webhook.code)
@@ -89,12 +93,22 @@ static bool await_links(cgw_exchange *exchange, cgw_refusal *refusal)
     return true;
 }
 
-static cgw_text position_for(cgw_positions positions, const char *name)
+/* In one pass, as both the names and `ext.replay` may be many. */
+static void assign_positions(const cgw_map *named, cgw_text by_name)
 {
-    cgw_text position = positions.for_all.len ? positions.for_all : cgw_json_member(positions.by_name, name);
-    if (!positions.for_all.len && cgw_json_is_string(position))
-        return (cgw_text){position.at + 1, position.len - 2};
-    return cgw_text_is(position, "null") ? CGW_NO_TEXT : position;
+    char name[CGW_CHANNEL_MAX + 1];
+    cgw_text key;
+    cgw_text value;
+    if (!cgw_json_is_object(by_name))
+        return;
+    for (cgw_json_walk walk = {by_name}; cgw_json_next_member(&walk, &key, &value);) {
+        cgw_envelope_name(key, name);
+        cgw_subscription *subscription = cgw_map_get(named, cgw_text_of(name));
+        if (subscription && cgw_json_is_string(value))
+            subscription->position = (cgw_text){value.at + 1, value.len - 2};
+        else if (subscription)
+            subscription->position = cgw_text_is(value, "null") ? CGW_NO_TEXT : value;
+    }
 }
 
 static void start_one(cgw_exchange *exchange, cgw_session *session, cgw_subscription *subscription,
@@ -116,9 +130,12 @@ static void start_one(cgw_exchange *exchange, cgw_session *session, cgw_subscrip
 static void start_all(cgw_exchange *exchange, cgw_session *session, cgw_positions positions)
 {
     cgw_subscribing *subscribing = &exchange->subscribing;
+    assign_positions(&subscribing->named, positions.by_name);
+    cgw_map_free(&subscribing->named);
     for (cgw_list *link; (link = cgw_list_shift(&subscribing->pending));) {
         cgw_subscription *subscription = CGW_OWNER(link, cgw_subscription, link);
-        start_one(exchange, session, subscription, position_for(positions, subscription->name));
+        start_one(exchange, session, subscription,
+                  positions.for_all.len ? positions.for_all : subscription->position);
     }
     if (subscribing->config != session->hub->config || subscribing->identity != session->identity)
         cgw_recheck(session);

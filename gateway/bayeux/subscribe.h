@@ -9,6 +9,7 @@ typedef struct {
     enum { CGW_SUBSCRIBE_NEW, CGW_SUBSCRIBE_RESOLVING, CGW_SUBSCRIBE_LINKING, CGW_SUBSCRIBE_STARTING } phase;
     cgw_names names;  /* those still to resolve */
     cgw_list pending; /* subscriptions that are not the session's yet */
+    cgw_map named;    /* the same by name, so that a repeat costs nothing */
     size_t added;     /* how many of them are new to it */
     cgw_config *config;
     cgw_identity *identity; /* the two that it began with, held */
