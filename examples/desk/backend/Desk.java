@@ -9,6 +9,7 @@ import jakarta.jms.Message;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
 import jakarta.jms.TextMessage;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.json.JSONException;
@@ -23,6 +24,7 @@ import org.json.JSONObject;
 public final class Desk {
     private static final List<String> ACCOUNTS = List.of("alice", "bob");
     private static final long TICK_MS = 400;
+    private static final int TICKS_A_REPORT = 5;
 
     private final Market market = new Market();
     private final Provider provider;
@@ -55,16 +57,23 @@ public final class Desk {
 
     private void run() throws JMSException, InterruptedException {
         answerQuotes();
+        var books = new ArrayList<Book>();
         for (var name : ACCOUNTS) {
-            takeOrders(name);
+            books.add(new Book(name));
         }
         connection.start();
         System.out.println("The market is open.");
 
         var feed = new Line();
-        while (true) {
+        for (long round = 0; ; round++) {
             for (var tick : market.tick()) {
                 feed.publish("PRICES." + tick.getString("symbol"), tick);
+            }
+            // Repeated, for a subscriber that was not yet there.
+            if (round % TICKS_A_REPORT == 0) {
+                for (var book : books) {
+                    book.reportPositions();
+                }
             }
             Thread.sleep(TICK_MS);
         }
@@ -80,19 +89,30 @@ public final class Desk {
         });
     }
 
-    private void takeOrders(String name) throws JMSException {
-        var account = new Account();
-        var line = new Line();
-        line.publish("POSITIONS." + name, account.toJson());
-        line.consume("ORDERS." + name, order -> {
+    /** One account's orders and reports. Its lock keeps the reports in order. */
+    private final class Book {
+        private final Account account = new Account();
+        private final Line reports = new Line();
+        private final String name;
+
+        Book(String name) throws JMSException {
+            this.name = name;
+            new Line().consume("ORDERS." + name, this::take);
+        }
+
+        private synchronized void take(Message order) throws JMSException {
             var fill = outcomeOf(order, request -> {
                 var deal = market.price(request);
                 account.book(deal);
                 return deal;
             });
-            line.publish("FILLS." + name, fill.put("time", System.currentTimeMillis()));
-            line.publish("POSITIONS." + name, account.toJson());
-        });
+            reports.publish("FILLS." + name, fill.put("time", System.currentTimeMillis()));
+            reportPositions();
+        }
+
+        synchronized void reportPositions() throws JMSException {
+            reports.publish("POSITIONS." + name, account.toJson());
+        }
     }
 
     /** The deal that {@code dealer} makes of a request, or {@code {"error": why}}. */
