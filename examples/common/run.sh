@@ -55,6 +55,7 @@ start() {
 await() {
     local pid deadline=$((SECONDS + 180))
     until "$@"; do
+        [ $? -lt 126 ] || fail "cannot run $1"
         for pid in "${pids[@]}"; do kill -0 "$pid" 2>/dev/null || fail "${names[$pid]} did not start"; done
         [ $SECONDS -lt $deadline ] || fail "${names[${pids[-1]}]} was not ready after three minutes"
         sleep 0.1
