@@ -17,9 +17,9 @@ jobs:
     runs-on: ubuntu-latest
     container:
       image: debian:12
-      # Reaps what the tests kill.
-      options: --init --shm-size 1g
-    timeout-minutes: 45
+      # --init reaps what the tests kill, and buildah needs --privileged to mount.
+      options: --init --privileged --shm-size 1g
+    timeout-minutes: 90
     steps:
       - name: Install what the actions below need
         run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git zstd

@@ -66,7 +66,8 @@ test("the package's configuration passes `check`, and so does what it has in com
   await assertPassesCheck({ COMETGW_CONFIG: path.join(dir, 'cometgw.yaml'), ADMIN_TOKEN: 'a token of this test' });
 });
 
-test('actionlint accepts the release workflow', async (t) => {
+test('actionlint accepts the workflows', async (t) => {
   const actionlint = await condaProgram(t, 'actionlint');
-  if (actionlint) await outputOf(actionlint, [inRepository('.github/workflows/release.yml')]);
+  const workflows = ['ci', 'release'].map((name) => inRepository(`.github/workflows/${name}.yml`));
+  if (actionlint) await outputOf(actionlint, workflows);
 });

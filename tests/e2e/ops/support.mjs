@@ -4,23 +4,18 @@ import path from 'node:path';
 
 import { SignJWT } from 'jose';
 
-import { outputOf, request, ROOT, until } from '../lib/index.mjs';
+import { request, ROOT, setUp, until } from '../lib/index.mjs';
 
 export const SECRET = 'a secret of these tests, and long enough';
 export const LONG = { timeout: 900_000 };
 
 export const inRepository = (...parts) => path.join(ROOT, ...parts);
 
-/** Runs a line of shell that may use tools/setup.sh, and resolves to what it printed. */
-export async function setUp(line) {
-  return (await outputOf('bash', ['-c', `. tools/setup.sh && ${line}`], { cwd: ROOT, ...LONG })).trim();
-}
-
 /** The path of a program from the conda-forge package of that name. Outside CI, no conda client skips the test. */
 export async function condaProgram(t, name) {
-  if (process.env.CI !== 'true' && !(await setUp('{ conda_client || true; }')))
+  if (process.env.CI !== 'true' && !(await setUp('conda_client').catch(() => '')))
     return t.skip(`${name} comes from conda-forge, and there is no micromamba, mamba or conda`);
-  return path.join(await setUp(`setup_conda ${name}`), 'bin', name);
+  return path.join(await setUp('setup_conda', name), 'bin', name);
 }
 
 export const tokenFor = (user, secret = SECRET) =>
