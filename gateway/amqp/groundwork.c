@@ -18,7 +18,7 @@ static cgw_groundwork *owner_of(cgw_errand *errand)
 static void ask_queue(cgw_groundwork *self, const char *verb, const char *body, step *next)
 {
     cgw_spelling source;
-    cgw_dialect_source(self->connection->dialect, self->terminus, &source);
+    cgw_dialect_source(self->uplink->dialect, self->terminus, &source);
     self->errand.answered = next;
     cgw_manager_ask(self->manager, next ? &self->errand : NULL, verb, source.link, body);
 }
@@ -54,7 +54,7 @@ static void bound(cgw_errand *errand, const cgw_response *response)
 static void bind_queue(cgw_groundwork *self)
 {
     cgw_spelling source;
-    cgw_dialect_source(self->connection->dialect, self->terminus, &source);
+    cgw_dialect_source(self->uplink->dialect, self->terminus, &source);
     cgw_buf body = {0};
     cgw_buf_puts(&body, "{\"arguments\":{},\"source\":");
     cgw_json_quote(&body, cgw_text_of(cgw_terminus_exchange(self->terminus)));
@@ -177,7 +177,7 @@ static void find_durable(cgw_groundwork *self)
 {
     static const cgw_link_calls calls = {.opened = found, .lost = finder_lost};
     self->finder.calls = &calls;
-    if (!cgw_link_begin(&self->finder, &self->connection->sessions,
+    if (!cgw_link_begin(&self->finder, &self->uplink->sessions,
                         (cgw_link_plan){.name = self->terminus->name})) {
         self->done(self, CGW_NO_SESSION_LEFT);
         return;
@@ -188,7 +188,7 @@ static void find_durable(cgw_groundwork *self)
 
 void cgw_groundwork_start(cgw_groundwork *groundwork)
 {
-    const cgw_dialect *dialect = groundwork->connection->dialect;
+    const cgw_dialect *dialect = groundwork->uplink->dialect;
     cgw_terminus_kind kind = groundwork->terminus->kind;
     if (dialect->managed && kind != CGW_TERMINUS_REPLIES)
         start_managed(groundwork);
@@ -202,7 +202,7 @@ void cgw_groundwork_cancel(cgw_groundwork *groundwork)
 {
     cgw_errand_cancel(&groundwork->errand);
     cgw_link_end(&groundwork->finder, true);
-    if (groundwork->declared && groundwork->connection->dialect)
+    if (groundwork->declared && groundwork->uplink->dialect)
         ask_queue(groundwork, "DELETE", "null", NULL);
     groundwork->declared = false;
 }

@@ -7,7 +7,7 @@
 
 /* Lives inside its owner, which sets the first four members. */
 typedef struct cgw_groundwork {
-    cgw_uplink *connection;
+    cgw_uplink *uplink;
     cgw_manager *manager;
     const cgw_terminus *terminus;
     /* `fault` is NULL on success. It may be called from inside cgw_groundwork_start. */

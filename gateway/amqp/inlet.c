@@ -49,7 +49,7 @@ struct cgw_inlet {
 
 static cgw_loop *loop_of(const cgw_inlet *self)
 {
-    return self->agent.connection->loop;
+    return self->agent.uplink->loop;
 }
 
 static bool is_durable(const cgw_inlet *self)
@@ -59,7 +59,7 @@ static bool is_durable(const cgw_inlet *self)
 
 static void enter(cgw_inlet *self, unsigned state)
 {
-    cgw_uplink_count_link(self->agent.connection, (state == ATTACHED) - (self->state == ATTACHED));
+    cgw_uplink_count_link(self->agent.uplink, (state == ATTACHED) - (self->state == ATTACHED));
     cgw_timer_cancel(&loop_of(self)->timers, &self->timer);
     self->timer_fired = false;
     self->state = state;
@@ -90,7 +90,7 @@ static void fail(cgw_inlet *self, const cgw_fault *fault)
 static void describe_source(const cgw_inlet *self, pn_terminus_t *source)
 {
     cgw_spelling spelling;
-    cgw_dialect_source(self->agent.connection->dialect, &self->terminus, &spelling);
+    cgw_dialect_source(self->agent.uplink->dialect, &self->terminus, &spelling);
     if (*spelling.link)
         pn_terminus_set_address(source, spelling.link);
     else
@@ -107,9 +107,9 @@ static void attach(cgw_inlet *self)
 {
     bool has_failed = self->backoff.ceiling_ms > 0;
     cgw_link_plan plan = {.risky = has_failed};
-    if (is_durable(self) && !self->agent.connection->dialect->managed)
+    if (is_durable(self) && !self->agent.uplink->dialect->managed)
         plan.name = self->name;
-    if (!cgw_link_begin(&self->link, &self->agent.connection->sessions, plan)) {
+    if (!cgw_link_begin(&self->link, &self->agent.uplink->sessions, plan)) {
         fail(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
         return;
     }
@@ -154,7 +154,7 @@ static void rename_queue(cgw_inlet *self)
 
 static void start(cgw_inlet *self)
 {
-    const char *objection = cgw_dialect_objection(self->agent.connection->dialect, &self->terminus);
+    const char *objection = cgw_dialect_objection(self->agent.uplink->dialect, &self->terminus);
     if (objection) {
         fail(self, &(cgw_fault){.text = objection, .lasting = true});
         return;
@@ -202,7 +202,7 @@ static void lost(cgw_link *link, pn_condition_t *why)
 static void hand_over(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes)
 {
     cgw_loop *loop = loop_of(self);
-    cgw_arrival *arrival = cgw_decoder_load(&loop->decoder, bytes, self->agent.connection->dialect,
+    cgw_arrival *arrival = cgw_decoder_load(&loop->decoder, bytes, self->agent.uplink->dialect,
                                             &self->terminus, loop->message_size);
     arrival->receipt = (cgw_receipt *)delivery;
     arrival->too_large = self->too_large;
@@ -249,7 +249,7 @@ static void send_settlements(cgw_inlet *self)
         memcpy(&one, self->settlements.at + at, sizeof one);
         pn_delivery_update(one.delivery, outcomes[one.how]);
         pn_delivery_settle(one.delivery);
-        if (one.how == CGW_SETTLE_RELEASE && self->agent.connection->dialect->keeps_released)
+        if (one.how == CGW_SETTLE_RELEASE && self->agent.uplink->dialect->keeps_released)
             self->holds_released = true;
     }
     self->settlements.len = 0;
@@ -260,7 +260,7 @@ static void give_credit(cgw_inlet *self)
 {
     int room = self->consumer->calls->room(self->consumer);
     int credit = pn_link_credit(self->link.pn);
-    if (credit < room && credit <= (self->agent.connection->dialect->batch_credit ? 0 : room / 2))
+    if (credit < room && credit <= (self->agent.uplink->dialect->batch_credit ? 0 : room / 2))
         pn_link_flow(self->link.pn, room - (credit > 0 ? credit : 0));
 }
 
@@ -293,7 +293,7 @@ static void work(cgw_agent *agent)
     send_settlements(self);
     if (!self->consumer) {
         destroy(self);
-    } else if (!agent->connection->dialect) {
+    } else if (!agent->uplink->dialect) {
         return;
     } else if (self->state == ATTACHED) {
         give_credit(self);
@@ -320,14 +320,14 @@ static void timer_fired(cgw_timer *timer)
     cgw_agent_ring(&self->agent);
 }
 
-cgw_inlet *cgw_inlet_open(cgw_uplink *connection, cgw_manager *manager, const cgw_terminus *terminus,
+cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_manager *manager, const cgw_terminus *terminus,
                           cgw_consumer *consumer)
 {
     static const cgw_agent_calls agent_calls = {work, cut_off};
     static const cgw_link_calls link_calls = {opened, moved, lost};
     cgw_inlet *self = CGW_NEW(cgw_inlet);
     *self = (cgw_inlet){.link.calls = &link_calls,
-                        .groundwork = {connection, manager, &self->terminus, prepared},
+                        .groundwork = {uplink, manager, &self->terminus, prepared},
                         .consumer = consumer,
                         .address = cgw_strdup(terminus->address),
                         .selector = cgw_strdup(terminus->selector),
@@ -339,7 +339,7 @@ cgw_inlet *cgw_inlet_open(cgw_uplink *connection, cgw_manager *manager, const cg
         (void)snprintf(self->name, sizeof self->name, "%s", terminus->name);
     else
         rename_queue(self);
-    cgw_agent_join(&self->agent, connection, &agent_calls);
+    cgw_agent_join(&self->agent, uplink, &agent_calls);
     return self;
 }
 

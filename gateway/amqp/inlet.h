@@ -3,7 +3,7 @@
 
 #include "amqp/manager.h"
 
-cgw_inlet *cgw_inlet_open(cgw_uplink *connection, cgw_manager *manager, const cgw_terminus *terminus,
+cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_manager *manager, const cgw_terminus *terminus,
                           cgw_consumer *consumer);
 void cgw_inlet_close(cgw_inlet *inlet);
 void cgw_inlet_nudge(cgw_inlet *inlet);

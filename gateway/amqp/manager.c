@@ -59,7 +59,7 @@ static void stop_waiting(cgw_manager *self)
     self->current = NULL;
     self->timed_out = false;
     self->answer.len = 0;
-    cgw_timer_cancel(&self->agent.connection->loop->timers, &self->timer);
+    cgw_timer_cancel(&self->agent.uplink->loop->timers, &self->timer);
 }
 
 static void answer(cgw_manager *self, const cgw_response *response)
@@ -96,11 +96,11 @@ static void lost(cgw_manager *self, pn_condition_t *why)
 
 static void take_answer(cgw_manager *self)
 {
-    cgw_uplink *connection = self->agent.connection;
-    cgw_decoder *decoder = &connection->loop->decoder;
+    cgw_uplink *uplink = self->agent.uplink;
+    cgw_decoder *decoder = &uplink->loop->decoder;
     static const cgw_terminus terminus = {.kind = CGW_TERMINUS_REPLIES};
     cgw_arrival *arrival =
-        cgw_decoder_load(decoder, cgw_buf_text(&self->answer), connection->dialect, &terminus, ANSWER_MAX);
+        cgw_decoder_load(decoder, cgw_buf_text(&self->answer), uplink->dialect, &terminus, ANSWER_MAX);
     cgw_buf status = {0};
     if (arrival->decode(arrival))
         cgw_buf_add(&status, cgw_amqp_text(&decoder->found.subject));
@@ -146,7 +146,7 @@ static void sender_moved(cgw_link *link, pn_delivery_t *delivery)
 static bool open_half(cgw_manager *self, cgw_link *link, const cgw_link *beside)
 {
     cgw_link_plan plan = {.name = "cometgw-management", .sends = !beside, .beside = beside};
-    if (!cgw_link_begin(link, &self->agent.connection->sessions, plan))
+    if (!cgw_link_begin(link, &self->agent.uplink->sessions, plan))
         return false;
     pn_terminus_set_address(pn_link_source(link->pn), "/management");
     pn_terminus_set_address(pn_link_target(link->pn), "/management");
@@ -160,16 +160,16 @@ static bool open_half(cgw_manager *self, cgw_link *link, const cgw_link *beside)
 
 static void send_current(cgw_manager *self)
 {
-    cgw_uplink *connection = self->agent.connection;
-    pn_message_t *message = connection->loop->message;
+    cgw_uplink *uplink = self->agent.uplink;
+    pn_message_t *message = uplink->loop->message;
     pn_message_clear(message);
     pn_message_set_id(message, (pn_msgid_t){.type = PN_ULONG, .u.as_ulong = 1});
     pn_message_set_reply_to(message, "$me");
     pn_message_set_subject(message, self->current->verb);
     pn_message_set_address(message, self->current->path);
     cgw_encode_json(pn_message_body(message), cgw_text_of(self->current->body));
-    pn_delivery_t *delivery = cgw_link_new_delivery(&self->sender, &connection->sessions);
-    pn_message_send(message, self->sender.pn, &connection->loop->encoded);
+    pn_delivery_t *delivery = cgw_link_new_delivery(&self->sender, &uplink->sessions);
+    pn_message_send(message, self->sender.pn, &uplink->loop->encoded);
     pn_delivery_settle(delivery);
     self->sent = true;
 }
@@ -177,9 +177,9 @@ static void send_current(cgw_manager *self)
 static void work(cgw_agent *agent)
 {
     cgw_manager *self = CGW_OWNER(agent, cgw_manager, agent);
-    if (!agent->connection->dialect)
+    if (!agent->uplink->dialect)
         return;
-    if (agent->connection->retiring) {
+    if (agent->uplink->retiring) {
         end_links(self);
         return;
     }
@@ -188,7 +188,7 @@ static void work(cgw_agent *agent)
     if (!self->current && !cgw_list_is_empty(&self->queue)) {
         self->current = CGW_OWNER(cgw_list_shift(&self->queue), request, in_queue);
         self->sent = false;
-        cgw_loop_after(agent->connection->loop, &self->timer, ANSWER_WAIT_MS);
+        cgw_loop_after(agent->uplink->loop, &self->timer, ANSWER_WAIT_MS);
     }
     if (!self->current || self->sent)
         return;
@@ -217,7 +217,7 @@ static void time_out(cgw_timer *timer)
     cgw_agent_ring(&self->agent);
 }
 
-cgw_manager *cgw_manager_new(cgw_uplink *connection)
+cgw_manager *cgw_manager_new(cgw_uplink *uplink)
 {
     static const cgw_agent_calls calls = {work, cut_off};
     static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
@@ -227,7 +227,7 @@ cgw_manager *cgw_manager_new(cgw_uplink *connection)
     self->receiver.calls = &receiver_calls;
     self->timer.fire = time_out;
     cgw_list_init(&self->queue);
-    cgw_agent_join(&self->agent, connection, &calls);
+    cgw_agent_join(&self->agent, uplink, &calls);
     return self;
 }
 

@@ -19,7 +19,7 @@ typedef struct cgw_errand {
     struct cgw_management_request *request; /* NULL unless it is under way */
 } cgw_errand;
 
-cgw_manager *cgw_manager_new(cgw_uplink *connection);
+cgw_manager *cgw_manager_new(cgw_uplink *uplink);
 /* Once the connection is over. */
 void cgw_manager_free(cgw_manager *manager);
 

@@ -154,15 +154,15 @@ cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const
     }
     self->wire = cgw_switchboard_wire(self->board);
     cgw_switchboard_connect(self->board, config, broker, instance);
-    const cgw_uplink *connection = cgw_switchboard_connection(self->board, broker->id);
-    while (!connection->dialect && !connection->failed_rounds)
+    const cgw_uplink *uplink = cgw_switchboard_uplink(self->board, broker->id);
+    while (!uplink->dialect && !uplink->failed_rounds)
         cgw_switchboard_turn(self->board, CGW_NEVER);
-    if (!connection->dialect) {
-        *err = connection->fault;
+    if (!uplink->dialect) {
+        *err = uplink->fault;
         cgw_probe_close(self);
         return NULL;
     }
-    self->peer = (cgw_probe_peer){connection->product, connection->dialect, connection->detected};
+    self->peer = (cgw_probe_peer){uplink->product, uplink->dialect, uplink->detected};
     return self;
 }
 

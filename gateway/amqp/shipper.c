@@ -72,15 +72,15 @@ static void move_before(dispatch *self, cgw_list *place)
 static void close_outlet(outlet *self, cgw_fate in_flight, const cgw_fault *fault)
 {
     cgw_shipper *shipper = self->shipper;
-    cgw_uplink *connection = self->agent.connection;
+    cgw_uplink *uplink = self->agent.uplink;
     cgw_list *newer = shipper->unsorted.next;
     CGW_LIST_EACH (link, &self->waiting)
         move_before(CGW_OWNER(link, dispatch, link), newer);
     cgw_agent_ring(&shipper->agent);
     conclude_all(&self->in_flight, in_flight, fault);
     cgw_link_end(&self->link, false);
-    cgw_uplink_count_link(connection, -self->attached);
-    cgw_timer_cancel(&connection->loop->timers, &self->timer);
+    cgw_uplink_count_link(uplink, -self->attached);
+    cgw_timer_cancel(&uplink->loop->timers, &self->timer);
     cgw_agent_leave(&self->agent);
     cgw_map_remove(&shipper->outlets, cgw_text_of(self->key));
     free(self->key);
@@ -98,7 +98,7 @@ static void refuse_outlet(outlet *self, const char *why)
 static void attach(outlet *self)
 {
     cgw_link_plan plan = {.sends = !self->checking, .risky = true};
-    if (!cgw_link_begin(&self->link, &self->agent.connection->sessions, plan)) {
+    if (!cgw_link_begin(&self->link, &self->agent.uplink->sessions, plan)) {
         refuse_outlet(self, CGW_NO_SESSION_LEFT);
         return;
     }
@@ -112,11 +112,11 @@ static void attach(outlet *self)
 
 static void transmit(outlet *self, dispatch *next)
 {
-    cgw_uplink *connection = self->agent.connection;
-    cgw_loop *loop = connection->loop;
+    cgw_uplink *uplink = self->agent.uplink;
+    cgw_loop *loop = uplink->loop;
     cgw_spelling target;
-    cgw_dialect_target(connection->dialect, &next->shipment->terminus, &target);
-    cgw_encode_shipment(loop->message, next->shipment, connection->dialect, &target, loop->now.wall_ms);
+    cgw_dialect_target(uplink->dialect, &next->shipment->terminus, &target);
+    cgw_encode_shipment(loop->message, next->shipment, uplink->dialect, &target, loop->now.wall_ms);
     ssize_t size = pn_message_encode2(loop->message, &loop->encoded);
     if (size < 0) {
         conclude(next, CGW_NOT_TAKEN, &(cgw_fault){.text = "the message cannot be written as AMQP"});
@@ -130,7 +130,7 @@ static void transmit(outlet *self, dispatch *next)
             &(cgw_fault){.text = "the message is over the broker's size limit; lower limits.message_size"});
         return;
     }
-    pn_delivery_set_context(cgw_link_new_delivery(&self->link, &connection->sessions), next);
+    pn_delivery_set_context(cgw_link_new_delivery(&self->link, &uplink->sessions), next);
     pn_link_send(self->link.pn, loop->encoded.start, (size_t)size);
     pn_link_advance(self->link.pn);
     next->sent = self->has_sent = self->busy = true;
@@ -162,7 +162,7 @@ static void outlet_work(cgw_agent *agent)
         else
             break;
     }
-    if (is_empty(self) && (self->idle || agent->connection->retiring))
+    if (is_empty(self) && (self->idle || agent->uplink->retiring))
         close_outlet(self, CGW_FATE_UNKNOWN, NULL);
 }
 
@@ -178,7 +178,7 @@ static void check_idle(cgw_timer *timer)
     self->idle = !self->busy;
     self->busy = false;
     cgw_agent_ring(&self->agent);
-    cgw_loop_after(self->agent.connection->loop, timer, IDLE_MS);
+    cgw_loop_after(self->agent.uplink->loop, timer, IDLE_MS);
 }
 
 static void opened(cgw_link *link)
@@ -189,7 +189,7 @@ static void opened(cgw_link *link)
         self->checking = false;
     } else {
         self->attached = true;
-        cgw_uplink_count_link(self->agent.connection, 1);
+        cgw_uplink_count_link(self->agent.uplink, 1);
     }
     cgw_agent_ring(&self->agent);
 }
@@ -223,7 +223,7 @@ static void moved(cgw_link *link, pn_delivery_t *delivery)
     dispatch *sent = delivery ? pn_delivery_get_context(delivery) : NULL;
     if (!sent || (!pn_delivery_settled(delivery) && pn_delivery_remote_state(delivery) < PN_ACCEPTED))
         return;
-    take_outcome(sent, delivery, self->agent.connection->dialect);
+    take_outcome(sent, delivery, self->agent.uplink->dialect);
     pn_delivery_set_context(delivery, NULL);
     pn_delivery_settle(delivery);
 }
@@ -279,15 +279,15 @@ static outlet *open_outlet(cgw_shipper *shipper, char *key, const char *address,
     cgw_list_init(&self->waiting);
     cgw_list_init(&self->in_flight);
     cgw_map_put(&shipper->outlets, cgw_text_of(key), self);
-    cgw_agent_join(&self->agent, shipper->agent.connection, &agent_calls);
-    cgw_loop_after(shipper->agent.connection->loop, &self->timer, IDLE_MS);
+    cgw_agent_join(&self->agent, shipper->agent.uplink, &agent_calls);
+    cgw_loop_after(shipper->agent.uplink->loop, &self->timer, IDLE_MS);
     return self;
 }
 
 /* NULL if there are too many. */
 static outlet *outlet_for(cgw_shipper *shipper, const cgw_shipment *shipment)
 {
-    const cgw_dialect *dialect = shipper->agent.connection->dialect;
+    const cgw_dialect *dialect = shipper->agent.uplink->dialect;
     cgw_spelling target;
     cgw_dialect_target(dialect, &shipment->terminus, &target);
     const char *address = !*target.link && shipment->form == CGW_FORM_NONE ? target.to : target.link;
@@ -303,8 +303,8 @@ static outlet *outlet_for(cgw_shipper *shipper, const cgw_shipment *shipment)
 static void sort(cgw_agent *agent)
 {
     cgw_shipper *self = CGW_OWNER(agent, cgw_shipper, agent);
-    if (!agent->connection->dialect) {
-        if (agent->connection->retiring)
+    if (!agent->uplink->dialect) {
+        if (agent->uplink->retiring)
             conclude_all(&self->unsorted, CGW_NOT_TAKEN,
                          &(cgw_fault){"the broker is away", .of_broker = true});
         return;
@@ -328,12 +328,12 @@ static void cut_off(cgw_agent *agent, const cgw_fault *fault)
     cgw_agent_ring(agent);
 }
 
-cgw_shipper *cgw_shipper_new(cgw_uplink *connection)
+cgw_shipper *cgw_shipper_new(cgw_uplink *uplink)
 {
     static const cgw_agent_calls calls = {sort, cut_off};
     cgw_shipper *self = CGW_NEW(cgw_shipper);
     cgw_list_init(&self->unsorted);
-    cgw_agent_join(&self->agent, connection, &calls);
+    cgw_agent_join(&self->agent, uplink, &calls);
     return self;
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct cgw_shipper cgw_shipper;
 
-cgw_shipper *cgw_shipper_new(cgw_uplink *connection);
+cgw_shipper *cgw_shipper_new(cgw_uplink *uplink);
 /* Once the connection is over. */
 void cgw_shipper_free(cgw_shipper *shipper);
 

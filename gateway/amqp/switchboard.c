@@ -16,7 +16,7 @@ struct cgw_switchboard {
 
 /* One broker. */
 typedef struct {
-    cgw_uplink connection;
+    cgw_uplink uplink;
     cgw_switchboard *board;
     cgw_list in_board;
     cgw_manager *manager;
@@ -27,7 +27,7 @@ static line *find_line(cgw_switchboard *board, uint64_t broker)
 {
     CGW_LIST_EACH (link, &board->lines) {
         line *each = CGW_OWNER(link, line, in_board);
-        if (each->connection.broker->id == broker && !each->connection.retiring)
+        if (each->uplink.broker->id == broker && !each->uplink.retiring)
             return each;
     }
     return NULL;
@@ -42,14 +42,14 @@ static line *line_of(cgw_wire *wire, uint64_t broker)
 
 static const cgw_dialect *dialect_of(cgw_wire *wire, uint64_t broker)
 {
-    return line_of(wire, broker)->connection.dialect;
+    return line_of(wire, broker)->uplink.dialect;
 }
 
 static cgw_inlet *open_inlet(cgw_wire *wire, uint64_t broker, const cgw_terminus *terminus,
                              cgw_consumer *consumer)
 {
     line *way = line_of(wire, broker);
-    return cgw_inlet_open(&way->connection, way->manager, terminus, consumer);
+    return cgw_inlet_open(&way->uplink, way->manager, terminus, consumer);
 }
 
 static void send_shipment(cgw_wire *wire, cgw_shipment *shipment)
@@ -57,11 +57,11 @@ static void send_shipment(cgw_wire *wire, cgw_shipment *shipment)
     cgw_shipper_send(line_of(wire, shipment->broker)->shipper, shipment);
 }
 
-static void changed(cgw_uplink *connection)
+static void changed(cgw_uplink *uplink)
 {
-    cgw_switchboard_calls *calls = CGW_OWNER(connection, line, connection)->board->calls;
+    cgw_switchboard_calls *calls = CGW_OWNER(uplink, line, uplink)->board->calls;
     if (calls->changed)
-        calls->changed(calls, connection->broker->id);
+        calls->changed(calls, uplink->broker->id);
 }
 
 void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const cgw_broker *broker,
@@ -71,11 +71,11 @@ void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const c
     if (find_line(board, broker->id))
         return;
     line *self = CGW_NEW(line);
-    cgw_uplink_init(&self->connection, &board->loop, config, broker, instance);
-    self->connection.changed = changed;
+    cgw_uplink_init(&self->uplink, &board->loop, config, broker, instance);
+    self->uplink.changed = changed;
     self->board = board;
-    self->manager = cgw_manager_new(&self->connection);
-    self->shipper = cgw_shipper_new(&self->connection);
+    self->manager = cgw_manager_new(&self->uplink);
+    self->shipper = cgw_shipper_new(&self->uplink);
     cgw_list_append(&board->lines, &self->in_board);
 }
 
@@ -90,9 +90,9 @@ static bool has_broker(const cgw_config *config, uint64_t id)
 void cgw_switchboard_keep_only(cgw_switchboard *board, const cgw_config *config)
 {
     CGW_LIST_EACH (link, &board->lines) {
-        cgw_uplink *connection = &CGW_OWNER(link, line, in_board)->connection;
-        if (!connection->retiring && !has_broker(config, connection->broker->id))
-            cgw_uplink_retire(connection);
+        cgw_uplink *uplink = &CGW_OWNER(link, line, in_board)->uplink;
+        if (!uplink->retiring && !has_broker(config, uplink->broker->id))
+            cgw_uplink_retire(uplink);
     }
 }
 
@@ -100,12 +100,12 @@ static void prepare_lines(cgw_switchboard *board)
 {
     CGW_LIST_EACH (link, &board->lines) {
         line *each = CGW_OWNER(link, line, in_board);
-        cgw_uplink_prepare(&each->connection);
-        if (!cgw_uplink_is_over(&each->connection))
+        cgw_uplink_prepare(&each->uplink);
+        if (!cgw_uplink_is_over(&each->uplink))
             continue;
         cgw_manager_free(each->manager);
         cgw_shipper_free(each->shipper);
-        cgw_uplink_destroy(&each->connection);
+        cgw_uplink_destroy(&each->uplink);
         cgw_list_remove(link);
         free(each);
     }
@@ -178,9 +178,9 @@ cgw_moment cgw_switchboard_now(const cgw_switchboard *board)
     return board->loop.now;
 }
 
-const cgw_uplink *cgw_switchboard_connection(cgw_switchboard *board, uint64_t broker)
+const cgw_uplink *cgw_switchboard_uplink(cgw_switchboard *board, uint64_t broker)
 {
-    return &line_of(&board->wire, broker)->connection;
+    return &line_of(&board->wire, broker)->uplink;
 }
 
 cgw_switchboard *cgw_switchboard_new(cgw_switchboard_calls *calls, cgw_error *err)

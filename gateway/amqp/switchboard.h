@@ -27,7 +27,7 @@ void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const c
                              const char *instance);
 /* Closes the connections to all brokers but those of `config`, whose inlets must be closed already. */
 void cgw_switchboard_keep_only(cgw_switchboard *board, const cgw_config *config);
-const cgw_uplink *cgw_switchboard_connection(cgw_switchboard *board, uint64_t broker);
+const cgw_uplink *cgw_switchboard_uplink(cgw_switchboard *board, uint64_t broker);
 
 /* Waits for one batch of events, though not past `deadline_ms`, and handles it. True if it was interrupted.
  */

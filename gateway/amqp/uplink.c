@@ -13,28 +13,28 @@ enum {
     FRAME_MAX = 128 << 10, /* so that a message over the limit is never held whole */
 };
 
-void cgw_agent_join(cgw_agent *agent, cgw_uplink *connection, const cgw_agent_calls *calls)
+void cgw_agent_join(cgw_agent *agent, cgw_uplink *uplink, const cgw_agent_calls *calls)
 {
-    *agent = (cgw_agent){.calls = calls, .connection = connection};
-    cgw_list_append(&connection->agents, &agent->in_connection);
+    *agent = (cgw_agent){.calls = calls, .uplink = uplink};
+    cgw_list_append(&uplink->agents, &agent->in_uplink);
     cgw_agent_ring(agent);
 }
 
 void cgw_agent_leave(cgw_agent *agent)
 {
-    cgw_list_remove(&agent->in_connection);
+    cgw_list_remove(&agent->in_uplink);
     cgw_list_remove(&agent->in_outbox);
 }
 
 static void ring_all(cgw_uplink *self)
 {
     CGW_LIST_EACH (link, &self->agents)
-        cgw_agent_ring(CGW_OWNER(link, cgw_agent, in_connection));
+        cgw_agent_ring(CGW_OWNER(link, cgw_agent, in_uplink));
 }
 
-void cgw_uplink_count_link(cgw_uplink *connection, int change)
+void cgw_uplink_count_link(cgw_uplink *uplink, int change)
 {
-    cgw_count(&connection->stats->links, change);
+    cgw_count(&uplink->stats->links, change);
 }
 
 /* ActiveMQ takes it as a JMS client id, which two entries for one broker must not share. */
@@ -62,7 +62,7 @@ static void cut_off_agents(cgw_uplink *self)
 {
     cgw_fault fault = {.text = self->fault.text, .of_broker = true};
     CGW_LIST_EACH (link, &self->agents) {
-        cgw_agent *agent = CGW_OWNER(link, cgw_agent, in_connection);
+        cgw_agent *agent = CGW_OWNER(link, cgw_agent, in_uplink);
         agent->calls->cut_off(agent, &fault);
     }
 }
@@ -102,15 +102,15 @@ static void fail_url(cgw_uplink *self, const char *why, bool was_open)
 }
 
 /* Left to itself, proton would log in anonymously rather than send a password without TLS. */
-static void set_login(const cgw_broker *broker, pn_connection_t *connection, pn_transport_t *transport)
+static void set_login(const cgw_broker *broker, pn_connection_t *pn, pn_transport_t *transport)
 {
     pn_sasl_t *sasl = pn_sasl(transport);
     if (!broker->user) {
         pn_sasl_allowed_mechs(sasl, broker->cert ? "EXTERNAL ANONYMOUS" : "ANONYMOUS");
         return;
     }
-    pn_connection_set_user(connection, broker->user);
-    pn_connection_set_password(connection, broker->password ? broker->password : "");
+    pn_connection_set_user(pn, broker->user);
+    pn_connection_set_password(pn, broker->password ? broker->password : "");
     pn_sasl_allowed_mechs(sasl, "PLAIN");
     pn_sasl_set_allow_insecure_mechs(sasl, true);
 }
@@ -118,17 +118,16 @@ static void set_login(const cgw_broker *broker, pn_connection_t *connection, pn_
 static pn_connection_t *describe_connection(cgw_uplink *self)
 {
     const cgw_broker *broker = self->broker;
-    pn_connection_t *connection = pn_connection();
-    pn_connection_set_context(connection, self);
-    pn_connection_set_container(connection, self->container);
+    pn_connection_t *pn = pn_connection();
+    pn_connection_set_context(pn, self);
+    pn_connection_set_container(pn, self->container);
     bool maybe_rabbitmq = broker->dialect != CGW_DIALECT_GENERIC;
     char *hostname = broker->vhost ? cgw_format("%s%s", maybe_rabbitmq ? "vhost:" : "", broker->vhost)
                                    : cgw_strdup(current_url(self)->endpoint.host);
-    pn_connection_set_hostname(connection, hostname);
+    pn_connection_set_hostname(pn, hostname);
     free(hostname);
-    pn_data_fill(pn_connection_properties(connection), "{sSsS}", "product", "cometgw", "version",
-                 COMETGW_VERSION);
-    return connection;
+    pn_data_fill(pn_connection_properties(pn), "{sSsS}", "product", "cometgw", "version", COMETGW_VERSION);
+    return pn;
 }
 
 static void try_address(cgw_uplink *self, const cgw_dial_result *dialled)
@@ -244,31 +243,31 @@ static void closed(cgw_uplink *self, pn_transport_t *transport)
         fail_url(self, why.text, was_open);
 }
 
-void cgw_uplink_handle(cgw_uplink *connection, pn_event_t *event)
+void cgw_uplink_handle(cgw_uplink *uplink, pn_event_t *event)
 {
     switch (pn_event_type(event)) {
     case PN_CONNECTION_INIT:
-        pn_connection_open(connection->pn);
+        pn_connection_open(uplink->pn);
         break;
     case PN_CONNECTION_REMOTE_OPEN:
-        opened(connection);
+        opened(uplink);
         break;
     case PN_CONNECTION_WAKE:
-        if (connection->timed_out)
-            pn_transport_close_tail(pn_connection_transport(connection->pn));
+        if (uplink->timed_out)
+            pn_transport_close_tail(pn_connection_transport(uplink->pn));
         break;
     case PN_CONNECTION_REMOTE_CLOSE:
-        pn_connection_close(connection->pn);
+        pn_connection_close(uplink->pn);
         break;
     case PN_TRANSPORT_TAIL_CLOSED: /* a peer that has stopped reading must not keep the other half open */
         pn_transport_close_head(pn_event_transport(event));
         break;
     case PN_TRANSPORT_CLOSED:
-        closed(connection, pn_event_transport(event));
+        closed(uplink, pn_event_transport(event));
         break;
     default:
-        if (connection->dialect)
-            cgw_sessions_handle(&connection->sessions, event);
+        if (uplink->dialect)
+            cgw_sessions_handle(&uplink->sessions, event);
     }
 }
 
@@ -281,63 +280,62 @@ static void run_agents(cgw_uplink *self)
 }
 
 /* Waiting for the sessions to end makes sure that the broker has read their last settlements. */
-void cgw_uplink_flush(cgw_uplink *connection)
+void cgw_uplink_flush(cgw_uplink *uplink)
 {
-    run_agents(connection);
-    if (connection->retiring && connection->dialect && connection->sessions.count == 0)
-        pn_connection_close(connection->pn);
+    run_agents(uplink);
+    if (uplink->retiring && uplink->dialect && uplink->sessions.count == 0)
+        pn_connection_close(uplink->pn);
 }
 
-void cgw_uplink_prepare(cgw_uplink *connection)
+void cgw_uplink_prepare(cgw_uplink *uplink)
 {
-    const cgw_dial_result *dialled =
-        connection->dial && !connection->pn ? cgw_dial_poll(connection->dial) : NULL;
+    const cgw_dial_result *dialled = uplink->dial && !uplink->pn ? cgw_dial_poll(uplink->dial) : NULL;
     if (dialled && dialled->count) {
-        try_address(connection, dialled);
+        try_address(uplink, dialled);
     } else if (dialled) {
         cgw_error why = dialled->fault;
-        fail_url(connection, why.text, false);
+        fail_url(uplink, why.text, false);
     }
-    if (!connection->dialect)
-        run_agents(connection);
-    else if (!cgw_list_is_empty(&connection->outbox))
-        pn_connection_wake(connection->pn);
+    if (!uplink->dialect)
+        run_agents(uplink);
+    else if (!cgw_list_is_empty(&uplink->outbox))
+        pn_connection_wake(uplink->pn);
 }
 
-void cgw_uplink_init(cgw_uplink *connection, cgw_loop *loop, cgw_config *config, const cgw_broker *broker,
+void cgw_uplink_init(cgw_uplink *uplink, cgw_loop *loop, cgw_config *config, const cgw_broker *broker,
                      const char *instance)
 {
-    *connection = (cgw_uplink){.loop = loop,
-                               .config = cgw_config_hold(config),
-                               .broker = broker,
-                               .stats = cgw_stats_broker(broker->name),
-                               .logged = cgw_alloc(broker->url_count * sizeof *connection->logged),
-                               .container = container_name(instance, broker),
-                               .timer.fire = timer_fired};
-    cgw_list_init(&connection->agents);
-    cgw_list_init(&connection->outbox);
-    cgw_loop_after(loop, &connection->timer, 0);
+    *uplink = (cgw_uplink){.loop = loop,
+                           .config = cgw_config_hold(config),
+                           .broker = broker,
+                           .stats = cgw_stats_broker(broker->name),
+                           .logged = cgw_alloc(broker->url_count * sizeof *uplink->logged),
+                           .container = container_name(instance, broker),
+                           .timer.fire = timer_fired};
+    cgw_list_init(&uplink->agents);
+    cgw_list_init(&uplink->outbox);
+    cgw_loop_after(loop, &uplink->timer, 0);
 }
 
-void cgw_uplink_retire(cgw_uplink *connection)
+void cgw_uplink_retire(cgw_uplink *uplink)
 {
-    connection->retiring = true;
-    atomic_store(&connection->stats->health.up, false);
-    ring_all(connection);
-    if (connection->pn)
-        cgw_loop_after(connection->loop, &connection->timer, connection->dialect ? CLOSE_WAIT_MS : 0);
+    uplink->retiring = true;
+    atomic_store(&uplink->stats->health.up, false);
+    ring_all(uplink);
+    if (uplink->pn)
+        cgw_loop_after(uplink->loop, &uplink->timer, uplink->dialect ? CLOSE_WAIT_MS : 0);
     else
-        fail_url(connection, "it is no longer wanted", false);
+        fail_url(uplink, "it is no longer wanted", false);
 }
 
-bool cgw_uplink_is_over(const cgw_uplink *connection)
+bool cgw_uplink_is_over(const cgw_uplink *uplink)
 {
-    return connection->retiring && !connection->pn && cgw_list_is_empty(&connection->outbox);
+    return uplink->retiring && !uplink->pn && cgw_list_is_empty(&uplink->outbox);
 }
 
-void cgw_uplink_destroy(cgw_uplink *connection)
+void cgw_uplink_destroy(cgw_uplink *uplink)
 {
-    cgw_config_release(connection->config);
-    free(connection->container);
-    free(connection->logged);
+    cgw_config_release(uplink->config);
+    free(uplink->container);
+    free(uplink->logged);
 }

@@ -19,8 +19,8 @@ typedef struct {
 
 struct cgw_agent {
     const cgw_agent_calls *calls;
-    cgw_uplink *connection;
-    cgw_list in_connection, in_outbox;
+    cgw_uplink *uplink;
+    cgw_list in_uplink, in_outbox;
 };
 
 struct cgw_uplink {
@@ -35,7 +35,7 @@ struct cgw_uplink {
     cgw_error fault;             /* the last one */
     unsigned failed_rounds;      /* through all URLs, since it was last open */
     /* It has opened, or is lost. Not called once it retires. */
-    void (*changed)(cgw_uplink *connection);
+    void (*changed)(cgw_uplink *uplink);
 
     char *container;
     cgw_broker_stats *stats;
@@ -51,29 +51,29 @@ struct cgw_uplink {
 
 /* Starts connecting. Holds `config`, which owns `broker`. The broker knows durable subscriptions by
  * `instance`; with NULL the connection gets a random name. */
-void cgw_uplink_init(cgw_uplink *connection, cgw_loop *loop, cgw_config *config, const cgw_broker *broker,
+void cgw_uplink_init(cgw_uplink *uplink, cgw_loop *loop, cgw_config *config, const cgw_broker *broker,
                      const char *instance);
 /* Closes once its agents have ended their links, or else after a second. */
-void cgw_uplink_retire(cgw_uplink *connection);
-bool cgw_uplink_is_over(const cgw_uplink *connection);
+void cgw_uplink_retire(cgw_uplink *uplink);
+bool cgw_uplink_is_over(const cgw_uplink *uplink);
 /* Once it is over, and its agents have left. */
-void cgw_uplink_destroy(cgw_uplink *connection);
+void cgw_uplink_destroy(cgw_uplink *uplink);
 
 /* Outside any batch, before the proactor waits: takes up a finished dial, and sees to agents that have rung.
  */
-void cgw_uplink_prepare(cgw_uplink *connection);
-void cgw_uplink_handle(cgw_uplink *connection, pn_event_t *event);
+void cgw_uplink_prepare(cgw_uplink *uplink);
+void cgw_uplink_handle(cgw_uplink *uplink, pn_event_t *event);
 /* At the end of the connection's batch. */
-void cgw_uplink_flush(cgw_uplink *connection);
+void cgw_uplink_flush(cgw_uplink *uplink);
 /* For cgw_broker_stats.links. */
-void cgw_uplink_count_link(cgw_uplink *connection, int change);
+void cgw_uplink_count_link(cgw_uplink *uplink, int change);
 
 /* Joining rings. */
-void cgw_agent_join(cgw_agent *agent, cgw_uplink *connection, const cgw_agent_calls *calls);
+void cgw_agent_join(cgw_agent *agent, cgw_uplink *uplink, const cgw_agent_calls *calls);
 void cgw_agent_leave(cgw_agent *agent);
 
 static inline void cgw_agent_ring(cgw_agent *agent)
 {
     if (!cgw_list_is_linked(&agent->in_outbox))
-        cgw_list_append(&agent->connection->outbox, &agent->in_outbox);
+        cgw_list_append(&agent->uplink->outbox, &agent->in_outbox);
 }

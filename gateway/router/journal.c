@@ -20,13 +20,13 @@ typedef struct {
     cgw_history *history;
     cgw_list unstored;
     int unstored_count;
-    cgw_cursor delivered; /* the last message that was stored and offered to the feeds */
+    cgw_cursor delivered; /* the last message that was stored and offered to the feeders */
     uint64_t appended;
     int64_t earliest_ms; /* for the next cursor */
     size_t typical_size; /* of recent messages */
     bool open, stalled;  /* the history has said that it is open; that it cannot write */
     bool linked, was_linked, certain;
-    bool missed; /* the feeds have yet to hear of a gap */
+    bool missed; /* the feeders have yet to hear of a gap */
     cgw_timer room_timer, age_timer;
 } journal;
 
@@ -86,11 +86,11 @@ static void free_entry(journal *self, entry *item)
 static void deliver(journal *self, cgw_message *message)
 {
     cgw_router *router = self->tap.lane->router;
-    CGW_LIST_EACH (link, &self->tap.feeds) {
-        cgw_feeder *feed = CGW_OWNER(link, cgw_feeder, in_tap);
+    CGW_LIST_EACH (link, &self->tap.feeders) {
+        cgw_feeder *feeder = CGW_OWNER(link, cgw_feeder, in_tap);
         if (is_durable(self)) /* it withholds credit instead of skipping */
-            cgw_post_deliver(router->post, (unsigned)feed->key.worker, feed->key.id, message, 0);
-        else if (!cgw_feeder_offer(feed, message))
+            cgw_post_deliver(router->post, (unsigned)feeder->key.worker, feeder->key.id, message, 0);
+        else if (!cgw_feeder_offer(feeder, message))
             cgw_router_after(router, &self->room_timer, CGW_ROOM_POLL_MS);
     }
     self->delivered.sequence = message->sequence;

@@ -1,4 +1,4 @@
-/* journal.h: the tap of a route with a history. A message reaches the feeds, and a durable route's broker
+/* journal.h: the tap of a route with a history. A message reaches the feeders, and a durable route's broker
  * hears of it, only once it is stored. Private to router/. */
 #pragma once
 

@@ -32,7 +32,7 @@ void cgw_tap_init(cgw_tap *tap, const cgw_tap_kind *kind, cgw_lane *lane)
     tap->consumer.calls = &kind->consumer;
     tap->kind = kind;
     tap->lane = lane;
-    cgw_list_init(&tap->feeds);
+    cgw_list_init(&tap->feeders);
 }
 
 void cgw_tap_open_inlet(cgw_tap *tap, const cgw_terminus *terminus)
@@ -52,9 +52,9 @@ static void set_state(cgw_tap *tap, unsigned state)
     cgw_lane_update_health(lane);
 }
 
-static void tell_feeds(cgw_tap *tap, cgw_feed_state state, bool gap)
+static void tell_feeders(cgw_tap *tap, cgw_feed_state state, bool gap)
 {
-    CGW_LIST_EACH (link, &tap->feeds)
+    CGW_LIST_EACH (link, &tap->feeders)
         cgw_feeder_tell(CGW_OWNER(link, cgw_feeder, in_tap), state, gap);
 }
 
@@ -69,7 +69,7 @@ void cgw_tap_set_up(cgw_tap *tap, bool gap)
     }
     tap->hopeless = false;
     set_state(tap, CGW_TAP_UP);
-    tell_feeds(tap, CGW_FEED_UP, gap);
+    tell_feeders(tap, CGW_FEED_UP, gap);
 }
 
 void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault)
@@ -79,7 +79,7 @@ void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault)
     cgw_lane_fault(tap->lane, fault);
     set_state(tap, CGW_TAP_FAILING);
     if (news)
-        tell_feeds(tap, CGW_FEED_DOWN, false);
+        tell_feeders(tap, CGW_FEED_DOWN, false);
 }
 
 void cgw_tap_settle(cgw_tap *tap, cgw_receipt *receipt, cgw_settlement how)
@@ -94,12 +94,12 @@ void cgw_tap_nudge(cgw_tap *tap)
         tap->lane->router->wire->nudge(tap->inlet);
 }
 
-static void free_feed(cgw_feeder *feed)
+static void free_feeder(cgw_feeder *feeder)
 {
-    cgw_map_remove(&feed->tap->lane->router->feeds, CGW_KEY(feed->key));
-    cgw_list_remove(&feed->in_tap);
-    free(feed->channel);
-    free(feed);
+    cgw_map_remove(&feeder->tap->lane->router->feeders, CGW_KEY(feeder->key));
+    cgw_list_remove(&feeder->in_tap);
+    free(feeder->channel);
+    free(feeder);
 }
 
 void cgw_tap_close(cgw_tap *tap)
@@ -109,10 +109,10 @@ void cgw_tap_close(cgw_tap *tap)
     cgw_router *router = tap->lane->router;
     if (tap->kind->closing)
         tap->kind->closing(tap);
-    CGW_LIST_EACH (link, &tap->feeds) {
-        cgw_feeder *feed = CGW_OWNER(link, cgw_feeder, in_tap);
-        cgw_feed_refuse(router, feed->key, (cgw_refusal){503, "The route has changed"});
-        free_feed(feed);
+    CGW_LIST_EACH (link, &tap->feeders) {
+        cgw_feeder *feeder = CGW_OWNER(link, cgw_feeder, in_tap);
+        cgw_feeder_refuse(router, feeder->key, (cgw_refusal){503, "The route has changed"});
+        free_feeder(feeder);
     }
     if (tap->inlet)
         router->wire->close(tap->inlet);
@@ -121,49 +121,49 @@ void cgw_tap_close(cgw_tap *tap)
     free(tap);
 }
 
-void cgw_tap_add_feed(cgw_tap *tap, cgw_letter *want)
+void cgw_tap_add_feeder(cgw_tap *tap, cgw_letter *want)
 {
-    cgw_feeder *feed = cgw_alloc(tap->kind->feed_size);
-    *feed = (cgw_feeder){.key = {want->id, want->worker}, .tap = tap, .channel = want->want.channel};
+    cgw_feeder *feeder = cgw_alloc(tap->kind->feeder_size);
+    *feeder = (cgw_feeder){.key = {want->id, want->worker}, .tap = tap, .channel = want->want.channel};
     want->want.channel = NULL;
-    cgw_list_append(&tap->feeds, &feed->in_tap);
-    cgw_map_put(&tap->lane->router->feeds, CGW_KEY(feed->key), feed);
-    cgw_feeder_tell(feed, tap->state == CGW_TAP_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
+    cgw_list_append(&tap->feeders, &feeder->in_tap);
+    cgw_map_put(&tap->lane->router->feeders, CGW_KEY(feeder->key), feeder);
+    cgw_feeder_tell(feeder, tap->state == CGW_TAP_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
     if (tap->kind->joined)
-        tap->kind->joined(feed);
+        tap->kind->joined(feeder);
 }
 
-void cgw_tap_remove_feed(cgw_feeder *feed)
+void cgw_tap_remove_feeder(cgw_feeder *feeder)
 {
-    cgw_tap *tap = feed->tap;
+    cgw_tap *tap = feeder->tap;
     if (tap->kind->leaving)
-        tap->kind->leaving(feed);
-    free_feed(feed);
-    if (tap != tap->lane->standing && cgw_list_is_empty(&tap->feeds)) {
+        tap->kind->leaving(feeder);
+    free_feeder(feeder);
+    if (tap != tap->lane->standing && cgw_list_is_empty(&tap->feeders)) {
         cgw_map_remove(&tap->lane->on_demand, cgw_buf_text(&tap->key));
         cgw_tap_close(tap);
     }
 }
 
-void cgw_feeder_tell(cgw_feeder *feed, cgw_feed_state state, bool gap)
+void cgw_feeder_tell(cgw_feeder *feeder, cgw_feed_state state, bool gap)
 {
-    cgw_tap *tap = feed->tap;
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feed->key.id);
+    cgw_tap *tap = feeder->tap;
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feeder->key.id);
     letter->feed.state = state;
     if (state == CGW_FEED_DOWN) {
         if (tap->hopeless)
             letter->feed.refusal = (cgw_refusal){503, "The broker cannot serve this route"};
     } else {
-        letter->feed.gap = state == CGW_FEED_UP && feed->was_up && (gap || feed->skipped);
+        letter->feed.gap = state == CGW_FEED_UP && feeder->was_up && (gap || feeder->skipped);
         if (tap->kind->position)
             letter->feed.position = tap->kind->position(tap);
-        feed->was_up = true;
-        feed->skipped = false;
+        feeder->was_up = true;
+        feeder->skipped = false;
     }
-    cgw_mailbox_post(tap->lane->router->post->workers[feed->key.worker], letter);
+    cgw_mailbox_post(tap->lane->router->post->workers[feeder->key.worker], letter);
 }
 
-void cgw_feed_refuse(cgw_router *router, cgw_feed_key key, cgw_refusal refusal)
+void cgw_feeder_refuse(cgw_router *router, cgw_feeder_key key, cgw_refusal refusal)
 {
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, key.id);
     letter->feed.state = CGW_FEED_REFUSED;
@@ -171,23 +171,23 @@ void cgw_feed_refuse(cgw_router *router, cgw_feed_key key, cgw_refusal refusal)
     cgw_mailbox_post(router->post->workers[key.worker], letter);
 }
 
-bool cgw_feeder_catch_up(cgw_feeder *feed)
+bool cgw_feeder_catch_up(cgw_feeder *feeder)
 {
-    if (!cgw_post_has_room(feed->tap->lane->router->post, (unsigned)feed->key.worker))
+    if (!cgw_post_has_room(feeder->tap->lane->router->post, (unsigned)feeder->key.worker))
         return false;
-    if (feed->skipped && feed->tap->state == CGW_TAP_UP)
-        cgw_feeder_tell(feed, CGW_FEED_GAP, false);
+    if (feeder->skipped && feeder->tap->state == CGW_TAP_UP)
+        cgw_feeder_tell(feeder, CGW_FEED_GAP, false);
     return true;
 }
 
-bool cgw_feeder_offer(cgw_feeder *feed, cgw_message *message)
+bool cgw_feeder_offer(cgw_feeder *feeder, cgw_message *message)
 {
-    cgw_lane *lane = feed->tap->lane;
-    if (!cgw_feeder_catch_up(feed)) {
-        feed->skipped = true;
+    cgw_lane *lane = feeder->tap->lane;
+    if (!cgw_feeder_catch_up(feeder)) {
+        feeder->skipped = true;
         cgw_count(&lane->stats->dropped[CGW_DROP_WORKER_FULL], 1);
         return false;
     }
-    cgw_post_deliver(lane->router->post, (unsigned)feed->key.worker, feed->key.id, message, 0);
+    cgw_post_deliver(lane->router->post, (unsigned)feeder->key.worker, feeder->key.id, message, 0);
     return true;
 }

@@ -1,5 +1,5 @@
 /* lane.h: the router's own state. A lane is one route at run time. A tap is one source of its messages: an
- * inlet, a history, or both. A feed is one worker's interest in a tap. Private to router/. */
+ * inlet, a history, or both. A feeder passes a tap's messages to one feed of a worker. Private to router/. */
 #pragma once
 
 #include "base/list.h"
@@ -16,8 +16,8 @@ struct cgw_router {
     cgw_config *config;
     cgw_moment now;
     cgw_timers timers;
-    cgw_map lanes; /* by route id */
-    cgw_map feeds; /* by cgw_feed_key */
+    cgw_map lanes;   /* by route id */
+    cgw_map feeders; /* by cgw_feed_key */
     struct cgw_intake *intake;
     struct cgw_courier *courier;
     uint64_t last_delivery;
@@ -39,11 +39,10 @@ typedef struct {
 
 typedef struct {
     uint64_t id, worker;
-} cgw_feed_key;
+} cgw_feeder_key;
 
-/* The router's end of a worker's feed. */
 typedef struct {
-    cgw_feed_key key;
+    cgw_feeder_key key;
     cgw_tap *tap;
     cgw_list in_tap;
     char *channel; /* NULL on a standing tap */
@@ -53,10 +52,10 @@ typedef struct {
 
 typedef struct {
     cgw_consumer_calls consumer;
-    size_t feed_size; /* a kind may extend cgw_feeder */
+    size_t feeder_size; /* a kind may extend cgw_feeder */
     /* All of these may be NULL. */
-    void (*joined)(cgw_feeder *feed);
-    void (*leaving)(cgw_feeder *feed);
+    void (*joined)(cgw_feeder *feeder);
+    void (*leaving)(cgw_feeder *feeder);
     cgw_cursor (*position)(const cgw_tap *tap);
     void (*closing)(cgw_tap *tap);
 } cgw_tap_kind;
@@ -68,7 +67,7 @@ struct cgw_tap {
     cgw_lane *lane;
     cgw_inlet *inlet;
     cgw_buf key; /* in `on_demand` */
-    cgw_list feeds;
+    cgw_list feeders;
     enum { CGW_TAP_STARTING, CGW_TAP_UP, CGW_TAP_FAILING } state;
     bool hopeless;
 };
@@ -98,21 +97,21 @@ void cgw_lane_update_health(cgw_lane *lane);
 /* Sets up the common part of a zeroed tap. */
 void cgw_tap_init(cgw_tap *tap, const cgw_tap_kind *kind, cgw_lane *lane);
 void cgw_tap_open_inlet(cgw_tap *tap, const cgw_terminus *terminus);
-/* Each tells the feeds if it is news. `gap`: messages may have been missed while it was down. */
+/* Each tells the feeders if it is news. `gap`: messages may have been missed while it was down. */
 void cgw_tap_set_up(cgw_tap *tap, bool gap);
 void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault);
 void cgw_tap_settle(cgw_tap *tap, cgw_receipt *receipt, cgw_settlement how);
 void cgw_tap_nudge(cgw_tap *tap);
-/* Refuses its feeds, and frees it. Accepts NULL. */
+/* Refuses its feeders, and frees it. Accepts NULL. */
 void cgw_tap_close(cgw_tap *tap);
 
-/* Adds the feed that a WANT letter asks for, and answers the letter. */
-void cgw_tap_add_feed(cgw_tap *tap, cgw_letter *want);
-void cgw_tap_remove_feed(cgw_feeder *feed);
-void cgw_feeder_tell(cgw_feeder *feed, cgw_feed_state state, bool gap);
-void cgw_feed_refuse(cgw_router *router, cgw_feed_key key, cgw_refusal refusal);
-/* Delivers a topic's message, unless the worker has no room: then returns false, and the feed is `skipped`
+/* Adds the feeder that a WANT letter asks for, and answers the letter. */
+void cgw_tap_add_feeder(cgw_tap *tap, cgw_letter *want);
+void cgw_tap_remove_feeder(cgw_feeder *feeder);
+void cgw_feeder_tell(cgw_feeder *feeder, cgw_feed_state state, bool gap);
+void cgw_feeder_refuse(cgw_router *router, cgw_feeder_key key, cgw_refusal refusal);
+/* Delivers a topic's message, unless the worker has no room: then returns false, and the feeder is `skipped`
  * until cgw_feeder_catch_up succeeds. */
-bool cgw_feeder_offer(cgw_feeder *feed, cgw_message *message);
-/* Tells a skipped feed of its gap once there is room. False while there is none. */
-bool cgw_feeder_catch_up(cgw_feeder *feed);
+bool cgw_feeder_offer(cgw_feeder *feeder, cgw_message *message);
+/* Tells a skipped feeder of its gap once there is room. False while there is none. */
+bool cgw_feeder_catch_up(cgw_feeder *feeder);

@@ -9,14 +9,14 @@ typedef struct {
     cgw_list link;        /* among the waiting, or in its taker's hands */
     cgw_receipt *receipt; /* NULL once the broker has been told, or has taken it back with the link */
     uint64_t delivery;
-    cgw_feed_key released_by;
+    cgw_feeder_key released_by;
     int64_t waiting_since_ms;
     cgw_draft draft; /* each taker gets a message of its own, with its channel and its delivery number */
     char bytes[];
 } job;
 
 typedef struct {
-    cgw_feeder feed;
+    cgw_feeder feeder;
     cgw_list in_turn; /* linked while it has room */
     cgw_list jobs;
     int64_t held, room;
@@ -98,10 +98,11 @@ static void hand_over(queue *self, taker *one, job *item)
     cgw_router *router = router_of(self);
     const cgw_route *route = self->tap.lane->route;
     item->delivery = ++router->last_delivery;
-    item->draft.channel = one->feed.channel;
+    item->draft.channel = one->feeder.channel;
     item->draft.delivery = route->manual_confirm ? item->delivery : 0;
     cgw_message *message = cgw_message_new(&item->draft);
-    cgw_post_deliver(router->post, (unsigned)one->feed.key.worker, one->feed.key.id, message, item->delivery);
+    cgw_post_deliver(router->post, (unsigned)one->feeder.key.worker, one->feeder.key.id, message,
+                     item->delivery);
     cgw_message_release(message);
     if (route->persistence == CGW_PERSIST_NONE) {
         cgw_tap_settle(&self->tap, item->receipt, CGW_SETTLE_ACCEPT);
@@ -117,7 +118,7 @@ static taker *next_taker(queue *self, const job *item)
 {
     CGW_LIST_EACH (link, &self->turns) {
         taker *one = CGW_OWNER(link, taker, in_turn);
-        if (!cgw_text_equals(CGW_KEY(one->feed.key), CGW_KEY(item->released_by)))
+        if (!cgw_text_equals(CGW_KEY(one->feeder.key), CGW_KEY(item->released_by)))
             return one;
     }
     return NULL;
@@ -198,10 +199,10 @@ static job *find_job(taker *one, uint64_t delivery)
     return NULL;
 }
 
-void cgw_queue_settle(cgw_feeder *feed, uint64_t delivery, cgw_settlement how)
+void cgw_queue_settle(cgw_feeder *feeder, uint64_t delivery, cgw_settlement how)
 {
-    queue *self = (queue *)feed->tap;
-    taker *one = (taker *)feed;
+    queue *self = (queue *)feeder->tap;
+    taker *one = (taker *)feeder;
     job *item = find_job(one, delivery);
     if (!item)
         return;
@@ -210,7 +211,7 @@ void cgw_queue_settle(cgw_feeder *feed, uint64_t delivery, cgw_settlement how)
     update_room(self, one);
     int64_t others = self->present - (one->paused ? 0 : 1);
     if (how == CGW_SETTLE_RELEASE && item->receipt && others > 0) {
-        item->released_by = feed->key;
+        item->released_by = feeder->key;
         start_waiting(self, item, self->waiting.next);
     } else {
         finish(self, item, how);
@@ -225,32 +226,32 @@ static void set_paused(queue *self, taker *one, bool paused)
     update_room(self, one);
 }
 
-void cgw_queue_pause(cgw_feeder *feed, bool paused)
+void cgw_queue_pause(cgw_feeder *feeder, bool paused)
 {
-    set_paused((queue *)feed->tap, (taker *)feed, paused);
-    dispatch((queue *)feed->tap);
+    set_paused((queue *)feeder->tap, (taker *)feeder, paused);
+    dispatch((queue *)feeder->tap);
 }
 
 void cgw_queue_reconfigure(cgw_tap *tap)
 {
-    CGW_LIST_EACH (link, &tap->feeds)
+    CGW_LIST_EACH (link, &tap->feeders)
         update_room((queue *)tap, (taker *)CGW_OWNER(link, cgw_feeder, in_tap));
     dispatch((queue *)tap);
 }
 
-static void joined(cgw_feeder *feed)
+static void joined(cgw_feeder *feeder)
 {
-    taker *one = (taker *)feed;
+    taker *one = (taker *)feeder;
     cgw_list_init(&one->jobs);
     one->paused = true;
-    cgw_queue_pause(feed, false);
+    cgw_queue_pause(feeder, false);
 }
 
 /* Its jobs are older than those that wait, so they go first. */
-static void leaving(cgw_feeder *feed)
+static void leaving(cgw_feeder *feeder)
 {
-    queue *self = (queue *)feed->tap;
-    taker *one = (taker *)feed;
+    queue *self = (queue *)feeder->tap;
+    taker *one = (taker *)feeder;
     set_paused(self, one, true);
     cgw_list *first = self->waiting.next;
     CGW_LIST_EACH (link, &one->jobs) {
@@ -282,7 +283,7 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
     queue *self = (queue *)consumer;
     free_jobs(&self->waiting);
     self->waiting_count = 0;
-    CGW_LIST_EACH (in_tap, &self->tap.feeds) {
+    CGW_LIST_EACH (in_tap, &self->tap.feeders) {
         taker *one = (taker *)CGW_OWNER(in_tap, cgw_feeder, in_tap);
         CGW_LIST_EACH (link, &one->jobs)
             CGW_OWNER(link, job, link)->receipt = NULL;
@@ -296,7 +297,7 @@ static void closing(cgw_tap *tap)
     cgw_timer_cancel(&router_of(self)->timers, &self->hoard_timer);
     cgw_timer_cancel(&router_of(self)->timers, &self->room_timer);
     free_jobs(&self->waiting);
-    CGW_LIST_EACH (link, &tap->feeds)
+    CGW_LIST_EACH (link, &tap->feeders)
         free_jobs(&((taker *)CGW_OWNER(link, cgw_feeder, in_tap))->jobs);
 }
 

@@ -152,39 +152,39 @@ static cgw_tap *tap_on_demand(cgw_lane *lane, const char *address, const char *s
 
 static void want(cgw_router *router, cgw_letter *letter)
 {
-    cgw_feed_key key = {letter->id, letter->worker};
+    cgw_feeder_key key = {letter->id, letter->worker};
     cgw_lane *lane = find_lane(router, letter->want.route);
     if (!lane || (letter->want.address ? !lane->route->on_demand : !lane->standing)) {
-        cgw_feed_refuse(router, key, (cgw_refusal){503, "The route has changed"});
+        cgw_feeder_refuse(router, key, (cgw_refusal){503, "The route has changed"});
         return;
     }
     cgw_tap *tap = lane->standing;
     if (letter->want.address)
         tap = tap_on_demand(lane, letter->want.address, letter->want.selector);
     if (tap) {
-        cgw_tap_add_feed(tap, letter);
+        cgw_tap_add_feeder(tap, letter);
         return;
     }
     cgw_log(CGW_LOG_WARN,
             "route %s: refused a subscription, as all %lld links are in use; raise \"max_links\"",
             lane->route->channel, (long long)lane->route->max_links);
-    cgw_feed_refuse(router, key, (cgw_refusal){429, "The route has too many links"});
+    cgw_feeder_refuse(router, key, (cgw_refusal){429, "The route has too many links"});
 }
 
-static void read_for_feed(cgw_router *router, const cgw_letter *letter)
+static void read_for_feeder(cgw_router *router, const cgw_letter *letter)
 {
-    cgw_feed_key key = {letter->id, letter->worker};
-    cgw_feeder *feed = cgw_map_get(&router->feeds, CGW_KEY(key));
-    if (!feed)
+    cgw_feeder_key key = {letter->id, letter->worker};
+    cgw_feeder *feeder = cgw_map_get(&router->feeders, CGW_KEY(key));
+    if (!feeder)
         return;
     if (letter->kind == CGW_LETTER_UNWANT)
-        cgw_tap_remove_feed(feed);
-    else if (feed->tap->lane->route->kind != CGW_ROUTE_QUEUE)
+        cgw_tap_remove_feeder(feeder);
+    else if (feeder->tap->lane->route->kind != CGW_ROUTE_QUEUE)
         return;
     else if (letter->kind == CGW_LETTER_PAUSE)
-        cgw_queue_pause(feed, letter->paused);
+        cgw_queue_pause(feeder, letter->paused);
     else
-        cgw_queue_settle(feed, letter->settle.delivery, letter->settle.how);
+        cgw_queue_settle(feeder, letter->settle.delivery, letter->settle.how);
 }
 
 static cgw_tap *find_journal(cgw_router *router, uint64_t route)
@@ -228,7 +228,7 @@ void cgw_router_read(cgw_router *router, cgw_letter *letter)
     case CGW_LETTER_UNWANT:
     case CGW_LETTER_PAUSE:
     case CGW_LETTER_SETTLE:
-        read_for_feed(router, letter);
+        read_for_feeder(router, letter);
         break;
     case CGW_LETTER_STORED:
         stored(router, letter);
@@ -264,7 +264,7 @@ void cgw_router_free(cgw_router *router)
     close_lanes(router);
     cgw_courier_free(router->courier);
     cgw_intake_free(router->intake);
-    cgw_map_free(&router->feeds);
+    cgw_map_free(&router->feeders);
     cgw_timers_free(&router->timers);
     cgw_config_release(router->config);
     free(router);

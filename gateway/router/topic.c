@@ -16,9 +16,9 @@ bool cgw_topic_is_certain(const cgw_terminus *terminus)
 bool cgw_topic_catch_up(cgw_tap *tap)
 {
     bool all = true;
-    CGW_LIST_EACH (link, &tap->feeds) {
-        cgw_feeder *feed = CGW_OWNER(link, cgw_feeder, in_tap);
-        if (feed->skipped && !cgw_feeder_catch_up(feed))
+    CGW_LIST_EACH (link, &tap->feeders) {
+        cgw_feeder *feeder = CGW_OWNER(link, cgw_feeder, in_tap);
+        if (feeder->skipped && !cgw_feeder_catch_up(feeder))
             all = false;
     }
     return all;
@@ -31,9 +31,9 @@ static void poll_room(cgw_timer *timer)
         cgw_router_after(self->tap.lane->router, timer, CGW_ROOM_POLL_MS);
 }
 
-static void offer(topic *self, cgw_feeder *feed, cgw_message *message)
+static void offer(topic *self, cgw_feeder *feeder, cgw_message *message)
 {
-    if (!cgw_feeder_offer(feed, message))
+    if (!cgw_feeder_offer(feeder, message))
         cgw_router_after(self->tap.lane->router, &self->room_timer, CGW_ROOM_POLL_MS);
 }
 
@@ -42,20 +42,20 @@ static void fan_out(topic *self, cgw_draft *draft, const char *standing_channel)
 {
     const cgw_mapping *mapping = self->tap.lane->route->mapping;
     cgw_message *message = NULL;
-    CGW_LIST_EACH (link, &self->tap.feeds) {
-        cgw_feeder *feed = CGW_OWNER(link, cgw_feeder, in_tap);
+    CGW_LIST_EACH (link, &self->tap.feeders) {
+        cgw_feeder *feeder = CGW_OWNER(link, cgw_feeder, in_tap);
         if (!standing_channel) {
-            if (!cgw_mapping_headers_agree(mapping, feed->channel, cgw_intake_headers(&self->tap)))
+            if (!cgw_mapping_headers_agree(mapping, feeder->channel, cgw_intake_headers(&self->tap)))
                 continue;
-            if (message && strcmp(message->channel, feed->channel) != 0) {
+            if (message && strcmp(message->channel, feeder->channel) != 0) {
                 cgw_message_release(message);
                 message = NULL;
             }
         }
-        draft->channel = standing_channel ? standing_channel : feed->channel;
+        draft->channel = standing_channel ? standing_channel : feeder->channel;
         if (!message)
             message = cgw_message_new(draft);
-        offer(self, feed, message);
+        offer(self, feeder, message);
     }
     cgw_message_release(message);
 }
@@ -65,7 +65,7 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
     topic *self = (topic *)consumer;
     cgw_tap *tap = &self->tap;
     cgw_count(&tap->lane->stats->received, 1);
-    if (!cgw_list_is_empty(&tap->feeds)) {
+    if (!cgw_list_is_empty(&tap->feeders)) {
         const char *channel = NULL;
         cgw_draft draft;
         if (!cgw_intake_decode(tap, arrival))
