@@ -49,8 +49,6 @@ static const symptom connection_symptoms[] = {
 
 static const symptom link_symptoms[] = {
     {"amqp:unauthorized-access", NULL, "give the gateway's user that permission on the broker"},
-    {"selector", NULL, "correct the route's \"selector\""},
-    {"filter", NULL, "correct the route's \"selector\""},
     {"amqp:not-found", NULL, "create it on the broker, or correct the route"},
     {"amqp:resource-deleted", NULL, "create it again on the broker"},
     {"amqp:resource-limit-exceeded", NULL, "make room on the broker, or raise its limit"},
@@ -95,7 +93,7 @@ void cgw_cure_connection(pn_condition_t *condition, const cgw_broker *broker, co
                          bool was_open, cgw_error *out)
 {
     const symptom *found = NULL;
-    if (strstr(or_empty(pn_condition_get_description(condition)), "header mismatch"))
+    if (strstr(or_empty(pn_condition_get_description(condition)), "protocol header got"))
         found = look_up(condition, wrong_protocols, CGW_COUNT(wrong_protocols));
     if (found && found->cause) {
         cgw_fail(out, "%s; %s", found->cause, found->cure);
@@ -121,6 +119,15 @@ void cgw_cure_link(pn_condition_t *condition, const char *what, cgw_error *out)
 {
     const symptom *found = look_up(condition, link_symptoms, CGW_COUNT(link_symptoms));
     describe(condition, what, found ? found->cure : NULL, out);
+}
+
+/* Classic says no more of a bad selector than that some field is invalid. */
+void cgw_cure_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out)
+{
+    if (cgw_condition_is(condition, "amqp:invalid-field"))
+        describe(condition, what, "correct the route's \"selector\"", out);
+    else
+        cgw_cure_link(condition, what, out);
 }
 
 bool cgw_condition_is(pn_condition_t *condition, const char *name)

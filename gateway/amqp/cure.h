@@ -10,4 +10,6 @@ void cgw_cure_connection(pn_condition_t *condition, const cgw_broker *broker, co
                          bool was_open, cgw_error *out);
 /* For a link, its session or one message. `what` says what happened, as in "the broker refused X". */
 void cgw_cure_link(pn_condition_t *condition, const char *what, cgw_error *out);
+/* The same for a link that has a selector. */
+void cgw_cure_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out);
 bool cgw_condition_is(pn_condition_t *condition, const char *name);

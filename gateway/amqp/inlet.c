@@ -195,7 +195,10 @@ static void lost(cgw_link *link, pn_condition_t *why)
     cgw_error what, fault;
     cgw_fail(&what, "the broker %s the link to %s", self->state == ATTACHED ? "ended" : "refused",
              self->address ? self->address : "a temporary queue for replies");
-    cgw_cure_link(why, what.text, &fault);
+    if (self->selector)
+        cgw_cure_selecting_link(why, what.text, &fault);
+    else
+        cgw_cure_link(why, what.text, &fault);
     fail(self, &(cgw_fault){.text = fault.text});
 }
 
