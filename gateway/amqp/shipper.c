@@ -8,7 +8,9 @@
 
 enum {
     OUTLETS_MAX = 1000,
-    IN_FLIGHT_MAX = 1 << 16, /* on one link, should a broker give credit but no outcomes */
+    /* Bytes on one link. Proton buffers without limit for a broker that gave credit and stopped reading. */
+    IN_FLIGHT_MAX = 16 << 20,
+    DELIVERY_OVERHEAD = 512,
     IDLE_MS = 30000,
 };
 
@@ -16,7 +18,7 @@ enum {
 typedef struct cgw_dispatch {
     cgw_list link;
     cgw_shipment *shipment; /* NULL once recalled */
-    bool sent;
+    size_t weight;          /* 0 until it is sent */
 } dispatch;
 
 struct cgw_shipper {
@@ -33,6 +35,7 @@ typedef struct {
     char *key, *address;
     const char *capability;
     cgw_list waiting, in_flight;
+    size_t in_flight_weight;
     bool checking; /* `link` is a receiver for now, to learn whether the queue exists */
     bool attached, has_sent;
     bool idle; /* nothing was sent for a whole turn of the timer */
@@ -49,11 +52,6 @@ static void conclude(dispatch *self, cgw_fate fate, const cgw_fault *fault)
         shipment->dispatch = NULL;
         shipment->done(shipment, fate, fault);
     }
-}
-
-static dispatch *first_of(cgw_list *list)
-{
-    return cgw_list_is_empty(list) ? NULL : CGW_OWNER(list->next, dispatch, link);
 }
 
 static void conclude_all(cgw_list *list, cgw_fate fate, const cgw_fault *fault)
@@ -133,13 +131,29 @@ static void transmit(outlet *self, dispatch *next)
     pn_delivery_set_context(cgw_link_new_delivery(&self->link, &uplink->sessions), next);
     pn_link_send(self->link.pn, loop->encoded.start, (size_t)size);
     pn_link_advance(self->link.pn);
-    next->sent = self->has_sent = self->busy = true;
+    next->weight = (size_t)size + DELIVERY_OVERHEAD;
+    self->in_flight_weight += next->weight;
+    self->has_sent = self->busy = true;
     move_before(next, &self->in_flight);
 }
 
 static bool can_send(const outlet *self)
 {
-    return pn_link_credit(self->link.pn) > 0 && pn_link_unsettled(self->link.pn) < IN_FLIGHT_MAX;
+    return pn_link_credit(self->link.pn) > 0 && self->in_flight_weight < IN_FLIGHT_MAX;
+}
+
+static void send_waiting(outlet *self)
+{
+    while (!cgw_list_is_empty(&self->waiting)) {
+        bool is_dry_run = CGW_OWNER(self->waiting.next, dispatch, link)->shipment->form == CGW_FORM_NONE;
+        if (!is_dry_run && !can_send(self))
+            return;
+        dispatch *next = CGW_OWNER(cgw_list_shift(&self->waiting), dispatch, link);
+        if (is_dry_run)
+            conclude(next, CGW_TAKEN, NULL);
+        else
+            transmit(self, next);
+    }
 }
 
 static bool is_empty(const outlet *self)
@@ -154,14 +168,8 @@ static void outlet_work(cgw_agent *agent)
         attach(self);
         return;
     }
-    for (dispatch *next; self->attached && (next = first_of(&self->waiting));) {
-        if (next->shipment->form == CGW_FORM_NONE)
-            conclude(next, CGW_TAKEN, NULL);
-        else if (can_send(self))
-            transmit(self, next);
-        else
-            break;
-    }
+    if (self->attached)
+        send_waiting(self);
     if (is_empty(self) && (self->idle || agent->uplink->retiring))
         close_outlet(self, CGW_FATE_UNKNOWN, NULL);
 }
@@ -223,6 +231,7 @@ static void moved(cgw_link *link, pn_delivery_t *delivery)
     dispatch *sent = delivery ? pn_delivery_get_context(delivery) : NULL;
     if (!sent || (!pn_delivery_settled(delivery) && pn_delivery_remote_state(delivery) < PN_ACCEPTED))
         return;
+    self->in_flight_weight -= sent->weight;
     take_outcome(sent, delivery, self->agent.uplink->dialect);
     pn_delivery_set_context(delivery, NULL);
     pn_delivery_settle(delivery);
@@ -357,7 +366,7 @@ cgw_fate cgw_shipper_recall(cgw_shipment *shipment)
     dispatch *self = shipment->dispatch;
     shipment->dispatch = NULL;
     self->shipment = NULL;
-    if (self->sent)
+    if (self->weight)
         return CGW_FATE_UNKNOWN;
     conclude(self, CGW_NOT_TAKEN, NULL);
     return CGW_NOT_TAKEN;

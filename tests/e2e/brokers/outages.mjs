@@ -5,11 +5,13 @@ import assert from 'node:assert/strict';
 import {
   assertOk,
   assertRefused,
+  errorCode,
   freePort,
   HOST,
   NOTICES,
   openSession,
   openSubscriber,
+  range,
   startRelay,
 } from '../lib/index.mjs';
 import { openCometD, openFaye } from '../lib/stock.mjs';
@@ -45,6 +47,18 @@ scenario('a publish whose outcome never comes fails with 504', async (t, { id, p
   assertRefused(await writer.tryPublish('/orders', 'unknown'), 504);
   relay.cut();
   assert.deepEqual(await (await peer.listen({ queue: id })).receive(2), ['first', 'unknown']);
+});
+
+scenario('a broker that gives no outcomes is sent 16 MiB and no more', async (t, { id, start }) => {
+  const relay = await startRelay(t, broker);
+  const gateway = await start([{ channel: '/void', topic: id, publish: 'anyone' }], { main: { url: relay.url } });
+  const writers = await Promise.all(range(18, () => openSession(t, gateway)));
+  await writers[0].publish('/void', 'first');
+
+  relay.loseResponses();
+  const replies = await Promise.all(writers.map((writer) => writer.tryPublish('/void', 'x'.repeat(999_000))));
+  relay.cut();
+  assert.deepEqual(replies.map(errorCode).sort(), [503, ...range(17, () => 504)]);
 });
 
 scenario('a silent broker is noticed, and replaced by a new connection', async (t, { id, peer, start }) => {
