@@ -24,6 +24,13 @@ static bool is_type(cgw_span type, const char *name)
     return type.len == strlen(name) && ends_with(type, name);
 }
 
+bool cgw_body_is_typed_as_text(const char *content_type, size_t type_len)
+{
+    cgw_span type = media_type(content_type, type_len);
+    return (type.len > strlen("text/") && strncasecmp(type.at, "text/", strlen("text/")) == 0) ||
+           ends_with(type, "json") || ends_with(type, "xml") || ends_with(type, "script");
+}
+
 static cgw_body_form guess(cgw_span type, cgw_body_content content)
 {
     if (is_type(type, "application/json") || ends_with(type, "+json"))

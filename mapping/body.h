@@ -30,5 +30,7 @@ cgw_body_form cgw_body_to_client(cgw_body_mode mode, const char *content_type, s
                                  cgw_body_content content);
 /* `content` describes a client's data, so it is one of the JSON kinds. */
 cgw_body_form cgw_body_to_broker(cgw_body_mode mode, cgw_body_content content);
+/* Whether a JMS broker would make a TextMessage of a body with this type. */
+bool cgw_body_is_typed_as_text(const char *content_type, size_t type_len);
 /* The kind of a valid JSON value, from its first byte. */
 cgw_body_content cgw_body_json_content(char first);

@@ -9,13 +9,13 @@
  * session ends, and ends the session of any link that it refuses, so nothing shares one there. */
 static const cgw_dialect dialects[] = {
     [CGW_DIALECT_ACTIVEMQ] = {CGW_DIALECT_ACTIVEMQ, "activemq", ">", .own_sessions = 24, .selectors = true,
-                              .finds_durable = true, .keeps_released = true},
+                              .finds_durable = true, .keeps_released = true, .java_text = true},
     [CGW_DIALECT_ARTEMIS] = {CGW_DIALECT_ARTEMIS, "artemis", "#", .own_sessions = 24, .selectors = true,
                              .finds_durable = true},
     [CGW_DIALECT_RABBITMQ3] = {CGW_DIALECT_RABBITMQ3, "rabbitmq3", "#", .own_sessions = 30000,
                                .fragile = true, .subject_is_key = true, .batch_credit = true},
     [CGW_DIALECT_RABBITMQ4] = {CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true,
-                               .fragile = true},
+                               .fragile = true, .slow_to_end = true},
     [CGW_DIALECT_GENERIC] = {CGW_DIALECT_GENERIC, "generic", NULL, .own_sessions = 24, .selectors = true},
 };
 
@@ -160,7 +160,9 @@ void cgw_dialect_source(const cgw_dialect *dialect, const cgw_terminus *terminus
         break;
     default:
         put_pattern(&write.link, dialect, terminus->address);
-        out->capability = topic ? "topic" : "queue";
+        /* Asked for a "queue", Artemis would make ADDRESS::QUEUE anycast, and a topic would never fill it. */
+        if (dialect->id != CGW_DIALECT_ARTEMIS || !strstr(terminus->address, "::"))
+            out->capability = topic ? "topic" : "queue";
     }
 }
 

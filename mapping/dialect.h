@@ -25,6 +25,8 @@ typedef struct {
     bool keeps_released; /* a released message stays with its link until that link closes */
     bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
     bool batch_credit;   /* credit is exact only if each grant is used up before the next */
+    bool java_text;      /* a data section of text may come in Java's modified UTF-8 */
+    bool slow_to_end;    /* it ignores a session begun on a channel just ended, which proton reuses at once */
 } cgw_dialect;
 
 typedef enum {

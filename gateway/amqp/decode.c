@@ -196,6 +196,42 @@ static cgw_text correlation_of(cgw_decoder *self)
     return id_of(value, &self->correlation_id);
 }
 
+/* Java writes a NUL as two bytes, and a character past U+FFFF as two surrogates of three bytes each. */
+static void add_java_text(cgw_buf *out, cgw_text text)
+{
+    const uint8_t *at = (const uint8_t *)text.at, *end = at + text.len;
+    while (at < end) {
+        if (end - at >= 2 && at[0] == 0xc0 && at[1] == 0x80) {
+            cgw_buf_putc(out, '\0');
+            at += 2;
+        } else if (end - at >= 6 && at[0] == 0xed && at[1] >> 4 == 0xa && at[3] == 0xed &&
+                   at[4] >> 4 == 0xb) {
+            unsigned plane = (at[1] & 0xfU) + 1;
+            uint8_t utf8[] = {(uint8_t)(0xf0 | plane >> 2),
+                              (uint8_t)(0x80 | (plane & 3) << 4 | (at[2] >> 2 & 0xf)),
+                              (uint8_t)(0x80 | (at[2] & 3) << 4 | (at[4] & 0xf)), at[5]};
+            cgw_buf_add(out, CGW_KEY(utf8));
+            at += 6;
+        } else {
+            cgw_buf_putc(out, (char)*at++);
+        }
+    }
+}
+
+/* Once Classic has stored a text, or given it to an OpenWire consumer, it sends on Java's bytes for it. */
+static void mend_text(cgw_decoder *self)
+{
+    cgw_arrival *arrival = &self->arrival;
+    if (arrival->as != CGW_ARRIVED_BYTES ||
+        !cgw_body_is_typed_as_text(arrival->content_type.at, arrival->content_type.len) ||
+        cgw_text_is_utf8(arrival->body))
+        return;
+    self->mended.len = 0;
+    add_java_text(&self->mended, arrival->body);
+    if (cgw_text_is_utf8(cgw_buf_text(&self->mended)))
+        arrival->body = cgw_buf_text(&self->mended);
+}
+
 static bool decode(cgw_arrival *arrival)
 {
     cgw_decoder *self = CGW_OWNER(arrival, cgw_decoder, arrival);
@@ -207,6 +243,8 @@ static bool decode(cgw_arrival *arrival)
     for (cgw_text rest = self->bytes; rest.len;)
         if (!cgw_amqp_read(&rest, &value) || !read_section(self, value))
             return false;
+    if (self->dialect->java_text)
+        mend_text(self);
 
     cgw_origin origin = {.to = string_of(&self->found.to, &self->to),
                          .subject = string_of(&self->found.subject, &self->subject),
@@ -256,8 +294,9 @@ cgw_arrival *cgw_decoder_load(cgw_decoder *decoder, cgw_text bytes, const cgw_di
 
 void cgw_decoder_free(cgw_decoder *decoder)
 {
-    cgw_buf *buffers[] = {&decoder->body,    &decoder->id,          &decoder->correlation_id, &decoder->to,
-                          &decoder->subject, &decoder->routing_key, &decoder->exchange};
+    cgw_buf *buffers[] = {&decoder->body,     &decoder->id,      &decoder->correlation_id,
+                          &decoder->to,       &decoder->subject, &decoder->routing_key,
+                          &decoder->exchange, &decoder->mended};
     for (size_t i = 0; i < CGW_COUNT(buffers); i++)
         cgw_buf_free(buffers[i]);
 }

@@ -21,7 +21,7 @@ typedef struct {
         uint64_t body_code;
         unsigned data_count, sequence_count;
     } found;
-    cgw_buf body, id, correlation_id, to, subject, routing_key, exchange;
+    cgw_buf body, mended, id, correlation_id, to, subject, routing_key, exchange;
 } cgw_decoder;
 
 /* Reads nothing yet: the arrival's `decode` does. Borrows its arguments. A value whose JSON would be longer

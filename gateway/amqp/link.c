@@ -9,6 +9,7 @@ enum {
 };
 
 typedef struct {
+    cgw_sessions *sessions;
     cgw_list in_all;
     pn_session_t *pn;
     cgw_list links;
@@ -18,7 +19,8 @@ typedef struct {
 
 void cgw_sessions_init(cgw_sessions *sessions, pn_connection_t *connection, const cgw_dialect *dialect)
 {
-    *sessions = (cgw_sessions){.connection = connection, .dialect = dialect};
+    *sessions =
+        (cgw_sessions){.connection = connection, .dialect = dialect, .keeps_empty = dialect->slow_to_end};
     cgw_list_init(&sessions->all);
 }
 
@@ -27,19 +29,44 @@ static session *session_of(pn_link_t *link)
     return pn_session_get_context(pn_link_session(link));
 }
 
-static session *begin_session(cgw_sessions *sessions, bool own, bool sends)
+static void set_own(session *self, bool own)
+{
+    self->sessions->own_count += (unsigned)own - self->own;
+    self->own = own;
+}
+
+static session *find_unused(cgw_sessions *sessions)
+{
+    CGW_LIST_EACH (at, &sessions->all) {
+        session *each = CGW_OWNER(at, session, in_all);
+        if (!each->handles && !each->ending)
+            return each;
+    }
+    return NULL;
+}
+
+static session *begin_session(cgw_sessions *sessions)
 {
     pn_transport_t *transport = pn_connection_transport(sessions->connection);
     if (sessions->count > pn_transport_get_channel_max(transport))
         return NULL;
     session *self = CGW_NEW(session);
-    *self = (session){.pn = pn_session(sessions->connection), .own = own, .sends = sends};
+    *self = (session){.sessions = sessions, .pn = pn_session(sessions->connection)};
     cgw_list_init(&self->links);
     cgw_list_append(&sessions->all, &self->in_all);
     sessions->count++;
-    sessions->own_count += own;
     pn_session_set_context(self->pn, self);
     pn_session_open(self->pn);
+    return self;
+}
+
+static session *empty_session(cgw_sessions *sessions, bool own, bool sends)
+{
+    session *self = sessions->keeps_empty ? find_unused(sessions) : NULL;
+    if (!self && !(self = begin_session(sessions)))
+        return NULL;
+    set_own(self, own);
+    self->sends = sends;
     return self;
 }
 
@@ -50,14 +77,14 @@ static session *choose_session(cgw_sessions *sessions, cgw_link_plan plan)
     /* A named link may have a predecessor that is still detaching, which proton would take it for. */
     if (plan.name ||
         sessions->own_count < sessions->dialect->own_sessions + (plan.risky ? RISKY_SESSIONS : 0))
-        return begin_session(sessions, true, plan.sends);
+        return empty_session(sessions, true, plan.sends);
     CGW_LIST_EACH (at, &sessions->all) {
         session *shared = CGW_OWNER(at, session, in_all);
         if (!shared->own && !shared->ending && shared->sends == plan.sends &&
             shared->handles < LINKS_PER_SESSION)
             return shared;
     }
-    return begin_session(sessions, false, plan.sends);
+    return empty_session(sessions, false, plan.sends);
 }
 
 bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
@@ -102,7 +129,7 @@ static void part(cgw_link *link)
 
 static void end_if_empty(session *self)
 {
-    if (self->ending || !cgw_list_is_empty(&self->links))
+    if (self->ending || self->sessions->keeps_empty || !cgw_list_is_empty(&self->links))
         return;
     self->ending = true;
     pn_session_close(self->pn);
@@ -138,7 +165,8 @@ static void link_ended(pn_link_t *pn, bool closed)
         link->calls->lost(link, pn_link_remote_condition(pn));
     }
     if (carrier && !carrier->ending) { /* otherwise it is freed with its session */
-        carrier->handles--;
+        if (--carrier->handles == 0)
+            set_own(carrier, false);
         free_link(pn);
     }
 }
@@ -148,7 +176,7 @@ static void free_session(cgw_sessions *sessions, session *self)
     pn_session_set_context(self->pn, NULL);
     cgw_list_remove(&self->in_all);
     sessions->count--;
-    sessions->own_count -= self->own;
+    set_own(self, false);
     free(self);
 }
 
@@ -188,6 +216,15 @@ void cgw_sessions_handle(cgw_sessions *sessions, pn_event_t *event)
         link_ended(pn, type == PN_LINK_REMOTE_CLOSE);
     else if (type == PN_SESSION_REMOTE_CLOSE)
         session_ended(sessions, pn_event_session(event));
+}
+
+void cgw_sessions_wind_up(cgw_sessions *sessions)
+{
+    if (!sessions->keeps_empty)
+        return;
+    sessions->keeps_empty = false;
+    CGW_LIST_EACH (at, &sessions->all)
+        end_if_empty(CGW_OWNER(at, session, in_all));
 }
 
 void cgw_sessions_forget(cgw_sessions *sessions)

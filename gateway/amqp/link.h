@@ -15,6 +15,7 @@ typedef struct {
     cgw_list all;
     unsigned count, own_count;
     uint64_t last_name;
+    bool keeps_empty; /* a session that has no links is kept for the next one, instead of ended */
 } cgw_sessions;
 
 typedef struct cgw_link cgw_link;
@@ -57,5 +58,7 @@ pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions);
 void cgw_sessions_init(cgw_sessions *sessions, pn_connection_t *connection, const cgw_dialect *dialect);
 /* Takes any event of the connection, and acts on those of sessions, links and deliveries. */
 void cgw_sessions_handle(cgw_sessions *sessions, pn_event_t *event);
+/* From now on a session ends with its last link, so that `count` comes down to 0. */
+void cgw_sessions_wind_up(cgw_sessions *sessions);
 /* The connection is gone: every link is over, without a call. */
 void cgw_sessions_forget(cgw_sessions *sessions);

@@ -226,7 +226,7 @@ static void closed(cgw_uplink *self, pn_transport_t *transport)
     cgw_error why;
     if (self->timed_out)
         cgw_fail(&why, "no answer in time; check the \"url\", any firewall between, and that the port speaks "
-                       "AMQP 1.0");
+                       "AMQP 1.0 (usually 5672), since one for OpenWire alone may stay silent");
     else
         cgw_cure_connection(condition, self->broker, current_url(self), was_open, &why);
     bool unreached = !was_open && (self->timed_out || cgw_condition_is(condition, "proton:io"));
@@ -283,7 +283,10 @@ static void run_agents(cgw_uplink *self)
 void cgw_uplink_flush(cgw_uplink *uplink)
 {
     run_agents(uplink);
-    if (uplink->retiring && uplink->dialect && uplink->sessions.count == 0)
+    if (!uplink->retiring || !uplink->dialect)
+        return;
+    cgw_sessions_wind_up(&uplink->sessions);
+    if (uplink->sessions.count == 0)
         pn_connection_close(uplink->pn);
 }
 

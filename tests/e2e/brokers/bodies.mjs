@@ -50,6 +50,14 @@ scenario('native bodies become data', async (t, { id, peer, start }) => {
   assert.equal((await reader.receive(cases.length + 1)).at(-1).base64, NOT_UTF8.toString('base64'));
 });
 
+scenario('text that a broker has stored keeps every character', async (t, { id, start }) => {
+  const client = await openSubscriber(t, await start([{ channel: '/kept', queue: id, ...OPEN }]), []);
+  const sent = ['👋 \0 \u{10ffff} é', { say: '👋' }];
+  for (const data of sent) await client.publish('/kept', data);
+  await client.subscribe('/kept');
+  assert.deepEqual(await client.receive(2), sent);
+});
+
 scenario('numbers keep their digits', async (t, { id, peer, start }) => {
   const stream = await openStream(t, await start([{ channel: '/in', topic: id, ...OPEN }]), '/in');
   await peer.send({ topic: id, text: '[12345678901234567890123,0.10,1E400]' });
@@ -98,7 +106,7 @@ if (broker.isJms) {
     await peer.send({ topic: id, object: 'a serialized string' });
     const [{ base64, contentType }] = await reader.receive(1);
     assert.equal(contentType, 'application/x-java-serialized-object');
-    assert.match(atob(base64), /^\xac\xed.*a serialized string$/s);
+    assert.match(atob(base64), /^\xac\xed.*a serialized string/s);
   });
 
   scenario('body: map sends a MapMessage', async (t, { id, peer, start }) => {

@@ -82,22 +82,17 @@ scenario('an expired message is not replayed', async (t, { id, peer, start }) =>
 });
 
 /** Sets up a queue that copies a topic, as each broker's operator would. Resolves to the route's keys. */
-async function bindQueue(t, peer, id) {
+async function bindQueue(peer, id) {
   if (broker.dialect === 'activemq')
     return { topic: `VirtualTopic.${id}`, source_queue: `Consumer.{instance}.VirtualTopic.${id}` };
-  if (broker.dialect === 'artemis') {
-    const operator = await broker.openPeer(t);
-    await operator.listen({ topic: `${id}::${id}.gw-0` });
-    await operator.close();
-    return { topic: id, source_queue: `${id}::${id}.{instance}` };
-  }
+  if (broker.dialect === 'artemis') return { topic: id, source_queue: `${id}::${id}.{instance}` };
   await peer.declare(`${id}.gw-0`, { topic: id });
   return { topic: id, source_queue: `${id}.{instance}` };
 }
 
 scenario('source_queue feeds every subscriber, with what came while the gateway was stopped', async (t, stage) => {
   const { id, peer, start } = stage;
-  const route = { channel: '/news', ...(await bindQueue(t, peer, id)), persistence: 'durable', subscribe: 'anyone' };
+  const route = { channel: '/news', ...(await bindQueue(peer, id)), persistence: 'durable', subscribe: 'anyone' };
   const gateway = await start([route], { instance: 'gw-0' });
   const cursor = await firstCursor(t, gateway, peer, route.topic);
 
@@ -110,13 +105,14 @@ scenario('source_queue feeds every subscriber, with what came while the gateway 
   for (const reader of readers) assert.deepEqual(await reader.receive(2), ['meanwhile', 'live']);
 });
 
-async function assertForgotten(t, gateway, peer, topic) {
+/** `history` is what the gateway should still have in its own store. */
+async function assertForgotten(t, gateway, peer, topic, history) {
   await peer.send({ topic, text: 'nobody keeps this' });
   await gateway.start();
   await brokerIsUp(gateway);
   const reader = await replayFrom(t, gateway, ALL_RETAINED);
   await peer.send({ topic, text: 'last' });
-  assert.deepEqual(await reader.receiveThrough('last'), ['first', 'last']);
+  assert.deepEqual(await reader.receiveThrough('last'), [...history, 'last']);
 }
 
 if (broker.dialect === 'rabbitmq3') {
@@ -126,13 +122,13 @@ if (broker.dialect === 'rabbitmq3') {
     assertRefused(await (await openSession(t, gateway)).trySubscribe('/news'), 503);
   });
 } else {
-  scenario('forget deletes the durable subscription', async (t, { id, peer, start, durableRoute }) => {
+  scenario('forget deletes the subscription and its history', async (t, { id, peer, start, durableRoute }) => {
     const gateway = await start([await durableRoute(id)]);
     await firstCursor(t, gateway, peer, id);
     await gateway.stop();
     const { status, output } = await gateway.run('forget', '/news');
     assert.equal(status, 0, output);
-    await assertForgotten(t, gateway, peer, id);
+    await assertForgotten(t, gateway, peer, id, []);
   });
 
   scenario(
@@ -144,7 +140,7 @@ if (broker.dialect === 'rabbitmq3') {
       await gone.stop();
       const { status, output } = await (await prepare(routes)).run('forget', '--instance', `${id}-gone`, '/news');
       assert.equal(status, 0, output);
-      await assertForgotten(t, gone, peer, id);
+      await assertForgotten(t, gone, peer, id, ['first']);
     },
   );
 

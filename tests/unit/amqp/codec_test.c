@@ -165,6 +165,44 @@ TEST(a_few_bytes_cannot_ask_for_endless_work)
     cgw_buf_free(&nested);
 }
 
+static const char *through_classic(const char *content_type, const char *body)
+{
+    cgw_shipment shipment = {.form = CGW_FORM_BYTES, .body = cgw_text_of(body), .content_type = content_type};
+    return string_of(there_and_back(CGW_DIALECT_ACTIVEMQ, shipment)->body);
+}
+
+TEST(only_text_in_javas_utf8_is_mended)
+{
+    const char *wave = "a\xED\xA0\xBD\xED\xB1\x8B", *half = "\xC0\x80\xED\xA0\xBD\xED\xB1";
+    assert_string_equal(through_classic("text/plain", wave), "a\xF0\x9F\x91\x8B");
+    assert_string_equal(through_classic("application/json", "\xED\xAF\xBF\xED\xBF\xBF"), "\xF4\x8F\xBF\xBF");
+    assert_string_equal(through_classic("image/png", wave), wave);
+    assert_string_equal(through_classic(NULL, wave), wave);
+    assert_string_equal(through_classic("text/plain", half), half);
+}
+
+TEST(an_id_may_have_1024_bytes)
+{
+    char id[1026] = "";
+    memset(id, 'i', 1025);
+    cgw_shipment shipment = {.id = id + 1, .form = CGW_FORM_TEXT, .body = CGW_TEXT("x")};
+    assert_int_equal(there_and_back(CGW_DIALECT_GENERIC, shipment)->id.len, 1024);
+    shipment.id = id;
+    assert_null(there_and_back(CGW_DIALECT_GENERIC, shipment)->id.at);
+}
+
+TEST(a_value_may_be_127_deep)
+{
+    for (int depth = 127; depth <= 128; depth++) {
+        pn_message_t *message = pn_message();
+        for (int level = 0; level < depth; level++) {
+            pn_data_put_list(pn_message_body(message));
+            pn_data_enter(pn_message_body(message));
+        }
+        assert_int_equal(decode_as(CGW_DIALECT_GENERIC, encode(message)) != NULL, depth == 127);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +213,9 @@ int main(void)
         cmocka_unit_test(several_sections_make_one_body),
         cmocka_unit_test(a_message_that_is_cut_short_is_malformed),
         cmocka_unit_test(a_few_bytes_cannot_ask_for_endless_work),
+        cmocka_unit_test(only_text_in_javas_utf8_is_mended),
+        cmocka_unit_test(an_id_may_have_1024_bytes),
+        cmocka_unit_test(a_value_may_be_127_deep),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     cgw_decoder_free(&decoder);
