@@ -10,7 +10,7 @@ enum { JMS_QUEUE, JMS_TOPIC, JMS_TEMPORARY_QUEUE };
 
 static pn_bytes_t bytes_of(const char *string)
 {
-    return pn_bytes(strlen(string), string);
+    return pn_bytes(cgw_text_of(string).len, string);
 }
 
 static void put_string(pn_data_t *data, cgw_text json)

@@ -206,7 +206,7 @@ void cgw_switchboard_free(cgw_switchboard *board)
     static cgw_switchboard_calls no_calls;
     board->calls = &no_calls;
     cgw_switchboard_keep_only(board, NULL);
-    prepare_lines(board);
+    cgw_switchboard_interrupt(board); /* with no connection open, nothing else would end the first turn */
     while (!cgw_list_is_empty(&board->lines))
         cgw_switchboard_turn(board, CGW_NEVER);
     cgw_loop *loop = &board->loop;

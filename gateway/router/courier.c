@@ -93,20 +93,27 @@ static void free_publish(publish *self)
     free(self);
 }
 
-static void conclude(publish *self, cgw_refusal outcome)
+/* The broker has the request, so only what its replies need is kept. */
+static void await_replies(publish *self)
 {
     cgw_router *router = self->courier->router;
-    post_outcome(router, self->letter, outcome);
-    if (outcome.code || !self->call_ends_ms) {
-        free_publish(self);
-        return;
-    }
+    post_outcome(router, self->letter, success);
     self->stage = CALLING;
     cgw_packing_free(&self->packing);
     free(self->letter->publish.data);
     self->letter->publish.data = NULL;
     set_weight(self, sizeof *self);
     cgw_timer_set(&router->timers, &self->timer, self->call_ends_ms);
+}
+
+static void conclude(publish *self, cgw_refusal outcome)
+{
+    if (!outcome.code && self->call_ends_ms) {
+        await_replies(self);
+        return;
+    }
+    post_outcome(self->courier->router, self->letter, outcome);
+    free_publish(self);
 }
 
 static cgw_refusal outcome_of(cgw_fate fate)
@@ -309,7 +316,7 @@ static void receive_reply(cgw_consumer *consumer, cgw_arrival *arrival)
         return;
     if (call->stage == SENDING) { /* the reply has overtaken the outcome, and proves it */
         tap->lane->router->wire->recall(&call->packing.shipment);
-        conclude(call, success);
+        await_replies(call);
     }
     draft.channel = call->letter->publish.channel;
     draft.reply_id = cgw_text_of(call->letter->publish.reply_id);

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "templates.h"
@@ -91,6 +92,15 @@ TEST(addresses_and_selectors_have_a_longest_length)
     assert_refused((cgw_templates){"/a", "a", selector}, CGW_IN_SELECTOR, "longer than 4096");
 }
 
+TEST(a_variable_may_have_200_bytes_and_no_more)
+{
+    char channel[210];
+    (void)snprintf(channel, sizeof channel, "/{v%0199d}", 0);
+    cgw_mapping_free(must_map(channel, NULL, NULL));
+    (void)snprintf(channel, sizeof channel, "/{v%0200d}", 0);
+    assert_refused((cgw_templates){.channel = channel}, CGW_IN_CHANNEL, "is no variable");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +109,7 @@ int main(void)
         cmocka_unit_test(a_selector_that_a_value_could_widen_is_refused),
         cmocka_unit_test(a_template_may_have_32_segments_and_no_more),
         cmocka_unit_test(addresses_and_selectors_have_a_longest_length),
+        cmocka_unit_test(a_variable_may_have_200_bytes_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -124,6 +124,40 @@ TEST(a_request_waits_for_the_reply_queue)
     expect_wire("send second");
 }
 
+static void publish_with_long_header(const char *name, int len)
+{
+    char *headers = cgw_format("{\"%s\":\"%0*d\"}", name, len, 0);
+    publish_with_headers("/t", headers);
+    free(headers);
+}
+
+TEST(headers_may_have_16_kib_and_a_jms_header_255_bytes)
+{
+    start("{channel: /t, topic: t, publish: anyone, headers: {to_broker: [a, JMSType]}}");
+    for (int past = 0; past <= 1; past++) {
+        publish_with_long_header("JMSType", 255 + past);
+        publish_with_long_header("a", (16 << 10) - (int)strlen("{\"a\":\"\"}") + past);
+        expect_workers(past ? "1 outcome 400; 1 outcome 400" : "");
+    }
+    expect_wire("send t; send t");
+}
+
+TEST(publishes_are_refused_while_128_mib_wait)
+{
+    start(ORDERS);
+    size_t size = (64 << 20) - 4096;
+    char *large = memset(cgw_alloc(size + 1), '1', size);
+    publish(1, 0, "/o", "o", large);
+    publish(2, 0, "/o", "o", large);
+    publish(3, 0, "/o", "o", large + size - 8192);
+    free(large);
+    publish(4, 0, "/o", "o", "0");
+    expect_workers("4 outcome 503");
+    finish_shipment(2, CGW_TAKEN);
+    publish(5, 0, "/o", "o", "0");
+    expect_workers("3 outcome 0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +169,8 @@ int main(void)
         STAGED(a_reply_that_overtakes_the_outcome_stands_for_it),
         STAGED(an_unanswered_call_fails_at_its_own_time_out),
         STAGED(a_request_waits_for_the_reply_queue),
+        STAGED(headers_may_have_16_kib_and_a_jms_header_255_bytes),
+        STAGED(publishes_are_refused_while_128_mib_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

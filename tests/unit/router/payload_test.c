@@ -89,12 +89,36 @@ TEST(any_bytes_survive_base64_there_and_back)
     }
 }
 
+static bool is_packed(cgw_body_mode mode, cgw_buf *data)
+{
+    cgw_buf space = {0};
+    bool packed = !cgw_payload_to_broker(mode, cgw_buf_text(data), &space, &(cgw_shipment){0});
+    cgw_buf_free(&space);
+    cgw_buf_free(data);
+    return packed;
+}
+
+TEST(a_map_may_have_30000_values_and_a_content_type_255_bytes)
+{
+    for (int past = 0; past <= 1; past++) {
+        cgw_buf data = {0};
+        cgw_buf_puts(&data, "{\"a\":[0");
+        for (int values = 3; values < 30000 + past; values++)
+            cgw_buf_puts(&data, ",0");
+        cgw_buf_puts(&data, "]}");
+        assert_int_equal(is_packed(CGW_BODY_MAP, &data), !past);
+        cgw_buf_printf(&data, BYTES("", "%0*d"), 255 + past, 0);
+        assert_int_equal(is_packed(CGW_BODY_BASE64, &data), !past);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bodies_follow_the_table),
         cmocka_unit_test(publishes_follow_the_table),
         cmocka_unit_test(any_bytes_survive_base64_there_and_back),
+        cmocka_unit_test(a_map_may_have_30000_values_and_a_content_type_255_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -160,6 +160,7 @@ void start(const char *routes)
                             wire_settle,  wire_send, wire_recall};
     cgw_log_configure(CGW_LOG_ERROR, CGW_LOG_TEXT);
     stage = (stage_state){.post = cgw_post_new(2),
+                          .recalled = CGW_NOT_TAKEN,
                           .now = {1000000, 1700000000000},
                           .dialect = cgw_dialect_get(CGW_DIALECT_ACTIVEMQ)};
     receipt_count = 0;
