@@ -6,14 +6,23 @@ import net from 'node:net';
 import { pipeline } from 'node:stream';
 import tls from 'node:tls';
 
-import { defer, freePort, HOST, makeCertificate, openSubscriber, prepareGateway, startRelay } from '../lib/index.mjs';
+import {
+  assertRefused,
+  defer,
+  freePort,
+  HOST,
+  makeCertificate,
+  openSubscriber,
+  prepareGateway,
+  startRelay,
+} from '../lib/index.mjs';
 import { broker, brokerIsUp, onceAvailable, OPEN, scenario } from './stage.mjs';
 
 const feed = (topic) => [{ channel: '/feed', topic, ...OPEN }];
 
-/** TLS in front of the broker, for the name localhost. Resolves to its URL and its certificate's file. */
-async function terminateTls(scope) {
-  const { cert, key, certFile } = await makeCertificate(scope);
+/** TLS in front of the broker, by default for localhost. Resolves to its URL and its certificate's file. */
+async function terminateTls(scope, certificate) {
+  const { cert, key, certFile } = await makeCertificate(scope, certificate);
   const server = tls.createServer({ cert, key }, (secure) => {
     pipeline(secure, net.connect(broker.port, HOST), secure, () => {});
   });
@@ -55,6 +64,17 @@ scenario('amqps refuses a certificate from an unknown authority', async (t, { id
   assert.match(await complaintOf(await prepare(feed(id), { main: { url } }), /certificate/), /\bca\b/);
 });
 
+scenario('amqps refuses a trusted certificate for another name, or for an address', async (t, { id, prepare }) => {
+  const misnamed = await terminateTls(t, { names: ['DNS:other.example'] });
+  await complaintOf(await prepare(feed(id), { main: misnamed }), /another name/);
+  const { url, ca } = await terminateTls(t);
+  await complaintOf(await prepare(feed(id), { main: { url: url.replace('localhost', HOST), ca } }), /never an IP/);
+});
+
+scenario('amqps to a plain port is named as the mistake', async (_, { id, prepare }) => {
+  await complaintOf(await prepare(feed(id), { main: { url: `amqps://localhost:${broker.port}` } }), /TLS/);
+});
+
 scenario('a wrong password is named as the cause, and not shown', async (_, { id, prepare }) => {
   const gateway = await prepare(feed(id), { main: { password: 'not-the-right-one' } });
   await complaintOf(gateway, /password/);
@@ -86,5 +106,27 @@ if (broker.isJms) {
   scenario('the OpenWire port, given for AMQP, is named as the mistake', async (_, { id, prepare }) => {
     const gateway = await prepare(feed(id), { main: { url: `amqp://${HOST}:${broker.openWirePort}` } });
     assert.match(await complaintOf(gateway, /OpenWire/), /5672/);
+  });
+} else {
+  scenario("the manual's permissions are enough, and a missing one costs only its route", async (t, stage) => {
+    const { id, peer, start } = stage;
+    await peer.channel.assertExchange(id, 'topic');
+    const routes = [
+      ...feed(id),
+      { channel: '/jobs', queue: `allowed.${id}`, ...OPEN },
+      { channel: '/service/quote', queue: `${id}.quotes`, reply: { timeout: '10s' }, publish: 'anyone' },
+      { channel: '/unread', queue: id, ...OPEN },
+      { channel: '/unwritten', topic: id, exchange: id, publish: 'anyone' },
+    ];
+    const gateway = await start(routes, { main: { user: 'narrow', password: 'narrow' } });
+    await peer.answer(`${id}.quotes`);
+    const client = await openSubscriber(t, gateway, ['/feed', '/jobs']);
+
+    assertRefused(await client.tryPublish('/unwritten', 'x'), 503);
+    assertRefused(await client.trySubscribe('/unread'), 503);
+    for (const route of ['/unwritten', '/unread']) await gateway.waitForLog(new RegExp(`${route}.*permission`));
+
+    for (const channel of ['/feed', '/jobs', '/service/quote']) await client.tryPublish(channel, channel);
+    assert.deepEqual((await client.receive(3)).sort(), ['/feed', '/jobs', 'answer 1 to /service/quote']);
   });
 }
