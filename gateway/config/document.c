@@ -44,38 +44,40 @@ static cgw_text line_at(cgw_text text, size_t line)
 /* Guesses at the slip from what the line holds. Some signs upset the parser only on a later line. */
 static const char *cure_for(const parser *in, size_t line_index)
 {
-    static const char in_flow[] =
+    static const char braces[] =
         "inside {...} or [...], put quotes around a value that holds ${NAME} or a {variable}";
     static const struct {
         const char *sign, *cure;
-        bool acts_later;
+        enum { ON_LINE, IN_FLOW, SO_FAR } where;
     } slips[] = {
-        {"```", "remove the ``` lines of Markdown", true},
-        {"\u00A0", "the file holds a no-break space; type a plain one", true},
-        {"\u201C", "the line holds curly quotes; type straight ones", false},
-        {"${", in_flow, false},
-        {"/{", in_flow, false},
-        {".{", in_flow, false},
-        {"}.", "put quotes around a value that starts with a {variable}", false},
-        {" *", "put quotes around a value that starts with *", false},
-        {"[*", "put quotes around a value that starts with *", false},
-        {": [:", "put quotes around an IPv6 address", false},
-        {"\\", "inside double quotes a backslash starts an escape; use single quotes", false},
-        {"// ", "a comment starts with #, not //", true},
-        {"/* ", "a comment starts with #, not /*", false},
+        {"```", "remove the ``` lines of Markdown", SO_FAR},
+        {"\u00A0", "the file holds a no-break space; type a plain one", SO_FAR},
+        {"\u201C", "the line holds curly quotes; type straight ones", ON_LINE},
+        {"${", braces, IN_FLOW},
+        {"/{", braces, IN_FLOW},
+        {".{", braces, IN_FLOW},
+        {"}.", "put quotes around a value that starts with a {variable}", ON_LINE},
+        {" *", "put quotes around a value that starts with *", ON_LINE},
+        {"[*", "put quotes around a value that starts with *", ON_LINE},
+        {": [:", "put quotes around an IPv6 address", ON_LINE},
+        {"\\", "inside double quotes a backslash starts an escape; use single quotes", ON_LINE},
+        {"// ", "a comment starts with #, not //", SO_FAR},
+        {"/* ", "a comment starts with #, not /*", ON_LINE},
     };
     cgw_text line = line_at(in->text, line_index);
     cgw_text so_far = {in->text.at, (size_t)(line.at - in->text.at) + line.len};
+    bool in_flow = in->yaml.context && strstr(in->yaml.context, "flow");
+    for (size_t i = 0; !in_flow && i < line.len && strchr(" \t-", line.at[i]); i++)
+        if (line.at[i] == '\t')
+            return "indent with spaces, not tabs";
     for (size_t i = 0; i < sizeof slips / sizeof *slips; i++) {
-        cgw_text where = slips[i].acts_later ? so_far : line;
-        if (memmem(where.at, where.len, slips[i].sign, strlen(slips[i].sign)))
+        cgw_text where = slips[i].where == SO_FAR ? so_far : line;
+        if ((in_flow || slips[i].where != IN_FLOW) &&
+            memmem(where.at, where.len, slips[i].sign, strlen(slips[i].sign)))
             return slips[i].cure;
     }
-    if (in->yaml.context && strstr(in->yaml.context, "flow"))
-        return "look for a missing comma, quote or closing bracket";
-    return memchr(line.at, '\t', line.len)
-               ? "indent with spaces, not tabs"
-               : "check the indentation, the quotes and the space after each colon";
+    return in_flow ? "look for a missing comma, quote or closing bracket"
+                   : "check the indentation, the quotes and the space after each colon";
 }
 
 static bool fail_syntax(const parser *in)

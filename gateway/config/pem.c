@@ -4,7 +4,7 @@
 
 #include "config/checks.h"
 
-enum { RSA_BITS_LEAST = 2048, PATH_LENGTH_LIKELY = 200 };
+enum { RSA_BITS_LEAST = 2048, RSA_BITS_MOST = 8192, PATH_LENGTH_LIKELY = 200 };
 
 /* Keeps OpenSSL from asking for a passphrase on the terminal. */
 static char no_passphrase[] = "";
@@ -65,12 +65,54 @@ static bool load_text_or_file(const cgw_value *value, pem_source *pem)
     return pem->text && ((!value->names_file && strstr(pem->text, "-----BEGIN")) || load_file(value, pem));
 }
 
+/* The ways in which editors, shells and YAML spoil PEM, or NULL. */
+static const char *damage_of(const char *text)
+{
+    static const char *const slips[][2] = {
+        {"-----\\n", "has \\n in place of its line breaks; write real ones"},
+        {"----------BEGIN", "has two blocks on one line; put a line break between them"},
+        {" -----END", "is indented, or has lost its line breaks; in YAML, write it as a | block"},
+        {"\t-----END", "is indented; start each line at the margin"},
+        {"\r-----END", "ends its lines with CR alone; save it with LF or CR LF"},
+        {"\u2014", "has a long dash in place of hyphens; copy it again as plain text"},
+    };
+    for (size_t i = 0; i < sizeof slips / sizeof *slips; i++)
+        if (strstr(text, slips[i][0]))
+            return slips[i][1];
+    return strstr(text, "-----BEGIN") && !strstr(text, "-----END") ? "is cut short; its END line is missing"
+                                                                   : NULL;
+}
+
+static bool refuse_unreadable(const cgw_value *value, const pem_source *pem, const char *otherwise)
+{
+    const char *damage = damage_of(pem->text);
+    return cgw_value_refuse(value, "%s %s", pem->name, damage ? damage : otherwise);
+}
+
+/* One that is damaged would make the library that loads the file refuse all of them, or drop that one. */
+static bool has_damaged_cert(const char *pem)
+{
+    size_t unread = 0;
+    for (const char *at = pem; (at = strstr(at, "-----BEGIN CERTIFICATE-----")); at++)
+        unread++;
+    BIO *in = BIO_new_mem_buf(pem, -1);
+    for (X509 *cert; unread && (cert = PEM_read_bio_X509(in, NULL, NULL, no_passphrase)); unread--)
+        X509_free(cert);
+    BIO_free(in);
+    ERR_clear_error();
+    return unread > 0;
+}
+
 static bool check_cert(const cgw_value *value, const pem_source *pem)
 {
+    if (has_damaged_cert(pem->text))
+        return refuse_unreadable(value, pem, "holds a certificate that is damaged; copy it again");
     X509 *cert = parse_cert(pem->text);
     if (!cert)
-        return cgw_value_refuse(value, "%s holds no certificate in PEM form (BEGIN CERTIFICATE)%s", pem->name,
-                                strstr(pem->text, "PRIVATE KEY") ? ", but a private key" : "");
+        return refuse_unreadable(value, pem,
+                                 strstr(pem->text, "PRIVATE KEY")
+                                     ? "holds no certificate in PEM form, but a private key"
+                                     : "holds no certificate in PEM form (BEGIN CERTIFICATE)");
     bool stands_alone = !strstr(strstr(pem->text, "-----END"), "-----BEGIN CERT");
     if (stands_alone && X509_cmp_current_time(X509_get0_notAfter(cert)) < 0)
         cgw_reader_warn(value->reader, value->node, "the certificate in %s has expired; renew it", pem->name);
@@ -86,8 +128,7 @@ static bool check_private_key(const cgw_value *value, const pem_source *pem)
     if (!found && strstr(pem->text, "ENCRYPTED"))
         return cgw_value_refuse(value, "%s has a passphrase; remove it with `openssl pkey -in OLD -out NEW`",
                                 pem->name);
-    return found ||
-           cgw_value_refuse(value, "%s holds no private key in PEM form (BEGIN PRIVATE KEY)", pem->name);
+    return found || refuse_unreadable(value, pem, "holds no private key in PEM form (BEGIN PRIVATE KEY)");
 }
 
 static bool keep(const cgw_value *value, const char *text)
@@ -124,7 +165,7 @@ static bool can_verify_tokens(const EVP_PKEY *key)
 {
     char curve[32] = "";
     if (EVP_PKEY_is_a(key, "RSA"))
-        return EVP_PKEY_get_bits(key) >= RSA_BITS_LEAST;
+        return EVP_PKEY_get_bits(key) >= RSA_BITS_LEAST && EVP_PKEY_get_bits(key) <= RSA_BITS_MOST;
     return EVP_PKEY_is_a(key, "EC") && EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL) &&
            strcmp(curve, SN_X9_62_prime256v1) == 0;
 }
@@ -151,11 +192,11 @@ static bool read_public_key(const cgw_value *value)
             value, "%s holds a private key; give its public half, from `openssl pkey -pubout`", pem.name);
     EVP_PKEY *key = parse_public_key(pem.text);
     if (!key)
-        return cgw_value_refuse(value, "%s holds no public key in PEM form (BEGIN PUBLIC KEY)", pem.name);
+        return refuse_unreadable(value, &pem, "holds no public key in PEM form (BEGIN PUBLIC KEY)");
     bool ok = can_verify_tokens(key)
                   ? keep_public_key(value, key)
                   : cgw_value_refuse(
-                        value, "%s must be an RSA key of 2048 bits or more, or an EC key on P-256", pem.name);
+                        value, "%s must be an RSA key of 2048 to 8192 bits, or an EC key on P-256", pem.name);
     EVP_PKEY_free(key);
     return ok;
 }

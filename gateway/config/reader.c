@@ -181,7 +181,8 @@ char *cgw_value_load(const cgw_value *value, char *path)
     if (!cgw_file_read(path, &contents, &cause))
         cgw_value_refuse(value, "%s", cause.text);
     else if (strlen(cgw_buf_string(&contents)) != contents.len)
-        cgw_value_refuse(value, "%s is binary or UTF-16; save it as UTF-8 text", path);
+        cgw_value_refuse(value, "%s is UTF-16, or binary such as DER or PKCS#12; save it as UTF-8 text",
+                         path);
     else
         text = cgw_pool_copy(&value->reader->scratch, cgw_buf_text(&contents));
     cgw_buf_free(&contents);

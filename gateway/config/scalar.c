@@ -34,6 +34,19 @@ static bool read_name(const cgw_value *value)
     return keep(value, text);
 }
 
+/* A secret may hold any of these, but as a slip it would show only as a login or a token that fails. */
+static const char *doubt_about(const char *secret)
+{
+    char last = secret[strlen(secret) - 1];
+    if (isspace((unsigned char)secret[0]) || isspace((unsigned char)last))
+        return "starts or ends with white space";
+    if (strpbrk(secret, "\r\n"))
+        return "has several lines";
+    if (strstr(secret, "\u00A0") || strstr(secret, "\u200B"))
+        return "holds a no-break or zero-width space";
+    return secret[0] == last && strchr("\"'", last) ? "has quotes around it" : NULL;
+}
+
 static bool read_secret(const cgw_value *value)
 {
     char *path = value->names_file ? cgw_value_path(value) : NULL;
@@ -48,6 +61,10 @@ static bool read_secret(const cgw_value *value)
     if (!*secret)
         return cgw_value_refuse(value, "%s is empty; fill it in, or leave the key out",
                                 path ? path : "the value");
+    const char *doubt = doubt_about(secret);
+    if (doubt)
+        cgw_reader_warn(value->reader, value->node, "the %s %s, and all of that counts as part of it",
+                        value->key->name, doubt);
     return keep(value, secret);
 }
 

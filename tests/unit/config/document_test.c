@@ -26,6 +26,8 @@ TEST(a_slip_in_the_syntax_gets_its_cure)
     assert_fault("workers: 2\ndrain: 1s^: 2s\n", "not allowed");
     assert_fault("session:\n^\ttimeout: 1s\n", "not tabs");
     assert_fault("session:\n  timeout: 1s\n^\texpiry: 1s\n", "not tabs");
+    assert_fault("admin:\n^\ttoken: ${TOKEN}\n", "not tabs");
+    assert_fault("routes:\n  - channel: /a\n ^- channel: /b/{c}\n", "check the indentation");
     assert_fault("path: ^'/a\nworkers: 2\n", "quotes");
     assert_fault("workers: 2\n^drain:1s\nwatch: no\n", "space after each colon");
     assert_fault("routes: [{channel: /a/^{b}}]\n", "put quotes around a value");
@@ -114,6 +116,47 @@ TEST(a_secret_may_come_from_a_file)
     assert_fault("admin: {listen: 1, token: a, token_file: ^token.txt}", "keep one");
 }
 
+TEST(a_secret_with_what_looks_like_a_slip_is_warned_of)
+{
+    static const char *const slips[][2] = {
+        {SECRET " \n", "white space"}, {SECRET "\n  \n", "white space"},     {"\t" SECRET, "white space"},
+        {SECRET "\u00A0", "no-break"}, {"# ours\n" SECRET, "several lines"}, {"\"" SECRET "\"\r\n", "quotes"},
+    };
+    for (size_t i = 0; i < CGW_COUNT(slips); i++) {
+        write_file("secret.txt", slips[i][0]);
+        assert_warning(ROUTE "auth: {jwt: {secret_file: ^secret.txt}}", slips[i][1]);
+    }
+    write_file("secret.txt", "\uFEFF\"" SECRET " and more\r\n\r\n");
+    assert_no_warning(ROUTE "auth: {jwt: {secret_file: secret.txt}}");
+}
+
+TEST(names_and_lists_have_a_largest_size)
+{
+    static const char *const lists[][3] = {
+        {"brokers: {", "b%d: {url: 'amqp://a'},", "}"},
+        {"brokers: {b: {url: [", "'amqp://a%d',", "]}}"},
+        {BROKER "routes: [{channel: /a, topic: a, subscribe: anyone, headers: {to_client: [", "h%d,", "]}}]"},
+    };
+    for (size_t list = 0; list < CGW_COUNT(lists); list++) {
+        for (int count = 64; count <= 65; count++) {
+            cgw_buf text = {0};
+            const char *number = strstr(lists[list][1], "%d");
+            cgw_buf_puts(&text, lists[list][0]);
+            for (int i = 0; i < count; i++)
+                cgw_buf_printf(&text, "%.*s%d%s", (int)(number - lists[list][1]), lists[list][1], i,
+                               number + 2);
+            cgw_buf_puts(&text, lists[list][2]);
+            if (count == 64)
+                must_parse(cgw_buf_string(&text));
+            else
+                assert_fault(cgw_buf_string(&text), "64");
+            cgw_buf_free(&text);
+        }
+    }
+    must_parse("instance: " SECRET SECRET);
+    assert_fault("instance: ^a" SECRET SECRET, "64");
+}
+
 TEST(aliases_and_merges_are_followed)
 {
     const cgw_config *config =
@@ -169,6 +212,8 @@ int main(void)
         cmocka_unit_test(files_read_alike_however_they_were_saved),
         cmocka_unit_test(variables_expand_inside_values_after_parsing),
         cmocka_unit_test(a_secret_may_come_from_a_file),
+        cmocka_unit_test(a_secret_with_what_looks_like_a_slip_is_warned_of),
+        cmocka_unit_test(names_and_lists_have_a_largest_size),
         cmocka_unit_test(aliases_and_merges_are_followed),
         cmocka_unit_test(nesting_and_aliases_are_bounded),
         cmocka_unit_test(a_file_and_a_value_have_a_largest_size),

@@ -1,6 +1,8 @@
+#include <openssl/core_names.h>
 #include <openssl/pem.h>
 
 #include "base/alloc.h"
+#include "config/file.h"
 #include "sample.h"
 
 /* Writes NAME.crt, NAME.key, NAME.pub and NAME.locked, and frees `key`. */
@@ -77,10 +79,96 @@ TEST(a_public_key_that_cannot_verify_is_refused)
     write_identity("curve", EVP_EC_gen("P-384"), 3600);
     write_identity("small", EVP_RSA_gen(1024), 3600);
     assert_fault("auth: {jwt: {public_key: ^curve.pub}}", "P-256");
-    assert_fault("auth: {jwt: {public_key: ^small.pub}}", "2048 bits");
+    assert_fault("auth: {jwt: {public_key: ^small.pub}}", "2048 to 8192 bits");
     assert_fault("auth: {jwt: {public_key: ^small.key}}", "holds a private key");
-    assert_fault("auth: {jwt: {public_key: ^-----BEGIN PUBLIC KEY-----}}", "holds no public key");
+    assert_fault("auth: {jwt: {public_key: ^-----BEGIN PUBLIC KEY-----}}", "cut short");
+    write_file("words.txt", "a key");
+    assert_fault("auth: {jwt: {public_key: ^words.txt}}", "holds no public key");
     assert_fault("auth: {jwt: {secret: a, ca: ^small.crt}}", "jwks_url");
+}
+
+/* Writes `before`, and then the file `name` with `line_end` for each line break, to "saved.pem". */
+static void save_again(const char *before, const char *name, const char *line_end)
+{
+    cgw_buf clean = {0};
+    cgw_buf saved = {0};
+    assert_true(cgw_file_read(name, &clean, &(cgw_error){0}));
+    cgw_buf_puts(&saved, before);
+    for (size_t i = 0; i < clean.len; i++)
+        cgw_buf_add(&saved, clean.at[i] == '\n' ? cgw_text_of(line_end) : (cgw_text){clean.at + i, 1});
+    write_file("saved.pem", cgw_buf_string(&saved));
+    cgw_buf_free(&clean);
+    cgw_buf_free(&saved);
+}
+
+TEST(a_file_that_was_saved_again_is_read_or_its_damage_is_named)
+{
+    static const char *const uses[][2] = {
+        {"a.crt", "tls: {cert: ^saved.pem, key: a.key}"},
+        {"a.key", "tls: {cert: a.crt, key: ^saved.pem}"},
+        {"a.pub", "auth: {jwt: {public_key: ^saved.pem}}"},
+    };
+    static const char *const slips[][2] = {{"\r", "CR alone"},
+                                           {"\\n", "in place of its line breaks"},
+                                           {" ", "lost its line breaks"},
+                                           {"\n\t", "indented"}};
+    write_usual("a");
+    for (size_t use = 0; use < CGW_COUNT(uses); use++) {
+        save_again("\uFEFFBag Attributes\r\n", uses[use][0], " \r\n");
+        must_parse(uses[use][1]);
+        for (size_t slip = 0; slip < CGW_COUNT(slips); slip++) {
+            save_again("", uses[use][0], slips[slip][0]);
+            assert_fault(uses[use][1], slips[slip][1]);
+        }
+    }
+}
+
+TEST(every_certificate_of_a_chain_must_be_whole)
+{
+    static const char text[] = "tls: {cert: ^saved.pem, key: a.key}";
+    write_usual("a");
+    write_usual("b");
+    char *first = cgw_strdup(must_parse("tls: {cert: a.crt, key: a.key}")->tls.cert);
+    save_again(first, "b.crt", "\n");
+    must_parse(text);
+    save_again(first, "b.crt", "\n>");
+    assert_fault(text, "damaged");
+    first[strlen(first) - 1] = '\0';
+    save_again(first, "b.crt", "\n");
+    assert_fault(text, "two blocks on one line");
+    free(first);
+}
+
+/* Only the public half, which need not be a product of primes. */
+static void write_rsa_of(int bits)
+{
+    unsigned char modulus[1025] = {0};
+    unsigned exponent = 65537;
+    BIGNUM *number = BN_new();
+    assert_true(BN_set_bit(number, bits - 1) && BN_bn2nativepad(number, modulus, sizeof modulus) > 0);
+    OSSL_PARAM parts[] = {OSSL_PARAM_BN(OSSL_PKEY_PARAM_RSA_N, modulus, sizeof modulus),
+                          OSSL_PARAM_uint(OSSL_PKEY_PARAM_RSA_E, &exponent), OSSL_PARAM_END};
+    EVP_PKEY_CTX *maker = EVP_PKEY_CTX_new_from_name(NULL, "RSA", NULL);
+    EVP_PKEY *key = NULL;
+    BIO *file = BIO_new_file("rsa.pub", "w");
+    assert_true(EVP_PKEY_fromdata_init(maker) && EVP_PKEY_fromdata(maker, &key, EVP_PKEY_PUBLIC_KEY, parts) &&
+                PEM_write_bio_PUBKEY(file, key));
+    BIO_free(file);
+    EVP_PKEY_free(key);
+    EVP_PKEY_CTX_free(maker);
+    BN_free(number);
+}
+
+TEST(an_rsa_key_has_2048_to_8192_bits)
+{
+    static const char text[] = "auth: {jwt: {public_key: ^rsa.pub}}";
+    static const int edges[][2] = {{2048, 2047}, {8192, 8193}};
+    for (size_t i = 0; i < CGW_COUNT(edges); i++) {
+        write_rsa_of(edges[i][0]);
+        must_parse(text);
+        write_rsa_of(edges[i][1]);
+        assert_fault(text, "2048 to 8192 bits");
+    }
 }
 
 TEST(a_brokers_tls_files_are_checked_and_are_part_of_its_id)
@@ -104,6 +192,9 @@ int main(void)
         cmocka_unit_test(a_new_certificate_needs_no_restart_but_tls_itself_does),
         cmocka_unit_test(a_public_key_is_taken_in_each_form),
         cmocka_unit_test(a_public_key_that_cannot_verify_is_refused),
+        cmocka_unit_test(a_file_that_was_saved_again_is_read_or_its_damage_is_named),
+        cmocka_unit_test(every_certificate_of_a_chain_must_be_whole),
+        cmocka_unit_test(an_rsa_key_has_2048_to_8192_bits),
         cmocka_unit_test(a_brokers_tls_files_are_checked_and_are_part_of_its_id),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
