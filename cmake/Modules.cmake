@@ -6,7 +6,7 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(cjose REQUIRED IMPORTED_TARGET cjose)
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 find_library(wslay wslay REQUIRED)
 
 # cgw_module(NAME USES target...): the C files of this folder become the library cgw_NAME.

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "auth/verdict.h"
 #include "auth/verifier.h"
 #include "auth/webhook.h"
 
@@ -15,6 +16,7 @@ struct cgw_auth {
     cgw_verifier verifier;
     cgw_webhook webhook;
     pthread_t thread;
+    size_t tokens_this_turn;
     bool started, stopping;
 };
 
@@ -28,11 +30,21 @@ static void reconfigure(cgw_auth *auth, cgw_config *config)
     auth->config = cgw_config_hold(config);
 }
 
+/* A client that leaves is no longer held back by its question, so tokens can come faster than they are
+ * checked. Shedding the end of a long turn keeps the next one from being longer still. */
+static void verify(cgw_auth *auth, cgw_letter *question)
+{
+    if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX)
+        cgw_verifier_verify(&auth->verifier, question);
+    else
+        cgw_verdict_post(auth->post, question, NULL, (cgw_refusal){503, "Too many tokens are waiting"});
+}
+
 static void read_letter(cgw_auth *auth, cgw_letter *letter)
 {
     switch (letter->kind) {
     case CGW_LETTER_VERIFY:
-        cgw_verifier_verify(&auth->verifier, letter);
+        verify(auth, letter);
         return;
     case CGW_LETTER_ASK:
         cgw_webhook_ask(&auth->webhook, letter);
@@ -55,6 +67,7 @@ static void *run(void *argument)
     pthread_setname_np(pthread_self(), "cgw-auth");
     while (!auth->stopping) {
         curl_multi_poll(auth->multi, NULL, 0, TICK_MS, NULL);
+        auth->tokens_this_turn = 0;
         for (cgw_letter *next, *letter = cgw_mailbox_take_all(auth->post->auth); letter; letter = next) {
             next = letter->next;
             read_letter(auth, letter);

@@ -21,6 +21,9 @@ static void set_request(cgw_call *call, const cgw_call_request *request)
     if (request->ca) {
         curl_easy_setopt(call->easy, CURLOPT_CAINFO, request->ca);
         curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL);
+        /* The file may change under its name. libcurl would go on with the old one for a day. */
+        curl_easy_setopt(call->easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+        curl_easy_setopt(call->easy, CURLOPT_FORBID_REUSE, 1L);
     }
     /* An outbound proxy from the environment may tunnel TLS, but gets to read or change nothing. */
     if (strncasecmp(request->url, "https:", strlen("https:")) != 0)

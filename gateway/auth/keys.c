@@ -38,7 +38,8 @@ bool cgw_is_base64url(cgw_text text)
 
 static cgw_signing_key rsa_key(number *modulus, number *exponent)
 {
-    if (modulus->len < CGW_RSA_BITS_MIN / 8 || exponent->len == 0)
+    size_t bits = modulus->len ? 8 * (modulus->len - 1) + (size_t)BN_num_bits_word(modulus->at[0]) : 0;
+    if (bits < CGW_RSA_BITS_MIN || exponent->len == 0)
         return (cgw_signing_key){0};
     cjose_jwk_rsa_keyspec spec = {
         .n = modulus->at, .nlen = modulus->len, .e = exponent->at, .elen = exponent->len};

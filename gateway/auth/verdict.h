@@ -3,7 +3,7 @@
 
 #include "post/post.h"
 
-/* How many questions may wait for keys, and how many for their turn at the webhook. More get a 503. */
+/* How many questions may wait to be checked, for keys, and for the webhook, each. More get a 503. */
 enum { CGW_QUESTIONS_MAX = 10000 };
 
 /* Takes `question` and `identity`, which may be NULL. */

@@ -1,9 +1,12 @@
 // An identity provider's keys: rotation, outages, and how often the gateway asks for them.
 
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import net from 'node:net';
 import { describe, test } from 'node:test';
 
-import { assertOk, assertRefused, makeCertificate, range, serve, startGateway, until } from '../lib/index.mjs';
+import { assertOk, assertRefused, defer, HOST, makeCertificate, range, serve, startGateway, until } from '../lib/index.mjs';
 import { handshake, makeKey, sign } from './tokens.mjs';
 
 const [first, second] = await Promise.all(['first', 'second'].map((kid) => makeKey('ES256', kid)));
@@ -90,5 +93,49 @@ describe('a key set', { concurrency: true }, () => {
     await gateway.reload(settingsFor(successor));
     assertRefused(await admit(t, gateway, first), 401);
     assertOk(await admit(t, gateway, second));
+  });
+
+  test('over TLS follows its authority when that file is replaced', async (t) => {
+    const [right, wrong] = await Promise.all(range(2, () => makeCertificate(t)));
+    const provider = await startProvider(t, { certificate: right });
+    const gateway = await startGateway(t, settingsFor(provider, { ca: 'ca.pem' }), { files: { 'ca.pem': wrong.cert } });
+    const trust = ({ cert }) => {
+      fs.writeFileSync(`${gateway.dir}/ca.pem`, `\uFEFF${cert.replaceAll('\n', '\r\n')}`);
+      return gateway.reload();
+    };
+    assertRefused(await admit(t, gateway, first), 503);
+    await trust(right);
+    await until('a token to pass', async () => (await admit(t, gateway, first)).successful, { interval: 100 });
+    const from = gateway.log.length;
+    await trust(wrong);
+    await gateway.waitForLog(/jwks_url: .*certificate/, { from });
+  });
+
+  test('may be 1 MB long', async (t) => {
+    const provider = await startProvider(t);
+    provider.answer = (response) => response.end(JSON.stringify({ keys: [first.jwk] }).padEnd(2 ** 20));
+    assertOk(await admit(t, await startGateway(t, settingsFor(provider)), first));
+  });
+
+  test("goes through the environment's proxy only as a TLS tunnel", async (t) => {
+    const asked = [];
+    const proxy = net.createServer((socket) => {
+      socket.on('error', () => {}).once('data', (head) => {
+        asked.push(String(head).split(' ')[0]);
+        socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
+      });
+    });
+    await once(proxy.listen(0, HOST), 'listening');
+    defer(t, () => proxy.close());
+    const url = `http://${HOST}:${proxy.address().port}`;
+    const env = { http_proxy: url, https_proxy: url, all_proxy: url };
+    const gateway = await startGateway(t, settingsFor(await startProvider(t)), { env });
+    assertOk(await admit(t, gateway, first));
+    assert.deepEqual(asked, []);
+
+    const certificate = await makeCertificate(t);
+    await gateway.reload(settingsFor(await startProvider(t, { certificate }), { ca: certificate.certFile }));
+    assertRefused(await admit(t, gateway, first), 503);
+    assert.equal(asked[0], 'CONNECT');
   });
 });

@@ -57,6 +57,9 @@ TEST(keys_that_are_not_for_signatures_are_skipped)
 TEST(weak_huge_and_broken_keys_are_skipped)
 {
     assert_int_equal(rsa_algorithms(255, ""), 0);
+    char *bits_2047 = cgw_format("\"kty\":\"RSA\",\"e\":\"AQAB\",\"n\":\"f%0*dw\"", 340, 0);
+    assert_int_equal(algorithms_of(bits_2047), 0);
+    free(bits_2047);
     assert_int_not_equal(rsa_algorithms(1024, ""), 0);
     assert_int_equal(rsa_algorithms(1025, ""), 0);
     assert_int_equal(algorithms_of("\"kty\":\"RSA\",\"e\":\"AQAB\",\"n\":\"A=AA\""), 0);
