@@ -12,16 +12,32 @@
 #include "base/alloc.h"
 #include "base/random.h"
 
+/* SQLite syncs the folder of its files, but a new folder outlasts a power cut only if its parent is synced.
+ */
+static bool make_folder(const char *path, mode_t mode)
+{
+    if (mkdir(path, mode) != 0)
+        return errno == EEXIST;
+    char *above = cgw_format("%s/..", path);
+    int parent = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(above);
+    if (parent >= 0) { /* one that we may write to but not read cannot be synced */
+        (void)fsync(parent);
+        close(parent);
+    }
+    return true;
+}
+
 static bool make_folders(const char *path)
 {
     char *parent = cgw_strdup(path);
     for (char *slash = strchr(parent + 1, '/'); slash && slash[1]; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        (void)mkdir(parent, 0755); /* a failure that matters fails the last step too */
+        make_folder(parent, 0755); /* a failure that matters fails the last step too */
         *slash = '/';
     }
     free(parent);
-    return mkdir(path, 0700) == 0 || errno == EEXIST;
+    return make_folder(path, 0700);
 }
 
 int cgw_folder_lock(const char *path, cgw_error *err)
