@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { dial, HANDSHAKE, messagesOf, post } from '../clients/wire.mjs';
-import { assertOk, assertRefused, openSession, range, until, within } from '../lib/index.mjs';
+import { assertOk, assertRefused, inBackground, openSession, range, serve, until, within } from '../lib/index.mjs';
 import { startCapped } from './capped.mjs';
 
 const MESSAGE_SIZE = 10_000;
@@ -80,4 +80,26 @@ test('unfinished bodies may fill limits.total_queued and one request, and then g
   }
   assert.deepEqual([...new Set(statuses)].sort(), [200, 503]);
   assert.equal((await post(gateway, body)).status, 200);
+});
+
+test('limits.queue_size and 1 MB of requests may wait on a WebSocket', async (t) => {
+  const held = [];
+  const webhook = await serve(t, (request, response) => held.push(response));
+  const gateway = await startCapped(t, {
+    limits: { ...SMALL.limits, queue_size: MESSAGE_SIZE },
+    auth: { webhook, webhook_timeout: '1m' },
+    routes: [{ channel: '/slow', subscribe: 'webhook' }],
+  });
+  const client = await openSocket(t, gateway);
+  const pileUp = async (count) => {
+    const message = { channel: '/meta/unsubscribe', subscription: '/a', padding: 'x'.repeat(65_536) };
+    const replies = [client.trySubscribe('/slow'), ...range(count, () => client.send(message))].map(inBackground);
+    await until('the webhook to be asked', () => held.length === 1);
+    return replies;
+  };
+  const replies = await pileUp(16);
+  held.pop().end();
+  (await Promise.all(replies)).forEach(assertOk);
+  await pileUp(18);
+  assert.equal(await within('the close', client.closed), 1008);
 });
