@@ -6,7 +6,7 @@
 #include "bayeux/replay.h"
 #include "bayeux/reply.h"
 
-#define BAD_NAMES ((cgw_refusal){400, "the subscription is missing or invalid or too long"})
+#define BAD_NAMES ((cgw_refusal){400, "a channel or pattern is missing or invalid or too long"})
 #define TOO_MANY ((cgw_refusal){429, "over limits.subscriptions"})
 
 void cgw_subscribing_free(cgw_subscribing *subscribing)

@@ -134,7 +134,8 @@ for (const scheme of ['plain', 'TLS']) {
 
     const poll = await dial(t, gateway);
     poll.socket.pause();
-    await poll.write(postText(gateway, [poller.stamp({ channel: '/meta/connect' })]));
+    // One response would fit in the kernel's buffers.
+    for (let n = 0; n < 24; n++) await poll.write(postText(gateway, [poller.stamp({ channel: '/meta/connect' })]));
     await waitForConnections(gateway, 1);
     await assertServed(reader, 'after');
   });

@@ -2,6 +2,7 @@
 // `target` is a gateway, or any `{url, ca}`, such as a proxy in front of one.
 
 import assert from 'node:assert/strict';
+import { inspect } from 'node:util';
 import { once, setMaxListeners } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
@@ -25,7 +26,7 @@ export function assertOk(reply) {
 
 /** Returns `reply` if it is a refusal with `code`, and fails otherwise. */
 export function assertRefused(reply, code) {
-  assert.deepEqual([reply.successful, errorCode(reply)], [false, code], `not a ${code}: ${JSON.stringify(reply)}`);
+  assert.deepEqual([reply.successful, errorCode(reply)], [false, code], `not a ${code}: ${inspect(reply)}`);
   return reply;
 }
 

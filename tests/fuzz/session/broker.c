@@ -6,8 +6,7 @@ enum { INLETS_MAX = 64, SHIPMENTS_MAX = 8192 };
 
 struct cgw_inlet {
     cgw_consumer *consumer; /* NULL while the place is free */
-    cgw_terminus_kind kind;
-    bool up;
+    bool is_private, up;
     char receipts[256]; /* 1 for each that is unsettled */
 };
 
@@ -15,7 +14,7 @@ static cgw_inlet inlets[INLETS_MAX];
 static cgw_shipment *shipments[SHIPMENTS_MAX];
 static size_t shipment_count;
 static char last_request[128];
-static bool delivering_topic;
+static bool delivering_private;
 
 static const cgw_dialect *dialect(cgw_wire *wire, uint64_t broker)
 {
@@ -30,7 +29,7 @@ static cgw_inlet *open_inlet(cgw_wire *wire, uint64_t broker, const cgw_terminus
     cgw_inlet *inlet = inlets;
     while (inlet->consumer)
         inlet++;
-    *inlet = (cgw_inlet){consumer, terminus->kind};
+    *inlet = (cgw_inlet){consumer, cgw_text_is(cgw_text_of(terminus->address), "private")};
     return inlet;
 }
 
@@ -78,7 +77,7 @@ void broker_change_link(void)
     unsigned cut = choose(32);
     for (cgw_inlet *inlet = inlets; inlet < inlets + INLETS_MAX; inlet++) {
         if (inlet->consumer && inlet - inlets == (ptrdiff_t)cut - 24) {
-            *inlet = (cgw_inlet){inlet->consumer, inlet->kind};
+            *inlet = (cgw_inlet){inlet->consumer, inlet->is_private};
             inlet->consumer->calls->down(inlet->consumer, &(cgw_fault){"cut", .of_broker = true});
         } else if (inlet->consumer && !inlet->up) {
             inlet->up = true;
@@ -91,8 +90,7 @@ static bool decode(cgw_arrival *arrival)
 {
     arrival->topic =
         CHOOSE("live.a", "live.b", "kept.a", "kept.b", "latest.a", "latest.b", "private", "exact.a");
-    bool is_private = delivering_topic && strcmp(arrival->topic, "private") == 0;
-    arrival->body = cgw_text_of(is_private ? "[\"for alice\"]" : "[1]");
+    arrival->body = cgw_text_of(delivering_private ? "[\"for alice\"]" : "[1]");
     arrival->correlation_id = cgw_text_of(last_request);
     return true;
 }
@@ -113,7 +111,7 @@ void broker_deliver(void)
             return;
         *receipt = 1;
         cgw_arrival arrival = {.receipt = (cgw_receipt *)receipt, .decode = decode, .header = header};
-        delivering_topic = inlet->kind == CGW_TERMINUS_TOPIC;
+        delivering_private = inlet->is_private;
         inlet->consumer->calls->receive(inlet->consumer, &arrival);
     }
 }
