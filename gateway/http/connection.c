@@ -4,16 +4,11 @@
 #include <unistd.h>
 
 #include "http/event_stream.h"
-#include "http/first_look.h"
 #include "http/linger.h"
+#include "http/seat.h"
 
 /* Longer than the 60 s of common proxies, so that they close first. */
 enum { KEEP_ALIVE_MS = 75000 };
-
-static bool is_active(cgw_connection_state state)
-{
-    return state == CGW_CONNECTION_READING || state == CGW_CONNECTION_WRITING;
-}
 
 static bool owes_response(cgw_connection_state state)
 {
@@ -25,6 +20,7 @@ static int64_t deadline_ms(const cgw_connection *connection)
     const cgw_worker *worker = connection->carrier.worker;
     switch (connection->state) {
     case CGW_CONNECTION_IDLE:
+    case CGW_CONNECTION_PARKED:
         return worker->host.now.ms + KEEP_ALIVE_MS;
     case CGW_CONNECTION_HELD: /* the hub answers a request in its own time */
         return connection->request.stream ? worker->host.now.ms + worker->config->session.heartbeat_ms
@@ -39,8 +35,6 @@ static int64_t deadline_ms(const cgw_connection *connection)
 void cgw_connection_set_state(cgw_connection *connection, cgw_connection_state state)
 {
     cgw_worker *worker = connection->carrier.worker;
-    if (connection->shard)
-        connection->shard->active += is_active(state) - is_active(connection->state);
     worker->owed_responses += owes_response(state) - owes_response(connection->state);
     connection->state = state;
     connection->deadline_ms = deadline_ms(connection);
@@ -57,11 +51,12 @@ static void end_request(cgw_connection *connection)
 {
     cgw_connection_free_body(connection);
     cgw_event_stream_free(connection);
+    cgw_buf_free(&connection->request.early);
     free(connection->request.upgrading);
     memset(&connection->request, 0, sizeof connection->request);
 }
 
-static void free_connection(cgw_connection *connection)
+void cgw_connection_free(cgw_connection *connection)
 {
     cgw_worker *worker = connection->carrier.worker;
     cgw_carrier_close(&connection->carrier);
@@ -69,14 +64,15 @@ static void free_connection(cgw_connection *connection)
     cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
     cgw_timer_cancel(&worker->timers, &connection->timer);
     cgw_list_remove(&connection->in_worker);
+    cgw_list_remove(&connection->in_answered);
     cgw_count_own(&worker->stats->connections, -1);
     free(connection);
 }
 
-static void close_new(cgw_connection *connection)
+void cgw_connection_close_new(cgw_connection *connection)
 {
     close(connection->fd);
-    free_connection(connection);
+    cgw_connection_free(connection);
 }
 
 void cgw_connection_hold(cgw_connection *connection)
@@ -90,7 +86,7 @@ void cgw_connection_hold(cgw_connection *connection)
 
 void cgw_connection_resume(cgw_connection *connection)
 {
-    if (connection->state == CGW_CONNECTION_HELD) {
+    if (connection->state == CGW_CONNECTION_HELD || connection->state == CGW_CONNECTION_PARKED) {
         MHD_resume_connection(connection->mhd);
         cgw_shard_wake(connection->shard);
     }
@@ -115,69 +111,37 @@ int cgw_connection_detach(cgw_connection *connection)
     return fd;
 }
 
-static void refuse_head(cgw_connection *connection)
-{
-    static const char response[] = "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n"
-                                   "Content-Type: text/plain\r\nContent-Length: 44\r\n\r\n"
-                                   "the request head is over limits.header_size\n";
-    cgw_worker *worker = connection->carrier.worker;
-    send(connection->fd, response, sizeof response - 1, MSG_NOSIGNAL);
-    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
-    cgw_linger(worker, connection->fd);
-    free_connection(connection);
-}
-
-static void hand_to_library(cgw_connection *connection, size_t pool_size)
-{
-    cgw_shard *shard = cgw_shards_pick(connection->carrier.worker->shards, pool_size, connection->fd);
-    if (!shard) {
-        close_new(connection);
-    } else if (!cgw_shard_add(shard, connection, connection->fd)) {
-        free_connection(connection);
-    } else {
-        int64_t first_deadline_ms = connection->deadline_ms;
-        connection->shard = shard;
-        cgw_connection_set_state(connection, CGW_CONNECTION_READING);
-        connection->deadline_ms = first_deadline_ms;
-    }
-}
-
-static void look_at_new(cgw_connection *connection)
-{
-    size_t pool_size = 0;
-    switch (
-        cgw_first_look(connection->carrier.worker->config, connection->fd, &connection->peer, &pool_size)) {
-    case CGW_HEAD_COMPLETE:
-        hand_to_library(connection, pool_size);
-        break;
-    case CGW_HEAD_TOO_LARGE:
-        refuse_head(connection);
-        break;
-    case CGW_HEAD_INCOMPLETE:
-        if (connection->peer_closed)
-            close_new(connection);
-        break;
-    }
-}
-
 static void note_events(cgw_watch *watch, uint32_t events)
 {
     cgw_connection *connection = CGW_OWNER(watch, cgw_connection, watch);
     connection->peer_closed |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
-    if (connection->state == CGW_CONNECTION_NEW) {
-        if (events != EPOLLOUT)
-            look_at_new(connection);
+    bool has_news = events != EPOLLOUT;
+    if (has_news)
+        connection->unexplained = -1;
+    switch (connection->state) {
+    case CGW_CONNECTION_NEW:
+        if (has_news)
+            cgw_seat_new(connection);
         return;
-    }
-    if (connection->state == CGW_CONNECTION_HELD) {
+    case CGW_CONNECTION_PARKED:
+        if (has_news)
+            cgw_seat_parked(connection);
+        return;
+    case CGW_CONNECTION_HELD:
         if (connection->peer_closed)
             cgw_connection_abandon(connection);
         return;
+    case CGW_CONNECTION_IDLE:
+        if (has_news)
+            cgw_connection_set_state(connection, CGW_CONNECTION_READING);
+        break;
+    case CGW_CONNECTION_WRITING:
+        if (events & EPOLLOUT) /* the peer has read more, which earns it more time */
+            cgw_connection_set_state(connection, CGW_CONNECTION_WRITING);
+        break;
+    default:
+        break;
     }
-    if (connection->state == CGW_CONNECTION_IDLE && events != EPOLLOUT)
-        cgw_connection_set_state(connection, CGW_CONNECTION_READING);
-    else if (connection->state == CGW_CONNECTION_WRITING && events & EPOLLOUT)
-        cgw_connection_set_state(connection, CGW_CONNECTION_WRITING); /* the peer has read more */
     cgw_shard_wake(connection->shard);
 }
 
@@ -189,7 +153,7 @@ static void check_deadline(cgw_timer *timer)
     if (worker->host.now.ms < connection->deadline_ms) {
         cgw_timer_set(&worker->timers, timer, connection->deadline_ms);
     } else if (connection->state == CGW_CONNECTION_NEW) {
-        close_new(connection);
+        cgw_connection_close_new(connection);
     } else if (connection->state == CGW_CONNECTION_HELD) {
         cgw_event_stream_heartbeat(connection);
     } else {
@@ -210,9 +174,8 @@ void cgw_connection_adopt(cgw_worker *worker, int fd, const struct in6_addr *pee
     cgw_list_append(&worker->connections, &connection->in_worker);
     cgw_count_own(&worker->stats->connections, 1);
     cgw_connection_set_state(connection, CGW_CONNECTION_NEW);
-    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET,
-                          &connection->watch))
-        close_new(connection);
+    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, CGW_CONNECTION_EVENTS, &connection->watch))
+        cgw_connection_close_new(connection);
 }
 
 void cgw_connections_close(cgw_worker *worker)
@@ -220,7 +183,7 @@ void cgw_connections_close(cgw_worker *worker)
     CGW_LIST_EACH (link, &worker->connections) {
         cgw_connection *connection = CGW_OWNER(link, cgw_connection, in_worker);
         if (connection->state == CGW_CONNECTION_NEW)
-            close_new(connection);
+            cgw_connection_close_new(connection);
         else
             cgw_connection_abandon(connection);
     }
@@ -245,7 +208,7 @@ void cgw_connection_on_change(void *shard, struct MHD_Connection *mhd, void **co
     if (fd >= 0)
         cgw_linger(connection->carrier.worker, fd);
     cgw_shard_note_closed(shard);
-    free_connection(connection);
+    cgw_connection_free(connection);
 }
 
 void cgw_connection_on_completed(void *unused, struct MHD_Connection *mhd, void **context,
@@ -264,4 +227,6 @@ void cgw_connection_on_completed(void *unused, struct MHD_Connection *mhd, void 
     }
     end_request(connection);
     cgw_connection_set_state(connection, is_read ? CGW_CONNECTION_IDLE : CGW_CONNECTION_READING);
+    if (is_read && !cgw_list_is_linked(&connection->in_answered))
+        cgw_list_append(&connection->shard->answered, &connection->in_answered);
 }

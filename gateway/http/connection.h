@@ -5,9 +5,12 @@
 #include "http/carrier.h"
 #include "http/shard.h"
 
+#define CGW_CONNECTION_EVENTS (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)
+
 typedef enum {
-    CGW_CONNECTION_NEW,  /* its first request head has not all come, so it has no shard yet */
-    CGW_CONNECTION_IDLE, /* between requests */
+    CGW_CONNECTION_NEW,    /* its first request head has not all come, so it has no shard yet */
+    CGW_CONNECTION_IDLE,   /* between requests */
+    CGW_CONNECTION_PARKED, /* the same, and suspended */
     CGW_CONNECTION_READING,
     CGW_CONNECTION_HELD, /* suspended */
     CGW_CONNECTION_WRITING,
@@ -24,14 +27,19 @@ typedef struct cgw_connection {
     int64_t deadline_ms;
     cgw_timer timer;
     bool peer_closed, abandoned;
+    int64_t unexplained; /* 0 once the requests that were read add up to all that the peer is known to have
+                            sent */
+    cgw_list in_answered;
 
     /* Of the current request. The texts live in the library's pool. */
     struct {
         cgw_buf body;
-        cgw_refusal refusal;  /* once the body is being discarded */
+        cgw_refusal refusal; /* once the body is being discarded */
+        size_t discarded;
+        cgw_buf early;        /* frames of a WebSocket client that did not wait for its answer */
         const char *origin;   /* an allowed one, for CORS */
         const char *callback; /* JSONP */
-        bool secure, closes, lingers;
+        bool secure, lingers;
         struct cgw_event_stream *stream;
         cgw_request *upgrading; /* while a TLS upgrade is answered */
     } request;
@@ -49,13 +57,16 @@ static inline struct in6_addr cgw_mapped_address(struct in_addr v4)
 
 /* Takes `fd`. */
 void cgw_connection_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer);
+/* For one that the library does not have. The first closes its socket, too. */
+void cgw_connection_close_new(cgw_connection *connection);
+void cgw_connection_free(cgw_connection *connection);
 /* Readies all for cgw_shards_free. */
 void cgw_connections_close(cgw_worker *worker);
 
 void cgw_connection_set_state(cgw_connection *connection, cgw_connection_state state);
 /* From the library's request handler or content reader only. */
 void cgw_connection_hold(cgw_connection *connection);
-/* It has something to write. Resumes it if it is held. */
+/* It has something to write. Resumes it if it is suspended. */
 void cgw_connection_resume(cgw_connection *connection);
 /* Has the library close it, whatever it is doing. */
 void cgw_connection_abandon(cgw_connection *connection);

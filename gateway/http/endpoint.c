@@ -8,7 +8,10 @@
 #include "http/respond.h"
 #include "http/websocket.h"
 
+#define WRONG_METHOD ((cgw_refusal){405, "use GET or POST"})
 #define TOO_LARGE ((cgw_refusal){413, "the request is over twice limits.message_size"})
+
+enum { DISCARDED_MAX = 4 << 20 };
 
 static void refuse_unread(cgw_connection *connection, cgw_refusal refusal)
 {
@@ -23,27 +26,31 @@ static void check_sizes(cgw_connection *connection)
         MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
     const char *length =
         MHD_lookup_connection_value(connection->mhd, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    /* The heads have grown, and a new connection gets a larger pool. */
-    connection->request.closes = cgw_pool_for_head(head_size) > connection->shard->pool_size;
+    connection->unexplained -= (int64_t)head_size;
     if (head_size > (size_t)config->limits.header_size)
         refuse_unread(connection, (cgw_refusal){431, "the request head is over limits.header_size"});
     else if (length && strtoull(length, NULL, 10) > cgw_request_size_max(config))
         refuse_unread(connection, TOO_LARGE);
 }
 
-/* The library cannot answer in the middle of a body, so the rest of one that is refused is discarded. */
+/* The library cannot answer in the middle of a body, so the rest of one that is refused is discarded. If that
+ * goes on and on, the connection is cut. */
 static void keep_upload(cgw_connection *connection, cgw_text upload)
 {
     cgw_worker *worker = connection->carrier.worker;
     cgw_buf *body = &connection->request.body;
     size_t largest = cgw_request_size_max(worker->config);
     size_t share = (size_t)worker->config->limits.total_queued / worker->post->worker_count;
+    connection->unexplained -= (int64_t)upload.len;
     if (body->len + upload.len > largest)
         connection->request.refusal = TOO_LARGE;
     else if (body->len && worker->upload_bytes > share + largest)
         connection->request.refusal = CGW_OVERLOADED;
     if (connection->request.refusal.code) {
         cgw_connection_free_body(connection);
+        connection->request.discarded += upload.len;
+        if (connection->request.discarded > largest + DISCARDED_MAX)
+            cgw_connection_abandon(connection);
         return;
     }
     cgw_buf_add(body, upload);
@@ -110,7 +117,7 @@ static void serve_bayeux(cgw_connection *connection, const char *method, const c
     else if (strcmp(method, MHD_HTTP_METHOD_OPTIONS) == 0)
         answer_preflight(connection, &head);
     else
-        cgw_respond_refusal(connection, (cgw_refusal){405, "use GET or POST"});
+        cgw_respond_refusal(connection, WRONG_METHOD);
 }
 
 static void serve(cgw_connection *connection, const char *method, const char *path)
@@ -123,8 +130,10 @@ static void serve(cgw_connection *connection, const char *method, const char *pa
         serve_bayeux(connection, method, path + len + (path[len] == '/'));
     else if (strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0)
         cgw_files_serve_static(connection, config->static_dir, path);
-    else
+    else if (strcmp(method, MHD_HTTP_METHOD_POST) == 0)
         cgw_respond_refusal(connection, (cgw_refusal){404, "not found; Bayeux is served at `path`"});
+    else
+        cgw_respond_refusal(connection, WRONG_METHOD);
     cgw_connection_free_body(connection);
 }
 

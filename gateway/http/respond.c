@@ -13,7 +13,7 @@ void cgw_respond(cgw_connection *connection, int status, struct MHD_Response *re
             MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, "Origin");
         }
         /* While draining, the next request should be free to reach another gateway. */
-        if (connection->request.closes || connection->carrier.worker->draining)
+        if (connection->carrier.worker->draining)
             MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     }
     if (MHD_queue_response(connection->mhd, (unsigned)status, response) != MHD_YES)
@@ -34,6 +34,10 @@ void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal)
         MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
         if (refusal.code == MHD_HTTP_UNAUTHORIZED)
             MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+        if (refusal.code == MHD_HTTP_METHOD_NOT_ALLOWED)
+            MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, POST");
+        if (refusal.code == MHD_HTTP_UPGRADE_REQUIRED)
+            MHD_add_response_header(response, "Sec-WebSocket-Version", "13");
         if (refusal.code == MHD_HTTP_TOO_MANY_REQUESTS || refusal.code == MHD_HTTP_SERVICE_UNAVAILABLE)
             MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     }

@@ -3,12 +3,11 @@
 #include <assert.h>
 #include <limits.h>
 
-#include "http/connection.h"
 #include "http/endpoint.h"
 #include "http/listener.h"
+#include "http/seat.h"
 
-enum { SHARD_SIZE = 32, CLASS_COUNT = 4, SMALLEST_POOL = 6 << 10, POOL_OVERHEAD = 2560 };
-enum { RUNS_A_TURN = 16, TIDY_AFTER_MS = 20 };
+enum { SHARD_SIZE = 32, CLASS_COUNT = 4, SMALLEST_POOL = 4 << 10, RUNS_A_TURN = 16 };
 
 typedef struct cgw_shard_class {
     size_t pool_size;
@@ -18,15 +17,19 @@ typedef struct cgw_shard_class {
 struct cgw_shards {
     cgw_worker *worker;
     shard_class classes[CLASS_COUNT];
-    cgw_list retired;
-    cgw_list due, untidy;
-    cgw_timer tidy;
+    cgw_list retired, due;
 };
 
-/* The library keeps cookies twice. */
-size_t cgw_pool_for_head(size_t head_size)
+/* The library hands paths over as C strings, which an escaped NUL would cut short. No name or JSON has 0xFF.
+ */
+static size_t unescape(void *unused, struct MHD_Connection *mhd, char *text)
 {
-    return 2 * head_size + POOL_OVERHEAD;
+    (void)unused;
+    (void)mhd;
+    size_t len = MHD_http_unescape(text);
+    for (char *nul = text; (nul = memchr(nul, '\0', len - (size_t)(nul - text)));)
+        *nul = (char)0xFF;
+    return len;
 }
 
 static struct MHD_Daemon *start_daemon(const cgw_config *config, cgw_shard *shard)
@@ -49,13 +52,15 @@ static struct MHD_Daemon *start_daemon(const cgw_config *config, cgw_shard *shar
                             (unsigned)INT_MAX, MHD_OPTION_CONNECTION_MEMORY_LIMIT, shard->pool_size,
                             MHD_OPTION_NOTIFY_CONNECTION, cgw_connection_on_change, shard,
                             MHD_OPTION_NOTIFY_COMPLETED, cgw_connection_on_completed, NULL,
-                            MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+                            MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, MHD_OPTION_SIGPIPE_HANDLED_BY_APP,
+                            1, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
 }
 
 static cgw_shard *new_shard(cgw_shards *shards, shard_class *size_class)
 {
     cgw_shard *shard = CGW_NEW(cgw_shard);
     *shard = (cgw_shard){.shards = shards, .pool_size = size_class->pool_size, .size_class = size_class};
+    cgw_list_init(&shard->answered);
     shard->daemon = start_daemon(shards->worker->config, shard);
     if (!shard->daemon) {
         free(shard);
@@ -70,27 +75,18 @@ static void free_shard(cgw_shard *shard)
     shard->size_class = NULL;
     MHD_stop_daemon(shard->daemon);
     cgw_list_remove(&shard->in_class);
-    cgw_list_remove(&shard->in_work);
+    cgw_list_remove(&shard->in_due);
     free(shard);
-}
-
-static void tidy(cgw_timer *timer)
-{
-    cgw_shards *shards = CGW_OWNER(timer, cgw_shards, tidy);
-    CGW_LIST_EACH (link, &shards->untidy)
-        cgw_shard_wake(CGW_OWNER(link, cgw_shard, in_work));
 }
 
 cgw_shards *cgw_shards_new(cgw_worker *worker, cgw_error *err)
 {
     cgw_shards *shards = CGW_NEW(cgw_shards);
     shards->worker = worker;
-    shards->tidy.fire = tidy;
     cgw_list_init(&shards->retired);
     cgw_list_init(&shards->due);
-    cgw_list_init(&shards->untidy);
-    /* Beyond the head itself, the largest pool has room for very many header lines. */
-    size_t largest = cgw_pool_for_head((size_t)worker->config->limits.header_size) + SMALLEST_POOL;
+    /* The library keeps cookies twice, and the rest is room for a header or cookie in every 100 bytes. */
+    size_t largest = (size_t)worker->config->limits.header_size * 11 / 4;
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         size_t size = (size_t)SMALLEST_POOL << i;
         shards->classes[i].pool_size = i + 1 < CLASS_COUNT && size < largest ? size : largest;
@@ -127,7 +123,6 @@ void cgw_shards_free(cgw_shards *shards)
     cgw_shards_retire(shards);
     for (cgw_list *link; (link = cgw_list_shift(&shards->retired));)
         free_shard(CGW_OWNER(link, cgw_shard, in_class));
-    cgw_timer_cancel(&shards->worker->timers, &shards->tidy);
     free(shards);
 }
 
@@ -138,6 +133,12 @@ static void refile(cgw_shard *shard)
     cgw_list_remove(&shard->in_class);
     cgw_list_append(shard->count < SHARD_SIZE ? &shard->size_class->open : &shard->size_class->full,
                     &shard->in_class);
+}
+
+bool cgw_shard_suits(const cgw_shard *shard, size_t pool_size)
+{
+    return shard->pool_size >= pool_size ||
+           shard->pool_size == shard->shards->classes[CLASS_COUNT - 1].pool_size;
 }
 
 cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size, int fd)
@@ -177,11 +178,8 @@ void cgw_shard_note_closed(cgw_shard *shard)
 
 void cgw_shard_wake(cgw_shard *shard)
 {
-    if (shard->is_due)
-        return;
-    shard->is_due = true;
-    cgw_list_remove(&shard->in_work);
-    cgw_list_append(&shard->shards->due, &shard->in_work);
+    if (!cgw_list_is_linked(&shard->in_due))
+        cgw_list_append(&shard->shards->due, &shard->in_due);
 }
 
 bool cgw_shards_have_work(const cgw_shards *shards)
@@ -201,33 +199,19 @@ static bool is_spare(const cgw_shard *shard)
            (!shard->size_class || shard->size_class->open.next != shard->size_class->open.prev);
 }
 
-/* After a response, the daemon wants one more run, in which it finds nothing to read and puts the socket in
- * its epoll. The next poll usually comes so soon that waiting for it saves that run and three system calls.
- */
-static bool may_wait(const cgw_shard *shard)
-{
-    return shard->active == 0 && !shard->shards->worker->config->tls.cert;
-}
-
 static void run_shard(cgw_shard *shard)
 {
-    cgw_shards *shards = shard->shards;
     bool wanted = true;
-    int runs = 0;
-    shard->is_due = false;
-    do {
+    for (int runs = 0; wanted && runs < RUNS_A_TURN; runs++) {
         MHD_run(shard->daemon);
+        for (cgw_list *link; (link = cgw_list_shift(&shard->answered));)
+            cgw_seat_park(CGW_OWNER(link, cgw_connection, in_answered));
         wanted = wants_to_run(shard);
-    } while (wanted && !may_wait(shard) && ++runs < RUNS_A_TURN);
-
-    if (is_spare(shard)) {
-        free_shard(shard);
-    } else if (wanted && !may_wait(shard)) {
-        cgw_shard_wake(shard);
-    } else if (wanted && !shard->is_due) {
-        cgw_list_append(&shards->untidy, &shard->in_work);
-        cgw_timer_hasten(&shards->worker->timers, &shards->tidy, shards->worker->host.now.ms + TIDY_AFTER_MS);
     }
+    if (is_spare(shard))
+        free_shard(shard);
+    else if (wanted)
+        cgw_shard_wake(shard);
 }
 
 void cgw_shards_run(cgw_shards *shards)
@@ -236,5 +220,5 @@ void cgw_shards_run(cgw_shards *shards)
     cgw_list mark;
     cgw_list_append(&shards->due, &mark);
     for (cgw_list *link; (link = cgw_list_shift(&shards->due)) != &mark;)
-        run_shard(CGW_OWNER(link, cgw_shard, in_work));
+        run_shard(CGW_OWNER(link, cgw_shard, in_due));
 }

@@ -14,11 +14,10 @@ typedef struct {
     struct MHD_Daemon *daemon;
     size_t pool_size;
     unsigned count;
-    unsigned active;                    /* connections in the middle of reading or writing */
+    cgw_list answered;                  /* connections whose request ended in this run */
     struct cgw_connection *adopting;    /* during cgw_shard_add */
     struct cgw_shard_class *size_class; /* NULL once it is retired */
-    cgw_list in_class, in_work;
-    bool is_due; /* else, if it is in a work list, it may wait */
+    cgw_list in_class, in_due;
 } cgw_shard;
 
 /* On failure returns NULL and fills `err`. */
@@ -28,9 +27,9 @@ void cgw_shards_free(cgw_shards *shards);
 /* New connections go to new daemons, which take the worker's new certificate. */
 void cgw_shards_retire(cgw_shards *shards);
 
-/* The pool that a request head of this size needs. */
-size_t cgw_pool_for_head(size_t head_size);
-/* A shard with room, whose pools have at least this size or else the largest. NULL if none can be made. */
+/* Whether its pools have at least this size, or are the largest. */
+bool cgw_shard_suits(const cgw_shard *shard, size_t pool_size);
+/* A shard that suits, with room. NULL if none can be made. */
 cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size, int fd);
 /* On failure the library has closed `fd`. */
 bool cgw_shard_add(cgw_shard *shard, struct cgw_connection *connection, int fd);

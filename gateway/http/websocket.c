@@ -32,9 +32,11 @@ static void take_over(cgw_connection *connection, const cgw_request *request, co
         cgw_format("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
                    "Sec-WebSocket-Accept: %s\r\n\r\n",
                    accept);
-    cgw_socket_write_raw(cgw_socket_open(connection->carrier.worker, fd, request, NULL, NULL),
-                         cgw_text_of(response));
+    cgw_socket *socket = cgw_socket_open(connection->carrier.worker, fd, request, NULL, NULL);
+    cgw_socket_write_raw(socket, cgw_text_of(response));
     free(response);
+    if (connection->request.early.len)
+        cgw_socket_read_raw(socket, cgw_buf_text(&connection->request.early));
 }
 
 /* The library goes on with TLS, and relays through a socket pair. */
@@ -55,10 +57,12 @@ static void relay(void *context, struct MHD_Connection *mhd, void *request_conte
 
 void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_request *request)
 {
-    if (!head->websocket_key || strlen(head->websocket_key) != KEY_LEN || !head->websocket_version ||
-        strcmp(head->websocket_version, "13") != 0) {
-        cgw_respond_refusal(connection,
-                            (cgw_refusal){400, "a WebSocket needs Sec-WebSocket-Key, and version 13"});
+    if (!head->websocket_key || strlen(head->websocket_key) != KEY_LEN) {
+        cgw_respond_refusal(connection, (cgw_refusal){400, "a WebSocket needs Sec-WebSocket-Key"});
+        return;
+    }
+    if (!cgw_text_is(cgw_text_of(head->websocket_version), "13")) {
+        cgw_respond_refusal(connection, (cgw_refusal){426, "a WebSocket needs version 13"});
         return;
     }
     char accept[ACCEPT_LEN + 1];

@@ -93,6 +93,21 @@ test('requests pipelined behind a held connect are answered in order', async (t)
   assert.deepEqual(connection.text.match(/(?<=")r\d(?=")/g), ['r0', 'r1', 'r2', 'r3']);
 });
 
+test('no request is left unread, wherever a pipeline is cut and however long it is', async (t) => {
+  const client = await openSession(t, gateway);
+  const text = postText(gateway, [client.stamp({ channel: '/pipelined', data: 0 })]);
+  const connection = await dial(t, gateway);
+  let count = 0;
+  for (let cut = 0; cut < text.length; cut += 3) {
+    await connection.write(text + text.slice(0, cut));
+    await connection.waitForStatuses(++count);
+    await connection.write(text.slice(cut));
+    await connection.waitForStatuses(++count);
+  }
+  await connection.write(text.repeat(300));
+  assert.deepEqual(new Set(await connection.waitForStatuses(count + 300)), new Set([200]));
+});
+
 test('HTTP/1.0 and Connection: close get their held reply, and then the close', async (t) => {
   const client = await openSession(t, gateway);
   const connect = () => [client.stamp({ channel: '/meta/connect', advice: { timeout: 50 } })];

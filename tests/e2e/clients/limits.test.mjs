@@ -213,7 +213,7 @@ for (const [name, padding] of Object.entries(PADDINGS)) {
       [standard, 16_384],
       [raised, 65_536],
     ]) {
-      for (const sizes of [[limit], [400, 2000, 5000, limit, 400, limit]]) {
+      for (const sizes of [[limit], [400, limit], [400, 2000, 5000, limit, 400, limit]]) {
         const connection = await dial(t, gateway);
         for (const [index, size] of sizes.entries()) {
           await connection.write(handshakeOfSize(gateway, size, padding));

@@ -109,8 +109,8 @@ async function openStalledReaders(t, gateway) {
 
 /** Publishes more than the kernel's buffers hold, as fast as `reader` takes it. */
 async function flood(reader) {
-  const data = 'x'.repeat(500_000);
-  for (let count = 1; count <= 24; count++) {
+  const data = 'x'.repeat(125_000);
+  for (let count = 1; count <= 96; count++) {
     await reader.publish('/flood', data);
     await reader.receive(count);
   }
@@ -135,7 +135,7 @@ for (const scheme of ['plain', 'TLS']) {
     const poll = await dial(t, gateway);
     poll.socket.pause();
     // One response would fit in the kernel's buffers.
-    for (let n = 0; n < 24; n++) await poll.write(postText(gateway, [poller.stamp({ channel: '/meta/connect' })]));
+    for (let n = 0; n < 32; n++) await poll.write(postText(gateway, [poller.stamp({ channel: '/meta/connect' })]));
     await waitForConnections(gateway, 1);
     await assertServed(reader, 'after');
   });

@@ -112,8 +112,9 @@ for (const version of [9, 3]) {
 }
 
 test('CometD hears of a message that is too large, and keeps its session', async (t) => {
-  const stock = await openCometD(t, gateway, { transport: 'websocket' });
-  assertRefused(await stock.tryPublish('/large', 'x'.repeat(1024 * 1024)), 413);
+  const strict = await startGateway(t, { limits: { message_size: '4KB' } }); // CometD itself stops at 8 KB
+  const stock = await openCometD(t, strict, { transport: 'websocket' });
+  assertRefused(await stock.tryPublish('/large', 'x'.repeat(4096)), 413);
   await stock.publish('/large', 'small');
 });
 
