@@ -145,13 +145,17 @@ class Session {
   async #join(channel) {
     const restoring = channel.joinedBefore;
     const wanted = () => this.#channels.get(channel.name) === channel;
+    let told = false;
+    const tellGap = () => {
+      if (!told) this.#tell({ event: 'gap', channel: channel.name });
+      told = true;
+    };
+    channel.onUnrecoverable = restoring ? tellGap : undefined;
     const reply = await this.#insist(() => (wanted() ? channel.request() : null));
     if (!reply || !wanted()) return;
     channel.answered(reply);
     if (!reply.successful) this.#tell({ event: 'refused', channel: channel.name, error: reply.error });
-    else if (reply.ext?.recovered === false || (restoring && !reply.ext?.recovered)) {
-      this.#tell({ event: 'gap', channel: channel.name });
-    }
+    else if (reply.ext?.recovered === false || (restoring && !reply.ext?.recovered)) tellGap();
   }
 
   /**
@@ -271,6 +275,8 @@ class Channel {
   /** @type {Set<{ handler: (message: Delivery) => unknown }>} */
   handlers = new Set();
   joinedBefore = false;
+  /** @type {(() => void) | undefined} Called before a delivery with no cursor that overtakes the subscribe reply. */
+  onUnrecoverable;
   #cometd;
   #listener;
   #start;
@@ -305,6 +311,7 @@ class Channel {
 
   /** @param {Reply} reply */
   answered(reply) {
+    this.onUnrecoverable = undefined;
     this.#resolveReady(reply.successful === true);
     if (!reply.successful) return;
     this.joinedBefore = true;
@@ -354,6 +361,8 @@ class Channel {
       const isNew = this.#positionOf(ext.cursor).admit(ext.cursor, ext.id && `${channel} ${ext.id}`);
       this.#save?.();
       if (!isNew) return;
+    } else {
+      this.onUnrecoverable?.();
     }
     for (const { handler } of this.handlers) callApplication(handler, message);
   }

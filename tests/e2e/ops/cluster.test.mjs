@@ -26,12 +26,14 @@ async function startNode(t, broker) {
   return gateway;
 }
 
+/** Under Node, clients of one host name share a cookie jar, affinity and all. So each gets an address of its own. */
 async function startProxy(t, [a, b]) {
   const port = await freePort();
   const [ADMIN_PORT_A, ADMIN_PORT_B] = [a, b].map(({ adminUrl }) => new URL(adminUrl).port);
-  const env = { LISTEN: `127.0.0.1:${port}`, PORT_A: a.port, PORT_B: b.port, ADMIN_PORT_A, ADMIN_PORT_B };
+  const addresses = range(CLIENTS, (i) => `127.0.0.${i + 1}:${port}`);
+  const env = { LISTEN: addresses.join(), PORT_A: a.port, PORT_B: b.port, ADMIN_PORT_A, ADMIN_PORT_B };
   await startChild(t, findProgram('haproxy'), ['-f', example('haproxy.cfg')], { env }).waitForPort(port);
-  return { origin: `http://${env.LISTEN}`, url: `http://${env.LISTEN}/cometd` };
+  return { origin: `http://${addresses[0]}`, urls: addresses.map((address) => `http://${address}/cometd`) };
 }
 
 function waitUntilBalanced({ origin }) {
@@ -41,12 +43,12 @@ function waitUntilBalanced({ origin }) {
 }
 
 /** A stock client with the helper. `events` holds each channel's numbers and the word "gap", as they came. */
-async function openReader(t, proxy, transport) {
+async function openReader(t, url, transport) {
   const events = { '/kept/n': [], '/live/n': [], '/jobs': [] };
   const onNotice = ({ event, gap, channel }) => (event === 'gap' || gap) && events[channel].push('gap');
   let helper;
   const prepare = (client) => (helper = attach(client, { onNotice }));
-  const { meta } = await openCometD(t, proxy, { transport, ack: true, prepare });
+  const { meta } = await openCometD(t, { url }, { transport, ack: true, prepare });
   for (const [channel, list] of Object.entries(events))
     assert.ok(await helper.subscribe(channel, ({ data }) => list.push(Number(data))).ready);
   const sessions = () => meta.filter((reply) => reply.channel === '/meta/handshake' && reply.successful).length;
@@ -66,7 +68,7 @@ test('under load, nothing is missed on a queue or with a history, and any other 
   const broker = await startBroker(t);
   const nodes = [await startNode(t, broker), await startNode(t, broker)];
   const proxy = await startProxy(t, nodes);
-  const readers = await Promise.all(range(CLIENTS, (i) => openReader(t, proxy, i % 3 ? 'websocket' : 'long-polling')));
+  const readers = await Promise.all(proxy.urls.map((url, i) => openReader(t, url, i % 3 ? 'websocket' : 'long-polling')));
   for (const node of nodes) {
     assert.ok((await node.metric('cometgw_sessions')) > 0);
     assert.equal(await node.metric('cometgw_wrong_gateway_total'), 0);
