@@ -3,11 +3,12 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { startBroker } from '../lib/broker.mjs';
 import { launchBrowser, openPage } from '../lib/browser.mjs';
 import { fileScope, freePort, openSession, openStream, openSubscriber, range } from '../lib/index.mjs';
-import { serve, startGateway, until } from '../lib/index.mjs';
+import { defer, inBackground, serve, startGateway, until } from '../lib/index.mjs';
 import { askAdmin, SECRET, tokenFor, waitUntilReady } from './support.mjs';
 
 const browser = await launchBrowser(fileScope());
@@ -60,10 +61,17 @@ test('it shows live traffic, brokers, routes, why a session ended, and what a ch
   await page.locator('.chart', { hasText: 'Sessions' }).getByText('22', { exact: true }).waitFor();
   const points = async () => (await page.locator('.chart polyline').first().getAttribute('points')).split(' ').length;
   const readings = (hasText) => page.locator('.chart', { hasText }).locator('b').allTextContents();
-  await until('charts of the traffic', charted, { timeout: 60_000 });
+  let trading = true;
+  async function trade() {
+    while (trading) {
+      const prices = range(3 + 2 * Math.sin(Date.now() / 1500), (n) => ({ topic: 'PRICES.ACME', text: `${n}` }));
+      await Promise.all([sleep(100), alice.publish('/orders', 'buy'), ...prices.map((price) => peer.send(price))]);
+    }
+  }
+  const traffic = inBackground(trade());
+  defer(t, () => (trading = false));
+  await until('charts of the traffic', charted, { timeout: 60_000, interval: 200 });
   async function charted() {
-    for (const n of range(3 + 2 * Math.sin(Date.now() / 1500))) await peer.send({ topic: 'PRICES.ACME', text: `${n}` });
-    await alice.publish('/orders', 'buy');
     const all = [...(await readings('Messages')), ...(await readings('Latency'))];
     return (await points()) > (SCREENSHOTS ? 25 : 1) && all.every((reading) => Number.parseFloat(reading) > 0);
   }
@@ -80,6 +88,8 @@ test('it shows live traffic, brokers, routes, why a session ended, and what a ch
   await page.locator('#explanation', { hasText: 'PRICES.ACME' }).waitFor();
   await photograph(page, 'console');
 
+  trading = false;
+  await traffic;
   await gateway.stop();
   await page.getByText('no answer').waitFor();
   await gateway.start();
