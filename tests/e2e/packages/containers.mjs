@@ -16,7 +16,7 @@ if (process.getuid() !== 0) {
 }
 
 const images = (await outputOf(inRepository('tests/e2e/packages/make-bases'), [], LONG)).trim();
-const STORAGE = ['--storage-driver', 'vfs', '--root', `${images}/store`, '--runroot', `${images}/run`];
+const STORAGE = ['--root', `${images}/store`, '--runroot', `${images}/run`];
 
 /** Options that give a build on the image `toolchain` its compiler cache. */
 export const WITH_CCACHE = ['--volume', `${images}/ccache:/ccache`];

@@ -12,7 +12,9 @@ import { assertBridges, buildah, openContainer, WITH_CCACHE } from './containers
 const file = fileScope();
 const image = `cometgw-${process.pid}`;
 await buildah(
-  ...['bud', '--isolation', 'chroot', '--format', 'docker', '--pull-never', '--build-arg', 'BASE=toolchain'],
+  ...['bud', '--isolation', 'chroot', '--format', 'docker', '--pull-never'],
+  // The first stage is cached: make-bases has built it from this Dockerfile.
+  ...['--build-context', 'toolchain=container-image://localhost/toolchain'],
   ...[...WITH_CCACHE, '--tag', image, '--file', inRepository('docker/Dockerfile'), ROOT],
 );
 defer(file, () => buildah('rmi', image));
@@ -65,7 +67,11 @@ test('configured by a mounted file, it keeps a durable history in its volume', a
   fs.chmodSync(mounted, 0o755);
   fs.chownSync(data, 10001, 10001);
   const how = {
-    env: { COMETGW_CONFIG: '/etc/cometgw/cometgw.yaml', COMETGW_ADMIN: `127.0.0.1:${await freePort()}` },
+    env: {
+      COMETGW_CONFIG: '/etc/cometgw/cometgw.yaml',
+      COMETGW_LISTEN: '', // so that the file decides
+      COMETGW_ADMIN: `127.0.0.1:${await freePort()}`,
+    },
     options: ['--volume', `${mounted}:/etc/cometgw:ro`, '--volume', `${data}:/var/lib/cometgw`],
   };
   const gateway = await container.serve(t, config.Entrypoint, port, how);

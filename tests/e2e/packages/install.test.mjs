@@ -31,6 +31,20 @@ test('a build installed from a clone bridges a topic', async (t) => {
   assert.ok(!fs.existsSync(path.join(builder.root, 'etc/cometgw')));
 });
 
+test('the installed program is hardened', async () => {
+  const program = path.join(builder.root, 'usr/local/bin/cometgw');
+  const elf = await outputOf('readelf', ['--wide', '--dynamic', '--program-headers', '--dyn-syms', program]);
+  const signs = {
+    'position-independent': /\(FLAGS_1\).* PIE/,
+    'read-only relocations': /GNU_RELRO/,
+    'bound at the start': /BIND_NOW/,
+    'a stack that cannot be run': /GNU_STACK.* RW +0x/,
+    'the stack protector': /__stack_chk_fail/,
+    'fortified calls': /__\w+printf_chk/,
+  };
+  for (const [name, sign] of Object.entries(signs)) assert.ok(sign.test(elf), name);
+});
+
 test('the manual page renders cleanly, and has every command and flag of --help', async () => {
   const page = path.join(builder.root, 'usr/local/share/man/man1/cometgw.1.gz');
   const { stdout, stderr } = await run('man', ['--warnings', '--local-file', page], { env: { MANWIDTH: 500 } });
