@@ -225,8 +225,9 @@ static void closed(cgw_uplink *self, pn_transport_t *transport)
         condition = pn_transport_condition(transport);
     cgw_error why;
     if (self->timed_out)
-        cgw_fail(&why, "no answer in time; check the \"url\", any firewall between, and that the port speaks "
-                       "AMQP 1.0 (usually 5672), since one for OpenWire alone may stay silent");
+        cgw_fail(
+            &why, "no answer in time; check the \"url\", any firewall between, and that the port speaks %s",
+            current_url(self)->tls ? "TLS (usually 5671)" : "AMQP 1.0 (usually 5672), not OpenWire alone");
     else
         cgw_cure_connection(condition, self->broker, current_url(self), was_open, &why);
     bool unreached = !was_open && (self->timed_out || cgw_condition_is(condition, "proton:io"));

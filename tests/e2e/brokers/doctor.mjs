@@ -58,6 +58,17 @@ scenario('doctor finds a wrong password and a broker that is not there', async (
   await assertFinds(await prepare(feed(id), { main: { url: `amqp://${HOST}:${await freePort()}` } }), /refused/i);
 });
 
+scenario('doctor warns of a dead standby and a wrong dialect, and says what it did not try', async (_, stage) => {
+  const url = [`amqp://${HOST}:${await freePort()}`, broker.url];
+  const routes = [{ channel: '/jobs/{name}', queue: `${stage.id}.{name}`, ...OPEN }];
+  const gateway = await stage.prepare(routes, { main: { url, dialect: 'generic' } });
+  const { status, output } = await gateway.run('doctor');
+  assert.match(output, /^warning .*nothing listens/m);
+  assert.match(output, new RegExp(`^warning .*"dialect" says generic.*${broker.dialect}$`, 'm'));
+  assert.match(output, /^note .*reading was not tried.*\nnote .*publishing was not tried/m);
+  assert.equal(status, 0, output);
+});
+
 scenario('doctor finds a selector that cannot work', async (_, { id, prepare }) => {
   const selector = broker.isJms ? "region = = 'EU'" : "region = 'EU'";
   await assertFinds(await prepare(feed(id, { selector })), /selector/i);
@@ -68,6 +79,11 @@ if (!broker.isJms) {
     const gateway = await prepare([{ channel: '/jobs', queue: id, ...OPEN }]);
     await peer.channel.deleteQueue(id);
     await assertFinds(gateway, new RegExp(`/jobs[^]*${id}`));
+  });
+
+  scenario('doctor finds an exchange and a virtual host that do not exist', async (_, { id, prepare }) => {
+    await assertFinds(await prepare(feed(id, { exchange: `${id}-missing` })), /^FAULT .*-missing/m);
+    await assertFinds(await prepare(feed(id), { main: { vhost: 'missing' } }), /^FAULT .*"vhost"/m);
   });
 }
 

@@ -30,7 +30,8 @@ scenario('a durable route has all 1,000 messages sent while the gateway was stop
 
   await gateway.stop();
   const sent = range(1000, (n) => `missed ${n}`);
-  await Promise.all(sent.map((text) => peer.send({ topic: id, text })));
+  for (let from = 0; from < sent.length; from += 100)
+    await Promise.all(sent.slice(from, from + 100).map((text) => peer.send({ topic: id, text })));
   await gateway.start();
 
   const reader = await replayFrom(t, gateway, cursor);
@@ -143,6 +144,27 @@ if (broker.dialect === 'rabbitmq3') {
       await assertForgotten(t, gone, peer, id, ['first']);
     },
   );
+
+  scenario('forget refuses a running gateway and a mistyped name', async (t, { id, peer, start, durableRoute }) => {
+    const gateway = await start([await durableRoute(id)]);
+    await firstCursor(t, gateway, peer, id);
+    const running = await gateway.run('forget', '/news');
+    assert.equal(running.status, 1, running.output);
+    const mistyped = await gateway.run('forget', '--instance', `${id}-never`, '/news');
+    assert.match(mistyped.output, /no broker has a durable subscription.*--instance/);
+    assert.equal(mistyped.status, 1);
+  });
+
+  scenario('a subscription that was deleted from the broker is reported as a gap', async (t, stage) => {
+    const { id, peer, start, durableRoute } = stage;
+    const gateway = await start([await durableRoute(id)], { instance: id });
+    const cursor = await firstCursor(t, gateway, peer, id);
+    await gateway.stop();
+    assert.equal((await gateway.run('forget', '--instance', id, '/news')).status, 0);
+    await gateway.start();
+    assert.equal((await replayFrom(t, gateway, cursor)).reply.ext.recovered, false);
+    await gateway.waitForLog(/\/news.*no longer had its durable subscription/);
+  });
 
   scenario('a changed address is reported as a gap', async (t, { id, peer, start, durableRoute }) => {
     const gateway = await start([await durableRoute(`${id}.old`)]);

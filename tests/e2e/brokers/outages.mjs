@@ -13,12 +13,17 @@ import {
   openSubscriber,
   range,
   startRelay,
+  until,
 } from '../lib/index.mjs';
 import { openCometD, openFaye } from '../lib/stock.mjs';
 import { broker, brokerIsUp, disruptiveScenario, onceAvailable, OPEN, scenario } from './stage.mjs';
 
 const feed = (topic) => ({ channel: '/feed', topic, ...OPEN });
 const orders = (queue) => ({ channel: '/orders', queue, publish: 'anyone' });
+
+/** A broker that has only just started may take longer over its first message than a publish waits. */
+const warmUp = (writer, channel) =>
+  until('a first publish', async () => (await writer.tryPublish(channel, 'first')).successful);
 
 scenario('in an outage clients are told, and a publish fails with 503', async (t, { id, peer, start }) => {
   const relay = await startRelay(t, broker);
@@ -41,19 +46,21 @@ scenario('in an outage clients are told, and a publish fails with 503', async (t
 scenario('a publish whose outcome never comes fails with 504', async (t, { id, peer, start }) => {
   const relay = await startRelay(t, broker);
   const writer = await openSession(t, await start([orders(id)], { main: { url: relay.url } }));
-  await writer.publish('/orders', 'first');
+  await warmUp(writer, '/orders');
 
   relay.loseResponses();
   assertRefused(await writer.tryPublish('/orders', 'unknown'), 504);
   relay.cut();
-  assert.deepEqual(await (await peer.listen({ queue: id })).receive(2), ['first', 'unknown']);
+  const taken = await (await peer.listen({ queue: id })).receiveThrough('unknown');
+  assert.deepEqual(taken.slice(taken.lastIndexOf('first')), ['first', 'unknown']);
 });
 
 scenario('a broker that gives no outcomes is sent 16 MiB and no more', async (t, { id, start }) => {
   const relay = await startRelay(t, broker);
-  const gateway = await start([{ channel: '/void', topic: id, publish: 'anyone' }], { main: { url: relay.url } });
+  const main = { url: relay.url, idle_timeout: '2m' };
+  const gateway = await start([{ channel: '/void', topic: id, publish: 'anyone' }], { main });
   const writers = await Promise.all(range(18, () => openSession(t, gateway)));
-  await writers[0].publish('/void', 'first');
+  await warmUp(writers[0], '/void');
 
   relay.loseResponses();
   const replies = await Promise.all(writers.map((writer) => writer.tryPublish('/void', 'x'.repeat(999_000))));
