@@ -54,8 +54,15 @@ test('configured by variables alone, it bridges a topic, is healthy, and exits 0
   assert.equal((await container.run(healthCheck, { env })).status, 1);
 });
 
-test('configured by a mounted file, it keeps a durable history in its volume', async (t) => {
+/** buildah 1.28 lays a declared volume over a folder that is mounted at the same place. */
+async function openWithoutVolume(t) {
   const container = await openContainer(t, image);
+  await buildah('config', '--volume', '/var/lib/cometgw-', container.name);
+  return container;
+}
+
+test('configured by a mounted file, it keeps a durable history in its volume', async (t) => {
+  const container = await openWithoutVolume(t);
   const port = await freePort();
   const settings = {
     listen: `127.0.0.1:${port}`,
@@ -79,7 +86,7 @@ test('configured by a mounted file, it keeps a durable history in its volume', a
   assert.equal((await container.run(healthCheck, how)).status, 0);
   assert.equal(await gateway.stop(), 0);
 
-  const replacement = await openContainer(t, image);
+  const replacement = await openWithoutVolume(t);
   const session = await openSession(t, await replacement.serve(t, config.Entrypoint, port, how));
   await session.subscribe('/prices/*', { replay: { '/prices/*': -2 } });
   assert.deepEqual(await session.listen().receive(1), [{ bid: 12.5 }]);
