@@ -110,7 +110,7 @@ test('explain prints what the manual shows', async (t) => {
 });
 
 test('the schema takes those configurations, and finds mistakes', () => {
-  const validate = new Ajv().compile(JSON.parse(read('docs/cometgw.schema.json')));
+  const validate = new Ajv({ allowUnionTypes: true }).compile(JSON.parse(read('docs/cometgw.schema.json')));
   for (const { name, text } of samples) {
     assert.ok(validate(yaml.load(text)), `${name}: ${JSON.stringify(validate.errors)}`);
   }

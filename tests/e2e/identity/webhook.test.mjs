@@ -104,3 +104,16 @@ test('clients may leave, and the gateway reload and stop, while calls are pendin
   await until('a last call', () => held.length === 1);
   await gateway.stop();
 });
+
+test('a reload that takes the webhook away refuses those that wait their turn', async (t) => {
+  const { gateway, held } = await setUp(t, { webhook_timeout: '15s', webhook_calls: 1 });
+  const user = await openSession(t, gateway, { token: await tokenOf('alice') });
+  const replies = (await Promise.all(range(2, () => openSession(t, gateway)))).map((each) => each.tryPublish('/hook/hold', 1));
+  await until('a call', () => held.length === 1);
+  await gateway.reload({ auth: SHARED, routes: [ROUTES[1]] });
+  // A new token is checked by the webhook's thread, so that has seen the reload once this returns.
+  await user.subscribe('/open', { token: await tokenOf('alice', { jti: 'new' }) });
+  held.pop().end();
+  for (const reply of await Promise.all(replies)) assertRefused(reply, 403);
+  assert.deepEqual(held, []);
+});

@@ -202,6 +202,39 @@ TEST(a_file_and_a_value_have_a_largest_size)
     free(over);
 }
 
+TEST(a_blank_value_never_stands_for_a_default)
+{
+    static const char *const texts[] = {
+        "path: ^' '",
+        "watch: ^''",
+        "origins: ^''",
+        "trusted_proxies: ^''",
+        "data_dir: ^''",
+        "admin: {listen: 1, token_file: ^''}",
+        "auth: {webhook: ^''}",
+        "auth: {jwt: {public_key: ^''}}",
+        "auth: {jwt: {secret: a, issuer: ^''}}",
+        "routes: [{channel: /a, subscribe: ^''}]",
+        "routes: [{channel: /a, subscribe: anyone, max_rate: ^''}]",
+        "routes: [{channel: /a, subscribe: anyone, history: {on_subscribe: ^''}}]",
+        JWT "routes: [{channel: /a, subscribe: {claims: {a: ^''}}}]",
+    };
+    for (size_t i = 0; i < CGW_COUNT(texts); i++)
+        assert_fault(texts[i], "empty");
+}
+
+TEST(what_was_pasted_or_misplaced_is_named)
+{
+    assert_string_equal(must_parse("instance: ' a '")->instance, "a");
+    assert_fault("instance: ^a\u200B", "zero-width");
+    setenv("LATIN", "caf\xE9", 1);
+    assert_fault("data_dir: ^${LATIN}", "not UTF-8");
+    assert_fault("routes:\n- channel: /a\n  queue: {^{user}}\n", "a key must be a name");
+    assert_fault("admin: {listen: 1, token_file: ^.}", "Is a directory");
+    assert_fault("admin: {listen: 1, token_file: ^/proc/self/cmdline}", "UTF-16, or binary");
+    assert_fault("brokers: {b: {url: 'amqps://a', ca: ^-----BEGIN CERTIFICATE-----}}", "give the path");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +250,8 @@ int main(void)
         cmocka_unit_test(aliases_and_merges_are_followed),
         cmocka_unit_test(nesting_and_aliases_are_bounded),
         cmocka_unit_test(a_file_and_a_value_have_a_largest_size),
+        cmocka_unit_test(a_blank_value_never_stands_for_a_default),
+        cmocka_unit_test(what_was_pasted_or_misplaced_is_named),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

@@ -222,6 +222,46 @@ TEST(explain_says_what_becomes_of_a_name)
     assert_explained(config, "<b>\xFF", false, "no Bayeux channel");
 }
 
+TEST(explain_gives_each_setting_and_each_reason)
+{
+    const cgw_config *config = must_parse(
+        ROUTES("{channel: /service/q, queue: q, publish: anyone, reply: {timeout: 2s, many: true}},"
+               "{channel: /here, subscribe: anyone, max_rate: 4, history: {on_subscribe: latest}},"
+               "{channel: '/own/{id}', topic: 'own.{id}', subscribe: {claims: {a: '{id}'}}, history: "
+               "{on_subscribe: 5}},"
+               "{channel: /out, topic: out, publish: anyone},"
+               "{channel: /all/**, topic: '**', subscribe: anyone}"));
+    assert_explained(config, "/service/q", true, "only sends");
+    assert_explained(config, "/service/q", true, "reply        any number, within 2s\nttl          2s\n");
+    assert_explained(config, "/here", true, "stay inside this gateway");
+    assert_explained(config, "/here", true,
+                     "the latest of each channel\nmax_rate     at most one delivery in 250ms");
+    assert_explained(config, "/own/a", true, "gets the last 5");
+    assert_explained(config, "/own/*", false, "its rule depends on the channel");
+    assert_explained(config, "/*", true, "/out: nobody may subscribe");
+    assert_explained(config, "/all/a~2Fb", true, "may only subscribe");
+    assert_explained(config, "/all/ActiveMQ/Advisory/a", true, "the broker's own");
+    assert_explained(config, "/meta/connect", false, "the gateway itself");
+    char *long_channel = cgw_format("/all/%0*d", CGW_ADDRESS_MAX + 1, 0);
+    assert_explained(config, long_channel, true, "longer than 255");
+    free(long_channel);
+}
+
+TEST(a_source_queue_is_a_bare_name_of_at_most_255_bytes)
+{
+    assert_fault(ROUTES("{channel: /a, topic: a, subscribe: anyone, source_queue: ^'queue://a'}"),
+                 "the name alone");
+    for (int len = CGW_ADDRESS_MAX; len <= CGW_ADDRESS_MAX + 1; len++) {
+        char *text =
+            cgw_format(ROUTES("{channel: /a, topic: a, subscribe: anyone, source_queue: %0*d}"), len, 0);
+        if (len == CGW_ADDRESS_MAX)
+            must_parse(text);
+        else
+            assert_fault(text, "longer than 255");
+        free(text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +279,8 @@ int main(void)
         cmocka_unit_test(an_open_route_over_a_guarded_address_is_warned_of),
         cmocka_unit_test(traps_are_warned_of),
         cmocka_unit_test(explain_says_what_becomes_of_a_name),
+        cmocka_unit_test(explain_gives_each_setting_and_each_reason),
+        cmocka_unit_test(a_source_queue_is_a_bare_name_of_at_most_255_bytes),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -318,6 +319,67 @@ STAGED(a_store_of_format_1_opens)
     assert_replay(replay_from(stage, seventh), "7 8", false);
 }
 
+static void assert_refused(const history_stage *stage, const char *cause)
+{
+    cgw_error err;
+    assert_null(cgw_store_open(stage->dir, &err));
+    if (!strstr(err.text, cause))
+        fail_msg("expected \"%s\" in: %s", cause, err.text);
+}
+
+STAGED(a_file_that_cannot_be_made_or_read_is_named_and_a_later_start_works)
+{
+    assert_int_equal(mkdir(path_in(stage->dir, "history.db.new"), 0700), 0);
+    assert_refused(stage, "cannot create");
+    assert_int_equal(rmdir(path_in(stage->dir, "history.db.new")), 0);
+
+    assert_int_equal(symlink("history.db", path_in(stage->dir, "history.db")), 0);
+    assert_refused(stage, "cannot read");
+    assert_int_equal(unlink(path_in(stage->dir, "history.db")), 0);
+
+    struct rlimit usual;
+    cgw_error err;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){5000, usual.rlim_max});
+    cgw_store *store = cgw_store_open(stage->dir, &err);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_null(store);
+    assert_non_null(strstr(err.text, "full"));
+
+    open_history(stage);
+    append_many(stage, NULL, 1);
+    assert_replay(replay_all(stage), "1", true);
+}
+
+STAGED(a_store_that_another_program_has_open_is_refused)
+{
+    sqlite3 *other = NULL;
+    fill_and_close(stage);
+    assert_int_equal(sqlite3_open(path_in(stage->dir, "history.db"), &other), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(other, "BEGIN EXCLUSIVE", NULL, NULL, NULL), SQLITE_OK);
+    assert_refused(stage, "locked by another process");
+    sqlite3_close(other);
+}
+
+STAGED(a_forget_that_fails_midway_says_so_and_deletes_nothing)
+{
+    cgw_error err;
+    fill_and_close(stage);
+    run_sql(stage, "CREATE TRIGGER fault BEFORE DELETE ON messages BEGIN SELECT raise(FAIL, 'a fault'); END");
+    stage->store = cgw_store_open(stage->dir, &err);
+    assert_false(cgw_store_forget(stage->store, stage->route.channel, &err));
+    assert_non_null(strstr(err.text, "a fault"));
+    close_history(stage);
+    assert_int_equal(run_sql(stage, "SELECT count(*) FROM routes, messages"), 300);
+}
+
+STAGED(a_read_that_was_meant_for_a_longer_history_is_not_recovered)
+{
+    open_history(stage);
+    append_many(stage, NULL, 2);
+    assert_replay(replay(stage, (cgw_read){.from = CGW_FROM_OLDEST, .upto = 3}), "", false);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -337,6 +399,10 @@ int main(void)
         DURABLE(the_name_may_be_written_by_hand),
         DURABLE(missing_folders_are_made_and_a_file_is_refused),
         DURABLE(a_store_of_format_1_opens),
+        DURABLE(a_file_that_cannot_be_made_or_read_is_named_and_a_later_start_works),
+        DURABLE(a_store_that_another_program_has_open_is_refused),
+        DURABLE(a_forget_that_fails_midway_says_so_and_deletes_nothing),
+        DURABLE(a_read_that_was_meant_for_a_longer_history_is_not_recovered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
