@@ -59,6 +59,7 @@ test("the .deb, in a bare Debian, bridges a topic as its service would, and keep
   const inside = (name) => path.join(debian.root, name);
   const withPackage = { env: { DEBIAN_FRONTEND: 'noninteractive' }, options: WITH_PACKAGES };
   await debian.shell('apt-get update; apt-get install -y --no-install-recommends /packages/*.deb', withPackage);
+  assert.equal(fs.statSync(inside('etc/cometgw/environment')).mode & 0o777, 0o600);
 
   const unitFile = inside('usr/lib/systemd/system/cometgw.service');
   const verdict = await run('systemd-analyze', [
@@ -82,4 +83,6 @@ test("the .deb, in a bare Debian, bridges a topic as its service would, and keep
   await debian.shell('dpkg --install /packages/*.deb; dpkg --remove cometgw', withPackage);
   assert.ok(!fs.existsSync(inside('usr/bin/cometgw')));
   assert.ok(fs.readFileSync(inside(configFile), 'utf8').includes(`:${port}`));
+  await debian.shell('dpkg --purge cometgw');
+  assert.ok(!fs.existsSync(inside('etc/cometgw')));
 });
