@@ -59,6 +59,8 @@ static const char *cure_for(const parser *in, size_t line_index)
         {"}.", "put quotes around a value that starts with a {variable}", ON_LINE},
         {" *", "put quotes around a value that starts with *", ON_LINE},
         {"[*", "put quotes around a value that starts with *", ON_LINE},
+        {": @", "put quotes around a value that starts with @", ON_LINE},
+        {": %", "put quotes around a value that starts with %", ON_LINE},
         {": [:", "put quotes around an IPv6 address", ON_LINE},
         {"\\", "inside double quotes a backslash starts an escape; use single quotes", ON_LINE},
         {"// ", "a comment starts with #, not //", SO_FAR},

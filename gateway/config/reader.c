@@ -169,6 +169,10 @@ char *cgw_value_text(const cgw_value *value)
 char *cgw_value_path(const cgw_value *value)
 {
     const char *path = cgw_value_text(value);
+    if (path && (strncmp(path, "~/", 2) == 0 || path[0] == '$')) {
+        cgw_value_refuse(value, "no shell reads this path; write ${HOME} for ~, and ${NAME} for $NAME");
+        return NULL;
+    }
     const char *beside = value->node->place.line ? value->reader->config->file : NULL;
     return path ? cgw_reader_path(value->reader, path, beside) : NULL;
 }

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/buf.h"
+#include "config/file.h"
 #include "config/keys.h"
 
 enum { NAME_LENGTH_MAX = 64 };
@@ -44,6 +45,10 @@ static const char *doubt_about(const char *secret)
         return "has several lines";
     if (strstr(secret, "\u00A0") || strstr(secret, "\u200B"))
         return "holds a no-break or zero-width space";
+    if (secret[0] == '$' && secret[1] && !secret[1 + strspn(secret + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")])
+        return "looks like a variable, which needs braces as in ${NAME}";
+    if (strchr(secret, '/') && cgw_file_kind_of(secret) == CGW_FILE_OTHER)
+        return "is the path of a file, which needs the key that ends in _file";
     return secret[0] == last && strchr("\"'", last) ? "has quotes around it" : NULL;
 }
 
@@ -63,7 +68,7 @@ static bool read_secret(const cgw_value *value)
                                 path ? path : "the value");
     const char *doubt = doubt_about(secret);
     if (doubt)
-        cgw_reader_warn(value->reader, value->node, "the %s %s, and all of that counts as part of it",
+        cgw_reader_warn(value->reader, value->node, "the %s %s; it is used exactly as it stands",
                         value->key->name, doubt);
     return keep(value, secret);
 }

@@ -128,6 +128,9 @@ TEST(a_secret_with_what_looks_like_a_slip_is_warned_of)
     }
     write_file("secret.txt", "\uFEFF\"" SECRET " and more\r\n\r\n");
     assert_no_warning(ROUTE "auth: {jwt: {secret_file: secret.txt}}");
+    assert_warning(ROUTE "admin: {listen: 1, token: ^$ADMIN_TOKEN}", "${NAME}");
+    assert_warning(ROUTE "admin: {listen: 1, token: ^./secret.txt}", "ends in _file");
+    assert_no_warning(ROUTE "admin: {listen: 1, token: $a/b}");
 }
 
 TEST(names_and_lists_have_a_largest_size)
@@ -227,6 +230,10 @@ TEST(what_was_pasted_or_misplaced_is_named)
 {
     assert_string_equal(must_parse("instance: ' a '")->instance, "a");
     assert_fault("instance: ^a\u200B", "zero-width");
+    assert_fault("data_dir: ^~/data", "${HOME}");
+    assert_fault("data_dir: ^$HOME/data", "${NAME}");
+    assert_fault("admin:\n  token: ^@a\n", "starts with @");
+    assert_fault("admin:\n  token: ^%a\n", "starts with %");
     setenv("LATIN", "caf\xE9", 1);
     assert_fault("data_dir: ^${LATIN}", "not UTF-8");
     assert_fault("routes:\n- channel: /a\n  queue: {^{user}}\n", "a key must be a name");
