@@ -220,7 +220,7 @@ TEST(a_blank_value_never_stands_for_a_default)
         "routes: [{channel: /a, subscribe: ^''}]",
         "routes: [{channel: /a, subscribe: anyone, max_rate: ^''}]",
         "routes: [{channel: /a, subscribe: anyone, history: {on_subscribe: ^''}}]",
-        JWT "routes: [{channel: /a, subscribe: {claims: {a: ^''}}}]",
+        (JWT "routes: [{channel: /a, subscribe: {claims: {a: ^''}}}]"),
     };
     for (size_t i = 0; i < CGW_COUNT(texts); i++)
         assert_fault(texts[i], "empty");
