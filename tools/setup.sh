@@ -77,7 +77,7 @@ install_packages() {
 # setup_build [PRESET [TARGET...]]: builds build/cometgw, or a preset of CMakePresets.json in build-PRESET/.
 setup_build() {
     local preset=${1:-} packages=(cc:gcc libc6-dev cmake:cmake make:make pkg-config:pkg-config
-        libmicrohttpd-dev libqpid-proton11-dev libjansson-dev libssl-dev libyaml-dev libsqlite3-dev
+        libmicrohttpd-dev libgnutls28-dev libqpid-proton11-dev libjansson-dev libssl-dev libyaml-dev libsqlite3-dev
         libcjose-dev libcurl4-openssl-dev libwslay-dev)
     [ -z "$preset" ] || packages+=(ninja:ninja-build libcmocka-dev)
     [ "$preset" != fuzz ] || packages+=(clang:clang libclang-rt-dev)

@@ -10,6 +10,11 @@
 /* Longer than the 60 s of common proxies, so that they close first. */
 enum { KEEP_ALIVE_MS = 75000 };
 
+static bool is_suspended(cgw_connection_state state)
+{
+    return state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_PARKED || state == CGW_CONNECTION_LENT;
+}
+
 static bool owes_response(cgw_connection_state state)
 {
     return state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_WRITING;
@@ -25,7 +30,8 @@ static int64_t deadline_ms(const cgw_connection *connection)
     case CGW_CONNECTION_HELD: /* the hub answers a request in its own time */
         return connection->request.stream ? worker->host.now.ms + worker->config->session.heartbeat_ms
                                           : CGW_NEVER;
-    case CGW_CONNECTION_UPGRADED:
+    case CGW_CONNECTION_LENT:
+    case CGW_CONNECTION_GONE:
         return CGW_NEVER;
     default:
         return worker->host.now.ms + worker->config->limits.request_timeout_ms;
@@ -52,7 +58,6 @@ static void end_request(cgw_connection *connection)
     cgw_connection_free_body(connection);
     cgw_event_stream_free(connection);
     cgw_buf_free(&connection->request.early);
-    free(connection->request.upgrading);
     memset(&connection->request, 0, sizeof connection->request);
 }
 
@@ -61,7 +66,7 @@ void cgw_connection_free(cgw_connection *connection)
     cgw_worker *worker = connection->carrier.worker;
     cgw_carrier_close(&connection->carrier);
     end_request(connection);
-    cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
+    cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
     cgw_timer_cancel(&worker->timers, &connection->timer);
     cgw_list_remove(&connection->in_worker);
     cgw_list_remove(&connection->in_answered);
@@ -86,7 +91,7 @@ void cgw_connection_hold(cgw_connection *connection)
 
 void cgw_connection_resume(cgw_connection *connection)
 {
-    if (connection->state == CGW_CONNECTION_HELD || connection->state == CGW_CONNECTION_PARKED) {
+    if (is_suspended(connection->state)) {
         MHD_resume_connection(connection->mhd);
         cgw_shard_wake(connection->shard);
     }
@@ -217,7 +222,7 @@ void cgw_connection_on_completed(void *unused, struct MHD_Connection *mhd, void 
     (void)unused;
     (void)mhd;
     cgw_connection *connection = *context;
-    if (!connection || connection->state == CGW_CONNECTION_UPGRADED)
+    if (!connection || connection->state == CGW_CONNECTION_GONE)
         return;
     bool is_read = how == MHD_REQUEST_TERMINATED_COMPLETED_OK && !connection->request.lingers;
     /* The connection may go on, but as another carrier. */

@@ -14,7 +14,8 @@ typedef enum {
     CGW_CONNECTION_READING,
     CGW_CONNECTION_HELD, /* suspended */
     CGW_CONNECTION_WRITING,
-    CGW_CONNECTION_UPGRADED, /* a WebSocket has taken over */
+    CGW_CONNECTION_LENT, /* suspended, while a WebSocket uses its TLS session */
+    CGW_CONNECTION_GONE, /* the library is about to forget it */
 } cgw_connection_state;
 
 typedef struct cgw_connection {
@@ -41,7 +42,6 @@ typedef struct cgw_connection {
         const char *callback; /* JSONP */
         bool secure, lingers;
         struct cgw_event_stream *stream;
-        cgw_request *upgrading; /* while a TLS upgrade is answered */
     } request;
 
     struct in6_addr peer;

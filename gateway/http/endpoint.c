@@ -40,11 +40,10 @@ static void keep_upload(cgw_connection *connection, cgw_text upload)
     cgw_worker *worker = connection->carrier.worker;
     cgw_buf *body = &connection->request.body;
     size_t largest = cgw_request_size_max(worker->config);
-    size_t share = (size_t)worker->config->limits.total_queued / worker->post->worker_count;
     connection->unexplained -= (int64_t)upload.len;
     if (body->len + upload.len > largest)
         connection->request.refusal = TOO_LARGE;
-    else if (body->len && worker->upload_bytes > share + largest)
+    else if (body->len && !cgw_worker_takes_uploads(worker))
         connection->request.refusal = CGW_OVERLOADED;
     if (connection->request.refusal.code) {
         cgw_connection_free_body(connection);
@@ -160,5 +159,5 @@ enum MHD_Result cgw_endpoint_handle(void *unused, struct MHD_Connection *mhd, co
     } else {
         serve(connection, method, path);
     }
-    return connection->state == CGW_CONNECTION_UPGRADED ? MHD_NO : MHD_YES;
+    return connection->state == CGW_CONNECTION_GONE ? MHD_NO : MHD_YES;
 }

@@ -45,7 +45,7 @@ static struct MHD_Daemon *start_daemon(const cgw_config *config, cgw_shard *shar
                                    {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
                                    {MHD_OPTION_END, 0, NULL}};
     if (config->tls.cert)
-        flags |= MHD_USE_TLS | MHD_ALLOW_UPGRADE;
+        flags |= MHD_USE_TLS;
     else
         tls[0].option = MHD_OPTION_END;
     return MHD_start_daemon(flags, 0, NULL, NULL, cgw_endpoint_handle, NULL, MHD_OPTION_CONNECTION_LIMIT,

@@ -22,7 +22,7 @@ typedef struct {
 
 /* On failure returns NULL and fills `err`. */
 cgw_shards *cgw_shards_new(cgw_worker *worker, cgw_error *err);
-/* No connection may be suspended or upgraded. Accepts NULL. */
+/* No connection may be suspended. Accepts NULL. */
 void cgw_shards_free(cgw_shards *shards);
 /* New connections go to new daemons, which take the worker's new certificate. */
 void cgw_shards_retire(cgw_shards *shards);

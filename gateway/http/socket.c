@@ -1,33 +1,31 @@
 #include "http/socket.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "http/batch.h"
 #include "http/frames.h"
 #include "http/linger.h"
 
-enum { READ_A_TURN = 64 << 10, PARTS_A_WRITE = 64, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
+enum { READ_A_TURN = 64 << 10, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
 
-struct cgw_socket {
+typedef struct {
     cgw_carrier carrier;
-    int fd;
+    cgw_duplex duplex;
     enum { OPEN, CLOSING, BROKEN } state; /* a closing one still writes what it has */
     bool is_stalled;                      /* it has unsent bytes, and waits to be writable */
     int64_t wrote_ms;
-    cgw_connection *relayed;
-    struct MHD_UpgradeResponseHandle *handle;
 
     cgw_output unsent;
     size_t offset;
     cgw_frame_reader *reader;
     cgw_frame_sink sink;
     int64_t message_ms, partial_since_ms;
+    size_t partial_bytes;
     cgw_request *opening;
     cgw_watch watch;
     cgw_timer timer;
     cgw_list in_worker;
-};
+} cgw_socket;
 
 static int64_t now_ms(const cgw_socket *socket)
 {
@@ -52,7 +50,7 @@ static void set_stalled(cgw_socket *socket, bool stalled)
         return;
     cgw_worker *worker = socket->carrier.worker;
     socket->is_stalled = stalled;
-    cgw_worker_watch(worker, EPOLL_CTL_MOD, socket->fd, stalled ? EPOLLIN | EPOLLOUT : EPOLLIN,
+    cgw_worker_watch(worker, EPOLL_CTL_MOD, socket->duplex.fd, stalled ? EPOLLIN | EPOLLOUT : EPOLLIN,
                      &socket->watch);
     check_by(socket, now_ms(socket) + worker->config->limits.request_timeout_ms);
 }
@@ -64,19 +62,13 @@ static size_t note_sent(cgw_socket *socket, ssize_t sent)
         break_off(socket);
     if (sent > 0 || !socket->is_stalled)
         socket->wrote_ms = now_ms(socket);
-    if (socket->relayed)
-        cgw_shard_wake(socket->relayed->shard);
     return sent < 0 ? 0 : (size_t)sent;
 }
 
 static void flush(cgw_socket *socket)
 {
-    struct iovec parts[PARTS_A_WRITE];
-    for (size_t sent = 1; sent && socket->offset < cgw_output_size(&socket->unsent); socket->offset += sent) {
-        struct msghdr message = {.msg_iov = parts};
-        message.msg_iovlen = cgw_output_gather(&socket->unsent, socket->offset, parts, PARTS_A_WRITE);
-        sent = note_sent(socket, sendmsg(socket->fd, &message, MSG_NOSIGNAL));
-    }
+    for (size_t sent = 1; sent && socket->offset < cgw_output_size(&socket->unsent); socket->offset += sent)
+        sent = note_sent(socket, cgw_duplex_send_output(&socket->duplex, &socket->unsent, socket->offset));
     set_stalled(socket, socket->offset < cgw_output_size(&socket->unsent));
     if (socket->is_stalled)
         return;
@@ -97,12 +89,11 @@ static void flush_or_bound(cgw_socket *socket)
         break_off(socket);
 }
 
-void cgw_socket_write_raw(cgw_socket *socket, cgw_text bytes)
+static void write_raw(cgw_socket *socket, cgw_text bytes)
 {
     if (socket->state != OPEN)
         return;
-    size_t sent =
-        socket->is_stalled ? 0 : note_sent(socket, send(socket->fd, bytes.at, bytes.len, MSG_NOSIGNAL));
+    size_t sent = socket->is_stalled ? 0 : note_sent(socket, cgw_duplex_send(&socket->duplex, bytes));
     if (sent == bytes.len)
         return;
     cgw_buf_add(&socket->unsent.text, (cgw_text){bytes.at + sent, bytes.len - sent});
@@ -115,7 +106,7 @@ static void write_frame(cgw_socket *socket, enum wslay_opcode opcode, const cgw_
     size_t header_len = cgw_frame_header(frame, opcode, cgw_output_size(payload));
     if (!payload->splice_count && payload->text.len <= FLAT_FRAME_MAX) {
         memcpy(frame + header_len, cgw_buf_text(&payload->text).at, payload->text.len);
-        cgw_socket_write_raw(socket, (cgw_text){frame, header_len + payload->text.len});
+        write_raw(socket, (cgw_text){frame, header_len + payload->text.len});
     } else if (socket->state == OPEN) {
         cgw_buf_add(&socket->unsent.text, (cgw_text){frame, header_len});
         cgw_output_append(&socket->unsent, payload);
@@ -151,12 +142,20 @@ static bool write_output(cgw_carrier *carrier, cgw_output *output)
     return socket->state == OPEN && !socket->is_stalled;
 }
 
+/* An unfinished message counts as an upload of the worker. */
+static void set_partial_bytes(cgw_socket *socket, size_t bytes)
+{
+    socket->carrier.worker->upload_bytes += bytes - socket->partial_bytes;
+    socket->partial_bytes = bytes;
+}
+
 static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
 {
     cgw_socket *socket = CGW_OWNER(sink, cgw_socket, sink);
     if (socket->state != OPEN)
         return;
     socket->message_ms = socket->partial_since_ms = now_ms(socket);
+    set_partial_bytes(socket, 0);
     cgw_batch batch = {0};
     cgw_request request = *socket->opening;
     if (!is_text) {
@@ -176,18 +175,23 @@ static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
 
 static void write_control(cgw_frame_sink *sink, cgw_text bytes)
 {
-    cgw_socket_write_raw(CGW_OWNER(sink, cgw_socket, sink), bytes);
+    write_raw(CGW_OWNER(sink, cgw_socket, sink), bytes);
 }
 
-void cgw_socket_read_raw(cgw_socket *socket, cgw_text bytes)
+static void read_raw(cgw_socket *socket, cgw_text bytes)
 {
-    const cgw_config *config = socket->carrier.worker->config;
-    if (!socket->reader)
+    cgw_worker *worker = socket->carrier.worker;
+    if (!socket->reader) {
         socket->partial_since_ms = now_ms(socket);
-    if (!cgw_frames_read(&socket->reader, &socket->sink, bytes, cgw_request_size_max(config)))
+    } else if (!cgw_worker_takes_uploads(worker)) {
+        close_with(socket, TRY_AGAIN_LATER, "the gateway is overloaded");
+        return;
+    }
+    if (!cgw_frames_read(&socket->reader, &socket->sink, bytes, cgw_request_size_max(worker->config)))
         begin_closing(socket);
+    set_partial_bytes(socket, socket->reader ? socket->partial_bytes + bytes.len : 0);
     if (socket->reader)
-        check_by(socket, socket->partial_since_ms + config->limits.request_timeout_ms);
+        check_by(socket, socket->partial_since_ms + worker->config->limits.request_timeout_ms);
 }
 
 static void serve_events(cgw_watch *watch, uint32_t events)
@@ -201,35 +205,25 @@ static void serve_events(cgw_watch *watch, uint32_t events)
     if (events == EPOLLOUT)
         return;
     char bytes[READ_A_TURN];
-    ssize_t got = recv(socket->fd, bytes, sizeof bytes, 0);
+    ssize_t got = cgw_duplex_receive(&socket->duplex, bytes, sizeof bytes);
     if (got > 0 && socket->state == OPEN) {
-        cgw_socket_read_raw(socket, (cgw_text){bytes, (size_t)got});
+        read_raw(socket, (cgw_text){bytes, (size_t)got});
     } else if (got == 0 || (got < 0 && errno != EAGAIN)) {
         /* At once, so that no delivery of this turn is lost on it. */
         cgw_carrier_close(&socket->carrier);
         break_off(socket);
     }
-    if (socket->relayed)
-        cgw_shard_wake(socket->relayed->shard);
 }
 
 static void free_socket(cgw_socket *socket)
 {
     cgw_worker *worker = socket->carrier.worker;
     cgw_carrier_close(&socket->carrier);
-    cgw_worker_watch(worker, EPOLL_CTL_DEL, socket->fd, 0, NULL);
+    cgw_worker_watch(worker, EPOLL_CTL_DEL, socket->duplex.fd, 0, NULL);
     if (socket->is_stalled)
-        cgw_discard_unsent(socket->relayed ? socket->relayed->fd : socket->fd);
-    if (socket->relayed) {
-        MHD_upgrade_action(socket->handle, MHD_UPGRADE_ACTION_CLOSE);
-        cgw_connection_set_state(socket->relayed, CGW_CONNECTION_WRITING);
-        cgw_shard_wake(socket->relayed->shard);
-    } else if (socket->state == CLOSING && !socket->is_stalled) {
-        cgw_linger(worker, socket->fd);
-    } else {
-        close(socket->fd);
-    }
-    cgw_count_own(&worker->stats->connections, socket->relayed ? 0 : -1);
+        cgw_discard_unsent(socket->duplex.fd);
+    cgw_duplex_close(&socket->duplex, worker, socket->state == CLOSING && !socket->is_stalled);
+    set_partial_bytes(socket, 0);
     cgw_timer_cancel(&worker->timers, &socket->timer);
     cgw_list_remove(&socket->in_worker);
     cgw_frames_free(socket->reader);
@@ -268,16 +262,14 @@ static void check_deadlines(cgw_timer *timer)
                   socket->state == OPEN ? earlier(write_ms, earlier(silent_ms, slow_ms)) : write_ms);
 }
 
-cgw_socket *cgw_socket_open(cgw_worker *worker, int fd, const cgw_request *opening, cgw_connection *relayed,
-                            struct MHD_UpgradeResponseHandle *handle)
+void cgw_socket_open(cgw_worker *worker, cgw_duplex duplex, const cgw_request *opening, cgw_text answer,
+                     cgw_text early)
 {
     cgw_socket *socket = CGW_NEW(cgw_socket);
     *socket = (cgw_socket){
         .carrier = {.output = write_output, .is_stream = true},
-        .fd = fd,
+        .duplex = duplex,
         .wrote_ms = worker->host.now.ms,
-        .relayed = relayed,
-        .handle = handle,
         .sink = {take_message, write_control},
         .message_ms = worker->host.now.ms,
         .opening = cgw_request_copy(opening),
@@ -286,11 +278,12 @@ cgw_socket *cgw_socket_open(cgw_worker *worker, int fd, const cgw_request *openi
     };
     cgw_carrier_open(&socket->carrier, worker);
     cgw_list_append(&worker->sockets, &socket->in_worker);
-    cgw_count_own(&worker->stats->connections, relayed ? 0 : 1);
     check_by(socket, 0);
-    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, &socket->watch))
+    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, duplex.fd, EPOLLIN, &socket->watch))
         break_off(socket);
-    return socket;
+    write_raw(socket, answer);
+    if (early.len)
+        read_raw(socket, early);
 }
 
 void cgw_sockets_close(cgw_worker *worker)
@@ -300,6 +293,4 @@ void cgw_sockets_close(cgw_worker *worker)
         close_with(socket, WSLAY_CODE_GOING_AWAY, "the gateway is stopping");
         free_socket(socket);
     }
-    if (worker->shards)
-        cgw_shards_run(worker->shards);
 }

@@ -4,6 +4,6 @@
 #include "http/connection.h"
 #include "http/head.h"
 
-/* Refuses, or hands the connection to a cgw_socket. If that leaves it UPGRADED, the handler must return
+/* Refuses, or hands the connection to a cgw_socket. If that leaves it GONE, the handler must return
  * MHD_NO, for the library to forget it. */
 void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_request *request);

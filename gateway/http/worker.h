@@ -35,7 +35,7 @@ typedef struct cgw_worker {
     uint64_t last_carrier;
     cgw_list connections, sockets, lingerers;
     size_t owed_responses; /* that are held or being written */
-    size_t upload_bytes;   /* of request bodies that are still coming */
+    size_t upload_bytes;   /* of request bodies and WebSocket messages that are still coming */
 
     bool draining, stopped;
     atomic_bool is_drained; /* any thread */
@@ -56,4 +56,11 @@ bool cgw_worker_watch(cgw_worker *worker, int operation, int fd, uint32_t events
 static inline size_t cgw_request_size_max(const cgw_config *config)
 {
     return 2 * (size_t)config->limits.message_size + (64 << 10);
+}
+
+/* Whether a request that has begun to come may go on. There is always room for one. */
+static inline bool cgw_worker_takes_uploads(const cgw_worker *worker)
+{
+    size_t share = (size_t)worker->config->limits.total_queued / worker->post->worker_count;
+    return worker->upload_bytes <= share + cgw_request_size_max(worker->config);
 }

@@ -1,5 +1,6 @@
 /* Any bytes from a WebSocket client. The reader drops wslay's state between messages, so it must find the
- * same messages wherever the reads are cut. The first byte is the size of a read. */
+ * same messages wherever the reads are cut. The first byte is the size of a read. Where wslay gives up on
+ * an unfinished close frame does depend on the cuts, so that is not compared. */
 #include <assert.h>
 
 #include "base/alloc.h"
@@ -36,7 +37,6 @@ static cgw_buf read_in_steps(cgw_text input, size_t step)
         cgw_text bytes = {input.at + at, step < input.len - at ? step : input.len - at};
         is_open = cgw_frames_read(&reader, &heard.sink, bytes, MESSAGE_MAX);
     }
-    cgw_buf_puts(&heard.messages, is_open ? "open" : "closed");
     cgw_frames_free(reader);
     return heard.messages;
 }

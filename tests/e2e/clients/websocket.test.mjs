@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import {
   assertOk,
   fileScope,
+  makeCertificate,
   newSession,
   openSession,
   openSubscriber,
@@ -58,6 +59,15 @@ test('an upgrade without a key, or of another version, is refused', async () => 
   const { status, headers } = await request(gateway.url, { headers: { ...UPGRADE, 'Sec-WebSocket-Version': 8 } });
   assert.ok([400, 426].includes(status));
   assert.equal(headers['sec-websocket-version'], '13');
+});
+
+test('over TLS, a message costs little more than its own bytes', async (t) => {
+  const secure = await startGateway(t, {}, { certificate: await makeCertificate(t) });
+  const client = await openSubscriber(t, secure, '/large', { transport });
+  const data = 'x'.repeat(500_000);
+  await client.publish('/large', data);
+  assert.deepEqual(await client.receive(1), [data]);
+  assert.ok(client.socket._socket._handle._parent.bytesRead < 1.05 * data.length);
 });
 
 test('fragments make one message, even when cut inside a character with a ping between', async (t) => {
