@@ -96,19 +96,28 @@ void cgw_switchboard_keep_only(cgw_switchboard *board, const cgw_config *config)
     }
 }
 
+static void free_line(line *self)
+{
+    cgw_manager_free(self->manager);
+    cgw_shipper_free(self->shipper);
+    cgw_uplink_destroy(&self->uplink);
+    free(self);
+}
+
 static void prepare_lines(cgw_switchboard *board)
 {
+    cgw_list over;
+    cgw_list_init(&over);
     CGW_LIST_EACH (link, &board->lines) {
         line *each = CGW_OWNER(link, line, in_board);
         cgw_uplink_prepare(&each->uplink);
         if (!cgw_uplink_is_over(&each->uplink))
             continue;
-        cgw_manager_free(each->manager);
-        cgw_shipper_free(each->shipper);
-        cgw_uplink_destroy(&each->uplink);
         cgw_list_remove(link);
-        free(each);
+        cgw_list_append(&over, link);
     }
+    for (cgw_list *link; (link = cgw_list_shift(&over));)
+        free_line(CGW_OWNER(link, line, in_board));
 }
 
 static void arm(cgw_switchboard *board, int64_t deadline_ms)
