@@ -115,6 +115,14 @@ void cgw_cure_connection(pn_condition_t *condition, const cgw_broker *broker, co
                  out);
 }
 
+/* RabbitMQ 3 opens a connection to any virtual host, and then begins no session in one that it refuses. */
+const char *cgw_cure_silence(const cgw_broker *broker)
+{
+    if (broker->vhost)
+        return "the broker did not answer in time; check \"vhost\", and the user's permissions on it";
+    return "the broker did not answer in time; it may be overloaded";
+}
+
 void cgw_cure_link(pn_condition_t *condition, const char *what, cgw_error *out)
 {
     const symptom *found = look_up(condition, link_symptoms, CGW_COUNT(link_symptoms));

@@ -307,7 +307,7 @@ static void work(cgw_agent *agent)
     } else if (self->state == ABOUT_TO_ATTACH && self->timer_fired) {
         attach(self);
     } else if (self->state == ATTACHING && self->timer_fired) {
-        fail(self, &(cgw_fault){.text = "the broker did not answer the request for a link"});
+        fail(self, &(cgw_fault){.text = cgw_cure_silence(agent->uplink->broker)});
     }
 }
 

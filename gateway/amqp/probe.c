@@ -1,5 +1,6 @@
 #include "amqp/probe.h"
 
+#include "amqp/cure.h"
 #include "amqp/inlet.h"
 #include "amqp/switchboard.h"
 
@@ -84,7 +85,8 @@ static bool await(cgw_probe *self, cgw_error *err)
         self->wire->recall(&self->shipment);
     if (self->failed)
         return cgw_fail(err, "%s", self->fault.text);
-    return self->answered || cgw_fail(err, "the broker did not answer in time; it may be overloaded");
+    const cgw_broker *broker = cgw_switchboard_uplink(self->board, self->broker)->broker;
+    return self->answered || cgw_fail(err, "%s", cgw_cure_silence(broker));
 }
 
 static void open_inlet(cgw_probe *self, const cgw_terminus *terminus, int credit)

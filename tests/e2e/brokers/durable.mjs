@@ -155,6 +155,16 @@ if (broker.dialect === 'rabbitmq3') {
     assert.equal(mistyped.status, 1);
   });
 
+  scenario('forget takes a channel of the route, and one with nothing to delete is fine', async (_, stage) => {
+    const route = { channel: '/news/{kind}', topic: `${stage.id}.{kind}`, persistence: 'durable', ...OPEN };
+    const named = await (await stage.prepare([route], { instance: stage.id })).run('forget', '/news/sport');
+    assert.match(named.output, /has no durable subscription .* for \/news\/\{kind\}/);
+    assert.equal(named.status, 0);
+    const unnamed = await (await stage.prepare([route])).run('forget', '/news/sport');
+    assert.match(unnamed.output, /--instance NAME/);
+    assert.equal(unnamed.status, 2);
+  });
+
   scenario('a subscription that was deleted from the broker is reported as a gap', async (t, stage) => {
     const { id, peer, start, durableRoute } = stage;
     const gateway = await start([await durableRoute(id)], { instance: id });

@@ -130,7 +130,9 @@ disruptiveScenario('a restart of the broker ends no session, and messages flow a
   const resumed = ({ event, channel }) => event === 'resumed' && channel === '/feed';
   await cometd.waitFor('the feed to resume', () => cometd.notices.some(resumed));
 
-  await (await broker.openPeer(t)).send({ topic: `${id}.feed`, text: 'price' });
+  const peer = await broker.openPeer(t);
+  await peer.declare(id); // a killed RabbitMQ 3 may forget a queue declared just before
+  await peer.send({ topic: `${id}.feed`, text: 'price' });
   await onceAvailable(() => cometd.tryPublish('/jobs', 'job'));
   assert.deepEqual((await cometd.receive(2)).sort(), ['job', 'price']);
   assert.deepEqual(await faye.receive(1), ['price']);

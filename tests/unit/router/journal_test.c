@@ -135,6 +135,15 @@ TEST(a_local_publish_waits_for_its_history_and_succeeds_once_stored)
     expect_wire("");
 }
 
+TEST(a_local_publish_that_is_not_stored_in_time_has_an_unknown_outcome)
+{
+    start("{channel: /h, subscribe: anyone, publish: anyone, persistence: memory}");
+    read_mail();
+    publish(7, 0, "/h", NULL, "1");
+    pass_ms(CGW_BROKER_WAIT_MS);
+    expect_workers("7 outcome 504");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +156,7 @@ int main(void)
         STAGED(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is),
         STAGED(a_read_of_a_route_that_is_gone_gets_an_empty_last_page),
         STAGED(a_local_publish_waits_for_its_history_and_succeeds_once_stored),
+        STAGED(a_local_publish_that_is_not_stored_in_time_has_an_unknown_outcome),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

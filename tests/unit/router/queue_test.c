@@ -147,6 +147,18 @@ TEST(a_reload_changes_the_prefetch_in_place)
     assert_int_equal(room_of(0), 1);
 }
 
+TEST(a_message_that_expires_while_it_waits_goes_to_nobody)
+{
+    start_with_takers("");
+    arrive_numbers(1, 4);
+    arrive(0, (sent){.body = "5", .expires_ms = stage.now.wall_ms + 10});
+    expect_workers("2 /q=1 #1; 4 /q=2 #2; 2 /q=3 #3; 4 /q=4 #4");
+    pass_ms(10);
+    settle(2, 1, CGW_SETTLE_ACCEPT);
+    expect_workers("");
+    expect_wire("accept 1; accept 5");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +172,7 @@ int main(void)
         STAGED(a_message_that_expires_while_it_waits_is_not_handed_over),
         STAGED(a_full_worker_withholds_credit),
         STAGED(a_reload_changes_the_prefetch_in_place),
+        STAGED(a_message_that_expires_while_it_waits_goes_to_nobody),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
