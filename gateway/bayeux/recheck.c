@@ -73,25 +73,36 @@ void cgw_session_ask_webhook(const cgw_session *session, uint64_t ticket, bool p
     cgw_mailbox_post(session->hub->post->auth, letter);
 }
 
+/* One question at a time, so that a client cannot flood the webhook by renewing its token. */
+static void ask_again(cgw_subscription *subscription)
+{
+    cgw_hub *hub = subscription->session->hub;
+    subscription->asks_again = subscription->ticket != 0;
+    if (subscription->ticket)
+        return;
+    subscription->ticket = ++hub->last_id;
+    cgw_map_put(&hub->rechecks, CGW_KEY(subscription->ticket), subscription);
+    cgw_session_ask_webhook(subscription->session, subscription->ticket, false, subscription->name);
+}
+
 void cgw_recheck_with_webhook(cgw_session *session)
 {
-    cgw_hub *hub = session->hub;
-    CGW_MAP_EACH (cgw_subscription, subscription, &session->subscriptions) {
-        if (subscription->webhook != CGW_WEBHOOK_ALLOWED ||
-            !cgw_subscription_needs_webhook(session, subscription->name))
-            continue;
-        cgw_map_remove(&hub->rechecks, CGW_KEY(subscription->ticket));
-        subscription->ticket = ++hub->last_id;
-        cgw_map_put(&hub->rechecks, CGW_KEY(subscription->ticket), subscription);
-        cgw_session_ask_webhook(session, subscription->ticket, false, subscription->name);
-    }
+    CGW_MAP_EACH (cgw_subscription, subscription, &session->subscriptions)
+        if (subscription->webhook == CGW_WEBHOOK_ALLOWED &&
+            cgw_subscription_needs_webhook(session, subscription->name))
+            ask_again(subscription);
 }
 
 void cgw_recheck_read_verdict(cgw_hub *hub, const cgw_letter *letter)
 {
     cgw_subscription *subscription = cgw_map_remove(&hub->rechecks, CGW_KEY(letter->id));
-    if (subscription && letter->verdict.refusal.code) {
+    if (!subscription)
+        return;
+    subscription->ticket = 0;
+    if (letter->verdict.refusal.code) {
         subscription->webhook = CGW_WEBHOOK_REFUSED;
         recheck_one(subscription);
+    } else if (subscription->asks_again) {
+        ask_again(subscription);
     }
 }

@@ -13,6 +13,7 @@ typedef struct cgw_subscription {
     uint64_t ticket; /* while the webhook is asked again */
     cgw_webhook_word webhook;
     bool is_pattern;
+    bool asks_again;   /* the token changed once more meanwhile */
     cgw_text position; /* where its replay is to start; lent by the request, until it has started */
     char name[];
 } cgw_subscription;

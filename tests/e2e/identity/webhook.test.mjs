@@ -88,6 +88,21 @@ test('calls are capped, the rest wait their turn, and other clients are served m
   (await Promise.all(replies)).forEach(assertOk);
 });
 
+test('however often a token is renewed, a subscription has one question waiting', async (t) => {
+  const { gateway, asked, held } = await setUp(t, { webhook_timeout: '15s' });
+  const answerNext = async (status) => (await until('a call', () => held.pop())).writeHead(status).end();
+  const user = await openSession(t, gateway, { token: await tokenOf('alice') });
+  await Promise.all([user.subscribe(['/service/cometgw', '/hook/hold']), answerNext(204)]);
+  for (const jti of ['a', 'b', 'c']) await user.subscribe('/open', { token: await tokenOf('alice', { jti }) });
+  await answerNext(204);
+  await answerNext(403);
+  await user.listen().notice('revoked');
+  assert.deepEqual(
+    asked.map(({ claims }) => claims.jti),
+    [undefined, 'a', 'c'],
+  );
+});
+
 test('clients may leave, and the gateway reload and stop, while calls are pending', async (t) => {
   const { gateway, held } = await setUp(t, { webhook_timeout: '8s' });
   const leavers = await Promise.all(['long-polling', 'websocket'].map((transport) => openSession(t, gateway, { transport })));
