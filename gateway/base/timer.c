@@ -1,4 +1,4 @@
-/* A binary heap. Deadlines sit in the heap, so that sifting reads no timer's owner. */
+/* A binary heap. A deadline is kept twice, so that sifting reads no timer, and hastening no heap. */
 #include "base/timer.h"
 
 #include "base/alloc.h"
@@ -38,12 +38,13 @@ void cgw_timer_set(cgw_timers *timers, cgw_timer *timer, int64_t due_ms)
         }
         timer->slot = ++timers->count;
     }
+    timer->due_ms = due_ms;
     sift(timers, timer->slot - 1, (entry){due_ms, timer});
 }
 
 void cgw_timer_hasten(cgw_timers *timers, cgw_timer *timer, int64_t due_ms)
 {
-    if (!timer->slot || due_ms < timers->heap[timer->slot - 1].due_ms)
+    if (!timer->slot || due_ms < timer->due_ms)
         cgw_timer_set(timers, timer, due_ms);
 }
 

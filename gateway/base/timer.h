@@ -8,6 +8,7 @@
 
 typedef struct cgw_timer {
     void (*fire)(struct cgw_timer *timer);
+    int64_t due_ms;
     uint32_t slot; /* one more than its place in the heap; 0 when idle */
 } cgw_timer;
 

@@ -13,7 +13,7 @@ typedef struct cgw_hub cgw_hub;
 typedef struct cgw_hub_host {
     /* Lends an output, whose contents the host may take. True if it is written already; otherwise a stream or
      * socket gets no more deliveries until cgw_hub_written. Must not call the hub. */
-    bool (*output)(struct cgw_hub_host *host, cgw_carrier_id carrier, cgw_output *output);
+    bool (*output)(struct cgw_hub_host *host, cgw_carrier_id carrier, void *nearby, cgw_output *output);
     /* The host keeps it current. */
     cgw_now now;
 } cgw_hub_host;

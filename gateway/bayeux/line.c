@@ -11,6 +11,7 @@ cgw_line *cgw_line_for(cgw_hub *hub, const cgw_request *request)
     *line = (cgw_line){
         .hub = hub,
         .carrier = request->carrier,
+        .nearby = request->nearby,
         .transport = request->transport,
         .is_stream = request->kind != CGW_REQUEST_MESSAGES || request->transport == CGW_TRANSPORT_WEBSOCKET,
     };
@@ -24,7 +25,7 @@ void cgw_line_send(cgw_line *line, cgw_output *output)
 {
     cgw_hub_host *host = line->hub->host;
     bool last = output->last || !line->is_stream;
-    line->busy = !host->output(host, line->carrier, output);
+    line->busy = !host->output(host, line->carrier, line->nearby, output);
     cgw_output_reset(output);
     if (last)
         cgw_line_drop(line);

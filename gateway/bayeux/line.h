@@ -6,6 +6,7 @@
 struct cgw_line {
     cgw_hub *hub;
     cgw_carrier_id carrier;
+    void *nearby;
     cgw_transport transport;
     bool is_stream;       /* an event stream or a socket */
     bool busy;            /* its last output is not written yet */

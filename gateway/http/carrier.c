@@ -21,6 +21,7 @@ bool cgw_carrier_request(cgw_carrier *carrier, cgw_request *request)
     if (owner != worker->index && !cgw_post_has_room(worker->post, owner))
         return false;
     request->carrier = carrier->id;
+    request->nearby = owner == worker->index ? carrier : NULL;
     carrier->known_to |= bit_of(owner);
     if (owner == worker->index) {
         cgw_hub_request(worker->hub, request);
@@ -76,13 +77,11 @@ static bool hand_over(cgw_carrier *carrier, unsigned from, cgw_output *output)
     return written;
 }
 
-bool cgw_carrier_take_output(cgw_hub_host *host, cgw_carrier_id id, cgw_output *output)
+bool cgw_carrier_take_output(cgw_hub_host *host, cgw_carrier_id id, void *nearby, cgw_output *output)
 {
     cgw_worker *worker = CGW_OWNER(host, cgw_worker, host);
-    if (cgw_carrier_worker(id) == worker->index) {
-        cgw_carrier *carrier = cgw_map_get(&worker->carriers, CGW_KEY(id));
-        return carrier && hand_over(carrier, worker->index, output);
-    }
+    if (nearby)
+        return hand_over(nearby, worker->index, output);
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTPUT, id);
     letter->worker = worker->index;
     letter->output = cgw_output_take(output);

@@ -23,5 +23,5 @@ void cgw_carrier_written(cgw_carrier *carrier);
 void cgw_carrier_close(cgw_carrier *carrier);
 
 /* From this worker's hub, and from another's. */
-bool cgw_carrier_take_output(cgw_hub_host *host, cgw_carrier_id id, cgw_output *output);
+bool cgw_carrier_take_output(cgw_hub_host *host, cgw_carrier_id id, void *nearby, cgw_output *output);
 void cgw_carrier_read_output(cgw_worker *worker, cgw_letter *letter);

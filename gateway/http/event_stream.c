@@ -1,9 +1,10 @@
 #include "http/event_stream.h"
 
 #include "base/json.h"
+#include "http/duplex.h"
 #include "http/respond.h"
 
-/* Only for HTTP/1.0, where the library cannot write chunks straight from its pool. */
+/* The library's buffer for a stream without chunks. */
 enum { UNCHUNKED_BLOCK = 1024 };
 
 typedef struct cgw_event_stream {
@@ -33,11 +34,29 @@ static ssize_t read_stream(void *context, uint64_t position, char *to, size_t ro
     return 0;
 }
 
+static bool is_plain(const cgw_connection *connection)
+{
+    return !connection->carrier.worker->config->tls.cert;
+}
+
+/* A plain stream has no chunks, and the library has written all that it had before it is held. So events can
+ * go straight to the socket, which halves their cost. What does not fit is left to the library. */
+static size_t write_directly(cgw_connection *connection, const cgw_output *output)
+{
+    if (connection->state != CGW_CONNECTION_HELD || !is_plain(connection) || output->last)
+        return 0;
+    ssize_t sent = cgw_duplex_send_output(&(cgw_duplex){connection->fd}, output, 0);
+    cgw_connection_set_state(connection, CGW_CONNECTION_HELD); /* puts off the heartbeat */
+    return sent < 0 ? 0 : (size_t)sent;
+}
+
 static void begin_response(cgw_connection *connection)
 {
     connection->request.stream = CGW_NEW(cgw_event_stream);
     struct MHD_Response *response =
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, UNCHUNKED_BLOCK, read_stream, connection, NULL);
+    if (response && is_plain(connection))
+        MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
     if (response) {
         MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store, no-transform");
         MHD_add_response_header(response, "X-Accel-Buffering", "no");
@@ -52,8 +71,12 @@ static bool write_events(cgw_carrier *carrier, cgw_output *output)
         cgw_respond_refusal(connection, (cgw_refusal){output->status, cgw_buf_string(&output->text)});
         return true;
     }
+    size_t sent = connection->request.stream ? write_directly(connection, output) : 0;
+    if (sent && sent == cgw_output_size(output))
+        return true;
     if (!connection->request.stream)
         begin_response(connection);
+    connection->request.stream->offset += sent;
     cgw_output_append(&connection->request.stream->unsent, output);
     connection->request.stream->ends |= output->last;
     cgw_connection_resume(connection);

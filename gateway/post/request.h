@@ -29,6 +29,7 @@ typedef struct {
     cgw_request_kind kind;
     cgw_transport transport;
     cgw_carrier_id carrier;
+    void *nearby; /* the carrier itself, if it is on the same worker; only handed back */
     cgw_text body;
     cgw_text bearer, cookie; /* tokens, by what carried them */
     cgw_text browser;        /* BAYEUX_BROWSER */

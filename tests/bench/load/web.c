@@ -89,15 +89,11 @@ static size_t parse_chunk(cgw_text input, cgw_text *chunk)
     return rest.len < chunk->len + 2 ? 0 : input.len - rest.len + chunk->len + 2;
 }
 
+/* The gateway's streams have no chunks on plain TCP. */
 static size_t parse_events(web_connection *web, cgw_text input)
 {
-    cgw_text chunk;
-    size_t used = parse_chunk(input, &chunk);
-    if (used && !chunk.len)
-        fail(web, "the server ended the stream", chunk);
-    else if (used)
-        take_fragment(web, chunk, chunk.at[chunk.len - 1] == '\n');
-    return used;
+    take_fragment(web, input, input.at[input.len - 1] == '\n');
+    return input.len;
 }
 
 cgw_text web_header(cgw_text head, const char *name)

@@ -57,9 +57,9 @@ static void read_events(cgw_text text)
     }
 }
 
-bool clients_take_output(cgw_hub_host *host, cgw_carrier_id carrier, cgw_output *output)
+bool clients_take_output(cgw_hub_host *host, cgw_carrier_id carrier, void *nearby, cgw_output *output)
 {
-    (void)host;
+    (void)host, (void)nearby;
     unsigned place = cgw_carrier_worker(carrier);
     struct client *client = &clients[place / CONNECTIONS];
     connection *to = &client->connections[place % CONNECTIONS];

@@ -21,7 +21,7 @@ unsigned choose(unsigned count);
 #define CHOOSE(...) (((const char *[]){__VA_ARGS__})[choose(CGW_COUNT(((const char *[]){__VA_ARGS__})))])
 
 /* clients.c */
-bool clients_take_output(cgw_hub_host *host, cgw_carrier_id carrier, cgw_output *output);
+bool clients_take_output(cgw_hub_host *host, cgw_carrier_id carrier, void *nearby, cgw_output *output);
 void client_send(void);
 void client_open_stream(void);
 void client_touch_connection(void);

@@ -31,9 +31,9 @@ static void note_message(int client, cgw_text message)
         cgw_buf_printf(notes, " %.3s", error.at + 1);
 }
 
-static bool take_output(cgw_hub_host *host, cgw_carrier_id carrier, cgw_output *output)
+static bool take_output(cgw_hub_host *host, cgw_carrier_id carrier, void *nearby, cgw_output *output)
 {
-    (void)host;
+    (void)host, (void)nearby;
     cgw_text message;
     cgw_json_walk walk = {cgw_json_validate(cgw_buf_text(&output->text))};
     assert_non_null(walk.rest.at);
@@ -90,7 +90,7 @@ void post(int client, const char *members)
     for (char *quote = body; (quote = strchr(quote, '\''));)
         *quote = '"';
     cgw_request request = {CGW_REQUEST_MESSAGES, CGW_TRANSPORT_LONG_POLLING, carrier_of(client),
-                           cgw_json_validate(cgw_text_of(body))};
+                           .body = cgw_json_validate(cgw_text_of(body))};
     assert_non_null(request.body.at);
     cgw_hub_request(stage.hub, &request);
     cgw_hub_flush(stage.hub);
