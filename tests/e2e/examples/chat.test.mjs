@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { launchBrowser, openPage } from '../lib/browser.mjs';
+import { freePort, ROOT, run } from '../lib/index.mjs';
 import { shown, startExample } from './example.mjs';
 
 async function say(page, text) {
@@ -32,4 +33,11 @@ test('a CometD page and a Faye page talk, and each room keeps to itself', async 
   const lobby = ['CometD user Anyone here?', 'Faye user <b>Grüße</b> ☄', 'CometD user Welcome'];
   assert.deepEqual(await linesOf(cometd), lobby);
   assert.deepEqual(await linesOf(faye), lobby);
+});
+
+test('a gateway that cannot start ends the example at once, and is named', async () => {
+  const env = { COMETGW: 'false', PORT: await freePort() };
+  const { status, stderr } = await run(`${ROOT}examples/chat/run`, [], { env, timeout: 120_000 });
+  assert.equal(status, 1);
+  assert.match(stderr, /the gateway did not start/);
 });

@@ -58,7 +58,8 @@ test("the .deb, in a bare Debian, bridges a topic as its service would, and keep
   const debian = await openContainer(t, 'debian:12-slim');
   const inside = (name) => path.join(debian.root, name);
   const withPackage = { env: { DEBIAN_FRONTEND: 'noninteractive' }, options: WITH_PACKAGES };
-  await debian.shell('apt-get update; apt-get install -y --no-install-recommends /packages/*.deb', withPackage);
+  const install = 'apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io /packages/*.deb';
+  await debian.shell(`apt-get update -o Acquire::Languages=none; ${install}`, withPackage);
   assert.equal(fs.statSync(inside('etc/cometgw/environment')).mode & 0o777, 0o600);
 
   const unitFile = inside('usr/lib/systemd/system/cometgw.service');
