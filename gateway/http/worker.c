@@ -22,16 +22,10 @@ bool cgw_worker_watch(cgw_worker *worker, int operation, int fd, uint32_t events
     return epoll_ctl(worker->epoll, operation, fd, &(struct epoll_event){events, {.ptr = watch}}) == 0;
 }
 
+/* The descriptor is watched edge-triggered, and without a cgw_watch, so its counter need never be read. */
 static void wake(void *reader)
 {
     eventfd_write(((cgw_worker *)reader)->mail_fd, 1);
-}
-
-/* The watch is edge-triggered, so the counter need never be read. */
-static void note_mail(cgw_watch *watch, uint32_t events)
-{
-    (void)events;
-    CGW_OWNER(watch, cgw_worker, mail_watch)->has_mail = true;
 }
 
 cgw_worker *cgw_worker_new(cgw_config *config, cgw_post *post, unsigned index, cgw_error *err)
@@ -42,7 +36,6 @@ cgw_worker *cgw_worker_new(cgw_config *config, cgw_post *post, unsigned index, c
     worker->index = index;
     worker->stats = &cgw_stats.workers[index];
     worker->config = cgw_config_hold(config);
-    worker->mail_watch.ready = note_mail;
     cgw_list_init(&worker->connections);
     cgw_list_init(&worker->sockets);
     cgw_list_init(&worker->lingerers);
@@ -51,7 +44,7 @@ cgw_worker *cgw_worker_new(cgw_config *config, cgw_post *post, unsigned index, c
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
     worker->mail_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (worker->epoll < 0 || worker->mail_fd < 0 ||
-        !cgw_worker_watch(worker, EPOLL_CTL_ADD, worker->mail_fd, EPOLLIN | EPOLLET, &worker->mail_watch))
+        !cgw_worker_watch(worker, EPOLL_CTL_ADD, worker->mail_fd, EPOLLIN | EPOLLET, NULL))
         cgw_fail(err, "cannot make a worker: %s; raise the descriptor limit, or lower `workers`",
                  strerror(errno));
     else
@@ -156,11 +149,16 @@ void cgw_worker_run(cgw_worker *worker)
     while (!worker->stopped) {
         int count = epoll_wait(worker->epoll, events, EVENTS_A_TURN, sleep_ms(worker));
         worker->host.now = cgw_clock_now();
+        /* Mail comes first: a request may be the answer to a message that another worker has just passed on.
+         */
+        for (int i = 0; i < count; i++)
+            worker->has_mail |= !events[i].data.ptr;
+        read_mail(worker);
         for (int i = 0; i < count; i++) {
             cgw_watch *watch = events[i].data.ptr;
-            watch->ready(watch, events[i].events);
+            if (watch)
+                watch->ready(watch, events[i].events);
         }
-        read_mail(worker);
         cgw_shards_run(worker->shards);
         cgw_timers_run(&worker->timers, worker->host.now.ms);
         cgw_hub_flush(worker->hub);

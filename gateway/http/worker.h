@@ -24,7 +24,6 @@ typedef struct cgw_worker {
     cgw_timers timers;
     int epoll;
 
-    cgw_watch mail_watch;
     int mail_fd;
     bool has_mail;
     cgw_letter *unread;

@@ -11,6 +11,7 @@ import {
   newSession,
   openSession,
   openSubscriber,
+  range,
   request,
   startGateway,
   until,
@@ -68,6 +69,14 @@ test('over TLS, a message costs little more than its own bytes', async (t) => {
   await client.publish('/large', data);
   assert.deepEqual(await client.receive(1), [data]);
   assert.ok(client.socket._socket._handle._parent.bytesRead < 1.05 * data.length);
+});
+
+test('on a local route, what is published after a reply does not overtake it', async (t) => {
+  const clients = [];
+  for (let n = 0; n < 3; n++) clients.push(await openSubscriber(t, gateway, '/turns', { transport }));
+  const values = range(300, (n) => `${n}`.padEnd(n % 2 ? 1 : 50_000));
+  for (const [n, value] of values.entries()) await clients[n % 3].publish('/turns', value);
+  for (const client of clients) assert.deepEqual((await client.receive(300)).map(Number), values.map(Number));
 });
 
 test('fragments make one message, even when cut inside a character with a ping between', async (t) => {
