@@ -62,7 +62,8 @@ async function jsonp(scope, gateway) {
   session.exchange = async (messages) => {
     const query = new URLSearchParams({ jsonp: 'take', message: JSON.stringify(messages) });
     const { text } = await harness.request(`${gateway.url}?${query}`, { signal: session.signal, timeout: Infinity });
-    return session.hear(/take\((.*)\)/s.exec(text)[1]).filter((message) => message.data === undefined);
+    const heard = session.hear(/take\((.*)\)/s.exec(text)[1]);
+    return messages.map(({ id }) => heard.find((reply) => reply.id === id));
   };
   assertOk(await session.handshake());
   await browse(session.listen(), session);
