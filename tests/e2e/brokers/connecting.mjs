@@ -21,9 +21,9 @@ import { broker, brokerIsUp, onceAvailable, OPEN, scenario } from './stage.mjs';
 const feed = (topic) => [{ channel: '/feed', topic, ...OPEN }];
 
 /** TLS in front of the broker, by default for localhost. Resolves to its URL and its certificate's file. */
-async function terminateTls(scope, certificate) {
+async function terminateTls(scope, certificate, options) {
   const { cert, key, certFile } = await makeCertificate(scope, certificate);
-  const server = tls.createServer({ cert, key }, (secure) => {
+  const server = tls.createServer({ cert, key, ...options }, (secure) => {
     pipeline(secure, net.connect(broker.port, HOST), secure, () => {});
   });
   await once(server.listen(await freePort(), HOST), 'listening');
@@ -57,6 +57,16 @@ scenario('amqps carries messages both ways', async (t, { id, start }) => {
   const client = await openSubscriber(t, gateway, '/feed');
   await client.publish('/feed', 'secret');
   assert.deepEqual(await client.receive(1), ['secret']);
+});
+
+scenario('amqps shows a client certificate to a broker that demands one', async (t, { id, prepare, start }) => {
+  const { cert, certFile, keyFile } = await makeCertificate(t);
+  const main = await terminateTls(t, undefined, { requestCert: true, ca: cert });
+  await complaintOf(await prepare(feed(id), { main }), /certificate/);
+  const gateway = await start(feed(id), { main: { ...main, cert: certFile, key: keyFile } });
+  const client = await openSubscriber(t, gateway, '/feed');
+  await client.publish('/feed', 'mutual');
+  assert.deepEqual(await client.receive(1), ['mutual']);
 });
 
 scenario('amqps refuses a certificate from an unknown authority', async (t, { id, prepare }) => {

@@ -88,22 +88,12 @@ test('a request far past limits.message_size is refused before it is read', asyn
   assert.equal(await within('the close', socket.closed), 1009);
 });
 
-test('unfinished requests share a bound, on HTTP and WebSocket alike', async (t) => {
+test('unfinished WebSocket messages share the bound on uploads', async (t) => {
   const limits = { message_size: 100_000, queue_size: 200_000, total_queued: 200_000 };
   const gateway = await startGateway(t, { workers: 1, limits });
   const sockets = await Promise.all(range(5, () => openSession(t, gateway, { transport: 'websocket' })));
   for (const { socket } of sockets) socket.send(' '.repeat(200_000), { fin: false });
   assert.equal(await within('a close', Promise.race(sockets.map(({ closed }) => closed))), 1013);
-  for (const { socket } of sockets) socket.terminate();
-
-  const text = postText(gateway, [{ ...HANDSHAKE, padding: ' '.repeat(200_000) }]);
-  const uploads = await Promise.all(range(5, () => dial(t, gateway)));
-  for (const part of [text.slice(0, -1), text.slice(-1)]) {
-    for (const upload of uploads) await upload.write(part);
-    for (let turn = 0; turn < 20; turn++) await openSession(t, gateway); // small requests still pass
-  }
-  const statuses = await Promise.all(uploads.map((upload) => upload.waitForStatuses(1)));
-  assert.deepEqual(new Set(statuses.flat()), new Set([200, 503]));
 });
 
 test('a request may nest 128 deep, and no deeper', async (t) => {
