@@ -8,10 +8,11 @@
 #include "http/seat.h"
 
 /* Longer than the 60 s of common proxies, so that they close first. */
-enum { KEEP_ALIVE_MS = 75000 };
+enum { KEEP_ALIVE_MS = 75000, DISTANT_TIMEOUT_S = 86400 };
 
-static bool is_suspended(cgw_connection_state state)
+bool cgw_connection_is_suspended(const cgw_connection *connection)
 {
+    cgw_connection_state state = connection->state;
     return state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_PARKED || state == CGW_CONNECTION_LENT;
 }
 
@@ -80,18 +81,33 @@ void cgw_connection_close_new(cgw_connection *connection)
     cgw_connection_free(connection);
 }
 
+/* After a resume the library reads first, and closes unanswered if the peer has shut its sending side. But a
+ * connection with a time-out of its own is visited before any read, and so starts on its response. */
+static void answer_before_reading(cgw_connection *connection, bool is_wanted)
+{
+    MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT,
+                              (unsigned)(is_wanted ? DISTANT_TIMEOUT_S : 0));
+}
+
+/* A peer that has only shut its sending side looks the same as one that has left. */
+static void abandon_if_left(cgw_connection *connection)
+{
+    if (connection->peer_closed && !connection->request.is_brief)
+        cgw_connection_abandon(connection);
+}
+
 void cgw_connection_hold(cgw_connection *connection)
 {
+    if (connection->request.is_brief)
+        answer_before_reading(connection, true);
     MHD_suspend_connection(connection->mhd);
     cgw_connection_set_state(connection, CGW_CONNECTION_HELD);
-    /* Its edge has passed already. */
-    if (connection->peer_closed)
-        cgw_connection_abandon(connection);
+    abandon_if_left(connection); /* its edge may have passed already */
 }
 
 void cgw_connection_resume(cgw_connection *connection)
 {
-    if (is_suspended(connection->state)) {
+    if (cgw_connection_is_suspended(connection)) {
         MHD_resume_connection(connection->mhd);
         cgw_shard_wake(connection->shard);
     }
@@ -133,8 +149,7 @@ static void note_events(cgw_watch *watch, uint32_t events)
             cgw_seat_parked(connection);
         return;
     case CGW_CONNECTION_HELD:
-        if (connection->peer_closed)
-            cgw_connection_abandon(connection);
+        abandon_if_left(connection);
         return;
     case CGW_CONNECTION_IDLE:
         if (has_news)
@@ -230,8 +245,11 @@ void cgw_connection_on_completed(void *unused, struct MHD_Connection *mhd, void 
         cgw_carrier_close(&connection->carrier);
         cgw_carrier_open(&connection->carrier, connection->carrier.worker);
     }
+    if (connection->request.is_brief)
+        answer_before_reading(connection, false);
+    connection->may_be_closed = !is_read || connection->request.stream;
     end_request(connection);
     cgw_connection_set_state(connection, is_read ? CGW_CONNECTION_IDLE : CGW_CONNECTION_READING);
-    if (is_read && !cgw_list_is_linked(&connection->in_answered))
+    if (!cgw_list_is_linked(&connection->in_answered))
         cgw_list_append(&connection->shard->answered, &connection->in_answered);
 }

@@ -28,6 +28,7 @@ typedef struct cgw_connection {
     int64_t deadline_ms;
     cgw_timer timer;
     bool peer_closed, abandoned;
+    bool may_be_closed;  /* by the library, which has not freed it yet */
     int64_t unexplained; /* 0 once the requests that were read add up to all that the peer is known to have
                             sent */
     cgw_list in_answered;
@@ -41,6 +42,8 @@ typedef struct cgw_connection {
         const char *origin;   /* an allowed one, for CORS */
         const char *callback; /* JSONP */
         bool secure, lingers;
+        bool is_brief; /* its answer comes soon and has no deliveries, so a peer that may have left gets it
+                          too */
         struct cgw_event_stream *stream;
     } request;
 
@@ -63,6 +66,7 @@ void cgw_connection_free(cgw_connection *connection);
 /* Readies all for cgw_shards_free. */
 void cgw_connections_close(cgw_worker *worker);
 
+bool cgw_connection_is_suspended(const cgw_connection *connection);
 void cgw_connection_set_state(cgw_connection *connection, cgw_connection_state state);
 /* From the library's request handler or content reader only. */
 void cgw_connection_hold(cgw_connection *connection);

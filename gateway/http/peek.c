@@ -2,14 +2,34 @@
 
 #include <sys/socket.h>
 
+#include "base/alloc.h"
+
 /* The library keeps an entry for each header, cookie and query argument. */
 enum { HEAD_MAX = 128 << 10, ENTRY_BYTES = 64, RESPONSE_HEAD_BYTES = 512 };
 
-/* As in "POST /", of which only a part may have come. */
-static bool starts_request(const char *bytes)
+/* The library may hold the start of a pipelined head, so only a whole method shows that these bytes begin
+ * one. */
+static cgw_peek_head read_method(cgw_text bytes)
 {
-    size_t method = strspn(bytes, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    return method > 0 && (bytes[method] == '\0' || bytes[method] == ' ');
+    static const char *const methods[] = {"POST ", "GET ", "OPTIONS ", "HEAD "};
+    for (size_t i = 0; i < CGW_COUNT(methods); i++) {
+        cgw_text method = cgw_text_of(methods[i]);
+        if (cgw_text_starts(bytes, method))
+            return CGW_PEEK_INCOMPLETE;
+        if (cgw_text_starts(method, bytes))
+            return CGW_PEEK_NOTHING;
+    }
+    return CGW_PEEK_FOREIGN;
+}
+
+/* Version 0.9.75 also splits cookies at commas. */
+static size_t count_cookie_commas(const char *line)
+{
+    size_t count = 0;
+    if ((*line | ' ') == 'c' && strncasecmp(line, "Cookie:", strlen("Cookie:")) == 0)
+        for (; *line && *line != '\n'; line++)
+            count += *line == ',';
+    return count;
 }
 
 /* Returns the size of the head with its empty line, or 0. */
@@ -23,6 +43,7 @@ static size_t measure_head(cgw_text bytes, size_t *entries)
         size_t next = at + 1 + (bytes.at[at + 1] == '\r');
         if (bytes.at[next] == '\n')
             return next + 1;
+        *entries += count_cookie_commas(bytes.at + next);
     }
     return 0;
 }
@@ -35,9 +56,9 @@ cgw_peek cgw_peek_request(int fd, size_t head_max, cgw_buf *after_get)
     if (got <= 0)
         return (cgw_peek){CGW_PEEK_NOTHING, SIZE_MAX, 0};
     cgw_text seen = {bytes, (size_t)got};
-    cgw_peek peek = {CGW_PEEK_FOREIGN, SIZE_MAX, seen.len < room ? got : -1};
+    cgw_peek peek = {read_method(seen), SIZE_MAX, seen.len < room ? got : -1};
     bytes[seen.len] = '\0';
-    if (!starts_request(bytes))
+    if (peek.head != CGW_PEEK_INCOMPLETE)
         return peek;
 
     size_t entries = 0;

@@ -4,14 +4,16 @@
 
 #include "base/buf.h"
 
+typedef enum {
+    CGW_PEEK_NOTHING, /* or too little to tell */
+    CGW_PEEK_FOREIGN, /* no start of a request: for the library to refuse, or to add to what it holds */
+    CGW_PEEK_INCOMPLETE,
+    CGW_PEEK_COMPLETE,
+    CGW_PEEK_TOO_LARGE,
+} cgw_peek_head;
+
 typedef struct {
-    enum {
-        CGW_PEEK_NOTHING,
-        CGW_PEEK_FOREIGN, /* no start of a request: for the library to refuse, or to add to what it holds */
-        CGW_PEEK_INCOMPLETE,
-        CGW_PEEK_COMPLETE,
-        CGW_PEEK_TOO_LARGE,
-    } head;
+    cgw_peek_head head;
     size_t pool_size; /* SIZE_MAX unless it is COMPLETE */
     int64_t bytes;    /* all that wait in the socket, or -1 if there may be more */
 } cgw_peek;

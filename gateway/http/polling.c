@@ -4,36 +4,46 @@
 #include "http/batch.h"
 #include "http/respond.h"
 
-enum { CALLBACK_MAX = 64 };
+enum { CALLBACK_MAX = 64, BLOCK_BYTES = 32 << 10 };
 
-/* What a scattered response refers to, until the library is done with it. */
-typedef struct {
-    cgw_output output;
-    struct MHD_IoVec parts[];
-} scattered;
+/* The library copies a response's list of parts into the connection's pool, and aborts the process if that is
+ * full. A list for this many splices is smaller than the response's head, whose place it takes. */
+enum { SCATTERED_SPLICES_MAX = 2 };
 
-static void free_scattered(void *held)
+static void free_held(void *held)
 {
-    cgw_output_free(&((scattered *)held)->output);
+    cgw_output_free(held);
     free(held);
 }
 
+static ssize_t read_held(void *held, uint64_t position, char *to, size_t room)
+{
+    return (ssize_t)cgw_output_copy(held, (size_t)position, to, room);
+}
+
+static struct MHD_Response *scatter(cgw_output *held)
+{
+    struct iovec parts[2 * SCATTERED_SPLICES_MAX + 1];
+    struct MHD_IoVec list[CGW_COUNT(parts)];
+    size_t count = cgw_output_gather(held, 0, parts, CGW_COUNT(parts));
+    for (size_t i = 0; i < count; i++)
+        list[i] = (struct MHD_IoVec){parts[i].iov_base, parts[i].iov_len};
+    return MHD_create_response_from_iovec(list, (unsigned)count, free_held, held);
+}
+
+/* A response with splices holds on to the output until the library is done with it. */
 static struct MHD_Response *response_of(cgw_output *output)
 {
     if (!output->splice_count)
         return MHD_create_response_from_buffer(output->text.len, output->text.at, MHD_RESPMEM_MUST_COPY);
-    size_t room = 2 * output->splice_count + 1;
-    scattered *held = cgw_alloc(sizeof *held + room * sizeof held->parts[0]);
-    struct iovec *parts = cgw_resize(NULL, room, sizeof *parts);
-    held->output = cgw_output_take(output);
-    size_t count = cgw_output_gather(&held->output, 0, parts, room);
-    for (size_t i = 0; i < count; i++)
-        held->parts[i] = (struct MHD_IoVec){parts[i].iov_base, parts[i].iov_len};
-    free(parts);
-    struct MHD_Response *response =
-        MHD_create_response_from_iovec(held->parts, (unsigned)count, free_scattered, held);
+    cgw_output *held = CGW_NEW(cgw_output);
+    *held = cgw_output_take(output);
+    struct MHD_Response *response = held->splice_count <= SCATTERED_SPLICES_MAX
+                                        ? scatter(held)
+                                        : MHD_create_response_from_callback(
+                                              cgw_output_size(held), BLOCK_BYTES, read_held, held, free_held);
     if (!response)
-        free_scattered(held);
+        free_held(held);
     return response;
 }
 
@@ -77,12 +87,21 @@ static bool answer(cgw_carrier *carrier, cgw_output *output)
     return true;
 }
 
+/* Only a connect's reply carries deliveries. Data that looks like one costs no more than a half-close's
+ * answer. */
+static bool may_connect(cgw_text messages)
+{
+    static const char end_of_channel[] = "/connect\"";
+    return memmem(messages.at, messages.len, end_of_channel, sizeof end_of_channel - 1) != NULL;
+}
+
 static void send_batch(cgw_connection *connection, cgw_request *request, cgw_batch *batch)
 {
     if (!batch->refusal.code && cgw_batch_is_empty(batch))
         batch->refusal = (cgw_refusal){400, "the request holds no Bayeux message"};
     request->kind = CGW_REQUEST_MESSAGES;
     request->body = batch->messages;
+    connection->request.is_brief = !batch->refusal.code && !may_connect(batch->messages);
     if (batch->refusal.code)
         cgw_respond_refusal(connection, batch->refusal);
     else

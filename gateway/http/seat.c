@@ -85,9 +85,22 @@ void cgw_seat_parked(cgw_connection *connection)
     cgw_shard_wake(connection->shard);
 }
 
+/* When a content reader ends a connection, the library frees it only on a later visit, for which no event
+ * comes. */
+static void have_visited(cgw_connection *connection)
+{
+    MHD_suspend_connection(connection->mhd);
+    MHD_resume_connection(connection->mhd);
+    cgw_shard_wake(connection->shard);
+}
+
 void cgw_seat_park(cgw_connection *connection)
 {
     cgw_worker *worker = connection->carrier.worker;
+    if (connection->may_be_closed && !cgw_connection_is_suspended(connection)) {
+        have_visited(connection);
+        return;
+    }
     if (connection->state != CGW_CONNECTION_IDLE || worker->config->tls.cert)
         return;
     MHD_suspend_connection(connection->mhd);

@@ -10,5 +10,5 @@
 /* Bytes have come on a new or a parked connection, or its peer has left. A new one may be freed. */
 void cgw_seat_new(cgw_connection *connection);
 void cgw_seat_parked(cgw_connection *connection);
-/* After a run of its daemon, for a connection that has just become idle. */
+/* After a run of its daemon, for a connection whose request ended in it. */
 void cgw_seat_park(cgw_connection *connection);

@@ -1,0 +1,131 @@
+// What a connection must survive although its memory pool is small, and its daemon is shared.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import {
+  assertOk,
+  fileScope,
+  makeCertificate,
+  openEvents,
+  openSession,
+  openStream,
+  range,
+  request,
+  startGateway,
+  until,
+} from '../lib/index.mjs';
+import { dial, HANDSHAKE, postText } from './wire.mjs';
+
+const gateway = await startGateway(fileScope(), { workers: 3 });
+
+/** Sends `text` on a new connection, and resolves to the status of the answer. */
+async function statusOf(t, text) {
+  const connection = await dial(t, gateway);
+  await connection.write(text);
+  return (await connection.waitForStatuses(1))[0];
+}
+
+test('one poll carries a backlog of many messages of a few KB', async (t) => {
+  const reader = await openSession(t, gateway);
+  await reader.subscribe('/backlog');
+  const values = range(150, (n) => String(n).padEnd(2100, '.'));
+  for (const value of values) assertOk(await reader.publish('/backlog', value));
+  assert.deepEqual(await reader.listen().receive(values.length), values);
+});
+
+test('a head of many small parts is answered, in a pool of each size', async (t) => {
+  for (const count of [10, 25, 50, 100, 200, 400]) {
+    const names = range(count, (n) => `n${n}`);
+    const texts = {
+      headers: postText(gateway, [HANDSHAKE], Object.fromEntries(names.map((name) => [name, 1]))),
+      cookies: postText(gateway, [HANDSHAKE], { Cookie: names.join('=1; ') }),
+      commas: postText(gateway, [HANDSHAKE], { cookie: `consent=${names.join(',')}` }),
+      query: postText(gateway, [HANDSHAKE]).replace('/cometd', `/cometd?${names.join('&')}`),
+    };
+    for (const [kind, text] of Object.entries(texts)) assert.equal(await statusOf(t, text), 200, `${count} ${kind}`);
+  }
+});
+
+test('a poll whose head all but fills the largest pool gets its deliveries, or a close', async (t) => {
+  const small = await startGateway(t, { workers: 1, limits: { header_size: '4KB' } });
+  const client = await openSession(t, small);
+  await client.subscribe('/full');
+  const headers = { ...Object.fromEntries(range(120, (n) => [`n${n}`, 1])), Connection: 'close' };
+  const outcomes = new Set();
+  for (let size = 600; size < 2000; size += 16) {
+    for (const value of ['a', 'b']) assertOk(await client.publish('/full', value.repeat(2100)));
+    const connect = client.stamp({ channel: '/meta/connect', advice: { timeout: 0 } });
+    const connection = await dial(t, small);
+    await connection.write(postText(small, [connect], { ...headers, Cookie: 'sso='.padEnd(size, 'c') }));
+    await connection.waitForClose();
+    const isAnswered = connection.statuses[0] === 200;
+    if (isAnswered) assert.match(connection.text, /"successful":true.*\]$/);
+    outcomes.add(isAnswered);
+  }
+  assert.equal(outcomes.size, 2, 'the sizes must lie on both sides of the limit');
+});
+
+test('a preflight is answered, however much it asks for', async () => {
+  for (let size = 100; size < 16_000; size += 397) {
+    const headers = { Origin: gateway.origin, 'Access-Control-Request-Headers': 'x'.repeat(size) };
+    assert.equal((await request(gateway.url, { method: 'OPTIONS', headers })).status, 204, String(size));
+  }
+});
+
+test('the rest of a pipelined head is not taken for a new request', async (t) => {
+  const text = postText(gateway, [HANDSHAKE]);
+  const cut = text.indexOf('OST');
+  for (const end of [cut + 2, cut + 8]) {
+    const connection = await dial(t, gateway);
+    await connection.write(text + text.slice(0, cut));
+    await connection.waitForStatuses(1);
+    await connection.write(text.slice(cut, end));
+    // Gives each worker a turn, so that the two parts are read apart.
+    for (let turn = 0; turn < 3; turn++) await statusOf(t, text);
+    await connection.write(text.slice(end));
+    assert.deepEqual(await connection.waitForStatuses(2), [200, 200]);
+  }
+});
+
+test('a client that closes its sending side is answered, by any worker', async (t) => {
+  const client = await openSession(t, gateway);
+  for (const message of [HANDSHAKE, client.stamp({ channel: '/half', data: 1 })]) {
+    const connections = [];
+    for (let n = 0; n < 12; n++) connections.push(await dial(t, gateway));
+    for (const { socket } of connections) socket.end(postText(gateway, [message]));
+    for (const connection of connections) {
+      await connection.waitForClose();
+      assert.match(connection.text, /"successful":true/);
+    }
+  }
+});
+
+/** A gateway whose daemon has, besides those of the test, a connection that is in the middle of a request. */
+async function startBusyGateway(t) {
+  const busy = await startGateway(t, { workers: 1, admin: true, limits: { request_timeout: '5m' } });
+  const upload = await dial(t, busy);
+  await upload.write(postText(busy, [HANDSHAKE], { Expect: '100-continue' }).slice(0, -1));
+  await upload.waitForStatuses(1);
+  return busy;
+}
+
+test('a stream that ends is closed, while another request is being read', async (t) => {
+  const busy = await startBusyGateway(t);
+  const client = await openSession(t, busy);
+  const url = `${busy.url}/${client.clientId}`;
+  const old = await openEvents(t, url);
+  await openEvents(t, url);
+  await old.waitForEnd();
+});
+
+test('a stream whose client has left is freed, beside other connections', async (t) => {
+  const secure = await startGateway(t, { workers: 1, admin: true }, { certificate: await makeCertificate(t) });
+  for (const server of [await startBusyGateway(t), secure]) {
+    await openSession(t, server);
+    const count = () => server.metric('cometgw_connections');
+    const before = await count();
+    (await openStream(t, server, '/left')).close();
+    await until('its connection to be freed', async () => (await count()) <= before);
+  }
+});
