@@ -26,7 +26,9 @@ static void release_some(cgw_timer *timer)
         cgw_session_end(session, CGW_END_DRAINED);
         hub->drain.released++;
     }
-    if (hub->live_count)
+    if (is_late)
+        cgw_publishes_give_up(hub);
+    else
         cgw_timer_set(&hub->timers, timer, cgw_hub_now(hub)->ms + DRAIN_TICK_MS);
 }
 

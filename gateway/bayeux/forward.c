@@ -21,7 +21,7 @@ typedef struct {
     int64_t bytes;
     bool awaits_answers;
     cgw_route_stats *stats;
-    uint64_t waiters[WAITERS_MAX]; /* tickets of exchanges */
+    uint64_t waiters[WAITERS_MAX]; /* tickets of exchanges, until they have the outcome */
     size_t waiter_count;
 } flight;
 
@@ -164,24 +164,38 @@ static void remember_outcome(cgw_hub *hub, const flight *publish, cgw_refusal ou
         sent->digest = 0;
 }
 
+static void conclude(cgw_hub *hub, flight *publish, cgw_refusal outcome)
+{
+    cgw_count(outcome.code ? &publish->stats->publish_failures : &publish->stats->publishes, 1);
+    remember_outcome(hub, publish, outcome);
+    for (size_t i = 0; i < publish->waiter_count; i++) {
+        cgw_exchange *exchange = cgw_exchange_find(hub, publish->waiters[i]);
+        if (!exchange)
+            continue;
+        add_reply(hub, &exchange->replies, publish, outcome);
+        /* One that still has a message to run is waiting for something else. */
+        if (--exchange->outcomes_due == 0 && !exchange->message.at)
+            cgw_exchange_resume(exchange);
+    }
+    publish->waiter_count = 0;
+}
+
 void cgw_forward_read_outcome(cgw_hub *hub, const cgw_letter *letter)
 {
     flight *publish = cgw_map_get(&hub->publishes, CGW_KEY(letter->id));
     if (!publish)
         return;
-    cgw_count(letter->outcome.code ? &publish->stats->publish_failures : &publish->stats->publishes, 1);
-    remember_outcome(hub, publish, letter->outcome);
-    for (size_t i = 0; i < publish->waiter_count; i++) {
-        cgw_exchange *exchange = cgw_exchange_find(hub, publish->waiters[i]);
-        if (!exchange)
-            continue;
-        add_reply(hub, &exchange->replies, publish, letter->outcome);
-        /* One that still has a message to run is waiting for something else. */
-        if (--exchange->outcomes_due == 0 && !exchange->message.at)
-            cgw_exchange_resume(exchange);
-    }
+    if (publish->waiter_count)
+        conclude(hub, publish, letter->outcome);
     if (letter->outcome.code || !publish->awaits_answers)
         land(hub, publish);
+}
+
+void cgw_publishes_give_up(cgw_hub *hub)
+{
+    CGW_MAP_EACH (flight, publish, &hub->publishes)
+        if (publish->waiter_count)
+            conclude(hub, publish, OUTCOME_UNKNOWN);
 }
 
 /* The publish has had its reply, so a time-out travels as a delivery does. */

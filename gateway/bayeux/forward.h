@@ -14,4 +14,6 @@ void cgw_forward_read_answer(cgw_hub *hub, const cgw_letter *letter);
 bool cgw_publisher_is_waiting(const cgw_session *session);
 /* Its publishes are still answered. */
 void cgw_publisher_free(cgw_session *session);
+/* Fails with 504 each publish that has no outcome yet. */
+void cgw_publishes_give_up(cgw_hub *hub);
 void cgw_publishes_free(cgw_hub *hub);

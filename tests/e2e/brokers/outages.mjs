@@ -12,7 +12,7 @@ import {
   openSession,
   openSubscriber,
   range,
-  startRelay,
+  startRelay, TRANSPORTS,
   until,
 } from '../lib/index.mjs';
 import { openCometD, openFaye } from '../lib/stock.mjs';
@@ -53,6 +53,20 @@ scenario('a publish whose outcome never comes fails with 504', async (t, { id, p
   relay.cut();
   const taken = await (await peer.listen({ queue: id })).receiveThrough('unknown');
   assert.deepEqual(taken.slice(taken.lastIndexOf('first')), ['first', 'unknown']);
+});
+
+scenario('a drain that ends before the outcome comes fails the publish with 504', async (t, { id, peer, start }) => {
+  const relay = await startRelay(t, broker);
+  const gateway = await start([orders(id)], { main: { url: relay.url }, drain: '2s' });
+  const writers = await Promise.all(TRANSPORTS.map((transport) => openSession(t, gateway, { transport })));
+  const taken = await peer.listen({ queue: id });
+  await warmUp(writers[0], '/orders');
+
+  relay.loseResponses();
+  const replies = Promise.all(writers.map((writer) => writer.tryPublish('/orders', writer.transport)));
+  for (const transport of TRANSPORTS) await taken.receiveThrough(transport);
+  const [outcomes] = await Promise.all([replies, gateway.stop()]);
+  for (const reply of outcomes) assertRefused(reply, 504);
 });
 
 scenario('a broker that gives no outcomes is sent 16 MiB and no more', async (t, { id, start }) => {
