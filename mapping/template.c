@@ -97,6 +97,8 @@ static bool parse_template(cgw_template *template, const char *text, char separa
 
 static bool check_channel_literal(cgw_span literal, cgw_mapping_fault *fault)
 {
+    if (literal.len > 1 && literal.at[0] == ':')
+        return cgw_mapping_fail(fault, "write a variable in braces, as {%.80s}", literal.at + 1);
     for (size_t i = 0; i < literal.len; i++) {
         if (cgw_channel_allows(literal.at[i]))
             continue;

@@ -1,4 +1,5 @@
-/* exposure.c: finds addresses that one route guards and another leaves open. */
+/* exposure.c: finds addresses that one route guards and another leaves open, and routes that are closed by
+ * oversight. */
 #include "base/alloc.h"
 #include "config/checks.h"
 
@@ -83,12 +84,39 @@ static void warn_of_route(cgw_reader *reader, const cgw_node *node, const cgw_ro
     }
 }
 
+/* Whether a route that allows nothing may be there to close a channel or an address of `other`. */
+static bool may_block(const cgw_config *config, const cgw_route *closed, const cgw_route *other)
+{
+    int fixed = (int)strcspn(closed->channel, "{*");
+    char *pattern = cgw_format("%.*s**", fixed, closed->channel);
+    bool overlaps = closed->channel[fixed] ? cgw_mapping_overlaps(other->mapping, pattern)
+                                           : cgw_mapping_matches(other->mapping, closed->channel);
+    free(pattern);
+    return (overlaps && other->index > closed->index) || reaches(config, other, closed);
+}
+
+static void warn_of_missing_rules(cgw_reader *reader, const cgw_node *node, const cgw_route *route)
+{
+    const cgw_config *config = reader->config;
+    if (!route->broker || cgw_node_key(node, "subscribe") || cgw_node_key(node, "publish"))
+        return;
+    for (size_t i = 0; i < config->route_count; i++)
+        if (i != route->index && may_block(config, route, &config->routes[i]))
+            return;
+    cgw_reader_warn(reader, node,
+                    "the route %.120s refuses everyone; add a rule, such as `subscribe: anyone` or "
+                    "`publish: users`",
+                    route->channel);
+}
+
 void cgw_exposure_warn(cgw_reader *reader, const cgw_node *routes)
 {
     const cgw_config *config = reader->config;
     audiences *all = cgw_pool_alloc(&reader->scratch, config->route_count * sizeof *all);
     for (size_t i = 0; i < config->route_count; i++)
         all[i] = audiences_of(&config->routes[i]);
-    for (size_t i = 0; i < config->route_count; i++)
+    for (size_t i = 0; i < config->route_count; i++) {
         warn_of_route(reader, cgw_node_item(routes, i), &config->routes[i], all);
+        warn_of_missing_rules(reader, cgw_node_item(routes, i), &config->routes[i]);
+    }
 }

@@ -121,6 +121,7 @@ TEST(a_source_queue_is_one_queue)
 TEST(a_fault_in_a_template_is_placed_at_its_key)
 {
     assert_fault(ONE("channel: ^a, topic: a"), "channel: a channel starts with a slash");
+    assert_fault(ONE("channel: ^'/a/:name', topic: a"), "as {name}");
     assert_fault(ONE("channel: /a/**, queue: ^a.>"), "queue: write **");
     assert_fault(ONE("channel: /a, topic: a, selector: ^\"a = '\""), "selector: a quote");
 }
@@ -184,15 +185,19 @@ TEST(an_open_route_over_a_guarded_address_is_warned_of)
 
 TEST(traps_are_warned_of)
 {
+    assert_warning(ROUTES("^{channel: /a/*, topic: a.*}, {channel: /b, subscribe: anyone}"),
+                   "refuses everyone");
+    assert_no_warning(ROUTES("{channel: /a/*, topic: a.*}, {channel: /**, subscribe: anyone}"));
+    assert_no_warning(ONE("channel: /a, topic: a, subscribe: nobody"));
     assert_warning(ONE("channel: /a, queue: ^Consumer.A.VirtualTopic.B, subscribe: anyone"), "source_queue");
     assert_warning(ONE("channel: /a, ^max_rate: 1"), "nobody may subscribe");
-    assert_warning(ONE("channel: /a, topic: a, ^ttl: 1s"), "nobody may publish");
+    assert_warning(ONE("channel: /a, topic: a, subscribe: anyone, ^ttl: 1s"), "nobody may publish");
     assert_warning("brokers: {b: {url: 'amqp://a', dialect: rabbitmq4}}\n"
                    "routes: [{channel: /a, topic: a, subscribe: anyone, selector: ^a = 1}]",
                    "will stay down");
-    assert_warning(
-        "brokers: {b: {url: 'amqp://a', dialect: artemis}}\nroutes: [{channel: /a, topic: a, exchange: ^b}]",
-        "only RabbitMQ");
+    assert_warning("brokers: {b: {url: 'amqp://a', dialect: artemis}}\nroutes: [{channel: /a, topic: a, "
+                   "publish: anyone, exchange: ^b}]",
+                   "only RabbitMQ");
 }
 
 static void assert_explained(const cgw_config *config, const char *channel, bool taken, const char *words)
