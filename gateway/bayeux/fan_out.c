@@ -51,10 +51,13 @@ cgw_parcel *cgw_feed_parcel(const cgw_feed *feed, cgw_message *message)
 void cgw_feed_hand_over(const cgw_cover *cover, cgw_parcel *parcel)
 {
     const cgw_route *route = cover->feed->route;
-    if (route && route->min_interval_ms)
+    if (route && route->min_interval_ms) {
         cgw_throttle_add(cover->session, parcel, route->min_interval_ms);
-    else
-        cgw_outbox_add(cover->session, parcel);
+        return;
+    }
+    if (cover->session->throttles) /* a reload may have lifted max_rate */
+        cgw_throttle_flush(cover->session, parcel->feed);
+    cgw_outbox_add(cover->session, parcel);
 }
 
 /* A client's cursor may come from a worker that was ahead of this one. */
@@ -132,8 +135,7 @@ static void deliver_to_taker(cgw_feed *feed, cgw_message *message, uint64_t deli
     cgw_parcel *parcel = cgw_feed_parcel(feed, message);
     parcel->delivery = delivery;
     parcel->needs_confirming = feed->route->persistence != CGW_PERSIST_NONE;
-    parcel->by_hand = feed->route->manual_confirm;
-    if (parcel->by_hand) {
+    if (message->by_hand) {
         feed->by_hand = cgw_resize(feed->by_hand, feed->by_hand_count + 1, sizeof *feed->by_hand);
         feed->by_hand[feed->by_hand_count++] = delivery;
     }

@@ -53,7 +53,7 @@ static void discard(cgw_outbox *outbox, cgw_parcel *parcel)
 
 static void complete(cgw_session *session, cgw_parcel *parcel)
 {
-    if (parcel->delivery && !parcel->by_hand)
+    if (parcel->delivery && !parcel->message->by_hand)
         cgw_feed_settle(session->hub, parcel->feed, parcel->delivery, CGW_SETTLE_ACCEPT);
     discard(&session->outbox, parcel);
 }

@@ -24,9 +24,10 @@ static void open_stream(cgw_exchange *exchange, cgw_session *session)
     if (session->plain->cursors.len)
         add_id(&exchange->replies, session->plain);
     cgw_buf_putc(text, '\n');
-    if (exchange->subscribing.lost) {
-        CGW_LIST_EACH (link, &session->subscription_list)
-            cgw_outbox_notify(session, "gap", CGW_OWNER(link, cgw_subscription, link)->name, "");
+    CGW_LIST_EACH (link, &session->subscription_list) {
+        const cgw_subscription *subscription = CGW_OWNER(link, cgw_subscription, link);
+        if (subscription->lost)
+            cgw_outbox_notify(session, "gap", subscription->name, "");
     }
     cgw_session_wake(session);
 }

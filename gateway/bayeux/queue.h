@@ -7,7 +7,6 @@
 typedef struct {
     uint32_t refs;
     bool needs_confirming; /* it travels with a connect reply, and is sent again until it is confirmed */
-    bool by_hand;          /* then the client settles it, too */
     bool replayed;
     cgw_message *message;
     cgw_hub *hub;

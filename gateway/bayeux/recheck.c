@@ -2,6 +2,7 @@
 
 void cgw_revoke(cgw_subscription *subscription)
 {
+    cgw_subscription_uncover(subscription); /* first, so that no delivery follows the notice */
     cgw_outbox_notify(subscription->session, "revoked", subscription->name, "");
     cgw_subscription_free(subscription);
 }

@@ -88,7 +88,7 @@ void cgw_replay_skip(cgw_exchange *exchange, const cgw_cover *cover, cgw_text po
     cgw_cursor here = cover->feed->position;
     here.time_ms = cgw_hub_now(exchange->hub)->wall_ms;
     bool recovered = !position.at || cgw_text_is(position, "-1");
-    cgw_subscribing_started(&exchange->subscribing, has_history(cover) ? &here : NULL, recovered);
+    cgw_subscribing_started(&exchange->subscribing, cover, has_history(cover) ? &here : NULL, recovered);
 }
 
 void cgw_replay_start(cgw_exchange *exchange, cgw_cover *cover, cgw_text position)
@@ -118,12 +118,12 @@ static void report(cgw_replay *replay, const cgw_cursor *start, bool recovered)
     replay->reporter = 0;
     if (!exchange || !exchange->subscribing.pages_due)
         return;
-    cgw_subscribing_started(&exchange->subscribing, start, recovered);
+    cgw_subscribing_started(&exchange->subscribing, replay->cover, start, recovered);
     if (--exchange->subscribing.pages_due == 0)
         cgw_exchange_resume(exchange);
 }
 
-void cgw_replay_free(cgw_replay *replay)
+static void finish(cgw_replay *replay)
 {
     cgw_session *session = replay->cover->session;
     report(replay, NULL, false);
@@ -134,6 +134,14 @@ void cgw_replay_free(cgw_replay *replay)
     free(replay);
     if (!session->ended)
         cgw_session_wake(session);
+}
+
+void cgw_replay_abandon(cgw_replay *replay)
+{
+    const cgw_cover *cover = replay->cover;
+    if (!cover->session->ended && cover->since < cover->feed->position.sequence)
+        cgw_cover_tell_yielders(cover);
+    finish(replay);
 }
 
 void cgw_replay_distrust_live(cgw_replay *replay)
@@ -206,7 +214,7 @@ static void join_live_flow(cgw_replay *replay)
         cgw_feed_hand_over(replay->cover, parcel);
         cgw_count(&parcel->stats->deliveries, 1);
     }
-    cgw_replay_free(replay);
+    finish(replay);
 }
 
 void cgw_replay_read_page(cgw_hub *hub, const cgw_letter *letter)
@@ -230,7 +238,7 @@ void cgw_replay_read_page(cgw_hub *hub, const cgw_letter *letter)
     if (replay->from == CGW_FROM_PAGE && !replay->live_has_hole)
         join_live_flow(replay);
     else if (replay->cursor.sequence >= cover->feed->position.sequence)
-        cgw_replay_free(replay);
+        finish(replay);
     else
         replay->from = CGW_FROM_PAGE;
 }

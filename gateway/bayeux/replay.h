@@ -12,7 +12,8 @@ typedef struct cgw_replay cgw_replay;
 void cgw_replay_start(cgw_exchange *exchange, cgw_cover *cover, cgw_text position);
 /* Reports that a cover starts with the live flow, whatever was asked. */
 void cgw_replay_skip(cgw_exchange *exchange, const cgw_cover *cover, cgw_text position);
-void cgw_replay_free(cgw_replay *replay);
+/* Its cover is going. */
+void cgw_replay_abandon(cgw_replay *replay);
 
 void cgw_replay_set_aside(cgw_replay *replay, cgw_parcel *parcel);
 /* The live flow may have a hole, which the next page must fill. */

@@ -128,8 +128,8 @@ cgw_refusal cgw_session_refusal(const cgw_session *session)
 static void release_holdings(cgw_session *session)
 {
     cgw_outbox_free(session);
-    cgw_subscriptions_free(session);
     cgw_throttles_free(session);
+    cgw_subscriptions_free(session);
     cgw_publisher_free(session);
     cgw_tabs_leave(session);
     cgw_identity_release(session->identity);

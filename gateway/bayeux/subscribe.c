@@ -22,9 +22,12 @@ void cgw_subscribing_free(cgw_subscribing *subscribing)
     *subscribing = (cgw_subscribing){0};
 }
 
-void cgw_subscribing_started(cgw_subscribing *subscribing, const cgw_cursor *start, bool recovered)
+void cgw_subscribing_started(cgw_subscribing *subscribing, const cgw_cover *cover, const cgw_cursor *start,
+                             bool recovered)
 {
     subscribing->lost |= !recovered;
+    if (cover->subscription) /* a repeat has none */
+        cover->subscription->lost |= !recovered;
     if (start)
         cgw_cursors_keep_earliest(&subscribing->cursors, start);
 }

@@ -21,7 +21,8 @@ typedef struct {
 
 void cgw_subscribing_free(cgw_subscribing *subscribing);
 /* Reports where one cover of the subscribe starts. */
-void cgw_subscribing_started(cgw_subscribing *subscribing, const cgw_cursor *start, bool recovered);
+void cgw_subscribing_started(cgw_subscribing *subscribing, const cgw_cover *cover, const cgw_cursor *start,
+                             bool recovered);
 
 /* Where replays start: by name from `ext.replay`, or for all names from a plain stream's last event id. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "bayeux/fan_out.h"
 #include "bayeux/permit.h"
 #include "bayeux/replay.h"
+#include "bayeux/throttle.h"
 
 static bool is_pattern(const char *name)
 {
@@ -133,21 +134,27 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
 void cgw_cover_free(cgw_cover *cover)
 {
     if (cover->replay)
-        cgw_replay_free(cover->replay);
+        cgw_replay_abandon(cover->replay);
     if (cover->session) {
         cover->session->queue_count -= cover->feed->taker[0] != '\0';
+        cgw_throttle_flush(cover->session, cover->feed->id);
         cgw_feed_leave(cover);
     }
     cgw_feed_release(cover->feed);
     free(cover);
 }
 
-void cgw_subscription_free(cgw_subscription *subscription)
+void cgw_subscription_uncover(cgw_subscription *subscription)
 {
-    for (cgw_cover *cover = subscription->covers, *next = NULL; cover; cover = next) {
-        next = cover->next;
+    for (cgw_cover *cover; (cover = subscription->covers);) {
+        subscription->covers = cover->next;
         cgw_cover_free(cover);
     }
+}
+
+void cgw_subscription_free(cgw_subscription *subscription)
+{
+    cgw_subscription_uncover(subscription);
     cgw_session *session = subscription->session;
     if (session) {
         cgw_map_remove(&session->subscriptions, cgw_text_of(subscription->name));
@@ -158,6 +165,14 @@ void cgw_subscription_free(cgw_subscription *subscription)
     free(subscription);
 }
 
+static const cgw_cover *cover_of(const cgw_subscription *subscription, const cgw_feed *feed)
+{
+    const cgw_cover *cover = subscription->covers;
+    while (cover && cover->feed != feed)
+        cover = cover->next;
+    return cover;
+}
+
 bool cgw_cover_yields(const cgw_cover *cover, const cgw_message *message)
 {
     CGW_LIST_EACH (link, &cover->session->subscription_list) {
@@ -166,11 +181,23 @@ bool cgw_cover_yields(const cgw_cover *cover, const cgw_message *message)
             break;
         if (!cgw_channel_matches(earlier->name, message->channel))
             continue;
-        for (const cgw_cover *other = earlier->covers; other; other = other->next)
-            if (other->feed == cover->feed && other->since < message->sequence)
-                return true;
+        const cgw_cover *other = cover_of(earlier, cover->feed);
+        if (other && other->since < message->sequence)
+            return true;
     }
     return false;
+}
+
+void cgw_cover_tell_yielders(const cgw_cover *cover)
+{
+    const cgw_subscription *own = cover->subscription;
+    for (cgw_list *link = own->link.next; link != &cover->session->subscription_list; link = link->next) {
+        const cgw_subscription *later = CGW_OWNER(link, cgw_subscription, link);
+        const cgw_cover *other = cover_of(later, cover->feed);
+        if (other && other->since < cover->feed->position.sequence &&
+            (cgw_channel_matches(own->name, later->name) || cgw_channel_matches(later->name, own->name)))
+            cgw_outbox_notify(cover->session, "gap", later->name, "");
+    }
 }
 
 void cgw_subscriptions_pause_queues(cgw_session *session)

@@ -47,6 +47,17 @@ static void begin_interval(cgw_throttle *throttle)
     cgw_timer_set(&hub->timers, &throttle->timer, cgw_hub_now(hub)->ms + throttle->interval_ms);
 }
 
+static void serve_waiting(cgw_throttle *throttle)
+{
+    for (cgw_list *link; (link = cgw_list_shift(&throttle->waiting));) {
+        slot *due = CGW_OWNER(link, slot, link);
+        cgw_outbox_add(throttle->session, due->newest);
+        cgw_parcel_release(due->newest);
+        due->newest = NULL;
+        cgw_list_append(&throttle->served, link);
+    }
+}
+
 static void end_interval(cgw_timer *timer)
 {
     cgw_throttle *throttle = CGW_OWNER(timer, cgw_throttle, timer);
@@ -55,21 +66,21 @@ static void end_interval(cgw_timer *timer)
         return;
     }
     free_slots(throttle, &throttle->served);
-    for (cgw_list *link; (link = cgw_list_shift(&throttle->waiting));) {
-        slot *due = CGW_OWNER(link, slot, link);
-        cgw_outbox_add(throttle->session, due->newest);
-        cgw_parcel_release(due->newest);
-        due->newest = NULL;
-        cgw_list_append(&throttle->served, link);
-    }
+    serve_waiting(throttle);
     begin_interval(throttle);
 }
 
-static cgw_throttle *throttle_for(cgw_session *session, uint64_t feed, int64_t interval_ms)
+static cgw_throttle *find(const cgw_session *session, uint64_t feed)
 {
     cgw_throttle *throttle = session->throttles;
     while (throttle && throttle->feed != feed)
         throttle = throttle->next;
+    return throttle;
+}
+
+static cgw_throttle *throttle_for(cgw_session *session, uint64_t feed, int64_t interval_ms)
+{
+    cgw_throttle *throttle = find(session, feed);
     if (!throttle) {
         throttle = CGW_NEW(cgw_throttle);
         *throttle =
@@ -106,6 +117,13 @@ void cgw_throttle_add(cgw_session *session, cgw_parcel *parcel, int64_t interval
     }
     own->newest = parcel;
     parcel->refs++;
+}
+
+void cgw_throttle_flush(cgw_session *session, uint64_t feed)
+{
+    cgw_throttle *throttle = find(session, feed);
+    if (throttle)
+        serve_waiting(throttle);
 }
 
 void cgw_throttles_free(cgw_session *session)

@@ -6,4 +6,6 @@
 #include "bayeux/session.h"
 
 void cgw_throttle_add(cgw_session *session, cgw_parcel *parcel, int64_t interval_ms);
+/* Queues what is held back of a feed. Call it before newer messages can come by another way. */
+void cgw_throttle_flush(cgw_session *session, uint64_t feed);
 void cgw_throttles_free(cgw_session *session);

@@ -71,6 +71,7 @@ cgw_message *cgw_message_new(const cgw_draft *draft)
         .time_ms = draft->cursor ? draft->cursor->time_ms : 0,
         .expires_ms = draft->expires_ms,
         .received_us = draft->received_us,
+        .by_hand = draft->delivery != 0,
         .channel = draft->channel,
         .recipient = draft->recipient,
         .json = cgw_buf_text(&json),
@@ -101,6 +102,7 @@ cgw_message *cgw_message_restore(const cgw_message *stored)
         .time_ms = stored->time_ms,
         .expires_ms = stored->expires_ms,
         .received_us = stored->received_us,
+        .by_hand = stored->by_hand,
     };
     char *tail = (char *)(message + 1);
     message->json = (cgw_text){pack(&tail, stored->json), stored->json.len};

@@ -27,6 +27,7 @@ typedef struct {
     int64_t time_ms;             /* of its cursor, or 0 */
     int64_t expires_ms;          /* 0: never */
     int64_t received_us;         /* 0: read from a store */
+    bool by_hand;                /* it has an ext.delivery */
     const char *channel;
     const char *recipient; /* NULL: anyone */
     cgw_text json;         /* the Bayeux message, on one line */

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { assertRefused, NOTICES, openSession, openSubscriber, range, TRANSPORTS, until } from '../lib/index.mjs';
+import { assertRefused, NOTICES, openEvents, openSession, openSubscriber, range, TRANSPORTS, until } from '../lib/index.mjs';
 import { broker, deadLetters, metricReaches, OPEN, scenario } from './stage.mjs';
 
 const jobs = (queue, more) => [{ channel: '/jobs', queue, ...OPEN, ...more }];
@@ -140,6 +140,28 @@ scenario('confirm: manual holds to prefetch, and obeys accept, release and rejec
   await deadLetters.receiveThrough(rejected);
   assert.deepEqual(await leftIn(peer, id, gateway), ['released']);
 });
+
+for (const transport of [...TRANSPORTS, 'eventsource']) {
+  scenario(`${transport}: a job in hand outlasts a reload, and moves on when access ends`, async (t, { id, peer, start }) => {
+    const route = { confirm: 'manual', prefetch: 1 };
+    const gateway = await start(jobs(id, route));
+    await fill(peer, id, ['first', 'second', 'third']);
+    const isStream = transport === 'eventsource';
+    const worker = await openSubscriber(t, gateway, [NOTICES, '/jobs'], isStream ? {} : { transport });
+    const stream = isStream ? await openEvents(t, `${gateway.url}/${worker.clientId}`) : worker;
+    await worker.receive(1);
+
+    await gateway.reload({ routes: jobs(id, { ...route, prefetch: 2 }) });
+    await worker.receive(2);
+    await settle(worker, 'accept', 0);
+    assert.deepEqual(await worker.receive(3), ['first', 'second', 'third']);
+
+    await gateway.reload({ routes: jobs(id, { ...route, require_ack: true }) });
+    await stream.notice('revoked');
+    assertRefused(await worker.tryPublish(NOTICES, { accept: worker.deliveries[1].ext.delivery }), 404);
+    assert.deepEqual((await leftIn(peer, id, gateway)).sort(), ['second', 'third']);
+  });
+}
 
 scenario(
   'a poison message is dead-lettered, counted and logged, and blocks nothing',

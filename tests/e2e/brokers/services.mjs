@@ -91,6 +91,26 @@ if (broker.dialect === 'rabbitmq3') {
     },
   );
 } else {
+  scenario('the latest values and max_rate are kept apart for each recipient', async (t, { id, peer, start }) => {
+    const history = { messages: 1, on_subscribe: 'latest' };
+    const route = { ...trades(`${id}.{symbol}`)[0], channel: '/fills/{symbol}', history, max_rate: 20 };
+    const gateway = await start([route], AUTH);
+    const fill = (account, symbol, text) => peer.send({ topic: `${id}.${symbol}`, text, properties: { account } });
+    const bob = await openSubscriber(t, gateway, '/fills/*', await as('bob'));
+    await fill('alice', 'A', 'old A');
+    await fill('alice', 'A', 'new A');
+    await fill('alice', 'B', 'only B');
+    await fill('bob', 'A', 'first');
+    await bob.receive(1);
+
+    const alice = await openSubscriber(t, gateway, '/fills/*', { ack: true, ...(await as('alice')) });
+    await alice.receive(2);
+    await fill('alice', 'A', 'live A');
+    await fill('bob', 'A', 'second');
+    assert.deepEqual(await alice.receive(3), ['new A', 'only B', 'live A']);
+    assert.deepEqual(await bob.receive(2), ['first', 'second']);
+  });
+
   scenario(
     "recipient reaches each of a user's tabs on any gateway, and nobody else",
     async (t, { id, peer, start }) => {

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { openSession, openStream, openSubscriber, range, startGateway, TRANSPORTS } from '../lib/index.mjs';
+import { NOTICES, openSession, openStream, openSubscriber, range, startGateway, TRANSPORTS } from '../lib/index.mjs';
 
 const RATE = 5;
 const OPEN = { subscribe: 'anyone', publish: 'anyone' };
@@ -39,4 +39,38 @@ test('max_rate thins a busy channel on every transport, and leaves other channel
   }
   const thinned = readers.reduce((sum, reader) => sum + count - reader.data('/prices/BUSY').length, 0);
   assert.equal(await gateway.metric('cometgw_dropped_total', { reason: 'throttled' }), thinned);
+});
+
+/** A reader of /price that has had 1, while 2 is held back for longer than any test runs. */
+async function holdBack(t) {
+  const route = { channel: '/price', max_rate: 0.01, history: { on_subscribe: 'latest' }, ...OPEN };
+  const gateway = await startGateway(t, { workers: 1, routes: [route] });
+  const reader = await openSubscriber(t, gateway, [NOTICES, '/price']);
+  await reader.publish('/price', 1);
+  await reader.publish('/price', 2);
+  assert.deepEqual(await reader.receive(1), [1]);
+  return { gateway, route, reader };
+}
+
+test('a value that is held back does not follow a newer one, after subscribing again', async (t) => {
+  const { reader } = await holdBack(t);
+  await reader.unsubscribe('/price');
+  await reader.publish('/price', 3);
+  await reader.subscribe('/price');
+  assert.deepEqual(await reader.receiveThrough(3), [1, 2, 3]);
+});
+
+test('nor after a reload lifts max_rate', async (t) => {
+  const { gateway, route, reader } = await holdBack(t);
+  await gateway.reload({ routes: [{ ...route, max_rate: 0 }] });
+  await reader.publish('/price', 3);
+  assert.deepEqual(await reader.receiveThrough(3), [1, 2, 3]);
+});
+
+test('nor does it follow the notice that access was revoked', async (t) => {
+  const { gateway, route, reader } = await holdBack(t);
+  await gateway.reload({ routes: [{ channel: route.channel, publish: 'anyone' }] });
+  await reader.notice('revoked');
+  const heard = reader.heard.filter(({ data }) => data).map(({ data }) => data.event ?? data);
+  assert.deepEqual(heard, [1, 2, 'revoked']);
 });

@@ -67,6 +67,17 @@ TEST(a_retried_connect_confirms_nothing)
     assert_true(letter->settle.delivery == 5 && letter->settle.how == CGW_SETTLE_ACCEPT);
 }
 
+/* The router made it before a reload that the worker has already seen. */
+TEST(a_job_without_a_delivery_id_is_not_left_to_the_application)
+{
+    start("routes: [{channel: /jobs, queue: jobs, subscribe: anyone, confirm: manual}]");
+    int client = join("");
+    deliver(take_jobs(client), 5);
+    post(client, CONNECT(1));
+    post(client, CONNECT(2));
+    assert_int_equal(router_gets(CGW_LETTER_SETTLE)->settle.how, CGW_SETTLE_ACCEPT);
+}
+
 TEST(a_taker_that_stops_polling_gives_back_what_it_never_got)
 {
     start(JOBS);
@@ -122,6 +133,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STAGED(a_subscribe_waits_five_seconds_for_its_link),
         STAGED(a_retried_connect_confirms_nothing),
+        STAGED(a_job_without_a_delivery_id_is_not_left_to_the_application),
         STAGED(a_taker_that_stops_polling_gives_back_what_it_never_got),
         STAGED(a_resend_reaches_the_broker_only_if_the_first_surely_did_not),
         STAGED(a_publish_is_remembered_for_a_minute),
