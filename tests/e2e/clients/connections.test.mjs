@@ -105,7 +105,8 @@ test('a client that closes its sending side is answered, by any worker', async (
 async function startBusyGateway(t) {
   const busy = await startGateway(t, { workers: 1, admin: true, limits: { request_timeout: '5m' } });
   const upload = await dial(t, busy);
-  await upload.write(postText(busy, [HANDSHAKE], { Expect: '100-continue' }).slice(0, -1));
+  const [head] = postText(busy, [HANDSHAKE], { Expect: '100-continue' }).split('\r\n\r\n');
+  await upload.write(`${head}\r\n\r\n`);
   await upload.waitForStatuses(1);
   return busy;
 }
