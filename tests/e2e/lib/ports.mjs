@@ -1,6 +1,7 @@
 // Loopback ports that no two test processes take at once.
 
 import { randomInt } from 'node:crypto';
+import dgram from 'node:dgram';
 import { once } from 'node:events';
 import net from 'node:net';
 
@@ -10,21 +11,18 @@ export const HOST = '127.0.0.1';
 const FIRST_PORT = 10_000;
 const END_PORT = 20_000;
 
-async function tryListen(...address) {
-  const server = net.createServer().listen(...address);
-  return once(server, 'listening').then(
+const ifListening = (server) =>
+  once(server, 'listening').then(
     () => server,
-    () => null,
+    () => void server.close(),
   );
-}
 
-/** A port that stays this process's until it exits. The claim is an abstract socket, which the kernel frees. */
+/** A port that stays this process's until it exits. The claim is the UDP port of that number. */
 export async function freePort() {
   for (let tries = 0; tries < 1000; tries++) {
     const port = randomInt(FIRST_PORT, END_PORT);
-    const claim = await tryListen(`\0cometgw-test-port-${port}`);
-    claim?.unref();
-    const trial = claim && (await tryListen(port, HOST));
+    const claim = await ifListening(dgram.createSocket('udp4').unref().bind(port, HOST));
+    const trial = claim && (await ifListening(net.createServer().listen(port, HOST)));
     if (!trial) continue;
     await once(trial.close(), 'close');
     return port;
