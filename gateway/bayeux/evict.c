@@ -1,5 +1,6 @@
 #include "bayeux/evict.h"
 
+#include "bayeux/exchange.h"
 #include "bayeux/forward.h"
 #include "bayeux/report.h"
 
@@ -26,10 +27,12 @@ static void release_some(cgw_timer *timer)
         cgw_session_end(session, CGW_END_DRAINED);
         hub->drain.released++;
     }
-    if (is_late)
-        cgw_publishes_give_up(hub);
-    else
+    if (!is_late) {
         cgw_timer_set(&hub->timers, timer, cgw_hub_now(hub)->ms + DRAIN_TICK_MS);
+        return;
+    }
+    cgw_publishes_give_up(hub);
+    cgw_exchanges_resume_all(hub);
 }
 
 void cgw_drain_begin(cgw_hub *hub)

@@ -126,6 +126,12 @@ void cgw_exchanges_run(cgw_hub *hub)
         run(CGW_OWNER(link, cgw_exchange, in_wait));
 }
 
+void cgw_exchanges_resume_all(cgw_hub *hub)
+{
+    CGW_MAP_EACH (cgw_exchange, exchange, &hub->exchanges)
+        cgw_exchange_resume(exchange);
+}
+
 uint64_t cgw_exchange_ticket(cgw_exchange *exchange)
 {
     if (!exchange->ticket) {

@@ -39,6 +39,8 @@ struct cgw_exchange {
 void cgw_exchange_begin(cgw_hub *hub, const cgw_request *request);
 /* Runs those whose wait is over. */
 void cgw_exchanges_run(cgw_hub *hub);
+/* Cuts every wait short. Once no session is left, each is then refused. */
+void cgw_exchanges_resume_all(cgw_hub *hub);
 /* Leaves it unanswered. */
 void cgw_exchange_free(cgw_exchange *exchange);
 

@@ -4,10 +4,14 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import {
+  assertRefused,
+  freePort,
   makeCertificate,
+  OPEN_ROUTE,
   openEvents,
   openSession,
   openStream,
+  openSubscriber,
   startGateway,
   TRANSPORTS,
   until,
@@ -42,6 +46,23 @@ test('a client that never finishes its request does not keep the gateway alive',
   await connection.waitForStatuses(1);
   await gateway.stop();
   await connection.waitForClose();
+});
+
+test('a request that still waits when the drain ends gets its reply', async (t) => {
+  const brokers = { absent: { url: `amqp://127.0.0.1:${await freePort()}`, dialect: 'activemq' } };
+  const routes = [{ channel: '/prices', topic: 'prices', subscribe: 'anyone' }, OPEN_ROUTE];
+  const gateway = await startGateway(t, { drain: '500ms', brokers, routes });
+  const witness = await openSubscriber(t, gateway, '/begun');
+  const sessions = await Promise.all(TRANSPORTS.map((transport) => openSession(t, gateway, { transport })));
+  const batch = [
+    { channel: '/begun', data: 1 },
+    { channel: '/meta/subscribe', subscription: '/prices' },
+  ];
+  const replies = Promise.all(sessions.map((session) => session.sendBatch(batch)));
+  await witness.receive(sessions.length);
+
+  const [answered] = await Promise.all([replies, gateway.stop()]);
+  for (const [, subscribe] of answered) assertRefused(subscribe, 402);
 });
 
 test('stock clients find their way back after a restart', async (t) => {
