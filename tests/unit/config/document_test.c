@@ -12,6 +12,9 @@ TEST(an_unknown_key_is_placed_with_what_was_meant)
     assert_fault("brokers: {a: {url: 'amqp://a', ^username: b}}\n", "\"user\"");
     assert_fault("routes:\n- channel: /a\n^subscribe: anyone\n", "belongs under an entry of \"routes\"");
     assert_fault("session:\n  ^drain: 1s\n", "top level");
+    assert_fault("^port: 80\n", "\"listen\"");
+    assert_fault("admin: {^host: localhost}\n", "\"listen\"");
+    assert_fault("brokers: {a: {^host: mq}}\n", "\"url\"");
     assert_fault("^listen_file: a\n", "unknown key");
 }
 
