@@ -46,8 +46,7 @@ typedef struct {
 
 /* Sets `link->pn`, for the caller to describe and open. False if the broker allows no more sessions. */
 bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan);
-/* No call follows. A close deletes a durable subscription; `keep` only detaches. Accepts a link that is over.
- */
+/* No call follows. A close deletes a durable subscription; `keep` only detaches. Accepts an ended link. */
 void cgw_link_end(cgw_link *link, bool keep);
 /* Appends what has come of a receiver's current delivery. False, with `out` emptied, if that makes more
  * than `most` bytes. */

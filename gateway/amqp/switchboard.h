@@ -1,5 +1,4 @@
-/* switchboard.h: a proactor and a connection to each broker, offered as a wire. One thread. Private to amqp/.
- */
+/* switchboard.h: a proactor and a connection to each broker, as a wire. One thread. Private to amqp/. */
 #pragma once
 
 #include "amqp/uplink.h"
@@ -29,8 +28,7 @@ void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const c
 void cgw_switchboard_keep_only(cgw_switchboard *board, const cgw_config *config);
 const cgw_uplink *cgw_switchboard_uplink(cgw_switchboard *board, uint64_t broker);
 
-/* Waits for one batch of events, though not past `deadline_ms`, and handles it. True if it was interrupted.
- */
+/* Waits for one batch of events, at most to `deadline_ms`, and handles it. True if it was interrupted. */
 bool cgw_switchboard_turn(cgw_switchboard *board, int64_t deadline_ms);
 /* Any thread. */
 void cgw_switchboard_interrupt(void *board);

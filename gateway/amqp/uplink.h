@@ -59,8 +59,7 @@ bool cgw_uplink_is_over(const cgw_uplink *uplink);
 /* Once it is over, and its agents have left. */
 void cgw_uplink_destroy(cgw_uplink *uplink);
 
-/* Outside any batch, before the proactor waits: takes up a finished dial, and sees to agents that have rung.
- */
+/* Outside any batch, before the proactor waits: takes up a finished dial, and serves agents that rang. */
 void cgw_uplink_prepare(cgw_uplink *uplink);
 void cgw_uplink_handle(cgw_uplink *uplink, pn_event_t *event);
 /* At the end of the connection's batch. */

@@ -58,8 +58,7 @@ static bool take_number(cgw_text *rest, size_t width, uint64_t *out)
     return true;
 }
 
-/* The high half of a constructor gives the width of the value (0x40 to 0x90), or of its length (from 0xa0).
- */
+/* The high half of a constructor gives the value's width (0x40 to 0x90), or its length's (from 0xa0). */
 static size_t width_of(uint8_t code)
 {
     if (code >= 0xa0)

@@ -1,5 +1,4 @@
-/* pace.h: a rate limit in one counter, which holds the time up to which the allowance is spent. Any thread.
- */
+/* pace.h: a rate limit in one counter: the time up to which the allowance is spent. Any thread. */
 #pragma once
 
 #include "base/clock.h"

@@ -60,8 +60,7 @@ bool cgw_plain_open(cgw_exchange *exchange)
     return true;
 }
 
-/* The replays of several subscriptions interleave, so until all are sent no one cursor is safe to go on from.
- */
+/* Replays of several subscriptions interleave, so no one cursor is safe until all are sent. */
 static bool may_advance(cgw_session *session, const cgw_parcel *parcel)
 {
     cgw_plain *plain = session->plain;

@@ -15,8 +15,7 @@ typedef struct {
 void cgw_array_next(cgw_output *output);
 void cgw_array_close(cgw_output *output);
 
-/* Echoes the request's channel, id and subscription, and gives the verdict. The rest follows in this order.
- */
+/* Echoes the request's channel, id and subscription, and gives the verdict. The rest go in this order. */
 cgw_reply cgw_reply_begin(cgw_hub *hub, cgw_output *output, const cgw_envelope *request, cgw_refusal refusal);
 /* Always the whole of it, since some clients merge advice and others replace it. Clients misread `reconnect`
  * on anything but a handshake or a connect: give NULL there. */

@@ -203,8 +203,7 @@ cgw_config *cgw_config_parse(const char *file, const char *text, size_t len, cgw
 /* The file, which may be NULL, with `overrides` on top. With neither a file nor a broker, every channel is
  * local and open, and a warning says so. */
 cgw_config *cgw_config_compose(const char *file, cgw_overrides overrides, cgw_error *err);
-/* The same for one dotted key, so that a mistake in another does not matter. All others have their defaults.
- */
+/* The same for one dotted key, so that a mistake in another does not matter. The rest get defaults. */
 cgw_config *cgw_config_compose_key(const char *file, cgw_overrides overrides, const char *key,
                                    cgw_error *err);
 /* Reads the files of `running` again, under the same overrides. */

@@ -43,6 +43,5 @@ void cgw_database_close(cgw_database *db);
 int cgw_database_step(cgw_database *db, sqlite3_stmt *statement);
 /* Runs a statement that is bound and returns no rows. */
 bool cgw_database_run(cgw_database *db, cgw_statement which);
-/* Ends the transaction that CGW_SQL_BEGIN began: commits if `ok`, else rolls back. True once it is on disk.
- */
+/* Ends the transaction of CGW_SQL_BEGIN: commits if `ok`, else rolls back. True once it is on disk. */
 bool cgw_database_finish(cgw_database *db, bool ok);

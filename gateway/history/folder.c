@@ -12,8 +12,7 @@
 #include "base/alloc.h"
 #include "base/random.h"
 
-/* SQLite syncs the folder of its files, but a new folder outlasts a power cut only if its parent is synced.
- */
+/* SQLite syncs its own folder, but a new folder outlasts a power cut only if its parent is synced. */
 static bool make_folder(const char *path, mode_t mode)
 {
     if (mkdir(path, mode) != 0)

@@ -1,6 +1,5 @@
 /* history.h: the recent messages of one route, in a ring in memory or in SQLite. Router thread only, and no
- * call waits for the disk: results come as letters, STORED to the router and PAGE to the worker that asked.
- */
+ * call waits for the disk: results come as letters, STORED to the router and PAGE to the asking worker. */
 #pragma once
 
 #include "history/store.h"

@@ -28,8 +28,7 @@ typedef struct {
 /* Does not touch the database. */
 void cgw_table_init(cgw_table *table, cgw_database *db, const cgw_route *route, int64_t now_ms);
 void cgw_table_free(cgw_table *table);
-/* Takes up what is stored, if anything. Each function that fails leaves the cause in the database's `fault`.
- */
+/* Takes up what is stored, if anything. A function that fails leaves the cause in the database's `fault`. */
 bool cgw_table_load(cgw_table *table);
 
 /* Takes over the caller's hold. */

@@ -14,14 +14,12 @@ typedef struct {
     cgw_connection *lender;
 } cgw_duplex;
 
-/* From the library's request handler. The worker no longer watches the socket. False if descriptors ran out.
- */
+/* From the library's request handler. The worker stops watching the socket. False if descriptors ran out. */
 bool cgw_duplex_take(cgw_duplex *duplex, cgw_connection *connection);
 /* With `lingers`, the peer gets time to read what was sent. */
 void cgw_duplex_close(cgw_duplex *duplex, cgw_worker *worker, bool lingers);
 
-/* These three answer as send(2) and recv(2) do. After EAGAIN, the next send must start with the same bytes.
- */
+/* These three answer like send(2) and recv(2). After EAGAIN, the next send must start with the same bytes. */
 ssize_t cgw_duplex_send(cgw_duplex *duplex, cgw_text bytes);
 ssize_t cgw_duplex_send_output(cgw_duplex *duplex, const cgw_output *output, size_t offset);
 /* `room` is at least 16 KB, so that no part of a TLS record stays behind. */

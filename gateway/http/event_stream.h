@@ -1,5 +1,4 @@
-/* event_stream.h: Server-Sent Events, on a connection that is suspended whenever there is nothing to write.
- */
+/* event_stream.h: Server-Sent Events, on a connection that is suspended while there is nothing to write. */
 #pragma once
 
 #include "http/connection.h"

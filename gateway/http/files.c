@@ -50,8 +50,7 @@ static void respond_with_file(cgw_connection *connection, struct MHD_Response *r
     cgw_respond(connection, MHD_HTTP_OK, response, content_type_of(name));
 }
 
-/* Relative links in a folder's page need the slash. The target is relative too, so it holds behind a proxy.
- */
+/* Relative links in a folder's page need the slash. The target is relative too, so it suits a proxy. */
 static void redirect_into(cgw_connection *connection, const char *path)
 {
     cgw_buf location = {0};

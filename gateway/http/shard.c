@@ -20,8 +20,7 @@ struct cgw_shards {
     cgw_list retired, due;
 };
 
-/* The library hands paths over as C strings, which an escaped NUL would cut short. No name or JSON has 0xFF.
- */
+/* The library gives paths as C strings, which an escaped NUL would cut short. No name or JSON has 0xFF. */
 static size_t unescape(void *unused, struct MHD_Connection *mhd, char *text)
 {
     (void)unused;

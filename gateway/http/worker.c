@@ -149,8 +149,7 @@ void cgw_worker_run(cgw_worker *worker)
     while (!worker->stopped) {
         int count = epoll_wait(worker->epoll, events, EVENTS_A_TURN, sleep_ms(worker));
         worker->host.now = cgw_clock_now();
-        /* Mail comes first: a request may be the answer to a message that another worker has just passed on.
-         */
+        /* Mail comes first: a request may answer a message that another worker has just passed on. */
         for (int i = 0; i < count; i++)
             worker->has_mail |= !events[i].data.ptr;
         read_mail(worker);

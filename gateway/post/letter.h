@@ -73,8 +73,7 @@ typedef enum {
     CGW_FEED_UP,      /* every later message will come */
     CGW_FEED_DOWN,    /* not yet, or no longer; the router keeps trying */
     CGW_FEED_GAP,     /* still up, but messages were skipped */
-    CGW_FEED_REFUSED, /* over max_links (429), or the route is gone (503); the router has forgotten the feed
-                       */
+    CGW_FEED_REFUSED, /* over max_links (429), or the route is gone (503); the router forgot the feed */
 } cgw_feed_state;
 
 typedef enum { CGW_SETTLE_ACCEPT, CGW_SETTLE_RELEASE, CGW_SETTLE_REJECT } cgw_settlement;

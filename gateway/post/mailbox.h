@@ -7,8 +7,7 @@ typedef struct cgw_mailbox cgw_mailbox;
 
 cgw_mailbox *cgw_mailbox_new(void);
 /* Sets how the reader is woken when the box stops being empty, and wakes it if it is not empty now. `wake`
- * runs on the posting thread under the box's lock, so once this returns with NULL it is never called again.
- */
+ * runs on the posting thread under the box's lock, so once this returns with NULL no call follows. */
 void cgw_mailbox_on_wake(cgw_mailbox *box, void (*wake)(void *reader), void *reader);
 /* Any thread. The mailbox takes the letter. */
 void cgw_mailbox_post(cgw_mailbox *box, cgw_letter *letter);

@@ -1,5 +1,4 @@
-/* Tokens under a shared secret. tests/e2e/identity has those of the other algorithms, from another library.
- */
+/* Tokens under a shared secret. tests/e2e/identity has the other algorithms, from another library. */
 #include <openssl/hmac.h>
 
 #include "auth/jwt.h"
