@@ -26,7 +26,10 @@ typedef struct {
     bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
     bool batch_credit;   /* credit is exact only if each grant is used up before the next */
     bool java_text;      /* a data section of text may come in Java's modified UTF-8 */
-    bool slow_to_end;    /* it ignores a session begun on a channel just ended, which proton reuses at once */
+
+    /* Proton gives a new session the channel of one that it has only just ended. */
+    bool slow_to_end;      /* the broker ignores the new one */
+    bool crosses_sessions; /* the broker's last frames for the old one may follow its first for the new one */
 } cgw_dialect;
 
 typedef enum {

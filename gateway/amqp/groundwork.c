@@ -183,7 +183,7 @@ static void find_durable(cgw_groundwork *self)
         return;
     }
     pn_terminus_set_type(pn_link_source(self->finder.pn), PN_UNSPECIFIED);
-    pn_link_open(self->finder.pn);
+    cgw_link_open(&self->finder);
 }
 
 void cgw_groundwork_start(cgw_groundwork *groundwork)

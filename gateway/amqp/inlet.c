@@ -114,7 +114,7 @@ static void attach(cgw_inlet *self)
         return;
     }
     describe_source(self, pn_link_source(self->link.pn));
-    pn_link_open(self->link.pn);
+    cgw_link_open(&self->link);
     enter(self, ATTACHING);
     cgw_loop_after(loop_of(self), &self->timer, ATTACH_WAIT_MS);
 }

@@ -6,22 +6,37 @@
 enum {
     LINKS_PER_SESSION = 250, /* RabbitMQ 4 allows 256 */
     RISKY_SESSIONS = 14,     /* beyond the dialect's `own_sessions` */
+    HOLD_MS = 2000,
 };
 
 typedef struct {
     cgw_sessions *sessions;
     cgw_list in_all;
+    cgw_list in_held, in_leaving;
     pn_session_t *pn;
     cgw_list links;
     unsigned handles; /* its links, and those that we have ended but the broker has not */
     bool own, sends, ending;
 } session;
 
-void cgw_sessions_init(cgw_sessions *sessions, pn_connection_t *connection, const cgw_dialect *dialect)
+/* RabbitMQ 3 can lose its answer to an end. */
+static void stop_holding(cgw_timer *timer)
 {
-    *sessions =
-        (cgw_sessions){.connection = connection, .dialect = dialect, .keeps_empty = dialect->slow_to_end};
+    while (cgw_list_shift(&CGW_OWNER(timer, cgw_sessions, hold)->leaving))
+        ;
+}
+
+void cgw_sessions_init(cgw_sessions *sessions, cgw_loop *loop, pn_connection_t *connection,
+                       const cgw_dialect *dialect)
+{
+    *sessions = (cgw_sessions){.loop = loop,
+                               .connection = connection,
+                               .dialect = dialect,
+                               .keeps_empty = dialect->slow_to_end,
+                               .hold.fire = stop_holding};
     cgw_list_init(&sessions->all);
+    cgw_list_init(&sessions->held);
+    cgw_list_init(&sessions->leaving);
 }
 
 static session *session_of(pn_link_t *link)
@@ -33,6 +48,50 @@ static void set_own(session *self, bool own)
 {
     self->sessions->own_count += (unsigned)own - self->own;
     self->own = own;
+}
+
+static void free_session(cgw_sessions *sessions, session *self)
+{
+    pn_session_set_context(self->pn, NULL);
+    cgw_list_remove(&self->in_all);
+    cgw_list_remove(&self->in_held);
+    cgw_list_remove(&self->in_leaving);
+    sessions->count--;
+    set_own(self, false);
+    free(self);
+}
+
+static bool is_held(const session *self)
+{
+    return cgw_list_is_linked(&self->in_held);
+}
+
+static void open_or_hold(cgw_sessions *sessions, session *self)
+{
+    if (cgw_list_is_empty(&sessions->leaving)) {
+        pn_session_open(self->pn);
+        return;
+    }
+    if (cgw_list_is_empty(&sessions->held))
+        cgw_loop_after(sessions->loop, &sessions->hold, HOLD_MS);
+    cgw_list_append(&sessions->held, &self->in_held);
+}
+
+bool cgw_sessions_have_work(const cgw_sessions *sessions)
+{
+    return !cgw_list_is_empty(&sessions->held) && cgw_list_is_empty(&sessions->leaving);
+}
+
+void cgw_sessions_begin_held(cgw_sessions *sessions)
+{
+    while (cgw_sessions_have_work(sessions)) {
+        session *self = CGW_OWNER(cgw_list_shift(&sessions->held), session, in_held);
+        pn_session_open(self->pn);
+        CGW_LIST_EACH (link, &self->links)
+            cgw_link_open(CGW_OWNER(link, cgw_link, in_session));
+    }
+    if (cgw_list_is_empty(&sessions->held))
+        cgw_timer_cancel(&sessions->loop->timers, &sessions->hold);
 }
 
 static session *find_unused(cgw_sessions *sessions)
@@ -56,7 +115,7 @@ static session *begin_session(cgw_sessions *sessions)
     cgw_list_append(&sessions->all, &self->in_all);
     sessions->count++;
     pn_session_set_context(self->pn, self);
-    pn_session_open(self->pn);
+    open_or_hold(sessions, self);
     return self;
 }
 
@@ -80,7 +139,7 @@ static session *choose_session(cgw_sessions *sessions, cgw_link_plan plan)
         return empty_session(sessions, true, plan.sends);
     CGW_LIST_EACH (at, &sessions->all) {
         session *shared = CGW_OWNER(at, session, in_all);
-        if (!shared->own && !shared->ending && shared->sends == plan.sends &&
+        if (!shared->own && !shared->ending && !is_held(shared) && shared->sends == plan.sends &&
             shared->handles < LINKS_PER_SESSION)
             return shared;
     }
@@ -101,6 +160,12 @@ bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
     cgw_list_append(&carrier->links, &link->in_session);
     carrier->handles++;
     return true;
+}
+
+void cgw_link_open(cgw_link *link)
+{
+    if (!is_held(session_of(link->pn)))
+        pn_link_open(link->pn);
 }
 
 pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions)
@@ -129,10 +194,16 @@ static void part(cgw_link *link)
 
 static void end_if_empty(session *self)
 {
-    if (self->ending || self->sessions->keeps_empty || !cgw_list_is_empty(&self->links))
+    cgw_sessions *sessions = self->sessions;
+    bool is_crossable = sessions->dialect->crosses_sessions;
+    /* Such a broker drops the answer to an end that has to wait behind a link's last messages. */
+    bool is_empty = is_crossable ? !self->handles : cgw_list_is_empty(&self->links);
+    if (self->ending || sessions->keeps_empty || !is_empty)
         return;
     self->ending = true;
     pn_session_close(self->pn);
+    if (is_crossable)
+        cgw_list_append(&sessions->leaving, &self->in_leaving);
 }
 
 void cgw_link_end(cgw_link *link, bool keep)
@@ -141,6 +212,11 @@ void cgw_link_end(cgw_link *link, bool keep)
     if (!pn)
         return;
     part(link);
+    if (is_held(session_of(pn))) { /* the broker has heard of neither */
+        free_session(session_of(pn)->sessions, session_of(pn));
+        pn_session_free(pn_link_session(pn));
+        return;
+    }
     if (keep)
         pn_link_detach(pn);
     else
@@ -168,16 +244,8 @@ static void link_ended(pn_link_t *pn, bool closed)
         if (--carrier->handles == 0)
             set_own(carrier, false);
         free_link(pn);
+        end_if_empty(carrier);
     }
-}
-
-static void free_session(cgw_sessions *sessions, session *self)
-{
-    pn_session_set_context(self->pn, NULL);
-    cgw_list_remove(&self->in_all);
-    sessions->count--;
-    set_own(self, false);
-    free(self);
 }
 
 static void session_ended(cgw_sessions *sessions, pn_session_t *pn)
@@ -229,6 +297,7 @@ void cgw_sessions_wind_up(cgw_sessions *sessions)
 
 void cgw_sessions_forget(cgw_sessions *sessions)
 {
+    cgw_timer_cancel(&sessions->loop->timers, &sessions->hold);
     CGW_LIST_EACH (at, &sessions->all) {
         session *self = CGW_OWNER(at, session, in_all);
         CGW_LIST_EACH (in_session, &self->links)

@@ -5,17 +5,22 @@
 
 #include <proton/engine.h>
 
+#include "amqp/loop.h"
 #include "base/buf.h"
 #include "base/list.h"
 #include "mapping/dialect.h"
 
 typedef struct {
+    cgw_loop *loop;
     pn_connection_t *connection;
     const cgw_dialect *dialect;
     cgw_list all;
     unsigned count, own_count;
     uint64_t last_name;
     bool keeps_empty; /* a session that has no links is kept for the next one, instead of ended */
+    /* Where the dialect `crosses_sessions`, new ones are held for as long as others are leaving. */
+    cgw_list held, leaving;
+    cgw_timer hold;
 } cgw_sessions;
 
 typedef struct cgw_link cgw_link;
@@ -44,8 +49,10 @@ typedef struct {
 
 #define CGW_NO_SESSION_LEFT "the broker allows no more sessions on one connection; lower \"max_links\""
 
-/* Sets `link->pn`, for the caller to describe and open. False if the broker allows no more sessions. */
+/* Sets `link->pn`, for the caller to describe. False if the broker allows no more sessions. */
 bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan);
+/* Attaches it, once its session is not held. */
+void cgw_link_open(cgw_link *link);
 /* No call follows. A close deletes a durable subscription; `keep` only detaches. Accepts an ended link. */
 void cgw_link_end(cgw_link *link, bool keep);
 /* Appends what has come of a receiver's current delivery. False, with `out` emptied, if that makes more
@@ -54,7 +61,11 @@ bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most);
 /* Starts a delivery on a sender, with a tag of its own. */
 pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions);
 
-void cgw_sessions_init(cgw_sessions *sessions, pn_connection_t *connection, const cgw_dialect *dialect);
+void cgw_sessions_init(cgw_sessions *sessions, cgw_loop *loop, pn_connection_t *connection,
+                       const cgw_dialect *dialect);
+/* Whether cgw_sessions_begin_held would begin any. At any time. */
+bool cgw_sessions_have_work(const cgw_sessions *sessions);
+void cgw_sessions_begin_held(cgw_sessions *sessions);
 /* Takes any event of the connection, and acts on those of sessions, links and deliveries. */
 void cgw_sessions_handle(cgw_sessions *sessions, pn_event_t *event);
 /* From now on a session ends with its last link, so that `count` comes down to 0. */

@@ -152,7 +152,7 @@ static bool open_half(cgw_manager *self, cgw_link *link, const cgw_link *beside)
     pn_terminus_set_address(pn_link_target(link->pn), "/management");
     pn_link_set_snd_settle_mode(link->pn, PN_SND_SETTLED);
     pn_data_fill(pn_link_properties(link->pn), "{so}", "paired", true);
-    pn_link_open(link->pn);
+    cgw_link_open(link);
     if (beside)
         pn_link_flow(link->pn, 2); /* one to spare, as proton writes a request ahead of new credit */
     return true;

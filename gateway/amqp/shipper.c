@@ -105,7 +105,7 @@ static void attach(outlet *self)
         pn_terminus_set_address(far_end, self->address);
     if (*self->address && self->capability)
         pn_data_fill(pn_terminus_capabilities(far_end), "@T[s]", PN_SYMBOL, self->capability);
-    pn_link_open(self->link.pn);
+    cgw_link_open(&self->link);
 }
 
 static void transmit(outlet *self, dispatch *next)

@@ -208,7 +208,7 @@ static void opened(cgw_uplink *self)
     self->detected = detected;
     self->dialect =
         self->broker->dialect == CGW_DIALECT_AUTO ? detected : cgw_dialect_get(self->broker->dialect);
-    cgw_sessions_init(&self->sessions, self->pn, self->dialect);
+    cgw_sessions_init(&self->sessions, self->loop, self->pn, self->dialect);
     cgw_timer_cancel(&self->loop->timers, &self->timer);
     self->urls_tried = self->failed_rounds = 0;
     self->backoff.worked_since_ms = cgw_loop_now_ms(self->loop);
@@ -284,7 +284,10 @@ static void run_agents(cgw_uplink *self)
 void cgw_uplink_flush(cgw_uplink *uplink)
 {
     run_agents(uplink);
-    if (!uplink->retiring || !uplink->dialect)
+    if (!uplink->dialect)
+        return;
+    cgw_sessions_begin_held(&uplink->sessions);
+    if (!uplink->retiring)
         return;
     cgw_sessions_wind_up(&uplink->sessions);
     if (uplink->sessions.count == 0)
@@ -302,7 +305,7 @@ void cgw_uplink_prepare(cgw_uplink *uplink)
     }
     if (!uplink->dialect)
         run_agents(uplink);
-    else if (!cgw_list_is_empty(&uplink->outbox))
+    else if (!cgw_list_is_empty(&uplink->outbox) || cgw_sessions_have_work(&uplink->sessions))
         pn_connection_wake(uplink->pn);
 }
 

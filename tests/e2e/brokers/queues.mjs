@@ -191,6 +191,29 @@ scenario('max_links caps the queues in use', async (t, { id, peer, start }) => {
   assert.deepEqual(await worker.receive(1), ['room again']);
 });
 
+scenario('a link that is slow to close does not disturb the next one', async (t, { id, peer, start }) => {
+  const busy = { channel: '/busy', queue: `${id}.busy`, ...OPEN };
+  const gateway = await start([busy, ...jobs(id)], { limits: { publish_rate: 0 } });
+  const open = () => openSubscriber(t, gateway, NOTICES, { transport: 'websocket' });
+  const [writer, worker] = [await open(), await open()];
+  let publishesLeft = 600;
+  // A queue that is writing to its disk keeps a leaving consumer waiting.
+  const keepBusy = async () => {
+    while (publishesLeft-- > 0) await writer.publish('/busy', 'x'.repeat(20_000));
+  };
+  const comeAndGo = async () => {
+    while (publishesLeft > 0) {
+      for (const channel of ['/busy', '/jobs']) {
+        await worker.subscribe(channel);
+        await worker.unsubscribe(channel);
+      }
+    }
+  };
+  await Promise.all([...range(8, keepBusy), comeAndGo()]);
+  assert.deepEqual(worker.notices, []);
+  assert.doesNotMatch(gateway.log, / (warn|error) /);
+});
+
 scenario('more links than one AMQP session of RabbitMQ 4 allows', async (t, { id, peer, start }) => {
   const route = { channel: '/wide/{n}', topic: `${id}.{n}`, links: 'exact', subscribe: 'anyone' };
   const reader = await openSubscriber(
