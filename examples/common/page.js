@@ -56,10 +56,12 @@ export function watchConnection(cometd) {
     else if (interrupted.size > 0) showStatus('Waiting for the broker');
     else showStatus(`Live over ${cometd.getTransport()?.type}`, true);
   };
-  cometd.addListener('/meta/handshake', ({ error }) => {
-    refusal = error ? reasonOf(error) : '';
+  cometd.addListener('/meta/handshake', ({ successful, error }) => {
+    // A gateway that is stopping, or busy, is only a reason to try again.
+    refusal = error && !/^(429|503):/.test(error) ? reasonOf(error) : '';
+    connected = false;
     interrupted.clear();
-    if (refusal) show();
+    if (!successful) show();
   });
   cometd.addListener('/meta/connect', ({ successful }) => {
     connected = successful === true;

@@ -81,6 +81,8 @@ for (const broker of ['activemq', 'rabbitmq']) {
       const page = await openPage(t, browser, demo.url);
       await page.getByLabel('Transport').selectOption('eventsource');
       await shown(page, '#status', 'Live over eventsource');
+      // Later sessions keep the drain going, so the page's next handshake is refused.
+      for (let count = 0; count < 8; count++) await openSession(t, { url: `${demo.url}cometd` });
       await demo.interrupt();
       await shown(page, '#status', 'Reconnecting');
     });
