@@ -29,7 +29,7 @@ export async function startCometgw(scope, { limits, ...settings } = {}, options 
     scope,
     {
       workers: 1,
-      session: { timeout: `${HOLD_MS / 1000}s`, expiry: `${(2 * HOLD_MS) / 1000}s` },
+      session: { timeout: `${HOLD_MS / 1000}s`, heartbeat: `${HOLD_MS / 1000}s`, expiry: `${(2 * HOLD_MS) / 1000}s` },
       limits: { publish_rate: 0, handshake_rate: 0, ...limits },
       ...settings,
     },

@@ -22,6 +22,8 @@ public class CometD {
 
         var http = new HttpConfiguration();
         http.setSendServerVersion(false);
+        // Its cache of header fields takes some 100 KB for each connection.
+        http.setHeaderCacheSize(0);
         var connector = new ServerConnector(server, new HttpConnectionFactory(http));
         connector.setHost("127.0.0.1");
         connector.setPort(Integer.parseInt(args[0]));
