@@ -81,8 +81,9 @@ void cgw_connection_close_new(cgw_connection *connection)
     cgw_connection_free(connection);
 }
 
-/* After a resume the library reads first, and closes unanswered if the peer has shut its sending side. But a
- * connection with a time-out of its own is visited before any read, and so starts on its response. */
+/* After a resume the library reads first, which costs a system call, and closes unanswered if the peer has
+ * shut its sending side. But a connection with a time-out of its own is visited before any read, and so
+ * starts on its response. */
 static void answer_before_reading(cgw_connection *connection, bool is_wanted)
 {
     MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT,
@@ -98,7 +99,7 @@ static void abandon_if_left(cgw_connection *connection)
 
 void cgw_connection_hold(cgw_connection *connection)
 {
-    if (connection->request.is_brief)
+    if (!connection->carrier.is_stream)
         answer_before_reading(connection, true);
     MHD_suspend_connection(connection->mhd);
     cgw_connection_set_state(connection, CGW_CONNECTION_HELD);
@@ -227,7 +228,7 @@ void cgw_connection_on_change(void *shard, struct MHD_Connection *mhd, void **co
     int fd = lingers ? cgw_connection_detach(connection) : -1;
     if (fd >= 0)
         cgw_linger(connection->carrier.worker, fd);
-    cgw_shard_note_closed(shard);
+    cgw_shard_note_closed(shard, mhd);
     cgw_connection_free(connection);
 }
 
@@ -245,8 +246,7 @@ void cgw_connection_on_completed(void *unused, struct MHD_Connection *mhd, void 
         cgw_carrier_close(&connection->carrier);
         cgw_carrier_open(&connection->carrier, connection->carrier.worker);
     }
-    if (connection->request.is_brief)
-        answer_before_reading(connection, false);
+    answer_before_reading(connection, false);
     connection->may_be_closed = !is_read || connection->request.stream;
     end_request(connection);
     cgw_connection_set_state(connection, is_read ? CGW_CONNECTION_IDLE : CGW_CONNECTION_READING);

@@ -75,6 +75,7 @@ static void free_shard(cgw_shard *shard)
     MHD_stop_daemon(shard->daemon);
     cgw_list_remove(&shard->in_class);
     cgw_list_remove(&shard->in_due);
+    free(shard->members);
     free(shard);
 }
 
@@ -162,15 +163,22 @@ bool cgw_shard_add(cgw_shard *shard, struct cgw_connection *connection, int fd)
     bool added = MHD_add_connection(shard->daemon, fd, (struct sockaddr *)&unused, sizeof unused) == MHD_YES;
     assert(!added || !shard->adopting);
     shard->adopting = NULL;
-    shard->count += added;
+    if (added) {
+        shard->members = cgw_resize(shard->members, shard->count + 1, sizeof(struct MHD_Connection *));
+        shard->members[shard->count++] = connection->mhd;
+    }
     if (shard->count >= SHARD_SIZE)
         refile(shard);
     cgw_shard_wake(shard);
     return added;
 }
 
-void cgw_shard_note_closed(cgw_shard *shard)
+void cgw_shard_note_closed(cgw_shard *shard, const struct MHD_Connection *member)
 {
+    unsigned at = 0;
+    while (shard->members[at] != member)
+        at++;
+    shard->members[at] = shard->members[shard->count - 1];
     if (shard->count-- == SHARD_SIZE)
         refile(shard);
 }
@@ -198,9 +206,18 @@ static bool is_spare(const cgw_shard *shard)
            (!shard->size_class || shard->size_class->open.next != shard->size_class->open.prev);
 }
 
+/* The library's walk would wait for memory at each link of its list in turn. The links come first in a
+ * connection. */
+static void prefetch_members(const cgw_shard *shard)
+{
+    for (unsigned i = 0; i < shard->count; i++)
+        __builtin_prefetch((void *const *)shard->members[i] + 3);
+}
+
 static void run_shard(cgw_shard *shard)
 {
     bool wanted = true;
+    prefetch_members(shard);
     for (int runs = 0; wanted && runs < RUNS_A_TURN; runs++) {
         MHD_run(shard->daemon);
         for (cgw_list *link; (link = cgw_list_shift(&shard->answered));)

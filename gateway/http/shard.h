@@ -13,6 +13,7 @@ typedef struct {
     cgw_shards *shards;
     struct MHD_Daemon *daemon;
     size_t pool_size;
+    struct MHD_Connection **members;
     unsigned count;
     cgw_list answered;                  /* connections whose request ended in this run */
     struct cgw_connection *adopting;    /* during cgw_shard_add */
@@ -33,7 +34,7 @@ bool cgw_shard_suits(const cgw_shard *shard, size_t pool_size);
 cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size, int fd);
 /* On failure the library has closed `fd`. */
 bool cgw_shard_add(cgw_shard *shard, struct cgw_connection *connection, int fd);
-void cgw_shard_note_closed(cgw_shard *shard);
+void cgw_shard_note_closed(cgw_shard *shard, const struct MHD_Connection *member);
 
 /* Something has happened that its daemon must look at. */
 void cgw_shard_wake(cgw_shard *shard);
