@@ -8,6 +8,8 @@
 #include "bayeux/replay.h"
 #include "bayeux/report.h"
 
+enum { CACHE_LINE_BYTES = 64, CARRIER_HOT_BYTES = 3 * CACHE_LINE_BYTES };
+
 static void adopt_config(cgw_hub *hub, cgw_config *config)
 {
     cgw_config *before = hub->config;
@@ -142,10 +144,22 @@ void cgw_hub_read(cgw_hub *hub, cgw_letter *letter)
     cgw_exchanges_run(hub);
 }
 
+/* Among many clients, each one's connection is cold. Asked for together, they come in the time of one. */
+static void prefetch_carriers(const cgw_hub *hub)
+{
+    CGW_LIST_EACH (link, &hub->ready) {
+        const cgw_session *session = CGW_OWNER(link, cgw_session, in_ready);
+        const cgw_line *line = session->stream ? session->stream : session->poll.line;
+        for (size_t at = 0; line && line->nearby && at < CARRIER_HOT_BYTES; at += CACHE_LINE_BYTES)
+            __builtin_prefetch((const char *)line->nearby + at);
+    }
+}
+
 void cgw_hub_flush(cgw_hub *hub)
 {
     cgw_timers_run(&hub->timers, cgw_hub_now(hub)->ms);
     cgw_exchanges_run(hub);
+    prefetch_carriers(hub);
     for (cgw_list *link; (link = cgw_list_shift(&hub->ready));)
         cgw_session_flush(CGW_OWNER(link, cgw_session, in_ready));
     cgw_shed(hub);
