@@ -1,6 +1,7 @@
 // Workloads C and D: a feed publishes to ActiveMQ, and clients listen through the gateway or on the broker.
 
 import { startActiveMq, startCometgw } from './servers.mjs';
+import { warm } from './warm.mjs';
 
 const SIZES = {
   C: { clients: 5000, rooms: 100, rate: 200 },
@@ -27,12 +28,12 @@ async function enterThroughGateway(stage, broker, way, crowd) {
 /** The broker's code for feeding a gateway is compiled only after more messages than a workload sends. */
 async function warmFeed(stage, broker, crowd) {
   const contender = await enterThroughGateway(stage, broker, 'websocket', { ...crowd, clients: crowd.rooms });
-  await contender.publish(Math.max(0.1, stage.plan.warmUp / 3), stage.plan.toy ? crowd.rate : 5000);
+  await warm(stage, broker.pid, () => contender.publish(2 * stage.plan.seconds, stage.plan.toy ? crowd.rate : 3000));
 }
 
 async function enterOnBroker(stage, broker, crowd) {
   const contender = await stage.attach('stomp', broker, { ...crowd, protocol: 'stomp', prefix: 'stomp' });
-  await contender.publish(Math.max(0.1, stage.plan.warmUp / 3), 2 * crowd.rate);
+  await warm(stage, broker.pid, () => contender.publish(2 * stage.plan.seconds));
   return contender;
 }
 
@@ -44,6 +45,9 @@ export async function runBrokered(stage) {
 
   const measure = async (workload, contenders) => {
     for (const { entry } of contenders) Object.assign(entry, { workload, broker: broker.version });
+    await warm(stage, broker.pid, async () => {
+      for (const contender of contenders) await contender.publish(stage.plan.seconds);
+    });
     await stage.inTurns(contenders, (contender) => stage.measure(contender));
     for (const contender of contenders) await stage.profile(contender);
   };

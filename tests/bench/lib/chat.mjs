@@ -4,10 +4,11 @@ import { execSync } from 'node:child_process';
 
 import { SERVERS, startCometgw } from './servers.mjs';
 import { faultsOf } from './stage.mjs';
+import { warm } from './warm.mjs';
 
 export const P99_LIMIT_MS = 100;
 
-const BUSY = { clients: 900, rooms: 100, roomsEach: 5, rate: 800, publishers: 8 };
+const BUSY = { clients: 900, rooms: 100, roomsEach: 5, rate: 800, gentleRate: 150, publishers: 8 };
 const TOY = { clients: 20, rooms: 5, roomsEach: 2, rate: 100, publishers: 2 };
 
 /** As many clients as the descriptor limit allows, up to 20,000, at 3,800 deliveries a second. */
@@ -18,10 +19,11 @@ function manyAndQuiet() {
   return { clients: perRoom * 1000, rooms: 1000, rate: Math.round(3800 / perRoom), publishers: 8 };
 }
 
-/** Warms the server at `warmRate`, and leaves it paused. */
-async function enter(stage, name, { start, protocol, warmUp = 0.025 }, { warmRate, ...crowd }) {
+/** Warms the server, first at a rate that leaves its compiler a core, and leaves it paused. */
+async function enter(stage, name, { start, protocol }, { gentleRate, ...crowd }) {
   const contender = await stage.attach(name, await start(stage), { ...crowd, protocol });
-  await contender.publish(Math.max(0.1, warmUp * stage.plan.warmUp), warmRate);
+  for (const rate of [gentleRate, crowd.rate])
+    await warm(stage, contender.server.pid, () => contender.publish(2 * stage.plan.seconds, rate));
   contender.pause();
   return contender;
 }
@@ -85,8 +87,8 @@ export async function runBusyRooms(stage) {
   await findLimits(stage, climbers, toy ? crowd.rate : 2 * crowd.rate);
 }
 
-/** B. Its own rate is too low to warm a compiler. */
+/** B. */
 export async function runQuietRooms(stage) {
   const crowd = stage.plan.toy ? { ...TOY, clients: 50, roomsEach: 1 } : manyAndQuiet();
-  await compare(stage, await enterAll(stage, Object.keys(SERVERS), { ...crowd, warmRate: 4 * crowd.rate }));
+  await compare(stage, await enterAll(stage, Object.keys(SERVERS), crowd));
 }

@@ -4,11 +4,15 @@
 import { outputOf, within } from '../../e2e/lib/index.mjs';
 import { converse, program } from './programs.mjs';
 import { startActiveMq, startCometgw } from './servers.mjs';
+import { warm } from './warm.mjs';
 
 const PATIENCE = { timeout: 120_000 };
 
 /** As much as the plain consumer's credit. */
 const PREFETCH = 1000;
+
+/** A backlog goes in a fifth of a second, so one pause of the broker can halve a turn's figure. */
+const MORE_ROUNDS = 3;
 
 const MODES = [
   { kind: 'topic', persistence: 'none' },
@@ -67,13 +71,16 @@ export async function runPersistence(stage) {
   for (const mode of MODES) consumers.push(await enterGateway(stage, broker, count, mode));
   for (const plain of PLAIN) consumers.push(await enterPlain(stage, broker, count, plain));
 
-  for (const consumer of toy ? [] : consumers) await drain(broker, count, consumer);
-  await stage.inTurns(consumers, async (consumer) => {
+  await warm(stage, broker.pid, async () => {
+    for (const consumer of toy ? [] : consumers) await drain(broker, count, consumer);
+  });
+  const turn = async (consumer) => {
     const window = await drain(broker, count, consumer);
     consumer.entry.broker = broker.version;
     consumer.record(window);
     return `${Math.round((window.delivered / window.spanUs) * 1e6)} messages a second`;
-  });
+  };
+  await stage.inTurns(consumers, turn, toy ? 1 : MORE_ROUNDS * stage.plan.rounds);
   for (const consumer of consumers.filter(({ server }) => server))
     await stage.profile(consumer, () => drain(broker, count, consumer));
 }

@@ -10,7 +10,7 @@ const WORKLOADS = ['A', 'B', 'C', 'D', 'E', 'persistence', 'scaling'];
 const USAGE = `usage: tests/bench/run [MODE] [OPTION...]
 
 Modes
-  (none)   measure, in about ten minutes, and write docs/performance.md as the results come
+  (none)   measure, in about 20 minutes, and write docs/performance.md as the results come
   long     the same with longer windows and more rounds, in about an hour
   toy      run each workload at toy size, to check that every message arrives; no figures are kept
   report   measure nothing; rewrite the tables and charts from the saved results
@@ -21,15 +21,15 @@ Options; a list has commas
   --servers LIST      ${Object.keys(SERVERS).join(', ')} (for A, B and E; the manual is left alone)
   --rounds N          turns of each server
   --seconds N         length of a turn
-  --warm-up N         seconds of warm-up for CometD; the others get a share of it
+  --warm-up N         the most seconds that a JVM gets to finish compiling, at each rate
   --profile           also show where perf finds the gateway's time (the manual is left alone)
   --print             leave the manual alone
 
 COMETGW names another binary than a fresh release build.`;
 
 const MODES = {
-  measure: { rounds: 3, seconds: 1.5, warmUp: 18, patienceMs: 1000 },
-  long: { rounds: 7, seconds: 6, warmUp: 40, patienceMs: 2000 },
+  measure: { rounds: 5, seconds: 1.5, warmUp: 60, patienceMs: 1000 },
+  long: { rounds: 7, seconds: 6, warmUp: 180, patienceMs: 2000 },
   toy: { rounds: 1, seconds: 0.15, warmUp: 0, patienceMs: 30_000, toy: true },
   report: { reportOnly: true },
 };

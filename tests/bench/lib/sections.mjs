@@ -20,6 +20,11 @@ const eachEntry = (results, workload, names, make) =>
     .filter(Boolean)
     .map(make);
 
+function rangeOf(measure, entry) {
+  const values = entry.windows.map((window) => measure({ windows: [window] }));
+  return `${figure(Math.min(...values))}–${figure(Math.max(...values))}`;
+}
+
 function headline(results) {
   const rows = TRANSPORTS.map((transport) => {
     const cells = SERVERS.slice(0, -1).map((name) => {
@@ -35,18 +40,15 @@ function headline(results) {
 }
 
 function rooms(results) {
-  const row = (entry) => {
-    const costs = entry.windows.map((window) => cpuUs({ windows: [window] }));
-    return [
-      nameOf(entry.transport),
-      nameOf(entry.name) + (read.isComplete(entry) ? '' : ' (fell behind)'),
-      figure(cpuUs(entry)),
-      `${figure(Math.min(...costs))}–${figure(Math.max(...costs))}`,
-      figure(p50Ms(entry)),
-      figure(p99Ms(entry)),
-      entry.workload === 'A' ? times(read.deliveriesPerResponse(entry)) : figure(bytesPerClient(entry) / KB),
-    ];
-  };
+  const row = (entry) => [
+    nameOf(entry.transport),
+    nameOf(entry.name) + (read.isComplete(entry) ? '' : ' (fell behind)'),
+    figure(cpuUs(entry)),
+    rangeOf(cpuUs, entry),
+    figure(p50Ms(entry)),
+    figure(p99Ms(entry)),
+    entry.workload === 'A' ? times(read.deliveriesPerResponse(entry)) : figure(bytesPerClient(entry) / KB),
+  ];
   return [
     ['A', 'Deliveries a response:'],
     ['B', 'KB an idle client:'],
@@ -120,12 +122,12 @@ function scaling(results) {
 }
 
 function persistence(results) {
-  const rate = (name) => drainRate(results.find('persistence', undefined, name));
+  const cells = (entry) => [figure(drainRate(entry)), rangeOf(drainRate, entry)];
   const rows = AGAINST_PLAIN.map(([kind, mode, plain]) => {
-    const ours = rate(`${kind}-${mode}`);
-    return Number.isFinite(ours) && [kind, `\`${mode}\``, figure(ours), figure(rate(plain))];
+    const pair = [`${kind}-${mode}`, plain].map((name) => results.find('persistence', undefined, name));
+    return pair.every(Boolean) && [kind, `\`${mode}\``, ...pair.flatMap(cells)];
   });
-  return [table(['Route', '`persistence`', 'cometgw, messages a second:', 'Plain proton:'], rows)];
+  return [table(['Route', '`persistence`', 'cometgw, messages a second:', 'Range:', 'Plain proton:', 'Range:'], rows)];
 }
 
 /** From workload B, whose cold caches and small fan-out make a delivery dearest. */

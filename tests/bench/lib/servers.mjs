@@ -69,11 +69,10 @@ async function startFloor(scope) {
   return { port, pid: child.pid };
 }
 
-/** `warmUp` is the share of the full warm-up that a server needs before its cost stops falling. */
 export const SERVERS = {
   cometgw: { start: startCometgw },
-  cometd: { start: startCometD, warmUp: 1 },
-  faye: { start: startFaye, warmUp: 0.15 },
+  cometd: { start: startCometD },
+  faye: { start: startFaye },
   nchan: { start: startNchan, protocol: 'nchan' },
   floor: { start: startFloor },
 };
