@@ -34,16 +34,16 @@ function describeRun() {
   return { date: new Date().toISOString().slice(0, 10), command: plan.command, machine };
 }
 
-/** A stage that breaks off leaves no figures, and the run goes on with the next. */
+/** A stage that fails leaves no figures, and the run goes on with the next. */
 async function perform(stage, work) {
   try {
     await work(stage);
   } catch (failure) {
-    stage.entries = [];
     stage.fail(failure.message);
   }
   await stage.close();
   outcomes.push(stage.failures);
+  if (stage.failures.length > 0) return [];
   return stage.entries.filter(({ windows }) => windows.length > 0).map((entry) => ({ ...entry, run: describeRun() }));
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     web_handlers handlers;
     /* Sends the first request. Sooner or later it leads to client_ready or client_failed. */
     void (*start)(client *self);
+    void (*greet)(client *self); /* or NULL: a second step, a while after all have started */
     void (*publish)(client *self, long room, cgw_text payload);
 } protocol;
 

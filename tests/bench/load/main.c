@@ -17,7 +17,7 @@
 #include "base/clock.h"
 #include "client.h"
 
-enum { PUBLISHERS_MAX = 256 };
+enum { PUBLISHERS_MAX = 256, GREETING_DELAY_US = 300000 };
 enum { JOINING_AT_ONCE = 128, JOIN_LIMIT_US = 120000000, SILENCE_LIMIT_US = 3000000, TICK_US = 5000 };
 
 typedef struct {
@@ -67,8 +67,8 @@ static void print_deliveries(void)
     crowd.responses = 0;
 }
 
-/* Starts `count` clients, no more than `at_once` ahead of those that are ready. */
-static void join(client *clients, long count, long at_once)
+/* Has `count` clients take a step, no more than `at_once` ahead of those that are ready. */
+static void take_step(void (*step)(client *self), client *clients, long count, long at_once)
 {
     int64_t deadline_us = cgw_clock_us() + JOIN_LIMIT_US;
     long before = crowd.ready;
@@ -77,9 +77,25 @@ static void join(client *clients, long count, long at_once)
             errx(1, "only %ld of %ld clients could join", crowd.ready - before, count);
         long until = crowd.ready - before + at_once;
         for (; started < count && started < until; started++)
-            clients[started].protocol->start(&clients[started]);
+            step(&clients[started]);
         net_poll(cgw_clock_us() + TICK_US);
     }
+}
+
+static void join(client *clients, long count, long at_once)
+{
+    if (!count)
+        return;
+    const protocol *speaks = clients->protocol;
+    take_step(speaks->start, clients, count, at_once);
+    if (!speaks->greet)
+        return;
+    for (int64_t until_us = cgw_clock_us() + GREETING_DELAY_US; cgw_clock_us() < until_us;)
+        net_poll(until_us);
+    for (long i = 0; i < count; i++)
+        clients[i].ready = false;
+    crowd.ready -= count;
+    take_step(speaks->greet, clients, count, at_once);
 }
 
 static client *free_publisher(void)

@@ -15,9 +15,15 @@ static void start(client *self)
 
 static void opened(web_connection *web)
 {
+    client_ready(web->owner);
+}
+
+/* If this comes as the socket opens, ActiveMQ may still start its wait for it, and hang up 30 s later. */
+static void greet(client *self)
+{
     cgw_buf *frame = client_scratch();
     cgw_buf_puts(frame, "CONNECT\naccept-version:1.2\nhost:localhost\nheart-beat:0,0\n\n");
-    send_frame(web->owner, frame);
+    send_frame(self, frame);
 }
 
 /* The broker takes frames in order, so a receipt for the last vouches for all. */
@@ -56,5 +62,6 @@ const protocol stomp_protocol = {
     .name = "stomp",
     .handlers = {.opened = opened, .message = take_frame, .failed = client_failed},
     .start = start,
+    .greet = greet,
     .publish = publish,
 };
