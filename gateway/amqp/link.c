@@ -192,17 +192,16 @@ static void part(cgw_link *link)
     link->pn = NULL;
 }
 
+/* Not before the broker has answered each detach: proton forgets a channel as it sends the end, and drops the
+ * connection if the broker's begin is still to come. */
 static void end_if_empty(session *self)
 {
     cgw_sessions *sessions = self->sessions;
-    bool is_crossable = sessions->dialect->crosses_sessions;
-    /* Such a broker drops the answer to an end that has to wait behind a link's last messages. */
-    bool is_empty = is_crossable ? !self->handles : cgw_list_is_empty(&self->links);
-    if (self->ending || sessions->keeps_empty || !is_empty)
+    if (self->ending || sessions->keeps_empty || self->handles)
         return;
     self->ending = true;
     pn_session_close(self->pn);
-    if (is_crossable)
+    if (sessions->dialect->crosses_sessions)
         cgw_list_append(&sessions->leaving, &self->in_leaving);
 }
 
@@ -221,7 +220,6 @@ void cgw_link_end(cgw_link *link, bool keep)
         pn_link_detach(pn);
     else
         pn_link_close(pn);
-    end_if_empty(session_of(pn));
 }
 
 /* Freeing a link settles its deliveries, and RabbitMQ ends a session over a settlement with no outcome. */

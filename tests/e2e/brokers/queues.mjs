@@ -3,7 +3,17 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { assertRefused, NOTICES, openEvents, openSession, openSubscriber, range, TRANSPORTS, until } from '../lib/index.mjs';
+import {
+  assertRefused,
+  NOTICES,
+  openEvents,
+  openSession,
+  openSubscriber,
+  range,
+  TRANSPORTS,
+  tryStream,
+  until,
+} from '../lib/index.mjs';
 import { broker, deadLetters, metricReaches, OPEN, scenario } from './stage.mjs';
 
 const jobs = (queue, more) => [{ channel: '/jobs', queue, ...OPEN, ...more }];
@@ -176,6 +186,29 @@ scenario(
   },
 );
 
+scenario('what cannot be an address, a settlement or a confirming reader is refused', async (t, { id, start }) => {
+  const gateway = await start([...jobs(id, { confirm: 'manual' }), { channel: '/any/**', queue: '**', ...OPEN }]);
+  const client = await openSession(t, gateway);
+  assertRefused(await client.tryPublish(`/any/${range(4, () => 'x'.repeat(70)).join('/')}`, 1), 400);
+  assertRefused(await client.trySubscribe('/any/ActiveMQ/Advisory/Connection'), 403);
+  assertRefused(await client.tryPublish(NOTICES, { approve: 1 }), 400);
+  assert.equal((await tryStream(t, gateway, '/jobs')).status, 403);
+});
+
+if (broker.dialect === 'rabbitmq4') {
+  scenario('a publish that a full queue rejects fails, and the next one is tried afresh', async (t, { id, peer, start }) => {
+    const full = { 'x-max-length': 1, 'x-overflow': 'reject-publish' };
+    await peer.channel.assertQueue(`${id}.full`, { durable: true, arguments: full });
+    const gateway = await start([{ channel: '/jobs/{name}', queue: `${id}.{name}`, ...OPEN }]);
+    const client = await openSubscriber(t, gateway, []);
+    await client.publish('/jobs/full', 'first');
+    assertRefused(await client.tryPublish('/jobs/full', 'second'), 503);
+    await gateway.waitForLog(/the broker rejected a message/);
+    await peer.channel.purgeQueue(`${id}.full`);
+    await client.publish('/jobs/full', 'third');
+  });
+}
+
 scenario('max_links caps the queues in use', async (t, { id, peer, start }) => {
   for (const name of ['a', 'b', 'c']) await peer.declare(`${id}.${name}`);
   const gateway = await start([{ channel: '/jobs/{name}', queue: `${id}.{name}`, max_links: 2, ...OPEN }]);
@@ -191,9 +224,10 @@ scenario('max_links caps the queues in use', async (t, { id, peer, start }) => {
   assert.deepEqual(await worker.receive(1), ['room again']);
 });
 
-scenario('a link that is slow to close does not disturb the next one', async (t, { id, peer, start }) => {
-  const busy = { channel: '/busy', queue: `${id}.busy`, ...OPEN };
-  const gateway = await start([busy, ...jobs(id)], { limits: { publish_rate: 0 } });
+scenario('a link that is slow to close, or is closed at once, disturbs no other', async (t, { id, peer, start }) => {
+  const routes = ['busy', 'jobs', 'idle'].map((name) => ({ channel: `/${name}`, queue: `${id}.${name}`, ...OPEN }));
+  routes.push({ channel: '/idle/{n}', topic: `${id}.{n}`, links: 'exact', ...OPEN });
+  const gateway = await start(routes, { limits: { publish_rate: 0, handshake_rate: 0 } });
   const open = () => openSubscriber(t, gateway, NOTICES, { transport: 'websocket' });
   const [writer, worker] = [await open(), await open()];
   let publishesLeft = 600;
@@ -209,7 +243,18 @@ scenario('a link that is slow to close does not disturb the next one', async (t,
       }
     }
   };
-  await Promise.all([...range(8, keepBusy), comeAndGo()]);
+  // It leaves before its links have attached.
+  const glance = async () => {
+    while (publishesLeft > 0) {
+      const visitor = await openSession(t, gateway, { transport: 'websocket' });
+      const subscribe = visitor.stamp({ channel: '/meta/subscribe', subscription: ['/idle', `/idle/${publishesLeft}`] });
+      visitor.socket.send(JSON.stringify([subscribe]), () => visitor.vanish());
+    }
+  };
+  await Promise.all([...range(8, keepBusy), comeAndGo(), glance()]);
+  await worker.subscribe('/idle/last');
+  await peer.send({ topic: `${id}.last`, text: 'heard' });
+  await worker.receiveThrough('heard');
   assert.deepEqual(worker.notices, []);
   assert.doesNotMatch(gateway.log, / (warn|error) /);
 });
