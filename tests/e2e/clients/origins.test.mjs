@@ -112,6 +112,24 @@ test("a trusted proxy says what the gateway's own origin is", async (t) => {
     assert.deepEqual(await statusesFor(t, proxied, origin, FORWARDED), everywhere(403), origin);
 });
 
+test('a default port that a proxy spells out makes no other origin', async (t) => {
+  const headers = { ...FORWARDED, 'X-Forwarded-Host': 'push.example.com:443' };
+  assert.deepEqual(await statusesFor(t, proxied, 'https://push.example.com', headers), everywhere(200));
+});
+
+test("a client's address is the last one that no trusted proxy has", async (t) => {
+  const target = await startGateway(t, { admin: true, trusted_proxies: ['127.0.0.1', '172.16.0.0/12', 'fd00::/9'] });
+  const addresses = {
+    '192.0.2.1, 172.31.0.1': '192.0.2.1',
+    '192.0.2.2, 172.32.0.1': '172.32.0.1',
+    '2001:db8::1, fd7f::1': '2001:db8::1',
+    '2001:db8::2, fd80::1': 'fd80::1',
+  };
+  for (const hops of Object.keys(addresses)) await openSession(t, target, { headers: { 'X-Forwarded-For': hops } });
+  const { sessions } = JSON.parse((await request(`${target.adminUrl}/api/sessions`)).text);
+  assert.deepEqual(sessions.map(({ address }) => address).sort(), Object.values(addresses).sort());
+});
+
 test('anyone else who says so is ignored', async (t) => {
   assert.deepEqual(await statusesFor(t, gateway, 'https://push.example.com', FORWARDED), everywhere(403));
   assert.deepEqual(await statusesFor(t, gateway, gateway.origin, FORWARDED), everywhere(200));

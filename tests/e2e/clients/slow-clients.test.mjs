@@ -15,6 +15,7 @@ import {
   range,
   startGateway,
   until,
+  within,
 } from '../lib/index.mjs';
 import { dial, HANDSHAKE, holdConnect, postText } from './wire.mjs';
 
@@ -90,6 +91,13 @@ test('a request within limits.request_timeout is served, and each request has it
   assert.deepEqual(connection.statuses, [200, 200]);
 });
 
+test('a WebSocket message that is never finished is cut too', async (t) => {
+  const gateway = await startGateway(t, { limits: { request_timeout: '1s' } });
+  const { socket, closed } = await openSession(t, gateway, { transport: 'websocket' });
+  socket.send('[{"channel":', { fin: false });
+  assert.equal(await within('the close', closed), 1008);
+});
+
 test('a TLS handshake that stalls is cut too', async (t) => {
   const certificate = await makeCertificate(t);
   const gateway = await startGateway(t, { limits: { request_timeout: '1s' } }, { certificate });
@@ -123,6 +131,21 @@ test('a reader that stalls past limits.queue_size loses its session, and the oth
 });
 
 for (const scheme of ['plain', 'TLS']) {
+  test(`a ${scheme} reader that stalls and reads on misses nothing`, async (t) => {
+    const certificate = scheme === 'TLS' ? await makeCertificate(t) : undefined;
+    const gateway = await startGateway(t, { limits: { queue_size: '100MB', request_timeout: '10m' } }, { certificate });
+    const options = { transport: 'websocket' };
+    const [socket, stream] = [await openSubscriber(t, gateway, '/flood', options), await openStream(t, gateway, '/flood')];
+    for (const source of [socket.socket, stream.response]) source.pause();
+    const reader = await openSubscriber(t, gateway, '/flood', options);
+    await flood(reader);
+    await reader.publish('/flood', 'last');
+    const sent = await reader.receiveThrough('last');
+
+    for (const source of [socket.socket, stream.response]) source.resume();
+    for (const late of [socket, stream]) assert.deepEqual(await late.receive(sent.length), sent);
+  });
+
   test(`a ${scheme} reader that stalls past limits.request_timeout loses its connection`, async (t) => {
     const certificate = scheme === 'TLS' ? await makeCertificate(t) : undefined;
     const gateway = await startGateway(t, { limits: { queue_size: '100MB', request_timeout: '2s' } }, { certificate });

@@ -40,6 +40,13 @@ test('files come whole, with their type', async () => {
   }
 });
 
+test('a folder without its slash is redirected, relative to wherever a proxy has put it', async () => {
+  for (const name of ['docs', 'two%20words']) {
+    const { status, headers } = await gateway.request(`/${name}`);
+    assert.deepEqual([status, headers.location], [301, `./${name}/`]);
+  }
+});
+
 test('HEAD gives the length, and other methods are refused', async () => {
   const { status, headers } = await gateway.request('/large.bin', { method: 'HEAD' });
   assert.deepEqual([status, headers['content-length']], [200, '3000000']);

@@ -126,3 +126,7 @@ test('a port in use exits 1, and health passes over a mistake in the file', asyn
   assert.equal((await gateway.run('check')).status, 2);
   assert.equal((await gateway.run('health')).status, 0);
 });
+
+test('an address that this machine does not have is named', async () => {
+  await assertExit(1, /192\.0\.2\.1:8080.*no such address/, ['--listen', '192.0.2.1:8080']);
+});

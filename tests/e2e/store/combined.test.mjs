@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { assertOk, NOTICES, openSession, openStream, range, startGateway, TRANSPORTS } from '../lib/index.mjs';
+import { assertOk, NOTICES, openSession, openStream, openSubscriber, range, startGateway, TRANSPORTS } from '../lib/index.mjs';
 
 const OPEN = { subscribe: 'anyone', publish: 'anyone' };
 const NEWS = { channel: '/in/news/*', history: { messages: 1000 }, ...OPEN };
@@ -12,7 +12,8 @@ const COUNT = 200;
 
 /** A history that is several times a session's queue, so that a replay waits for its client. */
 async function longHistory(t, routes = [NEWS]) {
-  const gateway = await startGateway(t, { workers: 3, limits: { queue_size: '64KB', message_size: '2KB' }, routes });
+  const limits = { queue_size: '64KB', message_size: '2KB', publish_rate: 0 };
+  const gateway = await startGateway(t, { workers: 3, limits, routes });
   const writer = await openSession(t, gateway);
   const publish = (n) => ({ channel: '/in/news/a', data: { n, padding: 'x'.repeat(1000) } });
   for (let n = 0; n < COUNT; n += 20) (await writer.sendBatch(range(20, (i) => publish(n + i)))).forEach(assertOk);
@@ -43,6 +44,33 @@ for (const transport of TRANSPORTS) {
     assert.deepEqual(reader.notices, []);
   });
 }
+
+test('replays that run into a flood of live messages miss and repeat none', async (t) => {
+  const { gateway, writer } = await longHistory(t);
+  const readers = [];
+  const [batches, size] = [20, 20];
+  for (let n = COUNT; n < COUNT + batches * size; n += size) {
+    const reader = await openSubscriber(t, gateway, NOTICES, { transport: 'websocket' });
+    const flood = range(size, (i) => ({ channel: '/in/news/a', data: { n: n + i, padding: 'x'.repeat(1000) } }));
+    await reader.subscribe('/in/**', { replay: { '/in/**': -2 } });
+    (await writer.sendBatch(flood)).forEach(assertOk);
+    readers.push(reader);
+    for (const each of readers) await each.receive(n + size);
+  }
+  for (const reader of readers) {
+    assert.deepEqual(numbers(reader.data()), range(COUNT + batches * size));
+    assert.deepEqual(reader.notices, []);
+  }
+});
+
+test('a history that moves on past a slow replay is a gap', async (t) => {
+  const { gateway, writer } = await longHistory(t, [{ ...NEWS, history: { messages: COUNT } }]);
+  const reader = await beginReplay(t, gateway);
+  const newer = range(COUNT, (n) => ({ n: COUNT + n }));
+  for (const data of newer) await writer.publish('/in/news/a', data);
+  assert.equal((await reader.listen().notice('gap')).channel, '/in/**');
+  assert.deepEqual((await reader.receiveThrough(newer.at(-1))).slice(-COUNT), newer);
+});
 
 test('a reload that takes the history away in mid-replay is a gap, and live messages follow', async (t) => {
   const { gateway, writer } = await longHistory(t);
