@@ -40,6 +40,9 @@ export async function serve(scope, handler, { certificate } = {}) {
   const server = certificate ? https.createServer(certificate, handler) : http.createServer(handler);
   const port = await freePort();
   await once(server.listen(port, HOST), 'listening');
-  defer(scope, () => server.close().closeAllConnections());
+  defer(scope, () => {
+    server.close();
+    server.closeAllConnections();
+  });
   return `${certificate ? 'https' : 'http'}://${HOST}:${port}`;
 }
