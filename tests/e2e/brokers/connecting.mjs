@@ -100,7 +100,7 @@ scenario('an unreachable broker is named with its address', async (_, { id, prep
 scenario('a name that does not resolve is named, and the next URL is tried', async (_, { id, start }) => {
   // No name server is asked for a label this long.
   const gateway = await start(feed(id), { main: { url: [`amqp://${'x'.repeat(64)}.invalid`, broker.url] } });
-  assert.match(gateway.log, /cannot resolve the name "x+\.invalid"/);
+  await gateway.waitForLog(/cannot resolve the name "x+\.invalid"/);
 });
 
 scenario(

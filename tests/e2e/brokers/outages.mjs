@@ -12,7 +12,8 @@ import {
   openSession,
   openSubscriber,
   range,
-  startRelay, TRANSPORTS,
+  startRelay,
+  TRANSPORTS,
   until,
 } from '../lib/index.mjs';
 import { openCometD, openFaye } from '../lib/stock.mjs';
