@@ -5,15 +5,15 @@
 
 #include "http/event_stream.h"
 #include "http/linger.h"
-#include "http/seat.h"
+#include "http/placement.h"
 
 /* Longer than the 60 s of common proxies, so that they close first. */
-enum { KEEP_ALIVE_MS = 75000, DISTANT_TIMEOUT_S = 86400 };
+enum { carrier_ALIVE_MS = 75000, DISTANT_TIMEOUT_S = 86400 };
 
 bool cgw_connection_is_suspended(const cgw_connection *connection)
 {
     cgw_connection_state state = connection->state;
-    return state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_PARKED || state == CGW_CONNECTION_LENT;
+    return state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_PARKED || state == CGW_CONNECTION_UPGRADED;
 }
 
 static bool owes_response(cgw_connection_state state)
@@ -23,15 +23,15 @@ static bool owes_response(cgw_connection_state state)
 
 static int64_t deadline_ms(const cgw_connection *connection)
 {
-    const cgw_worker *worker = connection->carrier.worker;
+    const cgw_worker *worker = connection->transport.worker;
     switch (connection->state) {
     case CGW_CONNECTION_IDLE:
     case CGW_CONNECTION_PARKED:
-        return worker->host.now.ms + KEEP_ALIVE_MS;
+        return worker->host.now.ms + carrier_ALIVE_MS;
     case CGW_CONNECTION_HELD: /* the hub answers a request in its own time */
         return connection->request.stream ? worker->host.now.ms + worker->config->session.heartbeat_ms
                                           : CGW_NEVER;
-    case CGW_CONNECTION_LENT:
+    case CGW_CONNECTION_UPGRADED:
     case CGW_CONNECTION_GONE:
         return CGW_NEVER;
     default:
@@ -41,7 +41,7 @@ static int64_t deadline_ms(const cgw_connection *connection)
 
 void cgw_connection_set_state(cgw_connection *connection, cgw_connection_state state)
 {
-    cgw_worker *worker = connection->carrier.worker;
+    cgw_worker *worker = connection->transport.worker;
     worker->owed_responses += owes_response(state) - owes_response(connection->state);
     connection->state = state;
     connection->deadline_ms = deadline_ms(connection);
@@ -50,7 +50,7 @@ void cgw_connection_set_state(cgw_connection *connection, cgw_connection_state s
 
 void cgw_connection_free_body(cgw_connection *connection)
 {
-    connection->carrier.worker->upload_bytes -= connection->request.body.len;
+    connection->transport.worker->upload_bytes -= connection->request.body.len;
     cgw_buf_free(&connection->request.body);
 }
 
@@ -64,8 +64,8 @@ static void end_request(cgw_connection *connection)
 
 void cgw_connection_free(cgw_connection *connection)
 {
-    cgw_worker *worker = connection->carrier.worker;
-    cgw_carrier_close(&connection->carrier);
+    cgw_worker *worker = connection->transport.worker;
+    cgw_transport_close(&connection->transport);
     end_request(connection);
     cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
     cgw_timer_cancel(&worker->timers, &connection->timer);
@@ -93,13 +93,13 @@ static void answer_before_reading(cgw_connection *connection, bool is_wanted)
 /* A peer that has only shut its sending side looks the same as one that has left. */
 static void abandon_if_left(cgw_connection *connection)
 {
-    if (connection->peer_closed && !connection->request.is_brief)
+    if (connection->peer_closed && !connection->request.answers_half_closed)
         cgw_connection_abandon(connection);
 }
 
 void cgw_connection_hold(cgw_connection *connection)
 {
-    if (!connection->carrier.is_stream)
+    if (!connection->transport.is_stream)
         answer_before_reading(connection, true);
     MHD_suspend_connection(connection->mhd);
     cgw_connection_set_state(connection, CGW_CONNECTION_HELD);
@@ -119,7 +119,7 @@ void cgw_connection_resume(cgw_connection *connection)
 void cgw_connection_abandon(cgw_connection *connection)
 {
     connection->abandoned = true;
-    cgw_carrier_close(&connection->carrier);
+    cgw_transport_close(&connection->transport);
     shutdown(connection->fd, SHUT_RDWR);
     cgw_connection_resume(connection);
     cgw_shard_wake(connection->shard);
@@ -129,7 +129,7 @@ int cgw_connection_detach(cgw_connection *connection)
 {
     int fd = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
     if (fd >= 0)
-        cgw_worker_watch(connection->carrier.worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+        cgw_worker_watch(connection->transport.worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
     return fd;
 }
 
@@ -139,15 +139,15 @@ static void note_events(cgw_watch *watch, uint32_t events)
     connection->peer_closed |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
     bool has_news = events != EPOLLOUT;
     if (has_news)
-        connection->unexplained = -1;
+        connection->unread_bytes = -1;
     switch (connection->state) {
     case CGW_CONNECTION_NEW:
         if (has_news)
-            cgw_seat_new(connection);
+            cgw_placement_new(connection);
         return;
     case CGW_CONNECTION_PARKED:
         if (has_news)
-            cgw_seat_parked(connection);
+            cgw_placement_parked(connection);
         return;
     case CGW_CONNECTION_HELD:
         abandon_if_left(connection);
@@ -170,7 +170,7 @@ static void note_events(cgw_watch *watch, uint32_t events)
 static void check_deadline(cgw_timer *timer)
 {
     cgw_connection *connection = CGW_OWNER(timer, cgw_connection, timer);
-    cgw_worker *worker = connection->carrier.worker;
+    cgw_worker *worker = connection->transport.worker;
     if (worker->host.now.ms < connection->deadline_ms) {
         cgw_timer_set(&worker->timers, timer, connection->deadline_ms);
     } else if (connection->state == CGW_CONNECTION_NEW) {
@@ -191,7 +191,7 @@ void cgw_connection_adopt(cgw_worker *worker, int fd, const struct in6_addr *pee
     connection->timer.fire = check_deadline;
     connection->fd = fd;
     connection->peer = *peer;
-    cgw_carrier_open(&connection->carrier, worker);
+    cgw_transport_open(&connection->transport, worker);
     cgw_list_append(&worker->connections, &connection->in_worker);
     cgw_count_own(&worker->stats->connections, 1);
     cgw_connection_set_state(connection, CGW_CONNECTION_NEW);
@@ -227,7 +227,7 @@ void cgw_connection_on_change(void *shard, struct MHD_Connection *mhd, void **co
         connection->state == CGW_CONNECTION_READING && !connection->peer_closed && !connection->abandoned;
     int fd = lingers ? cgw_connection_detach(connection) : -1;
     if (fd >= 0)
-        cgw_linger(connection->carrier.worker, fd);
+        cgw_linger(connection->transport.worker, fd);
     cgw_shard_note_closed(shard, mhd);
     cgw_connection_free(connection);
 }
@@ -241,10 +241,10 @@ void cgw_connection_on_completed(void *unused, struct MHD_Connection *mhd, void 
     if (!connection || connection->state == CGW_CONNECTION_GONE)
         return;
     bool is_read = how == MHD_REQUEST_TERMINATED_COMPLETED_OK && !connection->request.lingers;
-    /* The connection may go on, but as another carrier. */
-    if (connection->carrier.is_stream && connection->carrier.id) {
-        cgw_carrier_close(&connection->carrier);
-        cgw_carrier_open(&connection->carrier, connection->carrier.worker);
+    /* The connection may go on, but as another transport. */
+    if (connection->transport.is_stream && connection->transport.id) {
+        cgw_transport_close(&connection->transport);
+        cgw_transport_open(&connection->transport, connection->transport.worker);
     }
     answer_before_reading(connection, false);
     connection->may_be_closed = !is_read || connection->request.stream;

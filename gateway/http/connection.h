@@ -2,7 +2,7 @@
  * leave, so the worker watches every socket itself, and keeps all the deadlines. */
 #pragma once
 
-#include "http/carrier.h"
+#include "http/transport.h"
 #include "http/shard.h"
 
 #define CGW_CONNECTION_EVENTS (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)
@@ -14,13 +14,13 @@ typedef enum {
     CGW_CONNECTION_READING,
     CGW_CONNECTION_HELD, /* suspended */
     CGW_CONNECTION_WRITING,
-    CGW_CONNECTION_LENT, /* suspended, while a WebSocket uses its TLS session */
+    CGW_CONNECTION_UPGRADED, /* suspended, while a WebSocket uses its TLS session */
     CGW_CONNECTION_GONE, /* the library is about to forget it */
 } cgw_connection_state;
 
 typedef struct cgw_connection {
     cgw_watch watch;
-    cgw_carrier carrier;
+    cgw_http_transport transport;
     cgw_shard *shard;
     struct MHD_Connection *mhd;
     cgw_connection_state state;
@@ -29,7 +29,7 @@ typedef struct cgw_connection {
     cgw_timer timer;
     bool peer_closed, abandoned;
     bool may_be_closed;  /* by the library, which has not freed it yet */
-    int64_t unexplained; /* 0 once the requests that were read add up to all that the peer is known to have
+    int64_t unread_bytes; /* 0 once the requests that were read add up to all that the peer is known to have
                             sent */
     cgw_list in_answered;
 
@@ -42,7 +42,7 @@ typedef struct cgw_connection {
         const char *origin;   /* an allowed one, for CORS */
         const char *callback; /* JSONP */
         bool secure, lingers;
-        bool is_brief; /* its answer comes soon and has no deliveries, so a peer that may have left gets it
+        bool answers_half_closed; /* its answer comes soon and has no deliveries, so a peer that may have left gets it
                           too */
         struct cgw_event_stream *stream;
     } request;

@@ -6,7 +6,7 @@
 #include "http/origin.h"
 #include "http/polling.h"
 #include "http/respond.h"
-#include "http/websocket.h"
+#include "http/upgrade.h"
 
 #define WRONG_METHOD ((cgw_refusal){405, "use GET or POST"})
 #define TOO_LARGE ((cgw_refusal){413, "the request is over twice limits.message_size"})
@@ -21,12 +21,12 @@ static void refuse_unread(cgw_connection *connection, cgw_refusal refusal)
 
 static void check_sizes(cgw_connection *connection)
 {
-    const cgw_config *config = connection->carrier.worker->config;
+    const cgw_config *config = connection->transport.worker->config;
     size_t head_size =
         MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
     const char *length =
         MHD_lookup_connection_value(connection->mhd, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    connection->unexplained -= (int64_t)head_size;
+    connection->unread_bytes -= (int64_t)head_size;
     if (head_size > (size_t)config->limits.header_size)
         refuse_unread(connection, (cgw_refusal){431, "the request head is over limits.header_size"});
     else if (length && strtoull(length, NULL, 10) > cgw_request_size_max(config))
@@ -37,10 +37,10 @@ static void check_sizes(cgw_connection *connection)
  * goes on and on, the connection is cut. */
 static void keep_upload(cgw_connection *connection, cgw_text upload)
 {
-    cgw_worker *worker = connection->carrier.worker;
+    cgw_worker *worker = connection->transport.worker;
     cgw_buf *body = &connection->request.body;
     size_t largest = cgw_request_size_max(worker->config);
-    connection->unexplained -= (int64_t)upload.len;
+    connection->unread_bytes -= (int64_t)upload.len;
     if (body->len + upload.len > largest)
         connection->request.refusal = TOO_LARGE;
     else if (body->len && !cgw_worker_takes_uploads(worker))
@@ -77,7 +77,7 @@ static void serve_get(cgw_connection *connection, const cgw_head *head, cgw_requ
                       const char *name)
 {
     if (head->upgrade && strcasecmp(head->upgrade, "websocket") == 0)
-        cgw_websocket_accept(connection, head, request);
+        cgw_upgrade_accept(connection, head, request);
     else if (strcmp(name, "stream") == 0)
         cgw_event_stream_open_plain(connection, request);
     else if (strlen(name) == CGW_CLIENT_ID_LEN)
@@ -88,7 +88,7 @@ static void serve_get(cgw_connection *connection, const cgw_head *head, cgw_requ
 
 static void serve_bayeux(cgw_connection *connection, const char *method, const char *name)
 {
-    const cgw_config *config = connection->carrier.worker->config;
+    const cgw_config *config = connection->transport.worker->config;
     bool is_get = strcmp(method, MHD_HTTP_METHOD_GET) == 0;
     cgw_head head;
     cgw_head_read(&head, config, connection->mhd, &connection->peer);
@@ -100,11 +100,11 @@ static void serve_bayeux(cgw_connection *connection, const char *method, const c
     if (verdict == CGW_ORIGIN_REFUSED) {
         cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
                 head.origin ? head.origin : "another site");
-        cgw_count_own(&connection->carrier.worker->stats->denied, 1);
+        cgw_count_own(&connection->transport.worker->stats->denied, 1);
         cgw_respond_refusal(connection, (cgw_refusal){403, "this origin is not listed in `origins`"});
         return;
     }
-    if (verdict == CGW_ORIGIN_STRANGER)
+    if (verdict == CGW_ORIGIN_WILDCARD)
         head.token_cookie = NULL;
     connection->request.secure = cgw_head_is_secure(&head, config);
     cgw_request request = cgw_head_request(&head, config, &connection->peer);
@@ -121,7 +121,7 @@ static void serve_bayeux(cgw_connection *connection, const char *method, const c
 
 static void serve(cgw_connection *connection, const char *method, const char *path)
 {
-    const cgw_config *config = connection->carrier.worker->config;
+    const cgw_config *config = connection->transport.worker->config;
     size_t len = strlen(config->path);
     if (connection->request.refusal.code)
         cgw_respond_refusal(connection, connection->request.refusal);

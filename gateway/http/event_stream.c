@@ -1,7 +1,7 @@
 #include "http/event_stream.h"
 
 #include "base/json.h"
-#include "http/duplex.h"
+#include "http/upgraded_io.h"
 #include "http/respond.h"
 
 /* The library's buffer for a stream without chunks. */
@@ -30,22 +30,22 @@ static ssize_t read_stream(void *context, uint64_t position, char *to, size_t ro
     cgw_output_free(&stream->unsent);
     stream->offset = 0;
     cgw_connection_hold(connection);
-    cgw_carrier_written(&connection->carrier);
+    cgw_transport_written(&connection->transport);
     return 0;
 }
 
-static bool is_plain(const cgw_connection *connection)
+static bool is_cleartext(const cgw_connection *connection)
 {
-    return !connection->carrier.worker->config->tls.cert;
+    return !connection->transport.worker->config->tls.cert;
 }
 
 /* A plain stream has no chunks, and the library has written all that it had before it is held. So events can
  * go straight to the socket, which halves their cost. What does not fit is left to the library. */
 static size_t write_directly(cgw_connection *connection, const cgw_output *output)
 {
-    if (connection->state != CGW_CONNECTION_HELD || !is_plain(connection) || output->last)
+    if (connection->state != CGW_CONNECTION_HELD || !is_cleartext(connection) || output->last)
         return 0;
-    ssize_t sent = cgw_duplex_send_output(&(cgw_duplex){connection->fd}, output, 0);
+    ssize_t sent = cgw_upgraded_io_send_output(&(cgw_upgraded_io){connection->fd}, output, 0);
     cgw_connection_set_state(connection, CGW_CONNECTION_HELD); /* puts off the heartbeat */
     return sent < 0 ? 0 : (size_t)sent;
 }
@@ -55,7 +55,7 @@ static void begin_response(cgw_connection *connection)
     connection->request.stream = CGW_NEW(cgw_event_stream);
     struct MHD_Response *response =
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, UNCHUNKED_BLOCK, read_stream, connection, NULL);
-    if (response && is_plain(connection))
+    if (response && is_cleartext(connection))
         MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
     if (response) {
         MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store, no-transform");
@@ -64,9 +64,9 @@ static void begin_response(cgw_connection *connection)
     cgw_respond(connection, MHD_HTTP_OK, response, "text/event-stream;charset=UTF-8");
 }
 
-static bool write_events(cgw_carrier *carrier, cgw_output *output)
+static bool write_events(cgw_http_transport *transport, cgw_output *output)
 {
-    cgw_connection *connection = CGW_OWNER(carrier, cgw_connection, carrier);
+    cgw_connection *connection = CGW_OWNER(transport, cgw_connection, transport);
     if (output->status) {
         cgw_respond_refusal(connection, (cgw_refusal){output->status, cgw_buf_string(&output->text)});
         return true;

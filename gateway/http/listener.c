@@ -65,7 +65,7 @@ typedef union {
     struct sockaddr_in6 v6;
 } socket_address;
 
-static void deal(cgw_listener *listener, int fd, const socket_address *from)
+static void assign_to_worker(cgw_listener *listener, int fd, const socket_address *from)
 {
     cgw_worker *worker = listener->worker;
     struct in6_addr peer =
@@ -94,7 +94,7 @@ static void accept_some(cgw_watch *watch, uint32_t events)
                 pause_accepting(listener, errno);
             return;
         }
-        deal(listener, fd, &from);
+        assign_to_worker(listener, fd, &from);
         if (fd >= reserved) {
             pause_accepting(listener, EMFILE);
             return;

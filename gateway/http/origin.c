@@ -39,7 +39,7 @@ static bool is_listed(cgw_text origin, const cgw_config *config)
 }
 
 /* A page can hide its Referer, but not that it is another site's. */
-static bool is_hidden_stranger(const cgw_head *head)
+static bool is_cross_site(const cgw_head *head)
 {
     return head->fetch_site && strcmp(head->fetch_site, "same-origin") != 0 &&
            strcmp(head->fetch_site, "none") != 0;
@@ -50,7 +50,7 @@ cgw_origin_verdict cgw_origin_check(const cgw_head *head, const cgw_config *conf
     cgw_text origin = cgw_text_of(head->origin);
     if (!origin.at && is_get && head->referer)
         origin = origin_of(head->referer);
-    if (origin.at ? is_own(origin, head, config) || is_listed(origin, config) : !is_hidden_stranger(head))
+    if (origin.at ? is_own(origin, head, config) || is_listed(origin, config) : !is_cross_site(head))
         return CGW_ORIGIN_ALLOWED;
-    return is_listed(CGW_TEXT("*"), config) ? CGW_ORIGIN_STRANGER : CGW_ORIGIN_REFUSED;
+    return is_listed(CGW_TEXT("*"), config) ? CGW_ORIGIN_WILDCARD : CGW_ORIGIN_REFUSED;
 }

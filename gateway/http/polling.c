@@ -65,16 +65,16 @@ static struct MHD_Response *script_of(const char *callback, const cgw_output *ou
 static void set_browser_cookie(const cgw_connection *connection, struct MHD_Response *response)
 {
     char id[CGW_BROWSER_ID_LEN + 1];
-    cgw_browser_id_make(id, connection->carrier.worker->index);
+    cgw_browser_id_make(id, connection->transport.worker->index);
     char *cookie = cgw_format(CGW_BROWSER_COOKIE "=%s; Path=/; HttpOnly%s", id,
                               connection->request.secure ? "; Secure; SameSite=None" : "");
     MHD_add_response_header(response, MHD_HTTP_HEADER_SET_COOKIE, cookie);
     free(cookie);
 }
 
-static bool answer(cgw_carrier *carrier, cgw_output *output)
+static bool answer(cgw_http_transport *transport, cgw_output *output)
 {
-    cgw_connection *connection = CGW_OWNER(carrier, cgw_connection, carrier);
+    cgw_connection *connection = CGW_OWNER(transport, cgw_connection, transport);
     const char *callback = connection->request.callback;
     bool needs_cookie = output->needs_cookie;
     struct MHD_Response *response = callback ? script_of(callback, output) : response_of(output);
@@ -101,7 +101,7 @@ static void send_batch(cgw_connection *connection, cgw_request *request, cgw_bat
         batch->refusal = (cgw_refusal){400, "the request holds no Bayeux message"};
     request->kind = CGW_REQUEST_MESSAGES;
     request->body = batch->messages;
-    connection->request.is_brief = !batch->refusal.code && !may_connect(batch->messages);
+    connection->request.answers_half_closed = !batch->refusal.code && !may_connect(batch->messages);
     if (batch->refusal.code)
         cgw_respond_refusal(connection, batch->refusal);
     else
@@ -117,7 +117,7 @@ void cgw_polling_post(cgw_connection *connection, cgw_request *request)
     send_batch(connection, request, &batch);
 }
 
-static bool is_plain_name(const char *callback)
+static bool is_safe_name(const char *callback)
 {
     size_t len = strspn(callback, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$.");
     return len > 0 && len <= CALLBACK_MAX && callback[len] == '\0';
@@ -135,7 +135,7 @@ static enum MHD_Result add_parameter(void *batch, enum MHD_ValueKind kind, const
 void cgw_polling_jsonp(cgw_connection *connection, cgw_request *request)
 {
     const char *callback = MHD_lookup_connection_value(connection->mhd, MHD_GET_ARGUMENT_KIND, "jsonp");
-    if (callback && !is_plain_name(callback)) {
+    if (callback && !is_safe_name(callback)) {
         cgw_respond_refusal(connection,
                             (cgw_refusal){400, "jsonp must be at most 64 letters, digits and _ $ ."});
         return;

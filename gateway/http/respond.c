@@ -13,7 +13,7 @@ void cgw_respond(cgw_connection *connection, int status, struct MHD_Response *re
             MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, "Origin");
         }
         /* While draining, the next request should be free to reach another gateway. */
-        if (connection->carrier.worker->draining)
+        if (connection->transport.worker->draining)
             MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     }
     if (MHD_queue_response(connection->mhd, (unsigned)status, response) != MHD_YES)
@@ -45,11 +45,11 @@ void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal)
 }
 
 void cgw_respond_by_hub(cgw_connection *connection, cgw_request *request,
-                        bool (*output)(cgw_carrier *carrier, cgw_output *output))
+                        bool (*output)(cgw_http_transport *transport, cgw_output *output))
 {
-    connection->carrier.output = output;
-    connection->carrier.is_stream = request->kind != CGW_REQUEST_MESSAGES;
-    if (!cgw_carrier_request(&connection->carrier, request))
+    connection->transport.output = output;
+    connection->transport.is_stream = request->kind != CGW_REQUEST_MESSAGES;
+    if (!cgw_transport_request(&connection->transport, request))
         cgw_respond_refusal(connection, CGW_OVERLOADED);
     else if (connection->state == CGW_CONNECTION_READING)
         cgw_connection_hold(connection);

@@ -13,4 +13,4 @@ void cgw_respond(cgw_connection *connection, int status, struct MHD_Response *re
 void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal);
 /* Sends the request to its session, and holds the connection unless `output` has answered by then. */
 void cgw_respond_by_hub(cgw_connection *connection, cgw_request *request,
-                        bool (*output)(cgw_carrier *carrier, cgw_output *output));
+                        bool (*output)(cgw_http_transport *transport, cgw_output *output));

@@ -5,7 +5,7 @@
 
 #include "http/endpoint.h"
 #include "http/listener.h"
-#include "http/seat.h"
+#include "http/placement.h"
 
 enum { SHARD_SIZE = 32, CLASS_COUNT = 4, SMALLEST_POOL = 4 << 10, RUNS_A_TURN = 16 };
 
@@ -221,7 +221,7 @@ static void run_shard(cgw_shard *shard)
     for (int runs = 0; wanted && runs < RUNS_A_TURN; runs++) {
         MHD_run(shard->daemon);
         for (cgw_list *link; (link = cgw_list_shift(&shard->answered));)
-            cgw_seat_park(CGW_OWNER(link, cgw_connection, in_answered));
+            cgw_placement_park(CGW_OWNER(link, cgw_connection, in_answered));
         wanted = wants_to_run(shard);
     }
     if (is_spare(shard))

@@ -1,52 +1,296 @@
 #include "http/websocket.h"
 
-#include <openssl/evp.h>
-#include <openssl/sha.h>
+#include <errno.h>
 
-#include "http/respond.h"
-#include "http/socket.h"
+#include "http/batch.h"
+#include "http/frames.h"
+#include "http/linger.h"
 
-enum { KEY_LEN = 24, ACCEPT_LEN = 28 };
+enum { READ_A_TURN = 64 << 10, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
 
-static void compute_accept(const char *key, char accept[ACCEPT_LEN + 1])
+typedef struct {
+    cgw_http_transport transport;
+    cgw_upgraded_io io;
+    enum { OPEN, CLOSING, BROKEN } state; /* a closing one still writes what it has */
+    bool is_stalled;                      /* it has unsent bytes, and waits to be writable */
+    int64_t wrote_ms;
+
+    cgw_output unsent;
+    size_t offset;
+    cgw_frame_reader *reader;
+    cgw_frame_sink sink;
+    int64_t message_ms, partial_since_ms;
+    size_t partial_bytes;
+    cgw_request *opening;
+    cgw_watch watch;
+    cgw_timer timer;
+    cgw_list in_worker;
+} cgw_websocket;
+
+static int64_t now_ms(const cgw_websocket *ws)
 {
-    char *joined = cgw_format("%s258EAFA5-E914-47DA-95CA-C5AB0DC85B11", key);
-    unsigned char digest[SHA_DIGEST_LENGTH];
-    SHA1((unsigned char *)joined, strlen(joined), digest);
-    EVP_EncodeBlock((unsigned char *)accept, digest, sizeof digest);
-    free(joined);
+    return ws->transport.worker->host.now.ms;
 }
 
-static void open_socket(cgw_connection *connection, const cgw_request *request, const char *key)
+static void check_by(cgw_websocket *ws, int64_t due_ms)
 {
-    cgw_duplex duplex;
-    if (!cgw_duplex_take(&duplex, connection)) {
-        cgw_respond_refusal(connection, (cgw_refusal){503, "the gateway is out of descriptors"});
-        return;
-    }
-    char accept[ACCEPT_LEN + 1];
-    compute_accept(key, accept);
-    char *response =
-        cgw_format("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-                   "Sec-WebSocket-Accept: %s\r\n\r\n",
-                   accept);
-    cgw_socket_open(connection->carrier.worker, duplex, request, cgw_text_of(response),
-                    cgw_buf_text(&connection->request.early));
-    free(response);
+    cgw_timer_hasten(&ws->transport.worker->timers, &ws->timer, due_ms);
 }
 
-void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_request *request)
+/* Only the timer frees a socket, since its callers may be anywhere in the hub or in wslay. */
+static void break_off(cgw_websocket *ws)
 {
-    if (!head->websocket_key || strlen(head->websocket_key) != KEY_LEN) {
-        cgw_respond_refusal(connection, (cgw_refusal){400, "a WebSocket needs Sec-WebSocket-Key"});
+    ws->state = BROKEN;
+    check_by(ws, 0);
+}
+
+static void set_stalled(cgw_websocket *ws, bool stalled)
+{
+    if (ws->is_stalled == stalled)
+        return;
+    cgw_worker *worker = ws->transport.worker;
+    ws->is_stalled = stalled;
+    cgw_worker_watch(worker, EPOLL_CTL_MOD, ws->io.fd, stalled ? EPOLLIN | EPOLLOUT : EPOLLIN,
+                     &ws->watch);
+    check_by(ws, now_ms(ws) + worker->config->limits.request_timeout_ms);
+}
+
+/* Takes the result of a send, and returns how many bytes left. */
+static size_t note_sent(cgw_websocket *ws, ssize_t sent)
+{
+    if (sent < 0 && errno != EAGAIN)
+        break_off(ws);
+    if (sent > 0 || !ws->is_stalled)
+        ws->wrote_ms = now_ms(ws);
+    return sent < 0 ? 0 : (size_t)sent;
+}
+
+static void flush(cgw_websocket *ws)
+{
+    for (size_t sent = 1; sent && ws->offset < cgw_output_size(&ws->unsent); ws->offset += sent)
+        sent = note_sent(ws, cgw_upgraded_io_send_output(&ws->io, &ws->unsent, ws->offset));
+    set_stalled(ws, ws->offset < cgw_output_size(&ws->unsent));
+    if (ws->is_stalled)
+        return;
+    cgw_output_free(&ws->unsent);
+    ws->offset = 0;
+    if (ws->state == CLOSING)
+        check_by(ws, 0);
+}
+
+/* Deliveries wait for `written`, but a client that sends without reading piles up replies and pongs. */
+static void flush_or_bound(cgw_websocket *ws)
+{
+    const cgw_config *config = ws->transport.worker->config;
+    if (!ws->is_stalled)
+        flush(ws);
+    else if (cgw_output_size(&ws->unsent) >
+             (size_t)config->limits.queue_size + 4 * cgw_request_size_max(config))
+        break_off(ws);
+}
+
+static void write_raw(cgw_websocket *ws, cgw_text bytes)
+{
+    if (ws->state != OPEN)
+        return;
+    size_t sent = ws->is_stalled ? 0 : note_sent(ws, cgw_upgraded_io_send(&ws->io, bytes));
+    if (sent == bytes.len)
+        return;
+    cgw_buf_add(&ws->unsent.text, (cgw_text){bytes.at + sent, bytes.len - sent});
+    flush_or_bound(ws);
+}
+
+static void write_frame(cgw_websocket *ws, enum wslay_opcode opcode, const cgw_output *payload)
+{
+    char frame[CGW_FRAME_HEADER_MAX + FLAT_FRAME_MAX];
+    size_t header_len = cgw_frame_header(frame, opcode, cgw_output_size(payload));
+    if (!payload->splice_count && payload->text.len <= FLAT_FRAME_MAX) {
+        memcpy(frame + header_len, cgw_buf_text(&payload->text).at, payload->text.len);
+        write_raw(ws, (cgw_text){frame, header_len + payload->text.len});
+    } else if (ws->state == OPEN) {
+        cgw_buf_add(&ws->unsent.text, (cgw_text){frame, header_len});
+        cgw_output_append(&ws->unsent, payload);
+        flush_or_bound(ws);
+    }
+}
+
+static void begin_closing(cgw_websocket *ws)
+{
+    if (ws->state == OPEN)
+        ws->state = CLOSING;
+    check_by(ws, 0);
+}
+
+static void close_with(cgw_websocket *ws, unsigned code, const char *reason)
+{
+    cgw_output payload = {0};
+    cgw_buf_printf(&payload.text, "%c%c%s", code >> 8, code & 0xff, reason);
+    write_frame(ws, WSLAY_CONNECTION_CLOSE, &payload);
+    cgw_output_free(&payload);
+    begin_closing(ws);
+}
+
+static bool write_output(cgw_http_transport *transport, cgw_output *output)
+{
+    cgw_websocket *ws = CGW_OWNER(transport, cgw_websocket, transport);
+    if (output->status)
+        close_with(ws, WSLAY_CODE_POLICY_VIOLATION, cgw_buf_string(&output->text));
+    else if (output->text.len)
+        write_frame(ws, WSLAY_TEXT_FRAME, output);
+    if (output->last)
+        close_with(ws, WSLAY_CODE_GOING_AWAY, "the session has ended");
+    return ws->state == OPEN && !ws->is_stalled;
+}
+
+/* An unfinished message counts as an upload of the worker. */
+static void set_partial_bytes(cgw_websocket *ws, size_t bytes)
+{
+    ws->transport.worker->upload_bytes += bytes - ws->partial_bytes;
+    ws->partial_bytes = bytes;
+}
+
+static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
+{
+    cgw_websocket *ws = CGW_OWNER(sink, cgw_websocket, sink);
+    if (ws->state != OPEN)
+        return;
+    ws->message_ms = ws->partial_since_ms = now_ms(ws);
+    set_partial_bytes(ws, 0);
+    cgw_batch batch = {0};
+    cgw_request request = *ws->opening;
+    if (!is_text) {
+        close_with(ws, WSLAY_CODE_UNSUPPORTED_DATA, "Bayeux needs text frames");
+    } else if (!cgw_batch_read_json(&batch, payload)) {
+        close_with(ws,
+                   batch.refusal.code == 413 ? WSLAY_CODE_MESSAGE_TOO_BIG
+                                             : WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA,
+                   batch.refusal.reason);
+    } else if (!cgw_batch_is_empty(&batch)) { /* old Faye sends [] to keep the socket alive */
+        request.body = batch.messages;
+        if (!cgw_transport_request(&ws->transport, &request))
+            close_with(ws, TRY_AGAIN_LATER, "the gateway is overloaded");
+    }
+    cgw_batch_free(&batch);
+}
+
+static void write_control(cgw_frame_sink *sink, cgw_text bytes)
+{
+    write_raw(CGW_OWNER(sink, cgw_websocket, sink), bytes);
+}
+
+static void read_raw(cgw_websocket *ws, cgw_text bytes)
+{
+    cgw_worker *worker = ws->transport.worker;
+    if (!ws->reader) {
+        ws->partial_since_ms = now_ms(ws);
+    } else if (!cgw_worker_takes_uploads(worker)) {
+        close_with(ws, TRY_AGAIN_LATER, "the gateway is overloaded");
         return;
     }
-    if (!cgw_text_is(cgw_text_of(head->websocket_version), "13")) {
-        cgw_respond_refusal(connection, (cgw_refusal){426, "a WebSocket needs version 13"});
+    if (!cgw_frames_read(&ws->reader, &ws->sink, bytes, cgw_request_size_max(worker->config)))
+        begin_closing(ws);
+    set_partial_bytes(ws, ws->reader ? ws->partial_bytes + bytes.len : 0);
+    if (ws->reader)
+        check_by(ws, ws->partial_since_ms + worker->config->limits.request_timeout_ms);
+}
+
+static void serve_events(cgw_watch *watch, uint32_t events)
+{
+    cgw_websocket *ws = CGW_OWNER(watch, cgw_websocket, watch);
+    if (events & EPOLLOUT) {
+        flush(ws);
+        if (!ws->is_stalled && ws->state == OPEN)
+            cgw_transport_written(&ws->transport);
+    }
+    if (events == EPOLLOUT)
+        return;
+    char bytes[READ_A_TURN];
+    ssize_t got = cgw_upgraded_io_receive(&ws->io, bytes, sizeof bytes);
+    if (got > 0 && ws->state == OPEN) {
+        read_raw(ws, (cgw_text){bytes, (size_t)got});
+    } else if (got == 0 || (got < 0 && errno != EAGAIN)) {
+        /* At once, so that no delivery of this turn is lost on it. */
+        cgw_transport_close(&ws->transport);
+        break_off(ws);
+    }
+}
+
+static void free_websocket(cgw_websocket *ws)
+{
+    cgw_worker *worker = ws->transport.worker;
+    cgw_transport_close(&ws->transport);
+    cgw_worker_watch(worker, EPOLL_CTL_DEL, ws->io.fd, 0, NULL);
+    if (ws->is_stalled)
+        cgw_discard_unsent(ws->io.fd);
+    cgw_upgraded_io_close(&ws->io, worker, ws->state == CLOSING && !ws->is_stalled);
+    set_partial_bytes(ws, 0);
+    cgw_timer_cancel(&worker->timers, &ws->timer);
+    cgw_list_remove(&ws->in_worker);
+    cgw_frames_free(ws->reader);
+    cgw_output_free(&ws->unsent);
+    free(ws->opening);
+    free(ws);
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* A live client sends a connect within each hold, so pongs need not be counted. */
+static void check_deadlines(cgw_timer *timer)
+{
+    cgw_websocket *ws = CGW_OWNER(timer, cgw_websocket, timer);
+    const cgw_config *config = ws->transport.worker->config;
+    int64_t patience_ms = config->limits.request_timeout_ms;
+    int64_t silent_ms = ws->message_ms + config->session.timeout_ms + config->session.expiry_ms;
+    int64_t slow_ms = ws->reader ? ws->partial_since_ms + patience_ms : CGW_NEVER;
+    if (now_ms(ws) >= earlier(silent_ms, slow_ms))
+        close_with(ws, WSLAY_CODE_POLICY_VIOLATION, "no whole message came in time");
+    else if (!ws->is_stalled && now_ms(ws) >= ws->wrote_ms + config->session.heartbeat_ms)
+        write_frame(ws, WSLAY_PING, &(cgw_output){0});
+
+    int64_t write_ms = ws->wrote_ms + (ws->is_stalled ? patience_ms : config->session.heartbeat_ms);
+    if (ws->state == BROKEN ||
+        (ws->is_stalled ? now_ms(ws) >= write_ms : ws->state == CLOSING)) {
+        free_websocket(ws);
         return;
     }
-    request->kind = CGW_REQUEST_MESSAGES;
-    request->transport = CGW_TRANSPORT_WEBSOCKET;
-    request->browser = request->last_event_id = CGW_NO_TEXT;
-    open_socket(connection, request, head->websocket_key);
+    if (ws->state == CLOSING)
+        cgw_transport_close(&ws->transport);
+    cgw_timer_set(&ws->transport.worker->timers, timer,
+                  ws->state == OPEN ? earlier(write_ms, earlier(silent_ms, slow_ms)) : write_ms);
+}
+
+void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_request *opening, cgw_text answer,
+                     cgw_text early)
+{
+    cgw_websocket *ws = CGW_NEW(cgw_websocket);
+    *socket = (cgw_websocket){
+        .transport = {.output = write_output, .is_stream = true},
+        .io = io,
+        .wrote_ms = worker->host.now.ms,
+        .sink = {take_message, write_control},
+        .message_ms = worker->host.now.ms,
+        .opening = cgw_request_copy(opening),
+        .watch = {serve_events},
+        .timer = {.fire = check_deadlines},
+    };
+    cgw_transport_open(&ws->transport, worker);
+    cgw_list_append(&worker->websockets, &ws->in_worker);
+    check_by(ws, 0);
+    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, io.fd, EPOLLIN, &ws->watch))
+        break_off(ws);
+    write_raw(ws, answer);
+    if (early.len)
+        read_raw(ws, early);
+}
+
+void cgw_websockets_close(cgw_worker *worker)
+{
+    CGW_LIST_EACH (link, &worker->websockets) {
+        cgw_websocket *ws = CGW_OWNER(link, cgw_websocket, in_worker);
+        close_with(ws, WSLAY_CODE_GOING_AWAY, "the gateway is stopping");
+        free_websocket(ws);
+    }
 }

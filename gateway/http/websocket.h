@@ -1,9 +1,10 @@
-/* websocket.h: the opening handshake of RFC 6455. */
+/* websocket.h: an open WebSocket. It frees itself when it closes; its session lives on. */
 #pragma once
 
-#include "http/connection.h"
-#include "http/head.h"
+#include "http/upgraded_io.h"
 
-/* Refuses, or hands the connection to a cgw_socket. If that leaves it GONE, the handler must return
- * MHD_NO, for the library to forget it. */
-void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_request *request);
+/* Takes `io`. `opening` says who the client is, `answer` is written first, and `early` is read first. */
+void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_request *opening, cgw_text answer,
+                     cgw_text early);
+/* Says goodbye on each, if that can be written at once, and frees it. */
+void cgw_websockets_close(cgw_worker *worker);

@@ -7,7 +7,7 @@
 #include "http/connection.h"
 #include "http/linger.h"
 #include "http/listener.h"
-#include "http/socket.h"
+#include "http/websocket.h"
 
 /* A turn reads only so much mail, so that polling clients can come back for more during a burst. */
 enum {
@@ -31,13 +31,13 @@ static void wake(void *reader)
 cgw_worker *cgw_worker_new(cgw_config *config, cgw_post *post, unsigned index, cgw_error *err)
 {
     cgw_worker *worker = CGW_NEW(cgw_worker);
-    worker->host = (cgw_hub_host){cgw_carrier_take_output, cgw_clock_now()};
+    worker->host = (cgw_hub_host){cgw_transport_take_output, cgw_clock_now()};
     worker->post = post;
     worker->index = index;
     worker->stats = &cgw_stats.workers[index];
     worker->config = cgw_config_hold(config);
     cgw_list_init(&worker->connections);
-    cgw_list_init(&worker->sockets);
+    cgw_list_init(&worker->websockets);
     cgw_list_init(&worker->lingerers);
     worker->hub = cgw_hub_new(&worker->host, post, index, config);
 
@@ -67,12 +67,12 @@ void cgw_worker_free(cgw_worker *worker)
         cgw_letter_free(letter);
     }
     cgw_listener_free(worker->listener);
-    cgw_sockets_close(worker);
+    cgw_websockets_close(worker);
     cgw_connections_close(worker);
     cgw_shards_free(worker->shards);
     cgw_lingerers_close(worker);
     cgw_hub_free(worker->hub);
-    cgw_map_free(&worker->carriers);
+    cgw_map_free(&worker->transports);
     cgw_timers_free(&worker->timers);
     cgw_config_release(worker->config);
     if (worker->epoll >= 0)
@@ -103,7 +103,7 @@ static void read_letter(cgw_worker *worker, cgw_letter *letter)
         letter->adopt.fd = -1;
         return;
     case CGW_LETTER_OUTPUT:
-        cgw_carrier_read_output(worker, letter);
+        cgw_transport_read_output(worker, letter);
         return;
     case CGW_LETTER_CONFIG:
         adopt_config(worker, letter->config);

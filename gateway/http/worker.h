@@ -30,9 +30,9 @@ typedef struct cgw_worker {
 
     struct cgw_listener *listener; /* the first worker's only */
     struct cgw_shards *shards;
-    cgw_map carriers; /* by id */
-    uint64_t last_carrier;
-    cgw_list connections, sockets, lingerers;
+    cgw_map transports; /* by id */
+    uint64_t last_transport;
+    cgw_list connections, websockets, lingerers;
     size_t owed_responses; /* that are held or being written */
     size_t upload_bytes;   /* of request bodies and WebSocket messages that are still coming */
 

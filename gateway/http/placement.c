@@ -1,4 +1,4 @@
-#include "http/seat.h"
+#include "http/placement.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -8,13 +8,13 @@
 
 static cgw_peek look(cgw_connection *connection)
 {
-    const cgw_config *config = connection->carrier.worker->config;
+    const cgw_config *config = connection->transport.worker->config;
     if (config->tls.cert)
         return (cgw_peek){CGW_PEEK_FOREIGN, SIZE_MAX};
     cgw_buf_free(&connection->request.early);
     cgw_peek peek =
         cgw_peek_request(connection->fd, (size_t)config->limits.header_size, &connection->request.early);
-    connection->unexplained = peek.bytes;
+    connection->unread_bytes = peek.bytes;
     return peek;
 }
 
@@ -23,7 +23,7 @@ static void refuse_head(cgw_connection *connection)
     static const char response[] = "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n"
                                    "Content-Type: text/plain\r\nContent-Length: 44\r\n\r\n"
                                    "the request head is over limits.header_size\n";
-    cgw_worker *worker = connection->carrier.worker;
+    cgw_worker *worker = connection->transport.worker;
     send(connection->fd, response, sizeof response - 1, MSG_NOSIGNAL);
     cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
     cgw_linger(worker, connection->fd);
@@ -32,7 +32,7 @@ static void refuse_head(cgw_connection *connection)
 
 static void hand_to_library(cgw_connection *connection, size_t pool_size)
 {
-    cgw_shard *shard = cgw_shards_pick(connection->carrier.worker->shards, pool_size, connection->fd);
+    cgw_shard *shard = cgw_shards_pick(connection->transport.worker->shards, pool_size, connection->fd);
     if (!shard) {
         cgw_connection_close_new(connection);
     } else if (!cgw_shard_add(shard, connection, connection->fd)) {
@@ -45,7 +45,7 @@ static void hand_to_library(cgw_connection *connection, size_t pool_size)
     }
 }
 
-void cgw_seat_new(cgw_connection *connection)
+void cgw_placement_new(cgw_connection *connection)
 {
     cgw_peek peek = look(connection);
     if (peek.head == CGW_PEEK_TOO_LARGE)
@@ -64,14 +64,14 @@ static bool move_out(cgw_connection *connection)
     if (fd >= 0) {
         dup3(dead, connection->fd, O_CLOEXEC);
         cgw_connection_abandon(connection);
-        cgw_connection_adopt(connection->carrier.worker, fd, &connection->peer);
+        cgw_connection_adopt(connection->transport.worker, fd, &connection->peer);
     }
     if (dead >= 0)
         close(dead);
     return fd >= 0;
 }
 
-void cgw_seat_parked(cgw_connection *connection)
+void cgw_placement_parked(cgw_connection *connection)
 {
     cgw_peek peek = look(connection);
     if (peek.head == CGW_PEEK_NOTHING && !connection->peer_closed)
@@ -94,9 +94,9 @@ static void have_visited(cgw_connection *connection)
     cgw_shard_wake(connection->shard);
 }
 
-void cgw_seat_park(cgw_connection *connection)
+void cgw_placement_park(cgw_connection *connection)
 {
-    cgw_worker *worker = connection->carrier.worker;
+    cgw_worker *worker = connection->transport.worker;
     if (connection->may_be_closed && !cgw_connection_is_suspended(connection)) {
         have_visited(connection);
         return;
@@ -106,6 +106,6 @@ void cgw_seat_park(cgw_connection *connection)
     MHD_suspend_connection(connection->mhd);
     cgw_connection_set_state(connection, CGW_CONNECTION_PARKED);
     /* Bytes whose edge has passed may wait in the socket. Watching it afresh reports them. */
-    if (connection->unexplained || connection->peer_closed)
+    if (connection->unread_bytes || connection->peer_closed)
         cgw_worker_watch(worker, EPOLL_CTL_MOD, connection->fd, CGW_CONNECTION_EVENTS, &connection->watch);
 }

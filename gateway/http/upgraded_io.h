@@ -1,4 +1,4 @@
-/* duplex.h: a connection's bytes, once they are no longer HTTP.
+/* upgraded_io.h: a connection's bytes, once they are no longer HTTP.
  *
  * libmicrohttpd's own upgrade is not used. It would keep a plain connection's pool, and with TLS it relays
  * through two more descriptors: in version 0.9.75, four bytes at a time. So a plain socket is duplicated and
@@ -11,16 +11,16 @@ typedef struct {
     int fd;
     bool is_mid_record;
     struct gnutls_session_int *tls;
-    cgw_connection *lender;
-} cgw_duplex;
+    cgw_connection *connection;
+} cgw_upgraded_io;
 
 /* From the library's request handler. The worker stops watching the socket. False if descriptors ran out. */
-bool cgw_duplex_take(cgw_duplex *duplex, cgw_connection *connection);
+bool cgw_upgraded_io_take(cgw_upgraded_io *io, cgw_connection *connection);
 /* With `lingers`, the peer gets time to read what was sent. */
-void cgw_duplex_close(cgw_duplex *duplex, cgw_worker *worker, bool lingers);
+void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, bool lingers);
 
 /* These three answer like send(2) and recv(2). After EAGAIN, the next send must start with the same bytes. */
-ssize_t cgw_duplex_send(cgw_duplex *duplex, cgw_text bytes);
-ssize_t cgw_duplex_send_output(cgw_duplex *duplex, const cgw_output *output, size_t offset);
+ssize_t cgw_upgraded_io_send(cgw_upgraded_io *io, cgw_text bytes);
+ssize_t cgw_upgraded_io_send_output(cgw_upgraded_io *io, const cgw_output *output, size_t offset);
 /* `room` is at least 16 KB, so that no part of a TLS record stays behind. */
-ssize_t cgw_duplex_receive(cgw_duplex *duplex, char *to, size_t room);
+ssize_t cgw_upgraded_io_receive(cgw_upgraded_io *io, char *to, size_t room);

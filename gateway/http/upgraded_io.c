@@ -1,4 +1,4 @@
-#include "http/duplex.h"
+#include "http/upgraded_io.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,35 +9,35 @@
 
 enum { PARTS_A_WRITE = 64, TLS_RECORD_MAX = 16 << 10 };
 
-bool cgw_duplex_take(cgw_duplex *duplex, cgw_connection *connection)
+bool cgw_upgraded_io_take(cgw_upgraded_io *io, cgw_connection *connection)
 {
-    cgw_worker *worker = connection->carrier.worker;
+    cgw_worker *worker = connection->transport.worker;
     if (worker->config->tls.cert) {
-        *duplex = (cgw_duplex){.fd = connection->fd, .lender = connection};
-        duplex->tls =
+        *io = (cgw_upgraded_io){.fd = connection->fd, .connection = connection};
+        io->tls =
             MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
         cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
         MHD_suspend_connection(connection->mhd);
-        cgw_connection_set_state(connection, CGW_CONNECTION_LENT);
+        cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
         return true;
     }
-    *duplex = (cgw_duplex){.fd = cgw_connection_detach(connection)};
-    if (duplex->fd < 0)
+    *io = (cgw_upgraded_io){.fd = cgw_connection_detach(connection)};
+    if (io->fd < 0)
         return false;
     cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
     cgw_count_own(&worker->stats->connections, 1);
     return true;
 }
 
-void cgw_duplex_close(cgw_duplex *duplex, cgw_worker *worker, bool lingers)
+void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, bool lingers)
 {
-    int fd = duplex->fd;
-    if (duplex->lender) {
+    int fd = io->fd;
+    if (io->connection) {
         if (lingers)
-            gnutls_bye(duplex->tls, GNUTLS_SHUT_WR);
+            gnutls_bye(io->tls, GNUTLS_SHUT_WR);
         fd = lingers ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
-        duplex->lender->abandoned = true;
-        cgw_connection_resume(duplex->lender);
+        io->connection->abandoned = true;
+        cgw_connection_resume(io->connection);
     } else {
         cgw_count_own(&worker->stats->connections, -1);
     }
@@ -54,33 +54,33 @@ static ssize_t as_system_call(ssize_t result)
     return result < 0 ? -1 : result;
 }
 
-ssize_t cgw_duplex_send(cgw_duplex *duplex, cgw_text bytes)
+ssize_t cgw_upgraded_io_send(cgw_upgraded_io *io, cgw_text bytes)
 {
-    if (!duplex->tls)
-        return send(duplex->fd, bytes.at, bytes.len, MSG_NOSIGNAL);
+    if (!io->tls)
+        return send(io->fd, bytes.at, bytes.len, MSG_NOSIGNAL);
     /* GnuTLS has kept the record that it could not write. */
-    if (duplex->is_mid_record)
+    if (io->is_mid_record)
         bytes = CGW_NO_TEXT;
-    ssize_t sent = gnutls_record_send(duplex->tls, bytes.at, bytes.len);
-    duplex->is_mid_record = sent < 0;
+    ssize_t sent = gnutls_record_send(io->tls, bytes.at, bytes.len);
+    io->is_mid_record = sent < 0;
     return as_system_call(sent);
 }
 
-ssize_t cgw_duplex_send_output(cgw_duplex *duplex, const cgw_output *output, size_t offset)
+ssize_t cgw_upgraded_io_send_output(cgw_upgraded_io *io, const cgw_output *output, size_t offset)
 {
-    if (duplex->tls) {
+    if (io->tls) {
         char record[TLS_RECORD_MAX];
-        return cgw_duplex_send(duplex,
+        return cgw_upgraded_io_send(io,
                                (cgw_text){record, cgw_output_copy(output, offset, record, sizeof record)});
     }
     struct iovec parts[PARTS_A_WRITE];
     struct msghdr message = {.msg_iov = parts,
                              .msg_iovlen = cgw_output_gather(output, offset, parts, PARTS_A_WRITE)};
-    return sendmsg(duplex->fd, &message, MSG_NOSIGNAL);
+    return sendmsg(io->fd, &message, MSG_NOSIGNAL);
 }
 
-ssize_t cgw_duplex_receive(cgw_duplex *duplex, char *to, size_t room)
+ssize_t cgw_upgraded_io_receive(cgw_upgraded_io *io, char *to, size_t room)
 {
-    return duplex->tls ? as_system_call(gnutls_record_recv(duplex->tls, to, room))
-                       : recv(duplex->fd, to, room, 0);
+    return io->tls ? as_system_call(gnutls_record_recv(io->tls, to, room))
+                       : recv(io->fd, to, room, 0);
 }

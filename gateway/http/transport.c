@@ -1,0 +1,98 @@
+#include "http/transport.h"
+
+#include "bayeux/ids.h"
+
+static uint64_t bit_of(unsigned worker)
+{
+    return (uint64_t)1 << worker;
+}
+
+void cgw_transport_open(cgw_http_transport *transport, cgw_worker *worker)
+{
+    transport->worker = worker;
+    transport->id = cgw_carrier_id_of(++worker->last_transport, worker->index);
+    cgw_map_put(&worker->transports, CGW_KEY(transport->id), transport);
+}
+
+bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
+{
+    cgw_worker *worker = transport->worker;
+    unsigned owner = cgw_request_owner(request, worker->index, worker->post->worker_count);
+    if (owner != worker->index && !cgw_post_has_room(worker->post, owner))
+        return false;
+    request->carrier = transport->id;
+    request->nearby = owner == worker->index ? transport : NULL;
+    transport->known_to |= bit_of(owner);
+    if (owner == worker->index) {
+        cgw_hub_request(worker->hub, request);
+        return true;
+    }
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_REQUEST, transport->id);
+    letter->request = cgw_request_copy(request);
+    cgw_post_weighed(worker->post, owner, letter, request->body.len);
+    cgw_count_own(&worker->stats->wrong_worker, 1);
+    return true;
+}
+
+/* Empties `hubs`. */
+static void tell(const cgw_http_transport *transport, cgw_carrier_id id, uint64_t *hubs, cgw_letter_kind kind)
+{
+    cgw_worker *worker = transport->worker;
+    uint64_t left = *hubs;
+    for (*hubs = 0; left; left &= left - 1) {
+        unsigned owner = (unsigned)__builtin_ctzll(left);
+        if (owner != worker->index)
+            cgw_mailbox_post(worker->post->workers[owner], cgw_letter_new(kind, id));
+        else if (kind == CGW_LETTER_WRITTEN)
+            cgw_hub_written(worker->hub, id);
+        else
+            cgw_hub_closed(worker->hub, id);
+    }
+}
+
+void cgw_transport_written(cgw_http_transport *transport)
+{
+    if (transport->id)
+        tell(transport, transport->id, &transport->awaited_by, CGW_LETTER_WRITTEN);
+}
+
+void cgw_transport_close(cgw_http_transport *transport)
+{
+    cgw_carrier_id id = transport->id;
+    if (!id)
+        return;
+    cgw_map_remove(&transport->worker->transports, CGW_KEY(id));
+    transport->id = 0;
+    tell(transport, id, &transport->known_to, CGW_LETTER_CLOSED);
+}
+
+static bool hand_over(cgw_http_transport *transport, unsigned from, cgw_output *output)
+{
+    /* The hub has forgotten an HTTP request once it has answered. */
+    if (!transport->is_stream)
+        transport->known_to = 0;
+    bool written = transport->output(transport, output);
+    if (!written)
+        transport->awaited_by |= bit_of(from);
+    return written;
+}
+
+bool cgw_transport_take_output(cgw_hub_host *host, cgw_carrier_id id, void *nearby, cgw_output *output)
+{
+    cgw_worker *worker = CGW_OWNER(host, cgw_worker, host);
+    if (nearby)
+        return hand_over(nearby, worker->index, output);
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTPUT, id);
+    letter->worker = worker->index;
+    letter->output = cgw_output_take(output);
+    cgw_mailbox_post(worker->post->workers[cgw_carrier_worker(id)], letter);
+    return false;
+}
+
+void cgw_transport_read_output(cgw_worker *worker, cgw_letter *letter)
+{
+    cgw_http_transport *transport = cgw_map_get(&worker->transports, CGW_KEY(letter->id));
+    if (transport && hand_over(transport, letter->worker, &letter->output) && transport->is_stream)
+        cgw_mailbox_post(worker->post->workers[letter->worker],
+                         cgw_letter_new(CGW_LETTER_WRITTEN, letter->id));
+}

@@ -1,0 +1,27 @@
+/* transport.h: the one interface between a transport and the hubs. What concerns this worker's hub is a call,
+ * and what concerns another's is a letter; a transport sees no difference. */
+#pragma once
+
+#include "http/worker.h"
+
+typedef struct cgw_http_transport {
+    cgw_worker *worker;
+    cgw_carrier_id id; /* 0 when it is closed */
+    /* May take the output's contents. True if all is written; otherwise cgw_transport_written follows.
+     * Must call nothing else in this file. */
+    bool (*output)(struct cgw_http_transport *transport, cgw_output *output);
+    bool is_stream;
+    /* A bit for each worker whose hub knows it, and for each that waits to hear that all is written. */
+    uint64_t known_to, awaited_by;
+} cgw_http_transport;
+
+void cgw_transport_open(cgw_http_transport *transport, cgw_worker *worker);
+/* Fills in `request->carrier`. False if the session's worker is too far behind to take it. */
+bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request);
+void cgw_transport_written(cgw_http_transport *transport);
+/* No output comes after this. Does nothing to one that is closed. */
+void cgw_transport_close(cgw_http_transport *transport);
+
+/* From this worker's hub, and from another's. */
+bool cgw_transport_take_output(cgw_hub_host *host, cgw_carrier_id id, void *nearby, cgw_output *output);
+void cgw_transport_read_output(cgw_worker *worker, cgw_letter *letter);
