@@ -2,8 +2,8 @@
  * leave, so the worker watches every socket itself, and keeps all the deadlines. */
 #pragma once
 
-#include "http/transport.h"
 #include "http/shard.h"
+#include "http/transport.h"
 
 #define CGW_CONNECTION_EVENTS (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)
 
@@ -15,7 +15,7 @@ typedef enum {
     CGW_CONNECTION_HELD, /* suspended */
     CGW_CONNECTION_WRITING,
     CGW_CONNECTION_UPGRADED, /* suspended, while a WebSocket uses its TLS session */
-    CGW_CONNECTION_GONE, /* the library is about to forget it */
+    CGW_CONNECTION_GONE,     /* the library is about to forget it */
 } cgw_connection_state;
 
 typedef struct cgw_connection {
@@ -28,7 +28,7 @@ typedef struct cgw_connection {
     int64_t deadline_ms;
     cgw_timer timer;
     bool peer_closed, abandoned;
-    bool may_be_closed;  /* by the library, which has not freed it yet */
+    bool may_be_closed;   /* by the library, which has not freed it yet */
     int64_t unread_bytes; /* 0 once the requests that were read add up to all that the peer is known to have
                             sent */
     cgw_list in_answered;
@@ -42,8 +42,8 @@ typedef struct cgw_connection {
         const char *origin;   /* an allowed one, for CORS */
         const char *callback; /* JSONP */
         bool secure, lingers;
-        bool answers_half_closed; /* its answer comes soon and has no deliveries, so a peer that may have left gets it
-                          too */
+        bool answers_half_closed; /* its answer comes soon and has no deliveries, so a peer that may have left
+                          gets it too */
         struct cgw_event_stream *stream;
     } request;
 

@@ -1,8 +1,8 @@
 #include "http/event_stream.h"
 
 #include "base/json.h"
-#include "http/upgraded_io.h"
 #include "http/respond.h"
+#include "http/upgraded_io.h"
 
 /* The library's buffer for a stream without chunks. */
 enum { UNCHUNKED_BLOCK = 1024 };

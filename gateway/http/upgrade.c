@@ -31,7 +31,7 @@ static void open_websocket(cgw_connection *connection, const cgw_request *reques
                    "Sec-WebSocket-Accept: %s\r\n\r\n",
                    accept);
     cgw_websocket_open(connection->transport.worker, io, request, cgw_text_of(response),
-                    cgw_buf_text(&connection->request.early));
+                       cgw_buf_text(&connection->request.early));
     free(response);
 }
 

@@ -14,8 +14,7 @@ bool cgw_upgraded_io_take(cgw_upgraded_io *io, cgw_connection *connection)
     cgw_worker *worker = connection->transport.worker;
     if (worker->config->tls.cert) {
         *io = (cgw_upgraded_io){.fd = connection->fd, .connection = connection};
-        io->tls =
-            MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+        io->tls = MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
         cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
         MHD_suspend_connection(connection->mhd);
         cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
@@ -70,8 +69,8 @@ ssize_t cgw_upgraded_io_send_output(cgw_upgraded_io *io, const cgw_output *outpu
 {
     if (io->tls) {
         char record[TLS_RECORD_MAX];
-        return cgw_upgraded_io_send(io,
-                               (cgw_text){record, cgw_output_copy(output, offset, record, sizeof record)});
+        return cgw_upgraded_io_send(
+            io, (cgw_text){record, cgw_output_copy(output, offset, record, sizeof record)});
     }
     struct iovec parts[PARTS_A_WRITE];
     struct msghdr message = {.msg_iov = parts,
@@ -81,6 +80,5 @@ ssize_t cgw_upgraded_io_send_output(cgw_upgraded_io *io, const cgw_output *outpu
 
 ssize_t cgw_upgraded_io_receive(cgw_upgraded_io *io, char *to, size_t room)
 {
-    return io->tls ? as_system_call(gnutls_record_recv(io->tls, to, room))
-                       : recv(io->fd, to, room, 0);
+    return io->tls ? as_system_call(gnutls_record_recv(io->tls, to, room)) : recv(io->fd, to, room, 0);
 }

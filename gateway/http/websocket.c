@@ -50,8 +50,7 @@ static void set_stalled(cgw_websocket *ws, bool stalled)
         return;
     cgw_worker *worker = ws->transport.worker;
     ws->is_stalled = stalled;
-    cgw_worker_watch(worker, EPOLL_CTL_MOD, ws->io.fd, stalled ? EPOLLIN | EPOLLOUT : EPOLLIN,
-                     &ws->watch);
+    cgw_worker_watch(worker, EPOLL_CTL_MOD, ws->io.fd, stalled ? EPOLLIN | EPOLLOUT : EPOLLIN, &ws->watch);
     check_by(ws, now_ms(ws) + worker->config->limits.request_timeout_ms);
 }
 
@@ -251,8 +250,7 @@ static void check_deadlines(cgw_timer *timer)
         write_frame(ws, WSLAY_PING, &(cgw_output){0});
 
     int64_t write_ms = ws->wrote_ms + (ws->is_stalled ? patience_ms : config->session.heartbeat_ms);
-    if (ws->state == BROKEN ||
-        (ws->is_stalled ? now_ms(ws) >= write_ms : ws->state == CLOSING)) {
+    if (ws->state == BROKEN || (ws->is_stalled ? now_ms(ws) >= write_ms : ws->state == CLOSING)) {
         free_websocket(ws);
         return;
     }
@@ -263,10 +261,10 @@ static void check_deadlines(cgw_timer *timer)
 }
 
 void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_request *opening, cgw_text answer,
-                     cgw_text early)
+                        cgw_text early)
 {
     cgw_websocket *ws = CGW_NEW(cgw_websocket);
-    *socket = (cgw_websocket){
+    *ws = (cgw_websocket){
         .transport = {.output = write_output, .is_stream = true},
         .io = io,
         .wrote_ms = worker->host.now.ms,

@@ -5,6 +5,6 @@
 
 /* Takes `io`. `opening` says who the client is, `answer` is written first, and `early` is read first. */
 void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_request *opening, cgw_text answer,
-                     cgw_text early);
+                        cgw_text early);
 /* Says goodbye on each, if that can be written at once, and frees it. */
 void cgw_websockets_close(cgw_worker *worker);
