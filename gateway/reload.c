@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "config/load.h"
 
 /* stat() follows links, so it sees the swap by which Kubernetes updates a mounted volume. */
 static uint64_t fingerprint(const cgw_config *config)

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "cli/options.h"
 #include "config/explain.h"
+#include "config/load.h"
 #include "config/nearest.h"
 #include "config/quantity.h"
 #include "config/reference.h"

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/alloc.h"
-#include "config/keys.h"
+#include "config/types.h"
 
 static bool parse_number(const char *text, unsigned long most, unsigned long *out)
 {

@@ -1,7 +1,7 @@
 /* checks.h: the `finish` of each section of the key table, and what they share. */
 #pragma once
 
-#include "config/keys.h"
+#include "config/section.h"
 
 bool cgw_root_finish(const cgw_value *root);
 bool cgw_jwt_finish(const cgw_value *jwt);

@@ -4,6 +4,7 @@
 
 #include "base/stats.h"
 #include "config/checks.h"
+#include "config/types.h"
 
 #define IN_CONFIG(field) .offset = offsetof(cgw_config, field)
 #define IN_BROKER(field) .offset = offsetof(cgw_broker, field)

@@ -3,6 +3,7 @@
 #include <openssl/pem.h>
 
 #include "config/checks.h"
+#include "config/types.h"
 
 enum { RSA_BITS_LEAST = 2048, RSA_BITS_MOST = 8192, PATH_LENGTH_LIKELY = 200 };
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "config/keys.h"
+#include "config/types.h"
 
 typedef struct {
     int64_t scale;

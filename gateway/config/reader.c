@@ -8,7 +8,6 @@
 
 #include "base/alloc.h"
 #include "config/file.h"
-#include "config/keys.h"
 
 enum { VALUE_MAX = 64 << 10 };
 

@@ -4,13 +4,15 @@
 #include "config/config.h"
 #include "config/node.h"
 
+typedef struct cgw_key cgw_key;
+typedef struct cgw_section cgw_section;
+
 typedef struct {
-    cgw_config *config; /* being filled */
-    cgw_pool *scratch;  /* for what does not outlive the reading */
+    cgw_config *config;      /* being filled */
+    const cgw_section *root; /* the top level of the table of keys */
+    cgw_pool *scratch;       /* for what does not outlive the reading */
     cgw_error *err;
 } cgw_reader;
-
-typedef struct cgw_key cgw_key;
 
 /* One value on its way into the configuration. */
 typedef struct {
@@ -21,6 +23,51 @@ typedef struct {
     bool names_file;      /* it was given by the key's `_file` twin */
     const cgw_node *name; /* of an entry in a map from names */
 } cgw_value;
+
+typedef struct {
+    const char *noun;   /* for the reference page */
+    const char *schema; /* JSON */
+    size_t size;        /* of what it reads into, if it can stand in a list */
+    bool (*read)(const cgw_value *value);
+} cgw_type;
+
+#define CGW_SCHEMA_STRING "{\"type\": \"string\"}"
+
+struct cgw_section {
+    const cgw_key *keys; /* ends with a nameless one */
+    size_t size;         /* of what it reads into, if it stands in a list */
+    /* Checks the keys against each other. Runs after them, and only if the section was written. */
+    bool (*finish)(const cgw_value *section);
+};
+
+typedef enum {
+    CGW_KEY_REQUIRED = 1 << 0,
+    CGW_KEY_LIST = 1 << 1,    /* an array at `offset`, and its length at `count_offset` */
+    CGW_KEY_NAMED = 1 << 2,   /* the same, written as a map from names */
+    CGW_KEY_TWIN = 1 << 3,    /* NAME_file may stand for it */
+    CGW_KEY_SWITCH = 1 << 4,  /* a section that may be written as true or false */
+    CGW_KEY_RESTART = 1 << 5, /* see cgw_config_restart_key */
+    /* Where a key of a route is refused: */
+    CGW_KEY_NOT_LOCAL = 1 << 6,
+    CGW_KEY_NOT_TOPIC = 1 << 7,
+    CGW_KEY_NOT_QUEUE = 1 << 8,
+    CGW_KEY_NOT_REPLY = 1 << 9,
+    /* Whom it concerns, so that it has no effect when nobody may: */
+    CGW_KEY_FOR_READERS = 1 << 10,
+    CGW_KEY_FOR_WRITERS = 1 << 11,
+} cgw_key_flag;
+
+struct cgw_key {
+    const char *name;
+    const cgw_type *type;       /* either this, */
+    const cgw_section *section; /* or this, which outside a list fills the same struct as its parent */
+    size_t offset, count_offset;
+    unsigned flags;
+    const char *fallback;       /* the default, as it would be written */
+    const char *least, *most;   /* likewise, for a number; or `most` items of a list */
+    const char *const *choices; /* in the order of their enum, and then NULL */
+    const char *help;
+};
 
 /* Reports a fault at `node`, and is false. */
 #define CGW_REFUSE(reader, node, ...) cgw_fail_at((reader)->err, (node)->place, __VA_ARGS__)

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "config/checks.h"
+#include "config/types.h"
 
 #define RULE_FORMS "write nobody, anyone, users, webhook or {claims: {NAME: VALUE}}"
 

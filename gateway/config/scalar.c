@@ -4,9 +4,7 @@
 
 #include "base/buf.h"
 #include "config/file.h"
-#include "config/keys.h"
-
-enum { NAME_LENGTH_MAX = 64 };
+#include "config/types.h"
 
 static bool keep(const cgw_value *value, const char *text)
 {
@@ -17,14 +15,6 @@ static bool keep(const cgw_value *value, const char *text)
 static bool read_text(const cgw_value *value)
 {
     return keep(value, cgw_value_text(value));
-}
-
-bool cgw_config_is_name(const char *text)
-{
-    size_t len = 0;
-    while (isalnum((unsigned char)text[len]) || (text[len] && strchr("-_.", text[len])))
-        len++;
-    return len > 0 && len <= NAME_LENGTH_MAX && !text[len];
 }
 
 static bool read_name(const cgw_value *value)

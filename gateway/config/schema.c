@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "config/keys.h"
 #include "config/reference.h"
+#include "config/types.h"
 
 static json_t *describe_section(const cgw_section *section);
 

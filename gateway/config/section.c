@@ -1,9 +1,10 @@
-/* section.c: walks a document beside the table of keys. */
+#include "config/section.h"
+
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "config/keys.h"
 #include "config/nearest.h"
+#include "config/types.h"
 
 enum { NAME_MAX_BYTES = 40 };
 
@@ -59,8 +60,8 @@ static bool refuse_unknown(const cgw_section *section, cgw_reader *reader, const
     cgw_nearest nearest = {.typed = name};
     for (const cgw_key *known = section->keys; known->name; known++)
         cgw_nearest_offer(&nearest, known->name);
-    const cgw_key *home = find_home(&cgw_root_section, name);
-    if (nearest.distance > 1 && find_key(&cgw_root_section, name))
+    const cgw_key *home = find_home(reader->root, name);
+    if (nearest.distance > 1 && find_key(reader->root, name))
         return CGW_REFUSE(reader, key, "unknown key \"%s\" here; it belongs at the top level, not indented",
                           name);
     if (nearest.distance > 1 && home)

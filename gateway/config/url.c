@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "config/keys.h"
+#include "config/types.h"
 
 /* The scheme and the host are in lower case; what the URL lacks is NULL, or 0. */
 typedef struct {

@@ -6,6 +6,7 @@
 #include "base/stats.h"
 #include "config/explain.h"
 #include "config/file.h"
+#include "config/load.h"
 #include "fuzz.h"
 
 bool cgw_file_read(const char *path, cgw_buf *out, cgw_error *err)

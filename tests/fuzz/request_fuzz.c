@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "bayeux/envelope.h"
 #include "bayeux/ids.h"
+#include "config/load.h"
 #include "fuzz.h"
 #include "http/batch.h"
 #include "http/origin.h"

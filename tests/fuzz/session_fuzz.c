@@ -2,6 +2,7 @@
  * open connection of the right user, each request must be answered, and in the end nothing may be left. */
 #include <assert.h>
 
+#include "config/load.h"
 #include "fuzz.h"
 #include "session/world.h"
 

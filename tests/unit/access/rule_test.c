@@ -1,5 +1,6 @@
 #include "access/rule.h"
 #include "base/alloc.h"
+#include "config/load.h"
 #include "unit.h"
 
 /* `route` is the inside of a YAML flow mapping. */

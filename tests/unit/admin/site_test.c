@@ -2,6 +2,7 @@
 
 #include "admin/site.h"
 #include "base/alloc.h"
+#include "config/load.h"
 #include "unit.h"
 
 static const char settings[] =

@@ -4,6 +4,7 @@
 #include "auth/verifier.h"
 #include "auth/webhook.h"
 #include "base/alloc.h"
+#include "config/load.h"
 #include "unit.h"
 
 /* Well formed for HS256, and signed by nobody. */

@@ -1,6 +1,7 @@
 #include "bayeux/stage.h"
 
 #include "base/json.h"
+#include "config/load.h"
 
 enum { CLIENTS_MAX = 8 };
 

@@ -1,6 +1,7 @@
 /* The file as a file: syntax, keys, variables and bounds. */
 #include "base/alloc.h"
 #include "config/file.h"
+#include "config/load.h"
 #include "sample.h"
 
 TEST(an_unknown_key_is_placed_with_what_was_meant)

@@ -1,5 +1,6 @@
 /* What a reload relies on: ids, the keys that need a restart, and overrides. */
 #include "base/alloc.h"
+#include "config/load.h"
 #include "sample.h"
 
 static uint64_t route_id(const char *broker_keys, const char *route_keys)

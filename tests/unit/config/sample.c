@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "config/load.h"
 
 static char scratch[] = "/tmp/cometgw-config-XXXXXX";
 static cgw_config *last;

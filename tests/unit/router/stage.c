@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/json.h"
+#include "config/load.h"
 
 stage_state stage;
 
