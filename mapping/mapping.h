@@ -4,10 +4,7 @@
 #pragma once
 
 #include "mapping/channel.h"
-
-enum { CGW_ADDRESS_MAX = 255, CGW_SELECTOR_MAX = 4096 }; /* bytes, without the NUL */
-
-typedef struct cgw_mapping cgw_mapping;
+#include "mapping/definition.h"
 
 /* Supplies "user", "claims.NAME" or "headers.NAME". `find` returns NULL for a value that is missing or is
  * no scalar; its result need last only until the next call. A NULL cgw_values has no values. */
@@ -29,16 +26,6 @@ typedef enum {
     CGW_MAP_NO_IDENTITY, /* {user} or a claim is missing, empty or no scalar */
     CGW_MAP_NOT_OWN,     /* the channel names another user, or another claim value */
 } cgw_map_result;
-
-/* A route's templates as written. `address` is NULL for a local route; `selector` may be NULL. */
-typedef struct {
-    const char *channel, *address, *selector;
-} cgw_templates;
-
-typedef struct {
-    enum { CGW_IN_CHANNEL, CGW_IN_ADDRESS, CGW_IN_SELECTOR } place;
-    char text[400]; /* the cause and the cure */
-} cgw_mapping_fault;
 
 /* Copies the templates. On failure returns NULL and fills `fault`. */
 cgw_mapping *cgw_mapping_new(cgw_templates templates, cgw_mapping_fault *fault);

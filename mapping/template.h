@@ -1,7 +1,7 @@
 /* template.h: a mapping as it is held once parsed. Private to this library. */
 #pragma once
 
-#include "mapping/mapping.h"
+#include "mapping/definition.h"
 #include "mapping/span.h"
 
 enum { CGW_SEGMENTS_MAX = 32, CGW_VARIABLE_MAX = 200 };
