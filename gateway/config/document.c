@@ -33,55 +33,6 @@ static cgw_place place_of_offset(const parser *in, size_t offset)
     return place;
 }
 
-static cgw_text line_at(cgw_text text, size_t line)
-{
-    const char *end;
-    while ((end = memchr(text.at, '\n', text.len)) && line--)
-        text = (cgw_text){end + 1, text.len - (size_t)(end + 1 - text.at)};
-    return (cgw_text){text.at, end ? (size_t)(end - text.at) : text.len};
-}
-
-/* Guesses at the slip from what the line holds. Some signs upset the parser only on a later line. */
-static const char *cure_for(const parser *in, size_t line_index)
-{
-    static const char braces[] =
-        "inside {...} or [...], put quotes around a value that holds ${NAME} or a {variable}";
-    static const struct {
-        const char *sign, *cure;
-        enum { ON_LINE, IN_FLOW, SO_FAR } where;
-    } slips[] = {
-        {"```", "remove the ``` lines of Markdown", SO_FAR},
-        {"\u00A0", "the file holds a no-break space; type a plain one", SO_FAR},
-        {"\u201C", "the line holds curly quotes; type straight ones", ON_LINE},
-        {"${", braces, IN_FLOW},
-        {"/{", braces, IN_FLOW},
-        {".{", braces, IN_FLOW},
-        {"}.", "put quotes around a value that starts with a {variable}", ON_LINE},
-        {" *", "put quotes around a value that starts with *", ON_LINE},
-        {"[*", "put quotes around a value that starts with *", ON_LINE},
-        {": @", "put quotes around a value that starts with @", ON_LINE},
-        {": %", "put quotes around a value that starts with %", ON_LINE},
-        {": [:", "put quotes around an IPv6 address", ON_LINE},
-        {"\\", "inside double quotes a backslash starts an escape; use single quotes", ON_LINE},
-        {"// ", "a comment starts with #, not //", SO_FAR},
-        {"/* ", "a comment starts with #, not /*", ON_LINE},
-    };
-    cgw_text line = line_at(in->text, line_index);
-    cgw_text so_far = {in->text.at, (size_t)(line.at - in->text.at) + line.len};
-    bool in_flow = in->yaml.context && strstr(in->yaml.context, "flow");
-    for (size_t i = 0; !in_flow && i < line.len && strchr(" \t-", line.at[i]); i++)
-        if (line.at[i] == '\t')
-            return "indent with spaces, not tabs";
-    for (size_t i = 0; i < sizeof slips / sizeof *slips; i++) {
-        cgw_text where = slips[i].where == SO_FAR ? so_far : line;
-        if ((in_flow || slips[i].where != IN_FLOW) &&
-            memmem(where.at, where.len, slips[i].sign, strlen(slips[i].sign)))
-            return slips[i].cure;
-    }
-    return in_flow ? "look for a missing comma, quote or closing bracket"
-                   : "check the indentation, the quotes and the space after each colon";
-}
-
 static bool fail_syntax(const parser *in)
 {
     const yaml_parser_t *yaml = &in->yaml;
@@ -92,11 +43,12 @@ static bool fail_syntax(const parser *in)
     /* An open quote or a missing colon is noticed only later, on a line that is not at fault. */
     bool in_token = yaml->error == YAML_SCANNER_ERROR && yaml->context && !strstr(problem, "tab");
     yaml_mark_t mark = in_token ? yaml->context_mark : yaml->problem_mark;
-    const char *cure = cure_for(in, mark.line);
     if (!yaml->context)
-        return cgw_fail_at(in->err, place_of(in, mark), "%s; %s", problem, cure);
-    return cgw_fail_at(in->err, place_of(in, mark), "%s %s (from line %zu); %s", problem, yaml->context,
-                       yaml->context_mark.line + 1, cure);
+        return cgw_fail_at(in->err, place_of(in, mark), "%s", problem);
+    /* libyaml does not say which characters it means, and a tab cannot be seen. */
+    const char *which = strstr(problem, "cannot start") ? " (a tab, or @, % or ` without quotes)" : "";
+    return cgw_fail_at(in->err, place_of(in, mark), "%s%s %s (from line %zu)", problem, which, yaml->context,
+                       yaml->context_mark.line + 1);
 }
 
 static bool advance(parser *in)

@@ -10,41 +10,49 @@ enum { RSA_BITS_LEAST = 2048, RSA_BITS_MOST = 8192, PATH_LENGTH_LIKELY = 200 };
 /* Keeps OpenSSL from asking for a passphrase on the terminal. */
 static char no_passphrase[] = "";
 
-static X509 *parse_cert(const char *pem)
+/* Frees `in`, and empties this thread's queue of errors, which libcurl or proton would take for their own.
+ * Returns OpenSSL's reason for the last error. */
+static const char *end_parsing(BIO *in)
 {
-    BIO *in = BIO_new_mem_buf(pem, -1);
-    X509 *cert = PEM_read_bio_X509(in, NULL, NULL, no_passphrase);
+    const char *reason = ERR_reason_error_string(ERR_peek_last_error());
     BIO_free(in);
     ERR_clear_error();
+    return reason ? reason : "unreadable";
+}
+
+typedef struct {
+    const char *text;
+    char *path;         /* NULL if the text stood in the configuration */
+    const char *name;   /* for a message */
+    const char *reason; /* OpenSSL's, after parsing has failed */
+} pem_source;
+
+static X509 *parse_cert(pem_source *pem)
+{
+    BIO *in = BIO_new_mem_buf(pem->text, -1);
+    X509 *cert = PEM_read_bio_X509(in, NULL, NULL, no_passphrase);
+    pem->reason = end_parsing(in);
     return cert;
 }
 
-static EVP_PKEY *parse_private_key(const char *pem)
+static EVP_PKEY *parse_private_key(pem_source *pem)
 {
-    BIO *in = BIO_new_mem_buf(pem, -1);
+    BIO *in = BIO_new_mem_buf(pem->text, -1);
     EVP_PKEY *key = PEM_read_bio_PrivateKey(in, NULL, NULL, no_passphrase);
-    BIO_free(in);
-    ERR_clear_error();
+    pem->reason = end_parsing(in);
     return key;
 }
 
 /* From a public key in either of its usual forms, or from a certificate. */
-static EVP_PKEY *parse_public_key(const char *pem)
+static EVP_PKEY *parse_public_key(pem_source *pem)
 {
     X509 *cert = parse_cert(pem);
-    BIO *in = BIO_new_mem_buf(pem, -1);
+    BIO *in = BIO_new_mem_buf(pem->text, -1);
     EVP_PKEY *key = cert ? X509_get_pubkey(cert) : PEM_read_bio_PUBKEY(in, NULL, NULL, no_passphrase);
-    BIO_free(in);
     X509_free(cert);
-    ERR_clear_error();
+    pem->reason = end_parsing(in);
     return key;
 }
-
-typedef struct {
-    char *text;
-    char *path;       /* NULL if the text stood in the configuration */
-    const char *name; /* for a message */
-} pem_source;
 
 static bool load_file(const cgw_value *value, pem_source *pem)
 {
@@ -66,54 +74,34 @@ static bool load_text_or_file(const cgw_value *value, pem_source *pem)
     return pem->text && ((!value->names_file && strstr(pem->text, "-----BEGIN")) || load_file(value, pem));
 }
 
-/* The ways in which editors, shells and YAML spoil PEM, or NULL. */
-static const char *damage_of(const char *text)
+static bool refuse_unreadable(const cgw_value *value, const pem_source *pem, const char *fault)
 {
-    static const char *const slips[][2] = {
-        {"-----\\n", "has \\n in place of its line breaks; write real ones"},
-        {"----------BEGIN", "has two blocks on one line; put a line break between them"},
-        {" -----END", "is indented, or has lost its line breaks; in YAML, write it as a | block"},
-        {"\t-----END", "is indented; start each line at the margin"},
-        {"\r-----END", "ends its lines with CR alone; save it with LF or CR LF"},
-        {"\u2014", "has a long dash in place of hyphens; copy it again as plain text"},
-    };
-    for (size_t i = 0; i < sizeof slips / sizeof *slips; i++)
-        if (strstr(text, slips[i][0]))
-            return slips[i][1];
-    return strstr(text, "-----BEGIN") && !strstr(text, "-----END") ? "is cut short; its END line is missing"
-                                                                   : NULL;
-}
-
-static bool refuse_unreadable(const cgw_value *value, const pem_source *pem, const char *otherwise)
-{
-    const char *damage = damage_of(pem->text);
-    return cgw_value_refuse(value, "%s %s", pem->name, damage ? damage : otherwise);
+    return cgw_value_refuse(value,
+                            "%s %s (OpenSSL: %s); PEM has its BEGIN and END lines each alone, at the "
+                            "margin, and LF or CR LF line breaks",
+                            pem->name, fault, pem->reason);
 }
 
 /* One that is damaged would make the library that loads the file refuse all of them, or drop that one. */
-static bool has_damaged_cert(const char *pem)
+static bool has_damaged_cert(pem_source *pem)
 {
     size_t unread = 0;
-    for (const char *at = pem; (at = strstr(at, "-----BEGIN CERTIFICATE-----")); at++)
+    for (const char *at = pem->text; (at = strstr(at, "-----BEGIN CERTIFICATE-----")); at++)
         unread++;
-    BIO *in = BIO_new_mem_buf(pem, -1);
+    BIO *in = BIO_new_mem_buf(pem->text, -1);
     for (X509 *cert; unread && (cert = PEM_read_bio_X509(in, NULL, NULL, no_passphrase)); unread--)
         X509_free(cert);
-    BIO_free(in);
-    ERR_clear_error();
+    pem->reason = end_parsing(in);
     return unread > 0;
 }
 
-static bool check_cert(const cgw_value *value, const pem_source *pem)
+static bool check_cert(const cgw_value *value, pem_source *pem)
 {
-    if (has_damaged_cert(pem->text))
-        return refuse_unreadable(value, pem, "holds a certificate that is damaged; copy it again");
-    X509 *cert = parse_cert(pem->text);
+    if (has_damaged_cert(pem))
+        return refuse_unreadable(value, pem, "holds a certificate that is damaged");
+    X509 *cert = parse_cert(pem);
     if (!cert)
-        return refuse_unreadable(value, pem,
-                                 strstr(pem->text, "PRIVATE KEY")
-                                     ? "holds no certificate in PEM form, but a private key"
-                                     : "holds no certificate in PEM form (BEGIN CERTIFICATE)");
+        return refuse_unreadable(value, pem, "holds no certificate");
     bool stands_alone = !strstr(strstr(pem->text, "-----END"), "-----BEGIN CERT");
     if (stands_alone && X509_cmp_current_time(X509_get0_notAfter(cert)) < 0)
         cgw_reader_warn(value->reader, value->node, "the certificate in %s has expired; renew it", pem->name);
@@ -121,15 +109,15 @@ static bool check_cert(const cgw_value *value, const pem_source *pem)
     return true;
 }
 
-static bool check_private_key(const cgw_value *value, const pem_source *pem)
+static bool check_private_key(const cgw_value *value, pem_source *pem)
 {
-    EVP_PKEY *key = parse_private_key(pem->text);
+    EVP_PKEY *key = parse_private_key(pem);
     bool found = key != NULL;
     EVP_PKEY_free(key);
     if (!found && strstr(pem->text, "ENCRYPTED"))
         return cgw_value_refuse(value, "%s has a passphrase; remove it with `openssl pkey -in OLD -out NEW`",
                                 pem->name);
-    return found || refuse_unreadable(value, pem, "holds no private key in PEM form (BEGIN PRIVATE KEY)");
+    return found || refuse_unreadable(value, pem, "holds no private key");
 }
 
 static bool keep(const cgw_value *value, const char *text)
@@ -191,9 +179,9 @@ static bool read_public_key(const cgw_value *value)
     if (strstr(pem.text, "PRIVATE KEY"))
         return cgw_value_refuse(
             value, "%s holds a private key; give its public half, from `openssl pkey -pubout`", pem.name);
-    EVP_PKEY *key = parse_public_key(pem.text);
+    EVP_PKEY *key = parse_public_key(&pem);
     if (!key)
-        return refuse_unreadable(value, &pem, "holds no public key in PEM form (BEGIN PUBLIC KEY)");
+        return refuse_unreadable(value, &pem, "holds no public key");
     bool ok = can_verify_tokens(key)
                   ? keep_public_key(value, key)
                   : cgw_value_refuse(
@@ -204,8 +192,8 @@ static bool read_public_key(const cgw_value *value)
 
 bool cgw_pem_check_pair(const cgw_value *key, const char *cert_text, const char *key_text)
 {
-    X509 *cert = parse_cert(cert_text);
-    EVP_PKEY *private_key = parse_private_key(key_text);
+    X509 *cert = parse_cert(&(pem_source){.text = cert_text});
+    EVP_PKEY *private_key = parse_private_key(&(pem_source){.text = key_text});
     bool is_pair = cert && private_key && X509_check_private_key(cert, private_key) == 1;
     EVP_PKEY_free(private_key);
     X509_free(cert);

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "base/buf.h"
-#include "config/file.h"
 #include "config/types.h"
 
 static bool keep(const cgw_value *value, const char *text)
@@ -25,23 +24,6 @@ static bool read_name(const cgw_value *value)
     return keep(value, text);
 }
 
-/* A secret may hold any of these, but as a slip it would show only as a login or a token that fails. */
-static const char *doubt_about(const char *secret)
-{
-    char last = secret[strlen(secret) - 1];
-    if (isspace((unsigned char)secret[0]) || isspace((unsigned char)last))
-        return "starts or ends with white space";
-    if (strpbrk(secret, "\r\n"))
-        return "has several lines";
-    if (strstr(secret, "\u00A0") || strstr(secret, "\u200B"))
-        return "holds a no-break or zero-width space";
-    if (secret[0] == '$' && secret[1] && !secret[1 + strspn(secret + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")])
-        return "looks like a variable, which needs braces as in ${NAME}";
-    if (strchr(secret, '/') && cgw_file_kind_of(secret) == CGW_FILE_OTHER)
-        return "is the path of a file, which needs the key that ends in _file";
-    return secret[0] == last && strchr("\"'", last) ? "has quotes around it" : NULL;
-}
-
 static bool read_secret(const cgw_value *value)
 {
     char *path = value->names_file ? cgw_value_path(value) : NULL;
@@ -56,10 +38,13 @@ static bool read_secret(const cgw_value *value)
     if (!*secret)
         return cgw_value_refuse(value, "%s is empty; fill it in, or leave the key out",
                                 path ? path : "the value");
-    const char *doubt = doubt_about(secret);
-    if (doubt)
-        cgw_reader_warn(value->reader, value->node, "the %s %s; it is used exactly as it stands",
-                        value->key->name, doubt);
+    /* A secret may hold these, but if they are a mistake it would show only as a login or token that fails.
+     */
+    if (isspace((unsigned char)secret[0]) || isspace((unsigned char)secret[strlen(secret) - 1]) ||
+        strpbrk(secret, "\r\n"))
+        cgw_reader_warn(value->reader, value->node,
+                        "the %s has several lines, or white space around it; it is used exactly as it stands",
+                        value->key->name);
     return keep(value, secret);
 }
 

@@ -36,15 +36,6 @@ static const cgw_key *find_home(const cgw_section *section, const char *name)
     return NULL;
 }
 
-/* The key of this section that holds what other programs call a host or a port. */
-static const cgw_key *find_address(const cgw_section *section, const char *name)
-{
-    if (strcasecmp(name, "host") != 0 && strcasecmp(name, "port") != 0)
-        return NULL;
-    const cgw_key *listen = find_key(section, "listen");
-    return listen ? listen : find_key(section, "url");
-}
-
 static bool refuse_unknown(const cgw_section *section, cgw_reader *reader, const cgw_node *key)
 {
     const char *name = key->text;
@@ -53,10 +44,6 @@ static bool refuse_unknown(const cgw_section *section, cgw_reader *reader, const
     int len = (int)strcspn(name, ":="); /* what follows may be a password */
     if (name[len])
         return CGW_REFUSE(reader, key, "write a colon and a space after the key \"%.*s\"", len, name);
-    const cgw_key *address = find_address(section, name);
-    if (address)
-        return CGW_REFUSE(reader, key, "unknown key \"%s\"; the host and the port go in \"%s\"", name,
-                          address->name);
     cgw_nearest nearest = {.typed = name};
     for (const cgw_key *known = section->keys; known->name; known++)
         cgw_nearest_offer(&nearest, known->name);

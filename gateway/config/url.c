@@ -67,30 +67,13 @@ static bool split(const cgw_value *value, const char *text, const char *cure, ur
 
 static bool check_broker_scheme(const cgw_value *value, const char *text)
 {
-    static const struct {
-        const char *start, *fault;
-    } schemes[] = {
-        {"amqp://", NULL},
-        {"amqps://", NULL},
-        {"amqp+ssl://", NULL},
-        {"tcp://", "tcp:// is OpenWire"},
-        {"nio://", "nio:// is OpenWire"},
-        {"ssl://", "ssl:// is OpenWire"},
-        {"stomp", "this is a STOMP URL"},
-        {"mqtt", "this is an MQTT URL"},
-        {"http", "this is a web address"},
-        {"ws", "this is a WebSocket URL"},
-        {"failover:", "to fail over, give a list of URLs instead of failover:(...)"},
-        {"", "the URL does not start with a scheme that is known"},
-    };
-    size_t i = 0;
-    while (strncasecmp(text, schemes[i].start, strlen(schemes[i].start)) != 0)
-        i++;
-    return !schemes[i].fault ||
-           cgw_value_refuse(value,
-                            "%s; the gateway speaks AMQP 1.0, so name the broker's AMQP connector: "
-                            "amqp://HOST:5672, or amqps://HOST:5671 for TLS",
-                            schemes[i].fault);
+    static const char *const schemes[] = {"amqp://", "amqps://", "amqp+ssl://"};
+    for (size_t i = 0; i < CGW_COUNT(schemes); i++)
+        if (strncasecmp(text, schemes[i], strlen(schemes[i])) == 0)
+            return true;
+    return cgw_value_refuse(
+        value, "write amqp://HOST:5672, or amqps://HOST:5671 for TLS, or a list of URLs to fail over. "
+               "tcp:// is OpenWire; the gateway speaks AMQP 1.0, so name the broker's AMQP connector");
 }
 
 static bool read_broker_url(const cgw_value *value)
