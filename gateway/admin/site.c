@@ -7,7 +7,6 @@
 #include "config/explain.h"
 
 #define TEXT "text/plain; charset=utf-8"
-#define JSON "application/json"
 #define SCRIPT "text/javascript; charset=utf-8"
 
 extern const char cgw_console_page[], cgw_console_style[], cgw_console_script[], cgw_console_charts[],
@@ -24,6 +23,17 @@ cgw_site_reply cgw_site_say(unsigned status, const char *line)
 {
     cgw_site_reply reply = send_text(status, TEXT, line);
     cgw_buf_putc(&reply.body, '\n');
+    return reply;
+}
+
+/* Takes `json`, which is NULL if jansson could not build it. */
+static cgw_site_reply send_json(json_t *json)
+{
+    char *text = json_dumps(json, JSON_COMPACT);
+    cgw_site_reply reply =
+        text ? send_text(200, "application/json", text) : cgw_site_say(500, "out of memory");
+    free(text);
+    json_decref(json);
     return reply;
 }
 
@@ -51,9 +61,7 @@ static cgw_site_reply get_metrics(const cgw_site *site, const char *argument)
 static cgw_site_reply get_status(const cgw_site *site, const char *argument)
 {
     (void)argument;
-    cgw_site_reply reply = {.status = 200, .type = JSON};
-    cgw_status_write(&reply.body, site->config, cgw_process_usage(site->process));
-    return reply;
+    return send_json(cgw_status_describe(site->config, cgw_process_usage(site->process)));
 }
 
 static cgw_site_reply get_explanation(const cgw_site *site, const char *channel)
@@ -79,11 +87,8 @@ static cgw_site_reply end_session(const cgw_site *site, const char *handle)
 
 cgw_site_reply cgw_site_conclude(cgw_letter_kind question, const cgw_survey *survey)
 {
-    if (question == CGW_LETTER_INSPECT) {
-        cgw_site_reply reply = {.status = 200, .type = JSON};
-        cgw_survey_write(survey, &reply.body);
-        return reply;
-    }
+    if (question == CGW_LETTER_INSPECT)
+        return send_json(cgw_survey_describe(survey));
     if (survey->matched)
         return cgw_site_say(200, "the session was ended");
     return survey->silent ? cgw_site_say(504, "a worker has not answered yet; search again to see the result")

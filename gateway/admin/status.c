@@ -1,151 +1,111 @@
 #include "admin/status.h"
 
-#include <inttypes.h>
-
 #include "admin/figures.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
 
-/* Starts a member, or an element if `name` is NULL. */
-static void put_key(cgw_buf *out, const char *name)
+/* A broker's error may hold any bytes, and json_string refuses bad UTF-8. */
+static json_t *string_of_bytes(const char *bytes)
 {
-    if (!strchr("{[", out->at[out->len - 1]))
-        cgw_buf_putc(out, ',');
-    if (name)
-        cgw_buf_printf(out, "\"%s\":", name);
-}
-
-static void put_raw(cgw_buf *out, const char *name, const char *json)
-{
-    put_key(out, name);
-    cgw_buf_puts(out, json);
-}
-
-static void put_number(cgw_buf *out, const char *name, int64_t value)
-{
-    put_key(out, name);
-    cgw_buf_printf(out, "%" PRId64, value);
-}
-
-static void put_string(cgw_buf *out, const char *name, const char *value)
-{
-    put_key(out, name);
-    if (value)
-        cgw_json_quote(out, cgw_text_of(value));
-    else
-        cgw_buf_puts(out, "null");
+    cgw_buf quoted = {0};
+    cgw_json_quote(&quoted, cgw_text_of(bytes));
+    json_t *string = json_loadb(quoted.at, quoted.len, JSON_DECODE_ANY, NULL);
+    cgw_buf_free(&quoted);
+    return string;
 }
 
 /* An object of the counts that are not zero. */
-static void put_counts(cgw_buf *out, const char *name, const char *const *labels, const cgw_counter *counts,
-                       size_t count)
+static json_t *describe_counts(const char *const *labels, const cgw_counter *counts, size_t count)
 {
-    put_raw(out, name, "{");
+    json_t *object = json_object();
     for (size_t i = 0; i < count; i++)
         if (counts[i])
-            put_number(out, labels[i], counts[i]);
-    cgw_buf_putc(out, '}');
+            json_object_set_new(object, labels[i], json_integer(counts[i]));
+    return object;
 }
 
-static void put_health(cgw_buf *out, bool up, const cgw_health *health)
+/* Adds the members that brokers and routes share to `object`, and returns it. */
+static json_t *with_health(json_t *object, bool up, const cgw_health *health)
 {
     cgw_error error;
     int64_t when_ms = cgw_health_error(health, &error);
-    put_raw(out, "up", up ? "true" : "false");
-    put_string(out, "error", when_ms ? error.text : NULL);
-    put_number(out, "error_ms", when_ms);
+    json_object_set_new(object, "up", json_boolean(up));
+    json_object_set_new(object, "error", when_ms ? string_of_bytes(error.text) : json_null());
+    json_object_set_new(object, "error_ms", json_integer(when_ms));
+    return object;
 }
 
-static void put_broker(cgw_buf *out, const cgw_broker *broker)
+static json_t *describe_broker(const cgw_broker *broker)
 {
     const cgw_broker_stats *stats = cgw_stats_broker(broker->name);
-    put_raw(out, NULL, "{");
-    put_string(out, "name", broker->name);
-    put_raw(out, "urls", "[");
-    for (size_t i = 0; i < broker->url_count; i++) {
-        const cgw_broker_url *url = &broker->urls[i];
-        char *text = cgw_format(strchr(url->endpoint.host, ':') ? "%s://[%s]:%u" : "%s://%s:%u",
-                                url->tls ? "amqps" : "amqp", url->endpoint.host, url->endpoint.port);
-        put_string(out, NULL, text);
+    json_t *urls = json_array();
+    for (const cgw_broker_url *url = broker->urls; url < broker->urls + broker->url_count; url++) {
+        char *text = cgw_endpoint_url(url->tls ? "amqps" : "amqp", url->endpoint, "");
+        json_array_append_new(urls, json_string(text));
         free(text);
     }
-    cgw_buf_putc(out, ']');
-    put_health(out, stats->health.up, &stats->health);
-    put_number(out, "links", stats->links);
-    put_number(out, "connects", stats->connects);
-    cgw_buf_putc(out, '}');
+    json_t *object = json_pack("{ss so sI sI}", "name", broker->name, "urls", urls, "links",
+                               (json_int_t)stats->links, "connects", (json_int_t)stats->connects);
+    return with_health(object, stats->health.up, &stats->health);
 }
 
-static void put_route(cgw_buf *out, const cgw_route *route)
+/* clang-format off */
+
+static json_t *describe_route(const cgw_route *route)
 {
     static const char *const kinds[] = {
         [CGW_ROUTE_LOCAL] = "local", [CGW_ROUTE_TOPIC] = "topic", [CGW_ROUTE_QUEUE] = "queue"};
     const cgw_route_stats *stats = cgw_stats_route(route->channel);
-    put_raw(out, NULL, "{");
-    put_string(out, "channel", route->channel);
-    put_string(out, "kind", kinds[route->kind]);
-    put_string(out, "address", route->address);
-    put_string(out, "broker", route->broker ? route->broker->name : NULL);
-    put_health(out, cgw_figures_route_is_up(route), &stats->health);
-    put_number(out, "received", stats->received);
-    put_number(out, "deliveries", stats->deliveries);
-    put_number(out, "publishes", stats->publishes);
-    put_number(out, "publish_failures", stats->publish_failures);
-    put_counts(out, "dropped", cgw_drop_labels, stats->dropped, CGW_DROP_COUNT);
-    cgw_buf_putc(out, '}');
+    json_t *object = json_pack("{ss ss ss? ss? sI sI sI sI so}",
+        "channel", route->channel,
+        "kind", kinds[route->kind],
+        "address", route->address,
+        "broker", route->broker ? route->broker->name : NULL,
+        "received", (json_int_t)stats->received,
+        "deliveries", (json_int_t)stats->deliveries,
+        "publishes", (json_int_t)stats->publishes,
+        "publish_failures", (json_int_t)stats->publish_failures,
+        "dropped", describe_counts(cgw_drop_labels, stats->dropped, CGW_DROP_COUNT));
+    return with_health(object, cgw_figures_route_is_up(route), &stats->health);
 }
 
-static void put_clients(cgw_buf *out)
+json_t *cgw_status_describe(const cgw_config *config, cgw_usage usage)
 {
     cgw_worker_stats sum = {0};
     cgw_figures_add_workers(&sum);
-    put_counts(out, "sessions", cgw_transport_labels, sum.sessions, CGW_TRANSPORT_COUNT);
-    put_number(out, "wrong_gateway", sum.wrong_gateway);
-    put_raw(out, "latency_bounds_us", "[");
-    for (size_t i = 0; i < CGW_LATENCY_BOUNDS; i++)
-        put_number(out, NULL, cgw_latency_bounds_us[i]);
-    cgw_buf_putc(out, ']');
-    put_raw(out, "latency_counts", "[");
-    for (size_t i = 0; i <= CGW_LATENCY_BOUNDS; i++)
-        put_number(out, NULL, sum.latency[i]);
-    cgw_buf_putc(out, ']');
-}
-
-static void put_reasons(cgw_buf *out)
-{
-#define PUT_REASON(id, label, help) put_string(out, label, help);
-    put_raw(out, "drop_reasons", "{");
-    CGW_DROP_REASONS(PUT_REASON)
-    cgw_buf_putc(out, '}');
-    put_raw(out, "end_reasons", "{");
-    CGW_END_REASONS(PUT_REASON)
-    cgw_buf_putc(out, '}');
-#undef PUT_REASON
-}
-
-void cgw_status_write(cgw_buf *out, const cgw_config *config, cgw_usage usage)
-{
     const char *unready = cgw_figures_unready();
-    cgw_buf_putc(out, '{');
-    put_string(out, "version", COMETGW_VERSION);
-    put_string(out, "instance", config->instance);
-    put_string(out, "state", unready ? unready : "ready");
-    put_number(out, "now_ms", cgw_clock_wall_ms());
-    put_number(out, "started_ms", usage.started_ms);
-    put_number(out, "workers", config->workers);
-    put_number(out, "cpu_us", usage.cpu_us);
-    put_number(out, "resident_bytes", usage.resident_bytes);
-    put_number(out, "queued_bytes", cgw_stats.queued_bytes);
-    put_number(out, "reload_failures", cgw_stats.reload_failures);
-    put_clients(out);
-    put_reasons(out);
-    put_raw(out, "brokers", "[");
+    json_t *bounds = json_array(), *counts = json_array(), *brokers = json_array(), *routes = json_array();
+    for (size_t i = 0; i < CGW_LATENCY_BOUNDS; i++)
+        json_array_append_new(bounds, json_integer(cgw_latency_bounds_us[i]));
+    for (size_t i = 0; i < CGW_COUNT(sum.latency); i++)
+        json_array_append_new(counts, json_integer(sum.latency[i]));
     for (size_t i = 0; i < config->broker_count; i++)
-        put_broker(out, &config->brokers[i]);
-    cgw_buf_putc(out, ']');
-    put_raw(out, "routes", "[");
+        json_array_append_new(brokers, describe_broker(&config->brokers[i]));
     for (size_t i = 0; i < config->route_count; i++)
-        put_route(out, &config->routes[i]);
-    cgw_buf_puts(out, "]}");
+        json_array_append_new(routes, describe_route(&config->routes[i]));
+
+#define AS_FORMAT(id, label, help) "ss"
+#define AS_MEMBER(id, label, help) , label, help
+    return json_pack("{ss ss? ss sI sI sI sI sI sI sI so sI so so so so so so}",
+        "version", COMETGW_VERSION,
+        "instance", config->instance,
+        "state", unready ? unready : "ready",
+        "now_ms", (json_int_t)cgw_clock_wall_ms(),
+        "started_ms", (json_int_t)usage.started_ms,
+        "workers", (json_int_t)config->workers,
+        "cpu_us", (json_int_t)usage.cpu_us,
+        "resident_bytes", (json_int_t)usage.resident_bytes,
+        "queued_bytes", (json_int_t)cgw_stats.queued_bytes,
+        "reload_failures", (json_int_t)cgw_stats.reload_failures,
+        "sessions", describe_counts(cgw_transport_labels, sum.sessions, CGW_TRANSPORT_COUNT),
+        "wrong_gateway", (json_int_t)sum.wrong_gateway,
+        "latency_bounds_us", bounds,
+        "latency_counts", counts,
+        "drop_reasons", json_pack("{" CGW_DROP_REASONS(AS_FORMAT) "}" CGW_DROP_REASONS(AS_MEMBER)),
+        "end_reasons", json_pack("{" CGW_END_REASONS(AS_FORMAT) "}" CGW_END_REASONS(AS_MEMBER)),
+        "brokers", brokers,
+        "routes", routes);
 }
+
+/* clang-format on */

@@ -1,8 +1,10 @@
-/* status.h: the gateway's state as one JSON object, which the console asks for every second. */
+/* status.h: the body of GET /api/status, which the console asks for every second. Admin thread only. */
 #pragma once
 
+#include <jansson.h>
+
 #include "admin/process.h"
-#include "base/buf.h"
 #include "config/config.h"
 
-void cgw_status_write(cgw_buf *out, const cgw_config *config, cgw_usage usage);
+/* The caller owns the result. */
+json_t *cgw_status_describe(const cgw_config *config, cgw_usage usage);

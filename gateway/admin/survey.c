@@ -1,9 +1,6 @@
 #include "admin/survey.h"
 
-#include <inttypes.h>
-
 #include "base/alloc.h"
-#include "base/json.h"
 
 void cgw_survey_start(cgw_survey *survey, cgw_post *post, cgw_letter_kind kind, uint64_t ticket,
                       const char *query)
@@ -17,43 +14,32 @@ void cgw_survey_start(cgw_survey *survey, cgw_post *post, cgw_letter_kind kind, 
     }
 }
 
-static void add_elements(cgw_buf *list, cgw_text array)
-{
-    if (!cgw_json_is_array(array))
-        return;
-    cgw_json_walk walk = {array};
-    for (cgw_text element; cgw_json_next_element(&walk, &element);) {
-        if (list->len)
-            cgw_buf_putc(list, ',');
-        cgw_buf_add(list, element);
-    }
-}
-
 void cgw_survey_add(cgw_survey *survey, const char *report)
 {
-    cgw_text json = cgw_json_validate(cgw_text_of(report));
-    int64_t matched = cgw_text_is(json, "true");
-    if (cgw_json_is_object(json)) {
-        cgw_json_integer(cgw_json_member(json, "matched"), &matched);
-        add_elements(&survey->sessions, cgw_json_member(json, "sessions"));
-        add_elements(&survey->ended, cgw_json_member(json, "ended"));
-    }
-    survey->matched += matched;
+    json_t *json = json_loads(report, JSON_DECODE_ANY, NULL);
+    survey->matched += json_is_true(json) ? 1 : json_integer_value(json_object_get(json, "matched"));
     survey->silent--;
+    if (!survey->reports)
+        survey->reports = json_array();
+    json_array_append_new(survey->reports, json);
 }
 
-void cgw_survey_write(const cgw_survey *survey, cgw_buf *out)
+static json_t *join(const cgw_survey *survey, const char *list)
 {
-    cgw_buf_printf(out, "{\"matched\":%" PRId64 ",\"silent_workers\":%u,\"sessions\":[", survey->matched,
-                   survey->silent);
-    cgw_buf_add(out, cgw_buf_text(&survey->sessions));
-    cgw_buf_puts(out, "],\"ended\":[");
-    cgw_buf_add(out, cgw_buf_text(&survey->ended));
-    cgw_buf_puts(out, "]}");
+    json_t *joined = json_array();
+    for (size_t i = 0; i < json_array_size(survey->reports); i++)
+        json_array_extend(joined, json_object_get(json_array_get(survey->reports, i), list));
+    return joined;
+}
+
+json_t *cgw_survey_describe(const cgw_survey *survey)
+{
+    return json_pack("{sI si so so}", "matched", (json_int_t)survey->matched, "silent_workers",
+                     (int)survey->silent, "sessions", join(survey, "sessions"), "ended",
+                     join(survey, "ended"));
 }
 
 void cgw_survey_free(cgw_survey *survey)
 {
-    cgw_buf_free(&survey->sessions);
-    cgw_buf_free(&survey->ended);
+    json_decref(survey->reports);
 }

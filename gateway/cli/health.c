@@ -8,15 +8,13 @@
 
 enum { TIMEOUT_MS = 3000 };
 
-static char *health_url(const cgw_endpoint *admin)
+static char *health_url(cgw_endpoint admin)
 {
-    const char *host = admin->host;
-    if (strcmp(host, "0.0.0.0") == 0)
-        host = "127.0.0.1";
-    else if (strcmp(host, "::") == 0)
-        host = "::1";
-    return cgw_format(strchr(host, ':') ? "http://[%s]:%u/healthz" : "http://%s:%u/healthz", host,
-                      admin->port);
+    if (strcmp(admin.host, "0.0.0.0") == 0)
+        admin.host = "127.0.0.1";
+    else if (strcmp(admin.host, "::") == 0)
+        admin.host = "::1";
+    return cgw_endpoint_url("http", admin, "/healthz");
 }
 
 static bool ask(const char *url, cgw_error *err)
@@ -45,7 +43,7 @@ int cgw_command_health(cgw_config *config)
               stderr);
         return CGW_EXIT_USAGE;
     }
-    char *url = health_url(&config->admin.listen);
+    char *url = health_url(config->admin.listen);
     cgw_error err;
     bool alive = ask(url, &err);
     if (alive)

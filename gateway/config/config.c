@@ -25,6 +25,12 @@ void cgw_config_release(cgw_config *config)
     free(config);
 }
 
+char *cgw_endpoint_url(const char *scheme, cgw_endpoint endpoint, const char *path)
+{
+    return cgw_format(strchr(endpoint.host, ':') ? "%s://[%s]:%u%s" : "%s://%s:%u%s", scheme, endpoint.host,
+                      endpoint.port, path);
+}
+
 const cgw_route *cgw_config_route_of(const cgw_config *config, const char *channel)
 {
     size_t index = cgw_route_table_find(config->table, channel);

@@ -201,6 +201,8 @@ cgw_config *cgw_config_hold(cgw_config *config);
 /* Accepts NULL. */
 void cgw_config_release(cgw_config *config);
 
+/* "SCHEME://HOST:PORT" and then `path`, with brackets around an IPv6 address. The caller frees it. */
+char *cgw_endpoint_url(const char *scheme, cgw_endpoint endpoint, const char *path);
 /* The first route whose template takes `channel`, or NULL. Its cost does not grow with the routes. */
 const cgw_route *cgw_config_route_of(const cgw_config *config, const char *channel);
 /* The first key that differs and cannot change without a restart, or NULL. */

@@ -78,10 +78,9 @@ static void write_broker(cgw_buf *out, const cgw_broker *broker)
     start_line(out, "broker");
     cgw_buf_puts(out, broker->name);
     for (size_t i = 0; i < broker->url_count; i++) {
-        const cgw_endpoint *at = &broker->urls[i].endpoint;
-        bool is_v6 = strchr(at->host, ':');
-        cgw_buf_printf(out, "%s %s://%s%s%s:%u", i ? " or" : " at", broker->urls[i].tls ? "amqps" : "amqp",
-                       is_v6 ? "[" : "", at->host, is_v6 ? "]" : "", at->port);
+        char *url = cgw_endpoint_url(broker->urls[i].tls ? "amqps" : "amqp", broker->urls[i].endpoint, "");
+        cgw_buf_printf(out, " %s %s", i ? "or" : "at", url);
+        free(url);
     }
     cgw_buf_putc(out, '\n');
 }
