@@ -2,14 +2,6 @@
 
 #include "access/claim.h"
 
-static bool names_a_variable(const cgw_rule *rule)
-{
-    for (size_t i = 0; i < rule->claim_count; i++)
-        if (rule->claims[i].is_variable)
-            return true;
-    return false;
-}
-
 static bool passes(const cgw_claim_test *test, const cgw_route *route, const char *channel,
                    const cgw_identity *identity)
 {
@@ -23,7 +15,7 @@ static bool passes(const cgw_claim_test *test, const cgw_route *route, const cha
 static cgw_verdict decide_claims(const cgw_rule *rule, const cgw_route *route, const char *name,
                                  const cgw_identity *identity)
 {
-    if (names_a_variable(rule) && cgw_channel_classify(name, strlen(name)) != CGW_NAME_CHANNEL)
+    if (rule->names_variable && cgw_channel_classify(name, strlen(name)) != CGW_NAME_CHANNEL)
         return CGW_DENY;
     if (!identity)
         return CGW_NEEDS_TOKEN;

@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
-#include "admin/figures.h"
+#include "admin/status.h"
 #include "base/alloc.h"
+#include "base/stats.h"
 
 /* A metric whose samples are being written. */
 typedef struct {
@@ -122,7 +123,7 @@ static void write_routes(cgw_buf *out, const cgw_config *config)
 {
     family up = gauge(out, "cometgw_route_up", "Whether the route can carry messages.");
     for (size_t i = 0; i < config->route_count; i++)
-        sample(up, LABELS("route", config->routes[i].channel), cgw_figures_route_is_up(&config->routes[i]));
+        sample(up, LABELS("route", config->routes[i].channel), cgw_status_route_is_up(&config->routes[i]));
     write_route_counters(out, config);
     family dropped = counter(out, "cometgw_dropped_total", "Messages that were not delivered.");
     for (size_t i = 0; i < config->route_count; i++) {
@@ -149,7 +150,7 @@ static void write_brokers(cgw_buf *out, const cgw_config *config)
 
 static void write_gateway(cgw_buf *out, const cgw_config *config)
 {
-    single(gauge(out, "cometgw_ready", "Whether /readyz answers 200."), !cgw_figures_unready());
+    single(gauge(out, "cometgw_ready", "Whether /readyz answers 200."), !cgw_stats_unready());
     single(gauge(out, "cometgw_draining", "Whether the gateway is stopping."), cgw_stats.draining);
     single(gauge(out, "cometgw_sessions_limit", "limits.sessions; 0 if lifted."), config->limits.sessions);
     single(gauge(out, "cometgw_queued_bytes", "Bytes that wait in session queues."), cgw_stats.queued_bytes);
@@ -172,7 +173,7 @@ static void write_process(cgw_buf *out, cgw_process *process)
 void cgw_metrics_write(cgw_buf *out, const cgw_config *config, cgw_process *process)
 {
     cgw_worker_stats sum = {0};
-    cgw_figures_add_workers(&sum);
+    cgw_stats_add_workers(&sum);
     write_gateway(out, config);
     write_sessions(out, &sum);
     write_latency(out, &sum);

@@ -1,9 +1,9 @@
 #include "admin/site.h"
 
-#include "admin/figures.h"
 #include "admin/metrics.h"
 #include "admin/status.h"
 #include "base/alloc.h"
+#include "base/stats.h"
 #include "config/explain.h"
 
 #define TEXT "text/plain; charset=utf-8"
@@ -46,7 +46,7 @@ static cgw_site_reply get_health(const cgw_site *site, const char *argument)
 static cgw_site_reply get_readiness(const cgw_site *site, const char *argument)
 {
     (void)site, (void)argument;
-    const char *unready = cgw_figures_unready();
+    const char *unready = cgw_stats_unready();
     return unready ? cgw_site_say(503, unready) : cgw_site_say(200, "ready");
 }
 

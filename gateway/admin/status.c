@@ -1,9 +1,14 @@
 #include "admin/status.h"
 
-#include "admin/figures.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/stats.h"
+
+bool cgw_status_route_is_up(const cgw_route *route)
+{
+    return !route->broker || cgw_stats_route(route->channel)->health.up;
+}
 
 /* A broker's error may hold any bytes, and json_string refuses bad UTF-8. */
 static json_t *string_of_bytes(const char *bytes)
@@ -67,14 +72,14 @@ static json_t *describe_route(const cgw_route *route)
         "publishes", (json_int_t)stats->publishes,
         "publish_failures", (json_int_t)stats->publish_failures,
         "dropped", describe_counts(cgw_drop_labels, stats->dropped, CGW_DROP_COUNT));
-    return with_health(object, cgw_figures_route_is_up(route), &stats->health);
+    return with_health(object, cgw_status_route_is_up(route), &stats->health);
 }
 
 json_t *cgw_status_describe(const cgw_config *config, cgw_usage usage)
 {
     cgw_worker_stats sum = {0};
-    cgw_figures_add_workers(&sum);
-    const char *unready = cgw_figures_unready();
+    cgw_stats_add_workers(&sum);
+    const char *unready = cgw_stats_unready();
     json_t *bounds = json_array(), *counts = json_array(), *brokers = json_array(), *routes = json_array();
     for (size_t i = 0; i < CGW_LATENCY_BOUNDS; i++)
         json_array_append_new(bounds, json_integer(cgw_latency_bounds_us[i]));

@@ -6,5 +6,7 @@
 #include "admin/process.h"
 #include "config/config.h"
 
+/* A local route is always up, as it has no link to lose. */
+bool cgw_status_route_is_up(const cgw_route *route);
 /* The caller owns the result. */
 json_t *cgw_status_describe(const cgw_config *config, cgw_usage usage);

@@ -60,3 +60,19 @@ cgw_broker_stats *cgw_stats_broker(const char *name)
 {
     return intern(&brokers, name, sizeof(cgw_broker_stats));
 }
+
+void cgw_stats_add_workers(cgw_worker_stats *sum)
+{
+    for (const cgw_worker_stats *worker = cgw_stats.workers; worker < cgw_stats.workers + CGW_WORKERS_MAX;
+         worker++)
+        for (size_t at = 0; at < sizeof *sum; at += sizeof(cgw_counter))
+            cgw_count((void *)((char *)sum + at),
+                      *(const cgw_counter *)(const void *)((const char *)worker + at));
+}
+
+const char *cgw_stats_unready(void)
+{
+    if (cgw_stats.draining)
+        return "draining";
+    return cgw_stats.attached ? NULL : "starting";
+}

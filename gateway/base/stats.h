@@ -96,7 +96,7 @@ cgw_broker_stats *cgw_stats_broker(const char *name);
 enum { CGW_LATENCY_BOUNDS = 12, CGW_WORKERS_MAX = 62 };
 extern const int64_t cgw_latency_bounds_us[CGW_LATENCY_BOUNDS];
 
-/* Each is written by one worker only; add them up to read. */
+/* One worker writes each of these. It holds nothing but counters, which cgw_stats_add_workers sums. */
 typedef struct {
     _Alignas(64) cgw_counter sessions[CGW_TRANSPORT_COUNT];
     cgw_counter ended[CGW_END_COUNT];
@@ -119,3 +119,8 @@ typedef struct {
 } cgw_gateway_stats;
 
 extern cgw_gateway_stats cgw_stats;
+
+/* Adds every worker's counters to `sum`, which starts zeroed. */
+void cgw_stats_add_workers(cgw_worker_stats *sum);
+/* Why the gateway should get no new clients ("starting" or "draining"), or NULL. */
+const char *cgw_stats_unready(void);

@@ -31,7 +31,7 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-int cgw_command_check(cgw_config *config)
+static int run_check(cgw_config *config)
 {
     for (size_t i = 0; i < config->warnings.count; i++)
         fprintf(stderr, "warning: %s\n", config->warnings.at[i]);
@@ -42,15 +42,10 @@ int cgw_command_check(cgw_config *config)
     return print(&text, CGW_EXIT_OK);
 }
 
-int cgw_command_explain(cgw_config *config, const char *channel)
-{
-    cgw_buf text = {0};
-    return print(&text, cgw_explain(config, channel, &text) ? CGW_EXIT_OK : CGW_EXIT_FAILED);
-}
-
 static int run_explain(cgw_config *config, const cgw_options *options)
 {
-    return cgw_command_explain(config, options->words[1]);
+    cgw_buf text = {0};
+    return print(&text, cgw_explain(config, options->words[1], &text) ? CGW_EXIT_OK : CGW_EXIT_FAILED);
 }
 
 static int run_forget(cgw_config *config, const cgw_options *options)
@@ -80,7 +75,7 @@ typedef struct {
 } command;
 
 static const command commands[] = {
-    {"check", "", "validates the configuration without touching the network", .run = cgw_command_check},
+    {"check", "", "validates the configuration without touching the network", .run = run_check},
     {"explain", "CHANNEL", "prints the route, the broker address and who may do what",
      .run_with_options = run_explain},
     {"doctor", "", "tries each broker and route, and names each fault and its cure",

@@ -9,8 +9,6 @@ enum { CGW_EXIT_OK = 0, CGW_EXIT_FAILED = 1, CGW_EXIT_USAGE = 2 };
  * `serve`, which borrows the configuration. */
 int cgw_cli_run(int argc, char **argv, int (*serve)(cgw_config *config));
 
-int cgw_command_check(cgw_config *config);
-int cgw_command_explain(cgw_config *config, const char *channel);
 int cgw_command_doctor(cgw_config *config);
 /* `instance` may be NULL. */
 int cgw_command_forget(cgw_config *config, const char *channel, const char *instance);

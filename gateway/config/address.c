@@ -86,8 +86,7 @@ static bool read_mount(const cgw_value *value)
         !consists_of(path, "/-_.~"))
         return cgw_value_refuse(
             value, "\"%.80s\" is no path to serve at; write a slash and a name, as in /cometd", path);
-    *(char **)value->target = cgw_reader_keep(value->reader, path);
-    return true;
+    return cgw_value_keep(value, path);
 }
 
 const cgw_type cgw_type_endpoint = {"`HOST:PORT`", "{\"type\": [\"string\", \"integer\"]}",

@@ -1,4 +1,5 @@
 /* broker.c: checks a broker's keys against each other. */
+#include "base/alloc.h"
 #include "base/hash.h"
 #include "config/checks.h"
 
@@ -68,7 +69,7 @@ static void add_settings_to_id(cgw_broker *broker)
 {
     const char *texts[] = {broker->user, broker->password, broker->vhost,
                            broker->ca,   broker->cert,     broker->key};
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+    for (size_t i = 0; i < CGW_COUNT(texts); i++)
         broker->id = cgw_id_add(broker->id, texts[i]);
     for (size_t i = 0; i < broker->url_count; i++) {
         const cgw_broker_url *url = &broker->urls[i];

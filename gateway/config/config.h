@@ -64,6 +64,7 @@ typedef struct {
     cgw_rule_kind kind;
     cgw_claim_test *claims; /* all must hold */
     size_t claim_count;
+    bool names_variable; /* one of the tests does, so the rule depends on the channel */
 } cgw_rule;
 
 /* Any one rule allows. `nobody` is left out, so a count of 0 means nobody. */

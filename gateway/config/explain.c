@@ -189,14 +189,6 @@ static void write_route(cgw_buf *out, const cgw_route *route, const char *channe
     write_delivery(out, route);
 }
 
-static bool names_a_variable(const cgw_rule *rule)
-{
-    for (size_t i = 0; i < rule->claim_count; i++)
-        if (rule->claims[i].is_variable)
-            return true;
-    return false;
-}
-
 /* NULL if a pattern can cover the route. */
 static const char *why_not_covered(const cgw_route *route)
 {
@@ -205,7 +197,7 @@ static const char *why_not_covered(const cgw_route *route)
     if (!route->standing && (route->broker || cgw_mapping_uses_identity(route->mapping)))
         return "it takes exact channels only";
     for (size_t i = 0; i < route->subscribe.count; i++)
-        if (!names_a_variable(&route->subscribe.at[i]))
+        if (!route->subscribe.at[i].names_variable)
             return NULL;
     return "its rule depends on the channel";
 }

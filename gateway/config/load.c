@@ -91,11 +91,6 @@ cgw_config *cgw_config_compose_key(const char *file, cgw_overrides overrides, co
     return read_and_build((recipe){.file = file, .only_key = key}, err);
 }
 
-cgw_config *cgw_config_load(const char *file, cgw_error *err)
-{
-    return cgw_config_compose(file, (cgw_overrides){0}, err);
-}
-
 cgw_config *cgw_config_parse(const char *file, const char *text, size_t len, cgw_error *err)
 {
     return build((recipe){.file = file, .text = {text, len}}, err);

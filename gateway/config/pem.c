@@ -120,34 +120,29 @@ static bool check_private_key(const cgw_value *value, pem_source *pem)
     return found || refuse_unreadable(value, pem, "holds no private key");
 }
 
-static bool keep(const cgw_value *value, const char *text)
-{
-    *(char **)value->target = cgw_reader_keep(value->reader, text);
-    return true;
-}
-
 static bool read_cert(const cgw_value *value)
 {
     pem_source pem;
-    return load_text_or_file(value, &pem) && check_cert(value, &pem) && keep(value, pem.text);
+    return load_text_or_file(value, &pem) && check_cert(value, &pem) && cgw_value_keep(value, pem.text);
 }
 
 static bool read_private_key(const cgw_value *value)
 {
     pem_source pem;
-    return load_text_or_file(value, &pem) && check_private_key(value, &pem) && keep(value, pem.text);
+    return load_text_or_file(value, &pem) && check_private_key(value, &pem) &&
+           cgw_value_keep(value, pem.text);
 }
 
 static bool read_cert_path(const cgw_value *value)
 {
     pem_source pem = {0};
-    return load_file(value, &pem) && check_cert(value, &pem) && keep(value, pem.path);
+    return load_file(value, &pem) && check_cert(value, &pem) && cgw_value_keep(value, pem.path);
 }
 
 static bool read_private_key_path(const cgw_value *value)
 {
     pem_source pem = {0};
-    return load_file(value, &pem) && check_private_key(value, &pem) && keep(value, pem.path);
+    return load_file(value, &pem) && check_private_key(value, &pem) && cgw_value_keep(value, pem.path);
 }
 
 static bool can_verify_tokens(const EVP_PKEY *key)
@@ -166,7 +161,7 @@ static bool keep_public_key(const cgw_value *value, EVP_PKEY *key)
     char *text = NULL;
     bool written = out && PEM_write_bio_PUBKEY(out, key) && BIO_write(out, "", 1) == 1 &&
                    BIO_get_mem_data(out, &text) > 0;
-    keep(value, text);
+    cgw_value_keep(value, text);
     BIO_free(out);
     return written || cgw_value_refuse(value, "OpenSSL cannot write this key");
 }

@@ -57,6 +57,12 @@ void cgw_reader_add_source(cgw_reader *reader, char *path)
     append(reader, sources, path);
 }
 
+bool cgw_value_keep(const cgw_value *value, const char *text)
+{
+    *(char **)value->target = cgw_reader_keep(value->reader, text);
+    return text != NULL;
+}
+
 bool cgw_value_refuse(const cgw_value *value, const char *format, ...)
 {
     cgw_error cause;

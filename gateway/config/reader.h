@@ -80,6 +80,8 @@ char *cgw_reader_keep(cgw_reader *reader, const char *text);
 char *cgw_reader_path(cgw_reader *reader, const char *path, const char *beside);
 void cgw_reader_add_source(cgw_reader *reader, char *path);
 
+/* Stores a lasting copy of `text` in the target, which is a `char *`. False for NULL. */
+bool cgw_value_keep(const cgw_value *value, const char *text);
 /* Reports "KEY: cause" at the value, and returns false. */
 __attribute__((format(printf, 2, 3))) bool cgw_value_refuse(const cgw_value *value, const char *format, ...);
 

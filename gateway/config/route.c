@@ -1,4 +1,5 @@
 /* route.c: works out what a route is, and refuses keys that cannot mean anything on it. */
+#include "base/alloc.h"
 #include "base/hash.h"
 #include "config/checks.h"
 #include "config/nearest.h"
@@ -256,7 +257,7 @@ static uint64_t id_of(const cgw_route *route)
                           route->on_demand,
                           route->reply.enabled};
     uint64_t id = cgw_hash_stable(0, (cgw_text){(const char *)numbers, sizeof numbers});
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+    for (size_t i = 0; i < CGW_COUNT(texts); i++)
         id = cgw_id_add(id, texts[i]);
     return id;
 }

@@ -51,9 +51,11 @@ static bool read_claims(const cgw_value *value, cgw_rule *rule)
     rule->kind = CGW_RULE_CLAIMS;
     rule->claim_count = claims->count;
     rule->claims = cgw_pool_alloc(&value->reader->config->pool, claims->count * sizeof *rule->claims);
-    for (size_t i = 0; i < claims->count; i++)
+    for (size_t i = 0; i < claims->count; i++) {
         if (!read_claim(value, claims->entries[i], &rule->claims[i]))
             return false;
+        rule->names_variable |= rule->claims[i].is_variable;
+    }
     return true;
 }
 

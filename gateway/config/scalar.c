@@ -5,15 +5,9 @@
 #include "base/buf.h"
 #include "config/types.h"
 
-static bool keep(const cgw_value *value, const char *text)
-{
-    *(char **)value->target = cgw_reader_keep(value->reader, text);
-    return text != NULL;
-}
-
 static bool read_text(const cgw_value *value)
 {
-    return keep(value, cgw_value_text(value));
+    return cgw_value_keep(value, cgw_value_text(value));
 }
 
 static bool read_name(const cgw_value *value)
@@ -21,7 +15,7 @@ static bool read_name(const cgw_value *value)
     const char *text = cgw_value_text(value);
     if (text && !cgw_config_is_name(text))
         return cgw_value_refuse(value, "\"%.70s\" is no name; use " CGW_NAME_RULE, text);
-    return keep(value, text);
+    return cgw_value_keep(value, text);
 }
 
 static bool read_secret(const cgw_value *value)
@@ -45,7 +39,7 @@ static bool read_secret(const cgw_value *value)
         cgw_reader_warn(value->reader, value->node,
                         "the %s has several lines, or white space around it; it is used exactly as it stands",
                         value->key->name);
-    return keep(value, secret);
+    return cgw_value_keep(value, secret);
 }
 
 static bool read_folder(const cgw_value *value)

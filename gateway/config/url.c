@@ -115,23 +115,19 @@ static bool read_http_url(const cgw_value *value)
         return false;
     if (strcmp(url.scheme, "http") != 0 && strcmp(url.scheme, "https") != 0)
         return cgw_value_refuse(value, "%s", cure);
-    *(char **)value->target = cgw_reader_keep(value->reader, text);
-    return true;
+    return cgw_value_keep(value, text);
 }
 
 static bool read_origin(const cgw_value *value)
 {
     static const char cure[] =
         "an origin is a scheme, a host and maybe a port, as in https://app.example.com";
-    char **origin = value->target;
     url_parts url;
     const char *text = cgw_value_text(value);
     if (!text)
         return false;
-    if (strcmp(text, "*") == 0) {
-        *origin = cgw_reader_keep(value->reader, text);
-        return true;
-    }
+    if (strcmp(text, "*") == 0)
+        return cgw_value_keep(value, text);
     if (strpbrk(text, "*, "))
         return cgw_value_refuse(value, "list each origin by itself and in full, or give \"*\" alone for all");
     if (!split(value, text, cure, &url))
@@ -142,7 +138,7 @@ static bool read_origin(const cgw_value *value)
                          (url.port == 443 && strcmp(url.scheme, "https") == 0);
     char *spelling = is_usual_port ? cgw_format("%s://%s", url.scheme, url.host)
                                    : cgw_format("%s://%s:%u", url.scheme, url.host, url.port);
-    *origin = cgw_reader_keep(value->reader, spelling);
+    cgw_value_keep(value, spelling);
     free(spelling);
     return true;
 }

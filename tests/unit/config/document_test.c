@@ -194,11 +194,11 @@ TEST(a_file_and_a_value_have_a_largest_size)
     char *text = cgw_format("%-*s", CGW_FILE_MAX + 1, " workers: 1");
     cgw_error err;
     write_file("big.yaml", text + 1);
-    cgw_config *config = cgw_config_load("big.yaml", &err);
+    cgw_config *config = cgw_config_compose("big.yaml", (cgw_overrides){0}, &err);
     assert_non_null(config);
     cgw_config_release(config);
     write_file("big.yaml", text);
-    assert_null(cgw_config_load("big.yaml", &err));
+    assert_null(cgw_config_compose("big.yaml", (cgw_overrides){0}, &err));
     assert_has(err.text, "larger than 4 MB");
     free(text);
 
