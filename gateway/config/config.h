@@ -158,6 +158,7 @@ typedef struct cgw_config {
     size_t trusted_proxy_count;
     char *static_dir;
     int64_t workers; /* 1 to CGW_WORKERS_MAX */
+    bool http_fast_path;
     struct {
         cgw_endpoint listen;
         char *token;

@@ -1,9 +1,8 @@
 #include "http/batch.h"
 
-#include <microhttpd.h>
-
 #include "base/alloc.h"
 #include "base/json.h"
+#include "http/mhd.h"
 
 static cgw_text validated(cgw_batch *batch, cgw_text json)
 {
@@ -15,6 +14,7 @@ static cgw_text validated(cgw_batch *batch, cgw_text json)
     return CGW_NO_TEXT;
 }
 
+/* A message and its comma take at least two bytes, so a short batch need not be counted. */
 static bool check_count(cgw_batch *batch)
 {
     size_t count = 0;
@@ -64,7 +64,7 @@ static void add_form_value(cgw_batch *batch, cgw_text encoded)
     char *value = cgw_text_dup(encoded);
     for (char *plus = value; (plus = strchr(plus, '+'));)
         *plus = ' ';
-    cgw_batch_add(batch, (cgw_text){value, MHD_http_unescape(value)});
+    cgw_batch_add(batch, (cgw_text){value, cgw_mhd_unescape(value)});
     free(value);
 }
 

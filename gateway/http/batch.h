@@ -13,10 +13,10 @@ typedef struct {
     cgw_refusal refusal; /* an HTTP status */
 } cgw_batch;
 
-/* Each returns false with a refusal. JSON is an array or a single message. */
+/* Each function that returns false has set `refusal`. `json` is an array, or a single message. */
 bool cgw_batch_read_json(cgw_batch *batch, cgw_text json);
 bool cgw_batch_read_body(cgw_batch *batch, cgw_text body);
-/* For the values of a `message` parameter, which may repeat. */
+/* For a `message` parameter, which may repeat: add each value, and then finish. */
 void cgw_batch_add(cgw_batch *batch, cgw_text json);
 bool cgw_batch_finish(cgw_batch *batch);
 

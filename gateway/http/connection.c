@@ -3,18 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "http/event_stream.h"
 #include "http/linger.h"
-#include "http/placement.h"
 
 /* Longer than the 60 s of common proxies, so that they close first. */
-enum { carrier_ALIVE_MS = 75000, DISTANT_TIMEOUT_S = 86400 };
-
-bool cgw_connection_is_suspended(const cgw_connection *connection)
-{
-    cgw_connection_state state = connection->state;
-    return state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_PARKED || state == CGW_CONNECTION_UPGRADED;
-}
+enum { KEEP_ALIVE_MS = 75000 };
 
 static bool owes_response(cgw_connection_state state)
 {
@@ -27,7 +19,7 @@ static int64_t deadline_ms(const cgw_connection *connection)
     switch (connection->state) {
     case CGW_CONNECTION_IDLE:
     case CGW_CONNECTION_PARKED:
-        return worker->host.now.ms + carrier_ALIVE_MS;
+        return worker->host.now.ms + KEEP_ALIVE_MS;
     case CGW_CONNECTION_HELD: /* the hub answers a request in its own time */
         return connection->request.stream ? worker->host.now.ms + worker->config->session.heartbeat_ms
                                           : CGW_NEVER;
@@ -57,7 +49,10 @@ void cgw_connection_free_body(cgw_connection *connection)
 static void end_request(cgw_connection *connection)
 {
     cgw_connection_free_body(connection);
-    cgw_event_stream_free(connection);
+    if (connection->request.stream)
+        cgw_output_free(&connection->request.stream->unsent);
+    free(connection->request.stream);
+    free(connection->request.opening);
     cgw_buf_free(&connection->request.early);
     memset(&connection->request, 0, sizeof connection->request);
 }
@@ -81,13 +76,14 @@ void cgw_connection_close_new(cgw_connection *connection)
     cgw_connection_free(connection);
 }
 
-/* After a resume the library reads first, which costs a system call, and closes unanswered if the peer has
- * shut its sending side. But a connection with a time-out of its own is visited before any read, and so
- * starts on its response. */
-static void answer_before_reading(cgw_connection *connection, bool is_wanted)
+/* Each run of a daemon first visits the connections that have a time-out of their own, so we set one that
+ * never fires. A resumed poll then starts on its response before the library reads: that saves 13% of its
+ * CPU, and a peer that has shut its sending side is answered. And a closed connection is freed in the next
+ * run. */
+static void visit_first(cgw_connection *connection, bool is_wanted)
 {
-    MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT,
-                              (unsigned)(is_wanted ? DISTANT_TIMEOUT_S : 0));
+    enum { DAY_S = 86400 };
+    cgw_mhd_set_timeout(connection->mhd, is_wanted ? DAY_S : 0);
 }
 
 /* A peer that has only shut its sending side looks the same as one that has left. */
@@ -100,19 +96,20 @@ static void abandon_if_left(cgw_connection *connection)
 void cgw_connection_hold(cgw_connection *connection)
 {
     if (!connection->transport.is_stream)
-        answer_before_reading(connection, true);
-    MHD_suspend_connection(connection->mhd);
+        visit_first(connection, true);
+    cgw_mhd_suspend(connection->mhd);
     cgw_connection_set_state(connection, CGW_CONNECTION_HELD);
-    abandon_if_left(connection); /* its edge may have passed already */
+    abandon_if_left(connection); /* the hang-up may have been reported already */
 }
 
 void cgw_connection_resume(cgw_connection *connection)
 {
-    if (cgw_connection_is_suspended(connection)) {
-        MHD_resume_connection(connection->mhd);
+    cgw_connection_state state = connection->state;
+    if (state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_PARKED || state == CGW_CONNECTION_UPGRADED) {
+        cgw_mhd_resume(connection->mhd);
         cgw_shard_wake(connection->shard);
     }
-    if (connection->state != CGW_CONNECTION_WRITING)
+    if (state != CGW_CONNECTION_WRITING)
         cgw_connection_set_state(connection, CGW_CONNECTION_WRITING);
 }
 
@@ -133,27 +130,28 @@ int cgw_connection_detach(cgw_connection *connection)
     return fd;
 }
 
-static void note_events(cgw_watch *watch, uint32_t events)
+void cgw_connection_linger(cgw_connection *connection)
 {
-    cgw_connection *connection = CGW_OWNER(watch, cgw_connection, watch);
+    int fd = connection->peer_closed || connection->abandoned ? -1 : cgw_connection_detach(connection);
+    if (fd >= 0)
+        cgw_linger(connection->transport.worker, fd);
+}
+
+void cgw_connection_note_events(cgw_connection *connection, uint32_t events)
+{
     connection->peer_closed |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
-    bool has_news = events != EPOLLOUT;
-    if (has_news)
+    bool has_input = events != EPOLLOUT;
+    if (has_input)
         connection->unread_bytes = -1;
     switch (connection->state) {
     case CGW_CONNECTION_NEW:
-        if (has_news)
-            cgw_placement_new(connection);
-        return;
     case CGW_CONNECTION_PARKED:
-        if (has_news)
-            cgw_placement_parked(connection);
         return;
     case CGW_CONNECTION_HELD:
         abandon_if_left(connection);
         return;
     case CGW_CONNECTION_IDLE:
-        if (has_news)
+        if (has_input)
             cgw_connection_set_state(connection, CGW_CONNECTION_READING);
         break;
     case CGW_CONNECTION_WRITING:
@@ -166,7 +164,7 @@ static void note_events(cgw_watch *watch, uint32_t events)
     cgw_shard_wake(connection->shard);
 }
 
-/* The timer never moves away, so it often fires early. */
+/* A later deadline leaves the timer where it is, which is cheaper than moving it. So it often fires early. */
 static void check_deadline(cgw_timer *timer)
 {
     cgw_connection *connection = CGW_OWNER(timer, cgw_connection, timer);
@@ -176,7 +174,8 @@ static void check_deadline(cgw_timer *timer)
     } else if (connection->state == CGW_CONNECTION_NEW) {
         cgw_connection_close_new(connection);
     } else if (connection->state == CGW_CONNECTION_HELD) {
-        cgw_event_stream_heartbeat(connection);
+        cgw_buf_puts(&connection->request.stream->unsent.text, connection->request.stream->heartbeat);
+        cgw_connection_resume(connection);
     } else {
         if (connection->state == CGW_CONNECTION_WRITING)
             cgw_discard_unsent(connection->fd);
@@ -184,10 +183,9 @@ static void check_deadline(cgw_timer *timer)
     }
 }
 
-void cgw_connection_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer)
+cgw_connection *cgw_connection_new(cgw_worker *worker, int fd, const struct in6_addr *peer)
 {
     cgw_connection *connection = CGW_NEW(cgw_connection);
-    connection->watch.ready = note_events;
     connection->timer.fire = check_deadline;
     connection->fd = fd;
     connection->peer = *peer;
@@ -195,8 +193,7 @@ void cgw_connection_adopt(cgw_worker *worker, int fd, const struct in6_addr *pee
     cgw_list_append(&worker->connections, &connection->in_worker);
     cgw_count_own(&worker->stats->connections, 1);
     cgw_connection_set_state(connection, CGW_CONNECTION_NEW);
-    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, CGW_CONNECTION_EVENTS, &connection->watch))
-        cgw_connection_close_new(connection);
+    return connection;
 }
 
 void cgw_connections_close(cgw_worker *worker)
@@ -210,44 +207,25 @@ void cgw_connections_close(cgw_worker *worker)
     }
 }
 
-void cgw_connection_on_change(void *shard, struct MHD_Connection *mhd, void **context,
-                              enum MHD_ConnectionNotificationCode change)
+void cgw_connection_on_completed(cgw_connection *connection, bool is_answered)
 {
-    cgw_connection *connection = *context;
-    if (change == MHD_CONNECTION_NOTIFY_STARTED) {
-        *context = connection = ((cgw_shard *)shard)->adopting;
-        connection->mhd = mhd;
-        ((cgw_shard *)shard)->adopting = NULL;
+    if (connection->request.lingers && !connection->transport.worker->fast_path)
+        cgw_connection_linger(connection);
+    if (connection->state == CGW_CONNECTION_GONE || connection->request.opening)
         return;
-    }
-    if (!connection->shard) /* cgw_shard_add is failing */
-        return;
-    /* It was refused before all of its request was read. */
-    bool lingers =
-        connection->state == CGW_CONNECTION_READING && !connection->peer_closed && !connection->abandoned;
-    int fd = lingers ? cgw_connection_detach(connection) : -1;
-    if (fd >= 0)
-        cgw_linger(connection->transport.worker, fd);
-    cgw_shard_note_closed(shard, mhd);
-    cgw_connection_free(connection);
-}
-
-void cgw_connection_on_completed(void *unused, struct MHD_Connection *mhd, void **context,
-                                 enum MHD_RequestTerminationCode how)
-{
-    (void)unused;
-    (void)mhd;
-    cgw_connection *connection = *context;
-    if (!connection || connection->state == CGW_CONNECTION_GONE)
-        return;
-    bool is_read = how == MHD_REQUEST_TERMINATED_COMPLETED_OK && !connection->request.lingers;
-    /* The connection may go on, but as another transport. */
+    /* The library misses a hang-up that came with the request. This reports it again, and drops no input. */
+    if (connection->peer_closed)
+        shutdown(connection->fd, SHUT_RD);
+    bool is_read = is_answered && !connection->request.lingers;
+    /* The connection may serve more requests, but under a new id, so that no late event reaches them. */
     if (connection->transport.is_stream && connection->transport.id) {
         cgw_transport_close(&connection->transport);
         cgw_transport_open(&connection->transport, connection->transport.worker);
     }
-    answer_before_reading(connection, false);
     connection->may_be_closed = !is_read || connection->request.stream;
+    visit_first(connection, connection->may_be_closed);
+    if (connection->may_be_closed)
+        cgw_shard_wake(connection->shard);
     end_request(connection);
     cgw_connection_set_state(connection, is_read ? CGW_CONNECTION_IDLE : CGW_CONNECTION_READING);
     if (!cgw_list_is_linked(&connection->in_answered))

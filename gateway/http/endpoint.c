@@ -22,10 +22,8 @@ static void refuse_unread(cgw_connection *connection, cgw_refusal refusal)
 static void check_sizes(cgw_connection *connection)
 {
     const cgw_config *config = connection->transport.worker->config;
-    size_t head_size =
-        MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
-    const char *length =
-        MHD_lookup_connection_value(connection->mhd, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    size_t head_size = cgw_mhd_head_size(connection->mhd);
+    const char *length = cgw_mhd_value(connection->mhd, CGW_HEADER, "Content-Length");
     connection->unread_bytes -= (int64_t)head_size;
     if (head_size > (size_t)config->limits.header_size)
         refuse_unread(connection, (cgw_refusal){431, "the request head is over limits.header_size"});
@@ -58,18 +56,15 @@ static void keep_upload(cgw_connection *connection, cgw_text upload)
 
 static void answer_preflight(cgw_connection *connection, const cgw_head *head)
 {
-    struct MHD_Response *response = MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT);
-    if (response) {
-        MHD_add_response_header(response, "Access-Control-Allow-Methods", "GET, POST");
-        MHD_add_response_header(
-            response, "Access-Control-Allow-Headers",
-            "Authorization, Content-Type, Pragma, Cache-Control, X-Requested-With, Last-Event-ID");
-        /* The origin is trusted, and applications add headers of their own. */
-        if (head->requested_headers)
-            MHD_add_response_header(response, "Access-Control-Allow-Headers", head->requested_headers);
-        MHD_add_response_header(response, "Access-Control-Max-Age", "7200");
-    }
-    cgw_respond(connection, MHD_HTTP_NO_CONTENT, response, NULL);
+    cgw_response *response = cgw_response_of_text(CGW_NO_TEXT);
+    cgw_response_add_header(response, "Access-Control-Allow-Methods", "GET, POST");
+    cgw_response_add_header(
+        response, "Access-Control-Allow-Headers",
+        "Authorization, Content-Type, Pragma, Cache-Control, X-Requested-With, Last-Event-ID");
+    /* The origin is trusted, and applications add headers of their own. */
+    cgw_response_add_header(response, "Access-Control-Allow-Headers", head->requested_headers);
+    cgw_response_add_header(response, "Access-Control-Max-Age", "7200");
+    cgw_respond(connection, 204, response, NULL);
 }
 
 /* CometD appends the kind of its message to the URL, so only a few names below the endpoint mean anything. */
@@ -89,13 +84,13 @@ static void serve_get(cgw_connection *connection, const cgw_head *head, cgw_requ
 static void serve_bayeux(cgw_connection *connection, const char *method, const char *name)
 {
     const cgw_config *config = connection->transport.worker->config;
-    bool is_get = strcmp(method, MHD_HTTP_METHOD_GET) == 0;
+    bool is_get = strcmp(method, "GET") == 0;
     cgw_head head;
     cgw_head_read(&head, config, connection->mhd, &connection->peer);
     cgw_origin_verdict verdict = cgw_origin_check(&head, config, is_get);
     if (verdict != CGW_ORIGIN_REFUSED)
         connection->request.origin = head.origin;
-    if ((is_get || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0) && cgw_files_serve_helper(connection, name))
+    if ((is_get || strcmp(method, "HEAD") == 0) && cgw_files_serve_helper(connection, name))
         return;
     if (verdict == CGW_ORIGIN_REFUSED) {
         cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
@@ -109,11 +104,11 @@ static void serve_bayeux(cgw_connection *connection, const char *method, const c
     connection->request.secure = cgw_head_is_secure(&head, config);
     cgw_request request = cgw_head_request(&head, config, &connection->peer);
 
-    if (strcmp(method, MHD_HTTP_METHOD_POST) == 0)
+    if (strcmp(method, "POST") == 0)
         cgw_polling_post(connection, &request);
     else if (is_get)
         serve_get(connection, &head, &request, name);
-    else if (strcmp(method, MHD_HTTP_METHOD_OPTIONS) == 0)
+    else if (strcmp(method, "OPTIONS") == 0)
         answer_preflight(connection, &head);
     else
         cgw_respond_refusal(connection, WRONG_METHOD);
@@ -127,37 +122,29 @@ static void serve(cgw_connection *connection, const char *method, const char *pa
         cgw_respond_refusal(connection, connection->request.refusal);
     else if (strncmp(path, config->path, len) == 0 && (path[len] == '\0' || path[len] == '/'))
         serve_bayeux(connection, method, path + len + (path[len] == '/'));
-    else if (strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0)
+    else if (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0)
         cgw_files_serve_static(connection, config->static_dir, path);
-    else if (strcmp(method, MHD_HTTP_METHOD_POST) == 0)
+    else if (strcmp(method, "POST") == 0)
         cgw_respond_refusal(connection, (cgw_refusal){404, "not found; Bayeux is served at `path`"});
     else
         cgw_respond_refusal(connection, WRONG_METHOD);
     cgw_connection_free_body(connection);
 }
 
-enum MHD_Result cgw_endpoint_handle(void *unused, struct MHD_Connection *mhd, const char *path,
-                                    const char *method, const char *version, const char *upload,
-                                    size_t *upload_size, void **context)
+bool cgw_endpoint_on_request(cgw_connection *connection, cgw_request_part part, const char *method,
+                             const char *path, cgw_text body)
 {
-    (void)unused;
-    (void)version;
-    bool is_first_call = !*context;
-    if (is_first_call)
-        *context = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    cgw_connection *connection = *context;
     if (connection->abandoned)
-        return MHD_NO;
-    if (is_first_call) {
-        /* A pipelined request comes without an event of its own. */
+        return false;
+    if (part == CGW_PART_HEAD) {
+        /* A pipelined request comes without a socket event of its own. */
         if (connection->state != CGW_CONNECTION_READING)
             cgw_connection_set_state(connection, CGW_CONNECTION_READING);
         check_sizes(connection);
-    } else if (*upload_size) {
-        keep_upload(connection, (cgw_text){upload, *upload_size});
-        *upload_size = 0;
+    } else if (part == CGW_PART_BODY) {
+        keep_upload(connection, body);
     } else {
         serve(connection, method, path);
     }
-    return connection->state == CGW_CONNECTION_GONE ? MHD_NO : MHD_YES;
+    return connection->state != CGW_CONNECTION_GONE;
 }

@@ -1,8 +1,9 @@
-/* endpoint.h: the library's request handler. It reads the body, checks the origin, and picks a transport. */
+/* endpoint.h: where every request to the main port arrives, on its connection's worker. It reads the body,
+ * checks the sizes and the origin, and picks a transport or a file. */
 #pragma once
 
-#include <microhttpd.h>
+#include "http/connection.h"
 
-enum MHD_Result cgw_endpoint_handle(void *unused, struct MHD_Connection *mhd, const char *path,
-                                    const char *method, const char *version, const char *upload,
-                                    size_t *upload_size, void **context);
+/* One of cgw_mhd_handlers. */
+bool cgw_endpoint_on_request(cgw_connection *connection, cgw_request_part part, const char *method,
+                             const char *path, cgw_text body);

@@ -41,13 +41,11 @@ static const char *content_type_of(const char *name)
     return "application/octet-stream";
 }
 
-static void respond_with_file(cgw_connection *connection, struct MHD_Response *response, const char *name)
+static void respond_with_file(cgw_connection *connection, cgw_response *response, const char *name)
 {
-    if (response) {
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
-        MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    }
-    cgw_respond(connection, MHD_HTTP_OK, response, content_type_of(name));
+    cgw_response_add_header(response, "Cache-Control", "no-cache");
+    cgw_response_add_header(response, "X-Content-Type-Options", "nosniff");
+    cgw_respond(connection, 200, response, content_type_of(name));
 }
 
 /* Relative links in a folder's page need the slash. The target is relative too, so it suits a proxy. */
@@ -59,11 +57,10 @@ static void redirect_into(cgw_connection *connection, const char *path)
         cgw_buf_printf(&location, isalnum((unsigned char)*at) || strchr("-_.", *at) ? "%c" : "%%%02X",
                        (unsigned char)*at);
     cgw_buf_putc(&location, '/');
-    struct MHD_Response *response = MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT);
-    if (response)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_LOCATION, cgw_buf_string(&location));
+    cgw_response *response = cgw_response_of_text(CGW_NO_TEXT);
+    cgw_response_add_header(response, "Location", cgw_buf_string(&location));
     cgw_buf_free(&location);
-    cgw_respond(connection, MHD_HTTP_MOVED_PERMANENTLY, response, NULL);
+    cgw_respond(connection, 301, response, NULL);
 }
 
 void cgw_files_serve_static(cgw_connection *connection, const char *folder, const char *path)
@@ -76,9 +73,9 @@ void cgw_files_serve_static(cgw_connection *connection, const char *folder, cons
     char *file = cgw_format("%s%s%s", folder, path, is_index ? "index.html" : "");
     int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status = {0};
-    struct MHD_Response *response = NULL;
+    cgw_response *response = NULL;
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-        response = MHD_create_response_from_fd64((uint64_t)status.st_size, fd);
+        response = cgw_response_of_file(fd, (uint64_t)status.st_size);
     if (fd >= 0 && !response)
         close(fd);
 
@@ -97,8 +94,6 @@ bool cgw_files_serve_helper(cgw_connection *connection, const char *name)
                        : strcmp(name, "cometgw.d.ts") == 0 ? cgw_helper_types
                                                            : NULL;
     if (text)
-        respond_with_file(connection,
-                          MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT),
-                          name);
+        respond_with_file(connection, cgw_response_of_text(cgw_text_of(text)), name);
     return text != NULL;
 }

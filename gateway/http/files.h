@@ -1,4 +1,5 @@
-/* files.h: the `static` folder, and the browser helper that is built in. */
+/* files.h: answers a GET with a file: one of the `static` folder, or the browser helper that is built in. The
+ * connection's worker opens it, and keeps no cache. */
 #pragma once
 
 #include "http/connection.h"

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-/* wslay allocates for each fragment, however small. */
+/* wslay allocates for each fragment, however small, so their number has a bound. */
 enum { FRAGMENTS_MAX = 16384, MASK_LEN = 4, FIN = 0x80 };
 
 struct cgw_frame_reader {
@@ -48,7 +48,8 @@ static ssize_t write_out(wslay_event_context_ptr wslay, const uint8_t *bytes, si
     return (ssize_t)len;
 }
 
-/* wslay accepts only the shortest spelling of a length, which is also ours. */
+/* Adds up the frames' sizes, to tell when the input ends between two. wslay accepts only the shortest
+ * encoding of a length, so the client's header is as long as ours, plus its mask. */
 static void count_frame(wslay_event_context_ptr wslay,
                         const struct wslay_event_on_frame_recv_start_arg *frame, void *context)
 {

@@ -1,5 +1,6 @@
-/* frames.h: WebSocket frames. wslay reads them; its 8 KB of state exist only while a message is incomplete,
- * so an idle socket has none. Frames that we send are a short header before bytes that are ready. */
+/* frames.h: WebSocket frames, with no socket in sight. wslay parses them; its 8 KB of state exist only while
+ * a message is incomplete, so an idle WebSocket owns none. To send a frame, write a header before the
+ * payload. */
 #pragma once
 
 #include <stdint.h>

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
+#include "base/alloc.h"
 #include "bayeux/ids.h"
-#include "http/connection.h"
 
 /* clang-format off */
 #define HEADER(name, member) {name, sizeof(name) - 1, offsetof(cgw_head, member)}
@@ -35,7 +35,7 @@ static bool is_within(const struct in6_addr *address, const cgw_network *network
            (!rest || (address->s6_addr[whole] ^ network->address.s6_addr[whole]) >> (8 - rest) == 0);
 }
 
-bool cgw_is_trusted_proxy(const cgw_config *config, const struct in6_addr *address)
+static bool is_trusted_proxy(const cgw_config *config, const struct in6_addr *address)
 {
     for (size_t i = 0; i < config->trusted_proxy_count; i++)
         if (is_within(address, &config->trusted_proxies[i]))
@@ -44,26 +44,22 @@ bool cgw_is_trusted_proxy(const cgw_config *config, const struct in6_addr *addre
 }
 
 /* Of a repeated header the last one stands, which is the nearest proxy's. */
-static enum MHD_Result keep_header(void *head, enum MHD_ValueKind kind, const char *name, size_t len,
-                                   const char *value, size_t value_len)
+static void keep_header(void *head, cgw_text name, cgw_text value)
 {
-    (void)kind;
-    (void)value_len;
     for (size_t i = 0; i < CGW_COUNT(headers); i++)
-        if (len == headers[i].len && strcasecmp(name, headers[i].name) == 0)
-            memcpy((char *)head + headers[i].offset, (const void *)&value, sizeof value);
-    return MHD_YES;
+        if (name.len == headers[i].len && strncasecmp(name.at, headers[i].name, name.len) == 0)
+            memcpy((char *)head + headers[i].offset, (const void *)&value.at, sizeof value.at);
 }
 
-void cgw_head_read(cgw_head *head, const cgw_config *config, struct MHD_Connection *mhd,
+void cgw_head_read(cgw_head *head, const cgw_config *config, cgw_mhd_connection *mhd,
                    const struct in6_addr *peer)
 {
     *head = (cgw_head){0};
-    MHD_get_connection_values_n(mhd, MHD_HEADER_KIND, keep_header, head);
-    head->browser_cookie = MHD_lookup_connection_value(mhd, MHD_COOKIE_KIND, CGW_BROWSER_COOKIE);
+    cgw_mhd_each_value(mhd, CGW_HEADER, keep_header, head);
+    head->browser_cookie = cgw_mhd_value(mhd, CGW_COOKIE, CGW_BROWSER_COOKIE);
     if (config->auth.jwt.cookie)
-        head->token_cookie = MHD_lookup_connection_value(mhd, MHD_COOKIE_KIND, config->auth.jwt.cookie);
-    if (!cgw_is_trusted_proxy(config, peer))
+        head->token_cookie = cgw_mhd_value(mhd, CGW_COOKIE, config->auth.jwt.cookie);
+    if (!is_trusted_proxy(config, peer))
         head->forwarded_for = head->forwarded_host = head->forwarded_proto = NULL;
 }
 
@@ -93,7 +89,7 @@ static bool read_address(const char *from, const char *to, struct in6_addr *out)
 static struct in6_addr client_address(const cgw_head *head, const cgw_config *config, struct in6_addr address)
 {
     const char *list = head->forwarded_for;
-    for (const char *end = list ? strchr(list, '\0') : NULL; end && cgw_is_trusted_proxy(config, &address);) {
+    for (const char *end = list ? strchr(list, '\0') : NULL; end && is_trusted_proxy(config, &address);) {
         const char *comma = memrchr(list, ',', (size_t)(end - list));
         end = read_address(comma ? comma + 1 : list, end, &address) ? comma : NULL;
     }

@@ -1,9 +1,8 @@
-/* head.h: the headers of a request that matter here, and what they say about its client. */
+/* head.h: the request headers that the gateway reads, and what they say about the client: its address, its
+ * tokens, and whether it uses TLS. A head is a value on the stack of the worker that serves the request. */
 #pragma once
 
-#include <microhttpd.h>
-
-#include "config/config.h"
+#include "http/mhd.h"
 #include "post/request.h"
 
 /* Each is NULL if it is absent. They live in the library's pool until the request is complete. */
@@ -14,8 +13,15 @@ typedef struct {
     const char *browser_cookie, *token_cookie;
 } cgw_head;
 
-bool cgw_is_trusted_proxy(const cgw_config *config, const struct in6_addr *address);
-void cgw_head_read(cgw_head *head, const cgw_config *config, struct MHD_Connection *mhd,
+/* Addresses are kept as IPv6. */
+static inline struct in6_addr cgw_mapped_address(struct in_addr v4)
+{
+    struct in6_addr mapped = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
+    memcpy(mapped.s6_addr + 12, &v4, sizeof v4);
+    return mapped;
+}
+
+void cgw_head_read(cgw_head *head, const cgw_config *config, cgw_mhd_connection *mhd,
                    const struct in6_addr *peer);
 /* Whether the client's own connection is TLS, here or at a trusted proxy. */
 bool cgw_head_is_secure(const cgw_head *head, const cgw_config *config);

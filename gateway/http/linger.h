@@ -1,5 +1,5 @@
-/* linger.h: closes a socket politely. Closing with input unread would reset the connection, and the peer
- * might never see why it was refused. */
+/* linger.h: a lingering close. Closing a socket with input unread would reset the connection, and the peer
+ * might never see why it was refused. The worker owns the socket meanwhile. */
 #pragma once
 
 #include "http/worker.h"

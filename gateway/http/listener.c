@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <netinet/tcp.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include "http/connection.h"
+#include "http/head.h"
+#include "http/placement.h"
 
 enum { ACCEPTS_A_TURN = 64, PAUSE_MS = 100, RESERVED_MAX = 32, QUIET_MS = 60000 };
 
@@ -19,13 +18,6 @@ struct cgw_listener {
     unsigned next_worker;
     int64_t quiet_until_ms; /* a shortage is logged once, and again only after a quiet time */
 };
-
-int cgw_descriptor_limit(void)
-{
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX;
-}
 
 /* The kernel gives out the lowest free descriptor, so a high one means that few are left. */
 static int first_reserved(void)
@@ -72,7 +64,7 @@ static void assign_to_worker(cgw_listener *listener, int fd, const socket_addres
         from->any.sa_family == AF_INET6 ? from->v6.sin6_addr : cgw_mapped_address(from->v4.sin_addr);
     unsigned chosen = listener->next_worker++ % worker->post->worker_count;
     if (chosen == worker->index) {
-        cgw_connection_adopt(worker, fd, &peer);
+        cgw_placement_adopt(worker, fd, &peer);
         return;
     }
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_ADOPT, 0);

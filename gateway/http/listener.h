@@ -1,5 +1,6 @@
-/* listener.h: accepts connections and deals them out to the workers in turn. Short of descriptors, it stops
- * accepting, so that those connected are still served and brokers can still be reached. */
+/* listener.h: accepts connections on the first worker, and gives them to the workers in turn. Short of
+ * descriptors it stops accepting, so that those connected are still served and brokers can still be reached.
+ */
 #pragma once
 
 #include "http/worker.h"
@@ -10,6 +11,3 @@ typedef struct cgw_listener cgw_listener;
 cgw_listener *cgw_listener_new(cgw_worker *worker, int fd);
 /* Accepts NULL. */
 void cgw_listener_free(cgw_listener *listener);
-
-/* The process's soft limit. */
-int cgw_descriptor_limit(void);

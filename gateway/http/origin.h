@@ -6,7 +6,7 @@
 typedef enum {
     CGW_ORIGIN_REFUSED,
     CGW_ORIGIN_ALLOWED,  /* also a client that is no browser */
-    CGW_ORIGIN_WILDCARD, /* allowed only by "*", so it must not act with the user's cookie */
+    CGW_ORIGIN_WILDCARD, /* allowed only by "*" in `origins`, so it must not act with the user's cookie */
 } cgw_origin_verdict;
 
 /* Goes by Origin, or where a browser sends none, as for JSONP, by Referer. */

@@ -4,12 +4,11 @@
 
 #include "base/alloc.h"
 
-/* The library keeps an entry for each header, cookie and query argument. */
-enum { HEAD_MAX = 128 << 10, ENTRY_BYTES = 64, RESPONSE_HEAD_BYTES = 512 };
+enum { HEAD_MAX = 128 << 10 };
 
 /* The library may hold the start of a pipelined head, so only a whole method shows that these bytes begin
  * one. */
-static cgw_peek_head read_method(cgw_text bytes)
+static cgw_peek_verdict read_method(cgw_text bytes)
 {
     static const char *const methods[] = {"POST ", "GET ", "OPTIONS ", "HEAD "};
     for (size_t i = 0; i < CGW_COUNT(methods); i++) {
@@ -19,60 +18,43 @@ static cgw_peek_head read_method(cgw_text bytes)
         if (cgw_text_starts(method, bytes))
             return CGW_PEEK_NOTHING;
     }
-    return CGW_PEEK_FOREIGN;
+    return CGW_PEEK_OTHER;
 }
 
-/* Version 0.9.75 also splits cookies at commas. */
-static size_t count_cookie_commas(const char *line)
+/* Returns the size of the head with its empty line, or 0. A line may end in a bare LF. */
+static size_t measure_head(cgw_text bytes)
 {
-    size_t count = 0;
-    if ((*line | ' ') == 'c' && strncasecmp(line, "Cookie:", strlen("Cookie:")) == 0)
-        for (; *line && *line != '\n'; line++)
-            count += *line == ',';
-    return count;
-}
-
-/* Returns the size of the head with its empty line, or 0. */
-static size_t measure_head(cgw_text bytes, size_t *entries)
-{
-    for (size_t at = 0; at < bytes.len; at++) {
-        char byte = bytes.at[at];
-        *entries += byte == '\n' || byte == ';' || byte == '&';
-        if (byte != '\n')
-            continue;
-        size_t next = at + 1 + (bytes.at[at + 1] == '\r');
-        if (bytes.at[next] == '\n')
-            return next + 1;
-        *entries += count_cookie_commas(bytes.at + next);
+    const char *end = bytes.at + bytes.len;
+    for (const char *at = bytes.at; (at = memchr(at, '\n', (size_t)(end - at)));) {
+        at++;
+        at += at < end && *at == '\r';
+        if (at < end && *at == '\n')
+            return (size_t)(at + 1 - bytes.at);
     }
     return 0;
 }
 
-cgw_peek cgw_peek_request(int fd, size_t head_max, cgw_buf *after_get)
+cgw_peek cgw_peek_bytes(cgw_text seen, size_t head_max)
 {
-    static _Thread_local char bytes[HEAD_MAX + 1];
-    size_t room = head_max < HEAD_MAX ? head_max : HEAD_MAX;
-    ssize_t got = recv(fd, bytes, room, MSG_PEEK);
-    if (got <= 0)
-        return (cgw_peek){CGW_PEEK_NOTHING, SIZE_MAX, 0};
-    cgw_text seen = {bytes, (size_t)got};
-    cgw_peek peek = {read_method(seen), SIZE_MAX, seen.len < room ? got : -1};
-    bytes[seen.len] = '\0';
-    if (peek.head != CGW_PEEK_INCOMPLETE)
+    cgw_peek peek = {read_method(seen), seen.len < head_max ? (int64_t)seen.len : -1};
+    if (peek.verdict != CGW_PEEK_INCOMPLETE)
         return peek;
-
-    size_t entries = 0;
-    size_t size = measure_head(seen, &entries);
-    if (!size) {
-        peek.head = seen.len < room ? CGW_PEEK_INCOMPLETE : CGW_PEEK_TOO_LARGE;
-        return peek;
-    }
-    if (cgw_text_starts(seen, CGW_TEXT("GET "))) {
-        cgw_buf_add(after_get, (cgw_text){bytes + size, seen.len - size});
-        size = seen.len;
-    }
-    /* Half of a pool is its read buffer. The other half takes the entries, and a copy of the cookies. */
-    peek.head = CGW_PEEK_COMPLETE;
-    peek.pool_size = 2 * (size + entries * ENTRY_BYTES) + RESPONSE_HEAD_BYTES;
+    peek.head = (cgw_text){seen.at, measure_head(seen)};
+    if (peek.head.len)
+        peek.verdict = CGW_PEEK_COMPLETE;
+    else if (seen.len == head_max)
+        peek.verdict = CGW_PEEK_TOO_LARGE;
+    if (peek.head.len && cgw_text_starts(seen, CGW_TEXT("GET ")))
+        peek.after_get = (cgw_text){seen.at + peek.head.len, seen.len - peek.head.len};
     return peek;
+}
+
+cgw_peek cgw_peek_socket(int fd, const cgw_config *config)
+{
+    static _Thread_local char bytes[HEAD_MAX];
+    if (config->tls.cert)
+        return (cgw_peek){CGW_PEEK_OTHER, -1};
+    size_t room = config->limits.header_size < HEAD_MAX ? (size_t)config->limits.header_size : HEAD_MAX;
+    ssize_t got = recv(fd, bytes, room, MSG_PEEK);
+    return cgw_peek_bytes((cgw_text){bytes, got < 0 ? 0 : (size_t)got}, room);
 }

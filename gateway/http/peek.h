@@ -1,22 +1,26 @@
-/* peek.h: looks at a request before libmicrohttpd reads it, to find the memory pool that it needs. All of a
- * pool is resident, so it is most of what a held poll costs. Plain TCP only. */
+/* peek.h: looks at the request that waits in a socket, without reading it. So a connection needs no memory
+ * pool until its first head is complete, and the fast path can choose a pool that fits. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/text.h"
+#include "config/config.h"
 
 typedef enum {
     CGW_PEEK_NOTHING, /* or too little to tell */
-    CGW_PEEK_FOREIGN, /* no start of a request: for the library to refuse, or to add to what it holds */
+    CGW_PEEK_OTHER,   /* TLS, a rare method, or the rest of a head: the library must judge it */
     CGW_PEEK_INCOMPLETE,
     CGW_PEEK_COMPLETE,
     CGW_PEEK_TOO_LARGE,
-} cgw_peek_head;
+} cgw_peek_verdict;
 
 typedef struct {
-    cgw_peek_head head;
-    size_t pool_size; /* SIZE_MAX unless it is COMPLETE */
-    int64_t bytes;    /* all that wait in the socket, or -1 if there may be more */
+    cgw_peek_verdict verdict;
+    int64_t waiting;    /* bytes in the socket, or -1 if there may be more than were seen */
+    cgw_text head;      /* with its empty line, if it is COMPLETE */
+    cgw_text after_get; /* what follows the head of a GET, such as an eager WebSocket client's frames */
 } cgw_peek;
 
-/* `after_get` receives what follows the head of a GET. The library would not hand that over. */
-cgw_peek cgw_peek_request(int fd, size_t head_max, cgw_buf *after_get);
+/* `seen` is at most `head_max` long, and the result borrows from it. */
+cgw_peek cgw_peek_bytes(cgw_text seen, size_t head_max);
+/* The result's texts last until this thread's next call. */
+cgw_peek cgw_peek_socket(int fd, const cgw_config *config);

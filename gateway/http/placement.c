@@ -1,22 +1,9 @@
 #include "http/placement.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
+#include "http/fast_path.h"
 #include "http/linger.h"
-#include "http/peek.h"
 
-static cgw_peek look(cgw_connection *connection)
-{
-    const cgw_config *config = connection->transport.worker->config;
-    if (config->tls.cert)
-        return (cgw_peek){CGW_PEEK_FOREIGN, SIZE_MAX};
-    cgw_buf_free(&connection->request.early);
-    cgw_peek peek =
-        cgw_peek_request(connection->fd, (size_t)config->limits.header_size, &connection->request.early);
-    connection->unread_bytes = peek.bytes;
-    return peek;
-}
+enum { RUNS_A_TURN = 16 };
 
 static void refuse_head(cgw_connection *connection)
 {
@@ -32,80 +19,87 @@ static void refuse_head(cgw_connection *connection)
 
 static void hand_to_library(cgw_connection *connection, size_t pool_size)
 {
-    cgw_shard *shard = cgw_shards_pick(connection->transport.worker->shards, pool_size, connection->fd);
-    if (!shard) {
+    connection->shard = cgw_shards_pick(connection->transport.worker->shards, pool_size, connection->fd);
+    if (!connection->shard) {
         cgw_connection_close_new(connection);
-    } else if (!cgw_shard_add(shard, connection, connection->fd)) {
+    } else if (!cgw_shard_add(connection->shard, connection, connection->fd)) {
+        cgw_shard_note_closed(connection->shard, connection->mhd);
         cgw_connection_free(connection);
     } else {
         int64_t first_deadline_ms = connection->deadline_ms;
-        connection->shard = shard;
         cgw_connection_set_state(connection, CGW_CONNECTION_READING);
         connection->deadline_ms = first_deadline_ms;
     }
 }
 
-void cgw_placement_new(cgw_connection *connection)
+/* May free the connection. */
+static void place_new(cgw_connection *connection)
 {
-    cgw_peek peek = look(connection);
-    if (peek.head == CGW_PEEK_TOO_LARGE)
+    cgw_peek peek = cgw_peek_socket(connection->fd, connection->transport.worker->config);
+    if (peek.verdict == CGW_PEEK_TOO_LARGE)
         refuse_head(connection);
-    else if (peek.head == CGW_PEEK_COMPLETE || peek.head == CGW_PEEK_FOREIGN)
-        hand_to_library(connection, peek.pool_size);
+    else if (peek.verdict == CGW_PEEK_COMPLETE || peek.verdict == CGW_PEEK_OTHER)
+        hand_to_library(connection, cgw_fast_path_expect(connection, &peek));
     else if (connection->peer_closed)
         cgw_connection_close_new(connection);
 }
 
-/* The socket starts over as a new connection. The library is left with a dead one, which it closes. */
-static bool move_out(cgw_connection *connection)
+static void note_events(cgw_watch *watch, uint32_t events)
 {
-    int dead = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int fd = dead < 0 ? -1 : cgw_connection_detach(connection);
-    if (fd >= 0) {
-        dup3(dead, connection->fd, O_CLOEXEC);
-        cgw_connection_abandon(connection);
-        cgw_connection_adopt(connection->transport.worker, fd, &connection->peer);
+    cgw_connection *connection = CGW_OWNER(watch, cgw_connection, watch);
+    cgw_connection_note_events(connection, events);
+    if (events == EPOLLOUT)
+        return;
+    int fd = connection->state == CGW_CONNECTION_PARKED ? cgw_fast_path_unpark(connection) : -1;
+    if (fd >= 0)
+        cgw_placement_adopt(connection->transport.worker, fd, &connection->peer);
+    else if (connection->state == CGW_CONNECTION_NEW)
+        place_new(connection);
+}
+
+void cgw_placement_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer)
+{
+    cgw_connection *connection = cgw_connection_new(worker, fd, peer);
+    connection->watch.ready = note_events;
+    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, CGW_CONNECTION_EVENTS, &connection->watch))
+        cgw_connection_close_new(connection);
+}
+
+void cgw_placement_on_started(cgw_connection *connection, cgw_mhd_connection *mhd)
+{
+    connection->mhd = mhd;
+    cgw_shard_note_started(connection->shard, mhd);
+}
+
+void cgw_placement_on_closed(cgw_connection *connection)
+{
+    if (connection->state == CGW_CONNECTION_NEW) /* cgw_shard_add is failing */
+        return;
+    cgw_fast_path_linger(connection);
+    cgw_shard_note_closed(connection->shard, connection->mhd);
+    cgw_connection_free(connection);
+}
+
+static void run_shard(cgw_shard *shard)
+{
+    bool has_work = true;
+    cgw_fast_path_prefetch(shard);
+    for (int runs = 0; has_work && runs < RUNS_A_TURN; runs++) {
+        cgw_mhd_run(shard->daemon);
+        for (cgw_list *link; (link = cgw_list_shift(&shard->answered));)
+            cgw_fast_path_park(CGW_OWNER(link, cgw_connection, in_answered));
+        has_work = cgw_mhd_has_work(shard->daemon);
     }
-    if (dead >= 0)
-        close(dead);
-    return fd >= 0;
+    if (has_work)
+        cgw_shard_wake(shard);
+    cgw_shard_free_if_spare(shard);
 }
 
-void cgw_placement_parked(cgw_connection *connection)
+void cgw_placement_run(cgw_shards *shards)
 {
-    cgw_peek peek = look(connection);
-    if (peek.head == CGW_PEEK_NOTHING && !connection->peer_closed)
-        return;
-    bool stays = peek.head == CGW_PEEK_NOTHING || peek.head == CGW_PEEK_FOREIGN ||
-                 cgw_shard_suits(connection->shard, peek.pool_size);
-    if (!stays && move_out(connection))
-        return;
-    MHD_resume_connection(connection->mhd);
-    cgw_connection_set_state(connection, CGW_CONNECTION_READING);
-    cgw_shard_wake(connection->shard);
-}
-
-/* When a content reader ends a connection, the library frees it only on a later visit, for which no event
- * comes. */
-static void have_visited(cgw_connection *connection)
-{
-    MHD_suspend_connection(connection->mhd);
-    MHD_resume_connection(connection->mhd);
-    cgw_shard_wake(connection->shard);
-}
-
-void cgw_placement_park(cgw_connection *connection)
-{
-    cgw_worker *worker = connection->transport.worker;
-    if (connection->may_be_closed && !cgw_connection_is_suspended(connection)) {
-        have_visited(connection);
-        return;
-    }
-    if (connection->state != CGW_CONNECTION_IDLE || worker->config->tls.cert)
-        return;
-    MHD_suspend_connection(connection->mhd);
-    cgw_connection_set_state(connection, CGW_CONNECTION_PARKED);
-    /* Bytes whose edge has passed may wait in the socket. Watching it afresh reports them. */
-    if (connection->unread_bytes || connection->peer_closed)
-        cgw_worker_watch(worker, EPOLL_CTL_MOD, connection->fd, CGW_CONNECTION_EVENTS, &connection->watch);
+    /* Those that are woken meanwhile join the list behind this mark, and wait for the next call. */
+    cgw_list mark;
+    cgw_list_append(&shards->due, &mark);
+    for (cgw_list *link; (link = cgw_list_shift(&shards->due)) != &mark;)
+        run_shard(CGW_OWNER(link, cgw_shard, in_due));
 }

@@ -1,46 +1,36 @@
 #include "http/respond.h"
 
-void cgw_respond(cgw_connection *connection, int status, struct MHD_Response *response,
-                 const char *content_type)
+void cgw_respond(cgw_connection *connection, int status, cgw_response *response, const char *content_type)
 {
-    if (response) {
-        if (content_type)
-            MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
-        if (connection->request.origin) {
-            MHD_add_response_header(response, MHD_HTTP_HEADER_ACCESS_CONTROL_ALLOW_ORIGIN,
-                                    connection->request.origin);
-            MHD_add_response_header(response, "Access-Control-Allow-Credentials", "true");
-            MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, "Origin");
-        }
-        /* While draining, the next request should be free to reach another gateway. */
-        if (connection->transport.worker->draining)
-            MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    cgw_response_add_header(response, "Content-Type", content_type);
+    if (connection->request.origin) {
+        cgw_response_add_header(response, "Access-Control-Allow-Origin", connection->request.origin);
+        cgw_response_add_header(response, "Access-Control-Allow-Credentials", "true");
+        cgw_response_add_header(response, "Vary", "Origin");
     }
-    if (MHD_queue_response(connection->mhd, (unsigned)status, response) != MHD_YES)
+    /* While draining, the next request should be free to reach another gateway. */
+    if (connection->request.lingers || (connection->transport.worker->draining && status != 101))
+        cgw_response_add_header(response, "Connection", "close");
+    if (!cgw_mhd_respond(connection->mhd, status, response))
         connection->abandoned = true;
-    if (response)
-        MHD_destroy_response(response);
     cgw_connection_resume(connection);
 }
 
 void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal)
 {
     char *text = cgw_format("%s\n", refusal.reason);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
+    cgw_response *response = cgw_response_of_text(cgw_text_of(text));
     free(text);
-    if (response) {
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-        MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-        if (refusal.code == MHD_HTTP_UNAUTHORIZED)
-            MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-        if (refusal.code == MHD_HTTP_METHOD_NOT_ALLOWED)
-            MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, POST");
-        if (refusal.code == MHD_HTTP_UPGRADE_REQUIRED)
-            MHD_add_response_header(response, "Sec-WebSocket-Version", "13");
-        if (refusal.code == MHD_HTTP_TOO_MANY_REQUESTS || refusal.code == MHD_HTTP_SERVICE_UNAVAILABLE)
-            MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
-    }
+    cgw_response_add_header(response, "Cache-Control", "no-store");
+    cgw_response_add_header(response, "X-Content-Type-Options", "nosniff");
+    if (refusal.code == 401)
+        cgw_response_add_header(response, "WWW-Authenticate", "Bearer");
+    if (refusal.code == 405)
+        cgw_response_add_header(response, "Allow", "GET, POST");
+    if (refusal.code == 426)
+        cgw_response_add_header(response, "Sec-WebSocket-Version", "13");
+    if (refusal.code == 429 || refusal.code == 503)
+        cgw_response_add_header(response, "Retry-After", "1");
     cgw_respond(connection, refusal.code, response, "text/plain;charset=UTF-8");
 }
 

@@ -1,5 +1,5 @@
-/* respond.h: queues a response, with the headers that all of ours share. It works in the request handler and
- * on a held connection alike. */
+/* respond.h: queues a response on a connection, with the headers that all of ours share. The connection's
+ * worker calls it, either while the request is being handled or while it is held. */
 #pragma once
 
 #include "http/connection.h"
@@ -7,8 +7,7 @@
 #define CGW_OVERLOADED ((cgw_refusal){503, "the gateway is overloaded"})
 
 /* Takes `response`, which may be NULL if the library could not make it. */
-void cgw_respond(cgw_connection *connection, int status, struct MHD_Response *response,
-                 const char *content_type);
+void cgw_respond(cgw_connection *connection, int status, cgw_response *response, const char *content_type);
 /* In plain text. */
 void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal);
 /* Sends the request to its session, and holds the connection unless `output` has answered by then. */

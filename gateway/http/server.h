@@ -1,4 +1,5 @@
-/* server.h: the Bayeux port, and the worker threads that serve it. Each reads its own mailbox in `post`. */
+/* server.h: the main port and the worker threads that serve it, each with its own event loop and its own
+ * mailbox in `post`. This is all that the rest of the gateway uses of http/; the main thread owns it. */
 #pragma once
 
 #include "post/post.h"

@@ -1,28 +1,40 @@
-/* shard.h: a worker's many small libmicrohttpd daemons. After each resume a daemon walks all of its suspended
- * connections, so a few dozen to a daemon keep a delivery cheap however many are held. The library gives
- * every connection of a daemon a memory pool of one size, so shards come in classes. */
+/* shard.h: a worker's many small libmicrohttpd daemons, each of which is a shard. After a resume a daemon
+ * walks all of its suspended connections, so a few dozen to a daemon keep a delivery cheap however many are
+ * held. All connections of a daemon get memory pools of one size, so shards come in size classes. */
 #pragma once
 
-#include <microhttpd.h>
-
+#include "http/mhd.h"
 #include "http/worker.h"
 
-typedef struct cgw_shards cgw_shards;
+enum { CGW_SHARD_CLASSES = 4 };
+
+typedef struct {
+    size_t pool_size;
+    cgw_list open, full; /* of shards */
+} cgw_shard_class;
+
+typedef struct cgw_shards {
+    cgw_worker *worker;
+    const cgw_mhd_handlers *handlers;
+    cgw_shard_class classes[CGW_SHARD_CLASSES];
+    cgw_list retired; /* shards that take no more connections */
+    cgw_list due;     /* shards that should run */
+} cgw_shards;
 
 typedef struct {
     cgw_shards *shards;
-    struct MHD_Daemon *daemon;
+    cgw_mhd_daemon *daemon;
     size_t pool_size;
-    struct MHD_Connection **members;
+    cgw_mhd_connection **members; /* NULL for one that the library has not started yet */
     unsigned count;
-    cgw_list answered;                  /* connections whose request ended in this run */
-    struct cgw_connection *adopting;    /* during cgw_shard_add */
-    struct cgw_shard_class *size_class; /* NULL once it is retired */
+    cgw_list answered;           /* connections whose request ended in this run */
+    cgw_shard_class *size_class; /* NULL once it is retired */
     cgw_list in_class, in_due;
+    cgw_watch watch;
 } cgw_shard;
 
-/* On failure returns NULL and fills `err`. */
-cgw_shards *cgw_shards_new(cgw_worker *worker, cgw_error *err);
+/* Borrows `handlers`. On failure returns NULL and fills `err`. */
+cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers, cgw_error *err);
 /* No connection may be suspended. Accepts NULL. */
 void cgw_shards_free(cgw_shards *shards);
 /* New connections go to new daemons, which take the worker's new certificate. */
@@ -30,13 +42,14 @@ void cgw_shards_retire(cgw_shards *shards);
 
 /* Whether its pools have at least this size, or are the largest. */
 bool cgw_shard_suits(const cgw_shard *shard, size_t pool_size);
-/* A shard that suits, with room. NULL if none can be made. */
+/* A shard that suits and has room for the socket `fd`. NULL if none can be made. */
 cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size, int fd);
-/* On failure the library has closed `fd`. */
+/* Takes `fd`. cgw_shard_note_closed must follow in the end, even on failure. */
 bool cgw_shard_add(cgw_shard *shard, struct cgw_connection *connection, int fd);
-void cgw_shard_note_closed(cgw_shard *shard, const struct MHD_Connection *member);
+void cgw_shard_note_started(cgw_shard *shard, cgw_mhd_connection *member);
+void cgw_shard_note_closed(cgw_shard *shard, const cgw_mhd_connection *member);
 
-/* Something has happened that its daemon must look at. */
+/* Makes it due: something has happened that its daemon must look at. */
 void cgw_shard_wake(cgw_shard *shard);
-bool cgw_shards_have_work(const cgw_shards *shards);
-void cgw_shards_run(cgw_shards *shards);
+/* Frees an empty shard, unless it is the last of its class with room. */
+void cgw_shard_free_if_spare(cgw_shard *shard);

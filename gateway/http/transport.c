@@ -34,7 +34,7 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
     return true;
 }
 
-/* Empties `hubs`. */
+/* Tells each hub in the bit set `hubs` that the transport has written all, or has closed. Empties the set. */
 static void tell(const cgw_http_transport *transport, cgw_carrier_id id, uint64_t *hubs, cgw_letter_kind kind)
 {
     cgw_worker *worker = transport->worker;

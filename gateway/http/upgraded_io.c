@@ -9,29 +9,28 @@
 
 enum { PARTS_A_WRITE = 64, TLS_RECORD_MAX = 16 << 10 };
 
-bool cgw_upgraded_io_take(cgw_upgraded_io *io, cgw_connection *connection)
+/* The library may still have bytes to relay, which get the deadline of any other response. */
+static void end_upgrade(cgw_upgraded_io *io, bool lingers)
 {
-    cgw_worker *worker = connection->transport.worker;
-    if (worker->config->tls.cert) {
-        *io = (cgw_upgraded_io){.fd = connection->fd, .connection = connection};
-        io->tls = MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
-        cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
-        MHD_suspend_connection(connection->mhd);
-        cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
-        return true;
-    }
-    *io = (cgw_upgraded_io){.fd = cgw_connection_detach(connection)};
-    if (io->fd < 0)
-        return false;
-    cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
-    cgw_count_own(&worker->stats->connections, 1);
-    return true;
+    cgw_mhd_end_upgrade(io->upgrade);
+    cgw_connection_set_state(io->connection, CGW_CONNECTION_WRITING);
+    cgw_shard_wake(io->connection->shard);
+    io->connection->request.lingers = lingers;
+    if (!lingers)
+        cgw_connection_abandon(io->connection);
 }
 
-void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, bool lingers)
+void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mode mode)
 {
-    int fd = io->fd;
-    if (io->connection) {
+    bool lingers = mode == CGW_CLOSE_LINGERING;
+    int fd = io->connection ? io->connection->fd : io->fd;
+    if (mode == CGW_CLOSE_RESET)
+        cgw_discard_unsent(fd);
+    if (io->upgrade) {
+        end_upgrade(io, lingers);
+        return;
+    }
+    if (io->tls) {
         if (lingers)
             gnutls_bye(io->tls, GNUTLS_SHUT_WR);
         fd = lingers ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
@@ -56,7 +55,7 @@ static ssize_t as_system_call(ssize_t result)
 ssize_t cgw_upgraded_io_send(cgw_upgraded_io *io, cgw_text bytes)
 {
     if (!io->tls)
-        return send(io->fd, bytes.at, bytes.len, MSG_NOSIGNAL);
+        return send(io->fd, bytes.at, bytes.len, MSG_NOSIGNAL | MSG_DONTWAIT);
     /* GnuTLS has kept the record that it could not write. */
     if (io->is_mid_record)
         bytes = CGW_NO_TEXT;
@@ -75,10 +74,11 @@ ssize_t cgw_upgraded_io_send_output(cgw_upgraded_io *io, const cgw_output *outpu
     struct iovec parts[PARTS_A_WRITE];
     struct msghdr message = {.msg_iov = parts,
                              .msg_iovlen = cgw_output_gather(output, offset, parts, PARTS_A_WRITE)};
-    return sendmsg(io->fd, &message, MSG_NOSIGNAL);
+    return sendmsg(io->fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 ssize_t cgw_upgraded_io_receive(cgw_upgraded_io *io, char *to, size_t room)
 {
-    return io->tls ? as_system_call(gnutls_record_recv(io->tls, to, room)) : recv(io->fd, to, room, 0);
+    return io->tls ? as_system_call(gnutls_record_recv(io->tls, to, room))
+                   : recv(io->fd, to, room, MSG_DONTWAIT);
 }

@@ -1,23 +1,26 @@
-/* upgraded_io.h: a connection's bytes, once they are no longer HTTP.
- *
- * libmicrohttpd's own upgrade is not used. It would keep a plain connection's pool, and with TLS it relays
- * through two more descriptors: in version 0.9.75, four bytes at a time. So a plain socket is duplicated and
- * the library forgets it, and a TLS connection stays suspended and lends us its session. */
+/* upgraded_io.h: reads and writes a connection once it has left HTTP. The WebSocket on it owns it. It has one
+ * of three forms: the descriptor of the library's upgrade, or on the fast path a socket of our own or the
+ * connection's TLS session. */
 #pragma once
 
 #include "http/connection.h"
 
 typedef struct {
     int fd;
-    bool is_mid_record;
-    struct gnutls_session_int *tls;
-    cgw_connection *connection;
+    bool is_mid_record;             /* a TLS record is partly sent */
+    cgw_connection *connection;     /* NULL if the socket is our own */
+    cgw_mhd_upgrade *upgrade;       /* or NULL */
+    struct gnutls_session_int *tls; /* or NULL */
 } cgw_upgraded_io;
 
-/* From the library's request handler. The worker stops watching the socket. False if descriptors ran out. */
-bool cgw_upgraded_io_take(cgw_upgraded_io *io, cgw_connection *connection);
-/* With `lingers`, the peer gets time to read what was sent. */
-void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, bool lingers);
+typedef enum {
+    CGW_CLOSE_LINGERING, /* the peer gets time to read what was sent */
+    CGW_CLOSE_AT_ONCE,
+    CGW_CLOSE_RESET, /* the peer does not read, so what the kernel holds for it is dropped */
+} cgw_close_mode;
+
+/* The worker must no longer watch `fd`. */
+void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mode mode);
 
 /* These three answer like send(2) and recv(2). After EAGAIN, the next send must start with the same bytes. */
 ssize_t cgw_upgraded_io_send(cgw_upgraded_io *io, cgw_text bytes);

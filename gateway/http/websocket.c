@@ -4,7 +4,6 @@
 
 #include "http/batch.h"
 #include "http/frames.h"
-#include "http/linger.h"
 
 enum { READ_A_TURN = 64 << 10, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
 
@@ -13,7 +12,7 @@ typedef struct {
     cgw_upgraded_io io;
     enum { OPEN, CLOSING, BROKEN } state; /* a closing one still writes what it has */
     bool is_stalled;                      /* it has unsent bytes, and waits to be writable */
-    int64_t wrote_ms;
+    int64_t wrote_ms;                     /* when bytes last left */
 
     cgw_output unsent;
     size_t offset;
@@ -21,7 +20,7 @@ typedef struct {
     cgw_frame_sink sink;
     int64_t message_ms, partial_since_ms;
     size_t partial_bytes;
-    cgw_request *opening;
+    cgw_request *opening; /* who the client is, from its upgrade request */
     cgw_watch watch;
     cgw_timer timer;
     cgw_list in_worker;
@@ -32,6 +31,7 @@ static int64_t now_ms(const cgw_websocket *ws)
     return ws->transport.worker->host.now.ms;
 }
 
+/* Has check_deadlines run by then; 0 is this turn of the loop. */
 static void check_by(cgw_websocket *ws, int64_t due_ms)
 {
     cgw_timer_hasten(&ws->transport.worker->timers, &ws->timer, due_ms);
@@ -77,7 +77,8 @@ static void flush(cgw_websocket *ws)
         check_by(ws, 0);
 }
 
-/* Deliveries wait for `written`, but a client that sends without reading piles up replies and pongs. */
+/* A session sends no deliveries to a stalled socket. But a client that sends without reading piles up replies
+ * and pongs, so those have a bound. */
 static void flush_or_bound(cgw_websocket *ws)
 {
     const cgw_config *config = ws->transport.worker->config;
@@ -141,7 +142,7 @@ static bool write_output(cgw_http_transport *transport, cgw_output *output)
     return ws->state == OPEN && !ws->is_stalled;
 }
 
-/* An unfinished message counts as an upload of the worker. */
+/* An unfinished message counts towards the worker's bound on uploads. */
 static void set_partial_bytes(cgw_websocket *ws, size_t bytes)
 {
     ws->transport.worker->upload_bytes += bytes - ws->partial_bytes;
@@ -208,7 +209,7 @@ static void serve_events(cgw_watch *watch, uint32_t events)
     if (got > 0 && ws->state == OPEN) {
         read_raw(ws, (cgw_text){bytes, (size_t)got});
     } else if (got == 0 || (got < 0 && errno != EAGAIN)) {
-        /* At once, so that no delivery of this turn is lost on it. */
+        /* The session must hear at once, or it would write the deliveries of this turn to a dead socket. */
         cgw_transport_close(&ws->transport);
         break_off(ws);
     }
@@ -219,9 +220,8 @@ static void free_websocket(cgw_websocket *ws)
     cgw_worker *worker = ws->transport.worker;
     cgw_transport_close(&ws->transport);
     cgw_worker_watch(worker, EPOLL_CTL_DEL, ws->io.fd, 0, NULL);
-    if (ws->is_stalled)
-        cgw_discard_unsent(ws->io.fd);
-    cgw_upgraded_io_close(&ws->io, worker, ws->state == CLOSING && !ws->is_stalled);
+    cgw_close_mode mode = ws->state == CLOSING ? CGW_CLOSE_LINGERING : CGW_CLOSE_AT_ONCE;
+    cgw_upgraded_io_close(&ws->io, worker, ws->is_stalled ? CGW_CLOSE_RESET : mode);
     set_partial_bytes(ws, 0);
     cgw_timer_cancel(&worker->timers, &ws->timer);
     cgw_list_remove(&ws->in_worker);
@@ -236,7 +236,7 @@ static int64_t earlier(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-/* A live client sends a connect within each hold, so pongs need not be counted. */
+/* A live client sends a message at least once in session.timeout, so pongs need not be counted. */
 static void check_deadlines(cgw_timer *timer)
 {
     cgw_websocket *ws = CGW_OWNER(timer, cgw_websocket, timer);
@@ -279,7 +279,8 @@ void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_reques
     check_by(ws, 0);
     if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, io.fd, EPOLLIN, &ws->watch))
         break_off(ws);
-    write_raw(ws, answer);
+    if (answer.len)
+        write_raw(ws, answer);
     if (early.len)
         read_raw(ws, early);
 }

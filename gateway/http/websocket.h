@@ -1,4 +1,5 @@
-/* websocket.h: an open WebSocket. It frees itself when it closes; its session lives on. */
+/* websocket.h: the WebSocket transport, after its handshake. An open one belongs to its connection's worker,
+ * and frees itself when it closes; its session lives on. */
 #pragma once
 
 #include "http/upgraded_io.h"
@@ -6,5 +7,5 @@
 /* Takes `io`. `opening` says who the client is, `answer` is written first, and `early` is read first. */
 void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_request *opening, cgw_text answer,
                         cgw_text early);
-/* Says goodbye on each, if that can be written at once, and frees it. */
+/* Sends each a close frame, if that can be written at once, and frees it. */
 void cgw_websockets_close(cgw_worker *worker);

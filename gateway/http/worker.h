@@ -1,5 +1,5 @@
-/* worker.h: one thread, its epoll, its connections and its hub. A turn of its loop notes what is ready, reads
- * letters and requests, lets the hub fan out, and only then writes: so a burst shares its responses. */
+/* worker.h: the state of one worker thread: its epoll, its timers, its connections and its hub. Only that
+ * thread uses it, but for `is_drained`. server.c makes it and runs its loop. */
 #pragma once
 
 #include <sys/epoll.h>
@@ -9,7 +9,8 @@
 #include "base/timer.h"
 #include "bayeux/hub.h"
 
-/* A descriptor's owner embeds one. `ready` may free no other watch, as later events may name it. */
+/* The callback for a descriptor in the worker's epoll, embedded in the descriptor's owner. `ready` may free
+ * no other watch, as later events of the same turn may name it. */
 typedef struct cgw_watch {
     void (*ready)(struct cgw_watch *watch, uint32_t events);
 } cgw_watch;
@@ -23,10 +24,11 @@ typedef struct cgw_worker {
     cgw_config *config;
     cgw_timers timers;
     int epoll;
+    unsigned fast_path; /* the flags from cgw_fast_path_choose; 0 if it is off */
 
     int mail_fd;
     bool has_mail;
-    cgw_letter *unread;
+    cgw_letter *unread; /* taken from the mailbox, and left for the next turn */
 
     struct cgw_listener *listener; /* the first worker's only */
     struct cgw_shards *shards;
@@ -40,15 +42,10 @@ typedef struct cgw_worker {
     atomic_bool is_drained; /* any thread */
 } cgw_worker;
 
-/* Holds `config`. On failure returns NULL and fills `err`. */
-cgw_worker *cgw_worker_new(cgw_config *config, cgw_post *post, unsigned index, cgw_error *err);
-/* Until a STOP letter. */
-void cgw_worker_run(cgw_worker *worker);
-/* Accepts NULL or a half-built worker. */
-void cgw_worker_free(cgw_worker *worker);
-
 /* `operation` is one of epoll_ctl's. */
 bool cgw_worker_watch(cgw_worker *worker, int operation, int fd, uint32_t events, cgw_watch *watch);
+/* The soft limit of the process. */
+int cgw_descriptor_limit(void);
 
 /* The largest request body or WebSocket message. It is well above limits.message_size, so that a message that
  * is too large gets a Bayeux refusal: after an HTTP error, Faye would send it again without end. */
@@ -57,7 +54,7 @@ static inline size_t cgw_request_size_max(const cgw_config *config)
     return 2 * (size_t)config->limits.message_size + (64 << 10);
 }
 
-/* Whether a request that has begun to come may go on. There is always room for one. */
+/* Whether unfinished uploads are within the worker's share of limits.total_queued. One always fits. */
 static inline bool cgw_worker_takes_uploads(const cgw_worker *worker)
 {
     size_t share = (size_t)worker->config->limits.total_queued / worker->post->worker_count;

@@ -162,6 +162,7 @@ export async function prepareGateway(scope, settings = {}, options = {}) {
     workers: 2,
     drain: '1s',
     routes: [OPEN_ROUTE],
+    ...(process.env.FAST_PATH === 'off' && { http_fast_path: false }),
     ...(certificate && { tls: { cert: certificate.certFile, key: certificate.keyFile } }),
     ...settings,
     ...(settings.admin && { admin: { listen: `${HOST}:${await freePort()}`, ...settings.admin } }),

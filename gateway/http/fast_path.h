@@ -1,0 +1,40 @@
+/* fast_path.h: the savings in CPU and memory that rest on libmicrohttpd's source, and not on its manual.
+ * docs/architecture.md lists them. The fast path is on only for a version that it was tested with. While it
+ * is off the functions here decline, and their callers take the documented way. Worker threads call it. */
+#pragma once
+
+#include "http/peek.h"
+#include "http/upgraded_io.h"
+
+/* The flags that it needs in a daemon of this version. 0 if it was not tested with the version. */
+unsigned cgw_fast_path_flags(const char *version);
+/* Start-up only. The flags for the library that is loaded, or 0 for off. Logs which it is, and why. */
+unsigned cgw_fast_path_choose(const cgw_config *config);
+
+/* The smallest memory pool that fits this request and its response's head. SIZE_MAX if that is unknown. */
+size_t cgw_fast_path_pool_size(const cgw_peek *peek);
+/* Takes note of the request that the library is about to read. Returns the pool that it needs, or SIZE_MAX.
+ */
+size_t cgw_fast_path_expect(cgw_connection *connection, const cgw_peek *peek);
+
+/* Before a run of the shard. */
+void cgw_fast_path_prefetch(const cgw_shard *shard);
+/* After the run in which its request ended: suspends a connection, so that we see its next request first. */
+void cgw_fast_path_park(cgw_connection *connection);
+/* A parked connection has input, or its peer has left. If the request needs a larger pool, abandons the
+ * connection and returns its socket, to be adopted as a new one. Otherwise returns -1. */
+int cgw_fast_path_unpark(cgw_connection *connection);
+/* From the library's `closed`: a lingering close, if the peer was refused in the middle of a request. */
+void cgw_fast_path_linger(cgw_connection *connection);
+
+/* A response that the library writes straight from the parts of `output`, which it then passes to
+ * `free_output`. NULL if it declines. */
+cgw_response *cgw_fast_path_scatter(const cgw_worker *worker, cgw_output *output,
+                                    void (*free_output)(void *));
+/* Readies the response of an event stream for the next function. Accepts a NULL response. */
+void cgw_fast_path_begin_stream(const cgw_connection *connection, cgw_response *response);
+/* Writes events past the library. Returns how many bytes left; the caller gives it the rest. */
+size_t cgw_fast_path_write_stream(cgw_connection *connection, const cgw_output *output);
+/* Only while the fast path is on, and from the library's `request`: takes the connection for a WebSocket,
+ * whose 101 the caller must write. False if descriptors ran out. */
+bool cgw_fast_path_take_over(cgw_connection *connection, cgw_upgraded_io *io);
