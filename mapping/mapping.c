@@ -190,8 +190,8 @@ static cgw_map_result write_chosen(const expansion *job, cgw_span chosen, cgw_wr
 
 static cgw_map_result write_address_segment(const expansion *job, const cgw_segment *segment, cgw_writer *out)
 {
-    if (segment->twin >= 0)
-        return write_chosen(job, job->channel.at[segment->twin], out);
+    if (segment->counterpart >= 0)
+        return write_chosen(job, job->channel.at[segment->counterpart], out);
     if (segment->kind == CGW_SEGMENT_LITERAL) {
         cgw_writer_add(out, segment->text);
         return CGW_MAPPED;
@@ -301,9 +301,9 @@ static bool write_channel_segment(const cgw_segment *segment, const captures *ad
             cgw_escape_for_channel(out, cgw_span_of(value));
         return value != NULL;
     }
-    if (!address || segment->twin < 0)
+    if (!address || segment->counterpart < 0)
         return false;
-    for (cgw_span rest = address->at[segment->twin], bytes; shift_segment(&rest, '.', &bytes);) {
+    for (cgw_span rest = address->at[segment->counterpart], bytes; shift_segment(&rest, '.', &bytes);) {
         if (!bytes.len)
             return false;
         cgw_escape_for_channel(out, bytes);

@@ -10,7 +10,7 @@
 static bool parse_segment(cgw_segment *segment, char *text, cgw_mapping_fault *fault)
 {
     size_t len = strlen(text);
-    *segment = (cgw_segment){.text = {text, len}, .twin = -1};
+    *segment = (cgw_segment){.text = {text, len}, .counterpart = -1};
     if (len == 0)
         return cgw_mapping_fail(fault, "a segment is empty; remove the extra separator");
     if (strcmp(text, "*") == 0 || strcmp(text, "**") == 0) {
@@ -153,14 +153,14 @@ static bool pair_variables(cgw_mapping *mapping, cgw_mapping_fault *fault)
         cgw_segment *segment = &mapping->address.at[i];
         if (!is_chosen(segment))
             continue;
-        for (int j = 0; j < mapping->channel.count && segment->twin < 0; j++) {
+        for (int j = 0; j < mapping->channel.count && segment->counterpart < 0; j++) {
             cgw_segment *other = &mapping->channel.at[j];
-            if (is_chosen(other) && other->twin < 0 && cgw_span_equals(other->text, segment->text)) {
-                segment->twin = j;
-                other->twin = i;
+            if (is_chosen(other) && other->counterpart < 0 && cgw_span_equals(other->text, segment->text)) {
+                segment->counterpart = j;
+                other->counterpart = i;
             }
         }
-        if (segment->twin < 0)
+        if (segment->counterpart < 0)
             return fail_unpaired(segment, "channel", fault);
     }
     return true;
@@ -170,7 +170,7 @@ static bool check_all_used(const cgw_mapping *mapping, cgw_mapping_fault *fault)
 {
     for (int i = 0; i < mapping->channel.count; i++) {
         const cgw_segment *segment = &mapping->channel.at[i];
-        if (is_chosen(segment) && segment->twin < 0 && !cgw_selector_names(mapping, segment->text))
+        if (is_chosen(segment) && segment->counterpart < 0 && !cgw_selector_names(mapping, segment->text))
             return fail_unpaired(segment, "address", fault);
     }
     return true;

@@ -17,7 +17,7 @@ typedef enum {
 typedef struct {
     cgw_span text; /* the literal, or the name without its braces; a NUL follows it */
     cgw_segment_kind kind;
-    int twin; /* for a variable or `**`: its place in the other template, or -1 */
+    int counterpart; /* for a variable or `**`: its place in the other template, or -1 */
 } cgw_segment;
 
 typedef struct {

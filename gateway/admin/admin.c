@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "admin/site.h"
+#include "admin/api.h"
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/listen.h"
@@ -15,34 +15,34 @@
 enum {
     CONNECTIONS_MAX = 256,
     IDLE_TIMEOUT_S = 10,
-    SURVEY_WAIT_MS = 3000,
+    QUERY_WAIT_MS = 3000,
     UNANSWERED_MAX = 4096, /* letters to workers, which would pile up before one that is stuck */
     TICK_MS = 500,         /* how late a time-out may be */
 };
 
 struct cgw_admin {
-    cgw_site site;
+    cgw_api api;
     cgw_post *post;
     struct MHD_Daemon *daemon;
     int wake_fd;
     pthread_t thread;
     bool started, stopping;
-    cgw_list waiting; /* of exchanges that are suspended until their survey ends */
-    uint64_t last_ticket;
+    cgw_list waiting; /* of request_contexts that are suspended until their query ends */
+    uint64_t last_query_id;
     unsigned unanswered;
 };
 
 /* One request, from its head to the end of its response. */
 typedef struct {
-    cgw_site_request request;
+    cgw_api_request request;
     struct MHD_Connection *connection;
     cgw_list link;
     cgw_letter_kind question;
-    cgw_survey survey; /* has a ticket once the workers were asked */
+    cgw_query query; /* has a id once the workers were asked */
     int64_t deadline_ms;
-} exchange;
+} request_context;
 
-static enum MHD_Result respond(struct MHD_Connection *connection, cgw_site_reply reply)
+static enum MHD_Result respond(struct MHD_Connection *connection, cgw_api_reply reply)
 {
     size_t len = reply.body.len;
     char *body = cgw_buf_take(&reply.body);
@@ -69,37 +69,39 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static const char *argument(const cgw_site_request *request, const char *name)
+static const char *argument(const cgw_api_request *request, const char *name)
 {
-    struct MHD_Connection *connection = CGW_OWNER(request, exchange, request)->connection;
+    struct MHD_Connection *connection = CGW_OWNER(request, request_context, request)->connection;
     const char *value = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
     return value ? value : "";
 }
 
-static exchange *exchange_new(struct MHD_Connection *connection, const char *method, const char *path)
+static request_context *request_context_new(struct MHD_Connection *connection, const char *method,
+                                            const char *path)
 {
-    cgw_visitor visitor = {
+    cgw_admin_headers headers = {
         .authorization = header(connection, "Authorization"),
         .host = header(connection, "Host"),
         .origin = header(connection, "Origin"),
         .fetch_site = header(connection, "Sec-Fetch-Site"),
         .forwarded = header(connection, "Forwarded") || header(connection, "X-Forwarded-For"),
     };
-    exchange *made = CGW_NEW(exchange);
-    *made = (exchange){.request = {method, path, visitor, argument}, .connection = connection};
+    request_context *made = CGW_NEW(request_context);
+    *made = (request_context){.request = {method, path, headers, argument}, .connection = connection};
     return made;
 }
 
-static enum MHD_Result ask_workers(cgw_admin *admin, exchange *asker, const cgw_site_reply *wish)
+static enum MHD_Result ask_workers(cgw_admin *admin, request_context *request, const cgw_api_reply *deferred)
 {
     if (admin->unanswered >= UNANSWERED_MAX)
-        return respond(asker->connection, cgw_site_say(503, "a worker has not answered earlier questions"));
+        return respond(request->connection, cgw_api_text(503, "a worker has not answered earlier questions"));
     admin->unanswered += admin->post->worker_count;
-    asker->question = wish->question;
-    asker->deadline_ms = cgw_clock_ms() + SURVEY_WAIT_MS;
-    cgw_survey_start(&asker->survey, admin->post, wish->question, ++admin->last_ticket, wish->query);
-    cgw_list_append(&admin->waiting, &asker->link);
-    MHD_suspend_connection(asker->connection);
+    request->question = deferred->question;
+    request->deadline_ms = cgw_clock_ms() + QUERY_WAIT_MS;
+    cgw_query_start(&request->query, admin->post, deferred->question, ++admin->last_query_id,
+                    deferred->subject);
+    cgw_list_append(&admin->waiting, &request->link);
+    MHD_suspend_connection(request->connection);
     return MHD_YES;
 }
 
@@ -111,29 +113,29 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 {
     (void)version, (void)body;
     cgw_admin *admin = context;
-    exchange *current = *state;
+    request_context *current = *state;
     if (!current) {
-        *state = exchange_new(connection, method, path);
+        *state = request_context_new(connection, method, path);
         const char *length = header(connection, "Content-Length");
         if (length && strcmp(length, "0") != 0)
-            return respond(connection, cgw_site_say(413, "the admin port takes no request bodies"));
+            return respond(connection, cgw_api_text(413, "the admin port takes no request bodies"));
         return MHD_YES;
     }
     if (*body_len)
         return MHD_NO;
-    if (current->survey.ticket)
-        return respond(connection, cgw_site_conclude(current->question, &current->survey));
-    cgw_site_reply reply = cgw_site_answer(&admin->site, &current->request);
-    return reply.query ? ask_workers(admin, current, &reply) : respond(connection, reply);
+    if (current->query.id)
+        return respond(connection, cgw_api_answer_query(current->question, &current->query));
+    cgw_api_reply reply = cgw_api_answer(&admin->api, &current->request);
+    return reply.subject ? ask_workers(admin, current, &reply) : respond(connection, reply);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode why)
 {
     (void)context, (void)connection, (void)why;
-    exchange *done = *state;
+    request_context *done = *state;
     if (done)
-        cgw_survey_free(&done->survey);
+        cgw_query_free(&done->query);
     free(done);
     *state = NULL;
 }
@@ -142,9 +144,9 @@ static void take_report(cgw_admin *admin, const cgw_letter *letter)
 {
     admin->unanswered--;
     CGW_LIST_EACH (link, &admin->waiting) {
-        cgw_survey *survey = &CGW_OWNER(link, exchange, link)->survey;
-        if (survey->ticket == letter->id)
-            cgw_survey_add(survey, letter->report);
+        cgw_query *query = &CGW_OWNER(link, request_context, link)->query;
+        if (query->id == letter->id)
+            cgw_query_add(query, letter->report);
     }
 }
 
@@ -155,8 +157,8 @@ static void read_letters(cgw_admin *admin)
     for (cgw_letter *letter = cgw_mailbox_take_all(admin->post->admin), *next; letter; letter = next) {
         next = letter->next;
         if (letter->kind == CGW_LETTER_CONFIG) {
-            cgw_config_release(admin->site.config);
-            admin->site.config = cgw_config_hold(letter->config);
+            cgw_config_release(admin->api.config);
+            admin->api.config = cgw_config_hold(letter->config);
         } else if (letter->kind == CGW_LETTER_REPORT) {
             take_report(admin, letter);
         } else if (letter->kind == CGW_LETTER_STOP) {
@@ -171,11 +173,11 @@ static void resume_finished(cgw_admin *admin)
 {
     int64_t now_ms = cgw_clock_ms();
     CGW_LIST_EACH (link, &admin->waiting) {
-        exchange *asker = CGW_OWNER(link, exchange, link);
-        if (asker->survey.silent && now_ms < asker->deadline_ms && !admin->stopping)
+        request_context *request = CGW_OWNER(link, request_context, link);
+        if (request->query.silent && now_ms < request->deadline_ms && !admin->stopping)
             continue;
         cgw_list_remove(link);
-        MHD_resume_connection(asker->connection);
+        MHD_resume_connection(request->connection);
     }
 }
 
@@ -212,11 +214,11 @@ static void wake(void *reader)
 
 static bool open_port(cgw_admin *admin, cgw_error *err)
 {
-    const cgw_endpoint *at = &admin->site.config->admin.listen;
+    const cgw_endpoint *at = &admin->api.config->admin.listen;
     int listener = cgw_listen(at->host, at->port, "admin.listen", err);
     if (listener < 0)
         return false;
-    admin->site.on_loopback = cgw_guard_is_loopback(listener);
+    admin->api.on_loopback = cgw_socket_is_loopback(listener);
     admin->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request,
                                      admin, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
                                      CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
@@ -238,14 +240,14 @@ static bool start_thread(cgw_admin *admin, cgw_error *err)
 cgw_admin *cgw_admin_start(cgw_config *config, cgw_post *post, cgw_error *err)
 {
     cgw_admin *admin = CGW_NEW(cgw_admin);
-    *admin = (cgw_admin){.site.config = cgw_config_hold(config), .post = post, .wake_fd = -1};
+    *admin = (cgw_admin){.api.config = cgw_config_hold(config), .post = post, .wake_fd = -1};
     cgw_list_init(&admin->waiting);
-    admin->site.process = cgw_process_open(err);
-    if (!admin->site.process || !open_port(admin, err) || !start_thread(admin, err)) {
+    admin->api.process = cgw_process_open(err);
+    if (!admin->api.process || !open_port(admin, err) || !start_thread(admin, err)) {
         cgw_admin_stop(admin);
         return NULL;
     }
-    if (!config->admin.token && !admin->site.on_loopback)
+    if (!config->admin.token && !admin->api.on_loopback)
         cgw_log(CGW_LOG_INFO,
                 "the admin port serves health and metrics only; set admin.token for the console");
     return admin;
@@ -264,7 +266,7 @@ void cgw_admin_stop(cgw_admin *admin)
         MHD_stop_daemon(admin->daemon);
     if (admin->wake_fd >= 0)
         close(admin->wake_fd);
-    cgw_process_close(admin->site.process);
-    cgw_config_release(admin->site.config);
+    cgw_process_close(admin->api.process);
+    cgw_config_release(admin->api.config);
     free(admin);
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "auth/verdict.h"
+#include "auth/answer.h"
 #include "auth/verifier.h"
 #include "auth/webhook.h"
 
@@ -37,7 +37,7 @@ static void verify(cgw_auth *auth, cgw_letter *question)
     if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX)
         cgw_verifier_verify(&auth->verifier, question);
     else
-        cgw_verdict_post(auth->post, question, NULL, (cgw_refusal){503, "Too many tokens are waiting"});
+        cgw_auth_answer(auth->post, question, NULL, (cgw_refusal){503, "Too many tokens are waiting"});
 }
 
 static void read_letter(cgw_auth *auth, cgw_letter *letter)

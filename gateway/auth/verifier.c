@@ -1,6 +1,6 @@
 #include "auth/verifier.h"
 
-#include "auth/verdict.h"
+#include "auth/answer.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 
@@ -37,7 +37,7 @@ static bool fetch_on_demand(cgw_verifier *verifier)
     return verifier->fetch.easy != NULL;
 }
 
-static void judge(cgw_verifier *verifier, cgw_letter *question, bool may_wait)
+static void check_token(cgw_verifier *verifier, cgw_letter *question, bool may_wait)
 {
     cgw_error cause;
     cgw_identity *identity = NULL;
@@ -51,15 +51,15 @@ static void judge(cgw_verifier *verifier, cgw_letter *question, bool may_wait)
         verifier->waiting = question;
         verifier->waiting_count++;
     } else if (keys_are_coming || (lacks_key && verifier->keys.count == 0)) {
-        cgw_verdict_post(verifier->post, question, NULL, (cgw_refusal){503, "Signing keys unavailable"});
+        cgw_auth_answer(verifier->post, question, NULL, (cgw_refusal){503, "Signing keys unavailable"});
     } else {
         if (!identity)
             cgw_log(CGW_LOG_INFO, "refused a token: %s", cause.text);
-        cgw_verdict_post(verifier->post, question, identity, refusal_for(result));
+        cgw_auth_answer(verifier->post, question, identity, refusal_for(result));
     }
 }
 
-static void judge_waiting(cgw_verifier *verifier, bool may_wait)
+static void check_waiting(cgw_verifier *verifier, bool may_wait)
 {
     cgw_letter *oldest_first = NULL;
     while (verifier->waiting) {
@@ -72,7 +72,7 @@ static void judge_waiting(cgw_verifier *verifier, bool may_wait)
     while (oldest_first) {
         cgw_letter *question = oldest_first;
         oldest_first = question->next;
-        judge(verifier, question, may_wait);
+        check_token(verifier, question, may_wait);
     }
 }
 
@@ -105,7 +105,7 @@ static void on_fetched(cgw_call *fetch, long status)
                 verifier->keys.count ? "the last ones stay in use" : "tokens get 503 until there are some");
     cgw_call_end(fetch);
     verifier->refresh_ms = cgw_clock_ms() + (adopted ? REFRESH_MS : RETRY_MS);
-    judge_waiting(verifier, false);
+    check_waiting(verifier, false);
 }
 
 static bool has_same_provider(const cgw_jwt_config *a, const cgw_jwt_config *b)
@@ -131,13 +131,13 @@ bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_jwt_config *config
     else if (config->public_key)
         ok = cgw_keys_from_pem(&verifier->keys, config->public_key, err);
     cgw_verifier_tick(verifier);
-    judge_waiting(verifier, true);
+    check_waiting(verifier, true);
     return ok;
 }
 
 void cgw_verifier_verify(cgw_verifier *verifier, cgw_letter *question)
 {
-    judge(verifier, question, true);
+    check_token(verifier, question, true);
 }
 
 void cgw_verifier_tick(cgw_verifier *verifier)

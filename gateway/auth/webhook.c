@@ -1,6 +1,6 @@
 #include "auth/webhook.h"
 
-#include "auth/verdict.h"
+#include "auth/answer.h"
 #include "base/clock.h"
 #include "base/json.h"
 
@@ -10,7 +10,7 @@ typedef struct {
     cgw_letter *question;
     int64_t deadline_ms;
     cgw_call call;
-} inquiry;
+} pending_call;
 
 static const cgw_refusal FORBIDDEN = {403, "Forbidden"};
 static const cgw_refusal UNAVAILABLE = {503, "Authorization unavailable"};
@@ -28,26 +28,26 @@ static void write_question(cgw_buf *json, const cgw_letter *question)
     cgw_buf_printf(json, ",\"claims\":%s}", identity ? identity->claims : "{}");
 }
 
-static void discard(inquiry *self)
+static void discard(pending_call *self)
 {
     cgw_list_remove(&self->link);
     cgw_call_end(&self->call);
     free(self);
 }
 
-static void conclude(inquiry *self, cgw_refusal refusal)
+static void conclude(pending_call *self, cgw_refusal refusal)
 {
-    cgw_verdict_post(self->webhook->post, self->question, NULL, refusal);
+    cgw_auth_answer(self->webhook->post, self->question, NULL, refusal);
     discard(self);
 }
 
-static void refuse_as_busy(inquiry *self)
+static void refuse_as_busy(pending_call *self)
 {
     cgw_log(CGW_LOG_WARN, "auth.webhook is too slow for the load; speed it up, or raise auth.webhook_calls");
     conclude(self, UNAVAILABLE);
 }
 
-static void call(inquiry *self, int64_t timeout_ms)
+static void call(pending_call *self, int64_t timeout_ms)
 {
     cgw_webhook *webhook = self->webhook;
     cgw_buf json = {0};
@@ -64,7 +64,7 @@ static void call(inquiry *self, int64_t timeout_ms)
 static void call_waiting(cgw_webhook *webhook)
 {
     while (webhook->waiting_count && webhook->calling_count < webhook->config->auth.webhook_calls) {
-        inquiry *next = CGW_OWNER(cgw_list_shift(&webhook->waiting), inquiry, link);
+        pending_call *next = CGW_OWNER(cgw_list_shift(&webhook->waiting), pending_call, link);
         webhook->waiting_count--;
         int64_t left_ms = next->deadline_ms - cgw_clock_ms();
         if (!webhook->config->auth.webhook)
@@ -76,7 +76,7 @@ static void call_waiting(cgw_webhook *webhook)
     }
 }
 
-static cgw_refusal refusal_for(const inquiry *self, long status)
+static cgw_refusal refusal_for(const pending_call *self, long status)
 {
     if (status / 100 == 2)
         return (cgw_refusal){0};
@@ -91,7 +91,7 @@ static cgw_refusal refusal_for(const inquiry *self, long status)
 
 static void on_answer(cgw_call *done, long status)
 {
-    inquiry *self = CGW_OWNER(done, inquiry, call);
+    pending_call *self = CGW_OWNER(done, pending_call, call);
     cgw_webhook *webhook = self->webhook;
     conclude(self, refusal_for(self, status));
     webhook->calling_count--;
@@ -107,7 +107,7 @@ void cgw_webhook_init(cgw_webhook *webhook, cgw_post *post, CURLM *multi, const 
 
 void cgw_webhook_ask(cgw_webhook *webhook, cgw_letter *question)
 {
-    inquiry *self = CGW_NEW(inquiry);
+    pending_call *self = CGW_NEW(pending_call);
     self->webhook = webhook;
     self->question = question;
     self->deadline_ms = cgw_clock_ms() + webhook->config->auth.webhook_timeout_ms;
@@ -121,10 +121,10 @@ void cgw_webhook_ask(cgw_webhook *webhook, cgw_letter *question)
     call_waiting(webhook);
 }
 
-static void drop_all(cgw_list *inquiries)
+static void drop_all(cgw_list *calls)
 {
-    CGW_LIST_EACH (link, inquiries) {
-        inquiry *self = CGW_OWNER(link, inquiry, link);
+    CGW_LIST_EACH (link, calls) {
+        pending_call *self = CGW_OWNER(link, pending_call, link);
         cgw_letter_free(self->question);
         discard(self);
     }

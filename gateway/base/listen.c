@@ -23,7 +23,7 @@ static int listen_at(const struct addrinfo *address)
     return -1;
 }
 
-static const char *cure_for(int cause)
+static const char *advice_for(int cause)
 {
     if (cause == EADDRINUSE)
         return "the port is in use; stop the program that has it, or choose another";
@@ -44,8 +44,8 @@ int cgw_listen(const char *host, uint16_t port, const char *key, cgw_error *err)
         return -1;
     }
     int fd = listen_at(found);
-    if (fd < 0 && cure_for(errno))
-        cgw_fail(err, "cannot listen on %s:%u: %s with `%s`", host, port, cure_for(errno), key);
+    if (fd < 0 && advice_for(errno))
+        cgw_fail(err, "cannot listen on %s:%u: %s with `%s`", host, port, advice_for(errno), key);
     else if (fd < 0)
         cgw_fail(err, "cannot listen on %s:%u: %s; check `%s`", host, port, strerror(errno), key);
     freeaddrinfo(found);

@@ -9,20 +9,20 @@
 #include "base/clock.h"
 #include "base/json.h"
 
-/* Each format string may write BURST lines in a window. There are far fewer of them than SITES. */
-enum { BURST = 20, WINDOW_MS = 10000, SITES = 1024, TEXT_MAX = 2048 };
+/* Each format string may write BURST lines in a window. There are far fewer of them than FORMATS_MAX. */
+enum { BURST = 20, WINDOW_MS = 10000, FORMATS_MAX = 1024, TEXT_MAX = 2048 };
 
 typedef struct {
     const char *format;
     int64_t window_ends_ms;
     unsigned written, left_out;
-} site;
+} format_budget;
 
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
 static _Atomic cgw_log_level least_level = CGW_LOG_INFO;
 static _Atomic cgw_log_format line_format = CGW_LOG_TEXT;
-static pthread_mutex_t sites_lock = PTHREAD_MUTEX_INITIALIZER;
-static site sites[SITES];
+static pthread_mutex_t budgets_lock = PTHREAD_MUTEX_INITIALIZER;
+static format_budget budgets[FORMATS_MAX];
 
 void cgw_log_configure(cgw_log_level least, cgw_log_format format)
 {
@@ -33,18 +33,18 @@ void cgw_log_configure(cgw_log_level least, cgw_log_format format)
 static bool admit(const char *format, unsigned *left_out)
 {
     int64_t now_ms = cgw_clock_ms();
-    pthread_mutex_lock(&sites_lock);
-    size_t at = (uintptr_t)format % SITES;
-    while (sites[at].format && sites[at].format != format)
-        at = (at + 1) % SITES;
-    site *own = &sites[at];
+    pthread_mutex_lock(&budgets_lock);
+    size_t at = (uintptr_t)format % FORMATS_MAX;
+    while (budgets[at].format && budgets[at].format != format)
+        at = (at + 1) % FORMATS_MAX;
+    format_budget *own = &budgets[at];
     if (now_ms >= own->window_ends_ms)
-        *own = (site){format, now_ms + WINDOW_MS, 0, own->left_out};
+        *own = (format_budget){format, now_ms + WINDOW_MS, 0, own->left_out};
     bool admitted = own->written < BURST;
     *left_out = own->left_out;
     own->written += admitted;
     own->left_out = admitted ? 0 : own->left_out + 1;
-    pthread_mutex_unlock(&sites_lock);
+    pthread_mutex_unlock(&budgets_lock);
     return admitted;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     const char *template;
     const cgw_broker *broker; /* NULL if the route is no longer in the file: then each is asked */
     const char *instance;
-} errand;
+} deletion;
 
 static int fail(int status, const cgw_error *err)
 {
@@ -36,7 +36,7 @@ static const cgw_route *find_route(const cgw_config *config, const char *channel
     return route && is_durable(route) ? route : NULL;
 }
 
-static bool erase_on(const errand *self, const cgw_broker *broker, bool *existed, cgw_error *err)
+static bool erase_on(const deletion *self, const cgw_broker *broker, bool *existed, cgw_error *err)
 {
     char name[CGW_SOURCE_NAME_MAX + 1];
     cgw_source_durable_name(self->instance, self->template, name);
@@ -52,7 +52,7 @@ static bool erase_on(const errand *self, const cgw_broker *broker, bool *existed
     return good;
 }
 
-static bool erase(const errand *self, bool *any, cgw_error *err)
+static bool erase(const deletion *self, bool *any, cgw_error *err)
 {
     for (size_t i = 0; i < self->config->broker_count; i++) {
         const cgw_broker *broker = &self->config->brokers[i];
@@ -65,7 +65,7 @@ static bool erase(const errand *self, bool *any, cgw_error *err)
 }
 
 /* Finding nothing is fine for a route of the file. Otherwise a name was probably mistyped. */
-static bool forget(const errand *self, cgw_store *store, bool names_are_sure, cgw_error *err)
+static bool forget(const deletion *self, cgw_store *store, bool names_are_sure, cgw_error *err)
 {
     bool any = false;
     if (!erase(self, &any, err) || (store && !cgw_store_forget(store, self->template, err)))
@@ -92,10 +92,10 @@ int cgw_command_forget(cgw_config *config, const char *channel, const char *inst
             return fail(CGW_EXIT_FAILED, &err);
     }
     const cgw_route *route = find_route(config, channel);
-    errand self = {.config = config,
-                   .template = route ? route->channel : channel,
-                   .broker = route ? route->broker : NULL,
-                   .instance = instance ? instance : cgw_source_instance(config, store)};
+    deletion self = {.config = config,
+                     .template = route ? route->channel : channel,
+                     .broker = route ? route->broker : NULL,
+                     .instance = instance ? instance : cgw_source_instance(config, store)};
     if (!self.instance) {
         cgw_fail(&err, "no instance is named in the file or kept in data_dir, so this gateway has no durable "
                        "subscriptions; for another gateway's, give --instance NAME");

@@ -23,12 +23,12 @@ typedef struct {
     const cgw_mapping *mapping;
     const char *channel;
     char text[CGW_CHANNEL_MAX + 1];
-} stand_in;
+} placeholder;
 
 /* What the channel says of the variable, or else the variable itself. */
-static const char *find_stand_in(cgw_values *values, const char *variable)
+static const char *find_placeholder(cgw_values *values, const char *variable)
 {
-    stand_in *own = CGW_OWNER(values, stand_in, values);
+    placeholder *own = CGW_OWNER(values, placeholder, values);
     if (cgw_mapping_variable(own->mapping, own->channel, variable, own->text))
         return own->text;
     char *braced = cgw_format("{%.200s}", variable);
@@ -37,7 +37,7 @@ static const char *find_stand_in(cgw_values *values, const char *variable)
     return own->text;
 }
 
-/* The dot of a stand-in such as {claims.team} was escaped like that of any value. */
+/* The dot of a placeholder such as {claims.team} was escaped like that of any value. */
 static void write_address(cgw_buf *out, const char *address)
 {
     for (bool in_braces = false; *address; address++) {
@@ -61,7 +61,7 @@ static const char *why_unmapped(const cgw_route *route, const char *channel, cgw
 
 static void write_target(cgw_buf *out, const cgw_route *route, const char *channel)
 {
-    stand_in identity = {.values = {find_stand_in}, .mapping = route->mapping, .channel = channel};
+    placeholder identity = {.values = {find_placeholder}, .mapping = route->mapping, .channel = channel};
     cgw_target target;
     cgw_map_result result = cgw_mapping_to_target(route->mapping, channel, &identity.values, &target);
     start_line(out, route->kind == CGW_ROUTE_QUEUE ? "queue" : "topic");

@@ -4,18 +4,18 @@
 #include "config/checks.h"
 
 /* From the widest to the narrowest. */
-typedef enum { ANYONE, ALL_USERS, SOME_USERS, CLOSED, NOT_USED } audience;
+typedef enum { ANYONE, ALL_USERS, SOME_USERS, CLOSED, NOT_USED } openness;
 
 typedef struct {
-    audience to_subscribe, to_publish;
-} audiences;
+    openness to_subscribe, to_publish;
+} route_openness;
 
-static audience audience_of(const cgw_route *route, const cgw_rules *rules, bool is_private)
+static openness openness_of(const cgw_route *route, const cgw_rules *rules, bool is_private)
 {
     /* A route that allows nothing is there to block; one that only writes says nothing about readers. */
     if (!rules->count)
         return route->subscribe.count || route->publish.count ? NOT_USED : CLOSED;
-    audience widest = SOME_USERS;
+    openness widest = SOME_USERS;
     for (size_t i = 0; i < rules->count && !is_private && widest != ANYONE; i++)
         widest = rules->at[i].kind == CGW_RULE_ANYONE  ? ANYONE
                  : rules->at[i].kind == CGW_RULE_USERS ? ALL_USERS
@@ -23,19 +23,19 @@ static audience audience_of(const cgw_route *route, const cgw_rules *rules, bool
     return widest;
 }
 
-static audiences audiences_of(const cgw_route *route)
+static route_openness route_openness_of(const cgw_route *route)
 {
     bool is_private = cgw_mapping_uses_identity(route->mapping);
     if (!route->broker)
-        return (audiences){NOT_USED, NOT_USED};
-    return (audiences){
+        return (route_openness){NOT_USED, NOT_USED};
+    return (route_openness){
         route->reply.enabled ? NOT_USED
-                             : audience_of(route, &route->subscribe, is_private || route->recipient),
-        audience_of(route, &route->publish, is_private),
+                             : openness_of(route, &route->subscribe, is_private || route->recipient),
+        openness_of(route, &route->publish, is_private),
     };
 }
 
-static bool is_wider(audience open, audience guarded)
+static bool is_wider(openness open, openness guarded)
 {
     return open <= ALL_USERS && open < guarded && guarded != NOT_USED;
 }
@@ -65,10 +65,10 @@ static bool reaches(const cgw_config *config, const cgw_route *open, const cgw_r
 }
 
 static void warn_of_route(cgw_reader *reader, const cgw_node *node, const cgw_route *open,
-                          const audiences *all)
+                          const route_openness *all)
 {
     const cgw_config *config = reader->config;
-    audiences own = all[open->index];
+    route_openness own = all[open->index];
     for (size_t i = 0; i < config->route_count; i++) {
         const cgw_route *guarded = &config->routes[i];
         bool reads = is_wider(own.to_subscribe, all[i].to_subscribe);
@@ -112,9 +112,9 @@ static void warn_of_missing_rules(cgw_reader *reader, const cgw_node *node, cons
 void cgw_exposure_warn(cgw_reader *reader, const cgw_node *routes)
 {
     const cgw_config *config = reader->config;
-    audiences *all = cgw_pool_alloc(&reader->scratch, config->route_count * sizeof *all);
+    route_openness *all = cgw_pool_alloc(&reader->scratch, config->route_count * sizeof *all);
     for (size_t i = 0; i < config->route_count; i++)
-        all[i] = audiences_of(&config->routes[i]);
+        all[i] = route_openness_of(&config->routes[i]);
     for (size_t i = 0; i < config->route_count; i++) {
         warn_of_route(reader, cgw_node_item(routes, i), &config->routes[i], all);
         warn_of_missing_rules(reader, cgw_node_item(routes, i), &config->routes[i]);

@@ -23,9 +23,9 @@ typedef struct {
     cgw_text text;    /* absent until the file is read */
     cgw_overrides overrides;
     const char *only_key; /* dotted; if given, the rest of the document is passed over */
-} recipe;
+} inputs;
 
-static bool fill(cgw_reader *reader, recipe from)
+static bool fill(cgw_reader *reader, inputs from)
 {
     static const cgw_key root_key = {.name = "the file", .section = &cgw_root_section};
     cgw_config *config = reader->config;
@@ -53,7 +53,7 @@ static bool fill(cgw_reader *reader, recipe from)
     return true;
 }
 
-static cgw_config *build(recipe from, cgw_error *err)
+static cgw_config *build(inputs from, cgw_error *err)
 {
     cgw_config *config = CGW_NEW(cgw_config);
     cgw_reader reader = {.config = config, .root = &cgw_root_section, .err = err};
@@ -68,7 +68,7 @@ static cgw_config *build(recipe from, cgw_error *err)
     return NULL;
 }
 
-static cgw_config *read_and_build(recipe from, cgw_error *err)
+static cgw_config *read_and_build(inputs from, cgw_error *err)
 {
     cgw_buf text = {0};
     bool readable = !from.file || cgw_file_read(from.file, &text, err);
@@ -80,20 +80,20 @@ static cgw_config *read_and_build(recipe from, cgw_error *err)
 
 cgw_config *cgw_config_compose(const char *file, cgw_overrides overrides, cgw_error *err)
 {
-    return read_and_build((recipe){.file = file, .overrides = overrides}, err);
+    return read_and_build((inputs){.file = file, .overrides = overrides}, err);
 }
 
 cgw_config *cgw_config_compose_key(const char *file, cgw_overrides overrides, const char *key, cgw_error *err)
 {
     for (size_t i = 0; i < overrides.count; i++)
         if (strcmp(overrides.at[i].key, key) == 0)
-            return build((recipe){.overrides = {&overrides.at[i], 1}, .only_key = key}, err);
-    return read_and_build((recipe){.file = file, .only_key = key}, err);
+            return build((inputs){.overrides = {&overrides.at[i], 1}, .only_key = key}, err);
+    return read_and_build((inputs){.file = file, .only_key = key}, err);
 }
 
 cgw_config *cgw_config_parse(const char *file, const char *text, size_t len, cgw_error *err)
 {
-    return build((recipe){.file = file, .text = {text, len}}, err);
+    return build((inputs){.file = file, .text = {text, len}}, err);
 }
 
 cgw_config *cgw_config_reload(const cgw_config *running, cgw_error *err)

@@ -11,7 +11,7 @@ typedef struct {
 } unit;
 
 typedef struct {
-    const char *cure;
+    const char *advice;
     bool adds_up;  /* as in 1h30m */
     unit units[6]; /* the largest first */
 } measure;
@@ -121,7 +121,7 @@ static bool read_quantity(const measure *kind, const cgw_value *value, int64_t *
     if (!text)
         return false;
     if (!parse(kind, text, out))
-        return cgw_value_refuse(value, "\"%.60s\" %s", text, kind->cure);
+        return cgw_value_refuse(value, "\"%.60s\" %s", text, kind->advice);
     int64_t least, most;
     parse(kind, key->least, &least);
     parse(kind, key->most, &most);

@@ -40,7 +40,7 @@ static bool is_ascii(const char *text)
     return !*text;
 }
 
-static bool split(const cgw_value *value, const char *text, const char *cure, url_parts *out)
+static bool split(const cgw_value *value, const char *text, const char *advice, url_parts *out)
 {
     CURLU *url = curl_url();
     CURLUcode status = curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
@@ -57,7 +57,7 @@ static bool split(const cgw_value *value, const char *text, const char *cure, ur
     out->port = port ? (uint16_t)strtoul(port, NULL, 10) : 0;
     curl_url_cleanup(url);
     if (status != CURLUE_OK || !out->scheme || !out->host || !strstr(text, "://") || (port && !out->port)) {
-        cgw_value_refuse(value, "this is no URL; %s", cure);
+        cgw_value_refuse(value, "this is no URL; %s", advice);
         return false;
     }
     if (out->path && strcmp(out->path, "/") == 0)
@@ -79,15 +79,16 @@ static bool check_broker_scheme(const cgw_value *value, const char *text)
 static bool read_broker_url(const cgw_value *value)
 {
     enum { AMQP_PORT = 5672, AMQPS_PORT = 5671 };
-    static const char cure[] = "write amqp://HOST:PORT or amqp://USER:PASSWORD@HOST:PORT/VHOST, with any of "
-                               "@ / ? # , % or a space in the password as %40 %2F %3F %23 %2C %25 %20";
+    static const char advice[] =
+        "write amqp://HOST:PORT or amqp://USER:PASSWORD@HOST:PORT/VHOST, with any of "
+        "@ / ? # , % or a space in the password as %40 %2F %3F %23 %2C %25 %20";
     url_parts url;
     const char *text = cgw_value_text(value);
-    if (!text || !check_broker_scheme(value, text) || !split(value, text, cure, &url))
+    if (!text || !check_broker_scheme(value, text) || !split(value, text, advice, &url))
         return false;
     if (url.fragment || strpbrk(url.host, "@,") || (url.path && strchr(url.path, '@')) ||
         (url.query && strchr(url.query, '@')))
-        return cgw_value_refuse(value, "this is no URL; %s", cure);
+        return cgw_value_refuse(value, "this is no URL; %s", advice);
     if (url.query)
         return cgw_value_refuse(value, "options after ? are not taken; those such as transport.transformer "
                                        "belong on the connector in the broker's own configuration");
@@ -108,19 +109,19 @@ static bool read_broker_url(const cgw_value *value)
 
 static bool read_http_url(const cgw_value *value)
 {
-    static const char cure[] = "write http://HOST/PATH or https://HOST/PATH";
+    static const char advice[] = "write http://HOST/PATH or https://HOST/PATH";
     url_parts url;
     const char *text = cgw_value_text(value);
-    if (!text || !split(value, text, cure, &url))
+    if (!text || !split(value, text, advice, &url))
         return false;
     if (strcmp(url.scheme, "http") != 0 && strcmp(url.scheme, "https") != 0)
-        return cgw_value_refuse(value, "%s", cure);
+        return cgw_value_refuse(value, "%s", advice);
     return cgw_value_keep(value, text);
 }
 
 static bool read_origin(const cgw_value *value)
 {
-    static const char cure[] =
+    static const char advice[] =
         "an origin is a scheme, a host and maybe a port, as in https://app.example.com";
     url_parts url;
     const char *text = cgw_value_text(value);
@@ -130,10 +131,10 @@ static bool read_origin(const cgw_value *value)
         return cgw_value_keep(value, text);
     if (strpbrk(text, "*, "))
         return cgw_value_refuse(value, "list each origin by itself and in full, or give \"*\" alone for all");
-    if (!split(value, text, cure, &url))
+    if (!split(value, text, advice, &url))
         return false;
     if (url.user || url.password || url.path || url.query || url.fragment)
-        return cgw_value_refuse(value, "%s, with nothing after it", cure);
+        return cgw_value_refuse(value, "%s, with nothing after it", advice);
     bool is_usual_port = !url.port || (url.port == 80 && strcmp(url.scheme, "http") == 0) ||
                          (url.port == 443 && strcmp(url.scheme, "https") == 0);
     char *spelling = is_usual_port ? cgw_format("%s://%s", url.scheme, url.host)

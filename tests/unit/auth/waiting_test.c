@@ -1,6 +1,6 @@
 /* The bounds on questions that wait. Calls are started but never run, so nothing touches the network. */
+#include "auth/answer.h"
 #include "auth/auth.h"
-#include "auth/verdict.h"
 #include "auth/verifier.h"
 #include "auth/webhook.h"
 #include "base/alloc.h"

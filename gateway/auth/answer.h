@@ -1,4 +1,4 @@
-/* verdict.h: the answer to a VERIFY or an ASK. */
+/* answer.h: the answer to a VERIFY or an ASK. */
 #pragma once
 
 #include "post/post.h"
@@ -7,8 +7,8 @@
 enum { CGW_QUESTIONS_MAX = 10000 };
 
 /* Takes `question` and `identity`, which may be NULL. */
-static inline void cgw_verdict_post(cgw_post *post, cgw_letter *question, cgw_identity *identity,
-                                    cgw_refusal refusal)
+static inline void cgw_auth_answer(cgw_post *post, cgw_letter *question, cgw_identity *identity,
+                                   cgw_refusal refusal)
 {
     cgw_letter *answer = cgw_letter_new(CGW_LETTER_VERDICT, question->id);
     answer->verdict.identity = identity;

@@ -1,36 +1,36 @@
 #include <netdb.h>
 #include <unistd.h>
 
-#include "admin/guard.h"
+#include "admin/authorize.h"
 #include "base/alloc.h"
 #include "unit.h"
 
-static cgw_guard_verdict with_token(const char *authorization)
+static cgw_admin_access with_token(const char *authorization)
 {
-    return cgw_guard_judge("sesame", false, &(cgw_visitor){.authorization = authorization});
+    return cgw_admin_authorize("sesame", false, &(cgw_admin_headers){.authorization = authorization});
 }
 
-static cgw_guard_verdict without_token(cgw_visitor visitor)
+static cgw_admin_access without_token(cgw_admin_headers headers)
 {
-    return cgw_guard_judge(NULL, true, &visitor);
+    return cgw_admin_authorize(NULL, true, &headers);
 }
 
 TEST(only_the_whole_token_admits)
 {
-    assert_int_equal(with_token("Bearer sesame"), CGW_GUARD_ADMIT);
-    assert_int_equal(with_token("bearer   sesame"), CGW_GUARD_ADMIT);
-    assert_int_equal(with_token("Bearer sesam"), CGW_GUARD_WRONG_TOKEN);
-    assert_int_equal(with_token("Bearer sesames"), CGW_GUARD_WRONG_TOKEN);
-    assert_int_equal(with_token("Bearer SESAME"), CGW_GUARD_WRONG_TOKEN);
-    assert_int_equal(with_token("Bearer "), CGW_GUARD_WRONG_TOKEN);
-    assert_int_equal(with_token("sesame"), CGW_GUARD_NO_TOKEN);
-    assert_int_equal(with_token(NULL), CGW_GUARD_NO_TOKEN);
+    assert_int_equal(with_token("Bearer sesame"), CGW_ADMIN_ALLOWED);
+    assert_int_equal(with_token("bearer   sesame"), CGW_ADMIN_ALLOWED);
+    assert_int_equal(with_token("Bearer sesam"), CGW_ADMIN_WRONG_TOKEN);
+    assert_int_equal(with_token("Bearer sesames"), CGW_ADMIN_WRONG_TOKEN);
+    assert_int_equal(with_token("Bearer SESAME"), CGW_ADMIN_WRONG_TOKEN);
+    assert_int_equal(with_token("Bearer "), CGW_ADMIN_WRONG_TOKEN);
+    assert_int_equal(with_token("sesame"), CGW_ADMIN_NO_TOKEN);
+    assert_int_equal(with_token(NULL), CGW_ADMIN_NO_TOKEN);
 }
 
 TEST(an_empty_token_opens_nothing)
 {
-    cgw_visitor visitor = {.authorization = "Bearer ", .host = "localhost"};
-    assert_int_equal(cgw_guard_judge("", false, &visitor), CGW_GUARD_EXPOSED);
+    cgw_admin_headers headers = {.authorization = "Bearer ", .host = "localhost"};
+    assert_int_equal(cgw_admin_authorize("", false, &headers), CGW_ADMIN_EXPOSED);
 }
 
 TEST(without_a_token_the_host_must_be_loopback)
@@ -46,20 +46,20 @@ TEST(without_a_token_the_host_must_be_loopback)
                          "localhost.example.com:9090",
                          "a-name-that-is-longer-than-any-of-loopback.example.com"};
     for (size_t i = 0; i < CGW_COUNT(good); i++)
-        assert_int_equal(without_token((cgw_visitor){.host = good[i]}), CGW_GUARD_ADMIT);
+        assert_int_equal(without_token((cgw_admin_headers){.host = good[i]}), CGW_ADMIN_ALLOWED);
     for (size_t i = 0; i < CGW_COUNT(bad); i++)
-        assert_int_equal(without_token((cgw_visitor){.host = bad[i]}), CGW_GUARD_OTHER_HOST);
+        assert_int_equal(without_token((cgw_admin_headers){.host = bad[i]}), CGW_ADMIN_OTHER_HOST);
 }
 
 TEST(without_a_token_the_origin_must_be_the_consoles_own)
 {
-    cgw_visitor visitor = {.host = "localhost:9090", .origin = "http://localhost:9090"};
-    assert_int_equal(without_token(visitor), CGW_GUARD_ADMIT);
+    cgw_admin_headers headers = {.host = "localhost:9090", .origin = "http://localhost:9090"};
+    assert_int_equal(without_token(headers), CGW_ADMIN_ALLOWED);
     const char *others[] = {"", "null", "http://localhost", "http://localhost:90901",
                             "https://localhost:9090"};
     for (size_t i = 0; i < CGW_COUNT(others); i++) {
-        visitor.origin = others[i];
-        assert_int_equal(without_token(visitor), CGW_GUARD_OTHER_SITE);
+        headers.origin = others[i];
+        assert_int_equal(without_token(headers), CGW_ADMIN_OTHER_SITE);
     }
 }
 
@@ -70,7 +70,7 @@ static bool is_loopback_when_bound_to(const char *host)
     assert_int_equal(getaddrinfo(host, "0", &(struct addrinfo){.ai_flags = AI_NUMERICHOST}, &address), 0);
     int fd = socket(address->ai_family, SOCK_STREAM, 0);
     bool loopback =
-        fd >= 0 && bind(fd, address->ai_addr, address->ai_addrlen) == 0 && cgw_guard_is_loopback(fd);
+        fd >= 0 && bind(fd, address->ai_addr, address->ai_addrlen) == 0 && cgw_socket_is_loopback(fd);
     freeaddrinfo(address);
     if (fd >= 0)
         close(fd);

@@ -1,6 +1,6 @@
 #include <jansson.h>
 
-#include "admin/site.h"
+#include "admin/api.h"
 #include "base/alloc.h"
 #include "config/load.h"
 #include "unit.h"
@@ -8,26 +8,26 @@
 static const char settings[] =
     "brokers: {main: {url: 'amqp://alice:sesame@[::1]:5672'}}\n"
     "routes: [{channel: '/prices/{symbol}', topic: 'P.{symbol}', subscribe: anyone}]";
-static cgw_site site;
-static cgw_site_reply reply;
+static cgw_api api;
+static cgw_api_reply reply;
 
-static int open_site(__attribute__((unused)) void **state)
+static int open_api(__attribute__((unused)) void **state)
 {
     cgw_error err;
-    site = (cgw_site){cgw_config_parse("test.yaml", settings, strlen(settings), &err), cgw_process_open(&err),
-                      true};
-    return site.config && site.process ? 0 : -1;
+    api = (cgw_api){cgw_config_parse("test.yaml", settings, strlen(settings), &err), cgw_process_open(&err),
+                    true};
+    return api.config && api.process ? 0 : -1;
 }
 
-static int close_site(__attribute__((unused)) void **state)
+static int close_api(__attribute__((unused)) void **state)
 {
     cgw_buf_free(&reply.body);
-    cgw_config_release(site.config);
-    cgw_process_close(site.process);
+    cgw_config_release(api.config);
+    cgw_process_close(api.process);
     return 0;
 }
 
-static const char *any_argument(const cgw_site_request *request, const char *name)
+static const char *any_argument(const cgw_api_request *request, const char *name)
 {
     (void)request, (void)name;
     return "x";
@@ -36,19 +36,19 @@ static const char *any_argument(const cgw_site_request *request, const char *nam
 static unsigned ask(const char *method, const char *path)
 {
     cgw_buf_free(&reply.body);
-    reply = cgw_site_answer(&site, &(cgw_site_request){method, path, {.host = "localhost"}, any_argument});
+    reply = cgw_api_answer(&api, &(cgw_api_request){method, path, {.host = "localhost"}, any_argument});
     return reply.status;
 }
 
 TEST(off_loopback_without_a_token_there_are_only_health_and_metrics)
 {
-    site.on_loopback = false;
+    api.on_loopback = false;
     const char *closed[] = {"/", "/console.js", "/api/status", "/api/explain", "/api/sessions"};
     for (size_t i = 0; i < CGW_COUNT(closed); i++)
         assert_int_equal(ask("GET", closed[i]), 403);
     assert_int_equal(ask("DELETE", "/api/sessions"), 403);
     assert_non_null(strstr(cgw_buf_string(&reply.body), "admin.token"));
-    assert_null(reply.query);
+    assert_null(reply.subject);
     assert_int_equal(ask("GET", "/healthz"), 200);
     assert_int_equal(ask("GET", "/metrics"), 200);
 }
@@ -89,13 +89,13 @@ TEST(the_histogram_adds_up_workers_and_buckets)
 
 static unsigned conclude(cgw_letter_kind question, const char *first_report, const char *second_report)
 {
-    cgw_survey survey = {.silent = 2};
-    cgw_survey_add(&survey, first_report);
+    cgw_query query = {.silent = 2};
+    cgw_query_add(&query, first_report);
     if (second_report)
-        cgw_survey_add(&survey, second_report);
+        cgw_query_add(&query, second_report);
     cgw_buf_free(&reply.body);
-    reply = cgw_site_conclude(question, &survey);
-    cgw_survey_free(&survey);
+    reply = cgw_api_answer_query(question, &query);
+    cgw_query_free(&query);
     return reply.status;
 }
 
@@ -116,17 +116,17 @@ TEST(an_eviction_is_done_or_not_found_or_unknown)
     assert_int_equal(conclude(CGW_LETTER_EVICT, "false", NULL), 504);
 }
 
-#define WITH_SITE(test) cmocka_unit_test_setup_teardown(test, open_site, close_site)
+#define WITH_API(test) cmocka_unit_test_setup_teardown(test, open_api, close_api)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        WITH_SITE(off_loopback_without_a_token_there_are_only_health_and_metrics),
-        WITH_SITE(ready_lasts_from_the_first_attach_to_the_drain),
-        WITH_SITE(the_status_is_json_whatever_a_broker_says_and_holds_no_password),
-        WITH_SITE(the_histogram_adds_up_workers_and_buckets),
-        WITH_SITE(a_search_joins_the_reports_and_admits_to_a_silent_worker),
-        WITH_SITE(an_eviction_is_done_or_not_found_or_unknown),
+        WITH_API(off_loopback_without_a_token_there_are_only_health_and_metrics),
+        WITH_API(ready_lasts_from_the_first_attach_to_the_drain),
+        WITH_API(the_status_is_json_whatever_a_broker_says_and_holds_no_password),
+        WITH_API(the_histogram_adds_up_workers_and_buckets),
+        WITH_API(a_search_joins_the_reports_and_admits_to_a_silent_worker),
+        WITH_API(an_eviction_is_done_or_not_found_or_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

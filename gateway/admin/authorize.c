@@ -1,4 +1,4 @@
-#include "admin/guard.h"
+#include "admin/authorize.h"
 
 #include <arpa/inet.h>
 #include <openssl/crypto.h>
@@ -15,13 +15,13 @@ static bool same_secret(const char *a, const char *b)
            CRYPTO_memcmp(digest_a, digest_b, sizeof digest_a) == 0;
 }
 
-static cgw_guard_verdict judge_bearer(const char *token, const char *authorization)
+static cgw_admin_access check_bearer(const char *token, const char *authorization)
 {
     static const char scheme[] = "Bearer ";
     if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
-        return CGW_GUARD_NO_TOKEN;
+        return CGW_ADMIN_NO_TOKEN;
     const char *given = authorization + strlen(scheme);
-    return same_secret(token, given + strspn(given, " ")) ? CGW_GUARD_ADMIT : CGW_GUARD_WRONG_TOKEN;
+    return same_secret(token, given + strspn(given, " ")) ? CGW_ADMIN_ALLOWED : CGW_ADMIN_WRONG_TOKEN;
 }
 
 static bool is_loopback_v4(struct in_addr address)
@@ -41,28 +41,28 @@ static bool names_loopback(const char *host)
            (inet_pton(AF_INET, name, &address) == 1 && is_loopback_v4(address));
 }
 
-static bool is_from_other_site(const cgw_visitor *visitor)
+static bool is_from_other_site(const cgw_admin_headers *headers)
 {
     static const char scheme[] = "http://";
-    const char *site = visitor->fetch_site, *origin = visitor->origin;
+    const char *site = headers->fetch_site, *origin = headers->origin;
     if (site && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0)
         return true;
     return origin && (strncmp(origin, scheme, strlen(scheme)) != 0 ||
-                      strcasecmp(origin + strlen(scheme), visitor->host) != 0);
+                      strcasecmp(origin + strlen(scheme), headers->host) != 0);
 }
 
-cgw_guard_verdict cgw_guard_judge(const char *token, bool on_loopback, const cgw_visitor *visitor)
+cgw_admin_access cgw_admin_authorize(const char *token, bool on_loopback, const cgw_admin_headers *headers)
 {
     if (token && token[0])
-        return judge_bearer(token, visitor->authorization);
-    if (!on_loopback || visitor->forwarded)
-        return CGW_GUARD_EXPOSED;
-    if (!visitor->host || !names_loopback(visitor->host))
-        return CGW_GUARD_OTHER_HOST;
-    return is_from_other_site(visitor) ? CGW_GUARD_OTHER_SITE : CGW_GUARD_ADMIT;
+        return check_bearer(token, headers->authorization);
+    if (!on_loopback || headers->forwarded)
+        return CGW_ADMIN_EXPOSED;
+    if (!headers->host || !names_loopback(headers->host))
+        return CGW_ADMIN_OTHER_HOST;
+    return is_from_other_site(headers) ? CGW_ADMIN_OTHER_SITE : CGW_ADMIN_ALLOWED;
 }
 
-bool cgw_guard_is_loopback(int socket_fd)
+bool cgw_socket_is_loopback(int socket_fd)
 {
     union {
         struct sockaddr any;

@@ -1,0 +1,34 @@
+/* api.h: what each path of the admin port answers, and to whom. No sockets. */
+#pragma once
+
+#include "admin/authorize.h"
+#include "admin/process.h"
+#include "admin/query.h"
+
+typedef struct {
+    cgw_config *config;
+    cgw_process *process;
+    bool on_loopback;
+} cgw_api;
+
+typedef struct cgw_api_request {
+    const char *method, *path;
+    cgw_admin_headers headers;
+    /* A decoded value of the query string, or "". */
+    const char *(*argument)(const struct cgw_api_request *request, const char *name);
+} cgw_api_request;
+
+typedef struct {
+    unsigned status;
+    const char *type;
+    cgw_buf body;
+    /* With a `subject`, the workers must be asked first, and cgw_api_answer_query gives the reply. */
+    const char *subject;
+    cgw_letter_kind question;
+} cgw_api_reply;
+
+/* The caller frees the reply's body. */
+cgw_api_reply cgw_api_answer(const cgw_api *api, const cgw_api_request *request);
+cgw_api_reply cgw_api_answer_query(cgw_letter_kind question, const cgw_query *query);
+/* A line of plain text. */
+cgw_api_reply cgw_api_text(unsigned status, const char *line);

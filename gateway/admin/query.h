@@ -1,0 +1,22 @@
+/* query.h: one question about sessions, put to every worker, and their reports joined into one. */
+#pragma once
+
+#include <jansson.h>
+
+#include "post/post.h"
+
+typedef struct {
+    uint64_t id;
+    unsigned silent; /* workers that have yet to report */
+    int64_t matched; /* sessions found, or evicted */
+    json_t *reports; /* an array, or NULL before the first */
+} cgw_query;
+
+/* `query` starts zeroed. `kind` is INSPECT or EVICT. */
+void cgw_query_start(cgw_query *query, cgw_post *post, cgw_letter_kind kind, uint64_t id,
+                     const char *subject);
+/* Takes the text of a REPORT that bears the query's id. */
+void cgw_query_add(cgw_query *query, const char *report);
+/* What has come so far, for the caller to own: {"matched", "silent_workers", "sessions", "ended"}. */
+json_t *cgw_query_describe(const cgw_query *query);
+void cgw_query_free(cgw_query *query);
