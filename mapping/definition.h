@@ -12,5 +12,5 @@ typedef struct {
 
 typedef struct {
     enum { CGW_IN_CHANNEL, CGW_IN_ADDRESS, CGW_IN_SELECTOR } place;
-    char text[400]; /* the cause and the cure */
+    char text[400]; /* the cause, and what to write instead */
 } cgw_mapping_fault;

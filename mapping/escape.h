@@ -1,4 +1,5 @@
-/* escape.h: the ~XX spelling of one segment. Private to this library. */
+/* escape.h: the ~XX escapes, by which one segment of a channel or an address can stand for any bytes. Private
+ * to this library. */
 #pragma once
 
 #include "mapping/span.h"

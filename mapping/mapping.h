@@ -48,8 +48,9 @@ const char *cgw_mapping_header(const cgw_mapping *mapping, size_t nth);
 /* For a channel that the template takes: checks it against the identity, and expands the templates. */
 cgw_map_result cgw_mapping_to_target(const cgw_mapping *mapping, const char *channel, cgw_values *identity,
                                      cgw_target *out);
-/* Whether a standing link could deliver on `channel`. More passes than above, because nothing is sent to the
- * broker: /fx/EUR~2FUSD can be listened to, but not published on. */
+/* Whether a standing link, the one receiver for all of a route's channels, could deliver on `channel`. More
+ * passes than above, because nothing is sent to the broker: /fx/EUR~2FUSD can be listened to, but not
+ * published on. */
 cgw_map_result cgw_mapping_check_standing(const cgw_mapping *mapping, const char *channel);
 /* What a standing link listens to: the address with each variable as a wildcard, and the selector. */
 void cgw_mapping_standing_target(const cgw_mapping *mapping, cgw_target *out);

@@ -1,4 +1,5 @@
-/* span.h: reading names by segment, and writing them into a bounded space. Private to this library. */
+/* span.h: string slices, and a writer into a buffer of fixed size. Private to this library, which uses
+ * nothing of gateway/ and allocates nothing while it maps. */
 #pragma once
 
 #include <stdbool.h>

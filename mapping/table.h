@@ -1,5 +1,5 @@
-/* table.h: finds the first of many mappings that takes a channel, in time that does not grow with them.
- * Once filled it is immutable, so any thread may use it. */
+/* table.h: finds the first route that matches a channel, in time that does not grow with the number of
+ * routes. A configuration owns one. Once filled it is immutable, so any thread may use it. */
 #pragma once
 
 #include <stdint.h>

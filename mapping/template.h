@@ -1,4 +1,5 @@
-/* template.h: a mapping as it is held once parsed. Private to this library. */
+/* template.h: the parsed form of a mapping: its channel and address templates, such as /prices/{symbol} and
+ * PRICES.{symbol}, split into segments. Private to this library. */
 #pragma once
 
 #include "mapping/definition.h"

@@ -1,4 +1,5 @@
-/* identity.h: who a verified token says that a session is. Immutable and counted; any thread. */
+/* identity.h: a verified token's user and claims. The auth thread makes it, and sessions share it. It is
+ * immutable and reference-counted, so any thread may use it. */
 #pragma once
 
 #include <stdatomic.h>

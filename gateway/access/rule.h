@@ -1,4 +1,4 @@
-/* rule.h: who may subscribe and publish. Pure; any thread. */
+/* rule.h: decides by a route's `subscribe` or `publish` rules whether a user may do so. Pure; any thread. */
 #pragma once
 
 #include "access/identity.h"

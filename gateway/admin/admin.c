@@ -27,7 +27,7 @@ struct cgw_admin {
     int wake_fd;
     pthread_t thread;
     bool started, stopping;
-    cgw_list waiting; /* of request_contexts that are suspended until their query ends */
+    cgw_list waiting; /* of requests that are suspended until their query ends */
     uint64_t last_query_id;
     unsigned unanswered;
 };
@@ -38,7 +38,7 @@ typedef struct {
     struct MHD_Connection *connection;
     cgw_list link;
     cgw_letter_kind question;
-    cgw_query query; /* has a id once the workers were asked */
+    cgw_query query; /* has an id once the workers were asked */
     int64_t deadline_ms;
 } request_context;
 

@@ -1,4 +1,5 @@
-/* admin.h: the thread that serves health, metrics and the console. It reads `post->admin`. */
+/* admin.h: the admin thread, which serves health, metrics and the console on `admin.listen`. It has its own
+ * libmicrohttpd daemon, so it answers while workers are busy. The main thread starts and stops it. */
 #pragma once
 
 #include "post/post.h"

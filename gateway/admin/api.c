@@ -96,7 +96,7 @@ cgw_api_reply cgw_api_answer_query(cgw_letter_kind question, const cgw_query *qu
 }
 
 typedef enum {
-    OPEN,
+    OPEN,      /* to anyone who reaches the port */
     PAGE,      /* holds no data, and asks for the token itself */
     PROTECTED, /* the console's API */
 } resource_access;
@@ -105,7 +105,7 @@ typedef struct {
     const char *method, *path;
     resource_access access;
     cgw_api_reply (*answer)(const cgw_api *api, const char *argument);
-    const char *argument;    /* the name of the one that `answer` takes */
+    const char *argument;    /* the query parameter that `answer` is given */
     const char *type, *file; /* in place of `answer` */
 } resource;
 

@@ -1,4 +1,4 @@
-/* api.h: what each path of the admin port answers, and to whom. No sockets. */
+/* api.h: what each path of the admin port answers, and to whom. It has no socket. Admin thread only. */
 #pragma once
 
 #include "admin/authorize.h"
@@ -22,8 +22,8 @@ typedef struct {
     unsigned status;
     const char *type;
     cgw_buf body;
-    /* With a `subject`, the workers must be asked first, and cgw_api_answer_query gives the reply. */
-    const char *subject;
+    /* If `subject` is set, ask the workers first, and cgw_api_answer_query gives the reply. */
+    const char *subject; /* the user to search for, or the handle of the session to end */
     cgw_letter_kind question;
 } cgw_api_reply;
 

@@ -29,8 +29,8 @@ static bool is_loopback_v4(struct in_addr address)
     return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-/* Any other name may be a stranger's, pointed at 127.0.0.1 after their page has loaded. The port is free,
- * since a tunnel changes it. */
+/* Stops DNS rebinding: any other name may be a stranger's, pointed at 127.0.0.1 after their page has
+ * loaded. The port is not checked, since a tunnel changes it. */
 static bool names_loopback(const char *host)
 {
     size_t len = host[0] == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":");

@@ -1,4 +1,4 @@
-/* metrics.h: every counter, in Prometheus's text format. */
+/* metrics.h: the body of GET /metrics: base/stats.h in Prometheus's text format. Admin thread only. */
 #pragma once
 
 #include "admin/process.h"

@@ -1,4 +1,4 @@
-/* process.h: what this process uses of the machine. One thread. */
+/* process.h: this process's CPU time, memory and descriptors, from the kernel. The admin thread owns it. */
 #pragma once
 
 #include <stdint.h>

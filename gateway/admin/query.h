@@ -1,4 +1,5 @@
-/* query.h: one question about sessions, put to every worker, and their reports joined into one. */
+/* query.h: a search for sessions, or an order to end one. Workers own their sessions, so the admin thread
+ * sends it to each worker and joins their reports. The HTTP request that asked owns it. */
 #pragma once
 
 #include <jansson.h>

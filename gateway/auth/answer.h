@@ -1,4 +1,4 @@
-/* answer.h: the answer to a VERIFY or an ASK. */
+/* answer.h: sends a worker the auth thread's answer about a token or a webhook call. */
 #pragma once
 
 #include "post/post.h"

@@ -30,8 +30,8 @@ static void reconfigure(cgw_auth *auth, cgw_config *config)
     auth->config = cgw_config_hold(config);
 }
 
-/* A client that leaves is no longer held back by its question, so tokens can come faster than they are
- * checked. Shedding the end of a long turn keeps the next one from being longer still. */
+/* A client can send a token and leave without waiting, so tokens can come faster than they are checked.
+ * Refusing those past a limit in one batch keeps the next batch from being larger still. */
 static void verify(cgw_auth *auth, cgw_letter *question)
 {
     if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX)

@@ -1,4 +1,5 @@
-/* auth.h: the thread that verifies tokens, fetches keys and calls the webhook. It reads `post->auth`. */
+/* auth.h: the auth thread, which verifies tokens, fetches keys and calls the webhook, so that no worker waits
+ * for a signature check or a server. The main thread starts and stops it. */
 #pragma once
 
 #include "post/post.h"

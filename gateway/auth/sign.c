@@ -1,3 +1,4 @@
+/* sign.c: makes the HS256 tokens of `cometgw token`. */
 #include <jansson.h>
 
 #include "auth/jwt.h"

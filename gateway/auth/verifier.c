@@ -26,7 +26,7 @@ static void start_fetch(cgw_verifier *verifier)
     cgw_call_start(&verifier->fetch, verifier->multi, &request);
 }
 
-/* True if a fetch is now under way. Anyone can send a token, so tokens cause only so many. */
+/* True if a fetch is now under way. Anyone can send a token, so such fetches are rate-limited. */
 static bool fetch_on_demand(cgw_verifier *verifier)
 {
     int64_t now_ms = cgw_clock_ms();

@@ -1,4 +1,5 @@
-/* verifier.h: answers VERIFY letters, and keeps a provider's keys fresh. The auth thread only. */
+/* verifier.h: checks the tokens that workers send, and keeps a copy of the identity provider's key set (JWKS)
+ * fresh. A token whose key is unknown waits for a fetch. The auth thread owns it. */
 #pragma once
 
 #include "auth/call.h"
@@ -13,7 +14,7 @@ typedef struct {
     cgw_keys keys;
 
     cgw_call fetch;
-    int64_t refresh_ms;   /* when to fetch unasked */
+    int64_t refresh_ms;   /* when the next periodic fetch is due */
     int64_t on_demand_ms; /* from when a token may cause a fetch */
     cgw_letter *waiting;  /* for the fetch under way, newest first */
     size_t waiting_count;

@@ -1,3 +1,4 @@
+/* verify.c: checks a JWT's form, then its signature, then its claims. */
 #include <jansson.h>
 #include <openssl/err.h>
 
@@ -13,7 +14,7 @@ typedef struct {
     cjose_jws_t *jws;
     const char *algorithm, *key_id; /* borrowed from `jws`; the id may be NULL */
     size_t signature_len;
-    cgw_text claims; /* the same */
+    cgw_text claims; /* borrowed from `jws` too */
     json_t *tree;    /* the claims, parsed */
 } parsed_token;
 

@@ -60,7 +60,7 @@ static void call(pending_call *self, int64_t timeout_ms)
     webhook->calling_count++;
 }
 
-/* The waiting need no timer: the calls ahead of them began earlier, and so end before their deadlines. */
+/* A waiting call needs no timer: the calls ahead of it began earlier, and so end before its deadline. */
 static void call_waiting(cgw_webhook *webhook)
 {
     while (webhook->waiting_count && webhook->calling_count < webhook->config->auth.webhook_calls) {

@@ -1,5 +1,5 @@
-/* webhook.h: answers ASK letters by calling `auth.webhook`. The auth thread only.
- * Past `auth.webhook_calls` a question waits its turn, and that wait counts toward its time-out. */
+/* webhook.h: asks `auth.webhook` whether a subscribe or publish is allowed. The auth thread owns it. Past
+ * `auth.webhook_calls` a question waits its turn, and that wait counts toward its time-out. */
 #pragma once
 
 #include "auth/call.h"

@@ -1,4 +1,4 @@
-/* buf.h: a growing run of bytes. A zeroed one is empty. */
+/* buf.h: a byte buffer that grows, and owns its memory. A zeroed one is empty. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
-/* clock.h: adapters read the time here and pass it in to the logic. */
+/* clock.h: the time. Event loops read it, and pass it to the session and routing logic as an argument, so
+ * that tests can choose it. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
-/* error.h: the code that knows a cause words it here; the code that decides what follows logs it. */
+/* error.h: the text of a failure. The function that knows the cause writes it; the caller that decides what
+ * happens next logs it, once. */
 #pragma once
 
 #include <stdbool.h>

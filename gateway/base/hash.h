@@ -1,4 +1,4 @@
-/* hash.h: SipHash-1-3. */
+/* hash.h: SipHash-1-3, for hash tables and for ids that must stay the same. */
 #pragma once
 
 #include <stdint.h>

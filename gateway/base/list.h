@@ -1,4 +1,5 @@
-/* list.h: a circular list whose links live inside its members. A zeroed link is in no list. */
+/* list.h: an intrusive, circular, doubly linked list. CGW_OWNER leads from a link to its member. A zeroed
+ * link is in no list. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* random.h: secrets and jitter. Any thread. */
+/* random.h: random numbers from OpenSSL, fit for secrets such as session ids. Any thread. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,5 @@
-/* stats.h: what the gateway counts. Any thread writes; the admin port reads. */
+/* stats.h: the counters behind /metrics and the console. They are atomic and last as long as the process: any
+ * thread writes them, and the admin thread reads. admin/metrics.c gives each its name. */
 #pragma once
 
 #include <stdatomic.h>

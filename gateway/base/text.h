@@ -1,4 +1,4 @@
-/* text.h: a borrowed run of bytes, which need not end in NUL. */
+/* text.h: a pointer and a length into someone else's bytes, which need not end in NUL. */
 #pragma once
 
 #include <stdbool.h>

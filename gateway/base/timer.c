@@ -1,4 +1,4 @@
-/* A binary heap. A deadline is kept twice, so that sifting reads no timer, and hastening no heap. */
+/* A binary heap. Entries repeat their timer's deadline, so that sifting does not have to read the timers. */
 #include "base/timer.h"
 
 #include "base/alloc.h"

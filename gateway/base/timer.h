@@ -1,4 +1,5 @@
-/* timer.h: deadlines that live inside their owners. One thread; no clock. Zeroed values are idle. */
+/* timer.h: timers, each embedded in its owner, and the heap that orders them. One thread uses a heap, and
+ * passes in the time. Zeroed values are idle. */
 #pragma once
 
 #include <stdbool.h>

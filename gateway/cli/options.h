@@ -1,4 +1,4 @@
-/* options.h: flags and COMETGW_* variables, from one table. */
+/* options.h: reads flags and COMETGW_* variables. One table in options.c drives this and --help. */
 #pragma once
 
 #include <stdio.h>

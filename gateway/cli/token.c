@@ -1,3 +1,4 @@
+/* token.c: `cometgw token`, which prints a signed token for development. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-/* checks.h: the `finish` of each section of the key table, and what they share. */
+/* checks.h: the checks that involve several keys. The table of keys names one as a section's `finish`, which
+ * runs once that section's keys are read. */
 #pragma once
 
 #include "config/section.h"

@@ -1,5 +1,6 @@
-/* config.h: an immutable, counted snapshot of the configuration. Any thread may read one that it holds.
- * Strings are NULL when not given, paths are absolute, and `_file` twins are already read. */
+/* config.h: the configuration as an immutable, reference-counted snapshot, which any thread may read. A
+ * reload makes a new one (load.h). Strings are NULL when not given, paths are absolute, and a KEY_file is
+ * already read into the field of its KEY. */
 #pragma once
 
 #include <netinet/in.h>
@@ -98,8 +99,9 @@ typedef struct {
     char *source_queue; /* may hold {instance} */
     cgw_rules subscribe, publish;
 
-    /* Derived. A readable topic route is either standing or on demand; a readable queue is on demand, unless
-     * it is a reply route. Only standing routes, and local ones without identity, can have a history. */
+    /* Derived. A `standing` route keeps one receiver link open for all its channels; an `on_demand` route
+     * opens links as clients subscribe. A readable topic is either; a readable queue is on demand, unless it
+     * is a reply route. Only standing routes, and local ones without identity, can have a history. */
     bool standing, on_demand, has_history;
 
     cgw_persistence persistence;

@@ -1,4 +1,4 @@
-/* cpus.h: how many workers the machine can keep busy. */
+/* cpus.h: how many CPUs this process may use, which is the default of `workers`. */
 #pragma once
 
 /* By affinity and cgroup quota, from 1 to CGW_WORKERS_MAX. Measured once, so that a reload sees no change. */

@@ -1,5 +1,5 @@
-/* document.c: from libyaml's events to a tree. Its own loader would bound neither nesting nor aliases.
- * A syntax error never quotes the file, which may hold a password. */
+/* document.c: builds the tree of node.h from libyaml's events. libyaml's own loader would bound neither
+ * nesting nor aliases. A syntax error never quotes the file, which may hold a password. */
 #include <yaml.h>
 
 #include "base/map.h"

@@ -1,4 +1,4 @@
-/* explain.h: what the configuration does with a channel, in words. */
+/* explain.h: the text of `cometgw explain` and /api/explain: the route, address and rules of a channel. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,9 +1,9 @@
-/* exposure.c: finds addresses that one route guards and another leaves open, and routes that are closed by
- * oversight. */
+/* exposure.c: warns when one route restricts a broker address and another leaves it open, and when a route
+ * has no rule at all. */
 #include "base/alloc.h"
 #include "config/checks.h"
 
-/* From the widest to the narrowest. */
+/* Whom a route lets in, from the widest to the narrowest. */
 typedef enum { ANYONE, ALL_USERS, SOME_USERS, CLOSED, NOT_USED } openness;
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* file.h: all that a configuration asks of the file system. The fuzz target links its own instead. */
+/* file.h: all the file access of config/, in one place so that the fuzz target can replace it. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,4 +1,4 @@
-/* keys.h: the table of keys. Parsing, the reference page and the JSON Schema all read it. */
+/* keys.h: the table of keys (keys.c). Loading, the reference page and the JSON Schema all read it. */
 #pragma once
 
 #include "config/reader.h"

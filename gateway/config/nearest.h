@@ -1,4 +1,4 @@
-/* nearest.h: what a mistyped word was meant to be. */
+/* nearest.h: finds the known key, flag or command that is nearest to a mistyped one. */
 #pragma once
 
 #include <stddef.h>
@@ -7,7 +7,7 @@
 typedef struct {
     const char *typed;
     const char *word; /* NULL until one is offered */
-    size_t distance;  /* in slips of the finger */
+    size_t distance;  /* in edits */
 } cgw_nearest;
 
 void cgw_nearest_offer(cgw_nearest *nearest, const char *known);

@@ -1,4 +1,5 @@
-/* node.h: a YAML document as a tree, each part of which knows where it was written. */
+/* node.h: a YAML document as a tree, whose nodes keep their line and column for error messages. A pool owns
+ * the nodes. */
 #pragma once
 
 #include "base/error.h"

@@ -12,7 +12,7 @@ static bool is_same_key(const char *a, const char *b)
     return strncmp(a, b, len) == 0 && (!*tail || strcmp(tail, "_file") == 0);
 }
 
-/* A copy of `map` in which `value`, or nothing, takes the place of the key `name` and of its `_file` twin.
+/* A copy of `map` in which `value`, or nothing, takes the place of the key `name` and of `name`_file.
  * What is no map stays as it is, to be refused when it is read. */
 static const cgw_node *with_key(cgw_pool **pool, const cgw_node *map, const char *name, const cgw_node *value)
 {

@@ -1,4 +1,4 @@
-/* pool.h: memory that is freed all at once. An empty pool is a NULL pointer. */
+/* pool.h: an arena: allocations that are freed all at once. An empty pool is a NULL pointer. */
 #pragma once
 
 #include "base/text.h"

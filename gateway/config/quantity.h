@@ -1,4 +1,4 @@
-/* quantity.h: numbers with units, as people type them. */
+/* quantity.h: reads and prints durations and sizes with their units, such as 1h30m and 64KB. */
 #pragma once
 
 #include "base/buf.h"

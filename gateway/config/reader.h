@@ -1,4 +1,5 @@
-/* reader.h: what the parts that turn a document into a configuration share. */
+/* reader.h: the state of one load of a configuration, the shape of a row in the table of keys, and the
+ * helpers with which a type reads a value or reports a fault at its line and column. */
 #pragma once
 
 #include "config/config.h"
@@ -20,7 +21,7 @@ typedef struct {
     const cgw_key *key;
     const cgw_node *node;
     void *target;         /* of the C type that the key's type reads into */
-    bool names_file;      /* it was given by the key's `_file` twin */
+    bool names_file;      /* it was given as KEY_file */
     const cgw_node *name; /* of an entry in a map from names */
 } cgw_value;
 
@@ -44,7 +45,7 @@ typedef enum {
     CGW_KEY_REQUIRED = 1 << 0,
     CGW_KEY_LIST = 1 << 1,    /* an array at `offset`, and its length at `count_offset` */
     CGW_KEY_NAMED = 1 << 2,   /* the same, written as a map from names */
-    CGW_KEY_TWIN = 1 << 3,    /* NAME_file may stand for it */
+    CGW_KEY_TWIN = 1 << 3,    /* it has a twin, KEY_file, that names a file with the value */
     CGW_KEY_SWITCH = 1 << 4,  /* a section that may be written as true or false */
     CGW_KEY_RESTART = 1 << 5, /* see cgw_config_restart_key */
     /* Where a key of a route is refused: */
@@ -52,7 +53,7 @@ typedef enum {
     CGW_KEY_NOT_TOPIC = 1 << 7,
     CGW_KEY_NOT_QUEUE = 1 << 8,
     CGW_KEY_NOT_REPLY = 1 << 9,
-    /* Whom it concerns, so that it has no effect when nobody may: */
+    /* It has no effect, and gets a warning, when nobody may subscribe, or publish: */
     CGW_KEY_FOR_READERS = 1 << 10,
     CGW_KEY_FOR_WRITERS = 1 << 11,
 } cgw_key_flag;

@@ -1,4 +1,4 @@
-/* reference.h: the table of keys, for people and for editors. */
+/* reference.h: writes the table of keys as Markdown for the manual, and as a JSON Schema for editors. */
 #pragma once
 
 #include "base/buf.h"

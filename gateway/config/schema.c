@@ -1,3 +1,4 @@
+/* schema.c: writes the table of keys as a JSON Schema. */
 #include <jansson.h>
 
 #include "base/alloc.h"
