@@ -43,12 +43,14 @@ static bool fail_syntax(const parser *in)
     /* An open quote or a missing colon is noticed only later, on a line that is not at fault. */
     bool in_token = yaml->error == YAML_SCANNER_ERROR && yaml->context && !strstr(problem, "tab");
     yaml_mark_t mark = in_token ? yaml->context_mark : yaml->problem_mark;
-    if (!yaml->context)
-        return cgw_fail_at(in->err, place_of(in, mark), "%s", problem);
     /* libyaml does not say which characters it means, and a tab cannot be seen. */
     const char *which = strstr(problem, "cannot start") ? " (a tab, or @, % or ` without quotes)" : "";
-    return cgw_fail_at(in->err, place_of(in, mark), "%s%s %s (from line %zu)", problem, which, yaml->context,
-                       yaml->context_mark.line + 1);
+    cgw_fail_at(in->err, place_of(in, mark), "%s%s", problem, which);
+    if (yaml->context)
+        cgw_fail(in->err, "%s %s (from line %zu)", in->err->text, yaml->context, yaml->context_mark.line + 1);
+    const char *unseen = memmem(in->text.at, in->text.len, "\u00A0", strlen("\u00A0"));
+    return unseen && cgw_fail(in->err, "%s; line %zu holds a no-break space, which YAML takes for a letter",
+                              in->err->text, place_of_offset(in, (size_t)(unseen - in->text.at)).line);
 }
 
 static bool advance(parser *in)

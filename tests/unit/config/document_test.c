@@ -39,7 +39,7 @@ TEST(a_fault_in_the_syntax_is_placed_and_named)
     assert_fault("^```yaml\nworkers: 2\n", "` without quotes");
     assert_fault("{\n// a comment\n\"workers\"^: 2}", "expected ',' or '}'");
     assert_fault("limits: {sessions: 1\ndrain^: 1s\n", "expected ',' or '}'");
-    assert_fault("listen:\u00A080\nworkers^: 2\n", "not allowed");
+    assert_fault("listen:\u00A080\nworkers^: 2\n", "line 1 holds a no-break");
     assert_fault("limits: {^sessions:\u00A01}\n", "no-break");
     assert_fault("origins: ^*\n", "while scanning an alias");
     assert_fault("instance: ^\u201Ca\u201D\n", "curly quotes");
