@@ -213,9 +213,6 @@ void cgw_connection_on_completed(cgw_connection *connection, bool is_answered)
         cgw_connection_linger(connection);
     if (connection->state == CGW_CONNECTION_GONE || connection->request.opening)
         return;
-    /* The library misses a hang-up that came with the request. This reports it again, and drops no input. */
-    if (connection->peer_closed)
-        shutdown(connection->fd, SHUT_RD);
     bool is_read = is_answered && !connection->request.lingers;
     /* The connection may serve more requests, but under a new id, so that no late event reaches them. */
     if (connection->transport.is_stream && connection->transport.id) {

@@ -136,6 +136,10 @@ bool cgw_endpoint_on_request(cgw_connection *connection, cgw_request_part part, 
 {
     if (connection->abandoned)
         return false;
+    /* The library misses a hang-up that came with the bytes it has just read. This has the kernel report it
+     * again, and drops no input. */
+    if (connection->peer_closed)
+        shutdown(connection->fd, SHUT_RD);
     if (part == CGW_PART_HEAD) {
         /* A pipelined request comes without a socket event of its own. */
         if (connection->state != CGW_CONNECTION_READING)
