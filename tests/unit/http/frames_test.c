@@ -1,0 +1,162 @@
+/* WebSocket framing, and the key of the handshake. The examples with "Hello" follow RFC 6455. */
+#include "http/frames.h"
+#include "http/upgrade.h"
+#include "unit.h"
+
+enum { FIN = 0x80, MESSAGE_MAX = 70000 };
+
+typedef struct {
+    cgw_frame_sink sink;
+    cgw_frame_reader *reader;
+    cgw_buf wire, messages, written; /* each message as T or B, its payload, and a bar */
+} peer;
+
+static void keep_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
+{
+    cgw_buf_printf(&((peer *)sink)->messages, "%c%.*s|", is_text ? 'T' : 'B', (int)payload.len, payload.at);
+}
+
+static void keep_written(cgw_frame_sink *sink, cgw_text bytes)
+{
+    cgw_buf_add(&((peer *)sink)->written, bytes);
+}
+
+#define NEW_PEER ((peer){{keep_message, keep_written}})
+
+static void free_peer(peer *self)
+{
+    cgw_frames_free(self->reader);
+    cgw_buf_free(&self->wire);
+    cgw_buf_free(&self->messages);
+    cgw_buf_free(&self->written);
+}
+
+/* Adds a masked frame. `first` is its first byte. */
+static void add_frame(peer *self, int first, const char *payload)
+{
+    static const char mask[] = {0x37, 0x7a, 0x21, 0x3d};
+    char header[CGW_FRAME_HEADER_MAX];
+    size_t len = cgw_frame_header(header, WSLAY_TEXT_FRAME, strlen(payload));
+    header[0] = (char)first;
+    header[1] = (char)(header[1] | 0x80);
+    cgw_buf_add(&self->wire, (cgw_text){header, len});
+    cgw_buf_add(&self->wire, (cgw_text){mask, sizeof mask});
+    for (size_t i = 0; payload[i]; i++)
+        cgw_buf_putc(&self->wire, (char)(payload[i] ^ mask[i % sizeof mask]));
+}
+
+static bool feed(peer *self, size_t from, size_t to, size_t message_max)
+{
+    return cgw_frames_read(&self->reader, &self->sink, (cgw_text){self->wire.at + from, to - from},
+                           message_max);
+}
+
+/* Feeds all, expects a close frame with `code` and no message, and frees the peer. */
+static void assert_closed_with(peer *self, size_t message_max, int code)
+{
+    assert_false(feed(self, 0, self->wire.len, message_max));
+    const unsigned char *frame = (const unsigned char *)self->written.at;
+    assert_true(self->written.len >= 4);
+    assert_int_equal(frame[0], FIN | WSLAY_CONNECTION_CLOSE);
+    assert_int_equal(frame[2] << 8 | frame[3], code);
+    assert_int_equal(self->messages.len, 0);
+    assert_null(self->reader);
+    free_peer(self);
+}
+
+TEST(a_header_has_the_shortest_encoding_of_its_length)
+{
+    static const struct {
+        size_t payload_len, len;
+        const char *bytes;
+    } cases[] = {{0, 2, "\x81\x00"},
+                 {125, 2, "\x81\x7d"},
+                 {126, 4, "\x81\x7e\x00\x7e"},
+                 {65535, 4, "\x81\x7e\xff\xff"},
+                 {65536, 10, "\x81\x7f\0\0\0\0\0\x01\0\0"}};
+    for (size_t i = 0; i < CGW_COUNT(cases); i++) {
+        char header[CGW_FRAME_HEADER_MAX];
+        assert_int_equal(cgw_frame_header(header, WSLAY_TEXT_FRAME, cases[i].payload_len), cases[i].len);
+        assert_memory_equal(header, cases[i].bytes, cases[i].len);
+    }
+}
+
+TEST(fragments_make_one_message_and_a_reader_exists_only_within_it)
+{
+    peer self = NEW_PEER;
+    add_frame(&self, WSLAY_TEXT_FRAME, "Hel\xc3");
+    add_frame(&self, FIN | WSLAY_PING, "p");
+    add_frame(&self, FIN | WSLAY_CONTINUATION_FRAME, "\xbclo");
+    for (size_t at = 0; at < self.wire.len; at++) {
+        assert_int_equal(self.messages.len, 0);
+        assert_true(feed(&self, at, at + 1, MESSAGE_MAX));
+        assert_int_equal(self.reader == NULL, at + 1 == self.wire.len);
+    }
+    assert_string_equal(cgw_buf_string(&self.messages), "THel\xc3\xbclo|");
+    assert_string_equal(cgw_buf_string(&self.written), "\x8a\x01p");
+    free_peer(&self);
+}
+
+TEST(the_start_of_the_next_frame_is_not_lost)
+{
+    for (size_t cut = 1; cut < 20; cut++) {
+        peer self = NEW_PEER;
+        add_frame(&self, FIN | WSLAY_TEXT_FRAME, "Hello");
+        add_frame(&self, FIN | WSLAY_BINARY_FRAME, "two");
+        assert_true(feed(&self, 0, cut, MESSAGE_MAX) && feed(&self, cut, self.wire.len, MESSAGE_MAX));
+        assert_string_equal(cgw_buf_string(&self.messages), "THello|Btwo|");
+        free_peer(&self);
+    }
+}
+
+TEST(a_message_may_reach_the_limit_but_not_pass_it)
+{
+    peer self = NEW_PEER;
+    add_frame(&self, FIN | WSLAY_TEXT_FRAME, "Hello");
+    assert_true(feed(&self, 0, self.wire.len, 5));
+    assert_string_equal(cgw_buf_string(&self.messages), "THello|");
+    cgw_buf_free(&self.messages);
+    assert_closed_with(&self, 4, WSLAY_CODE_MESSAGE_TOO_BIG);
+}
+
+TEST(endless_fragments_close_the_socket)
+{
+    peer self = NEW_PEER;
+    for (int i = 0; i < 20000; i++)
+        add_frame(&self, i ? WSLAY_CONTINUATION_FRAME : WSLAY_TEXT_FRAME, "");
+    assert_closed_with(&self, MESSAGE_MAX, WSLAY_CODE_MESSAGE_TOO_BIG);
+}
+
+TEST(a_fault_or_a_close_is_answered_with_its_code)
+{
+    peer self = NEW_PEER;
+    cgw_buf_puts(&self.wire, "\x81\x05Hello"); /* not masked */
+    assert_closed_with(&self, MESSAGE_MAX, WSLAY_CODE_PROTOCOL_ERROR);
+    self = NEW_PEER;
+    add_frame(&self, FIN | WSLAY_TEXT_FRAME, "\xff");
+    assert_closed_with(&self, MESSAGE_MAX, WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA);
+    self = NEW_PEER;
+    add_frame(&self, FIN | WSLAY_CONNECTION_CLOSE, "\x03\xe8");
+    assert_closed_with(&self, MESSAGE_MAX, WSLAY_CODE_NORMAL_CLOSURE);
+}
+
+TEST(the_key_of_the_rfc_gets_its_answer)
+{
+    char accept[CGW_UPGRADE_ACCEPT_LEN + 1];
+    cgw_upgrade_answer_key("dGhlIHNhbXBsZSBub25jZQ==", accept);
+    assert_string_equal(accept, "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_header_has_the_shortest_encoding_of_its_length),
+        cmocka_unit_test(fragments_make_one_message_and_a_reader_exists_only_within_it),
+        cmocka_unit_test(the_start_of_the_next_frame_is_not_lost),
+        cmocka_unit_test(a_message_may_reach_the_limit_but_not_pass_it),
+        cmocka_unit_test(endless_fragments_close_the_socket),
+        cmocka_unit_test(a_fault_or_a_close_is_answered_with_its_code),
+        cmocka_unit_test(the_key_of_the_rfc_gets_its_answer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
