@@ -244,7 +244,7 @@ static const cgw_key root_keys[] = {
     {"workers", &cgw_type_count, IN_CONFIG(workers), RANGE("1", "62"), .flags = CGW_KEY_RESTART,
      .help = "HTTP threads. The default is the CPUs that the process may use, by affinity and cgroup quota."},
     {"http_fast_path", &cgw_type_flag, IN_CONFIG(http_fast_path), .fallback = "true", .flags = CGW_KEY_RESTART,
-     .help = "Saves CPU and memory by relying on libmicrohttpd's internals, if its version is a tested one. `false` keeps to its documented API."},
+     .help = "Saves CPU and memory by relying on libmicrohttpd's internals, if its version is a tested one. `false` keeps to its documented API, with which 0.9.75 serves `wss://` very slowly."},
     {"data_dir", &cgw_type_folder, IN_CONFIG(data_dir), .flags = CGW_KEY_RESTART,
      .help = "Where durable topic routes keep their history. One process locks it."},
     {"instance", &cgw_type_name, IN_CONFIG(instance), .flags = CGW_KEY_RESTART,

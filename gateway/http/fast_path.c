@@ -15,6 +15,7 @@ static const struct {
     unsigned flags;
 } tested[] = {
     {"0.9.75", TURBO},
+    {"1.0.1", TURBO | NO_THREAD_SAFETY},
     {"1.0.10", TURBO | NO_THREAD_SAFETY},
 };
 

@@ -26,6 +26,17 @@ async function statusOf(t, text) {
   return (await connection.waitForStatuses(1))[0];
 }
 
+test('the log says whether the fast path is on, and it is on for the libraries under test', async (t) => {
+  const [on, off] = [await startGateway(t, { http_fast_path: true }), await startGateway(t, { http_fast_path: false })];
+  await on.waitForLog(/libmicrohttpd [\d.]+: the HTTP fast path is .*\n/);
+  assert.match(on.log, /fast path is on$/m, 'a new version of the library needs a row in gateway/http/fast_path.c');
+  await off.waitForLog(/fast path is off, as http_fast_path is false/);
+
+  // Only the fast path writes a stream without chunks.
+  assert.equal((await openStream(t, on, '/a')).headers['transfer-encoding'], undefined);
+  assert.equal((await openStream(t, off, '/a')).headers['transfer-encoding'], 'chunked');
+});
+
 test('one poll carries a backlog of many messages of a few KB', async (t) => {
   const reader = await openSession(t, gateway);
   await reader.subscribe('/backlog');
