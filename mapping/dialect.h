@@ -26,6 +26,7 @@ typedef struct {
     bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
     bool batch_credit;   /* credit is exact only if each grant is used up before the next */
     bool java_text;      /* a data section of text may come in Java's modified UTF-8 */
+    bool first_acquirer; /* that header field is true on a first delivery; other brokers never set it */
 
     /* Proton gives a new session the channel of one that it has only just ended. */
     bool slow_to_end;      /* the broker ignores the new one */

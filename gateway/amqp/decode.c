@@ -17,7 +17,7 @@ enum {
 };
 
 /* Places in the header, and in the properties. */
-enum { TTL = 2 };
+enum { TTL = 2, FIRST_ACQUIRER, DELIVERY_COUNT };
 enum { MESSAGE_ID = 0, TO = 2, SUBJECT = 3, CORRELATION_ID = 5, CONTENT_TYPE = 6, EXPIRY = 8, GROUP_ID = 10 };
 
 enum { ID_MAX = 1024 };
@@ -48,12 +48,22 @@ static bool read_fields(cgw_amqp_value list, cgw_amqp_value *fields, size_t coun
     return list.type == CGW_AMQP_LIST;
 }
 
+static uint32_t uint_of(const cgw_amqp_value *field)
+{
+    return field->type == CGW_AMQP_UNSIGNED ? (uint32_t)field->number : 0;
+}
+
 static bool read_header(cgw_decoder *self, cgw_amqp_value section)
 {
-    cgw_amqp_value fields[TTL + 1];
+    cgw_amqp_value fields[DELIVERY_COUNT + 1];
     if (!read_fields(section, fields, CGW_COUNT(fields)))
         return false;
-    self->arrival.ttl_ms = fields[TTL].type == CGW_AMQP_UNSIGNED ? (uint32_t)fields[TTL].number : 0;
+    cgw_arrival *arrival = &self->arrival;
+    arrival->ttl_ms = uint_of(&fields[TTL]);
+    arrival->delivery_count = uint_of(&fields[DELIVERY_COUNT]);
+    /* RabbitMQ's classic queues count nothing, and mark a redelivery only by first-acquirer. */
+    arrival->redelivered =
+        arrival->delivery_count > 0 || (self->dialect->first_acquirer && !fields[FIRST_ACQUIRER].number);
     return true;
 }
 

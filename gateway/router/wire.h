@@ -35,6 +35,9 @@ typedef struct cgw_arrival {
     int64_t expires_ms; /* since 1970, or 0 */
     int64_t ttl_ms;     /* or 0 */
     bool binary;        /* a gateway published it with ext.binary */
+
+    uint32_t delivery_count; /* earlier failed deliveries, as the broker counts them; some never count */
+    bool redelivered;        /* the broker says that a consumer may have had it before */
 } cgw_arrival;
 
 typedef struct {

@@ -126,6 +126,27 @@ TEST(ids_of_every_type_become_text)
     }
 }
 
+TEST(a_redelivery_is_told_by_the_count_or_on_rabbitmq_by_first_acquirer)
+{
+    const struct {
+        cgw_dialect_id dialect;
+        bool first_acquirer;
+        uint32_t count;
+        bool redelivered;
+    } rows[] = {{CGW_DIALECT_ACTIVEMQ, false, 0, false}, {CGW_DIALECT_ACTIVEMQ, false, 2, true},
+                {CGW_DIALECT_ARTEMIS, false, 0, false},  {CGW_DIALECT_RABBITMQ4, true, 0, false},
+                {CGW_DIALECT_RABBITMQ4, false, 0, true}, {CGW_DIALECT_RABBITMQ3, false, 0, true}};
+    for (size_t i = 0; i < CGW_COUNT(rows); i++) {
+        pn_message_t *message = pn_message();
+        pn_message_set_durable(message, true);
+        pn_message_set_first_acquirer(message, rows[i].first_acquirer);
+        pn_message_set_delivery_count(message, rows[i].count);
+        cgw_arrival *arrival = decode_as(rows[i].dialect, encode(message));
+        assert_int_equal(arrival->delivery_count, rows[i].count);
+        assert_int_equal(arrival->redelivered, rows[i].redelivered);
+    }
+}
+
 TEST(several_sections_make_one_body)
 {
     expect_body("", "null");
@@ -210,6 +231,7 @@ int main(void)
         cmocka_unit_test(a_map_comes_back_digit_for_digit),
         cmocka_unit_test(values_that_json_lacks_take_the_nearest_form),
         cmocka_unit_test(ids_of_every_type_become_text),
+        cmocka_unit_test(a_redelivery_is_told_by_the_count_or_on_rabbitmq_by_first_acquirer),
         cmocka_unit_test(several_sections_make_one_body),
         cmocka_unit_test(a_message_that_is_cut_short_is_malformed),
         cmocka_unit_test(a_few_bytes_cannot_ask_for_endless_work),
