@@ -14,7 +14,7 @@ import {
   tryStream,
   until,
 } from '../lib/index.mjs';
-import { broker, deadLetters, metricReaches, OPEN, scenario } from './stage.mjs';
+import { broker, deadLetters, metricReaches, OPEN, queueScenario as scenario } from './stage.mjs';
 
 const jobs = (queue, more) => [{ channel: '/jobs', queue, ...OPEN, ...more }];
 

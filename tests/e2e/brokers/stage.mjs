@@ -75,5 +75,15 @@ const declare = (list) => (name, body) =>
 /** `scenario(name, async (t, stage) => ...)` runs beside others, on the same broker. */
 export const scenario = declare(scenarios.together);
 
+/** One that RabbitMQ 4 runs twice: the second time, each queue that it declares is a quorum queue. */
+export function queueScenario(name, body) {
+  scenario(name, body);
+  if (broker.dialect !== 'rabbitmq4') return;
+  scenario(`${name} (quorum queue)`, (t, stage) => {
+    stage.peer.queueType = 'quorum';
+    return body(t, stage);
+  });
+}
+
 /** One that stops the broker, and so runs by itself. */
 export const disruptiveScenario = declare(scenarios.alone);

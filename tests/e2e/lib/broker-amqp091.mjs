@@ -26,6 +26,8 @@ const describe = ({ content, fields, properties }) => ({
 class Amqp091Peer {
   /** amqplib's channel, for what only RabbitMQ has. */
   channel;
+  /** The type of the queues that `declare` makes, unless it is given one. */
+  queueType;
 
   constructor(channel, version) {
     this.channel = channel;
@@ -33,8 +35,8 @@ class Amqp091Peer {
   }
 
   /** With `topic`, the queue is also bound to it, as an operator would for a `source_queue`. */
-  async declare(queue, { topic } = {}) {
-    await this.channel.assertQueue(queue, { durable: true });
+  async declare(queue, { type = this.queueType, arguments: more, topic } = {}) {
+    await this.channel.assertQueue(queue, { durable: true, arguments: { ...(type && { 'x-queue-type': type }), ...more } });
     if (topic) await this.#bind(queue, topic);
   }
 
@@ -49,6 +51,14 @@ class Amqp091Peer {
       this.channel.publish(topic ? TOPICS : '', topic ?? queue, bytes ?? Buffer.from(text), options, settle);
     });
     return within('RabbitMQ to confirm', confirmed);
+  }
+
+  async burst({ topic, queue, from, to, properties, persistent = true }) {
+    for (let n = from; n <= to; n++) {
+      const options = { messageId: randomUUID(), headers: properties, persistent };
+      this.channel.publish(topic ? TOPICS : '', topic ?? queue, Buffer.from(String(n)), options);
+    }
+    await within('RabbitMQ to confirm a burst', this.channel.waitForConfirms(), { timeout: 90_000 });
   }
 
   async listen({ topic, queue }) {

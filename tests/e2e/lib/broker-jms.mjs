@@ -25,9 +25,10 @@ class JmsPeer {
     else this.#unanswered.shift().resolve(done);
   }
 
-  ask(verb, fields) {
+  ask(verb, fields, patience) {
     this.#socket.write(`${JSON.stringify({ verb, ...fields })}\n`);
-    return within(`JMS to ${verb}`, new Promise((resolve, reject) => this.#unanswered.push({ resolve, reject })));
+    const answer = new Promise((resolve, reject) => this.#unanswered.push({ resolve, reject }));
+    return within(`JMS to ${verb}`, answer, patience);
   }
 
   /** These brokers make a queue on first use. */
@@ -35,6 +36,10 @@ class JmsPeer {
 
   send({ bytes, ...message }) {
     return this.ask('send', { ...message, bytes: bytes?.toString('base64') });
+  }
+
+  async burst(burst) {
+    await this.ask('burst', burst, { timeout: 90_000 });
   }
 
   async listen({ topic, queue }) {

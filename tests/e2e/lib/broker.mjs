@@ -8,7 +8,10 @@
 // A peer speaks the broker's own protocol: JMS over OpenWire, or AMQP 0-9-1. It does not outlive a restart of the
 // broker. A `place` is `{topic}`, where a last `**` is a wildcard, or `{queue}`.
 //
-//   declare(queue)                makes a durable queue, on a broker that needs to be told
+//   declare(queue, options)       makes a durable queue, on a broker that needs to be told. RabbitMQ takes the options
+//                                 `type` (quorum or stream), `arguments`, and `topic`, to which it binds the queue
+//   burst({...place, from, to})   sends the numbers `from` to `to` as texts, in one go, and resolves once the broker
+//                                 has them all. It also takes `properties` and `persistent`
 //   send({...place, ...message})  resolves to the message's id, once the broker has it. The body is `text` or `bytes`;
 //                                 for JMS also `map`, `list` or `object`. The rest is optional: `properties`, `type`,
 //                                 `correlationId`, `ttl`, `persistent` (true by default), and for 0-9-1 `contentType`

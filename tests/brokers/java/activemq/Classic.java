@@ -3,6 +3,10 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.activemq.broker.BrokerPlugin;
 import org.apache.activemq.broker.BrokerService;
+import org.apache.activemq.broker.region.policy.ConstantPendingMessageLimitStrategy;
+import org.apache.activemq.broker.region.policy.PolicyEntry;
+import org.apache.activemq.broker.region.policy.PolicyMap;
+import org.apache.activemq.command.ActiveMQTopic;
 import org.apache.activemq.security.SimpleAuthenticationPlugin;
 
 /** {@code Classic AMQP_PORT OPENWIRE_PORT}: a broker in the current folder. With port 0 it only starts and stops. */
@@ -11,6 +15,8 @@ public class Classic {
         var broker = new BrokerService();
         broker.setUseJmx(false);
         broker.setDataDirectoryFile(new File("data"));
+        broker.setDestinationPolicy(shippedPolicy());
+        broker.getSystemUsage().getMemoryUsage().setPercentOfJvmHeap(70);
         broker.getSystemUsage().getStoreUsage().setLimit(4L << 30);
         broker.getSystemUsage().getTempUsage().setLimit(1L << 30);
         var guestOnly = new SimpleAuthenticationPlugin();
@@ -29,5 +35,16 @@ public class Classic {
             broker.stop();
         }
         broker.waitUntilStopped();
+    }
+
+    /** As in the shipped activemq.xml: a topic consumer that is 1,000 messages behind its credit loses the oldest. */
+    private static PolicyMap shippedPolicy() {
+        var limit = new ConstantPendingMessageLimitStrategy();
+        limit.setLimit(1000);
+        var everyTopic = new PolicyEntry();
+        everyTopic.setPendingMessageLimitStrategy(limit);
+        var policy = new PolicyMap();
+        policy.put(new ActiveMQTopic(">"), everyTopic);
+        return policy;
     }
 }

@@ -1,6 +1,6 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import jakarta.jms.Connection;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import jakarta.jms.DeliveryMode;
 import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
@@ -16,6 +16,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
+import org.apache.activemq.ActiveMQConnection;
 import org.apache.activemq.ActiveMQConnectionFactory;
 
 /**
@@ -28,7 +29,7 @@ public class Peer {
 
     private final PrintWriter out;
     private final ActiveMQConnectionFactory factory;
-    private Connection connection;
+    private ActiveMQConnection connection;
     private Session sending;
     private MessageProducer producer;
 
@@ -74,6 +75,7 @@ public class Peer {
             var result = switch (command.path("verb").asText()) {
                 case "connect" -> connect();
                 case "send" -> send(command);
+                case "burst" -> burst(command);
                 case "listen" -> listen(command);
                 case "answer" -> answer(command);
                 default -> throw new IllegalArgumentException("unknown command " + command);
@@ -85,7 +87,7 @@ public class Peer {
     }
 
     private String connect() throws JMSException {
-        connection = factory.createConnection();
+        connection = (ActiveMQConnection) factory.createConnection();
         connection.start();
         sending = newSession();
         producer = sending.createProducer(null);
@@ -104,9 +106,35 @@ public class Peer {
 
     private String send(JsonNode command) throws Exception {
         var message = Messages.make(sending, command);
-        int mode = command.path("persistent").asBoolean(true) ? DeliveryMode.PERSISTENT : DeliveryMode.NON_PERSISTENT;
-        producer.send(place(sending, command), message, mode, Message.DEFAULT_PRIORITY, command.path("ttl").asLong());
+        long ttl = command.path("ttl").asLong();
+        producer.send(place(sending, command), message, deliveryMode(command), Message.DEFAULT_PRIORITY, ttl);
         return message.getJMSMessageID();
+    }
+
+    private static int deliveryMode(JsonNode command) {
+        return command.path("persistent").asBoolean(true) ? DeliveryMode.PERSISTENT : DeliveryMode.NON_PERSISTENT;
+    }
+
+    /** Persistent messages go in one transaction. Of the others only the last is waited for. */
+    private String burst(JsonNode command) throws Exception {
+        int mode = deliveryMode(command);
+        boolean transacted = mode == DeliveryMode.PERSISTENT;
+        int last = command.get("to").asInt();
+        try (var session = connection.createSession(transacted, Session.AUTO_ACKNOWLEDGE)) {
+            var sender = session.createProducer(place(session, command));
+            sender.setDeliveryMode(mode);
+            var form = (ObjectNode) command;
+            for (int n = command.get("from").asInt(); n <= last; n++) {
+                connection.setAlwaysSyncSend(n == last);
+                sender.send(Messages.make(session, form.put("text", Integer.toString(n))));
+            }
+            if (transacted) {
+                session.commit();
+            }
+        } finally {
+            connection.setAlwaysSyncSend(true);
+        }
+        return "sent";
     }
 
     private String listen(JsonNode command) throws JMSException {
