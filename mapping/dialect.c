@@ -9,7 +9,8 @@
  * session ends, and ends the session of any link that it refuses, so nothing shares one there. */
 static const cgw_dialect dialects[] = {
     [CGW_DIALECT_ACTIVEMQ] = {CGW_DIALECT_ACTIVEMQ, "activemq", ">", .own_sessions = 24, .selectors = true,
-                              .finds_durable = true, .keeps_released = true, .java_text = true},
+                              .finds_durable = true, .find_drops_selector = true, .keeps_released = true,
+                              .java_text = true},
     [CGW_DIALECT_ARTEMIS] = {CGW_DIALECT_ARTEMIS, "artemis", "#", .own_sessions = 24, .selectors = true,
                              .finds_durable = true},
     [CGW_DIALECT_RABBITMQ3] = {CGW_DIALECT_RABBITMQ3, "rabbitmq3", "#", .own_sessions = 30000,

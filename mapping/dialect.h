@@ -28,6 +28,9 @@ typedef struct {
     bool java_text;      /* a data section of text may come in Java's modified UTF-8 */
     bool first_acquirer; /* that header field is true on a first delivery; other brokers never set it */
 
+    /* Finding a durable subscription that has a selector makes it anew with none, and so empties it. */
+    bool find_drops_selector;
+
     /* Proton gives a new session the channel of one that it has only just ended. */
     bool slow_to_end;      /* the broker ignores the new one */
     bool crosses_sessions; /* the broker's last frames for the old one may follow its first for the new one */

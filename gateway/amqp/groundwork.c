@@ -1,6 +1,5 @@
 #include "amqp/groundwork.h"
 
-#include "amqp/cure.h"
 #include "base/json.h"
 
 /* A queue argument that records what a durable queue was bound to, as bindings cannot be listed. */
@@ -148,42 +147,20 @@ static void start_managed(cgw_groundwork *self)
     }
 }
 
-static void found(cgw_link *link)
+static void durable_done(cgw_durable *durable, bool existed, const char *fault)
 {
-    cgw_groundwork *self = CGW_OWNER(link, cgw_groundwork, finder);
-    if (self->erasing) { /* the broker's answer comes as `lost`, and says whether it worked */
-        pn_link_close(link->pn);
-        return;
-    }
-    cgw_link_end(link, true);
-    self->done(self, NULL);
-}
-
-static void finder_lost(cgw_link *link, pn_condition_t *why)
-{
-    cgw_groundwork *self = CGW_OWNER(link, cgw_groundwork, finder);
-    bool missing = cgw_condition_is(why, "amqp:not-found");
-    self->missing = self->missing || missing;
-    if (missing || (self->erasing && !pn_condition_is_set(why))) {
-        self->done(self, NULL);
-        return;
-    }
-    cgw_error fault;
-    cgw_cure_link(why, "the broker refused its durable subscription", &fault);
-    self->done(self, fault.text);
+    cgw_groundwork *self = CGW_OWNER(durable, cgw_groundwork, durable);
+    self->missing = self->missing || (!existed && !fault);
+    self->done(self, fault);
 }
 
 static void find_durable(cgw_groundwork *self)
 {
-    static const cgw_link_calls calls = {.opened = found, .lost = finder_lost};
-    self->finder.calls = &calls;
-    if (!cgw_link_begin(&self->finder, &self->uplink->sessions,
-                        (cgw_link_plan){.name = self->terminus->name})) {
-        self->done(self, CGW_NO_SESSION_LEFT);
-        return;
-    }
-    pn_terminus_set_type(pn_link_source(self->finder.pn), PN_UNSPECIFIED);
-    cgw_link_open(&self->finder);
+    self->durable = (cgw_durable){.uplink = self->uplink, .terminus = self->terminus, .done = durable_done};
+    if (self->erasing)
+        cgw_durable_erase(&self->durable);
+    else
+        cgw_durable_find(&self->durable);
 }
 
 void cgw_groundwork_start(cgw_groundwork *groundwork)
@@ -198,10 +175,17 @@ void cgw_groundwork_start(cgw_groundwork *groundwork)
         groundwork->done(groundwork, NULL);
 }
 
+void cgw_groundwork_attached(cgw_groundwork *groundwork)
+{
+    groundwork->declared = false;
+    if (groundwork->durable.uplink)
+        cgw_durable_attached(&groundwork->durable);
+}
+
 void cgw_groundwork_cancel(cgw_groundwork *groundwork)
 {
     cgw_errand_cancel(&groundwork->errand);
-    cgw_link_end(&groundwork->finder, true);
+    cgw_durable_cancel(&groundwork->durable);
     if (groundwork->declared && groundwork->uplink->dialect)
         ask_queue(groundwork, "DELETE", "null", NULL);
     groundwork->declared = false;

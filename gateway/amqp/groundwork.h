@@ -3,6 +3,7 @@
  * is still there, since attaching would make a new one without a word. Private to amqp/. */
 #pragma once
 
+#include "amqp/durable.h"
 #include "amqp/manager.h"
 
 /* Lives inside its owner, which sets the first four members. */
@@ -17,10 +18,12 @@ typedef struct cgw_groundwork {
     bool erasing;  /* set by the owner, to have a durable subscription deleted instead */
     bool declared; /* a transient queue exists, and has had no consumer yet that would make it go */
     cgw_errand errand;
-    cgw_link finder;
+    cgw_durable durable;
 } cgw_groundwork;
 
-/* While the connection's events are handled, for both. */
+/* While the connection's events are handled, for all of these. */
 void cgw_groundwork_start(cgw_groundwork *groundwork);
+/* The owner's link is attached. */
+void cgw_groundwork_attached(cgw_groundwork *groundwork);
 /* `done` is not called. A transient queue that was never read is deleted. */
 void cgw_groundwork_cancel(cgw_groundwork *groundwork);

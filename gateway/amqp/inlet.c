@@ -7,8 +7,6 @@
 #include "base/map.h"
 #include "base/random.h"
 
-#define SELECTOR_FILTER 0x0000468C00000004ULL /* apache.org:selector-filter:string */
-
 enum {
     ATTACH_WAIT_MS = 15000,
     DETACH_LEAD_MS = 20,     /* lets a detach reach the broker ahead of an attach to the same thing */
@@ -98,7 +96,7 @@ static void describe_source(const cgw_inlet *self, pn_terminus_t *source)
     if (spelling.capability)
         pn_data_fill(pn_terminus_capabilities(source), "@T[s]", PN_SYMBOL, spelling.capability);
     if (self->selector)
-        pn_data_fill(pn_terminus_filter(source), "{sDLS}", "jms-selector", SELECTOR_FILTER, self->selector);
+        cgw_source_set_selector(source, self->selector);
     pn_terminus_set_durability(source, is_durable(self) ? PN_DELIVERIES : PN_NONDURABLE);
     pn_terminus_set_expiry_policy(source, is_durable(self) ? PN_EXPIRE_NEVER : PN_EXPIRE_WITH_LINK);
 }
@@ -170,7 +168,7 @@ static void opened(cgw_link *link)
 {
     cgw_inlet *self = CGW_OWNER(link, cgw_inlet, link);
     pn_terminus_t *source = pn_link_remote_source(link->pn);
-    self->groundwork.declared = false;
+    cgw_groundwork_attached(&self->groundwork);
     self->name_is_spent = true;
     if (self->selector && pn_data_size(pn_terminus_filter(source)) <= 1) {
         fail(self,

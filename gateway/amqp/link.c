@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define SELECTOR_FILTER 0x0000468C00000004ULL /* apache.org:selector-filter:string */
+
 enum {
     LINKS_PER_SESSION = 250, /* RabbitMQ 4 allows 256 */
     RISKY_SESSIONS = 14,     /* beyond the dialect's `own_sessions` */
@@ -160,6 +162,11 @@ bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
     cgw_list_append(&carrier->links, &link->in_session);
     carrier->handles++;
     return true;
+}
+
+void cgw_source_set_selector(pn_terminus_t *source, const char *selector)
+{
+    pn_data_fill(pn_terminus_filter(source), "{sDLS}", "jms-selector", SELECTOR_FILTER, selector);
 }
 
 void cgw_link_open(cgw_link *link)

@@ -160,8 +160,8 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
     cgw_lane *lane = self->tap.lane;
     if (attachment->fresh && (self->was_linked || self->appended > 0))
         cgw_log(CGW_LOG_WARN,
-                "route %s: the broker no longer had its durable subscription, so it was made "
-                "anew; messages may be missing",
+                "route %s: the broker no longer had its durable subscription, or could not "
+                "confirm it; messages may be missing",
                 lane->route->channel);
     if (is_durable(self) ? attachment->fresh : self->was_linked) {
         cgw_history_mark_gap(self->history, cursor_time(self));

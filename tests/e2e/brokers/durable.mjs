@@ -9,7 +9,7 @@ import { broker, brokerIsUp, onceAvailable, OPEN, scenario } from './stage.mjs';
 const ALL_RETAINED = -2;
 
 /** A subscriber of /news that starts at `position`. The subscribe's reply is its `reply`. */
-async function replayFrom(t, gateway, position) {
+export async function replayFrom(t, gateway, position) {
   const reader = await openSubscriber(t, gateway, NOTICES, { ack: true });
   reader.reply = await onceAvailable(() => reader.trySubscribe('/news', { replay: { '/news': position } }));
   return reader;

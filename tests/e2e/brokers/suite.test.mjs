@@ -12,6 +12,7 @@ import './topics.mjs';
 import './bodies.mjs';
 import './queues.mjs';
 import './durable.mjs';
+import './durable-selector.mjs';
 import './services.mjs';
 import './doctor.mjs';
 import './faults.mjs';
