@@ -10,6 +10,8 @@ set -euo pipefail
 brokers=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=tools/setup.sh
 . "$brokers/../../tools/setup.sh"
+# shellcheck source=tests/brokers/locked.sh
+. "$brokers/locked.sh"
 
 # enter ARGUMENT...: sets `port` and changes to DIR, or ends the script.
 enter() {
@@ -39,6 +41,7 @@ run_java() {
     local options openwire=${OPENWIRE_PORT:-$(spare_port)} extra
     options=$(setup_java "$brokers/java/$1" "$2" 0 0)
     enter "${@:3}"
+    ! is_locked || lock_down "$1"
     echo "tcp://127.0.0.1:$openwire" >openwire.url
     read -ra extra <<<"${BROKER_JAVA_OPTIONS:-}"
     exec java "@$options" -Xms256m -Xmx2g "${extra[@]}" "$2" "$port" "$openwire" </dev/null
@@ -50,6 +53,7 @@ run_rabbitmq() {
     enter "${@:2}"
     PATH=$(dirname "$server"):$PATH
     configure_rabbitmq
+    ! is_locked || lock_down_rabbitmq "${0##*/}"
     # Erlang's port mapper would stay behind as a daemon. This one dies with the broker.
     setpriv --pdeathsig KILL epmd </dev/null &
     # Told that it has a supervisor, rabbitmq-server becomes the Erlang VM instead of forking it.

@@ -40,6 +40,9 @@ class Amqp091Peer {
     if (topic) await this.#bind(queue, topic);
   }
 
+  /** A topic is only a routing key. */
+  async declareTopic() {}
+
   #bind(queue, topic) {
     return this.channel.bindQueue(queue, TOPICS, topic.replace('**', '#'));
   }

@@ -34,6 +34,8 @@ class JmsPeer {
   /** These brokers make a queue on first use. */
   async declare() {}
 
+  async declareTopic() {}
+
   send({ bytes, ...message }) {
     return this.ask('send', { ...message, bytes: bytes?.toString('base64') });
   }

@@ -10,6 +10,7 @@
 //
 //   declare(queue, options)       makes a durable queue, on a broker that needs to be told. RabbitMQ takes the options
 //                                 `type` (quorum or stream), `arguments`, and `topic`, to which it binds the queue
+//   declareTopic(topic)           the same for a topic, which only a locked-down Classic or Artemis needs
 //   burst({...place, from, to})   sends the numbers `from` to `to` as texts, in one go, and resolves once the broker
 //                                 has them all. It also takes `properties` and `persistent`
 //   send({...place, ...message})  resolves to the message's id, once the broker has it. The body is `text` or `bytes`;
@@ -23,6 +24,7 @@ import path from 'node:path';
 
 import { openAmqp091Peer } from './broker-amqp091.mjs';
 import { openJmsPeer } from './broker-jms.mjs';
+import { Operator } from './broker-locked.mjs';
 import { Child, outputOf, startChild } from './child.mjs';
 import { freePort, HOST } from './ports.mjs';
 import { defer, ROOT, tempDir } from './scope.mjs';
@@ -37,13 +39,15 @@ class Broker {
   child;
   /** The gateway's name for its kind. On RabbitMQ it is known once a peer has been opened. */
   dialect;
+  /** Of a locked-down broker: see broker-locked.mjs. */
+  operator;
   #scope;
   #env;
   #jmsPort;
 
   constructor(scope, name, { port, openWirePort, env }) {
     this.#scope = scope;
-    this.#env = { OPENWIRE_PORT: openWirePort, ...env };
+    this.#env = { BROKER_FORM: undefined, OPENWIRE_PORT: openWirePort, ...env };
     Object.assign(this, { name, port, openWirePort, dir: tempDir(scope), url: `amqp://${HOST}:${port}` });
     this.isJms = !name.startsWith('rabbitmq');
     this.dialect = this.isJms ? name : undefined;
@@ -55,7 +59,7 @@ class Broker {
 
   /** Starts it, or starts it again with the same ports and state. */
   async start() {
-    this.child = new Child(script(this.name), [this.port, this.dir], { env: this.#env });
+    this.child = new Child(script(this.name), [this.port, this.dir], { env: { ...this.#env, ...this.operator?.env } });
     await this.child.waitForPort(this.port, START);
     return this;
   }
@@ -71,7 +75,10 @@ class Broker {
   }
 
   async openPeer(scope) {
-    if (this.isJms) return openJmsPeer(scope, await (this.#jmsPort ??= this.#startJmsProgram()));
+    if (this.isJms) {
+      const peer = await openJmsPeer(scope, await (this.#jmsPort ??= this.#startJmsProgram()));
+      return this.operator?.equip(peer) ?? peer;
+    }
     const peer = await openAmqp091Peer(scope, this.port);
     this.dialect = `rabbitmq${peer.majorVersion}`;
     return peer;
@@ -85,10 +92,12 @@ class Broker {
   }
 }
 
-/** `name` is a script in tests/brokers, and `env` holds its variables. */
-export async function startBroker(scope, name = 'activemq', { env } = {}) {
+/** `name` is a script in tests/brokers, and `env` holds its variables. broker-locked.mjs has the rest. */
+export async function startBroker(scope, name = 'activemq', { env, recipe } = {}) {
   await outputOf(script(name), ['--setup'], SETUP);
   const broker = new Broker(scope, name, { port: await freePort(), openWirePort: await freePort(), env });
+  const isLocked = recipe || { ...process.env, ...env }.BROKER_FORM === 'locked';
+  if (isLocked) broker.operator = await Operator.lockDown(broker, recipe);
   defer(scope, () => broker.stop());
   return broker.start();
 }

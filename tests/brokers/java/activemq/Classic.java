@@ -24,7 +24,9 @@ public class Classic {
         guestOnly.setUserGroups(Map.of("guest", Set.of()));
         broker.setPlugins(new BrokerPlugin[] {guestOnly});
         broker.addConnector("tcp://127.0.0.1:" + args[1]);
+        Locked.configure(broker);
         broker.start();
+        Locked.administer(broker);
 
         // Last, since whoever started us takes an open AMQP port to mean ready.
         var transformer = System.getenv().getOrDefault("ACTIVEMQ_TRANSFORMER", "jms");

@@ -21,10 +21,12 @@ public class Artemis {
 
     public static void main(String[] args) throws Exception {
         var server = ActiveMQServers.newActiveMQServer(configuration(args[1]), null, new GuestOnly());
+        Locked.configure(server);
         server.start();
         if (!server.isActive()) {
             System.exit(1);
         }
+        Locked.administer(server);
 
         // Last, since whoever started us takes an open AMQP port to mean ready.
         server.getRemotingService().createAcceptor("amqp", "tcp://127.0.0.1:" + args[0] + AMQP_OPTIONS).start();
