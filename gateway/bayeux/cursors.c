@@ -22,7 +22,7 @@ static void keep(cgw_buf *cursors, const cgw_cursor *cursor, bool latest)
 {
     cgw_cursor known;
     cgw_text part = find(cgw_buf_text(cursors), cursor->route, &known);
-    if (part.at && known.epoch == cursor->epoch &&
+    if (part.at && cgw_cursor_same_history(&known, cursor) &&
         (latest ? known.sequence >= cursor->sequence : known.sequence <= cursor->sequence))
         return;
     if (!part.at && cursors->len)

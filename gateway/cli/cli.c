@@ -59,6 +59,13 @@ static int run_forget(cgw_config *config, const cgw_options *options)
     return cgw_command_forget(config, options->words[1], options->instance);
 }
 
+static int run_backup(cgw_config *config, const cgw_options *options)
+{
+    if (!*options->words[1])
+        return refuse_usage("backup needs a TARGET");
+    return cgw_command_backup(config, options->words[1]);
+}
+
 static int run_token(cgw_config *config, const cgw_options *options)
 {
     int64_t lifetime_ms;
@@ -86,6 +93,8 @@ static const command commands[] = {
      .run = cgw_command_doctor},
     {"forget", "CHANNEL", "deletes a route's durable subscription from the broker",
      .run_with_options = run_forget},
+    {"backup", "TARGET", "copies data_dir to a new folder; to restore, put that in its place",
+     .run_with_options = run_backup},
     {"token", "", "prints a signed token for development", .run_with_options = run_token},
     /* A mistake in the file, which a reload has refused, must not get a healthy container killed. */
     {"health", "", "asks the admin port, for a container's health check", .run = cgw_command_health,

@@ -14,6 +14,7 @@ int cgw_command_explain(cgw_config *config, const char *channel);
 int cgw_command_doctor(cgw_config *config);
 /* `instance` may be NULL. */
 int cgw_command_forget(cgw_config *config, const char *channel, const char *instance);
+int cgw_command_backup(cgw_config *config, const char *target);
 /* `claims` is the text of --claims, or NULL; `lifetime_ms` comes from --ttl. */
 int cgw_command_token(cgw_config *config, const char *user, const char *claims, int64_t lifetime_ms);
 int cgw_command_health(cgw_config *config);

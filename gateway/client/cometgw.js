@@ -385,13 +385,18 @@ class Position {
   #repeats = new Set();
 
   /**
-   * Never goes back within one history: `latest` values and a late subscribe reply are older.
+   * Never goes back within one history: `latest` values and a late subscribe reply are older. A durable history keeps
+   * all but the last eight digits of its epoch across restarts. After a restore, its sequences start lower again.
    * @param {string} cursor
    */
   advance(cursor) {
-    const [, epoch, sequence] = cursor.split('.');
-    const [, heldEpoch, heldSequence] = this.cursor.split('.');
-    if (epoch !== heldEpoch || parseInt(sequence, 16) >= parseInt(heldSequence, 16)) this.cursor = cursor;
+    const [next, held] = [cursor, this.cursor].map((text) => {
+      const [, epoch = '', sequence, time] = text.split('.');
+      return { epoch, history: epoch.slice(0, -8), sequence: parseInt(sequence, 16), time: parseInt(time, 16) };
+    });
+    const isRestored = next.epoch !== held.epoch && next.time > held.time;
+    const isOlder = next.history === held.history && next.sequence < held.sequence && !isRestored;
+    if (!isOlder) this.cursor = cursor;
   }
 
   expectReplay() {

@@ -6,7 +6,7 @@
 typedef struct {
     void (*close)(cgw_history *history);
     void (*set_limits)(cgw_history *history, const cgw_history_limits *limits);
-    void (*append)(cgw_history *history, cgw_message *message);
+    void (*append)(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint);
     void (*mark_gap)(cgw_history *history, int64_t now_ms);
     void (*read)(cgw_history *history, cgw_letter *read, int64_t now_ms);
     void (*tick)(cgw_history *history, int64_t now_ms);

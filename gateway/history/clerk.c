@@ -34,7 +34,7 @@ static void conclude(cgw_clerk *clerk, cgw_shelf *shelf, bool committed)
 
 static void commit(cgw_clerk *clerk)
 {
-    bool ok = cgw_database_run(&clerk->db, CGW_SQL_BEGIN);
+    bool ok = cgw_database_begin(&clerk->db);
     CGW_LIST_EACH (link, &clerk->shelves) {
         cgw_shelf *shelf = CGW_OWNER(link, cgw_shelf, link);
         shelf->writing = shelf->state == CGW_SHELF_OPEN && cgw_table_has_changes(&shelf->table);
@@ -42,6 +42,7 @@ static void commit(cgw_clerk *clerk)
             ok = cgw_table_write(&shelf->table);
     }
     ok = cgw_database_finish(&clerk->db, ok);
+    cgw_database_begin(&clerk->db); /* for the reads until the next commit, which also work without it */
     CGW_LIST_EACH (link, &clerk->shelves) {
         cgw_shelf *shelf = CGW_OWNER(link, cgw_shelf, link);
         if (shelf->writing)
@@ -105,11 +106,29 @@ static void tick(cgw_clerk *clerk, cgw_shelf *shelf, int64_t now_ms)
 
 static void forget(cgw_database *db, cgw_forgetting *forgetting)
 {
-    bool ok = cgw_database_run(db, CGW_SQL_BEGIN) && cgw_table_delete(db, forgetting->channel_template);
+    bool ok = cgw_database_begin(db) && cgw_table_delete(db, forgetting->channel_template);
     forgetting->ok = cgw_database_finish(db, ok);
     if (!forgetting->ok)
         *forgetting->err = db->fault;
     sem_post(&forgetting->done);
+}
+
+static void mark_stored_gap(cgw_database *db, char *channel_template)
+{
+    if (!cgw_database_finish(db, cgw_database_begin(db) && cgw_table_mark_stored_gap(db, channel_template)))
+        cgw_log(CGW_LOG_ERROR, "route %s: cannot note the gap in its former history: %s", channel_template,
+                db->fault.text);
+    free(channel_template);
+}
+
+static void append(cgw_clerk *clerk, const cgw_job *job)
+{
+    cgw_table_set_checkpoint(&job->shelf->table, &job->append.checkpoint);
+    if (!job->append.message)
+        return;
+    cgw_table_append(&job->shelf->table, job->append.message);
+    if (clerk->stalled)
+        report(job->shelf, clerk->db.fault.text);
 }
 
 void cgw_clerk_take(cgw_clerk *clerk, cgw_job *job)
@@ -129,9 +148,7 @@ void cgw_clerk_take(cgw_clerk *clerk, cgw_job *job)
         cgw_ledger_set_limits(&shelf->table.ledger, &job->limits);
         break;
     case CGW_JOB_APPEND:
-        cgw_table_append(&shelf->table, job->message);
-        if (clerk->stalled)
-            report(shelf, clerk->db.fault.text);
+        append(clerk, job);
         break;
     case CGW_JOB_MARK_GAP:
         cgw_table_mark_gap(&shelf->table, job->now_ms);
@@ -141,6 +158,9 @@ void cgw_clerk_take(cgw_clerk *clerk, cgw_job *job)
         break;
     case CGW_JOB_FORGET:
         forget(&clerk->db, job->forgetting);
+        break;
+    case CGW_JOB_MARK_STORED_GAP:
+        mark_stored_gap(&clerk->db, job->channel_template);
         break;
     }
     clerk->due = true;

@@ -39,7 +39,8 @@ typedef enum {
     CGW_JOB_MARK_GAP,
     CGW_JOB_READ,
     CGW_JOB_TICK,
-    CGW_JOB_FORGET, /* has no shelf */
+    CGW_JOB_FORGET, /* this and the next have no shelf */
+    CGW_JOB_MARK_STORED_GAP,
 } cgw_job_kind;
 
 typedef struct {
@@ -49,7 +50,11 @@ typedef struct {
     int64_t now_ms;
     union {
         cgw_history_limits limits;
-        cgw_message *message;
+        struct {
+            cgw_message *message; /* or NULL */
+            cgw_checkpoint checkpoint;
+        } append;
+        char *channel_template;
         cgw_letter *read;
         cgw_forgetting *forgetting;
     };

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
+#include "history/migration.h"
 
 #define FILE_NAME "history.db"
 #define DRAFT_NAME FILE_NAME ".new"
@@ -15,19 +17,12 @@
 
 enum { APPLICATION_ID = 0x63677721 }; /* "cgw!" */
 
-/* A route retains the sequences from `first` to `last`. Rows before `first` are either the latest of their
- * channel or not yet swept away. `json` comes last, so the other columns can be read without it. */
-static const char schema[] =
-    "CREATE TABLE routes (id INTEGER PRIMARY KEY, channel TEXT NOT NULL, source TEXT NOT NULL,"
-    " epoch INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,"
-    " gap_sequence INTEGER NOT NULL, gap_ms INTEGER NOT NULL);"
-    "CREATE TABLE messages (route INTEGER NOT NULL, sequence INTEGER NOT NULL, time_ms INTEGER NOT NULL,"
-    " expires_ms INTEGER NOT NULL, channel TEXT NOT NULL, recipient TEXT, checksum INTEGER NOT NULL,"
-    " json BLOB NOT NULL, PRIMARY KEY (route, sequence));";
+/* A backup locks the file for a moment as it opens and closes it. */
+enum { LOCK_WAIT_MS = 2000 };
 
-/* With exclusive locking SQLite needs no shared memory file. FULL syncs the log at each commit. */
-static const char settings[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL;"
-                               "PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY;";
+/* FULL syncs the log at each commit. */
+static const char settings[] =
+    "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; PRAGMA temp_store = MEMORY;";
 
 static bool refuse_damaged(const cgw_database *db, const char *cause, cgw_error *err)
 {
@@ -66,22 +61,34 @@ static bool execute(cgw_database *db, const char *sql, cgw_error *err)
 static bool connect_to(cgw_database *db, const char *path, cgw_error *err)
 {
     int status = sqlite3_open_v2(path, &db->connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-    return status == SQLITE_OK || explain(db, err);
+    if (status != SQLITE_OK)
+        return explain(db, err);
+    sqlite3_busy_timeout(db->connection, LOCK_WAIT_MS);
+    return true;
+}
+
+static bool migrate(cgw_database *db, int format, cgw_error *err)
+{
+    return cgw_migration_run(db->connection, format) || explain(db, err);
+}
+
+/* SQLite would make the file readable by anyone. */
+static bool create_private(int folder, const char *name)
+{
+    int file = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return file >= 0 && close(file) == 0;
 }
 
 /* Builds the file under another name, so that a half-made one is never taken for a store. */
 static bool create(cgw_database *db, int folder, cgw_error *err)
 {
-    int file = openat(folder, DRAFT_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (file < 0)
+    if (!create_private(folder, DRAFT_NAME))
         return cgw_fail(err, "cannot create %s: %m; data_dir must be writable and have room", db->path);
-    close(file);
 
     char *draft = cgw_format("%s.new", db->path);
-    char *sql = cgw_format("%s BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT;"
-                           "PRAGMA journal_mode = WAL;",
-                           settings, APPLICATION_ID, CGW_STORE_FORMAT, schema);
-    bool made = connect_to(db, draft, err) && execute(db, sql, err);
+    char *sql = cgw_format("%s BEGIN; PRAGMA application_id = %d;", settings, APPLICATION_ID);
+    bool made = connect_to(db, draft, err) && execute(db, sql, err) && migrate(db, 0, err) &&
+                execute(db, "COMMIT; PRAGMA journal_mode = WAL;", err);
     sqlite3_close(db->connection);
     db->connection = NULL;
     free(sql);
@@ -120,9 +127,9 @@ static bool find_or_create(cgw_database *db, int folder, bool has_log, cgw_error
     return true;
 }
 
-static bool judge(const cgw_database *db, sqlite3_stmt *facts, cgw_error *err)
+static bool judge(cgw_database *db, sqlite3_stmt *facts, cgw_error *err)
 {
-    int format = sqlite3_column_int(facts, 1);
+    int format = db->found_format = sqlite3_column_int(facts, 1);
     const char *verdict = (const char *)sqlite3_column_text(facts, 2);
     if (sqlite3_column_int(facts, 0) != APPLICATION_ID || format < 1)
         return refuse_damaged(db, "cometgw did not write it", err);
@@ -157,19 +164,76 @@ static bool prepare(cgw_database *db, cgw_error *err)
     return true;
 }
 
+/* The statements are prepared before the commit, since that is what finds a missing table. */
+static bool check_and_upgrade(cgw_database *db, cgw_error *err)
+{
+    if (!execute(db, settings, err) || !execute(db, "BEGIN IMMEDIATE", err) || !check(db, err) ||
+        !migrate(db, db->found_format, err) || !prepare(db, err) || !execute(db, "COMMIT", err))
+        return false;
+    if (db->found_format < CGW_STORE_FORMAT)
+        cgw_log(CGW_LOG_INFO, "upgraded %s from format %d to %d, which older releases cannot open", db->path,
+                db->found_format, CGW_STORE_FORMAT);
+    return true;
+}
+
+static bool exists(int folder, const char *name)
+{
+    return faccessat(folder, name, F_OK, 0) == 0;
+}
+
+/* Closing folds the log into the file and deletes it, which must not happen to a store that we refuse. */
+static void keep_log(cgw_database *db, bool keep)
+{
+    sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keep, NULL);
+}
+
 bool cgw_database_open(cgw_database *db, const char *data_dir, int folder, cgw_error *err)
 {
     *db = (cgw_database){.path = cgw_format("%s/" FILE_NAME, data_dir)};
-    bool has_log = faccessat(folder, LOG_NAME, F_OK, 0) == 0;
+    bool has_log = exists(folder, LOG_NAME);
     if (!find_or_create(db, folder, has_log, err) || !connect_to(db, db->path, err))
         return false;
-
-    /* Closing folds the log into the file and deletes it, which must not happen to a store that we refuse. */
-    sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
-    if (!execute(db, settings, err) || !check(db, err) || !prepare(db, err))
+    keep_log(db, has_log);
+    if (!check_and_upgrade(db, err))
         return false;
-    sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    keep_log(db, false);
     return true;
+}
+
+static bool open_original(cgw_database *db, int folder, cgw_error *err)
+{
+    bool has_log = exists(folder, LOG_NAME);
+    if (!exists(folder, FILE_NAME))
+        return cgw_fail(err, "cannot read %s: %m", db->path);
+    if (!find_or_create(db, folder, has_log, err) || !connect_to(db, db->path, err))
+        return false;
+    keep_log(db, has_log);
+    return check(db, err);
+}
+
+/* The original has just been checked, so a failure is the copy's. */
+static bool vacuum_into(cgw_database *db, const char *path, int folder, cgw_error *err)
+{
+    if (!create_private(folder, FILE_NAME))
+        return cgw_fail(err, "cannot create %s: %m", path);
+    char *sql = sqlite3_mprintf("VACUUM INTO %Q", path);
+    bool copied = sqlite3_exec(db->connection, sql, NULL, NULL, NULL) == SQLITE_OK;
+    sqlite3_free(sql);
+    return copied || cgw_fail(err, "cannot copy %s to %s: %s; check that the disk is not full", db->path,
+                              path, sqlite3_errmsg(db->connection));
+}
+
+/* The copy's own commits sync it. */
+bool cgw_database_copy(const char *from_dir, int from, const char *to_dir, int to, cgw_error *err)
+{
+    cgw_database original = {.path = cgw_format("%s/" FILE_NAME, from_dir)};
+    cgw_database copy = {.path = cgw_format("%s/" FILE_NAME, to_dir)};
+    bool copied = open_original(&original, from, err) && vacuum_into(&original, copy.path, to, err);
+    cgw_database_close(&original);
+    copied = copied && connect_to(&copy, copy.path, err) && execute(&copy, settings, err) &&
+             execute(&copy, CGW_MARK_GAPS "; PRAGMA journal_mode = WAL;", err);
+    cgw_database_close(&copy);
+    return copied;
 }
 
 void cgw_database_close(cgw_database *db)
@@ -193,6 +257,11 @@ bool cgw_database_run(cgw_database *db, cgw_statement which)
     int status = cgw_database_step(db, db->statements[which]);
     sqlite3_reset(db->statements[which]);
     return status == SQLITE_DONE;
+}
+
+bool cgw_database_begin(cgw_database *db)
+{
+    return !sqlite3_get_autocommit(db->connection) || cgw_database_run(db, CGW_SQL_BEGIN);
 }
 
 bool cgw_database_finish(cgw_database *db, bool ok)

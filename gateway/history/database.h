@@ -7,14 +7,23 @@
 
 #include "base/error.h"
 
-enum { CGW_STORE_FORMAT = 1 };
+/* In front of a route's `source`, this says that messages after its last one went elsewhere. Format 1 takes
+ * it for a changed source, so every release reads it as a gap. */
+#define CGW_GAP_MARK "!"
+#define CGW_MARK_GAPS \
+    "UPDATE routes SET source = '" CGW_GAP_MARK "' || source WHERE source NOT LIKE '" CGW_GAP_MARK "%'"
 
 #define CGW_STATEMENTS(X)                                                                              \
     X(BEGIN, "BEGIN")                                                                                  \
     X(COMMIT, "COMMIT")                                                                                \
     X(GET_ROUTE, "SELECT source, epoch, first, last, gap_sequence, gap_ms, (SELECT sum(length(json)) " \
-                 "FROM messages WHERE route = ?1 AND sequence >= first) FROM routes WHERE id = ?1")    \
-    X(PUT_ROUTE, "REPLACE INTO routes VALUES (?, ?, ?, ?, ?, ?, ?, ?)")                                \
+                 "FROM messages WHERE route = ?1 AND sequence >= first), source_hash, stream_kind, "   \
+                 "stream_offset, stream_digest, stream_ms FROM routes WHERE id = ?1")                  \
+    X(PUT_ROUTE, "REPLACE INTO routes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")                 \
+    X(MARK_GAP, CGW_MARK_GAPS " AND id = ?")                                                           \
+    X(LIST_EPOCHS, "SELECT epoch, last, before_gap FROM epochs WHERE route = ? ORDER BY ordinal")      \
+    X(PUT_EPOCH, "INSERT INTO epochs VALUES (?, ?, ?, ?, ?)")                                          \
+    X(DELETE_EPOCHS, "DELETE FROM epochs WHERE route = ?")                                             \
     X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                 \
     X(PEEK, "SELECT time_ms, expires_ms, channel, recipient, length(json) "                            \
             "FROM messages WHERE route = ? AND sequence = ?")                                          \
@@ -29,19 +38,26 @@ typedef enum { CGW_STATEMENTS(CGW_AS_STATEMENT) CGW_SQL_COUNT } cgw_statement;
 
 typedef struct {
     char *path;
+    int found_format; /* before any upgrade */
     sqlite3 *connection;
     sqlite3_stmt *statements[CGW_SQL_COUNT];
     cgw_error fault; /* why the last step failed, and the cure */
 } cgw_database;
 
-/* `folder` is `data_dir`, open and locked. Makes the file if there is none; changes none that it refuses. */
+/* `folder` is `data_dir`, open and locked. Makes the file if there is none, and upgrades one of an older
+ * format; changes none that it refuses. */
 bool cgw_database_open(cgw_database *db, const char *data_dir, int folder, cgw_error *err);
 /* Accepts a zeroed one, and one that failed to open. */
 void cgw_database_close(cgw_database *db);
+/* Copies the file as of one commit into the empty folder `to_dir`, and marks a gap in each route of the copy.
+ * `from` and `to` are the folders, open. Needs no lock, and holds up no gateway that has the file open. */
+bool cgw_database_copy(const char *from_dir, int from, const char *to_dir, int to, cgw_error *err);
 
 /* Returns SQLITE_ROW, SQLITE_DONE or an error, which it words in `fault`. The caller resets `statement`. */
 int cgw_database_step(cgw_database *db, sqlite3_stmt *statement);
 /* Runs a statement that is bound and returns no rows. */
 bool cgw_database_run(cgw_database *db, cgw_statement which);
-/* Ends the transaction of CGW_SQL_BEGIN: commits if `ok`, else rolls back. True once it is on disk. */
+/* Starts a transaction, unless one is open. Reads that share one also share its file lock. */
+bool cgw_database_begin(cgw_database *db);
+/* Ends the transaction: commits if `ok`, else rolls back. True once it is on disk. */
 bool cgw_database_finish(cgw_database *db, bool ok);

@@ -12,11 +12,8 @@
 #include "base/alloc.h"
 #include "base/random.h"
 
-/* SQLite syncs its own folder, but a new folder outlasts a power cut only if its parent is synced. */
-static bool make_folder(const char *path, mode_t mode)
+void cgw_folder_sync_parent(const char *path)
 {
-    if (mkdir(path, mode) != 0)
-        return errno == EEXIST;
     char *above = cgw_format("%s/..", path);
     int parent = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     free(above);
@@ -24,6 +21,13 @@ static bool make_folder(const char *path, mode_t mode)
         (void)fsync(parent);
         close(parent);
     }
+}
+
+static bool make_folder(const char *path, mode_t mode)
+{
+    if (mkdir(path, mode) != 0)
+        return errno == EEXIST;
+    cgw_folder_sync_parent(path);
     return true;
 }
 
@@ -54,14 +58,13 @@ int cgw_folder_lock(const char *path, cgw_error *err)
     return -1;
 }
 
-static bool make_instance(const char *path, int folder, char name[CGW_INSTANCE_MAX + 1], cgw_error *err)
+bool cgw_folder_write_instance(const char *path, int folder, const char *name, cgw_error *err)
 {
-    (void)snprintf(name, CGW_INSTANCE_MAX + 1, "gw-%012" PRIx64, cgw_random() >> 16);
     int file = openat(folder, "instance.new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     bool made = file >= 0 && dprintf(file, "%s\n", name) > 0 && fsync(file) == 0 &&
                 renameat(folder, "instance.new", folder, "instance") == 0 && fsync(folder) == 0;
     if (!made)
-        cgw_fail(err, "cannot write %s/instance: %m; data_dir must be writable and have room", path);
+        cgw_fail(err, "cannot write %s/instance: %m; the folder must be writable and have room", path);
     if (file >= 0)
         close(file);
     return made;
@@ -79,11 +82,9 @@ static bool parse_instance(const char *text, size_t size, char name[CGW_INSTANCE
     return true;
 }
 
-bool cgw_folder_instance(const char *path, int folder, char name[CGW_INSTANCE_MAX + 1], cgw_error *err)
+bool cgw_folder_read_instance(const char *path, int folder, char name[CGW_INSTANCE_MAX + 1], cgw_error *err)
 {
     int file = openat(folder, "instance", O_RDONLY | O_CLOEXEC);
-    if (file < 0 && errno == ENOENT)
-        return make_instance(path, folder, name, err);
     if (file < 0)
         return cgw_fail(err, "cannot read %s/instance: %m", path);
     char text[2 * CGW_INSTANCE_MAX] = "";
@@ -95,4 +96,12 @@ bool cgw_folder_instance(const char *path, int folder, char name[CGW_INSTANCE_MA
                         "durable subscriptions), or delete it to take a new one",
                         path);
     return true;
+}
+
+bool cgw_folder_instance(const char *path, int folder, char name[CGW_INSTANCE_MAX + 1], cgw_error *err)
+{
+    if (faccessat(folder, "instance", F_OK, 0) == 0 || errno != ENOENT)
+        return cgw_folder_read_instance(path, folder, name, err);
+    (void)snprintf(name, CGW_INSTANCE_MAX + 1, "gw-%012" PRIx64, cgw_random() >> 16);
+    return cgw_folder_write_instance(path, folder, name, err);
 }

@@ -20,9 +20,9 @@ void cgw_history_set_limits(cgw_history *history, const cgw_history_limits *limi
     history->backend->set_limits(history, limits);
 }
 
-void cgw_history_append(cgw_history *history, cgw_message *message)
+void cgw_history_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint)
 {
-    history->backend->append(history, message);
+    history->backend->append(history, message, checkpoint);
 }
 
 void cgw_history_mark_gap(cgw_history *history, int64_t now_ms)

@@ -14,8 +14,10 @@ void cgw_history_close(cgw_history *history);
 void cgw_history_set_limits(cgw_history *history, const cgw_history_limits *limits);
 
 /* Takes a hold on `message`, whose cursor follows the last one appended, or else the first STORED's position.
- * The caller bounds what is not yet STORED, by link credit. One STORED may cover many messages. */
-void cgw_history_append(cgw_history *history, cgw_message *message);
+ * The caller bounds what is not yet STORED, by link credit. One STORED may cover many messages.
+ * A durable history commits `checkpoint` with the message. With a NULL message it commits only that, and no
+ * STORED follows. */
+void cgw_history_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint);
 /* Messages may be missing after the last one appended, so no earlier or equal cursor is `recovered`,
  * unless its time is later than `now_ms` (since 1970). */
 void cgw_history_mark_gap(cgw_history *history, int64_t now_ms);

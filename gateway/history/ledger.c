@@ -19,6 +19,7 @@ void cgw_ledger_init(cgw_ledger *ledger, const cgw_ledger_medium *medium, const 
 
 void cgw_ledger_free(cgw_ledger *ledger)
 {
+    cgw_epochs_clear(&ledger->epochs);
     ledger->latest.on_drop = NULL;
     cgw_latest_clear(&ledger->latest);
 }
@@ -83,10 +84,24 @@ void cgw_ledger_mark_gap(cgw_ledger *ledger, const cgw_cursor *last, int64_t now
     if (now_ms > ledger->gap.time_ms)
         ledger->gap.time_ms = now_ms;
     ledger->gap.sequence = last->sequence;
+    cgw_epochs_mark_gap(&ledger->epochs);
+}
+
+bool cgw_ledger_knows(const cgw_ledger *ledger, const cgw_cursor *cursor)
+{
+    if (cursor->route != ledger->last.route)
+        return false;
+    if (cursor->epoch == ledger->last.epoch)
+        return cursor->sequence <= ledger->last.sequence;
+    return cgw_epochs_find(&ledger->epochs, cursor) != NULL;
 }
 
 bool cgw_ledger_has_gap_after(const cgw_ledger *ledger, const cgw_cursor *cursor)
 {
+    /* The clock may have been set back between two epochs, so their times prove nothing. */
+    const cgw_epoch *earlier = cgw_epochs_find(&ledger->epochs, cursor);
+    if (earlier && earlier->before_gap)
+        return true;
     return cursor->sequence <= ledger->gap.sequence && cursor->time_ms <= ledger->gap.time_ms;
 }
 
@@ -94,6 +109,7 @@ void cgw_ledger_report(const cgw_ledger *ledger, cgw_post *post, uint64_t route_
 {
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_STORED, route_id);
     letter->stored.position = ledger->last;
+    letter->stored.checkpoint = ledger->checkpoint;
     letter->stored.fault = cgw_strdup(fault);
     cgw_mailbox_post(post->router, letter);
 }

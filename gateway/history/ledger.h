@@ -2,6 +2,7 @@
  * The ring and the table each embed one, and let go of the messages before `first` in their own time. */
 #pragma once
 
+#include "history/epochs.h"
 #include "history/latest.h"
 #include "post/post.h"
 
@@ -26,7 +27,9 @@ struct cgw_ledger {
     struct {
         uint64_t sequence;
         int64_t time_ms;
-    } gap; /* the newest one, which stands for all before it */
+    } gap;                     /* the newest one, which stands for all before it */
+    cgw_epochs epochs;         /* those before `last.epoch` */
+    cgw_checkpoint checkpoint; /* as of the last message that was appended, or later */
     cgw_latest latest;
 };
 
@@ -45,6 +48,9 @@ void cgw_ledger_gather_latest(cgw_ledger *ledger);
 
 /* Messages may be missing after `last`, which need not be counted in yet, up to `now_ms`. */
 void cgw_ledger_mark_gap(cgw_ledger *ledger, const cgw_cursor *last, int64_t now_ms);
+/* Whether this history gave out `cursor`, and has not been restored to a time before that. */
+bool cgw_ledger_knows(const cgw_ledger *ledger, const cgw_cursor *cursor);
+/* For a cursor that it knows. */
 bool cgw_ledger_has_gap_after(const cgw_ledger *ledger, const cgw_cursor *cursor);
 
 /* Tells the router that everything up to `last` is safe. `fault` may be NULL. */

@@ -72,8 +72,7 @@ static uint64_t sequence_before(const replay *self, int64_t time_ms)
 static void start_at_cursor(replay *self)
 {
     const cgw_cursor *cursor = &self->read->cursor;
-    const cgw_cursor *last = &self->ledger->last;
-    if (cursor->route == last->route && cursor->epoch == last->epoch && cursor->sequence <= last->sequence) {
+    if (cgw_ledger_knows(self->ledger, cursor)) {
         start_after(self, cursor->sequence);
         if (cgw_ledger_has_gap_after(self->ledger, cursor))
             self->page.recovered = false;

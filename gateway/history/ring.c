@@ -58,8 +58,11 @@ static void ring_tick(cgw_history *history, int64_t now_ms)
     release_before(self, self->ledger.first);
 }
 
-static void ring_append(cgw_history *history, cgw_message *message)
+static void ring_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint)
 {
+    (void)checkpoint;
+    if (!message)
+        return;
     ring *self = ring_of(history);
     if (message->sequence - self->oldest == self->capacity)
         grow(self);

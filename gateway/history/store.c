@@ -118,6 +118,12 @@ bool cgw_store_forget(cgw_store *store, const char *channel_template, cgw_error 
     return forgetting.ok;
 }
 
+void cgw_store_mark_gap(cgw_store *store, const char *channel_template)
+{
+    submit(store,
+           (cgw_job){.kind = CGW_JOB_MARK_STORED_GAP, .channel_template = cgw_strdup(channel_template)});
+}
+
 static void submit_for(cgw_history *history, cgw_job job)
 {
     job.shelf = CGW_OWNER(history, cgw_shelf, history);
@@ -135,9 +141,10 @@ static void shelf_set_limits(cgw_history *history, const cgw_history_limits *lim
     submit_for(history, (cgw_job){.kind = CGW_JOB_SET_LIMITS, .limits = *limits});
 }
 
-static void shelf_append(cgw_history *history, cgw_message *message)
+static void shelf_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint)
 {
-    submit_for(history, (cgw_job){.kind = CGW_JOB_APPEND, .message = cgw_message_hold(message)});
+    cgw_message *held = message ? cgw_message_hold(message) : NULL;
+    submit_for(history, (cgw_job){.kind = CGW_JOB_APPEND, .append = {held, *checkpoint}});
 }
 
 static void shelf_mark_gap(cgw_history *history, int64_t now_ms)

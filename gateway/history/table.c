@@ -136,18 +136,38 @@ void cgw_table_free(cgw_table *table)
     free(table->channel);
 }
 
+static cgw_checkpoint read_checkpoint(sqlite3_stmt *row)
+{
+    return (cgw_checkpoint){.source = (uint64_t)sqlite3_column_int64(row, 7),
+                            .stream = {.kind = (unsigned)sqlite3_column_int(row, 8),
+                                       .offset = (uint64_t)sqlite3_column_int64(row, 9),
+                                       .digest = (uint64_t)sqlite3_column_int64(row, 10),
+                                       .time_ms = sqlite3_column_int64(row, 11)}};
+}
+
+/* Why messages may be missing after the last one that was stored from `source`, or NULL. */
+static const char *cause_of_gap(const cgw_table *table, cgw_text source)
+{
+    if (cgw_text_starts(source, CGW_TEXT(CGW_GAP_MARK)))
+        return "it was restored from a backup, or was not durable for a while";
+    return cgw_text_is(source, table->source) ? NULL : "its address or selector has changed";
+}
+
 static void take_up_route(cgw_table *table, sqlite3_stmt *row)
 {
     cgw_ledger *ledger = &table->ledger;
-    ledger->last.epoch = (uint64_t)sqlite3_column_int64(row, 1);
+    uint64_t ended = (uint64_t)sqlite3_column_int64(row, 1);
+    ledger->last.epoch = cgw_cursor_next_epoch(ended);
     ledger->first = (uint64_t)sqlite3_column_int64(row, 2);
     ledger->last.sequence = (uint64_t)sqlite3_column_int64(row, 3);
     ledger->gap.sequence = (uint64_t)sqlite3_column_int64(row, 4);
     ledger->gap.time_ms = sqlite3_column_int64(row, 5);
     ledger->bytes = sqlite3_column_int64(row, 6);
-    if (!cgw_text_is(cgw_text_of((const char *)sqlite3_column_text(row, 0)), table->source)) {
-        cgw_log(CGW_LOG_WARN, "route %s: its address or selector has changed, so its history has a gap",
-                table->channel);
+    ledger->checkpoint = read_checkpoint(row);
+    cgw_epochs_add(&ledger->epochs, (cgw_epoch){.id = ended, .last = ledger->last.sequence});
+    const char *cause = cause_of_gap(table, cgw_text_of((const char *)sqlite3_column_text(row, 0)));
+    if (cause) {
+        cgw_log(CGW_LOG_WARN, "route %s: %s, so its history has a gap", table->channel, cause);
         cgw_table_mark_gap(table, ledger->last.time_ms);
     }
     /* Whoever starts from the opening position comes after every gap. */
@@ -174,6 +194,8 @@ static bool take_up_latest(cgw_table *table)
 
 bool cgw_table_load(cgw_table *table)
 {
+    if (!cgw_epochs_load(&table->ledger.epochs, table->db, table->id))
+        return false;
     sqlite3_stmt *row = table->db->statements[CGW_SQL_GET_ROUTE];
     sqlite3_bind_int64(row, 1, table->id);
     int status = cgw_database_step(table->db, row);
@@ -192,6 +214,12 @@ void cgw_table_append(cgw_table *table, cgw_message *message)
         table->pending = cgw_resize(table->pending, table->pending_capacity, sizeof(cgw_message *));
     }
     table->pending[table->pending_count++] = message;
+}
+
+void cgw_table_set_checkpoint(cgw_table *table, const cgw_checkpoint *checkpoint)
+{
+    table->ledger.checkpoint = *checkpoint;
+    table->unsaved = true;
 }
 
 static uint64_t last_appended(const cgw_table *table)
@@ -261,6 +289,11 @@ static bool save_route(cgw_table *table)
     sqlite3_bind_int64(row, 6, (int64_t)last_appended(table));
     sqlite3_bind_int64(row, 7, (int64_t)ledger->gap.sequence);
     sqlite3_bind_int64(row, 8, ledger->gap.time_ms);
+    sqlite3_bind_int64(row, 9, (int64_t)ledger->checkpoint.source);
+    sqlite3_bind_int(row, 10, (int)ledger->checkpoint.stream.kind);
+    sqlite3_bind_int64(row, 11, (int64_t)ledger->checkpoint.stream.offset);
+    sqlite3_bind_int64(row, 12, (int64_t)ledger->checkpoint.stream.digest);
+    sqlite3_bind_int64(row, 13, ledger->checkpoint.stream.time_ms);
     return cgw_database_run(table->db, CGW_SQL_PUT_ROUTE);
 }
 
@@ -271,12 +304,13 @@ bool cgw_table_write(cgw_table *table)
     for (size_t i = 0; i < table->pending_count; i++)
         if (!insert(table, table->pending[i]))
             return false;
-    return save_route(table);
+    const cgw_epochs *epochs = &table->ledger.epochs;
+    return save_route(table) && (!epochs->unsaved || cgw_epochs_save(epochs, table->db, table->id));
 }
 
 void cgw_table_committed(cgw_table *table)
 {
-    table->unsaved = false;
+    table->unsaved = table->ledger.epochs.unsaved = false;
     table->swept = table->ledger.first;
     table->stray_count = 0;
     for (size_t i = 0; i < table->pending_count; i++) {
@@ -290,5 +324,12 @@ bool cgw_table_delete(cgw_database *db, const char *channel_template)
 {
     int64_t id = id_of(channel_template);
     sqlite3_bind_int64(db->statements[CGW_SQL_DELETE_ROUTE], 1, id);
-    return cgw_database_run(db, CGW_SQL_DELETE_ROUTE) && delete_range(db, id, 0, INT64_MAX);
+    return cgw_database_run(db, CGW_SQL_DELETE_ROUTE) && delete_range(db, id, 0, INT64_MAX) &&
+           cgw_epochs_save(&(cgw_epochs){0}, db, id);
+}
+
+bool cgw_table_mark_stored_gap(cgw_database *db, const char *channel_template)
+{
+    sqlite3_bind_int64(db->statements[CGW_SQL_MARK_GAP], 1, id_of(channel_template));
+    return cgw_database_run(db, CGW_SQL_MARK_GAP);
 }

@@ -33,6 +33,7 @@ bool cgw_table_load(cgw_table *table);
 
 /* Takes over the caller's hold. */
 void cgw_table_append(cgw_table *table, cgw_message *message);
+void cgw_table_set_checkpoint(cgw_table *table, const cgw_checkpoint *checkpoint);
 void cgw_table_mark_gap(cgw_table *table, int64_t now_ms);
 
 bool cgw_table_has_changes(const cgw_table *table);
@@ -40,5 +41,6 @@ bool cgw_table_has_changes(const cgw_table *table);
 bool cgw_table_write(cgw_table *table);
 void cgw_table_committed(cgw_table *table);
 
-/* Inside a transaction. */
+/* Both are for a route that is not open, inside a transaction. */
 bool cgw_table_delete(cgw_database *db, const char *channel_template);
+bool cgw_table_mark_stored_gap(cgw_database *db, const char *channel_template);

@@ -5,10 +5,21 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "base/random.h"
 
 uint32_t cgw_cursor_route(const char *channel_template)
 {
     return (uint32_t)cgw_hash_stable(0, cgw_text_of(channel_template));
+}
+
+uint64_t cgw_cursor_next_epoch(uint64_t epoch)
+{
+    return epoch >> 32 << 32 | (uint32_t)cgw_random();
+}
+
+bool cgw_cursor_same_history(const cgw_cursor *a, const cgw_cursor *b)
+{
+    return a->epoch >> 32 == b->epoch >> 32;
 }
 
 void cgw_cursor_write(const cgw_cursor *cursor, char out[CGW_CURSOR_MAX + 1])

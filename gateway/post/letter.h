@@ -10,6 +10,7 @@
 #include "access/identity.h"
 #include "base/stats.h"
 #include "config/config.h"
+#include "post/checkpoint.h"
 #include "post/mailbox.h"
 #include "post/message.h"
 #include "post/output.h"
@@ -168,6 +169,7 @@ struct cgw_letter {
          * open. With `fault`, nothing more is safe until another comes: the history keeps trying. */
         struct {
             cgw_cursor position;
+            cgw_checkpoint checkpoint; /* in the first: what the history had kept */
             char *fault;
         } stored;
 

@@ -22,9 +22,11 @@ typedef struct {
     int unstored_count;
     cgw_cursor delivered; /* the last message that was stored and offered to the feeders */
     uint64_t appended;
-    int64_t earliest_ms; /* for the next cursor */
-    size_t typical_size; /* of recent messages */
-    bool open, stalled;  /* the history has said that it is open; that it cannot write */
+    cgw_checkpoint checkpoint; /* the link keeps its `stream` up to date */
+    bool checkpoint_is_due;    /* it has moved since the history was last given it */
+    int64_t earliest_ms;       /* for the next cursor */
+    size_t typical_size;       /* of recent messages */
+    bool open, stalled;        /* the history has said that it is open; that it cannot write */
     bool linked, was_linked, certain;
     bool missed; /* the feeders have yet to hear of a gap */
     cgw_timer room_timer, age_timer;
@@ -59,6 +61,20 @@ static void resume_if_able(journal *self)
     self->missed = false;
 }
 
+static void mark_gap(journal *self)
+{
+    cgw_history_mark_gap(self->history, cursor_time(self));
+    self->earliest_ms = cursor_time(self) + 1;
+    self->missed = true;
+}
+
+/* `message` may be NULL. */
+static void store(journal *self, cgw_message *message)
+{
+    cgw_history_append(self->history, message, &self->checkpoint);
+    self->checkpoint_is_due = false;
+}
+
 static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
 {
     cgw_cursor cursor = position(&self->tap);
@@ -71,7 +87,7 @@ static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
     cgw_list_append(&self->unstored, &item->link);
     self->unstored_count++;
     self->typical_size = (self->typical_size * 7 + item->message->json.len) / 8;
-    cgw_history_append(self->history, item->message);
+    store(self, item->message);
     return cursor.sequence;
 }
 
@@ -134,6 +150,9 @@ static void age(cgw_timer *timer)
 {
     journal *self = CGW_OWNER(timer, journal, age_timer);
     cgw_router *router = self->tap.lane->router;
+    self->earliest_ms = cursor_time(self); /* workers give out cursors too, by the same clock */
+    if (self->checkpoint_is_due)
+        store(self, NULL);
     cgw_history_tick(self->history, router->now.wall_ms);
     cgw_router_after(router, timer, AGEING_MS);
 }
@@ -143,6 +162,7 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
     journal *self = (journal *)consumer;
     cgw_tap *tap = &self->tap;
     cgw_count(&tap->lane->stats->received, 1);
+    self->checkpoint_is_due = self->checkpoint.stream.kind == CGW_STREAM_AT; /* even if it is dropped */
     cgw_draft draft;
     const char *channel =
         cgw_intake_decode(tap, arrival) ? cgw_intake_channel(tap, arrival, self->certain) : NULL;
@@ -163,11 +183,9 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
                 "route %s: the broker no longer had its durable subscription, or could not "
                 "confirm it; messages may be missing",
                 lane->route->channel);
-    if (is_durable(self) ? attachment->fresh : self->was_linked) {
-        cgw_history_mark_gap(self->history, cursor_time(self));
-        self->earliest_ms = cursor_time(self) + 1;
-        self->missed = true;
-    }
+    if (is_durable(self) ? attachment->fresh : self->was_linked)
+        mark_gap(self);
+    store(self, NULL);
     self->linked = self->was_linked = true;
     atomic_store(&cgw_stats.attached, true);
     resume_if_able(self);
@@ -182,8 +200,22 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
     cgw_tap_set_down(&self->tap, fault);
 }
 
+/* The history compares the route's own keys. `instance` and `vhost` lead to another queue too. */
+static void take_up_checkpoint(journal *self, const cgw_checkpoint *kept, uint64_t source)
+{
+    self->checkpoint.source = source;
+    if (kept->source == source) {
+        self->checkpoint.stream = kept->stream;
+    } else if (kept->source) {
+        cgw_log(CGW_LOG_WARN,
+                "route %s: it reads another queue or subscription now, so its history has a gap",
+                self->tap.lane->route->channel);
+        mark_gap(self);
+    }
+}
+
 /* The link waits for this, since no message can be numbered before. */
-static void begin(journal *self, cgw_cursor start)
+static void begin(journal *self, cgw_cursor start, const cgw_checkpoint *kept)
 {
     cgw_lane *lane = self->tap.lane;
     self->open = true;
@@ -194,6 +226,7 @@ static void begin(journal *self, cgw_cursor start)
         return;
     cgw_source source;
     cgw_source_of_route(lane->route, cgw_source_instance(lane->router->config, lane->router->store), &source);
+    take_up_checkpoint(self, kept, cgw_source_hash(lane->route, &source));
     self->certain = cgw_topic_is_certain(&source.terminus);
     cgw_tap_open_inlet(&self->tap, &source.terminus);
 }
@@ -202,7 +235,7 @@ void cgw_journal_stored(cgw_tap *tap, const cgw_letter *stored)
 {
     journal *self = (journal *)tap;
     if (!self->open && !stored->stored.fault)
-        begin(self, stored->stored.position);
+        begin(self, stored->stored.position, &stored->stored.checkpoint);
     CGW_LIST_EACH (link, &self->unstored) {
         entry *item = CGW_OWNER(link, entry, link);
         if (item->message->sequence > stored->stored.position.sequence)
@@ -249,6 +282,8 @@ static void closing(cgw_tap *tap)
     cgw_timer_cancel(&tap->lane->router->timers, &self->age_timer);
     CGW_LIST_EACH (link, &self->unstored)
         free_entry(self, CGW_OWNER(link, entry, link));
+    if (self->checkpoint_is_due)
+        store(self, NULL);
     cgw_history_close(self->history);
 }
 

@@ -69,6 +69,9 @@ static cgw_lane *new_lane(cgw_router *router, const cgw_route *route)
     cgw_lane *lane = CGW_NEW(cgw_lane);
     *lane = (cgw_lane){.router = router, .id = route->id, .stats = cgw_stats_route(route->channel)};
     cgw_list_init(&lane->publishes);
+    /* Only a durable subscription keeps what passes while a route that was durable is not. */
+    if (router->store && route->persistence != CGW_PERSIST_DURABLE && (!route->broker || route->source_queue))
+        cgw_store_mark_gap(router->store, route->channel);
     return lane;
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/alloc.h"
 #include "base/hash.h"
 
 const char *cgw_source_instance(const cgw_config *config, const cgw_store *store)
@@ -72,4 +73,14 @@ void cgw_source_of_route(const cgw_route *route, const char *instance, cgw_sourc
         out->terminus.name = out->name;
         cgw_source_durable_name(instance, route->channel, out->name);
     }
+}
+
+uint64_t cgw_source_hash(const cgw_route *route, const cgw_source *source)
+{
+    const char *name = source->terminus.name ? source->terminus.name : source->terminus.address;
+    const char *parts[] = {route->broker->name, route->broker->vhost, name};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < CGW_COUNT(parts); i++)
+        hash = cgw_hash_stable(hash, cgw_text_of(parts[i] ? parts[i] : ""));
+    return hash | 1;
 }

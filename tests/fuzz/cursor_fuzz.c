@@ -23,7 +23,7 @@ static void fill_history(void)
         last.time_ms = 1000 * (int64_t)++last.sequence;
         cgw_message *message =
             cgw_message_new(&(cgw_draft){.channel = "/a", .data = CGW_TEXT("1"), .cursor = &last});
-        cgw_history_append(history, message);
+        cgw_history_append(history, message, &(cgw_checkpoint){0});
         cgw_message_release(message);
         if (last.sequence == GAP_AFTER)
             cgw_history_mark_gap(history, last.time_ms);

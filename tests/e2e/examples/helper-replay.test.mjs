@@ -40,6 +40,24 @@ test('a page gets all 1,000 messages that were published while the gateway was s
   assert.deepEqual((await helper.seen()).notices.filter(({ event }) => event === 'gap'), []);
 });
 
+test('a latest value from before a restart does not set the cursor back', async (t) => {
+  const route = topicRoute('quotes/**', { persistence: 'durable', history: { messages: 2, on_subscribe: 'latest' } });
+  const gateway = await start(t, [route], { data_dir: 'data' });
+  const witness = await openSubscriber(t, gateway, '/quotes/*');
+  await send('quotes.quiet', 'old');
+  await send('quotes.busy', ...numbered(5));
+  await witness.receive(6);
+  await gateway.restart();
+
+  const helper = await openHelperPage(t, browser, gateway);
+  await helper.subscribe('/quotes/quiet');
+  await helper.receiveThrough('old');
+  await gateway.restart();
+  await send('quotes.quiet', 'new');
+  assert.deepEqual(await helper.receiveThrough('new'), ['old', 'new']);
+  assert.deepEqual((await helper.seen()).notices.filter(({ event }) => event === 'gap'), []);
+});
+
 for (const transport of ['websocket', 'eventsource']) {
   test(`a page moved between gateways in mid-stream misses nothing and sees nothing twice, on ${transport}`, async (t) => {
     const routes = [topicRoute(transport)];

@@ -67,8 +67,8 @@ test('a second gateway is refused the folder, until the first is killed', async 
 test('a store from a newer release is refused and left alone', async (t) => {
   const { gateway, dir } = await storeOne(t, 'newer');
   await gateway.stop();
-  overwrite(path.join(dir, 'history.db'), 60, [0, 0, 0, 2]); // where SQLite keeps user_version
-  await assertRefusedUntouched(gateway, dir, /format 2, from a newer cometgw.*upgrade/);
+  overwrite(path.join(dir, 'history.db'), 60, [0, 0, 0, 99]); // where SQLite keeps user_version
+  await assertRefusedUntouched(gateway, dir, /format 99, from a newer cometgw.*upgrade/);
 });
 
 test('a damaged store is refused and left alone, and its cure keeps what the broker holds', async (t) => {

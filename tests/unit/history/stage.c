@@ -77,6 +77,8 @@ static void act_as_router(history_stage *stage)
         }
         assert_int_equal(letter->kind, CGW_LETTER_STORED);
         assert_int_equal(letter->id, stage->route.id);
+        if (!stage->stored.epoch)
+            stage->checkpoint = letter->stored.checkpoint;
         stage->stored = letter->stored.position;
         free(stage->fault);
         stage->fault = cgw_strdup(letter->stored.fault);
@@ -122,7 +124,7 @@ cgw_cursor append(history_stage *stage, cgw_draft draft)
     draft.channel = draft.channel ? draft.channel : "/feed/a";
     draft.data = draft.data.at ? draft.data : cgw_text_of(number);
     cgw_message *message = cgw_message_new(&draft);
-    cgw_history_append(stage->history, message);
+    cgw_history_append(stage->history, message, &stage->checkpoint);
     cgw_message_release(message);
     return stage->appended;
 }

@@ -30,7 +30,8 @@ typedef struct {
     cgw_history *history;
     int64_t now_ms;
     cgw_cursor appended, stored;
-    char *fault; /* of the last STORED */
+    cgw_checkpoint checkpoint; /* goes with each append; an opening sets it to what was kept */
+    char *fault;               /* of the last STORED */
 } history_stage;
 
 /* What a whole replay gave. */

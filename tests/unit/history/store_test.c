@@ -46,13 +46,15 @@ static void overwrite(const history_stage *stage, const char *name, off_t offset
     close(file);
 }
 
-/* Of the names and the contents of all its files. */
+/* Of the names and the contents of all its files, but for the log's index, which any reader makes anew. */
 static uint64_t digest_of(const char *dir)
 {
     uint64_t digest = 0;
     DIR *listing = opendir(dir);
     assert_non_null(listing);
     for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (strcmp(entry->d_name, "history.db-shm") == 0)
+            continue;
         char block[4096];
         uint64_t own = cgw_hash_stable(0, cgw_text_of(entry->d_name));
         int file = open(path_in(dir, entry->d_name), O_RDONLY);
@@ -229,8 +231,8 @@ STAGED(a_locked_store_is_refused)
 STAGED(a_newer_store_is_refused)
 {
     fill_and_close(stage);
-    run_sql(stage, "PRAGMA user_version = 2; ALTER TABLE routes RENAME TO feeds");
-    assert_refused_untouched(stage->dir, "format 2, from a newer cometgw");
+    run_sql(stage, "PRAGMA user_version = 99; ALTER TABLE routes RENAME TO feeds");
+    assert_refused_untouched(stage->dir, "format 99, from a newer cometgw");
 }
 
 STAGED(a_damaged_store_is_refused)
@@ -319,6 +321,40 @@ STAGED(a_store_of_format_1_opens)
     assert_replay(replay_from(stage, seventh), "7 8", false);
 }
 
+static void copy_format_1(const history_stage *stage)
+{
+    copy_file(SOURCE_DIR "/tests/unit/history/format-1/history.db", path_in(stage->dir, "history.db"));
+}
+
+STAGED(cursors_of_format_1_recover_after_further_restarts)
+{
+    cgw_cursor seventh;
+    assert_true(cgw_cursor_read(CGW_TEXT("94c6fde7.b351541fae2a3321.7.18bcfe56800"), &seventh));
+    copy_format_1(stage);
+    int64_t rows = run_sql(stage, "SELECT count(*) FROM messages");
+    stage->route.history.latest = true;
+    open_history(stage);
+    close_history(stage);
+    assert_int_equal(run_sql(stage, "PRAGMA user_version"), 2);
+    assert_int_equal(run_sql(stage, "SELECT count(*) FROM messages"), rows);
+
+    open_history(stage);
+    append_many(stage, NULL, 1);
+    reopen_history(stage);
+    assert_replay(replay_from(stage, seventh), "8 11", true);
+}
+
+STAGED(an_upgrade_that_fails_leaves_format_1_whole)
+{
+    copy_format_1(stage);
+    run_sql(stage, "ALTER TABLE routes ADD stream_ms"); /* in the way of the last statement */
+    assert_refused_untouched(stage->dir, "duplicate column");
+
+    copy_format_1(stage);
+    run_sql(stage, "DROP TABLE messages"); /* found only after the last statement */
+    assert_refused_untouched(stage->dir, "no such table");
+}
+
 static void assert_refused(const history_stage *stage, const char *cause)
 {
     cgw_error err;
@@ -399,6 +435,8 @@ int main(void)
         DURABLE(the_name_may_be_written_by_hand),
         DURABLE(missing_folders_are_made_and_a_file_is_refused),
         DURABLE(a_store_of_format_1_opens),
+        DURABLE(cursors_of_format_1_recover_after_further_restarts),
+        DURABLE(an_upgrade_that_fails_leaves_format_1_whole),
         DURABLE(a_file_that_cannot_be_made_or_read_is_named_and_a_later_start_works),
         DURABLE(a_store_that_another_program_has_open_is_refused),
         DURABLE(a_forget_that_fails_midway_says_so_and_deletes_nothing),
