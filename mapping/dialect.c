@@ -15,9 +15,9 @@ static const cgw_dialect dialects[] = {
                              .finds_durable = true},
     [CGW_DIALECT_RABBITMQ3] = {CGW_DIALECT_RABBITMQ3, "rabbitmq3", "#", .own_sessions = 30000,
                                .fragile = true, .subject_is_key = true, .batch_credit = true,
-                               .first_acquirer = true, .crosses_sessions = true},
+                               .first_acquirer = true, .crosses_sessions = true, .streams = true},
     [CGW_DIALECT_RABBITMQ4] = {CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true,
-                               .fragile = true, .first_acquirer = true, .slow_to_end = true},
+                               .fragile = true, .first_acquirer = true, .slow_to_end = true, .streams = true},
     [CGW_DIALECT_GENERIC] = {CGW_DIALECT_GENERIC, "generic", NULL, .own_sessions = 24, .selectors = true},
 };
 

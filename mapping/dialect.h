@@ -25,6 +25,7 @@ typedef struct {
     bool keeps_released; /* a released message stays with its link until that link closes */
     bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
     bool batch_credit;   /* credit is exact only if each grant is used up before the next */
+    bool streams;        /* a queue may be a stream */
     bool java_text;      /* a data section of text may come in Java's modified UTF-8 */
     bool first_acquirer; /* that header field is true on a first delivery; other brokers never set it */
 
@@ -50,6 +51,7 @@ typedef struct {
     const char *selector; /* or NULL */
     const char *exchange; /* NULL: amq.topic */
     const char *name;     /* of a durable subscription, or of a queue that the gateway makes */
+    bool copies_topic;    /* the queue is a route's `source_queue`, and so may be a stream */
 } cgw_terminus;
 
 /* Room for an exchange and a key of 255 bytes each, both percent-encoded. */

@@ -129,6 +129,9 @@ static void durable_looked_up(cgw_errand *errand, const cgw_response *response)
 static void queue_looked_up(cgw_errand *errand, const cgw_response *response)
 {
     cgw_groundwork *self = owner_of(errand);
+    bool is_stream = cgw_json_string_is(cgw_json_member(response->body, "type"), CGW_TEXT("stream"));
+    if (response->body.at)
+        self->queue_type = is_stream ? CGW_QUEUE_TYPE_STREAM : CGW_QUEUE_TYPE_OTHER;
     const char *cure =
         response->status == NOT_FOUND ? "declare it on the broker, or correct the route" : NULL;
     if (!failed(self, response, "read the queue", cure))

@@ -5,6 +5,7 @@
 
 #include "amqp/durable.h"
 #include "amqp/manager.h"
+#include "amqp/stream.h"
 
 /* Lives inside its owner, which sets the first four members. */
 typedef struct cgw_groundwork {
@@ -17,6 +18,7 @@ typedef struct cgw_groundwork {
     bool missing;  /* the durable subscription was not there; it stays set until the owner clears it */
     bool erasing;  /* set by the owner, to have a durable subscription deleted instead */
     bool declared; /* a transient queue exists, and has had no consumer yet that would make it go */
+    cgw_queue_type queue_type; /* of a terminus that is a queue, as of the last look-up */
     cgw_errand errand;
     cgw_durable durable;
 } cgw_groundwork;

@@ -4,12 +4,14 @@
 
 #include "amqp/cure.h"
 #include "amqp/groundwork.h"
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/random.h"
 
 enum {
     ATTACH_WAIT_MS = 15000,
     DETACH_LEAD_MS = 20,     /* lets a detach reach the broker ahead of an attach to the same thing */
+    SEEK_PAUSE_MS = 500,     /* before a stream is asked again for a message that it lacked */
     ENVELOPE_MAX = 64 << 10, /* bytes of a message that are not its body */
     NAME_MAX_LEN = 255,
 };
@@ -23,6 +25,7 @@ struct cgw_inlet {
     cgw_agent agent;
     cgw_link link;
     cgw_groundwork groundwork;
+    cgw_stream stream;
     cgw_consumer *consumer; /* NULL once it is closed */
     cgw_terminus terminus;
     char *address, *selector, *exchange, *reply_to;
@@ -33,6 +36,7 @@ struct cgw_inlet {
         PREPARING, /* its groundwork is under way */
         ABOUT_TO_ATTACH,
         ATTACHING,
+        SEEKING, /* in a stream; the timer of ATTACHING runs on */
         ATTACHED,
     } state;
     bool timer_fired;
@@ -112,6 +116,9 @@ static void attach(cgw_inlet *self)
         return;
     }
     describe_source(self, pn_link_source(self->link.pn));
+    if (self->terminus.copies_topic && self->consumer->stream)
+        cgw_stream_prepare(&self->stream, self->consumer->stream, self->address, self->agent.uplink->dialect,
+                           self->groundwork.queue_type, pn_link_source(self->link.pn));
     cgw_link_open(&self->link);
     enter(self, ATTACHING);
     cgw_loop_after(loop_of(self), &self->timer, ATTACH_WAIT_MS);
@@ -120,7 +127,9 @@ static void attach(cgw_inlet *self)
 static void tell_up(cgw_inlet *self)
 {
     cgw_attachment attachment = {.reply_to = self->reply_to, .fresh = self->groundwork.missing};
-    self->groundwork.missing = false;
+    attachment.fresh |= self->stream.gap;
+    attachment.resumed = cgw_stream_is_following(&self->stream) && !attachment.fresh;
+    self->groundwork.missing = self->stream.gap = false;
     if (self->consumer)
         self->consumer->calls->up(self->consumer, &attachment);
 }
@@ -130,6 +139,8 @@ static void prepared(cgw_groundwork *groundwork, const char *fault)
     cgw_inlet *self = CGW_OWNER(groundwork, cgw_inlet, groundwork);
     if (fault) {
         fail(self, &(cgw_fault){.text = fault});
+    } else if (groundwork->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
+        fail(self, &(cgw_fault){.text = CGW_STREAM_IS_NO_QUEUE, .lasting = true});
     } else if (groundwork->erasing) {
         enter(self, RESTING);
         tell_up(self);
@@ -164,6 +175,15 @@ static void start(cgw_inlet *self)
     cgw_groundwork_start(&self->groundwork);
 }
 
+static void start_receiving(cgw_inlet *self)
+{
+    pn_link_set_drain(self->link.pn, false);
+    enter(self, ATTACHED);
+    self->backoff.worked_since_ms = cgw_loop_now_ms(loop_of(self));
+    cgw_agent_ring(&self->agent);
+    tell_up(self);
+}
+
 static void opened(cgw_link *link)
 {
     cgw_inlet *self = CGW_OWNER(link, cgw_inlet, link);
@@ -181,10 +201,12 @@ static void opened(cgw_link *link)
         free(self->reply_to);
         self->reply_to = cgw_strdup(pn_terminus_get_address(source));
     }
-    enter(self, ATTACHED);
-    self->backoff.worked_since_ms = cgw_loop_now_ms(loop_of(self));
-    cgw_agent_ring(&self->agent);
-    tell_up(self);
+    if (!cgw_stream_is_seeking(&self->stream)) {
+        start_receiving(self);
+        return;
+    }
+    self->state = SEEKING;
+    cgw_stream_seek(&self->stream, link->pn);
 }
 
 static void lost(cgw_link *link, pn_condition_t *why)
@@ -200,12 +222,50 @@ static void lost(cgw_link *link, pn_condition_t *why)
     fail(self, &(cgw_fault){.text = fault.text});
 }
 
+/* For a stream, whose messages have no receipts, so the consumer need not hear of it. */
+static void attach_again(cgw_inlet *self, int64_t delay_ms)
+{
+    rest(self);
+    cgw_loop_after(loop_of(self), &self->timer, delay_ms);
+}
+
+/* False if the message is not for the consumer. Then the link may be gone. */
+static bool pass_stream(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes)
+{
+    if (!self->consumer || self->stream.state == CGW_STREAM_OFF)
+        return true;
+    cgw_stream_step step = cgw_stream_read(&self->stream, bytes, cgw_clock_wall_ms());
+    if (step == CGW_STREAM_ATTACH_AGAIN) {
+        attach_again(self, DETACH_LEAD_MS);
+        return false;
+    }
+    if (self->state == SEEKING && !cgw_stream_is_seeking(&self->stream))
+        start_receiving(self);
+    else if (self->state == ATTACHED && self->stream.gap)
+        tell_up(self);
+    if (step == CGW_STREAM_SKIP || cgw_stream_is_following(&self->stream))
+        cgw_inlet_settle(self, (cgw_receipt *)delivery, CGW_SETTLE_ACCEPT);
+    if (step == CGW_STREAM_SKIP)
+        pn_link_advance(self->link.pn);
+    else if (self->consumer)
+        cgw_stream_take(&self->stream);
+    return step == CGW_STREAM_TAKE;
+}
+
+static void finish_seeking(cgw_inlet *self)
+{
+    if (cgw_stream_reached_end(&self->stream))
+        start_receiving(self);
+    else
+        attach_again(self, SEEK_PAUSE_MS);
+}
+
 static void hand_over(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes)
 {
     cgw_loop *loop = loop_of(self);
     cgw_arrival *arrival = cgw_decoder_load(&loop->decoder, bytes, self->agent.uplink->dialect,
                                             &self->terminus, loop->message_size);
-    arrival->receipt = (cgw_receipt *)delivery;
+    arrival->receipt = cgw_stream_is_following(&self->stream) ? NULL : (cgw_receipt *)delivery;
     arrival->too_large = self->too_large;
     pn_link_advance(self->link.pn);
     if (self->consumer)
@@ -218,13 +278,13 @@ static bool read_delivery(cgw_inlet *self, pn_delivery_t *delivery)
     cgw_loop *loop = loop_of(self);
     bool partial = pn_delivery_partial(delivery);
     cgw_buf *bytes = partial || self->partial.at ? &self->partial : &loop->received;
-    if (!cgw_link_read(&self->link, bytes, self->too_large ? 0 : loop->message_size + ENVELOPE_MAX))
+    if (!cgw_link_read(&self->link, bytes, loop->message_size + ENVELOPE_MAX))
         self->too_large = true;
     if (pn_delivery_aborted(delivery))
         pn_delivery_settle(delivery);
     else if (partial)
         return false;
-    else
+    else if (pass_stream(self, delivery, cgw_buf_text(bytes)))
         hand_over(self, delivery, cgw_buf_text(bytes));
     loop->received.len = 0;
     self->too_large = false;
@@ -236,8 +296,10 @@ static bool read_delivery(cgw_inlet *self, pn_delivery_t *delivery)
 static void moved(cgw_link *link, pn_delivery_t *delivery)
 {
     cgw_inlet *self = CGW_OWNER(link, cgw_inlet, link);
-    while (self->state == ATTACHED && (delivery = pn_link_current(link->pn)) && read_delivery(self, delivery))
+    while (self->state >= SEEKING && (delivery = pn_link_current(link->pn)) && read_delivery(self, delivery))
         continue;
+    if (self->state == SEEKING && self->consumer && pn_link_credit(link->pn) <= 0)
+        finish_seeking(self);
 }
 
 static void send_settlements(cgw_inlet *self)
@@ -304,7 +366,7 @@ static void work(cgw_agent *agent)
         start(self);
     } else if (self->state == ABOUT_TO_ATTACH && self->timer_fired) {
         attach(self);
-    } else if (self->state == ATTACHING && self->timer_fired) {
+    } else if ((self->state == ATTACHING || self->state == SEEKING) && self->timer_fired) {
         fail(self, &(cgw_fault){.text = cgw_cure_silence(agent->uplink->broker)});
     }
 }
@@ -334,8 +396,8 @@ cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_manager *manager, const cgw_te
                         .selector = cgw_strdup(terminus->selector),
                         .exchange = cgw_strdup(terminus->exchange),
                         .timer.fire = timer_fired};
-    self->terminus =
-        (cgw_terminus){terminus->kind, self->address, self->selector, self->exchange, self->name};
+    self->terminus = (cgw_terminus){terminus->kind, self->address, self->selector,
+                                    self->exchange, self->name,    terminus->copies_topic};
     if (terminus->name)
         (void)snprintf(self->name, sizeof self->name, "%s", terminus->name);
     else
@@ -362,6 +424,8 @@ void cgw_inlet_nudge(cgw_inlet *inlet)
 
 void cgw_inlet_settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how)
 {
+    if (inlet->consumer && cgw_stream_only_accepts(&inlet->stream))
+        how = CGW_SETTLE_ACCEPT;
     settlement one = {(pn_delivery_t *)receipt, how};
     cgw_buf_add(&inlet->settlements, CGW_KEY(one));
     cgw_agent_ring(&inlet->agent);

@@ -188,7 +188,7 @@ bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most)
     out->len += got > 0 ? (size_t)got : 0;
     if (out->len <= most)
         return true;
-    cgw_buf_free(out);
+    out->len = most;
     return false;
 }
 

@@ -57,8 +57,8 @@ void cgw_source_set_selector(pn_terminus_t *source, const char *selector);
 void cgw_link_open(cgw_link *link);
 /* No call follows. A close deletes a durable subscription; `keep` only detaches. Accepts an ended link. */
 void cgw_link_end(cgw_link *link, bool keep);
-/* Appends what has come of a receiver's current delivery. False, with `out` emptied, if that makes more
- * than `most` bytes. */
+/* Appends what has come of a receiver's current delivery. False, with `out` cut short, if that makes
+ * more than `most` bytes. */
 bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most);
 /* Starts a delivery on a sender, with a tag of its own. */
 pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions);

@@ -8,12 +8,12 @@
 typedef struct {
     enum {
         CGW_STREAM_UNKNOWN, /* not read yet, or no stream */
-        CGW_STREAM_EMPTY,   /* it had no message when it was first read */
+        CGW_STREAM_SINCE,   /* no message has been taken, and all that came after `time_ms` are wanted */
         CGW_STREAM_AT,      /* the fields below describe the last message that was taken */
     } kind;
     uint64_t offset;
     uint64_t digest; /* tells the message from another at its offset, in a stream that was declared anew */
-    int64_t time_ms; /* of receipt, since 1970 */
+    int64_t time_ms; /* since 1970; of a message, when it was received */
 } cgw_stream_position;
 
 typedef struct {

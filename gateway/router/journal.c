@@ -75,6 +75,13 @@ static void store(journal *self, cgw_message *message)
     self->checkpoint_is_due = false;
 }
 
+/* A position of any other kind may be the result of a gap, and must wait for `up` to record that. */
+static void store_checkpoint_if_due(journal *self)
+{
+    if (self->checkpoint_is_due && self->checkpoint.stream.kind == CGW_STREAM_AT)
+        store(self, NULL);
+}
+
 static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
 {
     cgw_cursor cursor = position(&self->tap);
@@ -151,8 +158,7 @@ static void age(cgw_timer *timer)
     journal *self = CGW_OWNER(timer, journal, age_timer);
     cgw_router *router = self->tap.lane->router;
     self->earliest_ms = cursor_time(self); /* workers give out cursors too, by the same clock */
-    if (self->checkpoint_is_due)
-        store(self, NULL);
+    store_checkpoint_if_due(self);
     cgw_history_tick(self->history, router->now.wall_ms);
     cgw_router_after(router, timer, AGEING_MS);
 }
@@ -162,7 +168,7 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
     journal *self = (journal *)consumer;
     cgw_tap *tap = &self->tap;
     cgw_count(&tap->lane->stats->received, 1);
-    self->checkpoint_is_due = self->checkpoint.stream.kind == CGW_STREAM_AT; /* even if it is dropped */
+    self->checkpoint_is_due = true; /* even if the message is dropped */
     cgw_draft draft;
     const char *channel =
         cgw_intake_decode(tap, arrival) ? cgw_intake_channel(tap, arrival, self->certain) : NULL;
@@ -183,7 +189,7 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
                 "route %s: the broker no longer had its durable subscription, or could not "
                 "confirm it; messages may be missing",
                 lane->route->channel);
-    if (is_durable(self) ? attachment->fresh : self->was_linked)
+    if (is_durable(self) ? attachment->fresh : self->was_linked && !attachment->resumed)
         mark_gap(self);
     store(self, NULL);
     self->linked = self->was_linked = true;
@@ -204,6 +210,7 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
 static void take_up_checkpoint(journal *self, const cgw_checkpoint *kept, uint64_t source)
 {
     self->checkpoint.source = source;
+    self->tap.consumer.stream = &self->checkpoint.stream;
     if (kept->source == source) {
         self->checkpoint.stream = kept->stream;
     } else if (kept->source) {
@@ -282,8 +289,7 @@ static void closing(cgw_tap *tap)
     cgw_timer_cancel(&tap->lane->router->timers, &self->age_timer);
     CGW_LIST_EACH (link, &self->unstored)
         free_entry(self, CGW_OWNER(link, entry, link));
-    if (self->checkpoint_is_due)
-        store(self, NULL);
+    store_checkpoint_if_due(self);
     cgw_history_close(self->history);
 }
 

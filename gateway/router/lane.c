@@ -60,8 +60,11 @@ static void tell_feeders(cgw_tap *tap, cgw_feed_state state, bool gap)
 
 void cgw_tap_set_up(cgw_tap *tap, bool gap)
 {
-    if (tap->state == CGW_TAP_UP)
+    if (tap->state == CGW_TAP_UP) {
+        if (gap)
+            tell_feeders(tap, CGW_FEED_GAP, false);
         return;
+    }
     cgw_lane *lane = tap->lane;
     if (tap->state == CGW_TAP_FAILING && lane->taps_failing == 1 && lane->last_fault) {
         cgw_log(CGW_LOG_INFO, "route %s is up", lane->route->channel);

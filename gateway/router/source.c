@@ -67,6 +67,7 @@ void cgw_source_of_route(const cgw_route *route, const char *instance, cgw_sourc
         return;
     if (route->source_queue) {
         out->terminus.kind = CGW_TERMINUS_QUEUE;
+        out->terminus.copies_topic = true;
         expand_instance(route->source_queue, instance, out->target.address);
     } else if (route->persistence == CGW_PERSIST_DURABLE && instance) {
         out->terminus.kind = CGW_TERMINUS_DURABLE_TOPIC;

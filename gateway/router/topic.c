@@ -5,6 +5,7 @@
 typedef struct {
     cgw_tap tap;
     bool certain;
+    cgw_stream_position stream;
     cgw_timer room_timer;
 } topic;
 
@@ -81,11 +82,10 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
 
 static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
 {
-    (void)attachment;
     cgw_tap *tap = (cgw_tap *)consumer;
     if (tap == tap->lane->standing)
         atomic_store(&cgw_stats.attached, true);
-    cgw_tap_set_up(tap, true);
+    cgw_tap_set_up(tap, !attachment->resumed);
 }
 
 static void down(cgw_consumer *consumer, const cgw_fault *fault)
@@ -111,6 +111,7 @@ cgw_tap *cgw_topic_open(cgw_lane *lane, const cgw_terminus *terminus)
     self->certain = cgw_topic_is_certain(terminus);
     self->room_timer.fire = poll_room;
     cgw_tap_init(&self->tap, &kind, lane);
+    self->tap.consumer.stream = &self->stream;
     cgw_tap_open_inlet(&self->tap, terminus);
     return &self->tap;
 }

@@ -49,6 +49,7 @@ typedef struct {
 typedef struct {
     const char *reply_to; /* of a temporary queue; lasts until the inlet goes down or is closed */
     bool fresh;           /* a durable subscription was not there, and has been made anew */
+    bool resumed;         /* it goes on just after the last message that the consumer had */
 } cgw_attachment;
 
 typedef struct cgw_consumer cgw_consumer;
@@ -64,6 +65,9 @@ typedef struct {
 
 struct cgw_consumer {
     const cgw_consumer_calls *calls;
+    /* Or NULL. If its `source_queue` is a stream, the inlet resumes here, and moves this to each message
+     * before `receive`. Such a message may have no receipt, and `up` may come again at any time. */
+    cgw_stream_position *stream;
 };
 
 typedef enum { CGW_TAKEN, CGW_NOT_TAKEN, CGW_FATE_UNKNOWN } cgw_fate;

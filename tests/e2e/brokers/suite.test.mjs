@@ -13,6 +13,7 @@ import './bodies.mjs';
 import './queues.mjs';
 import './durable.mjs';
 import './durable-selector.mjs';
+import './streams.mjs';
 import './services.mjs';
 import './doctor.mjs';
 import './faults.mjs';
