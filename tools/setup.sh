@@ -152,10 +152,12 @@ create_venv() {
 # setup_java DIR [CLASS ARGUMENT...]: compiles DIR/*.java against the dependencies of DIR/pom.xml, and prints
 # the path of a file of options, for `java "@$file" CLASS`. CLASS, if given, is run once, to its end, in a
 # scratch folder: the classes that it loads are archived, which shortens every later start.
+# The array `maven_choices` may hold profiles and properties for the pom, such as -Dbroker.version=5.18.6.
+maven_choices=()
 setup_java() {
     setup_packages javac:default-jdk-headless mvn:maven || return
     local libraries program
-    libraries=$cgw_cache/java/libraries-$(digest <"$1/pom.xml")
+    libraries=$cgw_cache/java/libraries-$({ cat "$1/pom.xml" && printf %s "${maven_choices[*]}"; } | digest)
     program=$cgw_cache/java/program-$({ cat "$1"/*.java && echo "$libraries ${*:2}" && java_build; } | digest)
     once "$libraries" fetch_libraries "$1" "$libraries" &&
         once "$program" compile_java "$1" "$libraries" "$program" "${@:2}" &&
@@ -169,7 +171,7 @@ fetch_libraries() {
     say "fetching the Java libraries of ${1#"$cgw_root"/} from Maven Central"
     MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" locked maven quietly mvn --batch-mode --quiet \
         --file "$1/pom.xml" org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
-        -DincludeScope=runtime -DoutputDirectory="$2"
+        -DincludeScope=runtime -DoutputDirectory="$2" "${maven_choices[@]}"
 }
 
 compile_java() {

@@ -43,6 +43,7 @@ run_java() {
     enter "${@:3}"
     ! is_locked || lock_down "$1"
     echo "tcp://127.0.0.1:$openwire" >openwire.url
+    echo "${JMS_CLIENT:-openwire}" >jms.client # the one that jms-peer must use
     read -ra extra <<<"${BROKER_JAVA_OPTIONS:-}"
     exec java "@$options" -Xms256m -Xmx2g "${extra[@]}" "$2" "$port" "$openwire" </dev/null
 }

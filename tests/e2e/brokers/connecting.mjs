@@ -42,7 +42,9 @@ async function complaintOf(gateway, pattern) {
 scenario('one command line serves a topic', async (t, { id, peer }) => {
   const listen = `${HOST}:${await freePort()}`;
   const url = broker.url.replace('//', '//guest:guest@');
-  const args = ['--broker', url, '--topic', `/prices/**=${id}.**`, '--listen', listen];
+  const last = broker.dialect === 'generic' ? 'ACME' : '**';
+  await peer.declareTopic(`${id}.${last}`);
+  const args = ['--broker', url, '--topic', `/prices/${last}=${id}.${last}`, '--listen', listen];
   const gateway = await (await prepareGateway(t, { listen }, { args })).start();
   const reader = await openSubscriber(t, gateway, []);
   await onceAvailable(() => reader.trySubscribe('/prices/*'));
@@ -118,12 +120,12 @@ scenario(
   },
 );
 
-if (broker.isJms) {
+if (broker.jmsClient === 'openwire') {
   scenario('the OpenWire port, given for AMQP, is named as the mistake', async (_, { id, prepare }) => {
     const gateway = await prepare(feed(id), { main: { url: `amqp://${HOST}:${broker.openWirePort}` } });
     assert.match(await complaintOf(gateway, /OpenWire/), /5672/);
   });
-} else {
+} else if (!broker.isJms) {
   scenario("the manual's permissions are enough, and a missing one costs only its route", async (t, stage) => {
     const { id, peer, start } = stage;
     await peer.channel.assertExchange(id, 'topic');

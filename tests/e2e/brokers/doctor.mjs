@@ -30,7 +30,7 @@ scenario('doctor passes a sound set-up, and neither consumes nor publishes', asy
     { channel: '/jobs', queue, ...OPEN },
     { channel: '/service/quote', queue, reply: { timeout: '1s' }, publish: 'anyone' },
   ]);
-  const topics = await peer.listen({ topic: `${id}.**` });
+  const topics = await peer.listen({ topic: broker.dialect === 'generic' ? `${id}.feed` : `${id}.**` });
   await peer.send({ queue, text: 'waiting' });
 
   const { status, output } = await gateway.run('doctor');
@@ -61,10 +61,11 @@ scenario('doctor finds a wrong password and a broker that is not there', async (
 scenario('doctor warns of a dead standby and a wrong dialect, and says what it did not try', async (_, stage) => {
   const url = [`amqp://${HOST}:${await freePort()}`, broker.url];
   const routes = [{ channel: '/jobs/{name}', queue: `${stage.id}.{name}`, ...OPEN }];
-  const gateway = await stage.prepare(routes, { main: { url, dialect: 'generic' } });
+  const dialect = broker.dialect === 'generic' ? 'artemis' : 'generic';
+  const gateway = await stage.prepare(routes, { main: { url, dialect } });
   const { status, output } = await gateway.run('doctor');
   assert.match(output, /^warning .*nothing listens/m);
-  assert.match(output, new RegExp(`^warning .*"dialect" says generic.*${broker.dialect}$`, 'm'));
+  assert.match(output, new RegExp(`^warning .*"dialect" says ${dialect}.*${broker.dialect}$`, 'm'));
   assert.match(output, /^note .*reading was not tried.*\nnote .*publishing was not tried/m);
   assert.equal(status, 0, output);
 });

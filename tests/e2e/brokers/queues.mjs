@@ -225,6 +225,7 @@ scenario('max_links caps the queues in use', async (t, { id, peer, start }) => {
 });
 
 scenario('a link that is slow to close, or is closed at once, disturbs no other', async (t, { id, peer, start }) => {
+  await peer.declareTopic(`${id}.last`);
   const routes = ['busy', 'jobs', 'idle'].map((name) => ({ channel: `/${name}`, queue: `${id}.${name}`, ...OPEN }));
   routes.push({ channel: '/idle/{n}', topic: `${id}.{n}`, links: 'exact', ...OPEN });
   const gateway = await start(routes, { limits: { publish_rate: 0, handshake_rate: 0 } });
@@ -261,6 +262,7 @@ scenario('a link that is slow to close, or is closed at once, disturbs no other'
 
 scenario('more links than one AMQP session of RabbitMQ 4 allows', async (t, { id, peer, start }) => {
   const route = { channel: '/wide/{n}', topic: `${id}.{n}`, links: 'exact', subscribe: 'anyone' };
+  for (const n of range(270)) await peer.declareTopic(`${id}.${n}`);
   const reader = await openSubscriber(
     t,
     await start([route]),
@@ -282,7 +284,7 @@ scenario('ttl ends a publish that nobody took in time', async (t, { id, peer, st
 });
 
 // The other brokers make a queue on first use.
-if (!broker.isJms) {
+if (!broker.isJms || broker.dialect === 'generic') {
   scenario(
     'a queue that does not exist fails a publish and a subscribe, and no other',
     async (t, { id, peer, start }) => {

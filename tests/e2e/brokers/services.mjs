@@ -6,7 +6,7 @@ import { SignJWT } from 'jose';
 
 import { assertRefused, openSession, openSubscriber, range } from '../lib/index.mjs';
 import { openCometD } from '../lib/stock.mjs';
-import { broker, metricReaches, OPEN, scenario } from './stage.mjs';
+import { broker, metricReaches, OPEN, scenario, wildcardScenario } from './stage.mjs';
 
 const SECRET = 'a secret that is long enough for HS256';
 const AUTH = { auth: { jwt: { secret: SECRET } } };
@@ -91,7 +91,7 @@ if (broker.dialect === 'rabbitmq3') {
     },
   );
 } else {
-  scenario('the latest values and max_rate are kept apart for each recipient', async (t, { id, peer, start }) => {
+  wildcardScenario('the latest values and max_rate are kept apart for each recipient', async (t, { id, peer, start }) => {
     const history = { messages: 1, on_subscribe: 'latest' };
     const route = { ...trades(`${id}.{symbol}`)[0], channel: '/fills/{symbol}', history, max_rate: 20 };
     const gateway = await start([route], AUTH);

@@ -1,5 +1,6 @@
 // What the scenarios of the broker suite share: the broker that BROKER names, and a way to declare a scenario.
 
+import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 
 import { startBroker } from '../lib/broker.mjs';
@@ -22,9 +23,12 @@ class Stage {
     Object.assign(this, { scope, peer });
   }
 
-  /** A gateway that is not started. `main` changes the broker's settings. Fixed queues are declared. */
+  /** A gateway that is not started. `main` changes the broker's settings. Fixed queues and topics are declared. */
   prepare = async (routes, { main, ...settings } = {}, options = undefined) => {
-    for (const { queue } of routes) if (queue && !queue.includes('{')) await this.peer.declare(queue);
+    for (const { queue, topic } of routes) {
+      if (queue && !queue.includes('{')) await this.peer.declare(queue);
+      if (topic && !topic.includes('{')) await this.peer.declareTopic(topic);
+    }
     const brokers = { main: { ...broker.settings, ...main } };
     return prepareGateway(this.scope, { admin: true, data_dir: 'data', brokers, routes, ...settings }, options);
   };
@@ -82,6 +86,21 @@ export function queueScenario(name, body) {
   scenario(`${name} (quorum queue)`, (t, stage) => {
     stage.peer.queueType = 'quorum';
     return body(t, stage);
+  });
+}
+
+/** One whose first gateway has a wildcard route. The generic dialect has none, so there that route must fail closed. */
+export function wildcardScenario(name, body) {
+  if (broker.dialect !== 'generic') return scenario(name, body);
+  return scenario(`without wildcards its route fails closed: ${name}`, async (t, stage) => {
+    const { start } = stage;
+    const gateway = await new Promise((resolve, reject) => {
+      // The scenario goes no further than its call to `start`.
+      stage.start = (...configuration) => new Promise(() => start(...configuration).then(resolve, reject));
+      body(t, stage).catch(reject);
+    });
+    const [, route] = await gateway.waitForLog(/route (\/\S+): .*no wildcards.*links: exact/);
+    assert.equal(await gateway.metric('cometgw_route_up', { route }), 0);
   });
 }
 

@@ -8,11 +8,11 @@ import rhea from 'rhea';
 import { startBroker } from '../lib/broker.mjs';
 import { assertRefused, defer, HOST, openSession, openSubscriber, range, within } from '../lib/index.mjs';
 import { openCometD, openFaye } from '../lib/stock.mjs';
-import { broker, metricReaches, OPEN, scenario } from './stage.mjs';
+import { broker, metricReaches, OPEN, scenario, wildcardScenario } from './stage.mjs';
 
 const channelsOf = (client) => client.deliveries.map(({ channel }) => channel);
 
-scenario('a native producer reaches stock CometD and Faye, in order', async (t, { id, peer, start }) => {
+wildcardScenario('a native producer reaches stock CometD and Faye, in order', async (t, { id, peer, start }) => {
   const gateway = await start([{ channel: '/prices/{symbol}', topic: `${id}.{symbol}`, ...OPEN }]);
   const clients = [];
   for (const open of [openCometD, openFaye])
@@ -26,7 +26,7 @@ scenario('a native producer reaches stock CometD and Faye, in order', async (t, 
   for (const client of clients) assert.deepEqual(await client.receive(prices.length), prices);
 });
 
-scenario("a stock client's publish reaches a native consumer as clean text", async (t, { id, peer, start }) => {
+wildcardScenario("a stock client's publish reaches a native consumer as clean text", async (t, { id, peer, start }) => {
   const gateway = await start([{ channel: '/chat/{room}', topic: `${id}.{room}`, ...OPEN }]);
   const consumer = await peer.listen({ topic: `${id}.**` });
   const [cometd, faye] = [await openCometD(t, gateway), await openFaye(t, gateway)];
@@ -53,7 +53,7 @@ scenario('a publish to a topic that nobody reads succeeds', async (t, { id, star
   await metricReaches(gateway, 1, 'cometgw_publishes_total', { route: '/void' });
 });
 
-scenario('** takes one or more segments, and odd bytes cross as ~XX', async (t, { id, peer, start }) => {
+wildcardScenario('** takes one or more segments, and odd bytes cross as ~XX', async (t, { id, peer, start }) => {
   const gateway = await start([{ channel: '/fx/**', topic: `${id}.**`, ...OPEN }]);
   const reader = await openSubscriber(t, gateway, '/fx/**');
 
@@ -67,7 +67,7 @@ scenario('** takes one or more segments, and odd bytes cross as ~XX', async (t, 
   assert.equal(consumer.deliveries[0].topic, `${id}.Genève`);
 });
 
-scenario('more subscribers take no more links', async (t, { id, peer, start }) => {
+wildcardScenario('more subscribers take no more links', async (t, { id, peer, start }) => {
   const gateway = await start([{ channel: '/prices/{symbol}', topic: `${id}.{symbol}`, subscribe: 'anyone' }]);
   const readers = [await openSubscriber(t, gateway, '/prices/S0')];
   const links = await gateway.metric('cometgw_broker_links');
@@ -81,6 +81,7 @@ scenario('more subscribers take no more links', async (t, { id, peer, start }) =
 
 scenario('links: exact shares one link a channel, and refuses patterns', async (t, { id, peer, start }) => {
   const route = { channel: '/prices/{symbol}', topic: `${id}.{symbol}`, links: 'exact', subscribe: 'anyone' };
+  for (const symbol of ['A', 'B']) await peer.declareTopic(`${id}.${symbol}`);
   const gateway = await start([route]);
   const first = await openSubscriber(t, gateway, '/prices/A');
   const links = await gateway.metric('cometgw_broker_links');
@@ -108,8 +109,9 @@ async function sendNameless(scope, { port, dialect }, topic, body) {
   await within('the outcome', once(sender, 'accepted'));
 }
 
-// RabbitMQ 4 always names the topic itself, and so does Classic with the jms transformer.
-if (broker.dialect !== 'rabbitmq4') {
+// RabbitMQ 4 always names the topic itself, and so does Classic with the jms transformer. The generic dialect
+// has no wildcard routes, on which alone it matters.
+if (!['rabbitmq4', 'generic'].includes(broker.dialect)) {
   scenario('a message that names no topic is dropped with the cure, which works', async (t, { id, start }) => {
     const stock = { env: { ACTIVEMQ_TRANSFORMER: 'native' } };
     const source = broker.dialect === 'activemq' ? await startBroker(t, 'activemq', stock) : broker;

@@ -28,6 +28,7 @@ class Amqp091Peer {
   channel;
   /** The type of the queues that `declare` makes, unless it is given one. */
   queueType;
+  #arguments = new Map();
 
   constructor(channel, version) {
     this.channel = channel;
@@ -36,7 +37,10 @@ class Amqp091Peer {
 
   /** With `topic`, the queue is also bound to it, as an operator would for a `source_queue`. */
   async declare(queue, { type = this.queueType, arguments: more, topic } = {}) {
-    await this.channel.assertQueue(queue, { durable: true, arguments: { ...(type && { 'x-queue-type': type }), ...more } });
+    // RabbitMQ refuses to declare a queue again with other arguments.
+    const settings = { ...this.#arguments.get(queue), ...(type && { 'x-queue-type': type }), ...more };
+    this.#arguments.set(queue, settings);
+    await this.channel.assertQueue(queue, { durable: true, arguments: settings });
     if (topic) await this.#bind(queue, topic);
   }
 
@@ -61,7 +65,7 @@ class Amqp091Peer {
       const options = { messageId: randomUUID(), headers: properties, persistent };
       this.channel.publish(topic ? TOPICS : '', topic ?? queue, Buffer.from(String(n)), options);
     }
-    await within('RabbitMQ to confirm a burst', this.channel.waitForConfirms(), { timeout: 90_000 });
+    await within('RabbitMQ to confirm a burst', this.channel.waitForConfirms(), { timeout: 300_000 });
   }
 
   async listen({ topic, queue }) {

@@ -1,9 +1,10 @@
-// The peer of ActiveMQ Classic and Artemis: remote control of tests/brokers/jms-peer. See broker.mjs.
+// The peer of ActiveMQ Classic, Artemis and Qpid: remote control of tests/brokers/jms-peer. See broker.mjs.
 
 import { once } from 'node:events';
 import net from 'node:net';
 import readline from 'node:readline';
 
+import { request } from './http.mjs';
 import { Inbox } from './inbox.mjs';
 import { HOST } from './ports.mjs';
 import { defer } from './scope.mjs';
@@ -41,7 +42,7 @@ class JmsPeer {
   }
 
   async burst(burst) {
-    await this.ask('burst', burst, { timeout: 90_000 });
+    await this.ask('burst', burst, { timeout: 300_000 });
   }
 
   async listen({ topic, queue }) {
@@ -60,8 +61,41 @@ class JmsPeer {
   }
 }
 
-export async function openJmsPeer(scope, port) {
-  const peer = new JmsPeer(net.connect({ port, host: HOST, noDelay: true }));
+/** Qpid Broker-J makes nothing on first use, so its peer has each place made before that: see Qpid.java. */
+class QpidPeer extends JmsPeer {
+  #declared = new Map();
+  #adminPort;
+
+  constructor(socket, adminPort) {
+    super(socket);
+    this.#adminPort = adminPort;
+  }
+
+  async #declare(kind, name) {
+    if (!this.#declared.has(name))
+      this.#declared.set(name, request(`http://${HOST}:${this.#adminPort}/${kind}`, { method: 'PUT', body: name }));
+    await this.#declared.get(name);
+  }
+
+  async ask(verb, fields, patience) {
+    if (fields?.topic) await this.#declare('topic', fields.topic);
+    if (fields?.queue) await this.#declare('queue', fields.queue);
+    return super.ask(verb, fields, patience);
+  }
+
+  async declare(queue, { topic } = {}) {
+    if (topic) await this.declareTopic(topic);
+    await this.#declare(topic ? `queue?${topic}` : 'queue', queue);
+  }
+
+  declareTopic(topic) {
+    return this.#declare('topic', topic);
+  }
+}
+
+export async function openJmsPeer(scope, port, { jmsClient, openWirePort }) {
+  const socket = net.connect({ port, host: HOST, noDelay: true });
+  const peer = jmsClient === 'qpid' ? new QpidPeer(socket, openWirePort) : new JmsPeer(socket);
   defer(scope, () => peer.close());
   await peer.ask('connect');
   return peer;

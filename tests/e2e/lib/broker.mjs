@@ -5,12 +5,12 @@
 //   const peer = await broker.openPeer(t);
 //   await peer.send({ topic: 'PRICES.ACME', text: '12.5' });
 //
-// A peer speaks the broker's own protocol: JMS over OpenWire, or AMQP 0-9-1. It does not outlive a restart of the
-// broker. A `place` is `{topic}`, where a last `**` is a wildcard, or `{queue}`.
+// A peer speaks the broker's own protocol: JMS, mostly over OpenWire, or AMQP 0-9-1. It does not outlive a restart of
+// the broker. A `place` is `{topic}`, where a last `**` is a wildcard, or `{queue}`.
 //
 //   declare(queue, options)       makes a durable queue, on a broker that needs to be told. RabbitMQ takes the options
 //                                 `type` (quorum or stream), `arguments`, and `topic`, to which it binds the queue
-//   declareTopic(topic)           the same for a topic, which only a locked-down Classic or Artemis needs
+//   declareTopic(topic)           the same for a topic, which only Qpid and a locked-down Classic or Artemis need
 //   burst({...place, from, to})   sends the numbers `from` to `to` as texts, in one go, and resolves once the broker
 //                                 has them all. It also takes `properties` and `persistent`
 //   send({...place, ...message})  resolves to the message's id, once the broker has it. The body is `text` or `bytes`;
@@ -20,6 +20,7 @@
 //                                 persistent, expires}`; `data` is the text, a MapMessage's object, or `{base64}`
 //   answer(queue, {copy, times})  replies "answer N to TEXT", copying the request's `correlationId` or `messageId`
 
+import fs from 'node:fs';
 import path from 'node:path';
 
 import { openAmqp091Peer } from './broker-amqp091.mjs';
@@ -50,7 +51,7 @@ class Broker {
     this.#env = { BROKER_FORM: undefined, OPENWIRE_PORT: openWirePort, ...env };
     Object.assign(this, { name, port, openWirePort, dir: tempDir(scope), url: `amqp://${HOST}:${port}` });
     this.isJms = !name.startsWith('rabbitmq');
-    this.dialect = this.isJms ? name : undefined;
+    this.dialect = this.isJms ? name.replace('qpid', 'generic') : undefined;
     /** The queue that rejected messages go to. */
     this.deadLetters = name === 'activemq' ? 'ActiveMQ.DLQ' : 'DLQ';
     /** An entry for the gateway's `brokers`. */
@@ -74,9 +75,14 @@ class Broker {
     await this.start();
   }
 
+  /** Which library a JMS peer uses: openwire, core or qpid. */
+  get jmsClient() {
+    return this.isJms ? fs.readFileSync(path.join(this.dir, 'jms.client'), 'utf8').trim() : undefined;
+  }
+
   async openPeer(scope) {
     if (this.isJms) {
-      const peer = await openJmsPeer(scope, await (this.#jmsPort ??= this.#startJmsProgram()));
+      const peer = await openJmsPeer(scope, await (this.#jmsPort ??= this.#startJmsProgram()), this);
       return this.operator?.equip(peer) ?? peer;
     }
     const peer = await openAmqp091Peer(scope, this.port);
@@ -86,7 +92,8 @@ class Broker {
 
   async #startJmsProgram() {
     const port = await freePort();
-    const child = startChild(this.#scope, script('jms-peer'), [port, `tcp://${HOST}:${this.openWirePort}`]);
+    const url = this.jmsClient === 'qpid' ? this.url : `tcp://${HOST}:${this.openWirePort}`;
+    const child = startChild(this.#scope, script('jms-peer'), [port, url], { env: { JMS_CLIENT: this.jmsClient } });
     await child.waitForPort(port, SETUP);
     return port;
   }

@@ -1,3 +1,4 @@
+import java.util.Locale;
 import java.util.Set;
 import org.apache.activemq.artemis.api.core.QueueConfiguration;
 import org.apache.activemq.artemis.api.core.RoutingType;
@@ -63,7 +64,8 @@ public class Artemis {
                 .setAutoCreateAddresses(true)
                 .setAutoDeleteQueues(false)
                 .setAutoDeleteAddresses(false);
-        var openWire = "tcp://127.0.0.1:" + openWirePort + "?protocols=OPENWIRE;supportAdvisory=false"
+        var protocol = System.getenv().getOrDefault("JMS_CLIENT", "openwire").toUpperCase(Locale.ROOT);
+        var openWire = "tcp://127.0.0.1:" + openWirePort + "?protocols=" + protocol + ";supportAdvisory=false"
                 + ";suppressInternalManagementObjects=false";
         return new ConfigurationImpl()
                 .setJMXManagementEnabled(false)
@@ -72,6 +74,8 @@ public class Artemis {
                 .setMaxDiskUsage(-1)
                 .setMaxRedeliveryRecords(1)
                 .addAddressSetting("#", addresses)
+                // An operator's addition, which docs/delivery.md asks for on the address of a source_queue.
+                .addAddressSetting("*.*.exclusive", new AddressSettings().setDefaultExclusiveQueue(true))
                 .addQueueConfiguration(QueueConfiguration.of("DLQ").setRoutingType(RoutingType.ANYCAST))
                 .addQueueConfiguration(QueueConfiguration.of("ExpiryQueue").setRoutingType(RoutingType.ANYCAST))
                 .addAcceptorConfiguration("openwire", openWire);

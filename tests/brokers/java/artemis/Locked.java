@@ -65,8 +65,10 @@ public class Locked {
                 server.getSecurityRepository().swap(recipe().getSecurityRoles().entrySet());
             }
             case "topic" -> server.addOrUpdateAddressInfo(new AddressInfo(SimpleString.of(body), RoutingType.MULTICAST));
-            default -> server.createQueue(
-                    QueueConfiguration.of(body).setRoutingType(RoutingType.ANYCAST).setAutoCreateAddress(true), true);
+            default -> {
+                var type = body.contains("::") ? RoutingType.MULTICAST : RoutingType.ANYCAST; // TOPIC::QUEUE
+                server.createQueue(QueueConfiguration.of(body).setRoutingType(type).setAutoCreateAddress(true), true);
+            }
         }
     }
 

@@ -6,22 +6,18 @@
   <artifactId>artemis</artifactId>
   <version>0</version>
   <properties>
+    <broker.group>org.apache.activemq</broker.group>
     <broker.version>2.44.0</broker.version>
   </properties>
   <dependencies>
     <dependency>
-      <groupId>org.apache.activemq</groupId>
+      <groupId>${broker.group}</groupId>
       <artifactId>artemis-server</artifactId>
       <version>${broker.version}</version>
     </dependency>
     <dependency>
-      <groupId>org.apache.activemq</groupId>
+      <groupId>${broker.group}</groupId>
       <artifactId>artemis-amqp-protocol</artifactId>
-      <version>${broker.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.activemq</groupId>
-      <artifactId>artemis-openwire-protocol</artifactId>
       <version>${broker.version}</version>
     </dependency>
     <dependency>
@@ -30,4 +26,22 @@
       <version>2.0.17</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <id>openwire</id>
+      <activation>
+        <activeByDefault>true</activeByDefault>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>${broker.group}</groupId>
+          <artifactId>artemis-openwire-protocol</artifactId>
+          <version>${broker.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>core</id>
+    </profile>
+  </profiles>
 </project>

@@ -1,6 +1,7 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import jakarta.jms.Connection;
 import jakarta.jms.DeliveryMode;
 import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
@@ -16,11 +17,9 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
-import org.apache.activemq.ActiveMQConnection;
-import org.apache.activemq.ActiveMQConnectionFactory;
 
 /**
- * {@code Peer PORT OPENWIRE_URL}: a JMS application under remote control. Each connection to PORT gets a JMS
+ * {@code Peer PORT BROKER_URL}: a JMS application under remote control. Each connection to PORT gets a JMS
  * connection of its own, and sends commands as lines of JSON. Each is answered, in order, with {@code {"done": ID}}
  * or {@code {"failed": CAUSE}}. What a listener receives comes as {@code {"listener": N, "message": ...}}.
  */
@@ -28,27 +27,25 @@ public class Peer {
     private static final ObjectMapper JSON = new ObjectMapper();
 
     private final PrintWriter out;
-    private final ActiveMQConnectionFactory factory;
-    private ActiveMQConnection connection;
+    private final Provider provider;
+    private Connection connection;
     private Session sending;
     private MessageProducer producer;
 
     public static void main(String[] args) throws Exception {
-        var factory = new ActiveMQConnectionFactory("guest", "guest", args[1]);
-        factory.setAlwaysSyncSend(true);
-        factory.setWatchTopicAdvisories(false);
+        var provider = new Provider(System.getenv("JMS_CLIENT"), args[1]);
         try (var server = new ServerSocket(Integer.parseInt(args[0]), 0, InetAddress.getLoopbackAddress())) {
             while (true) {
                 var socket = server.accept();
-                new Thread(() -> serve(socket, factory)).start();
+                new Thread(() -> serve(socket, provider)).start();
             }
         }
     }
 
-    private static void serve(Socket socket, ActiveMQConnectionFactory factory) {
+    private static void serve(Socket socket, Provider provider) {
         try (socket) {
             socket.setTcpNoDelay(true);
-            var peer = new Peer(new PrintWriter(socket.getOutputStream(), true, StandardCharsets.UTF_8), factory);
+            var peer = new Peer(new PrintWriter(socket.getOutputStream(), true, StandardCharsets.UTF_8), provider);
             var in = new BufferedReader(new InputStreamReader(socket.getInputStream(), StandardCharsets.UTF_8));
             for (String line; (line = in.readLine()) != null; ) {
                 peer.obey(JSON.readTree(line));
@@ -61,9 +58,9 @@ public class Peer {
         }
     }
 
-    private Peer(PrintWriter out, ActiveMQConnectionFactory factory) {
+    private Peer(PrintWriter out, Provider provider) {
         this.out = out;
-        this.factory = factory;
+        this.provider = provider;
     }
 
     private void tell(Map<String, ?> news) {
@@ -87,11 +84,11 @@ public class Peer {
     }
 
     private String connect() throws JMSException {
-        connection = (ActiveMQConnection) factory.createConnection();
+        connection = provider.connect();
         connection.start();
         sending = newSession();
         producer = sending.createProducer(null);
-        return connection.getClientID();
+        return "connected";
     }
 
     private Session newSession() throws JMSException {
@@ -115,24 +112,21 @@ public class Peer {
         return command.path("persistent").asBoolean(true) ? DeliveryMode.PERSISTENT : DeliveryMode.NON_PERSISTENT;
     }
 
-    /** Persistent messages go in one transaction. Of the others only the last is waited for. */
+    /** Persistent messages go in one transaction. The others are waited for only when their connection closes. */
     private String burst(JsonNode command) throws Exception {
-        int mode = deliveryMode(command);
-        boolean transacted = mode == DeliveryMode.PERSISTENT;
+        boolean transacted = deliveryMode(command) == DeliveryMode.PERSISTENT;
         int last = command.get("to").asInt();
-        try (var session = connection.createSession(transacted, Session.AUTO_ACKNOWLEDGE)) {
+        var form = (ObjectNode) command;
+        try (var hurried = provider.connectInHaste()) {
+            var session = hurried.createSession(transacted, Session.AUTO_ACKNOWLEDGE);
             var sender = session.createProducer(place(session, command));
-            sender.setDeliveryMode(mode);
-            var form = (ObjectNode) command;
+            sender.setDeliveryMode(deliveryMode(command));
             for (int n = command.get("from").asInt(); n <= last; n++) {
-                connection.setAlwaysSyncSend(n == last);
                 sender.send(Messages.make(session, form.put("text", Integer.toString(n))));
             }
             if (transacted) {
                 session.commit();
             }
-        } finally {
-            connection.setAlwaysSyncSend(true);
         }
         return "sent";
     }

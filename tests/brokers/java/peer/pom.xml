@@ -1,19 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A JMS client. Only the dependencies are used: see setup_java in tools/setup.sh. -->
+<!-- A JMS client, which a profile chooses. Only the dependencies are used: see setup_java in tools/setup.sh. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>cometgw</groupId>
   <artifactId>peer</artifactId>
   <version>0</version>
-  <properties>
-    <broker.version>6.3.3</broker.version>
-  </properties>
   <dependencies>
-    <dependency>
-      <groupId>org.apache.activemq</groupId>
-      <artifactId>activemq-client</artifactId>
-      <version>${broker.version}</version>
-    </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
@@ -25,4 +17,39 @@
       <version>2.0.17</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <id>openwire</id>
+      <activation>
+        <activeByDefault>true</activeByDefault>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-client</artifactId>
+          <version>6.3.3</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>core</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.artemis</groupId>
+          <artifactId>artemis-jakarta-client</artifactId>
+          <version>2.57.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>qpid</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.qpid</groupId>
+          <artifactId>qpid-jms-client</artifactId>
+          <version>2.10.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>
