@@ -30,7 +30,7 @@ class Relay {
     this.accepted++;
     this.#links.add(link);
     client.pipe(server).pipe(client);
-    client.on('error', () => {}).on('close', () => server.destroy());
+    client.on('error', () => {}).on('close', () => link.halfOpen || server.destroy());
     server.on('error', () => client.destroy());
     client.on('close', () => this.#links.delete(link));
   }
@@ -41,6 +41,25 @@ class Relay {
       server.unpipe(client);
       server.on('data', (bytes) => (this.bytesLost += bytes.length)).resume();
     }
+  }
+
+  /** What the server says on the present connections waits, until the returned function is called. */
+  stall() {
+    const links = [...this.#links];
+    for (const { client, server } of links) server.unpipe(client);
+    return () => links.forEach(({ client, server }) => server.pipe(client));
+  }
+
+  /** Drops the present connections, but the server hears of it only when the returned function is called. */
+  cutUnnoticed() {
+    const links = [...this.#links];
+    for (const link of links) {
+      link.halfOpen = true;
+      link.client.unpipe(link.server);
+    }
+    this.loseResponses();
+    this.cut();
+    return () => links.forEach(({ server }) => server.destroy());
   }
 
   /** Drops the present connections. */
