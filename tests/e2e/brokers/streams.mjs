@@ -134,6 +134,9 @@ function declareForRabbitMq4() {
     await gateway.waitForLog(/is a stream.*source_queue/);
     await session.publish('/jobs', 'job');
     assert.deepEqual(await reader.receive(1), ['job']);
+    const { stdout } = await gateway.run('doctor');
+    assert.match(stdout, /route \/news: can read/);
+    assert.match(stdout, /route \/jobs: .*is a stream/);
   });
 
   disruptiveScenario('a stream resumes after a restart of the broker', async (t, stage) => {
