@@ -85,8 +85,10 @@ static void fail(cgw_inlet *self, const cgw_fault *fault)
     else if (!fault->lasting)
         cgw_loop_after(loop_of(self), &self->timer,
                        cgw_backoff_next(&self->backoff, cgw_loop_now_ms(loop_of(self))));
+    cgw_fault told = *fault;
+    told.gap = self->groundwork.missing;
     if (self->consumer)
-        self->consumer->calls->down(self->consumer, fault);
+        self->consumer->calls->down(self->consumer, &told);
 }
 
 static void describe_source(const cgw_inlet *self, pn_terminus_t *source)

@@ -185,10 +185,10 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
     journal *self = (journal *)consumer;
     cgw_lane *lane = self->tap.lane;
     if (attachment->fresh && (self->was_linked || self->appended > 0))
-        cgw_log(CGW_LOG_WARN,
-                "route %s: the broker no longer had its durable subscription, or could not "
-                "confirm it; messages may be missing",
-                lane->route->channel);
+        cgw_log(CGW_LOG_WARN, "route %s: %s; messages may be missing", lane->route->channel,
+                lane->route->source_queue
+                    ? "its source_queue may not go on from the last message that was read"
+                    : "the broker no longer had its durable subscription, or could not confirm it");
     if (is_durable(self) ? attachment->fresh : self->was_linked && !attachment->resumed)
         mark_gap(self);
     store(self, NULL);
@@ -201,6 +201,8 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
     journal *self = (journal *)consumer;
     self->linked = false;
+    if (fault->gap && !self->missed) /* at once, as the process may end before the link is back */
+        mark_gap(self);
     CGW_LIST_EACH (link, &self->unstored)
         CGW_OWNER(link, entry, link)->receipt = NULL;
     cgw_tap_set_down(&self->tap, fault);

@@ -44,6 +44,7 @@ typedef struct {
     const char *text; /* the cause and the cure */
     bool of_broker;   /* the whole connection is down, and that has been logged */
     bool lasting;     /* the dialect cannot do it, so waiting is useless */
+    bool gap;         /* it is known already that the next attachment will be `fresh` */
 } cgw_fault;
 
 typedef struct {

@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include "router/stage.h"
 
 static void start_journal(const char *persistence)
@@ -60,6 +62,21 @@ TEST(a_durable_subscription_that_had_to_be_made_anew_is_a_gap)
     detach(0);
     attach(0, true);
     expect_workers("2 down; 2 up with gap");
+}
+
+TEST(a_gap_that_is_known_while_the_link_is_down_is_recorded_at_once)
+{
+    start_journal("durable");
+    cgw_cursor before = stage.last[0]->feed.position;
+    cgw_consumer *consumer = stage.inlets[0].consumer;
+    consumer->calls->down(consumer, &(cgw_fault){.text = "the queue is gone", .gap = true});
+    expect_workers("2 down");
+    read_from(stage.config->routes[0].id, before, 0);
+    cgw_letter *answer;
+    while (!(answer = cgw_mailbox_take_all(stage.post->workers[0]))) /* the store's thread answers */
+        sched_yield();
+    assert_false(answer->page.recovered);
+    cgw_letter_free(answer);
 }
 
 TEST(a_history_that_cannot_write_stops_the_route_until_it_can)
@@ -150,6 +167,7 @@ int main(void)
         STAGED(a_durable_message_is_settled_and_delivered_only_once_it_is_stored),
         STAGED(a_message_of_a_lost_link_is_still_delivered_but_not_settled),
         STAGED(a_durable_subscription_that_had_to_be_made_anew_is_a_gap),
+        STAGED(a_gap_that_is_known_while_the_link_is_down_is_recorded_at_once),
         STAGED(a_history_that_cannot_write_stops_the_route_until_it_can),
         STAGED(a_durable_route_withholds_credit_rather_than_skip_a_worker),
         STAGED(a_skipped_worker_learns_the_last_message_that_it_missed),
