@@ -10,14 +10,16 @@
 static const cgw_dialect dialects[] = {
     [CGW_DIALECT_ACTIVEMQ] = {CGW_DIALECT_ACTIVEMQ, "activemq", ">", .own_sessions = 24, .selectors = true,
                               .finds_durable = true, .find_drops_selector = true, .keeps_released = true,
-                              .java_text = true},
+                              .discards = true, .java_text = true},
     [CGW_DIALECT_ARTEMIS] = {CGW_DIALECT_ARTEMIS, "artemis", "#", .own_sessions = 24, .selectors = true,
                              .finds_durable = true},
     [CGW_DIALECT_RABBITMQ3] = {CGW_DIALECT_RABBITMQ3, "rabbitmq3", "#", .own_sessions = 30000,
                                .fragile = true, .subject_is_key = true, .batch_credit = true,
-                               .first_acquirer = true, .crosses_sessions = true, .streams = true},
+                               .first_acquirer = true, .crosses_sessions = true, .lacks_modified = true,
+                               .streams = true},
     [CGW_DIALECT_RABBITMQ4] = {CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true,
-                               .fragile = true, .first_acquirer = true, .slow_to_end = true, .streams = true},
+                               .fragile = true, .first_acquirer = true, .slow_to_end = true,
+                               .counts_returns = true, .streams = true},
     [CGW_DIALECT_GENERIC] = {CGW_DIALECT_GENERIC, "generic", NULL, .own_sessions = 24, .selectors = true},
 };
 

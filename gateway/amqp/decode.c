@@ -260,6 +260,10 @@ static bool decode(cgw_arrival *arrival)
                          .subject = string_of(&self->found.subject, &self->subject),
                          .routing_key = annotation(self, "x-routing-key", &self->routing_key),
                          .exchange = annotation(self, "x-exchange", &self->exchange)};
+    cgw_amqp_value returns;
+    if (self->dialect->counts_returns && self->arrival.redelivered &&
+        cgw_amqp_find(self->found.annotations, "x-delivery-count", &returns))
+        self->arrival.returns = (uint32_t)returns.number;
     arrival->topic = cgw_dialect_topic(self->dialect, self->terminus, &origin);
     arrival->id = id_of(&self->found.id, &self->id);
     arrival->correlation_id = correlation_of(self);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "amqp/barrier.h"
 #include "amqp/cure.h"
 #include "amqp/groundwork.h"
 #include "base/clock.h"
@@ -45,6 +46,8 @@ struct cgw_inlet {
     cgw_backoff backoff;
     cgw_timer timer;
     cgw_buf settlements;
+    cgw_barrier barrier;
+    uint64_t sync_wanted, sync_started; /* marks */
     cgw_buf partial; /* of a message that comes in several frames */
     bool too_large;
 };
@@ -70,6 +73,8 @@ static void enter(cgw_inlet *self, unsigned state)
 static void rest(cgw_inlet *self)
 {
     cgw_groundwork_cancel(&self->groundwork);
+    cgw_link_end(&self->barrier.link, false);
+    self->sync_started = self->sync_wanted;
     cgw_link_end(&self->link, is_durable(self));
     enter(self, RESTING);
     self->settlements.len = 0;
@@ -295,9 +300,21 @@ static bool read_delivery(cgw_inlet *self, pn_delivery_t *delivery)
     return true;
 }
 
+static void passed(cgw_barrier *barrier)
+{
+    cgw_inlet *self = CGW_OWNER(barrier, cgw_inlet, barrier);
+    cgw_agent_ring(&self->agent);
+    if (self->consumer)
+        self->consumer->calls->synced(self->consumer, self->sync_started);
+}
+
 static void moved(cgw_link *link, pn_delivery_t *delivery)
 {
     cgw_inlet *self = CGW_OWNER(link, cgw_inlet, link);
+    /* From 4.3, RabbitMQ says `released` at a consumer time-out, and sends no more until we settle. */
+    if (delivery && pn_delivery_remote_state(delivery) == PN_RELEASED && self->consumer &&
+        self->consumer->calls->recalled)
+        self->consumer->calls->recalled(self->consumer, (cgw_receipt *)delivery);
     while (self->state >= SEEKING && (delivery = pn_link_current(link->pn)) && read_delivery(self, delivery))
         continue;
     if (self->state == SEEKING && self->consumer && pn_link_credit(link->pn) <= 0)
@@ -308,25 +325,34 @@ static void send_settlements(cgw_inlet *self)
 {
     static const uint64_t outcomes[] = {[CGW_SETTLE_ACCEPT] = PN_ACCEPTED,
                                         [CGW_SETTLE_RELEASE] = PN_RELEASED,
+                                        [CGW_SETTLE_FAIL] = PN_MODIFIED,
                                         [CGW_SETTLE_REJECT] = PN_REJECTED};
     for (size_t at = 0; at < self->settlements.len; at += sizeof(settlement)) {
         settlement one;
         memcpy(&one, self->settlements.at + at, sizeof one);
+        const cgw_dialect *dialect = self->agent.uplink->dialect;
+        if (one.how == CGW_SETTLE_FAIL && dialect->lacks_modified)
+            one.how = CGW_SETTLE_RELEASE;
+        pn_disposition_set_failed(pn_delivery_local(one.delivery), one.how == CGW_SETTLE_FAIL);
         pn_delivery_update(one.delivery, outcomes[one.how]);
         pn_delivery_settle(one.delivery);
-        if (one.how == CGW_SETTLE_RELEASE && self->agent.uplink->dialect->keeps_released)
+        if ((one.how == CGW_SETTLE_RELEASE || one.how == CGW_SETTLE_FAIL) && dialect->keeps_released)
             self->holds_released = true;
     }
     self->settlements.len = 0;
 }
 
-/* Credit is topped up in batches, to save frames. */
+/* Credit is topped up in batches, to save frames. Where returns are counted, credit that the consumer has no
+ * room for is withdrawn, as whatever it brought would have to go back. */
 static void give_credit(cgw_inlet *self)
 {
     int room = self->consumer->calls->room(self->consumer);
     int credit = pn_link_credit(self->link.pn);
-    if (credit < room && credit <= (self->agent.uplink->dialect->batch_credit ? 0 : room / 2))
-        pn_link_flow(self->link.pn, room - (credit > 0 ? credit : 0));
+    const cgw_dialect *dialect = self->agent.uplink->dialect;
+    if (room > 0 && credit <= (dialect->batch_credit ? 0 : room / 2))
+        pn_link_flow(self->link.pn, dialect->batch_credit ? room : room - credit);
+    else if (room <= 0 && credit > 0 && dialect->counts_returns)
+        pn_link_flow(self->link.pn, -credit);
 }
 
 /* Replacing the link is the only way to let other consumers have them, and is free while it holds nothing. */
@@ -334,7 +360,7 @@ static void let_go_of_released(cgw_inlet *self)
 {
     if (pn_link_credit(self->link.pn) > 0) {
         self->holds_released = false;
-    } else if (pn_link_unsettled(self->link.pn) == 0) {
+    } else if (pn_link_unsettled(self->link.pn) == 0 && !self->barrier.link.pn) {
         rest(self);
         cgw_loop_after(loop_of(self), &self->timer, DETACH_LEAD_MS);
     }
@@ -362,6 +388,10 @@ static void work(cgw_agent *agent)
         return;
     } else if (self->state == ATTACHED) {
         give_credit(self);
+        if (self->sync_wanted != self->sync_started && !self->barrier.link.pn) {
+            self->sync_started = self->sync_wanted;
+            cgw_barrier_start(&self->barrier, &agent->uplink->sessions, &self->link);
+        }
         if (self->holds_released)
             let_go_of_released(self);
     } else if (self->state == DUE || (self->state == RESTING && self->timer_fired)) {
@@ -393,6 +423,7 @@ cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_manager *manager, const cgw_te
     cgw_inlet *self = CGW_NEW(cgw_inlet);
     *self = (cgw_inlet){.link.calls = &link_calls,
                         .groundwork = {uplink, manager, &self->terminus, prepared},
+                        .barrier.passed = passed,
                         .consumer = consumer,
                         .address = cgw_strdup(terminus->address),
                         .selector = cgw_strdup(terminus->selector),
@@ -430,5 +461,11 @@ void cgw_inlet_settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how
         how = CGW_SETTLE_ACCEPT;
     settlement one = {(pn_delivery_t *)receipt, how};
     cgw_buf_add(&inlet->settlements, CGW_KEY(one));
+    cgw_agent_ring(&inlet->agent);
+}
+
+void cgw_inlet_sync(cgw_inlet *inlet, uint64_t mark)
+{
+    inlet->sync_wanted = mark;
     cgw_agent_ring(&inlet->agent);
 }

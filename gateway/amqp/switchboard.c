@@ -200,8 +200,8 @@ cgw_switchboard *cgw_switchboard_new(cgw_switchboard_calls *calls, cgw_error *er
         return NULL;
     }
     cgw_switchboard *board = CGW_NEW(cgw_switchboard);
-    board->wire = (cgw_wire){dialect_of,       open_inlet,    cgw_inlet_close,   cgw_inlet_nudge,
-                             cgw_inlet_settle, send_shipment, cgw_shipper_recall};
+    board->wire = (cgw_wire){dialect_of,       open_inlet,    cgw_inlet_close,    cgw_inlet_nudge,
+                             cgw_inlet_settle, send_shipment, cgw_shipper_recall, cgw_inlet_sync};
     board->loop = (cgw_loop){
         .proactor = proactor, .now = read_clocks(), .quiet = calls->quiet, .message = pn_message()};
     board->calls = calls;

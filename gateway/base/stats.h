@@ -13,6 +13,7 @@
     X(NO_CHANNEL, "no_channel", "The message maps to no channel, or to one that another route owns.")     \
     X(NO_RECIPIENT, "no_recipient", "The message lacks the property that names its recipient.")           \
     X(EXPIRED, "expired", "The message outlived its time to live.")                                       \
+    X(MAX_ATTEMPTS, "max_attempts", "The message was rejected after its route's max_attempts.")           \
     X(LATE_REPLY, "late_reply", "The reply matches no request that is still waiting.")                    \
     X(WORKER_FULL, "worker_full", "A worker was too far behind, and its subscribers were told of a gap.") \
     X(THROTTLED, "throttled", "A newer value replaced this one under max_rate.")                          \

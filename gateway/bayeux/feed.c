@@ -80,8 +80,11 @@ void cgw_feed_release(cgw_feed *feed)
     cgw_session *taker = feed->taker[0] ? cgw_session_find(hub, cgw_text_of(feed->taker)) : NULL;
     if (taker)
         cgw_outbox_forget_feed(taker, feed->id);
-    if (feed->asked_router)
-        cgw_mailbox_post(hub->post->router, cgw_hub_letter(hub, CGW_LETTER_UNWANT, feed->id));
+    if (feed->asked_router) {
+        cgw_letter *letter = cgw_hub_letter(hub, CGW_LETTER_UNWANT, feed->id);
+        letter->sent_through = feed->sent_through;
+        cgw_mailbox_post(hub->post->router, letter);
+    }
     cgw_feed_retire(feed);
     cgw_map_remove(&hub->feeds, CGW_KEY(feed->id));
     cgw_map_free(&feed->audiences);
@@ -99,39 +102,38 @@ void cgw_feeds_follow_config(cgw_hub *hub)
     cgw_map_free(&routes);
 }
 
-void cgw_feed_pause(const cgw_feed *feed, bool paused)
+void cgw_feed_pause(cgw_feed *feed, bool paused)
 {
+    if (feed->flowing != paused)
+        return;
+    feed->flowing = !paused;
     cgw_letter *letter = cgw_hub_letter(feed->hub, CGW_LETTER_PAUSE, feed->id);
     letter->paused = paused;
     cgw_mailbox_post(feed->hub->post->router, letter);
 }
 
-static bool forget_by_hand(cgw_feed *feed, uint64_t delivery)
+static uint64_t *find_by_hand(const cgw_feed *feed, uint64_t delivery)
 {
-    for (size_t i = 0; i < feed->by_hand_count; i++) {
-        if (feed->by_hand[i] == delivery) {
-            feed->by_hand[i] = feed->by_hand[--feed->by_hand_count];
-            return true;
-        }
-    }
-    return false;
+    for (size_t i = 0; i < feed->by_hand_count; i++)
+        if (feed->by_hand[i] == delivery)
+            return &feed->by_hand[i];
+    return NULL;
 }
 
-void cgw_feed_settle(cgw_hub *hub, uint64_t feed, uint64_t delivery, cgw_settlement how)
+bool cgw_feed_awaits_settling(const cgw_feed *feed, uint64_t delivery)
+{
+    return find_by_hand(feed, delivery) != NULL;
+}
+
+void cgw_feed_settle(cgw_hub *hub, uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket)
 {
     cgw_feed *known = cgw_map_get(&hub->feeds, CGW_KEY(feed));
-    if (known)
-        forget_by_hand(known, delivery);
+    uint64_t *by_hand = known ? find_by_hand(known, delivery) : NULL;
+    if (by_hand)
+        *by_hand = known->by_hand[--known->by_hand_count];
     cgw_letter *letter = cgw_hub_letter(hub, CGW_LETTER_SETTLE, feed);
     letter->settle.delivery = delivery;
+    letter->settle.ticket = ticket;
     letter->settle.how = how;
     cgw_mailbox_post(hub->post->router, letter);
-}
-
-bool cgw_feed_settle_by_hand(cgw_feed *feed, uint64_t delivery, cgw_settlement how)
-{
-    if (!forget_by_hand(feed, delivery))
-        return false;
-    cgw_feed_settle(feed->hub, feed->id, delivery, how);
-    return true;
 }

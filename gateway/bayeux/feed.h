@@ -37,6 +37,8 @@ struct cgw_feed {
     char taker[CGW_CLIENT_ID_LEN + 1]; /* for a queue */
     uint64_t *by_hand;                 /* the deliveries that its client has yet to settle */
     size_t by_hand_count;
+    uint64_t sent_through; /* the last delivery that went to its client */
+    bool flowing;          /* the router hands it messages */
 };
 
 /* Finds or makes the feed. `channel` and `target` count only for a route whose links open on demand. */
@@ -48,7 +50,9 @@ void cgw_feed_retire(cgw_feed *feed);
 /* Points each feed at its route in the hub's new configuration. */
 void cgw_feeds_follow_config(cgw_hub *hub);
 
-void cgw_feed_pause(const cgw_feed *feed, bool paused);
-void cgw_feed_settle(cgw_hub *hub, uint64_t feed, uint64_t delivery, cgw_settlement how);
-/* False if the client has no such delivery to settle on this feed. */
-bool cgw_feed_settle_by_hand(cgw_feed *feed, uint64_t delivery, cgw_settlement how);
+/* A queue's feed starts paused, so that it takes nothing from the broker until a client can be handed it. */
+void cgw_feed_pause(cgw_feed *feed, bool paused);
+/* With a `ticket` that is not 0, the router answers with an outcome. */
+void cgw_feed_settle(cgw_hub *hub, uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket);
+/* Whether the client has this delivery to settle. */
+bool cgw_feed_awaits_settling(const cgw_feed *feed, uint64_t delivery);

@@ -20,7 +20,7 @@ typedef struct {
     char *channel, *id; /* raw JSON, to echo */
     int64_t bytes;
     bool awaits_answers;
-    cgw_route_stats *stats;
+    cgw_route_stats *stats;        /* NULL for a settlement */
     uint64_t waiters[WAITERS_MAX]; /* tickets of exchanges, until they have the outcome */
     size_t waiter_count;
 } flight;
@@ -143,6 +143,17 @@ void cgw_forward(cgw_exchange *exchange, cgw_session *session, const cgw_envelop
     cgw_mailbox_post(hub->post->router, letter);
 }
 
+uint64_t cgw_forward_await_outcome(cgw_exchange *exchange, const cgw_envelope *request)
+{
+    flight *settlement = CGW_NEW(flight);
+    *settlement = (flight){.ticket = ++exchange->hub->last_id,
+                           .channel = cgw_text_dup(request->channel),
+                           .id = cgw_text_dup(request->id)};
+    add_waiter(settlement, exchange);
+    cgw_map_put(&exchange->hub->publishes, CGW_KEY(settlement->ticket), settlement);
+    return settlement->ticket;
+}
+
 static void add_reply(cgw_hub *hub, cgw_output *output, const flight *publish, cgw_refusal refusal)
 {
     cgw_envelope request = {.channel = cgw_text_of(publish->channel), .id = cgw_text_of(publish->id)};
@@ -166,7 +177,8 @@ static void remember_outcome(cgw_hub *hub, const flight *publish, cgw_refusal ou
 
 static void conclude(cgw_hub *hub, flight *publish, cgw_refusal outcome)
 {
-    cgw_count(outcome.code ? &publish->stats->publish_failures : &publish->stats->publishes, 1);
+    if (publish->stats)
+        cgw_count(outcome.code ? &publish->stats->publish_failures : &publish->stats->publishes, 1);
     remember_outcome(hub, publish, outcome);
     for (size_t i = 0; i < publish->waiter_count; i++) {
         cgw_exchange *exchange = cgw_exchange_find(hub, publish->waiters[i]);

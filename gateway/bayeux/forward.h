@@ -7,6 +7,8 @@
 /* Adds the reply to the exchange, now or when the outcome comes. `address` is NULL on a local route. */
 void cgw_forward(cgw_exchange *exchange, cgw_session *session, const cgw_envelope *request,
                  const cgw_route *route, const char *channel, const char *address);
+/* Has the exchange wait for the outcome of a settlement, and returns the ticket to send with that. */
+uint64_t cgw_forward_await_outcome(cgw_exchange *exchange, const cgw_envelope *request);
 void cgw_forward_read_outcome(cgw_hub *hub, const cgw_letter *letter);
 void cgw_forward_read_answer(cgw_hub *hub, const cgw_letter *letter);
 

@@ -54,13 +54,16 @@ static void discard(cgw_outbox *outbox, cgw_parcel *parcel)
 static void complete(cgw_session *session, cgw_parcel *parcel)
 {
     if (parcel->delivery && !parcel->message->by_hand)
-        cgw_feed_settle(session->hub, parcel->feed, parcel->delivery, CGW_SETTLE_ACCEPT);
+        cgw_feed_settle(session->hub, parcel->feed, parcel->delivery, CGW_SETTLE_ACCEPT, 0);
     discard(&session->outbox, parcel);
 }
 
 static cgw_parcel *take_waiting(cgw_session *session)
 {
     cgw_parcel *parcel = cgw_queue_shift(&session->outbox.waiting).parcel;
+    cgw_feed *queue = parcel->delivery ? cgw_map_get(&session->hub->feeds, CGW_KEY(parcel->feed)) : NULL;
+    if (queue)
+        queue->sent_through = parcel->delivery;
     if (parcel->message->received_us && !parcel->replayed) {
         cgw_worker_stats *stats = session->hub->stats;
         int64_t latency_us = cgw_hub_now(session->hub)->us - parcel->message->received_us;
@@ -164,7 +167,7 @@ static void sift(cgw_session *session, cgw_queue *queue, uint64_t feed)
             continue;
         }
         if (!feed)
-            cgw_feed_settle(session->hub, parcel->feed, parcel->delivery, CGW_SETTLE_RELEASE);
+            cgw_feed_settle(session->hub, parcel->feed, parcel->delivery, CGW_SETTLE_RELEASE, 0);
         discard(&session->outbox, parcel);
     }
 }

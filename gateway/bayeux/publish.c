@@ -12,18 +12,25 @@ static bool read_delivery_id(cgw_text value, int64_t *id)
     return cgw_json_integer(cgw_json_is_string(value) ? (cgw_text){value.at + 1, value.len - 2} : value, id);
 }
 
-static cgw_refusal settle_by_hand(cgw_session *session, cgw_text data)
+/* Unless it is refused, the reply follows the router's outcome. */
+static cgw_refusal settle_by_hand(cgw_exchange *exchange, cgw_session *session, const cgw_envelope *request)
 {
-    static const char *const verbs[] = {
-        [CGW_SETTLE_ACCEPT] = "accept", [CGW_SETTLE_RELEASE] = "release", [CGW_SETTLE_REJECT] = "reject"};
-    for (size_t how = 0; how < CGW_COUNT(verbs); how++) {
+    static const struct {
+        const char *verb;
+        cgw_settlement how;
+    } verbs[] = {{"accept", CGW_SETTLE_ACCEPT}, {"release", CGW_SETTLE_FAIL}, {"reject", CGW_SETTLE_REJECT}};
+    for (size_t i = 0; i < CGW_COUNT(verbs); i++) {
         int64_t id = 0;
-        if (!read_delivery_id(cgw_json_member(data, verbs[how]), &id))
+        if (!read_delivery_id(cgw_json_member(request->data, verbs[i].verb), &id))
             continue;
-        CGW_MAP_EACH (cgw_subscription, subscription, &session->subscriptions)
-            if (subscription->covers &&
-                cgw_feed_settle_by_hand(subscription->covers->feed, (uint64_t)id, (cgw_settlement)how))
-                return CGW_GRANTED;
+        CGW_MAP_EACH (cgw_subscription, subscription, &session->subscriptions) {
+            const cgw_feed *feed = subscription->covers ? subscription->covers->feed : NULL;
+            if (!feed || !cgw_feed_awaits_settling(feed, (uint64_t)id))
+                continue;
+            uint64_t ticket = cgw_forward_await_outcome(exchange, request);
+            cgw_feed_settle(session->hub, feed->id, (uint64_t)id, verbs[i].how, ticket);
+            return CGW_GRANTED;
+        }
         return (cgw_refusal){404, "this session has no such delivery to settle"};
     }
     return (cgw_refusal){400, "expected accept or release or reject with a delivery id"};
@@ -99,7 +106,9 @@ bool cgw_publish_run(cgw_exchange *exchange, cgw_session *session, const char *c
 {
     cgw_hub *hub = exchange->hub;
     if (strcmp(channel, CGW_NOTICE_CHANNEL) == 0) {
-        cgw_reply_plain(hub, &exchange->replies, request, settle_by_hand(session, request->data));
+        cgw_refusal refusal = settle_by_hand(exchange, session, request);
+        if (refusal.code)
+            cgw_reply_plain(hub, &exchange->replies, request, refusal);
         return true;
     }
     const cgw_route *route = cgw_config_route_of(hub->config, channel);

@@ -12,11 +12,6 @@
 /* Longer than the pause of a tab that takes turns with others. */
 enum { AWAY_AFTER_MS = 5000 };
 
-static bool is_listening(const cgw_session *session)
-{
-    return session->poll.line || session->plain;
-}
-
 static int64_t token_ends_ms(const cgw_session *session)
 {
     const cgw_now *now = cgw_hub_now(session->hub);
@@ -26,13 +21,14 @@ static int64_t token_ends_ms(const cgw_session *session)
 
 static int64_t expires_ms(const cgw_session *session)
 {
-    return is_listening(session) ? CGW_NEVER
-                                 : session->quiet_since_ms + session->hub->config->session.expiry_ms;
+    return cgw_session_is_listening(session)
+               ? CGW_NEVER
+               : session->quiet_since_ms + session->hub->config->session.expiry_ms;
 }
 
 static int64_t away_ms(const cgw_session *session)
 {
-    bool matters = session->queue_count && !session->away && !is_listening(session);
+    bool matters = session->queue_count && !session->away && !cgw_session_is_listening(session);
     return matters ? session->quiet_since_ms + AWAY_AFTER_MS : CGW_NEVER;
 }
 
@@ -162,7 +158,7 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
     cgw_count_own(&hub->stats->sessions[session->transport], -1);
     cgw_count_own(&hub->stats->ended[reason], 1);
 
-    bool told = is_listening(session);
+    bool told = cgw_session_is_listening(session);
     release_holdings(session);
     cgw_connect_end_held(session);
     release_stream(session);
@@ -198,9 +194,10 @@ void cgw_session_flush(cgw_session *session)
 
 void cgw_session_set_away(cgw_session *session, bool away)
 {
-    if (session->away == away)
+    if (session->away == away && !session->queues_wait)
         return;
     session->away = away;
+    session->queues_wait = false;
     if (!session->queue_count)
         return;
     cgw_subscriptions_pause_queues(session);

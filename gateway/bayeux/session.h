@@ -28,7 +28,8 @@ struct cgw_session {
     cgw_poll poll;
     bool acks;
     bool has_connected;
-    bool away; /* broker queues pass it by */
+    bool away;        /* broker queues pass it by */
+    bool queues_wait; /* it joined one between two connects, which starts to flow with the next */
     bool ended;
     cgw_end_reason end_reason;
     cgw_transport transport;
@@ -66,6 +67,11 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason);
 void cgw_session_forget(cgw_session *session);
 /* Why a request for a session that has ended, or for none (NULL), is refused. */
 cgw_refusal cgw_session_refusal(const cgw_session *session);
+
+static inline bool cgw_session_is_listening(const cgw_session *session)
+{
+    return session->poll.line || session->plain;
+}
 
 /* Asks for a flush. */
 static inline void cgw_session_wake(cgw_session *session)

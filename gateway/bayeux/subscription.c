@@ -115,8 +115,11 @@ void cgw_cover_start(cgw_cover *cover, cgw_subscription *subscription)
     cgw_feed_join(cover);
     if (cover->feed->taker[0]) {
         session->queue_count++;
-        if (session->away)
-            cgw_feed_pause(cover->feed, true);
+        bool is_pushed = session->stream && !session->acks && route && route->persistence == CGW_PERSIST_NONE;
+        if (!session->away && (is_pushed || cgw_session_is_listening(session)))
+            cgw_feed_pause(cover->feed, false);
+        else
+            session->queues_wait = true;
         cgw_session_schedule(session);
     }
 }
@@ -139,6 +142,8 @@ void cgw_cover_free(cgw_cover *cover)
         cover->session->queue_count -= cover->feed->taker[0] != '\0';
         cgw_throttle_flush(cover->session, cover->feed->id);
         cgw_feed_leave(cover);
+        if (cover->feed->holds > 1) /* a subscribe that may yet be refused holds it too */
+            cgw_feed_pause(cover->feed, true);
     }
     cgw_feed_release(cover->feed);
     free(cover);

@@ -11,6 +11,8 @@ export interface Delivery<Data = any> extends Message {
     id?: string;
     /** Present on a route with `confirm: manual`. */
     delivery?: string;
+    /** On a queue: 1 the first time that a client is handed the message, 2 the next, and so on. */
+    attempt?: number;
     /** The properties that the route's `headers.to_client` lists. */
     headers?: Record<string, unknown>;
   };

@@ -108,7 +108,7 @@ typedef struct {
     char *recipient;
     int64_t ttl_ms;          /* 0: none */
     int64_t min_interval_ms; /* from max_rate; 0: none */
-    int64_t prefetch, max_links;
+    int64_t prefetch, max_attempts, max_links;
     bool require_ack, manual_confirm;
     struct {
         bool enabled, many;

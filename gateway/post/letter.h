@@ -25,8 +25,8 @@ typedef enum {
     /* From a worker to the router. */
     CGW_LETTER_WANT,    /* answered by FEED, now and at each change, until UNWANT */
     CGW_LETTER_UNWANT,  /* whatever the feed has not settled goes to another taker, or back to the broker */
-    CGW_LETTER_PAUSE,   /* a queue feed's session is away, or back */
-    CGW_LETTER_SETTLE,  /* ignored if the feed or the delivery is gone */
+    CGW_LETTER_PAUSE,   /* a queue feed's session is away, or back; such a feed starts paused */
+    CGW_LETTER_SETTLE,  /* with a ticket, answered by one OUTCOME within CGW_BROKER_WAIT_MS */
     CGW_LETTER_PUBLISH, /* answered by one OUTCOME within CGW_BROKER_WAIT_MS */
     CGW_LETTER_READ,    /* answered by one PAGE */
 
@@ -77,7 +77,12 @@ typedef enum {
     CGW_FEED_REFUSED, /* over max_links (429), or the route is gone (503); the router forgot the feed */
 } cgw_feed_state;
 
-typedef enum { CGW_SETTLE_ACCEPT, CGW_SETTLE_RELEASE, CGW_SETTLE_REJECT } cgw_settlement;
+typedef enum {
+    CGW_SETTLE_ACCEPT,
+    CGW_SETTLE_RELEASE, /* it goes back as it came, since no client was handed it */
+    CGW_SETTLE_FAIL,    /* it goes back after a failed attempt: AMQP's modified, with delivery-failed */
+    CGW_SETTLE_REJECT,
+} cgw_settlement;
 
 /* Where a replay starts. */
 typedef enum {
@@ -126,9 +131,10 @@ struct cgw_letter {
             uint64_t route;
             char *channel, *address, *selector;
         } want;
+        uint64_t sent_through; /* UNWANT of a queue's feed: the last delivery that went to its client */
         bool paused;
         struct {
-            uint64_t delivery;
+            uint64_t delivery, ticket;
             cgw_settlement how;
         } settle;
         struct {

@@ -33,6 +33,10 @@ static void add_ext(cgw_buf *json, const cgw_draft *draft)
         cgw_buf_number(json, draft->delivery);
         cgw_buf_putc(json, '"');
     }
+    if (draft->attempt) {
+        open_ext_member(json, &in_ext, "attempt");
+        cgw_buf_number(json, draft->attempt);
+    }
     if (draft->headers.len) {
         open_ext_member(json, &in_ext, "headers");
         cgw_json_ascii(json, draft->headers);

@@ -14,6 +14,7 @@ typedef struct {
     cgw_text reply_id;        /* compact JSON: the id of the request that this answers */
     const cgw_cursor *cursor; /* for ext.cursor */
     uint64_t delivery;        /* for ext.delivery, which is a decimal string */
+    uint32_t attempt;         /* for ext.attempt: of a queue's message, from 1 */
     bool binary;              /* relays ext.binary */
     const char *recipient;    /* the one user who may see it */
     int64_t expires_ms;       /* since 1970 */

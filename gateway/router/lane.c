@@ -85,6 +85,16 @@ void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault)
         tell_feeders(tap, CGW_FEED_DOWN, false);
 }
 
+void cgw_tap_tell_gap(cgw_tap *tap)
+{
+    cgw_log(CGW_LOG_WARN,
+            "route %s: the broker was a whole window of credit ahead, and may have discarded messages; "
+            "subscribers are told of a gap. A route with \"persistence: durable\" loses none",
+            tap->lane->route->channel);
+    if (tap->state == CGW_TAP_UP)
+        tell_feeders(tap, CGW_FEED_GAP, false);
+}
+
 void cgw_tap_settle(cgw_tap *tap, cgw_receipt *receipt, cgw_settlement how)
 {
     if (receipt)
@@ -136,13 +146,19 @@ void cgw_tap_add_feeder(cgw_tap *tap, cgw_letter *want)
         tap->kind->joined(feeder);
 }
 
-void cgw_tap_remove_feeder(cgw_feeder *feeder)
+void cgw_tap_remove_feeder(cgw_feeder *feeder, uint64_t sent_through)
 {
     cgw_tap *tap = feeder->tap;
     if (tap->kind->leaving)
-        tap->kind->leaving(feeder);
+        tap->kind->leaving(feeder, sent_through);
     free_feeder(feeder);
-    if (tap != tap->lane->standing && cgw_list_is_empty(&tap->feeders)) {
+    cgw_tap_close_if_unused(tap);
+}
+
+void cgw_tap_close_if_unused(cgw_tap *tap)
+{
+    if (tap != tap->lane->standing && cgw_list_is_empty(&tap->feeders) &&
+        !(tap->kind->lingers && tap->kind->lingers(tap))) {
         cgw_map_remove(&tap->lane->on_demand, cgw_buf_text(&tap->key));
         cgw_tap_close(tap);
     }

@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/timer.h"
+#include "router/attempts.h"
 #include "router/router.h"
 
 typedef struct cgw_tap cgw_tap;
@@ -20,6 +21,7 @@ struct cgw_router {
     cgw_map feeders; /* by cgw_feed_key */
     struct cgw_intake *intake;
     struct cgw_courier *courier;
+    cgw_attempts attempts;
     uint64_t last_delivery;
 };
 
@@ -55,7 +57,8 @@ typedef struct {
     size_t feeder_size; /* a kind may extend cgw_feeder */
     /* All of these may be NULL. */
     void (*joined)(cgw_feeder *feeder);
-    void (*leaving)(cgw_feeder *feeder);
+    void (*leaving)(cgw_feeder *feeder, uint64_t sent_through);
+    bool (*lingers)(const cgw_tap *tap); /* whether it must stay open without a feeder */
     cgw_cursor (*position)(const cgw_tap *tap);
     void (*closing)(cgw_tap *tap);
 } cgw_tap_kind;
@@ -107,9 +110,14 @@ void cgw_tap_close(cgw_tap *tap);
 
 /* Adds the feeder that a WANT letter asks for, and answers the letter. */
 void cgw_tap_add_feeder(cgw_tap *tap, cgw_letter *want);
-void cgw_tap_remove_feeder(cgw_feeder *feeder);
+/* `sent_through` is the UNWANT letter's. The tap may close. */
+void cgw_tap_remove_feeder(cgw_feeder *feeder, uint64_t sent_through);
+/* Closes a tap on demand that has no feeder, unless it lingers. */
+void cgw_tap_close_if_unused(cgw_tap *tap);
 void cgw_feeder_tell(cgw_feeder *feeder, cgw_feed_state state, bool gap);
 void cgw_feeder_refuse(cgw_router *router, cgw_feeder_key key, cgw_refusal refusal);
+/* Tells every feeder that the broker may have discarded messages here. */
+void cgw_tap_tell_gap(cgw_tap *tap);
 /* Delivers a topic's message, unless the worker has no room: then returns false, and the feeder is `skipped`
  * until cgw_feeder_catch_up succeeds. */
 bool cgw_feeder_offer(cgw_feeder *feeder, cgw_message *message);

@@ -7,6 +7,7 @@
 cgw_tap *cgw_queue_open(cgw_lane *lane, const cgw_terminus *terminus);
 /* Takes the prefetch of the lane's new snapshot. */
 void cgw_queue_reconfigure(cgw_tap *tap);
-/* Each takes a feeder of a queue's tap. */
+/* Takes a feeder of a queue's tap, which starts paused. */
 void cgw_queue_pause(cgw_feeder *feeder, bool paused);
-void cgw_queue_settle(cgw_feeder *feeder, uint64_t delivery, cgw_settlement how);
+/* Carries out a SETTLE letter. `feeder` is NULL if it is gone. */
+void cgw_queue_settle(cgw_router *router, cgw_feeder *feeder, const cgw_letter *letter);

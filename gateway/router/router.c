@@ -178,16 +178,13 @@ static void read_for_feeder(cgw_router *router, const cgw_letter *letter)
 {
     cgw_feeder_key key = {letter->id, letter->worker};
     cgw_feeder *feeder = cgw_map_get(&router->feeders, CGW_KEY(key));
-    if (!feeder)
-        return;
-    if (letter->kind == CGW_LETTER_UNWANT)
-        cgw_tap_remove_feeder(feeder);
-    else if (feeder->tap->lane->route->kind != CGW_ROUTE_QUEUE)
-        return;
-    else if (letter->kind == CGW_LETTER_PAUSE)
-        cgw_queue_pause(feeder, letter->paused);
-    else
-        cgw_queue_settle(feeder, letter->settle.delivery, letter->settle.how);
+    cgw_feeder *taker = feeder && feeder->tap->lane->route->kind == CGW_ROUTE_QUEUE ? feeder : NULL;
+    if (letter->kind == CGW_LETTER_SETTLE)
+        cgw_queue_settle(router, taker, letter);
+    else if (letter->kind == CGW_LETTER_PAUSE && taker)
+        cgw_queue_pause(taker, letter->paused);
+    else if (letter->kind == CGW_LETTER_UNWANT && feeder)
+        cgw_tap_remove_feeder(feeder, letter->sent_through);
 }
 
 static cgw_tap *find_journal(cgw_router *router, uint64_t route)
@@ -259,6 +256,7 @@ cgw_router *cgw_router_new(cgw_post *post, cgw_store *store, cgw_wire *wire, cgw
     *router =
         (cgw_router){.post = post, .store = store, .wire = wire, .now = now, .intake = cgw_intake_new()};
     router->courier = cgw_courier_new(router);
+    cgw_attempts_init(&router->attempts);
     return router;
 }
 
@@ -267,6 +265,7 @@ void cgw_router_free(cgw_router *router)
     close_lanes(router);
     cgw_courier_free(router->courier);
     cgw_intake_free(router->intake);
+    cgw_attempts_free(&router->attempts);
     cgw_map_free(&router->feeders);
     cgw_timers_free(&router->timers);
     cgw_config_release(router->config);

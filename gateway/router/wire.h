@@ -37,6 +37,7 @@ typedef struct cgw_arrival {
     bool binary;        /* a gateway published it with ext.binary */
 
     uint32_t delivery_count; /* earlier failed deliveries, as the broker counts them; some never count */
+    uint32_t returns;        /* how often it went back to a queue that limits that, failed or not */
     bool redelivered;        /* the broker says that a consumer may have had it before */
 } cgw_arrival;
 
@@ -59,9 +60,15 @@ typedef struct {
     void (*up)(cgw_consumer *consumer, const cgw_attachment *attachment);
     /* Also comes for each attempt that fails. Every receipt is void. */
     void (*down)(cgw_consumer *consumer, const cgw_fault *fault);
-    /* How many more messages may come. Credit once given cannot be taken back. */
+    /* How many more messages may come. What credit was given for may come all the same. */
     int (*room)(cgw_consumer *consumer);
     void (*receive)(cgw_consumer *consumer, cgw_arrival *arrival);
+    /* For a topic: the broker may have discarded what followed the last message. */
+    void (*gap)(cgw_consumer *consumer);
+    /* The broker has taken an unsettled message back, and waits for it to be settled. May be NULL. */
+    void (*recalled)(cgw_consumer *consumer, cgw_receipt *receipt);
+    /* The broker has read all that was settled before the `sync` with this mark. */
+    void (*synced)(cgw_consumer *consumer, uint64_t mark);
 } cgw_consumer_calls;
 
 struct cgw_consumer {
@@ -104,4 +111,6 @@ typedef struct cgw_wire {
     void (*send)(struct cgw_wire *wire, cgw_shipment *shipment);
     /* `done` will not be called. CGW_NOT_TAKEN if it has not left, and then it never will. */
     cgw_fate (*recall)(cgw_shipment *shipment);
+    /* For a queue. Unless the inlet goes down, `synced` follows with this mark or a later one. Marks rise. */
+    void (*sync)(cgw_inlet *inlet, uint64_t mark);
 } cgw_wire;

@@ -11,6 +11,7 @@ import './connecting.mjs';
 import './topics.mjs';
 import './bodies.mjs';
 import './queues.mjs';
+import './attempts.mjs';
 import './durable.mjs';
 import './durable-selector.mjs';
 import './streams.mjs';

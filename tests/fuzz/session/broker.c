@@ -51,6 +51,12 @@ static void settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how)
     *(char *)receipt = 0;
 }
 
+/* The answer never comes, which the router must survive. */
+static void sync_inlet(cgw_inlet *inlet, uint64_t mark)
+{
+    assert(inlet->up && mark);
+}
+
 static void ship(cgw_wire *wire, cgw_shipment *shipment)
 {
     (void)wire;
@@ -70,7 +76,7 @@ static cgw_fate recall(cgw_shipment *shipment)
     return at % 2 ? CGW_NOT_TAKEN : CGW_FATE_UNKNOWN;
 }
 
-cgw_wire broker_wire = {dialect, open_inlet, close_inlet, nudge, settle, ship, recall};
+cgw_wire broker_wire = {dialect, open_inlet, close_inlet, nudge, settle, ship, recall, sync_inlet};
 
 void broker_change_link(void)
 {

@@ -14,6 +14,7 @@ static void tell_state(uint64_t feed, cgw_feed_state state)
     tell(letter);
 }
 
+/* A queue starts to flow with the connect after the subscribe. */
 static uint64_t take_jobs(int client)
 {
     post(client, SUBSCRIBE);
@@ -21,6 +22,10 @@ static uint64_t take_jobs(int client)
     expect(client, "");
     tell_state(feed, CGW_FEED_UP);
     expect(client, "/meta/subscribe");
+    assert_true(router_is_idle());
+    post(client, CONNECT(0) ",'advice':{'timeout':0}");
+    expect(client, "/meta/connect");
+    assert_false(router_gets(CGW_LETTER_PAUSE)->paused);
     return feed;
 }
 

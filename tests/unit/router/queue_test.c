@@ -1,3 +1,5 @@
+#include "base/json.h"
+#include "router/attempts.h"
 #include "router/stage.h"
 
 /* Feeds 2 and 4 take from one queue, two messages each. */
@@ -10,6 +12,9 @@ static void start_with_takers(const char *more_settings)
     want(2, 0, "/q", "q");
     attach(0, false);
     want(4, 0, "/q", "q");
+    assert_int_equal(room_of(0), 0);
+    pause_feed(2, false);
+    pause_feed(4, false);
     expect_wire("open queue q");
     expect_workers("2 down; 2 up; 4 up");
 }
@@ -60,17 +65,149 @@ TEST(what_a_leaver_held_goes_to_another_in_order_and_the_last_closes_the_link)
     expect_wire("close 0");
 }
 
-TEST(a_released_message_goes_to_another_taker_or_else_back)
+static int64_t last_attempt(void)
+{
+    int64_t attempt = 0;
+    cgw_text ext = cgw_json_member(stage.last[0]->deliver.message->json, "ext");
+    assert_true(cgw_json_integer(cgw_json_member(ext, "attempt"), &attempt));
+    return attempt;
+}
+
+TEST(a_released_message_fails_at_the_broker_and_comes_back_to_another_taker)
 {
     start_with_takers(", confirm: manual");
     arrive_numbers(1, 2);
-    settle(2, 1, CGW_SETTLE_RELEASE);
+    settle(2, 1, CGW_SETTLE_FAIL);
+    expect_wire("fail 1");
+    arrive_numbers(1, 1);
     expect_workers("2 /q=1 #1; 4 /q=2 #2; 4 /q=1 #3");
     assert_non_null(strstr(stage.last[0]->deliver.message->json.at, "\"delivery\":\"3\""));
+    assert_int_equal(last_attempt(), 2);
     pause_feed(2, true);
-    settle(4, 3, CGW_SETTLE_RELEASE);
-    expect_wire("release 1");
+    settle(4, 3, CGW_SETTLE_FAIL);
+    expect_wire("fail 3");
     expect_workers("");
+    arrive_numbers(1, 1);
+    expect_workers("4 /q=1 #4");
+}
+
+TEST(the_last_failed_attempt_rejects_the_message)
+{
+    start_with_takers(", confirm: manual, max_attempts: 2");
+    arrive_numbers(1, 1);
+    settle(2, 1, CGW_SETTLE_FAIL);
+    arrive_numbers(1, 1);
+    settle(4, 2, CGW_SETTLE_FAIL);
+    expect_wire("fail 1; reject 2");
+    assert_int_equal(stats_of(0)->dropped[CGW_DROP_MAX_ATTEMPTS], 1);
+}
+
+TEST(a_leaver_has_used_an_attempt_only_of_what_it_was_sent)
+{
+    start_with_takers(", max_attempts: 1");
+    pause_feed(4, true);
+    arrive_numbers(1, 2);
+    unwant_after(2, 1);
+    expect_wire("reject 1");
+    pause_feed(4, false);
+    expect_workers("2 /q=1 #1; 2 /q=2 #2; 4 /q=2 #3");
+    assert_int_equal(last_attempt(), 1);
+}
+
+TEST(the_brokers_count_tells_of_attempts_elsewhere_but_not_of_our_own_returns)
+{
+    start_with_takers("");
+    pause_feed(4, true);
+    arrive(0, (sent){.delivery_count = 2});
+    expect_workers("2 /q=0 #1");
+    assert_int_equal(last_attempt(), 3);
+    pause_feed(2, true);
+    settle(2, 1, CGW_SETTLE_RELEASE);
+    pass_ms(1000);
+    expect_wire("release 1");
+    pause_feed(2, false);
+    arrive(0, (sent){.delivery_count = 3});
+    expect_workers("2 /q=0 #2");
+    assert_int_equal(last_attempt(), 3);
+    settle(2, 2, CGW_SETTLE_FAIL);
+    arrive(0, (sent){.delivery_count = 6});
+    expect_workers("2 /q=0 #3");
+    assert_int_equal(last_attempt(), 6);
+}
+
+TEST(messages_that_look_alike_keep_a_count_each_until_too_many_are_remembered)
+{
+    cgw_attempts attempts;
+    cgw_attempts_init(&attempts);
+    for (uint32_t used = 1; used <= 3; used++)
+        cgw_attempts_remember(&attempts, &(cgw_attempt_count){.digest = 0, .used = used});
+    for (uint64_t digest = 1; digest <= CGW_ATTEMPTS_REMEMBERED - 2; digest++)
+        cgw_attempts_remember(&attempts, &(cgw_attempt_count){digest, .used = 9});
+    assert_int_equal(cgw_attempts_take(&attempts, 0, 0).used, 2);
+    assert_int_equal(cgw_attempts_take(&attempts, 0, 0).used, 3);
+    assert_int_equal(cgw_attempts_take(&attempts, 0, 0).used, 0);
+    cgw_attempts_free(&attempts);
+}
+
+TEST(an_untried_message_that_a_quorum_queue_has_counted_is_kept_longer_even_with_no_taker)
+{
+    start_with_takers("");
+    arrive(0, (sent){.returns = 3});
+    unwant(4);
+    unwant(2);
+    pass_ms(7999);
+    expect_wire("");
+    assert_true(room_of(0) <= 0);
+    pass_ms(1);
+    expect_wire("release 1; close 0");
+}
+
+TEST(a_client_hears_that_it_settled_only_once_the_broker_says_so)
+{
+    start_with_takers(", confirm: manual");
+    arrive_numbers(1, 4);
+    worker_transcript();
+    settle_by_hand(2, 1, CGW_SETTLE_ACCEPT, 71);
+    settle_by_hand(4, 2, CGW_SETTLE_REJECT, 72);
+    expect_wire("accept 1; sync 1; reject 2; sync 2");
+    expect_workers("");
+    finish_sync(0, 1);
+    pass_ms(CGW_BROKER_WAIT_MS - 1);
+    expect_workers("71 outcome 0");
+    pass_ms(1);
+    expect_workers("72 outcome 504");
+    settle_by_hand(2, 3, CGW_SETTLE_ACCEPT, 73);
+    detach(0);
+    settle_by_hand(4, 4, CGW_SETTLE_ACCEPT, 74);
+    settle_by_hand(6, 4, CGW_SETTLE_ACCEPT, 75);
+    expect_workers("73 outcome 504; 2 down; 4 down; 74 outcome 404; 75 outcome 404");
+}
+
+TEST(the_link_outlasts_its_last_taker_until_the_broker_has_confirmed)
+{
+    start_with_takers(", confirm: manual");
+    arrive_numbers(1, 1);
+    settle_by_hand(2, 1, CGW_SETTLE_ACCEPT, 71);
+    unwant_after(2, 1);
+    unwant(4);
+    expect_wire("accept 1; sync 1");
+    finish_sync(0, 1);
+    expect_wire("close 0");
+    expect_workers("2 /q=1 #1; 71 outcome 0");
+}
+
+TEST(what_the_broker_takes_back_is_settled_at_once_and_cannot_be_accepted)
+{
+    start_with_takers(", confirm: manual");
+    pause_feed(4, true);
+    arrive_numbers(1, 3);
+    worker_transcript();
+    recall_message(0, 1);
+    recall_message(0, 3);
+    expect_wire("release 1; release 3");
+    settle_by_hand(2, 1, CGW_SETTLE_ACCEPT, 71);
+    expect_wire("");
+    expect_workers("71 outcome 404");
 }
 
 TEST(what_nobody_takes_goes_back_after_a_second)
@@ -165,7 +302,15 @@ int main(void)
         STAGED(takers_take_turns_within_their_prefetch),
         STAGED(a_delivery_is_settled_once_and_only_by_its_taker),
         STAGED(what_a_leaver_held_goes_to_another_in_order_and_the_last_closes_the_link),
-        STAGED(a_released_message_goes_to_another_taker_or_else_back),
+        STAGED(a_released_message_fails_at_the_broker_and_comes_back_to_another_taker),
+        STAGED(the_last_failed_attempt_rejects_the_message),
+        STAGED(a_leaver_has_used_an_attempt_only_of_what_it_was_sent),
+        STAGED(the_brokers_count_tells_of_attempts_elsewhere_but_not_of_our_own_returns),
+        cmocka_unit_test(messages_that_look_alike_keep_a_count_each_until_too_many_are_remembered),
+        STAGED(an_untried_message_that_a_quorum_queue_has_counted_is_kept_longer_even_with_no_taker),
+        STAGED(a_client_hears_that_it_settled_only_once_the_broker_says_so),
+        STAGED(the_link_outlasts_its_last_taker_until_the_broker_has_confirmed),
+        STAGED(what_the_broker_takes_back_is_settled_at_once_and_cannot_be_accepted),
         STAGED(what_nobody_takes_goes_back_after_a_second),
         STAGED(without_persistence_the_broker_is_told_as_a_message_is_handed_over),
         STAGED(a_lost_link_voids_its_receipts_but_is_no_gap),

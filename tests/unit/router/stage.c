@@ -53,9 +53,15 @@ static void wire_nudge(cgw_inlet *inlet)
 
 static void wire_settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how)
 {
-    static const char *const verbs[] = {"accept", "release", "reject"};
+    static const char *const verbs[] = {"accept", "release", "fail", "reject"};
     assert_non_null(inlet->consumer);
     cgw_buf_printf(next_note(&wire_notes), "%s %td", verbs[how], (char *)receipt - receipts);
+}
+
+static void wire_sync(cgw_inlet *inlet, uint64_t mark)
+{
+    assert_non_null(inlet->consumer);
+    cgw_buf_printf(next_note(&wire_notes), "sync %" PRIu64, mark);
 }
 
 static void wire_send(cgw_wire *wire, cgw_shipment *shipment)
@@ -156,8 +162,8 @@ static void mail_came(void *reader)
 
 void start(const char *routes)
 {
-    static cgw_wire wire = {wire_dialect, wire_open, wire_close, wire_nudge,
-                            wire_settle,  wire_send, wire_recall};
+    static cgw_wire wire = {wire_dialect, wire_open, wire_close,  wire_nudge,
+                            wire_settle,  wire_send, wire_recall, wire_sync};
     cgw_log_configure(CGW_LOG_ERROR, CGW_LOG_TEXT);
     stage = (stage_state){.post = cgw_post_new(2),
                           .recalled = CGW_NOT_TAKEN,
@@ -241,9 +247,16 @@ void want(uint64_t feed, size_t route, const char *channel, const char *address)
     cgw_router_read(stage.router, letter);
 }
 
+void unwant_after(uint64_t feed, uint64_t sent_through)
+{
+    cgw_letter *letter = about_feed(CGW_LETTER_UNWANT, feed);
+    letter->sent_through = sent_through;
+    cgw_router_read(stage.router, letter);
+}
+
 void unwant(uint64_t feed)
 {
-    cgw_router_read(stage.router, about_feed(CGW_LETTER_UNWANT, feed));
+    unwant_after(feed, 0);
 }
 
 void pause_feed(uint64_t feed, bool paused)
@@ -255,7 +268,13 @@ void pause_feed(uint64_t feed, bool paused)
 
 void settle(uint64_t feed, uint64_t delivery, cgw_settlement how)
 {
+    settle_by_hand(feed, delivery, how, 0);
+}
+
+void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket)
+{
     cgw_letter *letter = about_feed(CGW_LETTER_SETTLE, feed);
+    letter->settle.ticket = ticket;
     letter->settle.delivery = delivery;
     letter->settle.how = how;
     cgw_router_read(stage.router, letter);
@@ -293,6 +312,16 @@ void detach(size_t inlet)
     consumer_of(inlet)->calls->down(consumer_of(inlet), &(cgw_fault){"cut", .of_broker = true});
 }
 
+void recall_message(size_t inlet, size_t receipt)
+{
+    consumer_of(inlet)->calls->recalled(consumer_of(inlet), (cgw_receipt *)&receipts[receipt]);
+}
+
+void finish_sync(size_t inlet, uint64_t mark)
+{
+    consumer_of(inlet)->calls->synced(consumer_of(inlet), mark);
+}
+
 int room_of(size_t inlet)
 {
     return consumer_of(inlet)->calls->room(consumer_of(inlet));
@@ -313,6 +342,9 @@ static bool decode(cgw_arrival *arrival)
     arrival->content_type = CGW_TEXT("application/json");
     arrival->body = cgw_text_of(message->body ? message->body : "0");
     arrival->expires_ms = message->expires_ms;
+    arrival->delivery_count = message->delivery_count;
+    arrival->returns = message->returns;
+    arrival->redelivered = message->delivery_count > 0;
     return true;
 }
 

@@ -42,8 +42,10 @@ void fill_worker(unsigned worker, bool full);
 /* From the workers. Feed N belongs to worker N % 2; everything else comes from worker 0. */
 void want(uint64_t feed, size_t route, const char *channel, const char *address);
 void unwant(uint64_t feed);
+void unwant_after(uint64_t feed, uint64_t sent_through);
 void pause_feed(uint64_t feed, bool paused);
 void settle(uint64_t feed, uint64_t delivery, cgw_settlement how);
+void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket);
 cgw_letter *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
                         const char *data);
 void publish(uint64_t ticket, size_t route, const char *channel, const char *address, const char *data);
@@ -52,11 +54,14 @@ void publish(uint64_t ticket, size_t route, const char *channel, const char *add
 typedef struct {
     const char *topic, *body, *headers, *id, *correlation_id;
     int64_t expires_ms;
+    uint32_t delivery_count, returns;
     bool too_large;
 } sent;
 void attach(size_t inlet, bool fresh);
 void detach(size_t inlet);
 void arrive(size_t inlet, sent message);
+void recall_message(size_t inlet, size_t receipt);
+void finish_sync(size_t inlet, uint64_t mark);
 int room_of(size_t inlet);
 void finish_shipment(size_t shipment, cgw_fate fate);
 

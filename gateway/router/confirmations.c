@@ -1,0 +1,79 @@
+#include "router/confirmations.h"
+
+#define UNCONFIRMED ((cgw_refusal){504, "The broker did not say whether it settled the message"})
+
+typedef struct {
+    cgw_list link;
+    uint64_t mark, ticket;
+    unsigned worker;
+    int64_t deadline_ms;
+} confirmation;
+
+static void post_outcome(cgw_router *router, unsigned worker, uint64_t ticket, cgw_refusal outcome)
+{
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTCOME, ticket);
+    letter->outcome = outcome;
+    cgw_mailbox_post(router->post->workers[worker], letter);
+}
+
+void cgw_settle_answer(cgw_router *router, const cgw_letter *settle, cgw_refusal outcome)
+{
+    if (settle->settle.ticket)
+        post_outcome(router, settle->worker, settle->settle.ticket, outcome);
+}
+
+/* Answers those up to `mark`, or else up to `deadline_ms`, and sets the timer for the rest. */
+static void conclude(cgw_confirmations *self, uint64_t mark, int64_t deadline_ms, cgw_refusal outcome)
+{
+    cgw_router *router = self->tap->lane->router;
+    cgw_timer_cancel(&router->timers, &self->timer);
+    CGW_LIST_EACH (link, &self->waiting) {
+        confirmation *one = CGW_OWNER(link, confirmation, link);
+        if (one->mark > mark && one->deadline_ms > deadline_ms) {
+            cgw_timer_set(&router->timers, &self->timer, one->deadline_ms);
+            return;
+        }
+        post_outcome(router, one->worker, one->ticket, outcome);
+        cgw_list_remove(link);
+        free(one);
+    }
+}
+
+static void time_out(cgw_timer *timer)
+{
+    cgw_confirmations *self = CGW_OWNER(timer, cgw_confirmations, timer);
+    conclude(self, 0, cgw_router_now_ms(self->tap->lane->router), UNCONFIRMED);
+    cgw_tap_close_if_unused(self->tap);
+}
+
+void cgw_confirmations_init(cgw_confirmations *confirmations, cgw_tap *tap)
+{
+    *confirmations = (cgw_confirmations){.tap = tap, .timer.fire = time_out};
+    cgw_list_init(&confirmations->waiting);
+}
+
+void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_letter *settle)
+{
+    if (!settle->settle.ticket)
+        return;
+    cgw_router *router = confirmations->tap->lane->router;
+    confirmation *added = CGW_NEW(confirmation);
+    *added = (confirmation){.mark = ++confirmations->last_mark,
+                            .ticket = settle->settle.ticket,
+                            .worker = settle->worker,
+                            .deadline_ms = cgw_router_now_ms(router) + CGW_BROKER_WAIT_MS};
+    cgw_list_append(&confirmations->waiting, &added->link);
+    cgw_router_after(router, &confirmations->timer, CGW_BROKER_WAIT_MS);
+    router->wire->sync(confirmations->tap->inlet, added->mark);
+}
+
+void cgw_confirmations_pass(cgw_confirmations *confirmations, uint64_t mark)
+{
+    conclude(confirmations, mark, 0, (cgw_refusal){0});
+    cgw_tap_close_if_unused(confirmations->tap);
+}
+
+void cgw_confirmations_fail(cgw_confirmations *confirmations)
+{
+    conclude(confirmations, UINT64_MAX, 0, UNCONFIRMED);
+}
