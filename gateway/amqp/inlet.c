@@ -5,6 +5,7 @@
 #include "amqp/barrier.h"
 #include "amqp/cure.h"
 #include "amqp/groundwork.h"
+#include "amqp/topic_window.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/random.h"
@@ -48,6 +49,7 @@ struct cgw_inlet {
     cgw_buf settlements;
     cgw_barrier barrier;
     uint64_t sync_wanted, sync_started; /* marks */
+    cgw_topic_window window;
     cgw_buf partial; /* of a message that comes in several frames */
     bool too_large;
 };
@@ -60,6 +62,12 @@ static cgw_loop *loop_of(const cgw_inlet *self)
 static bool is_durable(const cgw_inlet *self)
 {
     return self->terminus.kind == CGW_TERMINUS_DURABLE_TOPIC;
+}
+
+/* Such a link takes whatever comes, so its consumer's room does not count. */
+static bool has_window(const cgw_inlet *self)
+{
+    return self->terminus.kind == CGW_TERMINUS_TOPIC && self->agent.uplink->dialect->discards;
 }
 
 static void enter(cgw_inlet *self, unsigned state)
@@ -75,6 +83,7 @@ static void rest(cgw_inlet *self)
     cgw_groundwork_cancel(&self->groundwork);
     cgw_link_end(&self->barrier.link, false);
     self->sync_started = self->sync_wanted;
+    cgw_topic_window_close(&self->window);
     cgw_link_end(&self->link, is_durable(self));
     enter(self, RESTING);
     self->settlements.len = 0;
@@ -126,6 +135,8 @@ static void attach(cgw_inlet *self)
     if (self->terminus.copies_topic && self->consumer->stream)
         cgw_stream_prepare(&self->stream, self->consumer->stream, self->address, self->agent.uplink->dialect,
                            self->groundwork.queue_type, pn_link_source(self->link.pn));
+    if (has_window(self))
+        cgw_topic_window_open(&self->window, &self->link);
     cgw_link_open(&self->link);
     enter(self, ATTACHING);
     cgw_loop_after(loop_of(self), &self->timer, ATTACH_WAIT_MS);
@@ -277,6 +288,9 @@ static void hand_over(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes)
     pn_link_advance(self->link.pn);
     if (self->consumer)
         self->consumer->calls->receive(self->consumer, arrival);
+    size_t size = self->too_large ? loop->message_size : bytes.len;
+    if (has_window(self) && cgw_topic_window_count(&self->window, size) && self->consumer)
+        self->consumer->calls->gap(self->consumer);
 }
 
 /* False while more of the message is to come. */
@@ -386,6 +400,8 @@ static void work(cgw_agent *agent)
         destroy(self);
     } else if (!agent->uplink->dialect) {
         return;
+    } else if (self->state == ATTACHED && has_window(self)) {
+        cgw_topic_window_top_up(&self->window, &agent->uplink->sessions, &self->link);
     } else if (self->state == ATTACHED) {
         give_credit(self);
         if (self->sync_wanted != self->sync_started && !self->barrier.link.pn) {

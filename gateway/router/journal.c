@@ -13,6 +13,7 @@ typedef struct {
     cgw_list link;
     cgw_message *message;
     cgw_receipt *receipt; /* NULL if the broker is not waiting for it */
+    bool precedes_gap;
 } entry;
 
 typedef struct {
@@ -197,6 +198,18 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
     resume_if_able(self);
 }
 
+/* The feeders hear of it in its place, after the messages that came before. */
+static void gap(cgw_consumer *consumer)
+{
+    journal *self = (journal *)consumer;
+    mark_gap(self);
+    self->missed = false;
+    if (cgw_list_is_empty(&self->unstored))
+        cgw_tap_tell_gap(&self->tap);
+    else
+        CGW_OWNER(self->unstored.prev, entry, link)->precedes_gap = true;
+}
+
 static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
     journal *self = (journal *)consumer;
@@ -250,6 +263,8 @@ void cgw_journal_stored(cgw_tap *tap, const cgw_letter *stored)
         if (item->message->sequence > stored->stored.position.sequence)
             break;
         deliver(self, item->message);
+        if (item->precedes_gap)
+            cgw_tap_tell_gap(tap);
         cgw_tap_settle(tap, item->receipt, CGW_SETTLE_ACCEPT);
         free_entry(self, item);
     }
@@ -298,7 +313,7 @@ static void closing(cgw_tap *tap)
 cgw_tap *cgw_journal_open(cgw_lane *lane)
 {
     static const cgw_tap_kind kind = {
-        {up, down, room, receive}, sizeof(cgw_feeder), .position = position, .closing = closing};
+        {up, down, room, receive, gap}, sizeof(cgw_feeder), .position = position, .closing = closing};
     journal *self = CGW_NEW(journal);
     cgw_tap_init(&self->tap, &kind, lane);
     cgw_list_init(&self->unstored);

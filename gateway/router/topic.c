@@ -93,6 +93,11 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
     cgw_tap_set_down((cgw_tap *)consumer, fault);
 }
 
+static void gap(cgw_consumer *consumer)
+{
+    cgw_tap_tell_gap((cgw_tap *)consumer);
+}
+
 static int room(cgw_consumer *consumer)
 {
     (void)consumer;
@@ -106,7 +111,7 @@ static void closing(cgw_tap *tap)
 
 cgw_tap *cgw_topic_open(cgw_lane *lane, const cgw_terminus *terminus)
 {
-    static const cgw_tap_kind kind = {{up, down, room, receive}, sizeof(cgw_feeder), .closing = closing};
+    static const cgw_tap_kind kind = {{up, down, room, receive, gap}, sizeof(cgw_feeder), .closing = closing};
     topic *self = CGW_NEW(topic);
     self->certain = cgw_topic_is_certain(terminus);
     self->room_timer.fire = poll_room;

@@ -9,6 +9,7 @@ import { broker, scenarios } from './stage.mjs';
 import './outages.mjs';
 import './connecting.mjs';
 import './topics.mjs';
+import './bursts.mjs';
 import './bodies.mjs';
 import './queues.mjs';
 import './attempts.mjs';

@@ -62,6 +62,13 @@ class Relay {
     return () => links.forEach(({ server }) => server.destroy());
   }
 
+  /** Keeps back what clients say on the present connections, until the function that it returns is called. */
+  holdRequests() {
+    const links = [...this.#links];
+    for (const { client, server } of links) client.unpipe(server);
+    return () => links.forEach(({ client, server }) => client.pipe(server));
+  }
+
   /** Drops the present connections. */
   cut() {
     for (const { client } of this.#links) client.destroy();
