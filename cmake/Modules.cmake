@@ -8,6 +8,7 @@ pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(cjose REQUIRED IMPORTED_TARGET cjose)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 find_library(wslay wslay REQUIRED)
 
 # cgw_module(NAME USES target...): the C files of this folder become the library cgw_NAME.

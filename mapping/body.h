@@ -30,7 +30,12 @@ cgw_body_form cgw_body_to_client(cgw_body_mode mode, const char *content_type, s
                                  cgw_body_content content);
 /* `content` describes a client's data, so it is one of the JSON kinds. */
 cgw_body_form cgw_body_to_broker(cgw_body_mode mode, cgw_body_content content);
-/* Whether a JMS broker would make a TextMessage of a body with this type. */
+/* Whether ActiveMQ makes a TextMessage of UTF-8 bytes with this type. */
 bool cgw_body_is_typed_as_text(const char *content_type, size_t type_len);
+/* Whether the type names a format that is never text, even where its bytes happen to be UTF-8. */
+bool cgw_body_is_typed_as_binary(const char *content_type, size_t type_len);
+bool cgw_body_is_typed_as_java_object(const char *content_type, size_t type_len);
+/* The value of the type's charset parameter, pointing into it; NULL if there is none. */
+const char *cgw_body_charset(const char *content_type, size_t type_len, size_t *charset_len);
 /* The kind of a valid JSON value, from its first byte. */
 cgw_body_content cgw_body_json_content(char first);

@@ -29,7 +29,7 @@ typedef struct {
     bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
     bool batch_credit;   /* credit is exact only if each grant is used up before the next */
     bool streams;        /* a queue may be a stream */
-    bool java_text;      /* a data section of text may come in Java's modified UTF-8 */
+    bool java_text;      /* it passes on text from a data section in Java's modified UTF-8 */
     bool first_acquirer; /* that header field is true on a first delivery; other brokers never set it */
 
     /* Finding a durable subscription that has a selector makes it anew with none, and so empties it. */

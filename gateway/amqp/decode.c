@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "mapping/jms.h"
 
 /* The descriptors of a message's sections. */
 enum {
@@ -17,8 +18,19 @@ enum {
 };
 
 /* Places in the header, and in the properties. */
-enum { TTL = 2, FIRST_ACQUIRER, DELIVERY_COUNT };
-enum { MESSAGE_ID = 0, TO = 2, SUBJECT = 3, CORRELATION_ID = 5, CONTENT_TYPE = 6, EXPIRY = 8, GROUP_ID = 10 };
+enum { PRIORITY = 1, TTL, FIRST_ACQUIRER, DELIVERY_COUNT };
+enum {
+    MESSAGE_ID,
+    TO = 2,
+    SUBJECT,
+    REPLY_TO,
+    CORRELATION_ID,
+    CONTENT_TYPE,
+    CONTENT_ENCODING,
+    EXPIRY,
+    CREATION_TIME,
+    GROUP_ID,
+};
 
 enum { ID_MAX = 1024 };
 
@@ -59,6 +71,7 @@ static bool read_header(cgw_decoder *self, cgw_amqp_value section)
     if (!read_fields(section, fields, CGW_COUNT(fields)))
         return false;
     cgw_arrival *arrival = &self->arrival;
+    self->found.priority = fields[PRIORITY];
     arrival->ttl_ms = uint_of(&fields[TTL]);
     arrival->delivery_count = uint_of(&fields[DELIVERY_COUNT]);
     /* RabbitMQ's classic queues count nothing, and mark a redelivery only by first-acquirer. */
@@ -77,6 +90,9 @@ static bool read_properties(cgw_decoder *self, cgw_amqp_value section)
     self->found.subject = fields[SUBJECT];
     self->found.correlation_id = fields[CORRELATION_ID];
     self->found.group_id = fields[GROUP_ID];
+    self->found.reply_to = fields[REPLY_TO];
+    self->found.creation_time = fields[CREATION_TIME];
+    self->arrival.content_encoding = cgw_amqp_text(&fields[CONTENT_ENCODING]);
     self->arrival.content_type = cgw_amqp_text(&fields[CONTENT_TYPE]);
     self->arrival.expires_ms = fields[EXPIRY].type == CGW_AMQP_SIGNED ? (int64_t)fields[EXPIRY].number : 0;
     return true;
@@ -206,28 +222,6 @@ static cgw_text correlation_of(cgw_decoder *self)
     return id_of(value, &self->correlation_id);
 }
 
-/* Java writes a NUL as two bytes, and a character past U+FFFF as two surrogates of three bytes each. */
-static void add_java_text(cgw_buf *out, cgw_text text)
-{
-    const uint8_t *at = (const uint8_t *)text.at, *end = at + text.len;
-    while (at < end) {
-        if (end - at >= 2 && at[0] == 0xc0 && at[1] == 0x80) {
-            cgw_buf_putc(out, '\0');
-            at += 2;
-        } else if (end - at >= 6 && at[0] == 0xed && at[1] >> 4 == 0xa && at[3] == 0xed &&
-                   at[4] >> 4 == 0xb) {
-            unsigned plane = (at[1] & 0xfU) + 1;
-            uint8_t utf8[] = {(uint8_t)(0xf0 | plane >> 2),
-                              (uint8_t)(0x80 | (plane & 3) << 4 | (at[2] >> 2 & 0xf)),
-                              (uint8_t)(0x80 | (at[2] & 3) << 4 | (at[4] & 0xf)), at[5]};
-            cgw_buf_add(out, CGW_KEY(utf8));
-            at += 6;
-        } else {
-            cgw_buf_putc(out, (char)*at++);
-        }
-    }
-}
-
 /* Once Classic has stored a text, or given it to an OpenWire consumer, it sends on Java's bytes for it. */
 static void mend_text(cgw_decoder *self)
 {
@@ -237,7 +231,7 @@ static void mend_text(cgw_decoder *self)
         cgw_text_is_utf8(arrival->body))
         return;
     self->mended.len = 0;
-    add_java_text(&self->mended, arrival->body);
+    cgw_buf_add_modified_utf8(&self->mended, arrival->body);
     if (cgw_text_is_utf8(cgw_buf_text(&self->mended)))
         arrival->body = cgw_buf_text(&self->mended);
 }
@@ -271,28 +265,93 @@ static bool decode(cgw_arrival *arrival)
     return true;
 }
 
-static cgw_text jms_field(const cgw_decoder *self, const char *name)
+static bool add_text(cgw_buf *json, cgw_text text)
 {
-    if (strcmp(name, "JMSType") == 0 && !self->dialect->subject_is_key)
-        return cgw_amqp_text(&self->found.subject);
-    if (strcmp(name, "JMSCorrelationID") == 0)
-        return self->arrival.correlation_id;
-    return strcmp(name, "JMSXGroupID") == 0 ? cgw_amqp_text(&self->found.group_id) : CGW_NO_TEXT;
+    if (text.at)
+        cgw_json_quote(json, text);
+    return text.at != NULL;
+}
+
+static bool add_number(cgw_buf *json, uint64_t number)
+{
+    cgw_buf_number(json, number);
+    return true;
+}
+
+/* In JMS every message id starts with "ID:". Artemis gives an OpenWire producer's message a new id, and keeps
+ * the one that the producer knows in a property. */
+static bool add_message_id(const cgw_decoder *self, cgw_buf *json)
+{
+    cgw_text id = self->arrival.id;
+    cgw_amqp_value original;
+    if (cgw_amqp_find(self->found.application_properties, "__HDR_MESSAGE_ID", &original) &&
+        original.type == CGW_AMQP_STRING && self->dialect->id == CGW_DIALECT_ARTEMIS)
+        id = original.bytes;
+    if (!id.at)
+        return false;
+    cgw_buf whole = {0};
+    cgw_buf_puts(&whole, cgw_text_starts(id, CGW_TEXT("ID:")) ? "" : "ID:");
+    cgw_buf_add(&whole, id);
+    cgw_json_quote(json, cgw_buf_text(&whole));
+    cgw_buf_free(&whole);
+    return true;
+}
+
+/* False if the message has nothing in that header's AMQP field. */
+static bool add_jms_field(const cgw_decoder *self, cgw_jms_header which, cgw_buf *json)
+{
+    const cgw_arrival *arrival = &self->arrival;
+    const struct cgw_sections *found = &self->found;
+    uint64_t priority = found->priority.number, failures = arrival->delivery_count;
+    switch (which) {
+    case CGW_JMS_TYPE:
+        return !self->dialect->subject_is_key && add_text(json, cgw_amqp_text(&found->subject));
+    case CGW_JMS_CORRELATION_ID:
+        return add_text(json, arrival->correlation_id);
+    case CGW_JMS_GROUP_ID:
+        return add_text(json, cgw_amqp_text(&found->group_id));
+    case CGW_JMS_REPLY_TO:
+        return add_text(json, cgw_amqp_text(&found->reply_to));
+    case CGW_JMS_MESSAGE_ID:
+        return add_message_id(self, json);
+    case CGW_JMS_PRIORITY:
+        return found->priority.type == CGW_AMQP_UNSIGNED &&
+               add_number(json, priority < CGW_JMS_PRIORITY_MAX ? priority : CGW_JMS_PRIORITY_MAX);
+    case CGW_JMS_TIMESTAMP:
+        return found->creation_time.type == CGW_AMQP_SIGNED &&
+               cgw_amqp_to_json(found->creation_time, json, SIZE_MAX);
+    case CGW_JMS_EXPIRATION:
+        return arrival->expires_ms > 0 && add_number(json, (uint64_t)arrival->expires_ms);
+    case CGW_JMS_REDELIVERED:
+        cgw_buf_puts(json, arrival->redelivered ? "true" : "false");
+        return true;
+    case CGW_JMS_DELIVERY_COUNT: /* at least 2 for a redelivery, even where the broker does not count */
+        return add_number(json, 1 + (failures ? failures : arrival->redelivered));
+    default:
+        return false;
+    }
+}
+
+/* What a JMS consumer reads in a header that nobody set, unless that is null. */
+static bool add_jms_default(cgw_jms_header which, cgw_buf *json)
+{
+    if (which == CGW_JMS_PRIORITY)
+        return add_number(json, CGW_JMS_PRIORITY_DEFAULT);
+    return (which == CGW_JMS_TIMESTAMP || which == CGW_JMS_EXPIRATION) && add_number(json, 0);
 }
 
 /* RabbitMQ 4 turns the AMQP 0-9-1 headers that start with "x-" into annotations. */
 static bool header(cgw_arrival *arrival, const char *name, cgw_buf *json)
 {
     cgw_decoder *self = CGW_OWNER(arrival, cgw_decoder, arrival);
-    cgw_text field = jms_field(self, name);
-    if (field.at) {
-        cgw_json_quote(json, field);
+    cgw_jms_header jms = cgw_jms_header_named(name);
+    if (add_jms_field(self, jms, json))
         return true;
-    }
     cgw_amqp_value value;
-    bool found = cgw_amqp_find(self->found.application_properties, name, &value) ||
-                 cgw_amqp_find(self->found.annotations, name, &value);
-    return found && cgw_amqp_to_json(value, json, json->len + self->json_max);
+    if (cgw_amqp_find(self->found.application_properties, name, &value) ||
+        cgw_amqp_find(self->found.annotations, name, &value))
+        return cgw_amqp_to_json(value, json, json->len + self->json_max);
+    return add_jms_default(jms, json);
 }
 
 cgw_arrival *cgw_decoder_load(cgw_decoder *decoder, cgw_text bytes, const cgw_dialect *dialect,

@@ -17,7 +17,7 @@ typedef struct {
     size_t json_max;
     struct cgw_sections {
         cgw_amqp_value annotations, application_properties;
-        cgw_amqp_value id, to, subject, correlation_id, group_id;
+        cgw_amqp_value priority, id, to, subject, reply_to, correlation_id, creation_time, group_id;
         uint64_t body_code;
         unsigned data_count, sequence_count;
     } found;

@@ -99,7 +99,7 @@ static bool set_jms_field(pn_message_t *message, const cgw_dialect *dialect, cgw
     else if (cgw_json_string_is(name, CGW_TEXT("JMSXGroupID")))
         pn_message_set_group_id(message, cgw_buf_string(&text));
     else
-        is_field = false;
+        is_field = cgw_json_string_is(name, CGW_TEXT("JMSPriority")); /* the shipment has its value */
     cgw_buf_free(&text);
     return is_field;
 }
@@ -149,11 +149,35 @@ static void set_addresses(pn_message_t *message, const cgw_shipment *shipment, c
         annotate(message, "x-opt-jms-reply-to", JMS_TEMPORARY_QUEUE);
 }
 
-static void set_expiry(pn_message_t *message, int64_t expires_ms, int64_t now_ms)
+/* RabbitMQ goes by the ttl alone. Artemis goes by the time, but may first read the ttl as a signed number. */
+static void set_expiry(pn_message_t *message, const cgw_dialect *dialect, int64_t expires_ms, int64_t now_ms)
 {
+    int64_t most_ms = dialect->id == CGW_DIALECT_ARTEMIS ? INT32_MAX : UINT32_MAX;
     int64_t left_ms = expires_ms > now_ms ? expires_ms - now_ms : 1; /* 0 would mean for ever */
     pn_message_set_expiry_time(message, expires_ms);
-    pn_message_set_ttl(message, left_ms < INT32_MAX ? (pn_millis_t)left_ms : INT32_MAX);
+    pn_message_set_ttl(message, (pn_millis_t)(left_ms < most_ms ? left_ms : most_ms));
+}
+
+/* One data section is the only body that JMS and AMQP 0-9-1 consumers both see as it was meant. But Classic
+ * makes a TextMessage of a data section of text, and gives AMQP consumers the bytes that Java stored, in
+ * which an emoji or a NUL is not UTF-8. A string becomes the same TextMessage, and leaves whole. */
+static void set_body(pn_message_t *message, const cgw_shipment *shipment, const cgw_dialect *dialect)
+{
+    pn_data_t *body = pn_message_body(message);
+    if (shipment->form == CGW_FORM_MAP) {
+        cgw_encode_json(body, shipment->body);
+        return;
+    }
+    cgw_text type = cgw_text_of(shipment->content_type);
+    pn_bytes_t bytes = pn_bytes(shipment->body.len, shipment->body.at);
+    pn_message_set_content_type(message, type.at);
+    if (dialect->java_text && cgw_body_is_typed_as_text(type.at, type.len) &&
+        cgw_text_is_utf8(shipment->body)) {
+        pn_data_put_string(body, bytes);
+    } else {
+        pn_message_set_inferred(message, true);
+        pn_data_put_binary(body, bytes);
+    }
 }
 
 void cgw_encode_shipment(pn_message_t *message, const cgw_shipment *shipment, const cgw_dialect *dialect,
@@ -161,19 +185,14 @@ void cgw_encode_shipment(pn_message_t *message, const cgw_shipment *shipment, co
 {
     pn_message_clear(message);
     pn_message_set_durable(message, shipment->durable);
+    if (shipment->has_priority)
+        pn_message_set_priority(message, shipment->priority);
     pn_message_set_creation_time(message, now_ms);
     if (shipment->id)
         pn_message_set_id(message, (pn_msgid_t){.type = PN_STRING, .u.as_bytes = bytes_of(shipment->id)});
     if (shipment->expires_ms)
-        set_expiry(message, shipment->expires_ms, now_ms);
+        set_expiry(message, dialect, shipment->expires_ms, now_ms);
     set_addresses(message, shipment, target);
     set_properties(message, shipment, dialect);
-    if (shipment->form == CGW_FORM_MAP) {
-        cgw_encode_json(pn_message_body(message), shipment->body);
-        return;
-    }
-    /* One data section is the only body that JMS and AMQP 0-9-1 consumers both see as it was meant. */
-    pn_message_set_inferred(message, true);
-    pn_message_set_content_type(message, shipment->content_type);
-    pn_data_put_binary(pn_message_body(message), pn_bytes(shipment->body.len, shipment->body.at));
+    set_body(message, shipment, dialect);
 }

@@ -1,9 +1,6 @@
 #include "amqp/value.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "base/json.h"
 #include "router/payload.h"
@@ -160,28 +157,6 @@ void cgw_amqp_to_id(const cgw_amqp_value *value, cgw_buf *out)
     }
 }
 
-/* The fewest digits that read back as the same number, so that a float's 0.1 stays 0.1. */
-static void write_real(const cgw_amqp_value *value, cgw_buf *out)
-{
-    bool single = value->type == CGW_AMQP_FLOAT;
-    union {
-        uint32_t bits;
-        float real;
-    } narrow = {(uint32_t)value->number};
-    union {
-        uint64_t bits;
-        double real;
-    } wide = {value->number};
-    double real = single ? narrow.real : wide.real;
-    char digits[40] = "null"; /* JSON has neither NaN nor infinity */
-    for (int precision = single ? 6 : 15; isfinite(real) && precision <= 17; precision++) {
-        (void)snprintf(digits, sizeof digits, "%.*g", precision, real);
-        if (single ? strtof(digits, NULL) == narrow.real : strtod(digits, NULL) == real)
-            break;
-    }
-    cgw_buf_puts(out, digits);
-}
-
 static void write_char(uint64_t code, cgw_buf *out)
 {
     if (code < 0x10000 || code > 0x10ffff)
@@ -189,6 +164,19 @@ static void write_char(uint64_t code, cgw_buf *out)
     else
         cgw_buf_printf(out, "\"\\u%04x\\u%04x\"", (unsigned)(0xd7c0 + (code >> 10)),
                        (unsigned)(0xdc00 + (code & 0x3ff)));
+}
+
+/* Classic passes on the strings of maps and properties as Java stored them. */
+static void write_string(cgw_text text, cgw_buf *out)
+{
+    if (cgw_text_is_utf8(text)) {
+        cgw_json_quote(out, text);
+        return;
+    }
+    cgw_buf mended = {0};
+    cgw_buf_add_modified_utf8(&mended, text);
+    cgw_json_quote(out, cgw_buf_text(&mended));
+    cgw_buf_free(&mended);
 }
 
 static void write_scalar(const cgw_amqp_value *value, cgw_buf *out)
@@ -205,7 +193,7 @@ static void write_scalar(const cgw_amqp_value *value, cgw_buf *out)
         break;
     case CGW_AMQP_FLOAT:
     case CGW_AMQP_DOUBLE:
-        write_real(value, out);
+        cgw_json_ieee754(out, value->number, value->type == CGW_AMQP_FLOAT);
         break;
     case CGW_AMQP_CHAR:
         write_char(value->number, out);
@@ -216,10 +204,10 @@ static void write_scalar(const cgw_amqp_value *value, cgw_buf *out)
         cgw_buf_putc(out, '"');
         break;
     case CGW_AMQP_BINARY:
-        cgw_payload_bytes(out, value->bytes, CGW_NO_TEXT);
+        cgw_payload_bytes(out, value->bytes, CGW_NO_TEXT, CGW_NO_TEXT);
         break;
     case CGW_AMQP_STRING:
-        cgw_json_quote(out, value->bytes);
+        write_string(value->bytes, out);
         break;
     default:
         cgw_buf_puts(out, "null");

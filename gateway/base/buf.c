@@ -60,3 +60,24 @@ void cgw_buf_free(cgw_buf *buf)
     free(buf->at);
     *buf = (cgw_buf){0};
 }
+
+void cgw_buf_add_modified_utf8(cgw_buf *buf, cgw_text text)
+{
+    const uint8_t *at = (const uint8_t *)text.at, *end = at + text.len;
+    while (at < end) {
+        if (end - at >= 2 && at[0] == 0xc0 && at[1] == 0x80) {
+            cgw_buf_putc(buf, '\0');
+            at += 2;
+        } else if (end - at >= 6 && at[0] == 0xed && at[1] >> 4 == 0xa && at[3] == 0xed &&
+                   at[4] >> 4 == 0xb) {
+            unsigned plane = (at[1] & 0xfU) + 1;
+            uint8_t utf8[] = {(uint8_t)(0xf0 | plane >> 2),
+                              (uint8_t)(0x80 | (plane & 3) << 4 | (at[2] >> 2 & 0xf)),
+                              (uint8_t)(0x80 | (at[2] & 3) << 4 | (at[4] & 0xf)), at[5]};
+            cgw_buf_add(buf, CGW_KEY(utf8));
+            at += 6;
+        } else {
+            cgw_buf_putc(buf, (char)*at++);
+        }
+    }
+}

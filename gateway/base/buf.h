@@ -43,6 +43,9 @@ static inline cgw_text cgw_buf_text(const cgw_buf *buf)
     return (cgw_text){buf->at ? buf->at : "", buf->len};
 }
 
+/* Appends Java's modified UTF-8 as UTF-8. Java writes a NUL as two bytes, and a character past U+FFFF as two
+ * surrogates of three bytes each. All other bytes are copied, valid or not. */
+void cgw_buf_add_modified_utf8(cgw_buf *buf, cgw_text text);
 void cgw_buf_number(cgw_buf *buf, uint64_t number);
 __attribute__((format(printf, 2, 3))) void cgw_buf_printf(cgw_buf *buf, const char *format, ...);
 /* The contents with a NUL after them, valid until the next change. */

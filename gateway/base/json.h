@@ -54,3 +54,6 @@ void cgw_json_compact(cgw_buf *out, cgw_text value);
 void cgw_json_ascii(cgw_buf *out, cgw_text value);
 /* Appends any bytes as a JSON string that is safe in the same places; bad UTF-8 becomes U+FFFD. */
 void cgw_json_quote(cgw_buf *out, cgw_text bytes);
+/* Appends the float or the double that has these bits, in the fewest digits that read back as the same
+ * number, so that a float's 0.1 stays 0.1. NaN and infinity become null. */
+void cgw_json_ieee754(cgw_buf *out, uint64_t bits, bool single);

@@ -1,5 +1,9 @@
 #include "base/json.h"
 
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 /* U+2028 and U+2029 end a line in script engines from before 2019. */
 static const char *line_separator_escape(cgw_text rest)
 {
@@ -97,4 +101,24 @@ void cgw_json_quote(cgw_buf *out, cgw_text bytes)
             at += add_character(out, (cgw_text){bytes.at + at, bytes.len - at});
     }
     cgw_buf_putc(out, '"');
+}
+
+void cgw_json_ieee754(cgw_buf *out, uint64_t bits, bool single)
+{
+    union {
+        uint32_t bits;
+        float real;
+    } narrow = {(uint32_t)bits};
+    union {
+        uint64_t bits;
+        double real;
+    } wide = {bits};
+    double real = single ? narrow.real : wide.real;
+    char digits[40] = "null"; /* JSON has neither NaN nor infinity */
+    for (int precision = single ? 6 : 15; isfinite(real) && precision <= 17; precision++) {
+        (void)snprintf(digits, sizeof digits, "%.*g", precision, real);
+        if (single ? strtof(digits, NULL) == narrow.real : strtod(digits, NULL) == real)
+            break;
+    }
+    cgw_buf_puts(out, digits);
 }

@@ -40,3 +40,11 @@ bool cgw_text_is_utf8(cgw_text text)
     }
     return true;
 }
+
+uint64_t cgw_text_big_endian(cgw_text bytes)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < bytes.len; i++)
+        number = number << 8 | (uint8_t)bytes.at[i];
+    return number;
+}

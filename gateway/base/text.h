@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 /* `at` is NULL for a value that is absent, as opposed to empty. */
@@ -42,3 +43,5 @@ char *cgw_text_dup(cgw_text text);
 /* The length of the well-formed UTF-8 character that starts `text` (not empty), or 0. */
 size_t cgw_utf8_step(cgw_text text);
 bool cgw_text_is_utf8(cgw_text text);
+/* The unsigned number that up to eight bytes spell, the most significant first. */
+uint64_t cgw_text_big_endian(cgw_text bytes);

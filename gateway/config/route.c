@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "config/checks.h"
 #include "config/nearest.h"
+#include "mapping/jms.h"
 #include "mapping/table.h"
 
 static bool has(const cgw_value *section, const char *name)
@@ -226,6 +227,17 @@ static void warn_of_idle_keys(const cgw_value *section, const cgw_route *route)
     }
 }
 
+static void warn_of_jms_names(const cgw_value *section, const cgw_strings *names, bool to_broker)
+{
+    const char *key = to_broker ? "to_broker" : "to_client";
+    const cgw_node *list = cgw_node_value(cgw_node_value(section->node, "headers"), key);
+    for (size_t i = 0; i < names->count; i++)
+        if (!cgw_jms_crosses(names->at[i], to_broker))
+            cgw_reader_warn(section->reader, cgw_node_item(list, i),
+                            "the JMS header %.100s cannot cross to %s; remove it from `%s`", names->at[i],
+                            to_broker ? "the broker" : "a client", key);
+}
+
 static void warn_of_broker_traps(const cgw_value *section, const cgw_route *route)
 {
     cgw_dialect_id dialect = route->broker->dialect;
@@ -272,6 +284,8 @@ bool cgw_route_finish(const cgw_value *section)
         route->ttl_ms = route->reply.timeout_ms;
     route->id = id_of(route);
     warn_of_idle_keys(section, route);
+    warn_of_jms_names(section, &route->headers_to_client, false);
+    warn_of_jms_names(section, &route->headers_to_broker, true);
     if (route->broker)
         warn_of_broker_traps(section, route);
     return true;

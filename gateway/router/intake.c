@@ -4,11 +4,13 @@
 #include <stdio.h>
 
 #include "base/json.h"
+#include "router/content.h"
 #include "router/payload.h"
 
 struct cgw_intake {
     cgw_values values;
     cgw_arrival *arrival;
+    cgw_content content;
     cgw_buf data, headers, recipient, property, property_json;
     char channel[CGW_CHANNEL_MAX + 1];
 };
@@ -47,6 +49,7 @@ cgw_intake *cgw_intake_new(void)
 
 void cgw_intake_free(cgw_intake *intake)
 {
+    cgw_content_free(&intake->content);
     cgw_buf_free(&intake->data);
     cgw_buf_free(&intake->headers);
     cgw_buf_free(&intake->recipient);
@@ -169,6 +172,40 @@ static int64_t expiry_of(const cgw_arrival *arrival, int64_t now_ms)
     return arrival->ttl_ms ? now_ms + arrival->ttl_ms : 0;
 }
 
+static void explain_misfit(cgw_body_mode mode, const cgw_arrival *arrival, cgw_error *why)
+{
+    enum { SHOWN_MAX = 64 };
+    cgw_fail(why, "its body is not %s", mode == CGW_BODY_TEXT ? "UTF-8 text" : "valid JSON");
+    cgw_text label = arrival->content_encoding;
+    if (!label.len)
+        return;
+    cgw_buf shown = {0};
+    cgw_json_quote(&shown, (cgw_text){label.at, label.len < SHOWN_MAX ? label.len : SHOWN_MAX});
+    cgw_fail(why, "%s, and has the content-encoding %s", why->text, cgw_buf_string(&shown));
+    cgw_buf_free(&shown);
+}
+
+/* Puts the body into the intake's `data`, as JSON. */
+static bool convert_body(cgw_tap *tap, const cgw_arrival *arrival)
+{
+    cgw_router *router = tap->lane->router;
+    cgw_body_mode mode = tap->lane->route->body;
+    cgw_arrival plain = *arrival;
+    cgw_error why;
+    cgw_content_outcome outcome = cgw_content_decode(&router->intake->content, mode, &plain,
+                                                     (size_t)router->config->limits.message_size, &why);
+    if (outcome == CGW_CONTENT_TOO_LARGE)
+        return reject_too_large(tap, arrival);
+    if (outcome == CGW_CONTENT_READY) {
+        router->intake->data.len = 0;
+        if (cgw_payload_to_client(mode, &plain, &router->intake->data))
+            return true;
+        explain_misfit(mode, &plain, &why);
+    }
+    return reject(tap, arrival, CGW_DROP_BAD_BODY,
+                  "%s; correct its producer, or set \"body: base64\" on the route", why.text);
+}
+
 bool cgw_intake_draft(cgw_tap *tap, cgw_arrival *arrival, cgw_draft *draft)
 {
     cgw_router *router = tap->lane->router;
@@ -188,12 +225,10 @@ bool cgw_intake_draft(cgw_tap *tap, cgw_arrival *arrival, cgw_draft *draft)
             return reject(tap, arrival, CGW_DROP_NO_RECIPIENT,
                           "it lacks the property \"%s\", which names its recipient", route->recipient);
     }
-    intake->data.len = 0;
-    if (!cgw_payload_to_client(route->body, arrival, &intake->data))
-        return reject(tap, arrival, CGW_DROP_BAD_BODY,
-                      "its body is not %s; correct its producer, or set \"body: base64\" on the route",
-                      route->body == CGW_BODY_TEXT ? "UTF-8 text" : "valid JSON");
+    if (!convert_body(tap, arrival))
+        return false;
     draft->data = cgw_buf_text(&intake->data);
+    arrival->expires_ms = draft->expires_ms; /* JMSExpiration is a time, even where the message gave a ttl */
     draft->headers = listed_headers(intake, &route->headers_to_client);
     if ((int64_t)(draft->data.len + draft->headers.len) > router->config->limits.message_size)
         return reject_too_large(tap, arrival);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "mapping/jms.h"
 #include "router/payload.h"
 
 static void begin_member(cgw_buf *object, const char *name)
@@ -57,11 +58,48 @@ static void add_channel_headers(cgw_buf *out, const cgw_route *route, const char
     }
 }
 
+static bool holds_nul(cgw_text json)
+{
+    cgw_buf text = {0};
+    bool found = cgw_json_unquote(&text, json) && strlen(cgw_buf_string(&text)) < text.len;
+    cgw_buf_free(&text);
+    return found;
+}
+
+/* Proton takes these as C strings, so a NUL would cut one short. */
+static const char *check_jms_texts(cgw_text headers)
+{
+    enum { JMS_TEXT_MAX = 255 };
+    static const char *const names[] = {"JMSType", "JMSCorrelationID", "JMSXGroupID"};
+    for (size_t i = 0; i < CGW_COUNT(names); i++) {
+        cgw_text value = cgw_json_member(headers, names[i]);
+        if (value.len > JMS_TEXT_MAX + strlen("\"\""))
+            return "A JMS header is too long";
+        if (holds_nul(value))
+            return "A JMS header cannot hold a NUL";
+    }
+    return NULL;
+}
+
+/* The digit may be a string, as it is when it comes from the channel. */
+static const char *pack_priority(cgw_shipment *shipment)
+{
+    cgw_text value = cgw_json_member(shipment->headers, "JMSPriority");
+    if (!value.at)
+        return NULL;
+    if (cgw_json_is_string(value))
+        value = (cgw_text){value.at + 1, value.len - 2};
+    if (value.len != 1 || value.at[0] < '0' || value.at[0] > '0' + CGW_JMS_PRIORITY_MAX)
+        return "JMSPriority must be a whole number from 0 to 9";
+    shipment->has_priority = true;
+    shipment->priority = (uint8_t)(value.at[0] - '0');
+    return NULL;
+}
+
 /* A broker may end the link, and with it other clients' publishes, over a property that it cannot carry. */
 static const char *pack_headers(cgw_packing *packing, const cgw_route *route, const cgw_letter *publish)
 {
-    enum { HEADERS_MAX = 16 << 10, JMS_FIELD_MAX = 255 };
-    static const char *const jms_fields[] = {"JMSType", "JMSCorrelationID", "JMSXGroupID"};
+    enum { HEADERS_MAX = 16 << 10 };
     cgw_buf *out = &packing->headers;
     if (!add_client_headers(out, route, cgw_text_of(publish->publish.headers)))
         return "A header must be a string or a number or a boolean";
@@ -70,16 +108,15 @@ static const char *pack_headers(cgw_packing *packing, const cgw_route *route, co
         return NULL;
     cgw_buf_putc(out, '}');
     packing->shipment.headers = cgw_buf_text(out);
-    for (size_t i = 0; i < CGW_COUNT(jms_fields); i++)
-        if (cgw_json_member(packing->shipment.headers, jms_fields[i]).len > JMS_FIELD_MAX + strlen("\"\""))
-            return "A JMS header is too long";
-    return out->len > HEADERS_MAX ? "The headers are too long" : NULL;
+    if (out->len > HEADERS_MAX)
+        return "The headers are too long";
+    const char *problem = check_jms_texts(packing->shipment.headers);
+    return problem ? problem : pack_priority(&packing->shipment);
 }
 
 const char *cgw_packing_fill(cgw_packing *packing, const cgw_route *route, const cgw_letter *publish,
                              int64_t now_ms)
 {
-    int64_t ttl_ms = !route->ttl_ms && route->reply.enabled ? route->reply.timeout_ms : route->ttl_ms;
     packing->exchange = cgw_strdup(route->exchange);
     packing->shipment = (cgw_shipment){
         .broker = route->broker->id,
@@ -90,7 +127,7 @@ const char *cgw_packing_fill(cgw_packing *packing, const cgw_route *route, const
         .user = publish->publish.user,
         .durable = route->persistence == CGW_PERSIST_DURABLE,
         .binary = publish->publish.binary,
-        .expires_ms = ttl_ms ? now_ms + ttl_ms : 0,
+        .expires_ms = route->ttl_ms ? now_ms + route->ttl_ms : 0,
     };
     const char *problem = pack_headers(packing, route, publish);
     if (problem)

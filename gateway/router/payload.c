@@ -11,13 +11,17 @@ enum {
     MAP_VALUES_MAX = 30000, /* proton encodes at most 65,535 keys and values */
 };
 
-void cgw_payload_bytes(cgw_buf *out, cgw_text bytes, cgw_text content_type)
+void cgw_payload_bytes(cgw_buf *out, cgw_text bytes, cgw_text content_type, cgw_text content_encoding)
 {
     cgw_buf_puts(out, "{\"base64\":\"");
     unsigned char *room = (unsigned char *)cgw_buf_room(out, (bytes.len + 2) / 3 * 4);
     out->len += (size_t)EVP_EncodeBlock(room, (const unsigned char *)bytes.at, (int)bytes.len);
     cgw_buf_puts(out, "\",\"contentType\":");
     cgw_json_quote(out, content_type.len ? content_type : CGW_TEXT(OCTET_STREAM));
+    if (content_encoding.len) {
+        cgw_buf_puts(out, ",\"contentEncoding\":");
+        cgw_json_quote(out, content_encoding);
+    }
     cgw_buf_putc(out, '}');
 }
 
@@ -45,6 +49,12 @@ bool cgw_payload_to_client(cgw_body_mode mode, const cgw_arrival *arrival, cgw_b
         content = cgw_body_json_content(json.at[0]);
     else if (is_text(mode, arrival))
         content = CGW_HOLDS_TEXT;
+    if (arrival->as == CGW_ARRIVED_OPAQUE)
+        mode = CGW_BODY_BASE64;
+    /* An AMQP string is text whatever its type says, such as an image that its producer put into base64. */
+    else if (arrival->as == CGW_ARRIVED_TEXT && mode != CGW_BODY_BASE64 &&
+             cgw_body_is_typed_as_binary(type.at, type.len))
+        type = CGW_TEXT("text/plain");
 
     switch (cgw_body_to_client(mode, type.at, type.len, content)) {
     case CGW_FORM_JSON:
@@ -54,7 +64,7 @@ bool cgw_payload_to_client(cgw_body_mode mode, const cgw_arrival *arrival, cgw_b
         cgw_json_quote(out, arrival->body);
         return true;
     case CGW_FORM_BYTES:
-        cgw_payload_bytes(out, arrival->body, type);
+        cgw_payload_bytes(out, arrival->body, type, arrival->content_encoding);
         return true;
     default:
         return false;

@@ -8,5 +8,5 @@ bool cgw_payload_to_client(cgw_body_mode mode, const cgw_arrival *arrival, cgw_b
 /* Sets the shipment's form, body and content type from a client's compact JSON. They point into `data`, or
  * into `space`, which starts empty. Returns NULL, or a refusal's reason. */
 const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *space, cgw_shipment *shipment);
-/* Appends {"base64", "contentType"}. `content_type` may be absent. */
-void cgw_payload_bytes(cgw_buf *out, cgw_text bytes, cgw_text content_type);
+/* Appends {"base64", "contentType"}, with "contentEncoding" if there is one. Both labels may be absent. */
+void cgw_payload_bytes(cgw_buf *out, cgw_text bytes, cgw_text content_type, cgw_text content_encoding);

@@ -21,16 +21,18 @@ typedef struct cgw_arrival {
     bool too_large; /* its bytes were not kept, so it cannot be decoded */
     /* Fills the fields below. False if the message is not well formed. */
     bool (*decode)(struct cgw_arrival *arrival);
-    /* After `decode`: appends a property as JSON, or returns false if there is none so named. */
+    /* After `decode`: appends a property or a JMS header as JSON, or returns false if there is none so named.
+     */
     bool (*header)(struct cgw_arrival *arrival, const char *name, cgw_buf *json);
 
     const char *topic; /* neutral; NULL if it names none */
-    cgw_text id, correlation_id, content_type;
+    cgw_text id, correlation_id, content_type, content_encoding;
     cgw_text body;
     enum {
         CGW_ARRIVED_BYTES,
         CGW_ARRIVED_TEXT,
-        CGW_ARRIVED_VALUE, /* a map, a list, a number or nothing, which `body` holds as JSON */
+        CGW_ARRIVED_VALUE,  /* a map, a list, a number or nothing, which `body` holds as JSON */
+        CGW_ARRIVED_OPAQUE, /* bytes in an encoding or a charset that content.h cannot read */
     } as;
     int64_t expires_ms; /* since 1970, or 0 */
     int64_t ttl_ms;     /* or 0 */
@@ -90,6 +92,8 @@ typedef struct cgw_shipment {
     const char *content_type;
     cgw_text headers; /* a JSON object of scalars, or absent */
     bool durable, binary;
+    bool has_priority;
+    uint8_t priority;
     int64_t expires_ms; /* since 1970, or 0 */
     /* `fault` is NULL if the broker took it. */
     void (*done)(struct cgw_shipment *shipment, cgw_fate fate, const cgw_fault *fault);

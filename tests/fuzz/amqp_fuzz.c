@@ -5,6 +5,8 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "fuzz.h"
+#include "mapping/jms.h"
+#include "router/content.h"
 #include "router/payload.h"
 
 static void check_json(bool made, cgw_buf *json)
@@ -13,13 +15,24 @@ static void check_json(bool made, cgw_buf *json)
     cgw_buf_free(json);
 }
 
+static void check_body(cgw_body_mode mode, cgw_arrival arrival)
+{
+    cgw_content content = {0};
+    cgw_buf json = {0};
+    if (cgw_content_decode(&content, mode, &arrival, 4096, &(cgw_error){0}) == CGW_CONTENT_READY)
+        check_json(cgw_payload_to_client(mode, &arrival, &json), &json);
+    cgw_content_free(&content);
+}
+
+#define AS_NAME(id, name, settable) name,
+
 static void check_arrival(cgw_arrival *arrival)
 {
-    static const char *const names[] = {"a", "JMSType", "JMSCorrelationID", "JMSXGroupID", "x-routing-key"};
+    static const char *const names[] = {"a", "x-routing-key", CGW_JMS_HEADERS(AS_NAME)};
     assert(arrival->as != CGW_ARRIVED_VALUE || cgw_json_validate(arrival->body).at);
     cgw_buf json = {0};
     for (cgw_body_mode mode = CGW_BODY_AUTO; mode <= CGW_BODY_BASE64; mode++)
-        check_json(cgw_payload_to_client(mode, arrival, &json), &json);
+        check_body(mode, *arrival);
     for (size_t i = 0; i < CGW_COUNT(names); i++)
         check_json(arrival->header(arrival, names[i], &json), &json);
 }

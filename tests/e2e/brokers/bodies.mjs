@@ -101,14 +101,6 @@ scenario(
 );
 
 if (broker.isJms) {
-  scenario('a Java object is passed on undecoded', async (t, { id, peer, start }) => {
-    const reader = await openSubscriber(t, await start([{ channel: '/in', topic: id, ...OPEN }]), '/in');
-    await peer.send({ topic: id, object: 'a serialized string' });
-    const [{ base64, contentType }] = await reader.receive(1);
-    assert.equal(contentType, 'application/x-java-serialized-object');
-    assert.match(atob(base64), /^\xac\xed.*a serialized string/s);
-  });
-
   scenario('body: map sends a MapMessage', async (t, { id, peer, start }) => {
     const writer = await openSession(t, await start([{ channel: '/out', topic: id, body: 'map', ...OPEN }]));
     const consumer = await peer.listen({ topic: id });

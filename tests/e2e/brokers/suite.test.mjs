@@ -11,6 +11,8 @@ import './connecting.mjs';
 import './topics.mjs';
 import './bursts.mjs';
 import './bodies.mjs';
+import './encodings.mjs';
+import './jms-headers.mjs';
 import './queues.mjs';
 import './attempts.mjs';
 import './durable.mjs';

@@ -20,6 +20,7 @@ const describe = ({ content, fields, properties }) => ({
   correlationId: properties.correlationId,
   contentType: properties.contentType,
   persistent: properties.deliveryMode === 2,
+  priority: properties.priority,
   expires: properties.expiration !== undefined,
 });
 

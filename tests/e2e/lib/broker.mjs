@@ -15,9 +15,10 @@
 //                                 has them all. It also takes `properties` and `persistent`
 //   send({...place, ...message})  resolves to the message's id, once the broker has it. The body is `text` or `bytes`;
 //                                 for JMS also `map`, `list` or `object`. The rest is optional: `properties`, `type`,
-//                                 `correlationId`, `ttl`, `persistent` (true by default), and for 0-9-1 `contentType`
+//                                 `correlationId`, `ttl`, `priority`, `replyTo`, `persistent` (true by default), for 0-9-1
+//                                 `contentType`, and for JMS `compressed` and an object's `style` (Serializables.java)
 //   listen(place)                 resolves to an Inbox of `{data, topic, id, properties, type, correlationId,
-//                                 persistent, expires}`; `data` is the text, a MapMessage's object, or `{base64}`
+//                                 persistent, priority, expires}`; `data` is the text, a map's object, or `{base64}`
 //   answer(queue, {copy, times})  replies "answer N to TEXT", copying the request's `correlationId` or `messageId`
 
 import fs from 'node:fs';

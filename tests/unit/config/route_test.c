@@ -183,6 +183,17 @@ TEST(an_open_route_over_a_guarded_address_is_warned_of)
     assert_no_warning(ROUTES(PAYROLL "{channel: /*, topic: corp.*, subscribe: anyone}"));
 }
 
+TEST(a_jms_header_that_cannot_cross_is_warned_of)
+{
+#define HEADERS(lists) ONE("channel: /a, topic: a, subscribe: anyone, publish: anyone, headers: {" lists "}")
+    assert_warning(HEADERS("to_broker: [JMSType, ^JMSRedelivered]"),
+                   "JMSRedelivered cannot cross to the broker");
+    assert_warning(HEADERS("to_client: ^JMSDestination"), "JMSDestination cannot cross to a client");
+    assert_warning(HEADERS("to_client: ^JMS_AMQP_NATIVE"), "cannot cross");
+    assert_no_warning(HEADERS("to_client: [JMSRedelivered, JMS_IBM_Format, jms], to_broker: JMSPriority"));
+#undef HEADERS
+}
+
 TEST(traps_are_warned_of)
 {
     assert_warning(ROUTES("^{channel: /a/*, topic: a.*}, {channel: /b, subscribe: anyone}"),
@@ -282,6 +293,7 @@ int main(void)
         cmocka_unit_test(a_route_that_can_never_match_is_refused),
         cmocka_unit_test(there_may_be_ten_thousand_routes_and_no_more),
         cmocka_unit_test(an_open_route_over_a_guarded_address_is_warned_of),
+        cmocka_unit_test(a_jms_header_that_cannot_cross_is_warned_of),
         cmocka_unit_test(traps_are_warned_of),
         cmocka_unit_test(explain_says_what_becomes_of_a_name),
         cmocka_unit_test(explain_gives_each_setting_and_each_reason),

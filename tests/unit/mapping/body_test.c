@@ -32,6 +32,18 @@ TEST(a_java_object_is_bytes_whatever_it_holds)
     assert_int_equal(guess("text/plain", CGW_HOLDS_BYTES), CGW_FORM_BYTES);
 }
 
+TEST(a_binary_type_decides_and_an_unknown_one_does_not)
+{
+    const char *binary[] = {"application/x-protobuf; proto=a.B", "application/vnd.google.protobuf",
+                            "avro/binary", "application/vnd.a+CBOR", "image/png"};
+    const char *text[] = {"image/svg+xml", "application/vnd.apache.thrift.json", "application/yaml",
+                          "a/order"};
+    for (size_t i = 0; i < sizeof binary / sizeof *binary; i++)
+        assert_int_equal(guess(binary[i], CGW_HOLDS_JSON_OBJECT), CGW_FORM_BYTES);
+    for (size_t i = 0; i < sizeof text / sizeof *text; i++)
+        assert_int_equal(guess(text[i], CGW_HOLDS_TEXT), CGW_FORM_TEXT);
+}
+
 TEST(a_mode_overrides_the_guess_or_fails)
 {
     assert_int_equal(cgw_body_to_client(CGW_BODY_JSON, "text/plain", 10, CGW_HOLDS_JSON_SCALAR),
@@ -56,6 +68,7 @@ int main(void)
         cmocka_unit_test(a_json_type_is_known_in_any_case_and_with_parameters),
         cmocka_unit_test(without_a_type_only_objects_and_arrays_are_taken_for_json),
         cmocka_unit_test(a_java_object_is_bytes_whatever_it_holds),
+        cmocka_unit_test(a_binary_type_decides_and_an_unknown_one_does_not),
         cmocka_unit_test(a_mode_overrides_the_guess_or_fails),
         cmocka_unit_test(only_objects_become_maps),
     };

@@ -72,6 +72,18 @@ TEST(only_listed_scalar_headers_cross_and_the_channel_has_the_last_word)
     expect_workers("1 outcome 400");
 }
 
+TEST(a_jms_header_with_a_bad_value_is_refused)
+{
+    start("{channel: /t, topic: t, publish: anyone, headers: {to_broker: [JMSPriority, JMSType]}}");
+    publish_with_headers("/t", "{\"JMSPriority\":\"0\"}");
+    assert_true(stage.shipments[0]->has_priority && stage.shipments[0]->priority == 0);
+    const char *bad[] = {"{\"JMSPriority\":10}", "{\"JMSPriority\":\"\"}", "{\"JMSType\":\"a\\u0000b\"}"};
+    for (size_t i = 0; i < CGW_COUNT(bad); i++) {
+        publish_with_headers("/t", bad[i]);
+        expect_workers("1 outcome 400");
+    }
+}
+
 TEST(a_call_gets_one_reply_whichever_id_the_replier_copied)
 {
     start_calling("{timeout: 2s}");
@@ -165,6 +177,7 @@ int main(void)
         STAGED(a_publish_without_an_outcome_is_recalled_after_five_seconds),
         STAGED(a_publish_outlives_its_route),
         STAGED(only_listed_scalar_headers_cross_and_the_channel_has_the_last_word),
+        STAGED(a_jms_header_with_a_bad_value_is_refused),
         STAGED(a_call_gets_one_reply_whichever_id_the_replier_copied),
         STAGED(a_reply_that_overtakes_the_outcome_stands_for_it),
         STAGED(an_unanswered_call_fails_at_its_own_time_out),

@@ -23,6 +23,7 @@ TEST(bodies_follow_the_table)
         {CGW_BODY_AUTO, CGW_ARRIVED_TEXT, NULL, CGW_TEXT("a\0"), "\"a\\u0000\""},
         {CGW_BODY_AUTO, CGW_ARRIVED_BYTES, NULL, CGW_TEXT("a\0"), BYTES("YQA=", "application/octet-stream")},
         {CGW_BODY_AUTO, CGW_ARRIVED_BYTES, "image/png", CGW_TEXT("\xFF"), BYTES("/w==", "image/png")},
+        {CGW_BODY_AUTO, CGW_ARRIVED_TEXT, "image/png", CGW_TEXT("/w=="), "\"/w==\""},
         {CGW_BODY_TEXT, CGW_ARRIVED_VALUE, NULL, CGW_TEXT("[1]"), "\"[1]\""},
         {CGW_BODY_TEXT, CGW_ARRIVED_BYTES, NULL, CGW_TEXT("\xFF"), NULL},
         {CGW_BODY_BASE64, CGW_ARRIVED_TEXT, "text/plain", CGW_TEXT("hi"), BYTES("aGk=", "text/plain")},
@@ -81,7 +82,7 @@ TEST(any_bytes_survive_base64_there_and_back)
             bytes[i] = (char)random_below(256);
         cgw_buf json = {0}, space = {0};
         cgw_shipment shipment = {0};
-        cgw_payload_bytes(&json, text, CGW_NO_TEXT);
+        cgw_payload_bytes(&json, text, CGW_NO_TEXT, CGW_NO_TEXT);
         assert_null(cgw_payload_to_broker(CGW_BODY_BASE64, cgw_buf_text(&json), &space, &shipment));
         assert_true(cgw_text_equals(shipment.body, text));
         cgw_buf_free(&json);

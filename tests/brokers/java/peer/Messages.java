@@ -22,6 +22,9 @@ class Messages {
         }
         message.setJMSType(form.path("type").textValue());
         message.setJMSCorrelationID(form.path("correlationId").textValue());
+        if (form.has("replyTo")) {
+            message.setJMSReplyTo(session.createQueue(form.get("replyTo").asText()));
+        }
         return message;
     }
 
@@ -46,7 +49,7 @@ class Messages {
             return message;
         }
         if (form.has("object")) {
-            return session.createObjectMessage(form.get("object").asText());
+            return session.createObjectMessage(Serializables.make(form.get("object"), form.path("style").asText()));
         }
         return session.createTextMessage(form.get("text").textValue());
     }
@@ -73,6 +76,7 @@ class Messages {
         form.put("type", message.getJMSType());
         form.put("correlationId", message.getJMSCorrelationID());
         form.put("persistent", message.getJMSDeliveryMode() == DeliveryMode.PERSISTENT);
+        form.put("priority", message.getJMSPriority());
         form.put("expires", message.getJMSExpiration() != 0);
         form.put("properties", collect(message.getPropertyNames(), message::getObjectProperty));
         return form;

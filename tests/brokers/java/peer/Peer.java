@@ -102,9 +102,13 @@ public class Peer {
     }
 
     private String send(JsonNode command) throws Exception {
+        if (connection instanceof org.apache.activemq.ActiveMQConnection openWire) {
+            openWire.setUseCompression(command.path("compressed").asBoolean());
+        }
         var message = Messages.make(sending, command);
+        int priority = command.path("priority").asInt(Message.DEFAULT_PRIORITY);
         long ttl = command.path("ttl").asLong();
-        producer.send(place(sending, command), message, deliveryMode(command), Message.DEFAULT_PRIORITY, ttl);
+        producer.send(place(sending, command), message, deliveryMode(command), priority, ttl);
         return message.getJMSMessageID();
     }
 
