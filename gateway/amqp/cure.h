@@ -14,4 +14,6 @@ const char *cgw_cure_silence(const cgw_broker *broker);
 void cgw_cure_link(pn_condition_t *condition, const char *what, cgw_error *out);
 /* The same for a link that has a selector. */
 void cgw_cure_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out);
+/* For cgw_fault.refusal. */
+int cgw_cure_refusal(pn_condition_t *condition);
 bool cgw_condition_is(pn_condition_t *condition, const char *name);

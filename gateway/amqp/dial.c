@@ -15,7 +15,8 @@ struct cgw_dial {
     pn_proactor_t *proactor;
     cgw_config *config;
     const cgw_broker *broker;
-    const cgw_broker_url *url;
+    cgw_endpoint endpoint;
+    bool tls;
     cgw_dial_result result;
 };
 
@@ -60,18 +61,19 @@ static void destroy(cgw_dial *dial)
     if (dial->result.tls)
         pn_ssl_domain_free(dial->result.tls);
     cgw_config_release(dial->config);
+    free(dial->endpoint.host);
     free(dial);
 }
 
 static void *run(void *argument)
 {
     cgw_dial *dial = argument;
-    resolve(&dial->url->endpoint, &dial->result);
+    resolve(&dial->endpoint, &dial->result);
     if (atomic_exchange(&dial->state, FINISHING) == ABANDONED) {
         destroy(dial);
         return NULL;
     }
-    if (dial->result.count && dial->url->tls && !load_tls(dial->broker, &dial->result))
+    if (dial->result.count && dial->tls && !load_tls(dial->broker, &dial->result))
         dial->result.count = 0;
     atomic_store(&dial->state, DONE);
     pn_proactor_interrupt(dial->proactor);
@@ -82,7 +84,11 @@ cgw_dial *cgw_dial_start(pn_proactor_t *proactor, cgw_config *config, const cgw_
                          const cgw_broker_url *url)
 {
     cgw_dial *dial = CGW_NEW(cgw_dial);
-    *dial = (cgw_dial){.proactor = proactor, .config = cgw_config_hold(config), .broker = broker, .url = url};
+    *dial = (cgw_dial){.proactor = proactor,
+                       .config = cgw_config_hold(config),
+                       .broker = broker,
+                       .endpoint = {cgw_strdup(url->endpoint.host), url->endpoint.port},
+                       .tls = url->tls};
     int status = pthread_create(&dial->thread, NULL, run, dial);
     dial->has_thread = status == 0;
     if (!dial->has_thread) {

@@ -18,7 +18,7 @@ typedef struct {
     cgw_error fault;
 } cgw_dial_result;
 
-/* Holds `config`, which owns the broker and its URL. Interrupts `proactor` when it is done. */
+/* Holds `config`, which owns `broker`, and copies `url`. Interrupts `proactor` when it is done. */
 cgw_dial *cgw_dial_start(pn_proactor_t *proactor, cgw_config *config, const cgw_broker *broker,
                          const cgw_broker_url *url);
 /* NULL until it is done. */

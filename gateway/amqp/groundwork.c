@@ -31,6 +31,7 @@ static bool failed(cgw_groundwork *self, const cgw_response *response, const cha
     cgw_fail(&fault, "cannot %s: %s", doing, response->fault);
     if (response->status && cure)
         cgw_fail(&fault, "%s; %s", fault.text, cure);
+    self->refusal = response->refusal;
     self->done(self, fault.text);
     return true;
 }

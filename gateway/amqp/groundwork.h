@@ -19,6 +19,7 @@ typedef struct cgw_groundwork {
     bool erasing;  /* set by the owner, to have a durable subscription deleted instead */
     bool declared; /* a transient queue exists, and has had no consumer yet that would make it go */
     cgw_queue_type queue_type; /* of a terminus that is a queue, as of the last look-up */
+    int refusal;   /* that goes with a fault, as in cgw_fault; the owner clears it */
     cgw_errand errand;
     cgw_durable durable;
 } cgw_groundwork;

@@ -156,7 +156,9 @@ static void prepared(cgw_groundwork *groundwork, const char *fault)
 {
     cgw_inlet *self = CGW_OWNER(groundwork, cgw_inlet, groundwork);
     if (fault) {
-        fail(self, &(cgw_fault){.text = fault});
+        cgw_fault failure = {fault, .refusal = groundwork->refusal};
+        groundwork->refusal = 0;
+        fail(self, &failure);
     } else if (groundwork->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
         fail(self, &(cgw_fault){.text = CGW_STREAM_IS_NO_QUEUE, .lasting = true});
     } else if (groundwork->erasing) {
@@ -237,7 +239,7 @@ static void lost(cgw_link *link, pn_condition_t *why)
         cgw_cure_selecting_link(why, what.text, &fault);
     else
         cgw_cure_link(why, what.text, &fault);
-    fail(self, &(cgw_fault){.text = fault.text});
+    fail(self, &(cgw_fault){fault.text, .refusal = link->maybe_bystander ? 0 : cgw_cure_refusal(why)});
 }
 
 /* For a stream, whose messages have no receipts, so the consumer need not hear of it. */

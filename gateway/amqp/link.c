@@ -157,6 +157,7 @@ bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
     (void)snprintf(made, sizeof made, "cometgw-%" PRIu64, ++sessions->last_name);
     const char *name = plan.name ? plan.name : made;
     link->pn = plan.sends ? pn_sender(carrier->pn, name) : pn_receiver(carrier->pn, name);
+    link->maybe_bystander = false;
     pn_link_set_context(link->pn, link);
     pn_link_set_snd_settle_mode(link->pn, PN_SND_UNSETTLED);
     cgw_list_append(&carrier->links, &link->in_session);
@@ -263,6 +264,7 @@ static void session_ended(cgw_sessions *sessions, pn_session_t *pn)
     while (!cgw_list_is_empty(&self->links)) {
         cgw_link *link = CGW_OWNER(self->links.next, cgw_link, in_session);
         part(link);
+        link->maybe_bystander = self->handles > 1;
         link->calls->lost(link, pn_session_remote_condition(pn));
     }
     free_session(sessions, self);

@@ -38,6 +38,7 @@ struct cgw_link {
     const cgw_link_calls *calls;
     pn_link_t *pn; /* NULL while there is none */
     cgw_list in_session;
+    bool maybe_bystander; /* it was lost with a session that it shared, perhaps over another link */
 };
 
 typedef struct {

@@ -91,7 +91,8 @@ static void lost(cgw_manager *self, pn_condition_t *why)
 {
     cgw_error fault;
     cgw_cure_link(why, "the broker ended the management session", &fault);
-    give_up(self, fault.text);
+    end_links(self);
+    answer(self, &(cgw_response){.fault = fault.text, .refusal = cgw_cure_refusal(why)});
 }
 
 static void take_answer(cgw_manager *self)
@@ -108,6 +109,8 @@ static void take_answer(cgw_manager *self)
     cgw_response response = {.status = (int)strtol(cgw_buf_string(&status), NULL, 10), .fault = fault.text};
     cgw_buf_free(&status);
     cgw_fail(&fault, "%.*s (status %d)", (int)arrival->body.len, arrival->body.at, response.status);
+    if (response.status == 404 || (response.status == 400 && strstr(fault.text, "no exchange '")))
+        response.refusal = 404;
     if (response.status && arrival->as == CGW_ARRIVED_VALUE)
         response.body = arrival->body;
     answer(self, &response);

@@ -11,6 +11,7 @@ typedef struct {
     int status;        /* 0 if the broker gave none */
     cgw_text body;     /* JSON, for a status below 300 */
     const char *fault; /* otherwise the cause, and the cure if one is known */
+    int refusal;       /* as in cgw_fault */
 } cgw_response;
 
 /* Lives inside whoever asks, which sets `answered`. A lost connection cancels it without a call. */

@@ -2,14 +2,16 @@
  * gateway's own links, so it fails where the gateway would. Each failure fills `err` with cause and cure. */
 #pragma once
 
+#include "base/buf.h"
 #include "config/config.h"
 
 typedef struct cgw_probe cgw_probe;
 
 typedef struct {
-    const char *product;         /* with its version */
-    const cgw_dialect *dialect;  /* in use */
-    const cgw_dialect *detected; /* from the open frame */
+    const char *product;          /* with its version */
+    const cgw_dialect *dialect;   /* in use */
+    const cgw_dialect *detected;  /* from the open frame */
+    const cgw_endpoint *endpoint; /* after any redirect */
 } cgw_probe_peer;
 
 /* Tries each of the broker's URLs once. `broker` must outlive the probe. With an `instance` it connects under
@@ -24,7 +26,9 @@ cgw_probe_peer cgw_probe_peer_of(const cgw_probe *probe);
 bool cgw_probe_read(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *err);
 /* The same with a sending link, which sends nothing. */
 bool cgw_probe_write(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *err);
-/* Sends a message without an id through a temporary queue, and says whether it came back with one. */
-bool cgw_probe_echo(cgw_probe *probe, bool *gained_id, cgw_error *err);
+/* On ActiveMQ Classic. False if it cannot tell. Either way it puts what it found into words. */
+bool cgw_probe_transformer(cgw_probe *probe, bool *is_native, cgw_error *finding);
+/* On RabbitMQ 4. Appends what the broker says of a queue: its `type` and `arguments`, among others. */
+bool cgw_probe_describe_queue(cgw_probe *probe, const cgw_terminus *terminus, cgw_buf *json, cgw_error *err);
 /* Deletes a durable subscription, and says whether there was one. */
 bool cgw_probe_erase(cgw_probe *probe, const cgw_terminus *terminus, bool *existed, cgw_error *err);

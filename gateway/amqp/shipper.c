@@ -86,18 +86,17 @@ static void close_outlet(outlet *self, cgw_fate in_flight, const cgw_fault *faul
     free(self);
 }
 
-static void refuse_outlet(outlet *self, const char *why)
+static void refuse_outlet(outlet *self, const cgw_fault *fault)
 {
-    cgw_fault fault = {.text = why};
-    conclude_all(&self->waiting, CGW_NOT_TAKEN, &fault);
-    close_outlet(self, CGW_FATE_UNKNOWN, &fault);
+    conclude_all(&self->waiting, CGW_NOT_TAKEN, fault);
+    close_outlet(self, CGW_FATE_UNKNOWN, fault);
 }
 
 static void attach(outlet *self)
 {
     cgw_link_plan plan = {.sends = !self->checking, .risky = true};
     if (!cgw_link_begin(&self->link, &self->agent.uplink->sessions, plan)) {
-        refuse_outlet(self, CGW_NO_SESSION_LEFT);
+        refuse_outlet(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
         return;
     }
     pn_terminus_t *far_end = self->checking ? pn_link_source(self->link.pn) : pn_link_target(self->link.pn);
@@ -220,8 +219,11 @@ static void take_outcome(dispatch *sent, pn_delivery_t *delivery, const cgw_dial
     else
         cgw_fail(&what, "the broker %s a message for %s", outcome ? "rejected" : "gave no outcome for",
                  address);
-    cgw_cure_link(pn_disposition_condition(pn_delivery_remote(delivery)), what.text, &why);
-    conclude(sent, outcome ? CGW_NOT_TAKEN : CGW_FATE_UNKNOWN, &(cgw_fault){.text = why.text});
+    pn_condition_t *condition = pn_disposition_condition(pn_delivery_remote(delivery));
+    cgw_cure_link(condition, what.text, &why);
+    bool unrouted = outcome == PN_RELEASED && dialect->managed;
+    conclude(sent, outcome ? CGW_NOT_TAKEN : CGW_FATE_UNKNOWN,
+             &(cgw_fault){why.text, .refusal = unrouted ? 404 : cgw_cure_refusal(condition)});
 }
 
 static void moved(cgw_link *link, pn_delivery_t *delivery)
@@ -246,18 +248,18 @@ static void lost(cgw_link *link, pn_condition_t *why)
         cgw_agent_ring(&self->agent);
         return;
     }
-    cgw_error what, fault;
+    cgw_error what, cure;
     cgw_fail(&what, "the broker %s the link for publishes%s%s", self->attached ? "ended" : "refused",
              *self->address ? " to " : "", self->address);
-    cgw_cure_link(why, what.text, &fault);
+    cgw_cure_link(why, what.text, &cure);
+    cgw_fault fault = {cure.text, .refusal = link->maybe_bystander ? 0 : cgw_cure_refusal(why)};
     if (!self->has_sent) {
-        refuse_outlet(self, fault.text);
+        refuse_outlet(self, &fault);
         return;
     }
     /* The only message on its way must be the one that was refused; of several, any may have passed. */
-    bool refused = missing || cgw_condition_is(why, "amqp:unauthorized-access");
     bool alone = self->in_flight.next == self->in_flight.prev;
-    close_outlet(self, refused && alone ? CGW_NOT_TAKEN : CGW_FATE_UNKNOWN, &(cgw_fault){.text = fault.text});
+    close_outlet(self, fault.refusal && alone ? CGW_NOT_TAKEN : CGW_FATE_UNKNOWN, &fault);
 }
 
 static bool make_room(cgw_shipper *shipper)

@@ -21,6 +21,7 @@ typedef struct {
     cgw_list in_board;
     cgw_manager *manager;
     cgw_shipper *shipper;
+    cgw_transformer_check transformer;
 } line;
 
 static line *find_line(cgw_switchboard *board, uint64_t broker)
@@ -76,6 +77,7 @@ void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const c
     self->board = board;
     self->manager = cgw_manager_new(&self->uplink);
     self->shipper = cgw_shipper_new(&self->uplink);
+    cgw_transformer_check_init(&self->transformer, &self->uplink);
     cgw_list_append(&board->lines, &self->in_board);
 }
 
@@ -100,6 +102,7 @@ static void free_line(line *self)
 {
     cgw_manager_free(self->manager);
     cgw_shipper_free(self->shipper);
+    cgw_transformer_check_destroy(&self->transformer);
     cgw_uplink_destroy(&self->uplink);
     free(self);
 }
@@ -190,6 +193,16 @@ cgw_moment cgw_switchboard_now(const cgw_switchboard *board)
 const cgw_uplink *cgw_switchboard_uplink(cgw_switchboard *board, uint64_t broker)
 {
     return &line_of(&board->wire, broker)->uplink;
+}
+
+cgw_manager *cgw_switchboard_manager(cgw_switchboard *board, uint64_t broker)
+{
+    return line_of(&board->wire, broker)->manager;
+}
+
+const cgw_transformer_check *cgw_switchboard_transformer(cgw_switchboard *board, uint64_t broker)
+{
+    return &line_of(&board->wire, broker)->transformer;
 }
 
 cgw_switchboard *cgw_switchboard_new(cgw_switchboard_calls *calls, cgw_error *err)

@@ -1,7 +1,8 @@
 /* switchboard.h: a proactor and a connection to each broker, as a wire. One thread. Private to amqp/. */
 #pragma once
 
-#include "amqp/uplink.h"
+#include "amqp/manager.h"
+#include "amqp/transformer.h"
 
 typedef struct cgw_switchboard cgw_switchboard;
 
@@ -27,6 +28,8 @@ void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const c
 /* Closes the connections to all brokers but those of `config`, whose inlets must be closed already. */
 void cgw_switchboard_keep_only(cgw_switchboard *board, const cgw_config *config);
 const cgw_uplink *cgw_switchboard_uplink(cgw_switchboard *board, uint64_t broker);
+cgw_manager *cgw_switchboard_manager(cgw_switchboard *board, uint64_t broker);
+const cgw_transformer_check *cgw_switchboard_transformer(cgw_switchboard *board, uint64_t broker);
 
 /* Waits for one batch of events, at most to `deadline_ms`, and handles it. True if it was interrupted. */
 bool cgw_switchboard_turn(cgw_switchboard *board, int64_t deadline_ms);

@@ -45,17 +45,18 @@ static char *container_name(const char *instance, const cgw_broker *broker)
     return cgw_format("cometgw-%s-%s", instance ? instance : random, broker->name);
 }
 
-static const cgw_broker_url *current_url(const cgw_uplink *self)
+const cgw_broker_url *cgw_uplink_url(const cgw_uplink *uplink)
 {
-    return &self->broker->urls[self->url];
+    return uplink->redirect.hops ? &uplink->redirect.url : &uplink->broker->urls[uplink->url];
 }
 
 static void locate(const cgw_uplink *self, const char *text, cgw_error *out)
 {
-    const cgw_broker_url *url = current_url(self);
+    const cgw_broker_url *url = cgw_uplink_url(self);
     bool ipv6 = strchr(url->endpoint.host, ':');
-    cgw_fail(out, "broker %s at %s://%s%s%s:%u: %s", self->broker->name, url->tls ? "amqps" : "amqp",
-             ipv6 ? "[" : "", url->endpoint.host, ipv6 ? "]" : "", url->endpoint.port, text);
+    cgw_fail(out, "broker %s at %s://%s%s%s:%u%s: %s", self->broker->name, url->tls ? "amqps" : "amqp",
+             ipv6 ? "[" : "", url->endpoint.host, ipv6 ? "]" : "", url->endpoint.port,
+             self->redirect.hops ? " (redirected)" : "", text);
 }
 
 static void cut_off_agents(cgw_uplink *self)
@@ -83,6 +84,7 @@ static void fail_url(cgw_uplink *self, const char *why, bool was_open)
     cgw_dial_free(self->dial);
     self->dial = NULL;
     locate(self, why, &self->fault);
+    self->redirect.hops = 0;
     cut_off_agents(self);
     if (self->retiring) {
         cgw_timer_cancel(&self->loop->timers, &self->timer);
@@ -123,7 +125,7 @@ static pn_connection_t *describe_connection(cgw_uplink *self)
     pn_connection_set_container(pn, self->container);
     bool maybe_rabbitmq = broker->dialect != CGW_DIALECT_GENERIC;
     char *hostname = broker->vhost ? cgw_format("%s%s", maybe_rabbitmq ? "vhost:" : "", broker->vhost)
-                                   : cgw_strdup(current_url(self)->endpoint.host);
+                                   : cgw_strdup(cgw_uplink_url(self)->endpoint.host);
     pn_connection_set_hostname(pn, hostname);
     free(hostname);
     pn_data_fill(pn_connection_properties(pn), "{sSsS}", "product", "cometgw", "version", COMETGW_VERSION);
@@ -141,7 +143,7 @@ static void try_address(cgw_uplink *self, const cgw_dial_result *dialled)
         return;
     }
     if (dialled->tls) /* otherwise the virtual host would be taken for the name */
-        pn_ssl_set_peer_hostname(pn_ssl(transport), current_url(self)->endpoint.host);
+        pn_ssl_set_peer_hostname(pn_ssl(transport), cgw_uplink_url(self)->endpoint.host);
     self->pn = describe_connection(self);
     self->timed_out = false;
     set_login(self->broker, self->pn, transport);
@@ -157,7 +159,7 @@ static void timer_fired(cgw_timer *timer)
         pn_connection_wake(self->pn);
     } else {
         self->address = 0;
-        self->dial = cgw_dial_start(self->loop->proactor, self->config, self->broker, current_url(self));
+        self->dial = cgw_dial_start(self->loop->proactor, self->config, self->broker, cgw_uplink_url(self));
     }
 }
 
@@ -217,6 +219,13 @@ static void opened(cgw_uplink *self)
     self->changed(self);
 }
 
+static void dial_again(cgw_uplink *self)
+{
+    cgw_dial_free(self->dial);
+    self->dial = NULL;
+    cgw_loop_after(self->loop, &self->timer, 0);
+}
+
 static void closed(cgw_uplink *self, pn_transport_t *transport)
 {
     bool was_open = self->dialect != NULL;
@@ -227,9 +236,12 @@ static void closed(cgw_uplink *self, pn_transport_t *transport)
     if (self->timed_out)
         cgw_fail(
             &why, "no answer in time; check the \"url\", any firewall between, and that the port speaks %s",
-            current_url(self)->tls ? "TLS (usually 5671)" : "AMQP 1.0 (usually 5672), not OpenWire alone");
+            cgw_uplink_url(self)->tls ? "TLS (usually 5671)" : "AMQP 1.0 (usually 5672), not OpenWire alone");
     else
-        cgw_cure_connection(condition, self->broker, current_url(self), was_open, &why);
+        cgw_cure_connection(condition, self->broker, cgw_uplink_url(self), was_open, &why);
+    bool redirected =
+        !was_open && !self->retiring && cgw_condition_is(condition, CGW_REDIRECT_CONDITION) &&
+        cgw_redirect_take(&self->redirect, condition, self->broker, cgw_uplink_url(self)->tls, &why);
     bool unreached = !was_open && (self->timed_out || cgw_condition_is(condition, "proton:io"));
 
     if (was_open)
@@ -238,7 +250,9 @@ static void closed(cgw_uplink *self, pn_transport_t *transport)
     self->pn = NULL;
     self->dialect = NULL;
     const cgw_dial_result *dialled = cgw_dial_poll(self->dial);
-    if (unreached && !self->retiring && ++self->address < dialled->count)
+    if (redirected)
+        dial_again(self);
+    else if (unreached && !self->retiring && ++self->address < dialled->count)
         try_address(self, dialled);
     else
         fail_url(self, why.text, was_open);

@@ -6,6 +6,7 @@
 #include "amqp/dial.h"
 #include "amqp/link.h"
 #include "amqp/loop.h"
+#include "amqp/redirect.h"
 
 typedef struct cgw_uplink cgw_uplink;
 typedef struct cgw_agent cgw_agent;
@@ -42,6 +43,7 @@ struct cgw_uplink {
     cgw_list agents, outbox;
     pn_connection_t *pn;
     cgw_dial *dial;
+    cgw_redirect redirect;
     size_t url, address, urls_tried;
     uint64_t *logged; /* for each URL, a hash of the last fault */
     bool timed_out;
@@ -64,6 +66,8 @@ void cgw_uplink_prepare(cgw_uplink *uplink);
 void cgw_uplink_handle(cgw_uplink *uplink, pn_event_t *event);
 /* At the end of the connection's batch. */
 void cgw_uplink_flush(cgw_uplink *uplink);
+/* Where it is connected or connecting: one of the broker's URLs, or where that redirected it. */
+const cgw_broker_url *cgw_uplink_url(const cgw_uplink *uplink);
 /* For cgw_broker_stats.links. */
 void cgw_uplink_count_link(cgw_uplink *uplink, int change);
 

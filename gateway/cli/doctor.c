@@ -4,14 +4,18 @@
 
 #include "amqp/probe.h"
 #include "base/alloc.h"
+#include "base/json.h"
 #include "cli/cli.h"
 #include "router/source.h"
 
 typedef enum { FINE, NOTE, WARNING, FAULT } finding;
 
+enum { QUORUM_DELIVERY_LIMIT = 20 }; /* RabbitMQ 4's default */
+
 typedef struct {
     cgw_config *config;
-    char *instance; /* NULL if none is known yet */
+    char *instance;           /* NULL if none is known yet */
+    const cgw_broker *broker; /* with only the URL that `probe` was given */
     cgw_probe *probe;
     const cgw_dialect *dialect;
     unsigned counts[FAULT + 1];
@@ -41,22 +45,14 @@ static bool is_published_to(const cgw_config *config, const cgw_broker *broker)
     return false;
 }
 
-/* The JMS transformer gives every message an id; the native one passes its bytes on untouched. */
 static void check_transformer(visit *self, const cgw_broker *broker)
 {
-    bool transformed;
-    cgw_error err;
-    if (!cgw_probe_echo(self->probe, &transformed, &err))
-        say(self, WARNING, "broker %s: cannot tell which transformer it uses: %s", broker->name, err.text);
-    else if (transformed)
-        say(self, FINE, "broker %s: its connector turns AMQP messages into JMS messages", broker->name);
-    else
-        say(self, is_published_to(self->config, broker) ? FAULT : WARNING,
-            "broker %s: its connector uses the native transformer, so JMS consumers get publishes as raw "
-            "AMQP "
-            "bytes, and messages from AMQP producers may name no topic; add transport.transformer=jms to the "
-            "URI of the amqp:// connector in activemq.xml",
-            broker->name);
+    bool is_native;
+    cgw_error found;
+    finding kind = WARNING;
+    if (cgw_probe_transformer(self->probe, &is_native, &found))
+        kind = !is_native ? FINE : is_published_to(self->config, broker) ? FAULT : WARNING;
+    say(self, kind, "broker %s: %s", broker->name, found.text);
 }
 
 static void check_peer(visit *self, const cgw_broker *broker)
@@ -98,6 +94,66 @@ static void warn_of_orphans(visit *self, const cgw_route *route)
         route->channel);
 }
 
+/* A quorum queue deletes a message that has gone back too often, unless it can dead-letter it. */
+static void check_delivery_limit(visit *self, const cgw_route *route, const cgw_terminus *terminus)
+{
+    cgw_buf queue = {0};
+    cgw_error err;
+    if (!cgw_probe_describe_queue(self->probe, terminus, &queue, &err))
+        say(self, WARNING, "route %s: cannot tell whether its queue has a delivery limit: %s", route->channel,
+            err.text);
+    cgw_text arguments = cgw_json_member(cgw_buf_text(&queue), "arguments");
+    int64_t limit = QUORUM_DELIVERY_LIMIT;
+    bool is_stated = cgw_json_integer(cgw_json_member(arguments, "x-delivery-limit"), &limit);
+    if (cgw_json_string_is(cgw_json_member(cgw_buf_text(&queue), "type"), CGW_TEXT("quorum")) && limit >= 0 &&
+        !cgw_json_member(arguments, "x-dead-letter-exchange").at)
+        say(self, WARNING,
+            "route %s: the quorum queue %s has a delivery limit of %lld%s and no dead-letter exchange in its "
+            "arguments, so a message that goes back more often is deleted. A policy may set either, and the "
+            "gateway cannot see policies: unless \"rabbitmqctl list_queues name "
+            "effective_policy_definition\" "
+            "shows a dead-letter-exchange, set one",
+            route->channel, terminus->address, (long long)limit, is_stated ? "" : " (the default)");
+    cgw_buf_free(&queue);
+}
+
+/* Artemis has permissions of its own for durable subscriptions, so one is made and deleted. It selects
+ * nothing, and its name and its connection's are fixed, so that one that cannot be deleted stays empty and
+ * alone. */
+static void try_durable(visit *self, const cgw_route *route, const cgw_terminus *served)
+{
+    char name[CGW_SOURCE_NAME_MAX + 1];
+    cgw_source_durable_name("doctor", served->address, name);
+    char *selector = cgw_format("(%s) AND 1 = 0", served->selector ? served->selector : "TRUE");
+    cgw_terminus trial = {CGW_TERMINUS_DURABLE_TOPIC, served->address, selector, .name = name};
+    cgw_error err;
+    bool existed;
+    cgw_probe *probe = cgw_probe_connect(self->config, self->broker, "doctor", &err);
+    if (probe) /* one that an earlier visit left would hide that no new one can be made */
+        (void)cgw_probe_erase(probe, &trial, &existed, &err);
+    if (!probe || !cgw_probe_read(probe, &trial, &err))
+        say(self, FAULT, "route %s: %s", route->channel, err.text);
+    else if (!cgw_probe_erase(probe, &trial, &existed, &err))
+        say(self, WARNING, "route %s: can read %s, but \"forget\" and a change of the route would fail: %s",
+            route->channel, trial.address, err.text);
+    else
+        say(self, FINE, "route %s: can read %s with a durable subscription", route->channel, trial.address);
+    cgw_probe_close(probe);
+    free(selector);
+}
+
+static void try_source(visit *self, const cgw_route *route, const cgw_terminus *terminus)
+{
+    cgw_error err;
+    if (!cgw_probe_read(self->probe, terminus, &err)) {
+        say(self, FAULT, "route %s: %s", route->channel, err.text);
+        return;
+    }
+    say(self, FINE, "route %s: can read %s", route->channel, terminus->address);
+    if (terminus->kind == CGW_TERMINUS_QUEUE && self->dialect->managed)
+        check_delivery_limit(self, route, terminus);
+}
+
 static void try_reading(visit *self, const cgw_route *route)
 {
     cgw_source source;
@@ -116,15 +172,14 @@ static void try_reading(visit *self, const cgw_route *route)
             (cgw_terminus){CGW_TERMINUS_TOPIC, terminus.address, terminus.selector, terminus.exchange, NULL};
     if (route->on_demand && terminus.selector && strchr(terminus.selector, '{'))
         terminus.selector = NULL;
-    cgw_error err;
     if (terminus.kind == CGW_TERMINUS_TOPIC && self->dialect->id == CGW_DIALECT_RABBITMQ3)
         warn_of_orphans(self, route);
     else if ((why = reason_not_to_read(self, route, &terminus)))
         say(self, NOTE, "route %s: reading was not tried, as %s", route->channel, why);
-    else if (cgw_probe_read(self->probe, &terminus, &err))
-        say(self, FINE, "route %s: can read %s", route->channel, terminus.address);
+    else if (durable && self->dialect->id == CGW_DIALECT_ARTEMIS)
+        try_durable(self, route, &terminus);
     else
-        say(self, FAULT, "route %s: %s", route->channel, err.text);
+        try_source(self, route, &terminus);
 }
 
 static void try_writing(visit *self, const cgw_route *route)
@@ -158,6 +213,19 @@ static void try_replies(visit *self, const cgw_route *route)
         say(self, FAULT, "route %s: %s", route->channel, err.text);
 }
 
+static void note_untried_permissions(visit *self, const cgw_broker *broker)
+{
+    if (self->dialect->id == CGW_DIALECT_ARTEMIS && broker->user)
+        say(self, NOTE,
+            "broker %s: Artemis tells only its own log if the role lacks \"deleteNonDurableQueue\"; without "
+            "it, "
+            "a link to a topic or for replies leaves its queue behind until the gateway reconnects",
+            broker->name);
+    if (self->dialect->id == CGW_DIALECT_RABBITMQ3 && is_published_to(self->config, broker))
+        say(self, NOTE, "broker %s: RabbitMQ 3 checks \"write\" on an exchange only once a message is sent",
+            broker->name);
+}
+
 static void try_routes(visit *self, const cgw_broker *broker)
 {
     for (size_t i = 0; i < self->config->route_count; i++) {
@@ -171,6 +239,7 @@ static void try_routes(visit *self, const cgw_broker *broker)
         if (route->reply.enabled)
             try_replies(self, route);
     }
+    note_untried_permissions(self, broker);
 }
 
 /* Each URL is tried alone. A standby may well refuse, so that is a fault only if none answers. */
@@ -182,12 +251,13 @@ static void visit_broker(visit *self, const cgw_broker *broker)
         cgw_broker alone = *broker;
         alone.urls += i;
         alone.url_count = 1;
+        self->broker = &alone;
         self->probe = cgw_probe_connect(self->config, &alone, NULL, &faults[i]);
         if (!self->probe)
             continue;
         cgw_probe_peer peer = cgw_probe_peer_of(self->probe);
         say(self, FINE, "broker %s: connected to %s at %s:%u (dialect %s)", broker->name, peer.product,
-            alone.urls->endpoint.host, alone.urls->endpoint.port, peer.dialect->name);
+            peer.endpoint->host, peer.endpoint->port, peer.dialect->name);
         check_peer(self, broker);
         if (!reached)
             try_routes(self, broker);
@@ -197,6 +267,7 @@ static void visit_broker(visit *self, const cgw_broker *broker)
     for (size_t i = 0; i < broker->url_count; i++)
         if (*faults[i].text)
             say(self, reached ? WARNING : FAULT, "%s", faults[i].text);
+    self->broker = NULL;
     free(faults);
 }
 

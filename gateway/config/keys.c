@@ -133,8 +133,8 @@ static const cgw_key broker_keys[] = {
     {"dialect", &cgw_type_choice, IN_BROKER(dialect), .fallback = "auto",
      CHOICES("auto", "activemq", "artemis", "rabbitmq3", "rabbitmq4", "generic"),
      .help = "How addresses are spelled; `auto` goes by what the broker calls itself."},
-    {"idle_timeout", &cgw_type_duration, IN_BROKER(idle_timeout_ms), .fallback = "10s", RANGE("100ms", "1h"),
-     .help = "A broker that is silent for so long counts as gone."},
+    {"idle_timeout", &cgw_type_duration, IN_BROKER(idle_timeout_ms), .fallback = "20s", RANGE("100ms", "1h"),
+     .help = "A broker that is silent for so long counts as gone. Azure Service Bus needs at least 20s."},
     {0},
 };
 

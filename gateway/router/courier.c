@@ -116,10 +116,12 @@ static void conclude(publish *self, cgw_refusal outcome)
     free_publish(self);
 }
 
-static cgw_refusal outcome_of(cgw_fate fate)
+static cgw_refusal outcome_of(cgw_fate fate, const cgw_fault *fault)
 {
     if (fate == CGW_TAKEN)
         return success;
+    if (fate == CGW_NOT_TAKEN && fault && fault->refusal)
+        return cgw_refusal_of_fault(fault);
     if (fate == CGW_NOT_TAKEN)
         return (cgw_refusal){503, "The broker did not take the message"};
     return (cgw_refusal){504, "The broker did not say whether it took the message"};
@@ -133,7 +135,7 @@ static void shipment_done(cgw_shipment *shipment, cgw_fate fate, const cgw_fault
         cgw_health_note(&lane->stats->health, fault->text);
         cgw_log(CGW_LOG_WARN, "route %s: a publish failed: %s", lane->route->channel, fault->text);
     }
-    conclude(self, outcome_of(fate));
+    conclude(self, outcome_of(fate, fault));
 }
 
 static void time_out_sending(publish *self)
@@ -185,10 +187,15 @@ static bool try_append(publish *self, cgw_lane *lane)
     return self->sequence != 0;
 }
 
+/* False if it must wait for the reply queue. */
 static bool try_send(publish *self, cgw_lane *lane)
 {
     cgw_shipment *shipment = &self->packing.shipment;
     if (lane->replies && self->call_ends_ms) {
+        if (lane->replies->refusal.code) {
+            conclude(self, lane->replies->refusal);
+            return true;
+        }
         const char *address = ((replies *)lane->replies)->address;
         if (!address)
             return false;
@@ -341,6 +348,7 @@ static void replies_down(cgw_consumer *consumer, const cgw_fault *fault)
     replies *self = (replies *)consumer;
     self->address = NULL;
     cgw_tap_set_down(&self->tap, fault);
+    cgw_courier_resume(self->tap.lane);
 }
 
 static int replies_room(cgw_consumer *consumer)

@@ -10,10 +10,26 @@ bool cgw_router_is_congested(const cgw_router *router)
     return false;
 }
 
+cgw_refusal cgw_refusal_of_fault(const cgw_fault *fault)
+{
+    if (fault->refusal == 403)
+        return (cgw_refusal){403, "The broker does not allow it"};
+    if (fault->refusal == 404)
+        return (cgw_refusal){404, "The broker has no such destination"};
+    return fault->lasting ? (cgw_refusal){503, "The broker cannot serve this route"} : (cgw_refusal){0};
+}
+
+/* A denial is known by its cure, as the broker's own words may name a new temporary queue each time. */
+static uint64_t hash_fault(const cgw_fault *fault)
+{
+    const char *cure = fault->refusal == 403 ? strrchr(fault->text, ';') : NULL;
+    return cgw_hash(cgw_text_of(cure ? cure : fault->text));
+}
+
 void cgw_lane_fault(cgw_lane *lane, const cgw_fault *fault)
 {
     cgw_health_note(&lane->stats->health, fault->text);
-    uint64_t hash = cgw_hash(cgw_text_of(fault->text));
+    uint64_t hash = hash_fault(fault);
     if (fault->of_broker || hash == lane->last_fault)
         return;
     lane->last_fault = hash;
@@ -70,15 +86,16 @@ void cgw_tap_set_up(cgw_tap *tap, bool gap)
         cgw_log(CGW_LOG_INFO, "route %s is up", lane->route->channel);
         lane->last_fault = 0;
     }
-    tap->hopeless = false;
+    tap->refusal = (cgw_refusal){0};
     set_state(tap, CGW_TAP_UP);
     tell_feeders(tap, CGW_FEED_UP, gap);
 }
 
 void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault)
 {
-    bool news = tap->state == CGW_TAP_UP || tap->hopeless != fault->lasting;
-    tap->hopeless = fault->lasting;
+    cgw_refusal refusal = cgw_refusal_of_fault(fault);
+    bool news = tap->state == CGW_TAP_UP || tap->refusal.code != refusal.code;
+    tap->refusal = refusal;
     cgw_lane_fault(tap->lane, fault);
     set_state(tap, CGW_TAP_FAILING);
     if (news)
@@ -170,8 +187,7 @@ void cgw_feeder_tell(cgw_feeder *feeder, cgw_feed_state state, bool gap)
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feeder->key.id);
     letter->feed.state = state;
     if (state == CGW_FEED_DOWN) {
-        if (tap->hopeless)
-            letter->feed.refusal = (cgw_refusal){503, "The broker cannot serve this route"};
+        letter->feed.refusal = tap->refusal;
     } else {
         letter->feed.gap = state == CGW_FEED_UP && feeder->was_up && (gap || feeder->skipped);
         if (tap->kind->position)

@@ -72,7 +72,7 @@ struct cgw_tap {
     cgw_buf key; /* in `on_demand` */
     cgw_list feeders;
     enum { CGW_TAP_STARTING, CGW_TAP_UP, CGW_TAP_FAILING } state;
-    bool hopeless;
+    cgw_refusal refusal; /* while it fails in a way that waiting does not cure */
 };
 
 /* The most messages that one link may have on their way. */
@@ -93,6 +93,8 @@ static inline void cgw_router_after(cgw_router *router, cgw_timer *timer, int64_
 /* Whether some worker is too far behind to take more deliveries. */
 bool cgw_router_is_congested(const cgw_router *router);
 
+/* What a client is told of a fault that waiting does not cure. The code is 0 for any other. */
+cgw_refusal cgw_refusal_of_fault(const cgw_fault *fault);
 /* Keeps the fault as the route's last error, and logs it unless it is a repeat. */
 void cgw_lane_fault(cgw_lane *lane, const cgw_fault *fault);
 void cgw_lane_update_health(cgw_lane *lane);

@@ -48,6 +48,7 @@ typedef struct {
     bool of_broker;   /* the whole connection is down, and that has been logged */
     bool lasting;     /* the dialect cannot do it, so waiting is useless */
     bool gap;         /* it is known already that the next attachment will be `fresh` */
+    int refusal;      /* 403 or 404 if the broker denies it or has no such address; otherwise 0 */
 } cgw_fault;
 
 typedef struct {

@@ -123,7 +123,9 @@ scenario(
 if (broker.jmsClient === 'openwire') {
   scenario('the OpenWire port, given for AMQP, is named as the mistake', async (_, { id, prepare }) => {
     const gateway = await prepare(feed(id), { main: { url: `amqp://${HOST}:${broker.openWirePort}` } });
-    assert.match(await complaintOf(gateway, /OpenWire/), /5672/);
+    const line = await complaintOf(gateway, /OpenWire/);
+    assert.match(line, /5672/);
+    if (broker.dialect === 'activemq') assert.match(line, /Debian's activemq package/);
   });
 } else if (!broker.isJms) {
   scenario("the manual's permissions are enough, and a missing one costs only its route", async (t, stage) => {
@@ -140,8 +142,8 @@ if (broker.jmsClient === 'openwire') {
     await peer.answer(`${id}.quotes`);
     const client = await openSubscriber(t, gateway, ['/feed', '/jobs']);
 
-    assertRefused(await client.tryPublish('/unwritten', 'x'), 503);
-    assertRefused(await client.trySubscribe('/unread'), 503);
+    assertRefused(await client.tryPublish('/unwritten', 'x'), 403);
+    assertRefused(await client.trySubscribe('/unread'), 403);
     for (const route of ['/unwritten', '/unread']) await gateway.waitForLog(new RegExp(`${route}.*permission`));
 
     for (const channel of ['/feed', '/jobs', '/service/quote']) await client.tryPublish(channel, channel);

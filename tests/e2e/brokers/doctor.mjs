@@ -15,9 +15,11 @@ async function assertFinds(gateway, cure) {
 }
 
 if (broker.dialect === 'activemq') {
-  scenario("doctor finds a stock Classic's native transformer", async (t, { id, prepare }) => {
+  scenario("doctor and the log find a stock Classic's native transformer", async (t, { id, prepare }) => {
     const stock = await startBroker(t, 'activemq', { env: { ACTIVEMQ_TRANSFORMER: 'native' } });
-    await assertFinds(await prepare(feed(id), { main: stock.settings }), /transport\.transformer=jms/);
+    const gateway = await prepare(feed(id), { main: stock.settings });
+    await assertFinds(gateway, /transport\.transformer=jms/);
+    await (await gateway.start()).waitForLog(/warn.*native transformer.*transport\.transformer=jms/i);
   });
 }
 
@@ -85,6 +87,27 @@ if (!broker.isJms) {
   scenario('doctor finds an exchange and a virtual host that do not exist', async (_, { id, prepare }) => {
     await assertFinds(await prepare(feed(id, { exchange: `${id}-missing` })), /^FAULT .*-missing/m);
     await assertFinds(await prepare(feed(id), { main: { vhost: 'missing' } }), /^FAULT .*"vhost"/m);
+  });
+}
+
+if (broker.dialect === 'rabbitmq4') {
+  scenario('doctor warns of a delivery limit with no dead-letter exchange', async (_, { id, peer, prepare }) => {
+    const queues = {
+      bare: { type: 'quorum' },
+      limited: { type: 'quorum', arguments: { 'x-delivery-limit': 3 } },
+      unlimited: { type: 'quorum', arguments: { 'x-delivery-limit': -1 } },
+      safe: { type: 'quorum', arguments: { 'x-dead-letter-exchange': 'dead-letters' } },
+      classic: {},
+    };
+    for (const [name, options] of Object.entries(queues)) await peer.declare(`${id}.${name}`, options);
+    const gateway = await prepare([]);
+    gateway.write({ routes: Object.keys(queues).map((name) => ({ channel: `/${name}`, queue: `${id}.${name}`, ...OPEN })) });
+    const { status, output } = await gateway.run('doctor');
+    const warnings = output.match(/^warning .*delivery limit.*/gm);
+    assert.equal(warnings?.length, 2, output);
+    assert.match(warnings[0], /\/bare: .*limit of 20 \(the default\).*cannot see policies/);
+    assert.match(warnings[1], /\/limited: .*limit of 3 and no dead-letter exchange/);
+    assert.equal(status, 0, output);
   });
 }
 

@@ -298,7 +298,7 @@ if (!broker.isJms || broker.dialect === 'generic') {
         client.tryPublish('/jobs/missing', 'lost?'),
         client.trySubscribe('/jobs/missing'),
       ]);
-      for (const reply of replies) assertRefused(reply, 503);
+      for (const reply of replies) assertRefused(reply, 404);
       await client.publish('/jobs/real', 'fine');
       assert.deepEqual(await client.receive(1), ['fine']);
     },

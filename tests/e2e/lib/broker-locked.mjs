@@ -55,7 +55,7 @@ const WIDENERS = {
     const everywhere = `<security-setting match="#">${[...permissions].join('')}</security-setting>`;
     return text.replace(named, '').replace('</security-settings>', `${everywhere}$&`);
   },
-  rabbitmq: (text) => text.replace('|jobs)', '|(?!amq[.]).*)').replace('default)', 'default|amq[.]topic)'),
+  rabbitmq: (text) => text.replace('|jobs)', '|(?!amq[.]).*)').replace('default)', 'default|amq[.]topic|(?!amq[.]).*)'),
 };
 
 /** The part of a broker's configuration that its page gives for the gateway's account. */

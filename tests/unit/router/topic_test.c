@@ -182,6 +182,18 @@ TEST(a_route_that_the_dialect_cannot_serve_is_down_before_anyone_asks)
     expect_workers("2 down; 2 down 503; 4 down 503");
 }
 
+TEST(a_refusal_by_the_broker_lasts_until_the_next_attempt_goes_otherwise)
+{
+    start("{channel: /q, queue: q, subscribe: anyone}");
+    want(2, 0, "/q", "q");
+    cgw_consumer *consumer = stage.inlets[0].consumer;
+    consumer->calls->down(consumer, &(cgw_fault){"denied", .refusal = 403});
+    consumer->calls->down(consumer, &(cgw_fault){"denied", .refusal = 403});
+    consumer->calls->down(consumer, &(cgw_fault){"missing", .refusal = 404});
+    consumer->calls->down(consumer, &(cgw_fault){"away", .of_broker = true});
+    expect_workers("2 down; 2 down 403; 2 down 404; 2 down");
+}
+
 TEST(a_reload_touches_only_the_routes_that_changed)
 {
     start_up(PRICES ", {channel: /n, topic: n, subscribe: anyone}");
@@ -213,6 +225,7 @@ int main(void)
         STAGED(links_on_demand_are_shared_capped_and_closed_with_their_last_feed),
         STAGED(channels_that_share_a_link_get_only_their_own),
         STAGED(a_route_that_the_dialect_cannot_serve_is_down_before_anyone_asks),
+        STAGED(a_refusal_by_the_broker_lasts_until_the_next_attempt_goes_otherwise),
         STAGED(a_reload_touches_only_the_routes_that_changed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
