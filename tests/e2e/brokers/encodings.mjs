@@ -88,10 +88,12 @@ for (const persistence of ['durable', 'none']) {
 scenario("every character of a producer's text and properties reaches a client", async (t, { id, peer, start }) => {
   const gateway = await start(route(id, { headers: { to_client: ['note', 'JMSCorrelationID'] } }));
   const fields = { queue: id, properties: { note: HARD_TEXT }, correlationId: '🚀' };
-  await peer.send({ ...fields, text: HARD_TEXT });
-  if (broker.isJms) await peer.send({ ...fields, map: { note: HARD_TEXT } });
-  if (broker.isJms) await peer.send({ ...fields, list: [HARD_TEXT] });
-  const expected = broker.isJms ? [HARD_TEXT, { note: HARD_TEXT }, [HARD_TEXT]] : [HARD_TEXT];
+  const cases = [[{ text: HARD_TEXT, contentType: 'text/plain' }, HARD_TEXT]];
+  if (broker.isJms) cases.push([{ list: [HARD_TEXT] }, [HARD_TEXT]]);
+  // Artemis itself loses these characters from an OpenWire client's maps.
+  if (broker.dialect === 'activemq') cases.push([{ map: { note: HARD_TEXT } }, { note: HARD_TEXT }]);
+  for (const [message] of cases) await peer.send({ ...fields, ...message });
+  const expected = cases.map(([, data]) => data);
 
   const reader = await openSubscriber(t, gateway, '/q');
   assert.deepEqual(await reader.receive(expected.length), expected);
@@ -131,7 +133,9 @@ if (broker.isJms) {
     assert.equal(data.contentType, JAVA);
     assert.match(atob(data.base64), /^\xac\xed.*java\.math\.BigDecimal/s);
   });
+}
 
+if (broker.jmsClient === 'openwire') {
   scenario("a JMS client's own compression is undone, for small and large bodies", async (t, { id, peer, start }) => {
     const reader = await openSubscriber(t, await start(route(id)), '/q');
     const big = range(60_000).join(' ');

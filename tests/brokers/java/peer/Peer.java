@@ -102,8 +102,8 @@ public class Peer {
     }
 
     private String send(JsonNode command) throws Exception {
-        if (connection instanceof org.apache.activemq.ActiveMQConnection openWire) {
-            openWire.setUseCompression(command.path("compressed").asBoolean());
+        if (command.has("compressed")) { // OpenWire only, and from then on
+            connection.getClass().getMethod("setUseCompression", boolean.class).invoke(connection, true);
         }
         var message = Messages.make(sending, command);
         int priority = command.path("priority").asInt(Message.DEFAULT_PRIORITY);
