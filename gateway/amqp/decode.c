@@ -236,6 +236,18 @@ static void mend_text(cgw_decoder *self)
         arrival->body = cgw_buf_text(&self->mended);
 }
 
+/* RabbitMQ 4 lists the further routing keys of a message, those of the header CC, in an annotation. */
+static const char *next_topic(cgw_arrival *arrival)
+{
+    cgw_decoder *self = CGW_OWNER(arrival, cgw_decoder, arrival);
+    for (cgw_amqp_value item; cgw_amqp_next(&self->found.cc, &item);) {
+        const char *key = string_of(&item, &self->cc_key);
+        if (key)
+            return key;
+    }
+    return NULL;
+}
+
 static bool decode(cgw_arrival *arrival)
 {
     cgw_decoder *self = CGW_OWNER(arrival, cgw_decoder, arrival);
@@ -259,6 +271,12 @@ static bool decode(cgw_arrival *arrival)
         cgw_amqp_find(self->found.annotations, "x-delivery-count", &returns))
         self->arrival.returns = (uint32_t)returns.number;
     arrival->topic = cgw_dialect_topic(self->dialect, self->terminus, &origin);
+    bool by_exchange = self->dialect->managed && origin.exchange && *origin.exchange;
+    if (by_exchange && cgw_amqp_find(self->found.annotations, "x-cc", &value) &&
+        value.type == CGW_AMQP_LIST) {
+        self->found.cc = value;
+        arrival->next_topic = next_topic;
+    }
     arrival->id = id_of(&self->found.id, &self->id);
     arrival->correlation_id = correlation_of(self);
     arrival->binary = cgw_amqp_find(self->found.application_properties, CGW_BINARY_PROPERTY, &value);
@@ -369,7 +387,7 @@ void cgw_decoder_free(cgw_decoder *decoder)
 {
     cgw_buf *buffers[] = {&decoder->body,     &decoder->id,      &decoder->correlation_id,
                           &decoder->to,       &decoder->subject, &decoder->routing_key,
-                          &decoder->exchange, &decoder->mended};
+                          &decoder->exchange, &decoder->cc_key,  &decoder->mended};
     for (size_t i = 0; i < CGW_COUNT(buffers); i++)
         cgw_buf_free(buffers[i]);
 }

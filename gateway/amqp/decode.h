@@ -18,10 +18,11 @@ typedef struct {
     struct cgw_sections {
         cgw_amqp_value annotations, application_properties;
         cgw_amqp_value priority, id, to, subject, reply_to, correlation_id, creation_time, group_id;
+        cgw_amqp_value cc; /* the routing keys that `next_topic` has yet to give */
         uint64_t body_code;
         unsigned data_count, sequence_count;
     } found;
-    cgw_buf body, mended, id, correlation_id, to, subject, routing_key, exchange;
+    cgw_buf body, mended, id, correlation_id, to, subject, routing_key, exchange, cc_key;
 } cgw_decoder;
 
 /* Reads nothing yet: the arrival's `decode` does. Borrows its arguments. A value whose JSON would be longer

@@ -7,12 +7,15 @@
 #include "router/content.h"
 #include "router/payload.h"
 
+enum { CHANNELS_MAX = 100 }; /* of one message, as each gets a copy */
+
 struct cgw_intake {
     cgw_values values;
     cgw_arrival *arrival;
     cgw_content content;
     cgw_buf data, headers, recipient, property, property_json;
-    char channel[CGW_CHANNEL_MAX + 1];
+    char channels[CHANNELS_MAX + 1][CGW_CHANNEL_MAX + 1];
+    size_t channel_count, channels_given;
 };
 
 /* A scalar property as text. One with a NUL would pass for a shorter one, so it counts as missing. */
@@ -121,7 +124,7 @@ static void reject_unplaced(cgw_tap *tap, const cgw_arrival *arrival)
             return;
         }
     }
-    static const char cure[] = "have its producer set \"to\" (\"subject\" on RabbitMQ 3), add "
+    static const char cure[] = "have its producer set \"to\" (\"subject\" on RabbitMQ 3) and use no BCC, add "
                                "transport.transformer=jms to the connector on ActiveMQ Classic, or set "
                                "\"links: exact\" on the route";
     if (arrival->topic)
@@ -131,20 +134,47 @@ static void reject_unplaced(cgw_tap *tap, const cgw_arrival *arrival)
         reject(tap, arrival, CGW_DROP_NO_TOPIC, "it names no topic; %s", cure);
 }
 
+/* Notes the channel of `topic`, unless it has been noted or is another route's. False if there is none. */
+static bool note_channel(const cgw_lane *lane, const char *topic)
+{
+    cgw_intake *intake = lane->router->intake;
+    char *channel = intake->channels[intake->channel_count];
+    if (!cgw_mapping_to_channel(lane->route->mapping, topic, &intake->values, channel))
+        return false;
+    for (size_t i = 0; i < intake->channel_count; i++)
+        if (strcmp(intake->channels[i], channel) == 0)
+            return true;
+    intake->channel_count += cgw_config_route_of(lane->router->config, channel) == lane->route;
+    return true;
+}
+
 const char *cgw_intake_channel(cgw_tap *tap, cgw_arrival *arrival, bool trust_link)
 {
-    cgw_lane *lane = tap->lane;
-    cgw_intake *intake = lane->router->intake;
-    const char *topic = trust_link ? NULL : arrival->topic;
-    if (!cgw_mapping_to_channel(lane->route->mapping, topic, &intake->values, intake->channel)) {
+    cgw_intake *intake = tap->lane->router->intake;
+    intake->channel_count = intake->channels_given = 0;
+    trust_link = trust_link && !arrival->may_be_stray;
+    bool placed = note_channel(tap->lane, trust_link ? NULL : arrival->topic);
+    const char *topic;
+    while (!trust_link && arrival->next_topic && intake->channel_count <= CHANNELS_MAX &&
+           (topic = arrival->next_topic(arrival)))
+        placed = note_channel(tap->lane, topic) || placed;
+    if (!placed)
         reject_unplaced(tap, arrival);
-        return NULL;
-    }
-    if (cgw_config_route_of(lane->router->config, intake->channel) != lane->route) {
+    else if (intake->channel_count > CHANNELS_MAX)
+        reject(tap, arrival, CGW_DROP_TOO_LARGE,
+               "its CC header names more than %d channels of the route; have its producer send fewer",
+               CHANNELS_MAX);
+    else if (intake->channel_count == 0)
         cgw_intake_pass_over(tap, arrival->receipt, CGW_DROP_NO_CHANNEL);
-        return NULL;
-    }
-    return intake->channel;
+    else
+        return cgw_intake_next_channel(tap);
+    return NULL;
+}
+
+const char *cgw_intake_next_channel(cgw_tap *tap)
+{
+    cgw_intake *intake = tap->lane->router->intake;
+    return intake->channels_given < intake->channel_count ? intake->channels[intake->channels_given++] : NULL;
 }
 
 static cgw_text listed_headers(cgw_intake *intake, const cgw_strings *names)

@@ -13,6 +13,8 @@ void cgw_intake_free(cgw_intake *intake);
 bool cgw_intake_decode(cgw_tap *tap, cgw_arrival *arrival);
 /* The channel of a message on a standing link, or NULL. With `trust_link` its own claim is not looked at. */
 const char *cgw_intake_channel(cgw_tap *tap, cgw_arrival *arrival, bool trust_link);
+/* After that: the message's next channel, if it was sent to several topics, or NULL. */
+const char *cgw_intake_next_channel(cgw_tap *tap);
 /* Fills all but the channel, the cursor, the delivery and the reply id. */
 bool cgw_intake_draft(cgw_tap *tap, cgw_arrival *arrival, cgw_draft *draft);
 /* The properties of the message that was decoded last, as "headers.NAME". */

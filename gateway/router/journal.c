@@ -176,6 +176,8 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
     if (!channel || !cgw_intake_draft(tap, arrival, &draft))
         return;
     draft.channel = channel;
+    for (; (channel = cgw_intake_next_channel(tap)); draft.channel = channel)
+        append(self, &draft, NULL); /* the receipt goes with the last, which is stored last */
     append(self, &draft, is_durable(self) ? arrival->receipt : NULL);
     if (!is_durable(self))
         cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);

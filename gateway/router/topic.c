@@ -75,7 +75,9 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
             return;
         if (!cgw_intake_draft(tap, arrival, &draft))
             return;
-        fan_out(self, &draft, channel);
+        do
+            fan_out(self, &draft, channel);
+        while (channel && (channel = cgw_intake_next_channel(tap)));
     }
     cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);
 }

@@ -18,12 +18,16 @@ typedef struct cgw_receipt cgw_receipt;
 /* A message from a broker. It and all that it points to last for one call of `receive`. */
 typedef struct cgw_arrival {
     cgw_receipt *receipt;
-    bool too_large; /* its bytes were not kept, so it cannot be decoded */
+    bool too_large;    /* its bytes were not kept, so it cannot be decoded */
+    bool may_be_stray; /* the link's queue may have been bound to another topic */
     /* Fills the fields below. False if the message is not well formed. */
     bool (*decode)(struct cgw_arrival *arrival);
     /* After `decode`: appends a property or a JMS header as JSON, or returns false if there is none so named.
      */
     bool (*header)(struct cgw_arrival *arrival, const char *name, cgw_buf *json);
+    /* After `decode`: each call gives a further topic that the message was sent to, and at last NULL. It
+     * lasts until the next call. This may be NULL if there are none. */
+    const char *(*next_topic)(struct cgw_arrival *arrival);
 
     const char *topic; /* neutral; NULL if it names none */
     cgw_text id, correlation_id, content_type, content_encoding;
@@ -49,6 +53,7 @@ typedef struct {
     bool lasting;     /* the dialect cannot do it, so waiting is useless */
     bool gap;         /* it is known already that the next attachment will be `fresh` */
     int refusal;      /* 403 or 404 if the broker denies it or has no such address; otherwise 0 */
+    bool of_alarm;    /* the broker is short of memory or disk, and waits for its queues to be drained */
 } cgw_fault;
 
 typedef struct {
