@@ -5,6 +5,11 @@
 
 #include "mapping/span.h"
 
+#define RABBITMQ4                                                                                  \
+    CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true, .fragile = true, \
+                                             .first_acquirer = true, .slow_to_end = true,          \
+                                             .counts_returns = true, .streams = true
+
 /* RabbitMQ 4 allows a connection 64 sessions. RabbitMQ 3 returns a closed link's messages only when its
  * session ends, and ends the session of any link that it refuses, so nothing shares one there. */
 static const cgw_dialect dialects[] = {
@@ -17,11 +22,11 @@ static const cgw_dialect dialects[] = {
                                .fragile = true, .subject_is_key = true, .batch_credit = true,
                                .first_acquirer = true, .crosses_sessions = true, .lacks_modified = true,
                                .streams = true},
-    [CGW_DIALECT_RABBITMQ4] = {CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true,
-                               .fragile = true, .first_acquirer = true, .slow_to_end = true,
-                               .counts_returns = true, .streams = true},
+    [CGW_DIALECT_RABBITMQ4] = {RABBITMQ4},
     [CGW_DIALECT_GENERIC] = {CGW_DIALECT_GENERIC, "generic", NULL, .own_sessions = 24, .selectors = true},
 };
+
+static const cgw_dialect rabbitmq4_0 = {RABBITMQ4, .declares_replies = true};
 
 const cgw_dialect *cgw_dialect_get(cgw_dialect_id id)
 {
@@ -38,6 +43,8 @@ const cgw_dialect *cgw_dialect_detect(const char *product, const char *version)
         return &dialects[CGW_DIALECT_ACTIVEMQ];
     if (!strcasestr(product, "rabbitmq"))
         return &dialects[CGW_DIALECT_GENERIC];
+    if (version && strncmp(version, "4.0.", strlen("4.0.")) == 0)
+        return &rabbitmq4_0;
     bool old = version && strtol(version, NULL, 10) == 3;
     return &dialects[old ? CGW_DIALECT_RABBITMQ3 : CGW_DIALECT_RABBITMQ4];
 }
@@ -113,6 +120,12 @@ static void put_path(cgw_writer *out, const cgw_dialect *dialect, const char *pr
     }
 }
 
+void cgw_dialect_escape(const char *name, char out[CGW_SPELLING_MAX])
+{
+    cgw_writer writer = cgw_writer_on(out, CGW_SPELLING_MAX - 1);
+    put_path(&writer, &dialects[CGW_DIALECT_RABBITMQ4], "", name);
+}
+
 typedef struct {
     cgw_writer link, to, key;
 } writers;
@@ -131,6 +144,8 @@ static void spell_replies(const cgw_dialect *dialect, const cgw_terminus *termin
     writers write = writers_on(out);
     if (dialect->id == CGW_DIALECT_RABBITMQ3) /* it has no dynamic sources */
         put_path(&write.link, dialect, "/queue/", terminus->name);
+    else if (dialect->declares_replies)
+        put_path(&write.link, dialect, "/queues/", terminus->name);
     else
         out->capability = "temporary-queue";
 }

@@ -34,6 +34,9 @@ typedef struct {
 
     /* Finding a durable subscription that has a selector makes it anew with none, and so empties it. */
     bool find_drops_selector;
+    /* RabbitMQ 4.0 has no dynamic sources, so we declare the queue for replies. It also passes reply-to on to
+     * AMQP 0-9-1 as it is, so that holds the queue's bare name. */
+    bool declares_replies;
 
     /* Proton gives a new session the channel of one that it has only just ended. */
     bool slow_to_end;      /* the broker ignores the new one */
@@ -88,6 +91,9 @@ void cgw_dialect_target(const cgw_dialect *dialect, const cgw_terminus *terminus
 /* The neutral topic of a message read from `terminus`, pointing into `origin`; NULL if it names none. */
 const char *cgw_dialect_topic(const cgw_dialect *dialect, const cgw_terminus *terminus,
                               const cgw_origin *origin);
+
+/* Percent-encodes a name for an address or a management request of RabbitMQ 4. */
+void cgw_dialect_escape(const char *name, char out[CGW_SPELLING_MAX]);
 
 const char *cgw_terminus_exchange(const cgw_terminus *terminus);
 bool cgw_address_has_wildcard(const char *address);

@@ -172,6 +172,13 @@ static void prepared(cgw_groundwork *groundwork, const char *fault)
     }
 }
 
+static void blocked(cgw_groundwork *groundwork, const char *why)
+{
+    cgw_inlet *self = CGW_OWNER(groundwork, cgw_inlet, groundwork);
+    if (self->consumer)
+        self->consumer->calls->down(self->consumer, &(cgw_fault){.text = why, .of_alarm = true});
+}
+
 /* A transient queue gets a new name each time, since the last one may still be on its way out. */
 static void rename_queue(cgw_inlet *self)
 {
@@ -219,7 +226,8 @@ static void opened(cgw_link *link)
     }
     if (self->terminus.kind == CGW_TERMINUS_REPLIES) {
         free(self->reply_to);
-        self->reply_to = cgw_strdup(pn_terminus_get_address(source));
+        self->reply_to = cgw_strdup(
+            self->agent.uplink->dialect->declares_replies ? self->name : pn_terminus_get_address(source));
     }
     if (!cgw_stream_is_seeking(&self->stream)) {
         start_receiving(self);
@@ -232,6 +240,7 @@ static void opened(cgw_link *link)
 static void lost(cgw_link *link, pn_condition_t *why)
 {
     cgw_inlet *self = CGW_OWNER(link, cgw_inlet, link);
+    cgw_groundwork_link_lost(&self->groundwork, why);
     cgw_error what, fault;
     cgw_fail(&what, "the broker %s the link to %s", self->state == ATTACHED ? "ended" : "refused",
              self->address ? self->address : "a temporary queue for replies");
@@ -287,6 +296,7 @@ static void hand_over(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes)
                                             &self->terminus, loop->message_size);
     arrival->receipt = cgw_stream_is_following(&self->stream) ? NULL : (cgw_receipt *)delivery;
     arrival->too_large = self->too_large;
+    arrival->may_be_stray = self->groundwork.unchecked;
     pn_link_advance(self->link.pn);
     if (self->consumer)
         self->consumer->calls->receive(self->consumer, arrival);
@@ -433,14 +443,15 @@ static void timer_fired(cgw_timer *timer)
     cgw_agent_ring(&self->agent);
 }
 
-cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_manager *manager, const cgw_terminus *terminus,
+cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_binding_watch *watch, const cgw_terminus *terminus,
                           cgw_consumer *consumer)
 {
     static const cgw_agent_calls agent_calls = {work, cut_off};
     static const cgw_link_calls link_calls = {opened, moved, lost};
+    static const cgw_groundwork_calls groundwork_calls = {prepared, blocked};
     cgw_inlet *self = CGW_NEW(cgw_inlet);
     *self = (cgw_inlet){.link.calls = &link_calls,
-                        .groundwork = {uplink, manager, &self->terminus, prepared},
+                        .groundwork = {uplink, watch, &self->terminus, &groundwork_calls},
                         .barrier.passed = passed,
                         .consumer = consumer,
                         .address = cgw_strdup(terminus->address),

@@ -1,9 +1,9 @@
 /* inlet.h: the receiving side of router/wire.h, which gives the contracts. Private to amqp/. */
 #pragma once
 
-#include "amqp/manager.h"
+#include "amqp/binding_watch.h"
 
-cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_manager *manager, const cgw_terminus *terminus,
+cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_binding_watch *watch, const cgw_terminus *terminus,
                           cgw_consumer *consumer);
 void cgw_inlet_close(cgw_inlet *inlet);
 void cgw_inlet_nudge(cgw_inlet *inlet);

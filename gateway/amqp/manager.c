@@ -3,10 +3,11 @@
 #include "amqp/cure.h"
 #include "amqp/encode.h"
 
-enum { ANSWER_WAIT_MS = 30000, ANSWER_MAX = 1 << 20 };
+enum { ANSWER_WAIT_MS = 30000, TICK_MS = 500, ANSWER_MAX = 1 << 20 };
 
 typedef struct cgw_management_request {
-    cgw_list in_queue; /* until it leaves */
+    cgw_list in_queue;  /* until it leaves */
+    cgw_list in_untold; /* until its errand has heard of an alarm */
     cgw_errand *errand;
     const char *verb;
     char *path, *body;
@@ -15,11 +16,12 @@ typedef struct cgw_management_request {
 struct cgw_manager {
     cgw_agent agent;
     cgw_link sender, receiver;
-    cgw_list queue;
+    cgw_list queue, untold;
     request *current;
     cgw_buf answer;
     cgw_timer timer;
-    bool sent, timed_out;
+    int waited_ms; /* for the current answer, while there was no alarm */
+    bool sent, ticked, blocked;
 };
 
 static void free_request(request *self)
@@ -27,6 +29,7 @@ static void free_request(request *self)
     if (self->errand)
         self->errand->request = NULL;
     cgw_list_remove(&self->in_queue);
+    cgw_list_remove(&self->in_untold);
     free(self->path);
     free(self->body);
     free(self);
@@ -37,27 +40,33 @@ void cgw_manager_ask(cgw_manager *manager, cgw_errand *errand, const char *verb,
 {
     request *self = CGW_NEW(request);
     *self = (request){.errand = errand, .verb = verb, .path = cgw_strdup(path), .body = cgw_strdup(body)};
-    if (errand)
+    if (errand) {
         errand->request = self;
+        cgw_list_append(&manager->untold, &self->in_untold);
+    }
     cgw_list_append(&manager->queue, &self->in_queue);
     cgw_agent_ring(&manager->agent);
 }
 
-void cgw_errand_cancel(cgw_errand *errand)
+bool cgw_errand_cancel(cgw_errand *errand)
 {
     request *self = errand->request;
     if (!self)
-        return;
+        return false;
     self->errand = NULL;
     errand->request = NULL;
-    if (cgw_list_is_linked(&self->in_queue))
+    cgw_list_remove(&self->in_untold);
+    bool waiting = cgw_list_is_linked(&self->in_queue);
+    if (waiting)
         free_request(self);
+    return waiting;
 }
 
 static void stop_waiting(cgw_manager *self)
 {
     self->current = NULL;
-    self->timed_out = false;
+    self->waited_ms = 0;
+    self->ticked = self->blocked = false;
     self->answer.len = 0;
     cgw_timer_cancel(&self->agent.uplink->loop->timers, &self->timer);
 }
@@ -177,22 +186,43 @@ static void send_current(cgw_manager *self)
     self->sent = true;
 }
 
+/* Under an alarm the broker gives credit, but shuts the session's window, so proton keeps the request. */
+static void tick(cgw_manager *self)
+{
+    self->ticked = false;
+    self->blocked = self->sent && self->sender.pn && pn_link_queued(self->sender.pn) > 0;
+    self->waited_ms += self->blocked ? 0 : TICK_MS;
+    if (self->waited_ms >= ANSWER_WAIT_MS)
+        give_up(self, "the broker did not answer a management request");
+    else
+        cgw_loop_after(self->agent.uplink->loop, &self->timer, TICK_MS);
+}
+
+static void tell_of_alarm(cgw_manager *self)
+{
+    for (cgw_list *link; (link = cgw_list_shift(&self->untold));) {
+        cgw_errand *errand = CGW_OWNER(link, request, in_untold)->errand;
+        if (errand->blocked)
+            errand->blocked(errand);
+    }
+}
+
 static void work(cgw_agent *agent)
 {
     cgw_manager *self = CGW_OWNER(agent, cgw_manager, agent);
     if (!agent->uplink->dialect)
         return;
-    if (agent->uplink->retiring) {
-        end_links(self);
-        return;
-    }
-    if (self->timed_out)
-        give_up(self, "the broker did not answer a management request");
+    if (self->ticked)
+        tick(self);
+    if (self->blocked)
+        tell_of_alarm(self);
     if (!self->current && !cgw_list_is_empty(&self->queue)) {
         self->current = CGW_OWNER(cgw_list_shift(&self->queue), request, in_queue);
         self->sent = false;
-        cgw_loop_after(agent->uplink->loop, &self->timer, ANSWER_WAIT_MS);
+        cgw_loop_after(agent->uplink->loop, &self->timer, TICK_MS);
     }
+    if (!self->current && agent->uplink->retiring) /* not before, as the last requests unbind queues */
+        end_links(self);
     if (!self->current || self->sent)
         return;
     if (!self->sender.pn &&
@@ -213,10 +243,10 @@ static void cut_off(cgw_agent *agent, const cgw_fault *fault)
         free_request(CGW_OWNER(link, request, in_queue));
 }
 
-static void time_out(cgw_timer *timer)
+static void timer_fired(cgw_timer *timer)
 {
     cgw_manager *self = CGW_OWNER(timer, cgw_manager, timer);
-    self->timed_out = true;
+    self->ticked = true;
     cgw_agent_ring(&self->agent);
 }
 
@@ -228,8 +258,9 @@ cgw_manager *cgw_manager_new(cgw_uplink *uplink)
     cgw_manager *self = CGW_NEW(cgw_manager);
     self->sender.calls = &sender_calls;
     self->receiver.calls = &receiver_calls;
-    self->timer.fire = time_out;
+    self->timer.fire = timer_fired;
     cgw_list_init(&self->queue);
+    cgw_list_init(&self->untold);
     cgw_agent_join(&self->agent, uplink, &calls);
     return self;
 }

@@ -14,9 +14,17 @@ typedef struct {
     int refusal;       /* as in cgw_fault */
 } cgw_response;
 
+static inline bool cgw_response_is_success(const cgw_response *response)
+{
+    return response->status >= 200 && response->status < 300;
+}
+
 /* Lives inside whoever asks, which sets `answered`. A lost connection cancels it without a call. */
 typedef struct cgw_errand {
     void (*answered)(struct cgw_errand *errand, const cgw_response *response);
+    /* A memory or disk alarm holds the request up. It stays, and is answered when the alarm ends. This comes
+     * at most once for a request, and may be NULL. */
+    void (*blocked)(struct cgw_errand *errand);
     struct cgw_management_request *request; /* NULL unless it is under way */
 } cgw_errand;
 
@@ -27,5 +35,6 @@ void cgw_manager_free(cgw_manager *manager);
 /* While the connection is open. Copies its arguments. `body` is JSON; `errand` may be NULL. */
 void cgw_manager_ask(cgw_manager *manager, cgw_errand *errand, const char *verb, const char *path,
                      const char *body);
-/* No answer follows, though a request that has left still takes effect. Accepts an idle errand. */
-void cgw_errand_cancel(cgw_errand *errand);
+/* No answer follows. True if the request is withdrawn; one that has left still takes effect. Accepts an idle
+ * errand. */
+bool cgw_errand_cancel(cgw_errand *errand);

@@ -20,6 +20,7 @@ typedef struct {
     cgw_switchboard *board;
     cgw_list in_board;
     cgw_manager *manager;
+    cgw_binding_watch watch;
     cgw_shipper *shipper;
     cgw_transformer_check transformer;
 } line;
@@ -50,7 +51,7 @@ static cgw_inlet *open_inlet(cgw_wire *wire, uint64_t broker, const cgw_terminus
                              cgw_consumer *consumer)
 {
     line *way = line_of(wire, broker);
-    return cgw_inlet_open(&way->uplink, way->manager, terminus, consumer);
+    return cgw_inlet_open(&way->uplink, &way->watch, terminus, consumer);
 }
 
 static void send_shipment(cgw_wire *wire, cgw_shipment *shipment)
@@ -76,6 +77,7 @@ void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const c
     self->uplink.changed = changed;
     self->board = board;
     self->manager = cgw_manager_new(&self->uplink);
+    cgw_binding_watch_init(&self->watch, &board->loop, self->manager);
     self->shipper = cgw_shipper_new(&self->uplink);
     cgw_transformer_check_init(&self->transformer, &self->uplink);
     cgw_list_append(&board->lines, &self->in_board);

@@ -208,8 +208,8 @@ static void opened(cgw_uplink *self)
     if (!usable)
         return;
     self->detected = detected;
-    self->dialect =
-        self->broker->dialect == CGW_DIALECT_AUTO ? detected : cgw_dialect_get(self->broker->dialect);
+    cgw_dialect_id wanted = self->broker->dialect;
+    self->dialect = wanted == CGW_DIALECT_AUTO || wanted == detected->id ? detected : cgw_dialect_get(wanted);
     cgw_sessions_init(&self->sessions, self->loop, self->pn, self->dialect);
     cgw_timer_cancel(&self->loop->timers, &self->timer);
     self->urls_tried = self->failed_rounds = 0;

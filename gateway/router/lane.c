@@ -96,6 +96,8 @@ void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault)
     cgw_refusal refusal = cgw_refusal_of_fault(fault);
     bool news = tap->state == CGW_TAP_UP || tap->refusal.code != refusal.code;
     tap->refusal = refusal;
+    if (fault->of_alarm) /* a gateway that is not ready gets no clients to drain the queues */
+        atomic_store(&cgw_stats.attached, true);
     cgw_lane_fault(tap->lane, fault);
     set_state(tap, CGW_TAP_FAILING);
     if (news)

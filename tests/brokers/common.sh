@@ -48,17 +48,28 @@ run_java() {
     exec java "@$options" -Xms256m -Xmx2g "${extra[@]}" "$2" "$port" "$openwire" </dev/null
 }
 
-# run_rabbitmq SERVER ARGUMENT...: AMQP 0-9-1 is on PORT too. DIR/extra.conf adds to the configuration.
+# run_rabbitmq SERVER ARGUMENT...: AMQP 0-9-1 is on PORT too. DIR/extra.conf adds to the configuration,
+# and DIR/ctl is rabbitmqctl for this broker.
 run_rabbitmq() {
     local server=$1
     enter "${@:2}"
     PATH=$(dirname "$server"):$PATH
     configure_rabbitmq
+    write_ctl
     ! is_locked || lock_down_rabbitmq "${0##*/}"
     # Erlang's port mapper would stay behind as a daemon. This one dies with the broker.
     setpriv --pdeathsig KILL epmd </dev/null &
     # Told that it has a supervisor, rabbitmq-server becomes the Erlang VM instead of forking it.
     RUNNING_UNDER_SYSTEMD=true exec "$server" </dev/null
+}
+
+write_ctl() {
+    {
+        echo '#!/usr/bin/env bash'
+        declare -p PATH HOME LC_ALL ERL_EPMD_PORT ERL_AFLAGS RABBITMQ_NODENAME RABBITMQ_CONF_ENV_FILE
+        echo 'exec rabbitmqctl "$@"'
+    } >ctl
+    chmod +x ctl
 }
 
 configure_rabbitmq() {
