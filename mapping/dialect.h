@@ -23,9 +23,20 @@ typedef struct {
     bool finds_durable;  /* an attach without a source finds a durable subscription by its name */
     bool fragile;        /* one bad publish ends its session, so routes must not share a sender */
     bool keeps_released; /* a released message stays with its link until that link closes */
+    bool discards;       /* as shipped, it drops a topic's backlog for a link that is out of credit */
+    bool lacks_modified; /* that outcome ends the session */
+    bool counts_returns; /* whatever goes back to a quorum queue counts against its delivery limit */
     bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
     bool batch_credit;   /* credit is exact only if each grant is used up before the next */
-    bool java_text;      /* a data section of text may come in Java's modified UTF-8 */
+    bool streams;        /* a queue may be a stream */
+    bool java_text;      /* it passes on text from a data section in Java's modified UTF-8 */
+    bool first_acquirer; /* that header field is true on a first delivery; other brokers never set it */
+
+    /* Finding a durable subscription that has a selector makes it anew with none, and so empties it. */
+    bool find_drops_selector;
+    /* RabbitMQ 4.0 has no dynamic sources, so we declare the queue for replies. It also passes reply-to on to
+     * AMQP 0-9-1 as it is, so that holds the queue's bare name. */
+    bool declares_replies;
 
     /* Proton gives a new session the channel of one that it has only just ended. */
     bool slow_to_end;      /* the broker ignores the new one */
@@ -46,6 +57,7 @@ typedef struct {
     const char *selector; /* or NULL */
     const char *exchange; /* NULL: amq.topic */
     const char *name;     /* of a durable subscription, or of a queue that the gateway makes */
+    bool copies_topic;    /* the queue is a route's `source_queue`, and so may be a stream */
 } cgw_terminus;
 
 /* Room for an exchange and a key of 255 bytes each, both percent-encoded. */
@@ -79,6 +91,9 @@ void cgw_dialect_target(const cgw_dialect *dialect, const cgw_terminus *terminus
 /* The neutral topic of a message read from `terminus`, pointing into `origin`; NULL if it names none. */
 const char *cgw_dialect_topic(const cgw_dialect *dialect, const cgw_terminus *terminus,
                               const cgw_origin *origin);
+
+/* Percent-encodes a name for an address or a management request of RabbitMQ 4. */
+void cgw_dialect_escape(const char *name, char out[CGW_SPELLING_MAX]);
 
 const char *cgw_terminus_exchange(const cgw_terminus *terminus);
 bool cgw_address_has_wildcard(const char *address);

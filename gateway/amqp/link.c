@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define SELECTOR_FILTER 0x0000468C00000004ULL /* apache.org:selector-filter:string */
+
 enum {
     LINKS_PER_SESSION = 250, /* RabbitMQ 4 allows 256 */
     RISKY_SESSIONS = 14,     /* beyond the dialect's `own_sessions` */
@@ -155,11 +157,17 @@ bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
     (void)snprintf(made, sizeof made, "cometgw-%" PRIu64, ++sessions->last_name);
     const char *name = plan.name ? plan.name : made;
     link->pn = plan.sends ? pn_sender(carrier->pn, name) : pn_receiver(carrier->pn, name);
+    link->maybe_bystander = false;
     pn_link_set_context(link->pn, link);
     pn_link_set_snd_settle_mode(link->pn, PN_SND_UNSETTLED);
     cgw_list_append(&carrier->links, &link->in_session);
     carrier->handles++;
     return true;
+}
+
+void cgw_source_set_selector(pn_terminus_t *source, const char *selector)
+{
+    pn_data_fill(pn_terminus_filter(source), "{sDLS}", "jms-selector", SELECTOR_FILTER, selector);
 }
 
 void cgw_link_open(cgw_link *link)
@@ -181,7 +189,7 @@ bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most)
     out->len += got > 0 ? (size_t)got : 0;
     if (out->len <= most)
         return true;
-    cgw_buf_free(out);
+    out->len = most;
     return false;
 }
 
@@ -256,6 +264,7 @@ static void session_ended(cgw_sessions *sessions, pn_session_t *pn)
     while (!cgw_list_is_empty(&self->links)) {
         cgw_link *link = CGW_OWNER(self->links.next, cgw_link, in_session);
         part(link);
+        link->maybe_bystander = self->handles > 1;
         link->calls->lost(link, pn_session_remote_condition(pn));
     }
     free_session(sessions, self);

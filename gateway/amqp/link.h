@@ -38,6 +38,7 @@ struct cgw_link {
     const cgw_link_calls *calls;
     pn_link_t *pn; /* NULL while there is none */
     cgw_list in_session;
+    bool maybe_bystander; /* it was lost with a session that it shared, perhaps over another link */
 };
 
 typedef struct {
@@ -51,12 +52,14 @@ typedef struct {
 
 /* Sets `link->pn`, for the caller to describe. False if the broker allows no more sessions. */
 bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan);
+/* Gives the source of a link that is not yet open a JMS selector as its filter. */
+void cgw_source_set_selector(pn_terminus_t *source, const char *selector);
 /* Attaches it, once its session is not held. */
 void cgw_link_open(cgw_link *link);
 /* No call follows. A close deletes a durable subscription; `keep` only detaches. Accepts an ended link. */
 void cgw_link_end(cgw_link *link, bool keep);
-/* Appends what has come of a receiver's current delivery. False, with `out` emptied, if that makes more
- * than `most` bytes. */
+/* Appends what has come of a receiver's current delivery. False, with `out` cut short, if that makes
+ * more than `most` bytes. */
 bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most);
 /* Starts a delivery on a sender, with a tag of its own. */
 pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions);

@@ -20,7 +20,9 @@ typedef struct {
     cgw_switchboard *board;
     cgw_list in_board;
     cgw_manager *manager;
+    cgw_binding_watch watch;
     cgw_shipper *shipper;
+    cgw_transformer_check transformer;
 } line;
 
 static line *find_line(cgw_switchboard *board, uint64_t broker)
@@ -49,7 +51,7 @@ static cgw_inlet *open_inlet(cgw_wire *wire, uint64_t broker, const cgw_terminus
                              cgw_consumer *consumer)
 {
     line *way = line_of(wire, broker);
-    return cgw_inlet_open(&way->uplink, way->manager, terminus, consumer);
+    return cgw_inlet_open(&way->uplink, &way->watch, terminus, consumer);
 }
 
 static void send_shipment(cgw_wire *wire, cgw_shipment *shipment)
@@ -75,7 +77,9 @@ void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const c
     self->uplink.changed = changed;
     self->board = board;
     self->manager = cgw_manager_new(&self->uplink);
+    cgw_binding_watch_init(&self->watch, &board->loop, self->manager);
     self->shipper = cgw_shipper_new(&self->uplink);
+    cgw_transformer_check_init(&self->transformer, &self->uplink);
     cgw_list_append(&board->lines, &self->in_board);
 }
 
@@ -100,6 +104,7 @@ static void free_line(line *self)
 {
     cgw_manager_free(self->manager);
     cgw_shipper_free(self->shipper);
+    cgw_transformer_check_destroy(&self->transformer);
     cgw_uplink_destroy(&self->uplink);
     free(self);
 }
@@ -192,6 +197,16 @@ const cgw_uplink *cgw_switchboard_uplink(cgw_switchboard *board, uint64_t broker
     return &line_of(&board->wire, broker)->uplink;
 }
 
+cgw_manager *cgw_switchboard_manager(cgw_switchboard *board, uint64_t broker)
+{
+    return line_of(&board->wire, broker)->manager;
+}
+
+const cgw_transformer_check *cgw_switchboard_transformer(cgw_switchboard *board, uint64_t broker)
+{
+    return &line_of(&board->wire, broker)->transformer;
+}
+
 cgw_switchboard *cgw_switchboard_new(cgw_switchboard_calls *calls, cgw_error *err)
 {
     pn_proactor_t *proactor = pn_proactor();
@@ -200,8 +215,8 @@ cgw_switchboard *cgw_switchboard_new(cgw_switchboard_calls *calls, cgw_error *er
         return NULL;
     }
     cgw_switchboard *board = CGW_NEW(cgw_switchboard);
-    board->wire = (cgw_wire){dialect_of,       open_inlet,    cgw_inlet_close,   cgw_inlet_nudge,
-                             cgw_inlet_settle, send_shipment, cgw_shipper_recall};
+    board->wire = (cgw_wire){dialect_of,       open_inlet,    cgw_inlet_close,    cgw_inlet_nudge,
+                             cgw_inlet_settle, send_shipment, cgw_shipper_recall, cgw_inlet_sync};
     board->loop = (cgw_loop){
         .proactor = proactor, .now = read_clocks(), .quiet = calls->quiet, .message = pn_message()};
     board->calls = calls;

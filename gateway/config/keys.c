@@ -134,8 +134,8 @@ static const cgw_key broker_keys[] = {
     {"dialect", &cgw_type_choice, IN_BROKER(dialect), .fallback = "auto",
      CHOICES("auto", "activemq", "artemis", "rabbitmq3", "rabbitmq4", "generic"),
      .help = "How addresses are spelled; `auto` goes by what the broker calls itself."},
-    {"idle_timeout", &cgw_type_duration, IN_BROKER(idle_timeout_ms), .fallback = "10s", RANGE("100ms", "1h"),
-     .help = "A broker that is silent for so long counts as gone."},
+    {"idle_timeout", &cgw_type_duration, IN_BROKER(idle_timeout_ms), .fallback = "20s", RANGE("100ms", "1h"),
+     .help = "A broker that is silent for so long counts as gone. Azure Service Bus needs at least 20s."},
     {0},
 };
 
@@ -206,6 +206,9 @@ static const cgw_key route_keys[] = {
     {"confirm", &cgw_type_either, IN_ROUTE(manual_confirm), .fallback = "auto", CHOICES("auto", "manual"),
      .flags = QUEUES_ONLY | READING,
      .help = "Whether receipt confirms a message, or the client does once its work is done."},
+    {"max_attempts", &cgw_type_count, IN_ROUTE(max_attempts), .fallback = "0", RANGE("0", "1000000"),
+     .flags = QUEUES_ONLY | READING,
+     .help = "Rejects a message after this many failed attempts; 0 leaves that to the broker's own policy."},
     {"require_ack", &cgw_type_flag, IN_ROUTE(require_ack), .fallback = "false", .flags = READING,
      .help = "Refuses subscribers that lack the ack extension."},
     {"max_rate", &cgw_type_rate, IN_ROUTE(min_interval_ms), .fallback = "0", RANGE("0", "1000"),

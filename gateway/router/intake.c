@@ -4,13 +4,18 @@
 #include <stdio.h>
 
 #include "base/json.h"
+#include "router/content.h"
 #include "router/payload.h"
+
+enum { CHANNELS_MAX = 100 }; /* of one message, as each gets a copy */
 
 struct cgw_intake {
     cgw_values values;
     cgw_arrival *arrival;
+    cgw_content content;
     cgw_buf data, headers, recipient, property, property_json;
-    char channel[CGW_CHANNEL_MAX + 1];
+    char channels[CHANNELS_MAX + 1][CGW_CHANNEL_MAX + 1];
+    size_t channel_count, channels_given;
 };
 
 /* A scalar property as text. One with a NUL would pass for a shorter one, so it counts as missing. */
@@ -47,6 +52,7 @@ cgw_intake *cgw_intake_new(void)
 
 void cgw_intake_free(cgw_intake *intake)
 {
+    cgw_content_free(&intake->content);
     cgw_buf_free(&intake->data);
     cgw_buf_free(&intake->headers);
     cgw_buf_free(&intake->recipient);
@@ -118,7 +124,7 @@ static void reject_unplaced(cgw_tap *tap, const cgw_arrival *arrival)
             return;
         }
     }
-    static const char cure[] = "have its producer set \"to\" (\"subject\" on RabbitMQ 3), add "
+    static const char cure[] = "have its producer set \"to\" (\"subject\" on RabbitMQ 3) and use no BCC, add "
                                "transport.transformer=jms to the connector on ActiveMQ Classic, or set "
                                "\"links: exact\" on the route";
     if (arrival->topic)
@@ -128,20 +134,47 @@ static void reject_unplaced(cgw_tap *tap, const cgw_arrival *arrival)
         reject(tap, arrival, CGW_DROP_NO_TOPIC, "it names no topic; %s", cure);
 }
 
+/* Notes the channel of `topic`, unless it has been noted or is another route's. False if there is none. */
+static bool note_channel(const cgw_lane *lane, const char *topic)
+{
+    cgw_intake *intake = lane->router->intake;
+    char *channel = intake->channels[intake->channel_count];
+    if (!cgw_mapping_to_channel(lane->route->mapping, topic, &intake->values, channel))
+        return false;
+    for (size_t i = 0; i < intake->channel_count; i++)
+        if (strcmp(intake->channels[i], channel) == 0)
+            return true;
+    intake->channel_count += cgw_config_route_of(lane->router->config, channel) == lane->route;
+    return true;
+}
+
 const char *cgw_intake_channel(cgw_tap *tap, cgw_arrival *arrival, bool trust_link)
 {
-    cgw_lane *lane = tap->lane;
-    cgw_intake *intake = lane->router->intake;
-    const char *topic = trust_link ? NULL : arrival->topic;
-    if (!cgw_mapping_to_channel(lane->route->mapping, topic, &intake->values, intake->channel)) {
+    cgw_intake *intake = tap->lane->router->intake;
+    intake->channel_count = intake->channels_given = 0;
+    trust_link = trust_link && !arrival->may_be_stray;
+    bool placed = note_channel(tap->lane, trust_link ? NULL : arrival->topic);
+    const char *topic;
+    while (!trust_link && arrival->next_topic && intake->channel_count <= CHANNELS_MAX &&
+           (topic = arrival->next_topic(arrival)))
+        placed = note_channel(tap->lane, topic) || placed;
+    if (!placed)
         reject_unplaced(tap, arrival);
-        return NULL;
-    }
-    if (cgw_config_route_of(lane->router->config, intake->channel) != lane->route) {
+    else if (intake->channel_count > CHANNELS_MAX)
+        reject(tap, arrival, CGW_DROP_TOO_LARGE,
+               "its CC header names more than %d channels of the route; have its producer send fewer",
+               CHANNELS_MAX);
+    else if (intake->channel_count == 0)
         cgw_intake_pass_over(tap, arrival->receipt, CGW_DROP_NO_CHANNEL);
-        return NULL;
-    }
-    return intake->channel;
+    else
+        return cgw_intake_next_channel(tap);
+    return NULL;
+}
+
+const char *cgw_intake_next_channel(cgw_tap *tap)
+{
+    cgw_intake *intake = tap->lane->router->intake;
+    return intake->channels_given < intake->channel_count ? intake->channels[intake->channels_given++] : NULL;
 }
 
 static cgw_text listed_headers(cgw_intake *intake, const cgw_strings *names)
@@ -169,6 +202,40 @@ static int64_t expiry_of(const cgw_arrival *arrival, int64_t now_ms)
     return arrival->ttl_ms ? now_ms + arrival->ttl_ms : 0;
 }
 
+static void explain_misfit(cgw_body_mode mode, const cgw_arrival *arrival, cgw_error *why)
+{
+    enum { SHOWN_MAX = 64 };
+    cgw_fail(why, "its body is not %s", mode == CGW_BODY_TEXT ? "UTF-8 text" : "valid JSON");
+    cgw_text label = arrival->content_encoding;
+    if (!label.len)
+        return;
+    cgw_buf shown = {0};
+    cgw_json_quote(&shown, (cgw_text){label.at, label.len < SHOWN_MAX ? label.len : SHOWN_MAX});
+    cgw_fail(why, "%s, and has the content-encoding %s", why->text, cgw_buf_string(&shown));
+    cgw_buf_free(&shown);
+}
+
+/* Puts the body into the intake's `data`, as JSON. */
+static bool convert_body(cgw_tap *tap, const cgw_arrival *arrival)
+{
+    cgw_router *router = tap->lane->router;
+    cgw_body_mode mode = tap->lane->route->body;
+    cgw_arrival plain = *arrival;
+    cgw_error why;
+    cgw_content_outcome outcome = cgw_content_decode(&router->intake->content, mode, &plain,
+                                                     (size_t)router->config->limits.message_size, &why);
+    if (outcome == CGW_CONTENT_TOO_LARGE)
+        return reject_too_large(tap, arrival);
+    if (outcome == CGW_CONTENT_READY) {
+        router->intake->data.len = 0;
+        if (cgw_payload_to_client(mode, &plain, &router->intake->data))
+            return true;
+        explain_misfit(mode, &plain, &why);
+    }
+    return reject(tap, arrival, CGW_DROP_BAD_BODY,
+                  "%s; correct its producer, or set \"body: base64\" on the route", why.text);
+}
+
 bool cgw_intake_draft(cgw_tap *tap, cgw_arrival *arrival, cgw_draft *draft)
 {
     cgw_router *router = tap->lane->router;
@@ -188,12 +255,10 @@ bool cgw_intake_draft(cgw_tap *tap, cgw_arrival *arrival, cgw_draft *draft)
             return reject(tap, arrival, CGW_DROP_NO_RECIPIENT,
                           "it lacks the property \"%s\", which names its recipient", route->recipient);
     }
-    intake->data.len = 0;
-    if (!cgw_payload_to_client(route->body, arrival, &intake->data))
-        return reject(tap, arrival, CGW_DROP_BAD_BODY,
-                      "its body is not %s; correct its producer, or set \"body: base64\" on the route",
-                      route->body == CGW_BODY_TEXT ? "UTF-8 text" : "valid JSON");
+    if (!convert_body(tap, arrival))
+        return false;
     draft->data = cgw_buf_text(&intake->data);
+    arrival->expires_ms = draft->expires_ms; /* JMSExpiration is a time, even where the message gave a ttl */
     draft->headers = listed_headers(intake, &route->headers_to_client);
     if ((int64_t)(draft->data.len + draft->headers.len) > router->config->limits.message_size)
         return reject_too_large(tap, arrival);

@@ -13,6 +13,7 @@ typedef struct {
     cgw_list link;
     cgw_message *message;
     cgw_receipt *receipt; /* NULL if the broker is not waiting for it */
+    bool precedes_gap;
 } entry;
 
 typedef struct {
@@ -22,9 +23,11 @@ typedef struct {
     int unstored_count;
     cgw_cursor delivered; /* the last message that was stored and offered to the feeders */
     uint64_t appended;
-    int64_t earliest_ms; /* for the next cursor */
-    size_t typical_size; /* of recent messages */
-    bool open, stalled;  /* the history has said that it is open; that it cannot write */
+    cgw_checkpoint checkpoint; /* the link keeps its `stream` up to date */
+    bool checkpoint_is_due;    /* it has moved since the history was last given it */
+    int64_t earliest_ms;       /* for the next cursor */
+    size_t typical_size;       /* of recent messages */
+    bool open, stalled;        /* the history has said that it is open; that it cannot write */
     bool linked, was_linked, certain;
     bool missed; /* the feeders have yet to hear of a gap */
     cgw_timer room_timer, age_timer;
@@ -59,6 +62,27 @@ static void resume_if_able(journal *self)
     self->missed = false;
 }
 
+static void mark_gap(journal *self)
+{
+    cgw_history_mark_gap(self->history, cursor_time(self));
+    self->earliest_ms = cursor_time(self) + 1;
+    self->missed = true;
+}
+
+/* `message` may be NULL. */
+static void store(journal *self, cgw_message *message)
+{
+    cgw_history_append(self->history, message, &self->checkpoint);
+    self->checkpoint_is_due = false;
+}
+
+/* A position of any other kind may be the result of a gap, and must wait for `up` to record that. */
+static void store_checkpoint_if_due(journal *self)
+{
+    if (self->checkpoint_is_due && self->checkpoint.stream.kind == CGW_STREAM_AT)
+        store(self, NULL);
+}
+
 static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
 {
     cgw_cursor cursor = position(&self->tap);
@@ -71,7 +95,7 @@ static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
     cgw_list_append(&self->unstored, &item->link);
     self->unstored_count++;
     self->typical_size = (self->typical_size * 7 + item->message->json.len) / 8;
-    cgw_history_append(self->history, item->message);
+    store(self, item->message);
     return cursor.sequence;
 }
 
@@ -134,6 +158,8 @@ static void age(cgw_timer *timer)
 {
     journal *self = CGW_OWNER(timer, journal, age_timer);
     cgw_router *router = self->tap.lane->router;
+    self->earliest_ms = cursor_time(self); /* workers give out cursors too, by the same clock */
+    store_checkpoint_if_due(self);
     cgw_history_tick(self->history, router->now.wall_ms);
     cgw_router_after(router, timer, AGEING_MS);
 }
@@ -143,12 +169,15 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
     journal *self = (journal *)consumer;
     cgw_tap *tap = &self->tap;
     cgw_count(&tap->lane->stats->received, 1);
+    self->checkpoint_is_due = true; /* even if the message is dropped */
     cgw_draft draft;
     const char *channel =
         cgw_intake_decode(tap, arrival) ? cgw_intake_channel(tap, arrival, self->certain) : NULL;
     if (!channel || !cgw_intake_draft(tap, arrival, &draft))
         return;
     draft.channel = channel;
+    for (; (channel = cgw_intake_next_channel(tap)); draft.channel = channel)
+        append(self, &draft, NULL); /* the receipt goes with the last, which is stored last */
     append(self, &draft, is_durable(self) ? arrival->receipt : NULL);
     if (!is_durable(self))
         cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);
@@ -159,31 +188,58 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
     journal *self = (journal *)consumer;
     cgw_lane *lane = self->tap.lane;
     if (attachment->fresh && (self->was_linked || self->appended > 0))
-        cgw_log(CGW_LOG_WARN,
-                "route %s: the broker no longer had its durable subscription, so it was made "
-                "anew; messages may be missing",
-                lane->route->channel);
-    if (is_durable(self) ? attachment->fresh : self->was_linked) {
-        cgw_history_mark_gap(self->history, cursor_time(self));
-        self->earliest_ms = cursor_time(self) + 1;
-        self->missed = true;
-    }
+        cgw_log(CGW_LOG_WARN, "route %s: %s; messages may be missing", lane->route->channel,
+                lane->route->source_queue
+                    ? "its source_queue may not go on from the last message that was read"
+                    : "the broker no longer had its durable subscription, or could not confirm it");
+    if (is_durable(self) ? attachment->fresh : self->was_linked && !attachment->resumed)
+        mark_gap(self);
+    store(self, NULL);
     self->linked = self->was_linked = true;
     atomic_store(&cgw_stats.attached, true);
     resume_if_able(self);
+}
+
+/* The feeders hear of it in its place, after the messages that came before. */
+static void gap(cgw_consumer *consumer)
+{
+    journal *self = (journal *)consumer;
+    mark_gap(self);
+    self->missed = false;
+    if (cgw_list_is_empty(&self->unstored))
+        cgw_tap_tell_gap(&self->tap);
+    else
+        CGW_OWNER(self->unstored.prev, entry, link)->precedes_gap = true;
 }
 
 static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
     journal *self = (journal *)consumer;
     self->linked = false;
+    if (fault->gap && !self->missed) /* at once, as the process may end before the link is back */
+        mark_gap(self);
     CGW_LIST_EACH (link, &self->unstored)
         CGW_OWNER(link, entry, link)->receipt = NULL;
     cgw_tap_set_down(&self->tap, fault);
 }
 
+/* The history compares the route's own keys. `instance` and `vhost` lead to another queue too. */
+static void take_up_checkpoint(journal *self, const cgw_checkpoint *kept, uint64_t source)
+{
+    self->checkpoint.source = source;
+    self->tap.consumer.stream = &self->checkpoint.stream;
+    if (kept->source == source) {
+        self->checkpoint.stream = kept->stream;
+    } else if (kept->source) {
+        cgw_log(CGW_LOG_WARN,
+                "route %s: it reads another queue or subscription now, so its history has a gap",
+                self->tap.lane->route->channel);
+        mark_gap(self);
+    }
+}
+
 /* The link waits for this, since no message can be numbered before. */
-static void begin(journal *self, cgw_cursor start)
+static void begin(journal *self, cgw_cursor start, const cgw_checkpoint *kept)
 {
     cgw_lane *lane = self->tap.lane;
     self->open = true;
@@ -194,6 +250,7 @@ static void begin(journal *self, cgw_cursor start)
         return;
     cgw_source source;
     cgw_source_of_route(lane->route, cgw_source_instance(lane->router->config, lane->router->store), &source);
+    take_up_checkpoint(self, kept, cgw_source_hash(lane->route, &source));
     self->certain = cgw_topic_is_certain(&source.terminus);
     cgw_tap_open_inlet(&self->tap, &source.terminus);
 }
@@ -202,12 +259,14 @@ void cgw_journal_stored(cgw_tap *tap, const cgw_letter *stored)
 {
     journal *self = (journal *)tap;
     if (!self->open && !stored->stored.fault)
-        begin(self, stored->stored.position);
+        begin(self, stored->stored.position, &stored->stored.checkpoint);
     CGW_LIST_EACH (link, &self->unstored) {
         entry *item = CGW_OWNER(link, entry, link);
         if (item->message->sequence > stored->stored.position.sequence)
             break;
         deliver(self, item->message);
+        if (item->precedes_gap)
+            cgw_tap_tell_gap(tap);
         cgw_tap_settle(tap, item->receipt, CGW_SETTLE_ACCEPT);
         free_entry(self, item);
     }
@@ -249,13 +308,14 @@ static void closing(cgw_tap *tap)
     cgw_timer_cancel(&tap->lane->router->timers, &self->age_timer);
     CGW_LIST_EACH (link, &self->unstored)
         free_entry(self, CGW_OWNER(link, entry, link));
+    store_checkpoint_if_due(self);
     cgw_history_close(self->history);
 }
 
 cgw_tap *cgw_journal_open(cgw_lane *lane)
 {
     static const cgw_tap_kind kind = {
-        {up, down, room, receive}, sizeof(cgw_feeder), .position = position, .closing = closing};
+        {up, down, room, receive, gap}, sizeof(cgw_feeder), .position = position, .closing = closing};
     journal *self = CGW_NEW(journal);
     cgw_tap_init(&self->tap, &kind, lane);
     cgw_list_init(&self->unstored);

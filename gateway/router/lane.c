@@ -10,10 +10,26 @@ bool cgw_router_is_congested(const cgw_router *router)
     return false;
 }
 
+cgw_refusal cgw_refusal_of_fault(const cgw_fault *fault)
+{
+    if (fault->refusal == 403)
+        return (cgw_refusal){403, "The broker does not allow it"};
+    if (fault->refusal == 404)
+        return (cgw_refusal){404, "The broker has no such destination"};
+    return fault->lasting ? (cgw_refusal){503, "The broker cannot serve this route"} : (cgw_refusal){0};
+}
+
+/* A denial is known by its cure, as the broker's own words may name a new temporary queue each time. */
+static uint64_t hash_fault(const cgw_fault *fault)
+{
+    const char *cure = fault->refusal == 403 ? strrchr(fault->text, ';') : NULL;
+    return cgw_hash(cgw_text_of(cure ? cure : fault->text));
+}
+
 void cgw_lane_fault(cgw_lane *lane, const cgw_fault *fault)
 {
     cgw_health_note(&lane->stats->health, fault->text);
-    uint64_t hash = cgw_hash(cgw_text_of(fault->text));
+    uint64_t hash = hash_fault(fault);
     if (fault->of_broker || hash == lane->last_fault)
         return;
     lane->last_fault = hash;
@@ -60,26 +76,42 @@ static void tell_feeders(cgw_tap *tap, cgw_feed_state state, bool gap)
 
 void cgw_tap_set_up(cgw_tap *tap, bool gap)
 {
-    if (tap->state == CGW_TAP_UP)
+    if (tap->state == CGW_TAP_UP) {
+        if (gap)
+            tell_feeders(tap, CGW_FEED_GAP, false);
         return;
+    }
     cgw_lane *lane = tap->lane;
     if (tap->state == CGW_TAP_FAILING && lane->taps_failing == 1 && lane->last_fault) {
         cgw_log(CGW_LOG_INFO, "route %s is up", lane->route->channel);
         lane->last_fault = 0;
     }
-    tap->hopeless = false;
+    tap->refusal = (cgw_refusal){0};
     set_state(tap, CGW_TAP_UP);
     tell_feeders(tap, CGW_FEED_UP, gap);
 }
 
 void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault)
 {
-    bool news = tap->state == CGW_TAP_UP || tap->hopeless != fault->lasting;
-    tap->hopeless = fault->lasting;
+    cgw_refusal refusal = cgw_refusal_of_fault(fault);
+    bool news = tap->state == CGW_TAP_UP || tap->refusal.code != refusal.code;
+    tap->refusal = refusal;
+    if (fault->of_alarm) /* a gateway that is not ready gets no clients to drain the queues */
+        atomic_store(&cgw_stats.attached, true);
     cgw_lane_fault(tap->lane, fault);
     set_state(tap, CGW_TAP_FAILING);
     if (news)
         tell_feeders(tap, CGW_FEED_DOWN, false);
+}
+
+void cgw_tap_tell_gap(cgw_tap *tap)
+{
+    cgw_log(CGW_LOG_WARN,
+            "route %s: the broker was a whole window of credit ahead, and may have discarded messages; "
+            "subscribers are told of a gap. A route with \"persistence: durable\" loses none",
+            tap->lane->route->channel);
+    if (tap->state == CGW_TAP_UP)
+        tell_feeders(tap, CGW_FEED_GAP, false);
 }
 
 void cgw_tap_settle(cgw_tap *tap, cgw_receipt *receipt, cgw_settlement how)
@@ -133,13 +165,19 @@ void cgw_tap_add_feeder(cgw_tap *tap, cgw_letter *want)
         tap->kind->joined(feeder);
 }
 
-void cgw_tap_remove_feeder(cgw_feeder *feeder)
+void cgw_tap_remove_feeder(cgw_feeder *feeder, uint64_t sent_through)
 {
     cgw_tap *tap = feeder->tap;
     if (tap->kind->leaving)
-        tap->kind->leaving(feeder);
+        tap->kind->leaving(feeder, sent_through);
     free_feeder(feeder);
-    if (tap != tap->lane->standing && cgw_list_is_empty(&tap->feeders)) {
+    cgw_tap_close_if_unused(tap);
+}
+
+void cgw_tap_close_if_unused(cgw_tap *tap)
+{
+    if (tap != tap->lane->standing && cgw_list_is_empty(&tap->feeders) &&
+        !(tap->kind->lingers && tap->kind->lingers(tap))) {
         cgw_map_remove(&tap->lane->on_demand, cgw_buf_text(&tap->key));
         cgw_tap_close(tap);
     }
@@ -151,8 +189,7 @@ void cgw_feeder_tell(cgw_feeder *feeder, cgw_feed_state state, bool gap)
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feeder->key.id);
     letter->feed.state = state;
     if (state == CGW_FEED_DOWN) {
-        if (tap->hopeless)
-            letter->feed.refusal = (cgw_refusal){503, "The broker cannot serve this route"};
+        letter->feed.refusal = tap->refusal;
     } else {
         letter->feed.gap = state == CGW_FEED_UP && feeder->was_up && (gap || feeder->skipped);
         if (tap->kind->position)

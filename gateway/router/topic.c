@@ -5,6 +5,7 @@
 typedef struct {
     cgw_tap tap;
     bool certain;
+    cgw_stream_position stream;
     cgw_timer room_timer;
 } topic;
 
@@ -74,23 +75,29 @@ static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
             return;
         if (!cgw_intake_draft(tap, arrival, &draft))
             return;
-        fan_out(self, &draft, channel);
+        do
+            fan_out(self, &draft, channel);
+        while (channel && (channel = cgw_intake_next_channel(tap)));
     }
     cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);
 }
 
 static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
 {
-    (void)attachment;
     cgw_tap *tap = (cgw_tap *)consumer;
     if (tap == tap->lane->standing)
         atomic_store(&cgw_stats.attached, true);
-    cgw_tap_set_up(tap, true);
+    cgw_tap_set_up(tap, !attachment->resumed);
 }
 
 static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
     cgw_tap_set_down((cgw_tap *)consumer, fault);
+}
+
+static void gap(cgw_consumer *consumer)
+{
+    cgw_tap_tell_gap((cgw_tap *)consumer);
 }
 
 static int room(cgw_consumer *consumer)
@@ -106,11 +113,12 @@ static void closing(cgw_tap *tap)
 
 cgw_tap *cgw_topic_open(cgw_lane *lane, const cgw_terminus *terminus)
 {
-    static const cgw_tap_kind kind = {{up, down, room, receive}, sizeof(cgw_feeder), .closing = closing};
+    static const cgw_tap_kind kind = {{up, down, room, receive, gap}, sizeof(cgw_feeder), .closing = closing};
     topic *self = CGW_NEW(topic);
     self->certain = cgw_topic_is_certain(terminus);
     self->room_timer.fire = poll_room;
     cgw_tap_init(&self->tap, &kind, lane);
+    self->tap.consumer.stream = &self->stream;
     cgw_tap_open_inlet(&self->tap, terminus);
     return &self->tap;
 }

@@ -18,34 +18,48 @@ typedef struct cgw_receipt cgw_receipt;
 /* A message from a broker. It and all that it points to last for one call of `receive`. */
 typedef struct cgw_arrival {
     cgw_receipt *receipt;
-    bool too_large; /* its bytes were not kept, so it cannot be decoded */
+    bool too_large;    /* its bytes were not kept, so it cannot be decoded */
+    bool may_be_stray; /* the link's queue may have been bound to another topic */
     /* Fills the fields below. False if the message is not well formed. */
     bool (*decode)(struct cgw_arrival *arrival);
-    /* After `decode`: appends a property as JSON, or returns false if there is none so named. */
+    /* After `decode`: appends a property or a JMS header as JSON, or returns false if there is none so named.
+     */
     bool (*header)(struct cgw_arrival *arrival, const char *name, cgw_buf *json);
+    /* After `decode`: each call gives a further topic that the message was sent to, and at last NULL. It
+     * lasts until the next call. This may be NULL if there are none. */
+    const char *(*next_topic)(struct cgw_arrival *arrival);
 
     const char *topic; /* neutral; NULL if it names none */
-    cgw_text id, correlation_id, content_type;
+    cgw_text id, correlation_id, content_type, content_encoding;
     cgw_text body;
     enum {
         CGW_ARRIVED_BYTES,
         CGW_ARRIVED_TEXT,
-        CGW_ARRIVED_VALUE, /* a map, a list, a number or nothing, which `body` holds as JSON */
+        CGW_ARRIVED_VALUE,  /* a map, a list, a number or nothing, which `body` holds as JSON */
+        CGW_ARRIVED_OPAQUE, /* bytes in an encoding or a charset that content.h cannot read */
     } as;
     int64_t expires_ms; /* since 1970, or 0 */
     int64_t ttl_ms;     /* or 0 */
     bool binary;        /* a gateway published it with ext.binary */
+
+    uint32_t delivery_count; /* earlier failed deliveries, as the broker counts them; some never count */
+    uint32_t returns;        /* how often it went back to a queue that limits that, failed or not */
+    bool redelivered;        /* the broker says that a consumer may have had it before */
 } cgw_arrival;
 
 typedef struct {
     const char *text; /* the cause and the cure */
     bool of_broker;   /* the whole connection is down, and that has been logged */
     bool lasting;     /* the dialect cannot do it, so waiting is useless */
+    bool gap;         /* it is known already that the next attachment will be `fresh` */
+    int refusal;      /* 403 or 404 if the broker denies it or has no such address; otherwise 0 */
+    bool of_alarm;    /* the broker is short of memory or disk, and waits for its queues to be drained */
 } cgw_fault;
 
 typedef struct {
     const char *reply_to; /* of a temporary queue; lasts until the inlet goes down or is closed */
     bool fresh;           /* a durable subscription was not there, and has been made anew */
+    bool resumed;         /* it goes on just after the last message that the consumer had */
 } cgw_attachment;
 
 typedef struct cgw_consumer cgw_consumer;
@@ -54,13 +68,22 @@ typedef struct {
     void (*up)(cgw_consumer *consumer, const cgw_attachment *attachment);
     /* Also comes for each attempt that fails. Every receipt is void. */
     void (*down)(cgw_consumer *consumer, const cgw_fault *fault);
-    /* How many more messages may come. Credit once given cannot be taken back. */
+    /* How many more messages may come. What credit was given for may come all the same. */
     int (*room)(cgw_consumer *consumer);
     void (*receive)(cgw_consumer *consumer, cgw_arrival *arrival);
+    /* For a topic: the broker may have discarded what followed the last message. */
+    void (*gap)(cgw_consumer *consumer);
+    /* The broker has taken an unsettled message back, and waits for it to be settled. May be NULL. */
+    void (*recalled)(cgw_consumer *consumer, cgw_receipt *receipt);
+    /* The broker has read all that was settled before the `sync` with this mark. */
+    void (*synced)(cgw_consumer *consumer, uint64_t mark);
 } cgw_consumer_calls;
 
 struct cgw_consumer {
     const cgw_consumer_calls *calls;
+    /* Or NULL. If its `source_queue` is a stream, the inlet resumes here, and moves this to each message
+     * before `receive`. Such a message may have no receipt, and `up` may come again at any time. */
+    cgw_stream_position *stream;
 };
 
 typedef enum { CGW_TAKEN, CGW_NOT_TAKEN, CGW_FATE_UNKNOWN } cgw_fate;
@@ -75,6 +98,8 @@ typedef struct cgw_shipment {
     const char *content_type;
     cgw_text headers; /* a JSON object of scalars, or absent */
     bool durable, binary;
+    bool has_priority;
+    uint8_t priority;
     int64_t expires_ms; /* since 1970, or 0 */
     /* `fault` is NULL if the broker took it. */
     void (*done)(struct cgw_shipment *shipment, cgw_fate fate, const cgw_fault *fault);
@@ -96,4 +121,6 @@ typedef struct cgw_wire {
     void (*send)(struct cgw_wire *wire, cgw_shipment *shipment);
     /* `done` will not be called. CGW_NOT_TAKEN if it has not left, and then it never will. */
     cgw_fate (*recall)(cgw_shipment *shipment);
+    /* For a queue. Unless the inlet goes down, `synced` follows with this mark or a later one. Marks rise. */
+    void (*sync)(cgw_inlet *inlet, uint64_t mark);
 } cgw_wire;

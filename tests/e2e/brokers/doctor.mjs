@@ -15,9 +15,11 @@ async function assertFinds(gateway, cure) {
 }
 
 if (broker.dialect === 'activemq') {
-  scenario("doctor finds a stock Classic's native transformer", async (t, { id, prepare }) => {
+  scenario("doctor and the log find a stock Classic's native transformer", async (t, { id, prepare }) => {
     const stock = await startBroker(t, 'activemq', { env: { ACTIVEMQ_TRANSFORMER: 'native' } });
-    await assertFinds(await prepare(feed(id), { main: stock.settings }), /transport\.transformer=jms/);
+    const gateway = await prepare(feed(id), { main: stock.settings });
+    await assertFinds(gateway, /transport\.transformer=jms/);
+    await (await gateway.start()).waitForLog(/warn.*native transformer.*transport\.transformer=jms/i);
   });
 }
 
@@ -30,7 +32,7 @@ scenario('doctor passes a sound set-up, and neither consumes nor publishes', asy
     { channel: '/jobs', queue, ...OPEN },
     { channel: '/service/quote', queue, reply: { timeout: '1s' }, publish: 'anyone' },
   ]);
-  const topics = await peer.listen({ topic: `${id}.**` });
+  const topics = await peer.listen({ topic: broker.dialect === 'generic' ? `${id}.feed` : `${id}.**` });
   await peer.send({ queue, text: 'waiting' });
 
   const { status, output } = await gateway.run('doctor');
@@ -61,10 +63,11 @@ scenario('doctor finds a wrong password and a broker that is not there', async (
 scenario('doctor warns of a dead standby and a wrong dialect, and says what it did not try', async (_, stage) => {
   const url = [`amqp://${HOST}:${await freePort()}`, broker.url];
   const routes = [{ channel: '/jobs/{name}', queue: `${stage.id}.{name}`, ...OPEN }];
-  const gateway = await stage.prepare(routes, { main: { url, dialect: 'generic' } });
+  const dialect = broker.dialect === 'generic' ? 'artemis' : 'generic';
+  const gateway = await stage.prepare(routes, { main: { url, dialect } });
   const { status, output } = await gateway.run('doctor');
   assert.match(output, /^warning .*nothing listens/m);
-  assert.match(output, new RegExp(`^warning .*"dialect" says generic.*${broker.dialect}$`, 'm'));
+  assert.match(output, new RegExp(`^warning .*"dialect" says ${dialect}.*${broker.dialect}$`, 'm'));
   assert.match(output, /^note .*reading was not tried.*\nnote .*publishing was not tried/m);
   assert.equal(status, 0, output);
 });
@@ -84,6 +87,27 @@ if (!broker.isJms) {
   scenario('doctor finds an exchange and a virtual host that do not exist', async (_, { id, prepare }) => {
     await assertFinds(await prepare(feed(id, { exchange: `${id}-missing` })), /^FAULT .*-missing/m);
     await assertFinds(await prepare(feed(id), { main: { vhost: 'missing' } }), /^FAULT .*"vhost"/m);
+  });
+}
+
+if (broker.dialect === 'rabbitmq4') {
+  scenario('doctor warns of a delivery limit with no dead-letter exchange', async (_, { id, peer, prepare }) => {
+    const queues = {
+      bare: { type: 'quorum' },
+      limited: { type: 'quorum', arguments: { 'x-delivery-limit': 3 } },
+      unlimited: { type: 'quorum', arguments: { 'x-delivery-limit': -1 } },
+      safe: { type: 'quorum', arguments: { 'x-dead-letter-exchange': 'dead-letters' } },
+      classic: {},
+    };
+    for (const [name, options] of Object.entries(queues)) await peer.declare(`${id}.${name}`, options);
+    const gateway = await prepare([]);
+    gateway.write({ routes: Object.keys(queues).map((name) => ({ channel: `/${name}`, queue: `${id}.${name}`, ...OPEN })) });
+    const { status, output } = await gateway.run('doctor');
+    const warnings = output.match(/^warning .*delivery limit.*/gm);
+    assert.equal(warnings?.length, 2, output);
+    assert.match(warnings[0], /\/bare: .*limit of 20 \(the default\).*cannot see policies/);
+    assert.match(warnings[1], /\/limited: .*limit of 3 and no dead-letter exchange/);
+    assert.equal(status, 0, output);
   });
 }
 

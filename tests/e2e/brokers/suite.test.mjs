@@ -7,11 +7,18 @@ import { broker, scenarios } from './stage.mjs';
 
 // Scenarios that wait for a time-out come first, so that the rest run meanwhile.
 import './outages.mjs';
+import './rabbitmq.mjs';
 import './connecting.mjs';
 import './topics.mjs';
+import './bursts.mjs';
 import './bodies.mjs';
+import './encodings.mjs';
+import './jms-headers.mjs';
 import './queues.mjs';
+import './attempts.mjs';
 import './durable.mjs';
+import './durable-selector.mjs';
+import './streams.mjs';
 import './services.mjs';
 import './doctor.mjs';
 import './faults.mjs';

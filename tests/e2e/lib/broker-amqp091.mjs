@@ -20,12 +20,16 @@ const describe = ({ content, fields, properties }) => ({
   correlationId: properties.correlationId,
   contentType: properties.contentType,
   persistent: properties.deliveryMode === 2,
+  priority: properties.priority,
   expires: properties.expiration !== undefined,
 });
 
 class Amqp091Peer {
   /** amqplib's channel, for what only RabbitMQ has. */
   channel;
+  /** The type of the queues that `declare` makes, unless it is given one. */
+  queueType;
+  #arguments = new Map();
 
   constructor(channel, version) {
     this.channel = channel;
@@ -33,10 +37,16 @@ class Amqp091Peer {
   }
 
   /** With `topic`, the queue is also bound to it, as an operator would for a `source_queue`. */
-  async declare(queue, { topic } = {}) {
-    await this.channel.assertQueue(queue, { durable: true });
+  async declare(queue, { type = this.queueType, arguments: more, topic } = {}) {
+    // RabbitMQ refuses to declare a queue again with other arguments.
+    const settings = { ...this.#arguments.get(queue), ...(type && { 'x-queue-type': type }), ...more };
+    this.#arguments.set(queue, settings);
+    await this.channel.assertQueue(queue, { durable: true, arguments: settings });
     if (topic) await this.#bind(queue, topic);
   }
+
+  /** A topic is only a routing key. */
+  async declareTopic() {}
 
   #bind(queue, topic) {
     return this.channel.bindQueue(queue, TOPICS, topic.replace('**', '#'));
@@ -49,6 +59,14 @@ class Amqp091Peer {
       this.channel.publish(topic ? TOPICS : '', topic ?? queue, bytes ?? Buffer.from(text), options, settle);
     });
     return within('RabbitMQ to confirm', confirmed);
+  }
+
+  async burst({ topic, queue, from, to, properties, persistent = true }) {
+    for (let n = from; n <= to; n++) {
+      const options = { messageId: randomUUID(), headers: properties, persistent };
+      this.channel.publish(topic ? TOPICS : '', topic ?? queue, Buffer.from(String(n)), options);
+    }
+    await within('RabbitMQ to confirm a burst', this.channel.waitForConfirms(), { timeout: 300_000 });
   }
 
   async listen({ topic, queue }) {
