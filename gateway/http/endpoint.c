@@ -1,6 +1,6 @@
 #include "http/endpoint.h"
 
-#include "bayeux/ids.h"
+#include "core/id.h"
 #include "http/event_stream.h"
 #include "http/files.h"
 #include "http/origin.h"

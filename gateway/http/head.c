@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 
 #include "base/alloc.h"
-#include "bayeux/ids.h"
+#include "core/id.h"
 
 /* clang-format off */
 #define HEADER(name, member) {name, sizeof(name) - 1, offsetof(cgw_head, member)}

@@ -1,6 +1,6 @@
 #include "http/polling.h"
 
-#include "bayeux/ids.h"
+#include "core/id.h"
 #include "http/batch.h"
 #include "http/fast_path.h"
 #include "http/respond.h"

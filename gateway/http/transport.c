@@ -1,6 +1,6 @@
 #include "http/transport.h"
 
-#include "bayeux/ids.h"
+#include "core/id.h"
 
 static uint64_t bit_of(unsigned worker)
 {

@@ -7,7 +7,7 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/timer.h"
-#include "bayeux/hub.h"
+#include "core/session_manager.h"
 
 /* The callback for a descriptor in the worker's epoll, embedded in the descriptor's owner. `ready` may free
  * no other watch, as later events of the same turn may name it. */

@@ -2,9 +2,9 @@
 #include <assert.h>
 
 #include "base/alloc.h"
-#include "bayeux/envelope.h"
-#include "bayeux/ids.h"
 #include "config/load.h"
+#include "core/envelope.h"
+#include "core/id.h"
 #include "fuzz.h"
 #include "http/batch.h"
 #include "http/origin.h"

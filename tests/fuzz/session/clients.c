@@ -1,7 +1,7 @@
 #include <assert.h>
 
 #include "base/json.h"
-#include "bayeux/ids.h"
+#include "core/id.h"
 #include "world.h"
 
 enum { CLIENTS = 4, CONNECTIONS = 4, SOCKET = 2, EVENTS = 3 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/alloc.h"
-#include "bayeux/hub.h"
+#include "core/session_manager.h"
 #include "router/router.h"
 
 enum { WORKERS = 2 };

@@ -1,1 +1,0 @@
-cgw_module(bayeux USES cgw_post m)

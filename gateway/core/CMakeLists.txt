@@ -1,0 +1,1 @@
+cgw_module(core USES cgw_post m)

@@ -1,0 +1,139 @@
+#include "core/feed.h"
+
+static void add_key_part(cgw_buf *key, const char *part)
+{
+    cgw_buf_add(key, (cgw_text){part, strlen(part) + 1});
+}
+
+/* That of a standing or local route is just the route's id. */
+static cgw_buf key_of(const cgw_session *session, const cgw_route *route, const char *channel,
+                      const cgw_target *target)
+{
+    cgw_buf key = {0};
+    cgw_buf_add(&key, CGW_KEY(route->id));
+    if (route->on_demand) {
+        add_key_part(&key, channel);
+        add_key_part(&key, target->address);
+        add_key_part(&key, target->selector);
+    }
+    if (route->kind == CGW_ROUTE_QUEUE)
+        add_key_part(&key, session->id);
+    return key;
+}
+
+static void ask_router(cgw_feed *feed, const char *channel, const cgw_target *target)
+{
+    cgw_letter *letter = cgw_hub_letter(feed->hub, CGW_LETTER_WANT, feed->id);
+    letter->want.route = feed->route_id;
+    if (feed->route->on_demand) {
+        letter->want.channel = cgw_strdup(channel);
+        letter->want.address = cgw_strdup(target->address);
+        letter->want.selector = cgw_strdup(target->selector);
+    }
+    cgw_mailbox_post(feed->hub->post->router, letter);
+    feed->asked_router = true;
+}
+
+cgw_feed *cgw_feed_hold(cgw_session *session, const cgw_route *route, const char *channel,
+                        const cgw_target *target)
+{
+    cgw_hub *hub = session->hub;
+    cgw_buf key = key_of(session, route, channel, target);
+    cgw_feed *feed = cgw_map_get(&hub->shared_feeds, cgw_buf_text(&key));
+    if (feed) {
+        cgw_buf_free(&key);
+        feed->holds++;
+        return feed;
+    }
+    feed = CGW_NEW(cgw_feed);
+    *feed = (cgw_feed){.hub = hub,
+                       .id = ++hub->last_id,
+                       .route_id = route->id,
+                       .route = route,
+                       .stats = hub->route_stats[route->index],
+                       .holds = 1,
+                       .key = key};
+    cgw_list_init(&feed->waiters);
+    cgw_map_put(&hub->feeds, CGW_KEY(feed->id), feed);
+    cgw_map_put(&hub->shared_feeds, cgw_buf_text(&feed->key), feed);
+    if (route->kind == CGW_ROUTE_LOCAL && !route->has_history)
+        feed->up = feed->was_up = true;
+    else
+        ask_router(feed, channel, target);
+    if (route->kind == CGW_ROUTE_QUEUE)
+        memcpy(feed->taker, session->id, sizeof feed->taker);
+    return feed;
+}
+
+void cgw_feed_retire(cgw_feed *feed)
+{
+    if (feed->key.at)
+        cgw_map_remove(&feed->hub->shared_feeds, cgw_buf_text(&feed->key));
+    cgw_buf_free(&feed->key);
+}
+
+void cgw_feed_release(cgw_feed *feed)
+{
+    if (--feed->holds)
+        return;
+    cgw_hub *hub = feed->hub;
+    cgw_session *taker = feed->taker[0] ? cgw_session_find(hub, cgw_text_of(feed->taker)) : NULL;
+    if (taker)
+        cgw_outbox_forget_feed(taker, feed->id);
+    if (feed->asked_router) {
+        cgw_letter *letter = cgw_hub_letter(hub, CGW_LETTER_UNWANT, feed->id);
+        letter->sent_through = feed->sent_through;
+        cgw_mailbox_post(hub->post->router, letter);
+    }
+    cgw_feed_retire(feed);
+    cgw_map_remove(&hub->feeds, CGW_KEY(feed->id));
+    cgw_map_free(&feed->audiences);
+    free(feed->by_hand);
+    free(feed);
+}
+
+void cgw_feeds_follow_config(cgw_hub *hub)
+{
+    cgw_map routes = {0};
+    for (size_t i = 0; i < hub->config->route_count; i++)
+        cgw_map_put(&routes, CGW_KEY(hub->config->routes[i].id), &hub->config->routes[i]);
+    CGW_MAP_EACH (cgw_feed, feed, &hub->feeds)
+        feed->route = cgw_map_get(&routes, CGW_KEY(feed->route_id));
+    cgw_map_free(&routes);
+}
+
+void cgw_feed_pause(cgw_feed *feed, bool paused)
+{
+    if (feed->flowing != paused)
+        return;
+    feed->flowing = !paused;
+    cgw_letter *letter = cgw_hub_letter(feed->hub, CGW_LETTER_PAUSE, feed->id);
+    letter->paused = paused;
+    cgw_mailbox_post(feed->hub->post->router, letter);
+}
+
+static uint64_t *find_by_hand(const cgw_feed *feed, uint64_t delivery)
+{
+    for (size_t i = 0; i < feed->by_hand_count; i++)
+        if (feed->by_hand[i] == delivery)
+            return &feed->by_hand[i];
+    return NULL;
+}
+
+bool cgw_feed_awaits_settling(const cgw_feed *feed, uint64_t delivery)
+{
+    return find_by_hand(feed, delivery) != NULL;
+}
+
+void cgw_feed_settle(cgw_hub *hub, uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket)
+{
+    cgw_feed *known = cgw_map_get(&hub->feeds, CGW_KEY(feed));
+    uint64_t *by_hand = known ? find_by_hand(known, delivery) : NULL;
+    if (by_hand)
+        *by_hand = known->by_hand[--known->by_hand_count];
+    cgw_letter *letter = cgw_hub_letter(hub, CGW_LETTER_SETTLE, feed);
+    letter->settle.delivery = delivery;
+    letter->settle.ticket = ticket;
+    letter->settle.how = how;
+    cgw_mailbox_post(hub->post->router, letter);
+}

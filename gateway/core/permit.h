@@ -1,0 +1,15 @@
+/* permit.h: whether a session may use a route, and how to word it if not. */
+#pragma once
+
+#include "access/rule.h"
+#include "core/manager_state.h"
+
+#define CGW_NO_ROUTE ((cgw_refusal){403, "no route takes this channel"})
+
+/* For DENY and NEEDS_TOKEN. */
+cgw_refusal cgw_refusal_of_verdict(cgw_verdict verdict);
+/* Expands the route's templates for a channel and an identity, which may be NULL. */
+cgw_refusal cgw_permit_target(const cgw_route *route, const char *channel, const cgw_identity *identity,
+                              cgw_target *target);
+/* For listening to a standing link, where the channel enters no address. */
+cgw_refusal cgw_permit_standing(const cgw_route *route, const char *channel);

@@ -1,0 +1,16 @@
+/* recheck.h: after a reload or a new token, subscriptions are resolved again. One that keeps its feeds misses
+ * nothing; the session is told of any other. */
+#pragma once
+
+#include "core/subscription.h"
+
+/* What the webhook said before still holds. */
+void cgw_recheck(cgw_session *session);
+/* Asks the webhook again about each subscription that it allowed. They flow until it answers. */
+void cgw_recheck_with_webhook(cgw_session *session);
+void cgw_recheck_read_verdict(cgw_hub *hub, const cgw_letter *letter);
+/* Ends a subscription, and tells its session. */
+void cgw_revoke(cgw_subscription *subscription);
+
+/* The answer is a VERDICT with this ticket. */
+void cgw_session_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel);

@@ -1,0 +1,135 @@
+#include "core/throttle.h"
+
+/* A channel that has had its message in this interval, or has one waiting. */
+typedef struct {
+    cgw_list link;
+    cgw_parcel *newest; /* NULL if none waits */
+    char channel[];
+} slot;
+
+typedef struct cgw_throttle {
+    struct cgw_throttle *next;
+    cgw_session *session;
+    uint64_t feed;
+    int64_t interval_ms;
+    cgw_timer timer;
+    cgw_map slots;
+    cgw_list served, waiting; /* the latter in order of arrival */
+} cgw_throttle;
+
+static void free_slots(cgw_throttle *throttle, cgw_list *slots)
+{
+    for (cgw_list *link; (link = cgw_list_shift(slots));) {
+        slot *freed = CGW_OWNER(link, slot, link);
+        cgw_map_remove(&throttle->slots, cgw_text_of(freed->channel));
+        if (freed->newest)
+            cgw_parcel_release(freed->newest);
+        free(freed);
+    }
+}
+
+static void free_throttle(cgw_throttle *throttle)
+{
+    cgw_throttle **place = &throttle->session->throttles;
+    while (*place != throttle)
+        place = &(*place)->next;
+    *place = throttle->next;
+    free_slots(throttle, &throttle->served);
+    free_slots(throttle, &throttle->waiting);
+    cgw_map_free(&throttle->slots);
+    cgw_timer_cancel(&throttle->session->hub->timers, &throttle->timer);
+    free(throttle);
+}
+
+static void begin_interval(cgw_throttle *throttle)
+{
+    cgw_hub *hub = throttle->session->hub;
+    cgw_timer_set(&hub->timers, &throttle->timer, cgw_hub_now(hub)->ms + throttle->interval_ms);
+}
+
+static void serve_waiting(cgw_throttle *throttle)
+{
+    for (cgw_list *link; (link = cgw_list_shift(&throttle->waiting));) {
+        slot *due = CGW_OWNER(link, slot, link);
+        cgw_outbox_add(throttle->session, due->newest);
+        cgw_parcel_release(due->newest);
+        due->newest = NULL;
+        cgw_list_append(&throttle->served, link);
+    }
+}
+
+static void end_interval(cgw_timer *timer)
+{
+    cgw_throttle *throttle = CGW_OWNER(timer, cgw_throttle, timer);
+    if (cgw_list_is_empty(&throttle->waiting)) {
+        free_throttle(throttle);
+        return;
+    }
+    free_slots(throttle, &throttle->served);
+    serve_waiting(throttle);
+    begin_interval(throttle);
+}
+
+static cgw_throttle *find(const cgw_session *session, uint64_t feed)
+{
+    cgw_throttle *throttle = session->throttles;
+    while (throttle && throttle->feed != feed)
+        throttle = throttle->next;
+    return throttle;
+}
+
+static cgw_throttle *throttle_for(cgw_session *session, uint64_t feed, int64_t interval_ms)
+{
+    cgw_throttle *throttle = find(session, feed);
+    if (!throttle) {
+        throttle = CGW_NEW(cgw_throttle);
+        *throttle =
+            (cgw_throttle){session->throttles, session, feed, interval_ms, .timer = {.fire = end_interval}};
+        cgw_list_init(&throttle->served);
+        cgw_list_init(&throttle->waiting);
+        session->throttles = throttle;
+        begin_interval(throttle);
+    }
+    throttle->interval_ms = interval_ms;
+    return throttle;
+}
+
+void cgw_throttle_add(cgw_session *session, cgw_parcel *parcel, int64_t interval_ms)
+{
+    cgw_throttle *throttle = throttle_for(session, parcel->feed, interval_ms);
+    cgw_text channel = cgw_text_of(parcel->message->channel);
+    slot *own = cgw_map_get(&throttle->slots, channel);
+    bool passes = !own && cgw_list_is_empty(&throttle->waiting);
+    if (!own) {
+        own = cgw_alloc(sizeof *own + channel.len + 1);
+        channel.at = memcpy(own->channel, channel.at, channel.len);
+        cgw_map_put(&throttle->slots, channel, own);
+    }
+    cgw_list_remove(&own->link);
+    cgw_list_append(passes ? &throttle->served : &throttle->waiting, &own->link);
+    if (passes) {
+        cgw_outbox_add(session, parcel);
+        return;
+    }
+    if (own->newest) {
+        cgw_count(&parcel->stats->dropped[CGW_DROP_THROTTLED], 1);
+        cgw_parcel_release(own->newest);
+    }
+    own->newest = parcel;
+    parcel->refs++;
+}
+
+void cgw_throttle_flush(cgw_session *session, uint64_t feed)
+{
+    cgw_throttle *throttle = find(session, feed);
+    if (throttle)
+        serve_waiting(throttle);
+}
+
+void cgw_throttles_free(cgw_session *session)
+{
+    for (cgw_throttle *throttle = session->throttles, *next = NULL; throttle; throttle = next) {
+        next = throttle->next;
+        free_throttle(throttle);
+    }
+}
