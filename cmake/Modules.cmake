@@ -11,10 +11,10 @@ pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 find_library(wslay wslay REQUIRED)
 
-# cgw_module(NAME USES target...): the C files of this folder become the library cgw_NAME.
+# cgw_module(NAME USES target...): the C files in and below this folder become the library cgw_NAME.
 function(cgw_module name)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" USES)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   add_library(cgw_${name} STATIC ${sources})
   target_include_directories(cgw_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
   target_link_libraries(cgw_${name} PUBLIC ${module_USES})

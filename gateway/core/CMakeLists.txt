@@ -1,1 +1,1 @@
-cgw_module(core USES cgw_post m)
+cgw_module(core USES cgw_post PkgConfig::jansson)

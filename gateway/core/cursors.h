@@ -1,5 +1,5 @@
-/* cursors.h: a pattern or a plain stream can span several routes, so its position is a cursor for each,
- * joined by commas. */
+/* cursors.h: a list of cursors, joined by commas. A pattern or a stream can span several routes, so a
+ * client's position is one cursor for each. Pure; any thread. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,12 +1,12 @@
-/* evict.h: the ways in which the gateway ends sessions of its own accord. */
+/* evict.h: the ways in which the gateway ends sessions of its own accord. Private to core/. */
 #pragma once
 
-#include "core/session.h"
+#include "core/manager_state.h"
 
-/* Refuses handshakes from now on, and releases the sessions one by one, so that they do not all arrive at
+/* Refuses new sessions from now on, and releases the sessions one by one, so that they do not all arrive at
  * the next gateway at once. */
-void cgw_drain_begin(cgw_hub *hub);
+void cgw_drain_begin(cgw_session_manager *manager);
 /* Past limits.total_queued, the worker that holds the most ends its longest queues. */
-void cgw_shed(cgw_hub *hub);
+void cgw_shed(cgw_session_manager *manager);
 /* Answers an EVICT. */
-void cgw_evict_by_handle(cgw_hub *hub, const cgw_letter *letter);
+void cgw_evict_by_handle(cgw_session_manager *manager, const cgw_letter *letter);

@@ -23,39 +23,39 @@ static cgw_buf key_of(const cgw_session *session, const cgw_route *route, const 
 
 static void ask_router(cgw_feed *feed, const char *channel, const cgw_target *target)
 {
-    cgw_letter *letter = cgw_hub_letter(feed->hub, CGW_LETTER_WANT, feed->id);
+    cgw_letter *letter = cgw_letter_from(feed->manager, CGW_LETTER_WANT, feed->id);
     letter->want.route = feed->route_id;
     if (feed->route->on_demand) {
         letter->want.channel = cgw_strdup(channel);
         letter->want.address = cgw_strdup(target->address);
         letter->want.selector = cgw_strdup(target->selector);
     }
-    cgw_mailbox_post(feed->hub->post->router, letter);
+    cgw_mailbox_post(feed->manager->post->router, letter);
     feed->asked_router = true;
 }
 
 cgw_feed *cgw_feed_hold(cgw_session *session, const cgw_route *route, const char *channel,
                         const cgw_target *target)
 {
-    cgw_hub *hub = session->hub;
+    cgw_session_manager *manager = session->manager;
     cgw_buf key = key_of(session, route, channel, target);
-    cgw_feed *feed = cgw_map_get(&hub->shared_feeds, cgw_buf_text(&key));
+    cgw_feed *feed = cgw_map_get(&manager->shared_feeds, cgw_buf_text(&key));
     if (feed) {
         cgw_buf_free(&key);
         feed->holds++;
         return feed;
     }
     feed = CGW_NEW(cgw_feed);
-    *feed = (cgw_feed){.hub = hub,
-                       .id = ++hub->last_id,
+    *feed = (cgw_feed){.manager = manager,
+                       .id = ++manager->last_id,
                        .route_id = route->id,
                        .route = route,
-                       .stats = hub->route_stats[route->index],
+                       .stats = manager->route_stats[route->index],
                        .holds = 1,
                        .key = key};
     cgw_list_init(&feed->waiters);
-    cgw_map_put(&hub->feeds, CGW_KEY(feed->id), feed);
-    cgw_map_put(&hub->shared_feeds, cgw_buf_text(&feed->key), feed);
+    cgw_map_put(&manager->feeds, CGW_KEY(feed->id), feed);
+    cgw_map_put(&manager->shared_feeds, cgw_buf_text(&feed->key), feed);
     if (route->kind == CGW_ROUTE_LOCAL && !route->has_history)
         feed->up = feed->was_up = true;
     else
@@ -68,38 +68,43 @@ cgw_feed *cgw_feed_hold(cgw_session *session, const cgw_route *route, const char
 void cgw_feed_retire(cgw_feed *feed)
 {
     if (feed->key.at)
-        cgw_map_remove(&feed->hub->shared_feeds, cgw_buf_text(&feed->key));
+        cgw_map_remove(&feed->manager->shared_feeds, cgw_buf_text(&feed->key));
     cgw_buf_free(&feed->key);
 }
 
-void cgw_feed_release(cgw_feed *feed)
+void cgw_feed_free(cgw_feed *feed)
 {
-    if (--feed->holds)
-        return;
-    cgw_hub *hub = feed->hub;
-    cgw_session *taker = feed->taker[0] ? cgw_session_find(hub, cgw_text_of(feed->taker)) : NULL;
-    if (taker)
-        cgw_outbox_forget_feed(taker, feed->id);
+    cgw_session_manager *manager = feed->manager;
     if (feed->asked_router) {
-        cgw_letter *letter = cgw_hub_letter(hub, CGW_LETTER_UNWANT, feed->id);
+        cgw_letter *letter = cgw_letter_from(manager, CGW_LETTER_UNWANT, feed->id);
         letter->sent_through = feed->sent_through;
-        cgw_mailbox_post(hub->post->router, letter);
+        cgw_mailbox_post(manager->post->router, letter);
     }
     cgw_feed_retire(feed);
-    cgw_map_remove(&hub->feeds, CGW_KEY(feed->id));
-    cgw_map_free(&feed->audiences);
+    cgw_map_remove(&manager->feeds, CGW_KEY(feed->id));
+    cgw_map_free(&feed->subscriber_sets);
     free(feed->by_hand);
     free(feed);
 }
 
-void cgw_feeds_follow_config(cgw_hub *hub)
+void cgw_feeds_follow_config(cgw_session_manager *manager)
 {
     cgw_map routes = {0};
-    for (size_t i = 0; i < hub->config->route_count; i++)
-        cgw_map_put(&routes, CGW_KEY(hub->config->routes[i].id), &hub->config->routes[i]);
-    CGW_MAP_EACH (cgw_feed, feed, &hub->feeds)
+    for (size_t i = 0; i < manager->config->route_count; i++)
+        cgw_map_put(&routes, CGW_KEY(manager->config->routes[i].id), &manager->config->routes[i]);
+    CGW_MAP_EACH (cgw_feed, feed, &manager->feeds)
         feed->route = cgw_map_get(&routes, CGW_KEY(feed->route_id));
     cgw_map_free(&routes);
+}
+
+cgw_message_ref *cgw_feed_message_ref(const cgw_feed *feed, cgw_message *message)
+{
+    cgw_message_ref *ref = cgw_message_ref_new(feed->manager, message);
+    ref->feed = feed->id;
+    ref->stats = feed->stats;
+    ref->cursor =
+        (cgw_cursor){feed->position.route, feed->position.epoch, message->sequence, message->time_ms};
+    return ref;
 }
 
 void cgw_feed_pause(cgw_feed *feed, bool paused)
@@ -107,9 +112,9 @@ void cgw_feed_pause(cgw_feed *feed, bool paused)
     if (feed->flowing != paused)
         return;
     feed->flowing = !paused;
-    cgw_letter *letter = cgw_hub_letter(feed->hub, CGW_LETTER_PAUSE, feed->id);
+    cgw_letter *letter = cgw_letter_from(feed->manager, CGW_LETTER_PAUSE, feed->id);
     letter->paused = paused;
-    cgw_mailbox_post(feed->hub->post->router, letter);
+    cgw_mailbox_post(feed->manager->post->router, letter);
 }
 
 static uint64_t *find_by_hand(const cgw_feed *feed, uint64_t delivery)
@@ -125,15 +130,16 @@ bool cgw_feed_awaits_settling(const cgw_feed *feed, uint64_t delivery)
     return find_by_hand(feed, delivery) != NULL;
 }
 
-void cgw_feed_settle(cgw_hub *hub, uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket)
+void cgw_feed_settle(cgw_session_manager *manager, uint64_t feed, uint64_t delivery, cgw_settlement how,
+                     uint64_t ticket)
 {
-    cgw_feed *known = cgw_map_get(&hub->feeds, CGW_KEY(feed));
+    cgw_feed *known = cgw_map_get(&manager->feeds, CGW_KEY(feed));
     uint64_t *by_hand = known ? find_by_hand(known, delivery) : NULL;
     if (by_hand)
         *by_hand = known->by_hand[--known->by_hand_count];
-    cgw_letter *letter = cgw_hub_letter(hub, CGW_LETTER_SETTLE, feed);
+    cgw_letter *letter = cgw_letter_from(manager, CGW_LETTER_SETTLE, feed);
     letter->settle.delivery = delivery;
     letter->settle.ticket = ticket;
     letter->settle.how = how;
-    cgw_mailbox_post(hub->post->router, letter);
+    cgw_mailbox_post(manager->post->router, letter);
 }

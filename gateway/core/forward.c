@@ -1,13 +1,12 @@
 #include "core/forward.h"
 
 #include "base/hash.h"
-#include "core/reply.h"
+#include "base/json.h"
+#include "core/outbox.h"
 #include "core/resend.h"
 
-/* The first request, and its resends. */
+/* The first publish, and its resends. */
 enum { WAITERS_MAX = 4 };
-
-#define OUTCOME_UNKNOWN ((cgw_refusal){504, "the broker did not say whether it took the message"})
 
 typedef struct cgw_publisher {
     cgw_resends resends;
@@ -16,58 +15,49 @@ typedef struct cgw_publisher {
 
 typedef struct {
     uint64_t ticket, digest;
-    char client_id[CGW_CLIENT_ID_LEN + 1];
-    char *channel, *id; /* raw JSON, to echo */
+    char session[CGW_SESSION_ID_LEN + 1];
+    char *channel, *id; /* on a reply route, to say which request got no answer; else NULL */
     int64_t bytes;
-    bool awaits_answers;
-    cgw_route_stats *stats;        /* NULL for a settlement */
-    uint64_t waiters[WAITERS_MAX]; /* tickets of exchanges, until they have the outcome */
+    cgw_route_stats *stats;
+    uint64_t waiters[WAITERS_MAX]; /* tickets of operations, until they have the outcome */
     size_t waiter_count;
-} flight;
+} in_flight;
 
-static cgw_session *session_of(cgw_hub *hub, const flight *publish)
+static cgw_session *session_of(cgw_session_manager *manager, const in_flight *publish)
 {
-    cgw_session *session = cgw_session_find(hub, cgw_text_of(publish->client_id));
+    cgw_session *session = cgw_map_get(&manager->sessions, cgw_text_of(publish->session));
     return session && session->publisher ? session : NULL;
 }
 
-static void free_flight(flight *publish)
+static void free_publish(in_flight *publish)
 {
     free(publish->channel);
     free(publish->id);
     free(publish);
 }
 
-static void land(cgw_hub *hub, flight *publish)
+static void forget(cgw_session_manager *manager, in_flight *publish)
 {
-    cgw_session *session = session_of(hub, publish);
+    cgw_session *session = session_of(manager, publish);
     if (session)
         session->publisher->bytes -= publish->bytes;
-    hub->publishing_bytes -= publish->bytes;
-    cgw_map_remove(&hub->publishes, CGW_KEY(publish->ticket));
-    free_flight(publish);
+    manager->publishing_bytes -= publish->bytes;
+    cgw_map_remove(&manager->publishes, CGW_KEY(publish->ticket));
+    free_publish(publish);
 }
 
-static void add_waiter(flight *publish, cgw_exchange *exchange)
+static void add_waiter(cgw_session_manager *manager, in_flight *publish, cgw_completion *completion)
 {
-    publish->waiters[publish->waiter_count++] = cgw_exchange_ticket(exchange);
-    exchange->outcomes_due++;
+    publish->waiters[publish->waiter_count++] = cgw_operation_await_outcome(manager, completion);
+    if (completion->forwarded)
+        completion->forwarded(completion);
 }
 
-static void answer_resend(cgw_exchange *exchange, const cgw_envelope *request, const cgw_sent *sent)
+static uint64_t digest_of(const cgw_publication *publication)
 {
-    flight *publish = cgw_map_get(&exchange->hub->publishes, CGW_KEY(sent->ticket));
-    if (publish && publish->waiter_count < WAITERS_MAX)
-        add_waiter(publish, exchange);
-    else
-        cgw_reply_plain(exchange->hub, &exchange->replies, request,
-                        publish || sent->unknown ? OUTCOME_UNKNOWN : CGW_GRANTED);
-}
-
-static uint64_t digest_of(const cgw_envelope *request, const char *channel)
-{
-    uint64_t parts[] = {cgw_hash(request->id), cgw_hash(cgw_text_of(channel)), cgw_hash(request->data)};
-    return request->id.at ? cgw_hash(CGW_KEY(parts)) : 0;
+    uint64_t parts[] = {cgw_hash(publication->id), cgw_hash(cgw_text_of(publication->channel)),
+                        cgw_hash(publication->data)};
+    return publication->id.at ? cgw_hash(CGW_KEY(parts)) : 0;
 }
 
 static char *compacted(cgw_text value)
@@ -79,94 +69,80 @@ static char *compacted(cgw_text value)
     return cgw_buf_take(&out);
 }
 
-static cgw_letter *letter_for(const cgw_session *session, const cgw_envelope *request, const cgw_route *route)
+static cgw_letter *letter_for(const cgw_session *session, const cgw_route *route, const char *address,
+                              const cgw_publication *publication)
 {
-    cgw_letter *letter = cgw_hub_letter(session->hub, CGW_LETTER_PUBLISH, ++session->hub->last_id);
-    cgw_text headers = cgw_json_member(request->ext, "headers");
+    cgw_letter *letter = cgw_letter_from(session->manager, CGW_LETTER_PUBLISH, ++session->manager->last_id);
     letter->publish.route = route->id;
-    letter->publish.data = compacted(request->data);
-    letter->publish.headers = cgw_json_is_object(headers) ? compacted(headers) : NULL;
+    letter->publish.channel = cgw_strdup(publication->channel);
+    letter->publish.address = cgw_strdup(address);
+    letter->publish.data = compacted(publication->data);
+    letter->publish.headers =
+        cgw_json_is_object(publication->headers) ? compacted(publication->headers) : NULL;
     letter->publish.user = session->identity ? cgw_strdup(session->identity->user) : NULL;
-    letter->publish.reply_id = route->reply.enabled ? compacted(request->id) : NULL;
-    letter->publish.binary = cgw_json_member(request->ext, "binary").at != NULL;
+    letter->publish.reply_id = route->reply.enabled ? compacted(publication->id) : NULL;
+    letter->publish.binary = publication->binary;
     return letter;
 }
 
 /* One publish always fits. */
 static bool has_room(const cgw_session *session, int64_t bytes)
 {
-    const cgw_hub *hub = session->hub;
+    const cgw_session_manager *manager = session->manager;
     int64_t own = session->publisher->bytes;
-    int64_t all = hub->publishing_bytes;
-    return (!own || own + bytes <= hub->config->limits.queue_size) &&
-           (!all || all + bytes <= hub->config->limits.total_queued / hub->post->worker_count);
+    int64_t all = manager->publishing_bytes;
+    return (!own || own + bytes <= manager->config->limits.queue_size) &&
+           (!all || all + bytes <= manager->config->limits.total_queued / manager->post->worker_count);
 }
 
-void cgw_forward(cgw_exchange *exchange, cgw_session *session, const cgw_envelope *request,
-                 const cgw_route *route, const char *channel, const char *address)
+void cgw_forward(cgw_session *session, const cgw_route *route, const char *address,
+                 const cgw_publication *publication, cgw_completion *completion)
 {
-    cgw_hub *hub = session->hub;
+    cgw_session_manager *manager = session->manager;
     if (!session->publisher)
         session->publisher = CGW_NEW(cgw_publisher);
     cgw_resends *resends = &session->publisher->resends;
-    uint64_t digest = address ? digest_of(request, channel) : 0;
-    const cgw_sent *sent = digest ? cgw_resends_find(resends, digest, cgw_hub_now(hub)->ms) : NULL;
+    uint64_t digest = address ? digest_of(publication) : 0;
+    const cgw_sent *sent = digest ? cgw_resends_find(resends, digest, manager->now->ms) : NULL;
     if (sent) {
-        answer_resend(exchange, request, sent);
+        in_flight *first = cgw_map_get(&manager->publishes, CGW_KEY(sent->ticket));
+        if (first && first->waiter_count < WAITERS_MAX)
+            add_waiter(manager, first, completion);
+        else
+            cgw_complete(completion, first || sent->unknown ? CGW_OUTCOME_UNKNOWN : CGW_GRANTED);
         return;
     }
-    int64_t bytes = (int64_t)(sizeof(flight) + exchange->message.len);
+    int64_t bytes = (int64_t)(sizeof(in_flight) + sizeof(cgw_operation) + strlen(publication->channel) +
+                              publication->data.len + publication->headers.len + publication->id.len);
     if (!has_room(session, bytes)) {
-        cgw_reply_plain(hub, &exchange->replies, request,
-                        (cgw_refusal){429, "too much is waiting for the broker"});
+        cgw_complete(completion, (cgw_refusal){429, "too much is waiting for the broker"});
         return;
     }
 
-    cgw_letter *letter = letter_for(session, request, route);
-    letter->publish.channel = cgw_strdup(channel);
-    letter->publish.address = cgw_strdup(address);
-    flight *publish = CGW_NEW(flight);
-    *publish = (flight){.ticket = letter->id,
-                        .digest = digest,
-                        .channel = cgw_text_dup(request->channel),
-                        .id = cgw_text_dup(request->id),
-                        .bytes = bytes,
-                        .awaits_answers = route->reply.enabled,
-                        .stats = hub->route_stats[route->index]};
-    memcpy(publish->client_id, session->id, sizeof session->id);
-    add_waiter(publish, exchange);
-    cgw_map_put(&hub->publishes, CGW_KEY(publish->ticket), publish);
+    cgw_letter *letter = letter_for(session, route, address, publication);
+    in_flight *publish = CGW_NEW(in_flight);
+    *publish = (in_flight){.ticket = letter->id,
+                           .digest = digest,
+                           .channel = route->reply.enabled ? cgw_strdup(publication->channel) : NULL,
+                           .id = cgw_strdup(letter->publish.reply_id),
+                           .bytes = bytes,
+                           .stats = manager->route_stats[route->index]};
+    memcpy(publish->session, session->id, sizeof session->id);
+    cgw_map_put(&manager->publishes, CGW_KEY(publish->ticket), publish);
     session->publisher->bytes += bytes;
-    hub->publishing_bytes += bytes;
+    manager->publishing_bytes += bytes;
     if (digest)
-        cgw_resends_add(resends, (cgw_sent){digest, cgw_hub_now(hub)->ms, publish->ticket, false});
-    cgw_mailbox_post(hub->post->router, letter);
-}
-
-uint64_t cgw_forward_await_outcome(cgw_exchange *exchange, const cgw_envelope *request)
-{
-    flight *settlement = CGW_NEW(flight);
-    *settlement = (flight){.ticket = ++exchange->hub->last_id,
-                           .channel = cgw_text_dup(request->channel),
-                           .id = cgw_text_dup(request->id)};
-    add_waiter(settlement, exchange);
-    cgw_map_put(&exchange->hub->publishes, CGW_KEY(settlement->ticket), settlement);
-    return settlement->ticket;
-}
-
-static void add_reply(cgw_hub *hub, cgw_output *output, const flight *publish, cgw_refusal refusal)
-{
-    cgw_envelope request = {.channel = cgw_text_of(publish->channel), .id = cgw_text_of(publish->id)};
-    cgw_reply_plain(hub, output, &request, refusal);
+        cgw_resends_add(resends, (cgw_sent){digest, manager->now->ms, publish->ticket, false});
+    cgw_mailbox_post(manager->post->router, letter);
+    add_waiter(manager, publish, completion);
 }
 
 /* What the broker surely did not take may be sent again. */
-static void remember_outcome(cgw_hub *hub, const flight *publish, cgw_refusal outcome)
+static void remember_outcome(cgw_session_manager *manager, const in_flight *publish, cgw_refusal outcome)
 {
-    cgw_session *session = session_of(hub, publish);
+    cgw_session *session = session_of(manager, publish);
     cgw_sent *sent =
-        session ? cgw_resends_find(&session->publisher->resends, publish->digest, cgw_hub_now(hub)->ms)
-                : NULL;
+        session ? cgw_resends_find(&session->publisher->resends, publish->digest, manager->now->ms) : NULL;
     if (!sent)
         return;
     sent->ticket = 0;
@@ -175,66 +151,52 @@ static void remember_outcome(cgw_hub *hub, const flight *publish, cgw_refusal ou
         sent->digest = 0;
 }
 
-static void conclude(cgw_hub *hub, flight *publish, cgw_refusal outcome)
+static void conclude(cgw_session_manager *manager, in_flight *publish, cgw_refusal outcome)
 {
-    if (publish->stats)
-        cgw_count(outcome.code ? &publish->stats->publish_failures : &publish->stats->publishes, 1);
-    remember_outcome(hub, publish, outcome);
-    for (size_t i = 0; i < publish->waiter_count; i++) {
-        cgw_exchange *exchange = cgw_exchange_find(hub, publish->waiters[i]);
-        if (!exchange)
-            continue;
-        add_reply(hub, &exchange->replies, publish, outcome);
-        /* One that still has a message to run is waiting for something else. */
-        if (--exchange->outcomes_due == 0 && !exchange->message.at)
-            cgw_exchange_resume(exchange);
-    }
+    cgw_count(outcome.code ? &publish->stats->publish_failures : &publish->stats->publishes, 1);
+    remember_outcome(manager, publish, outcome);
+    for (size_t i = 0; i < publish->waiter_count; i++)
+        cgw_operation_answer(manager, publish->waiters[i], outcome, NULL);
     publish->waiter_count = 0;
 }
 
-void cgw_forward_read_outcome(cgw_hub *hub, const cgw_letter *letter)
+void cgw_forward_read_outcome(cgw_session_manager *manager, const cgw_letter *letter)
 {
-    flight *publish = cgw_map_get(&hub->publishes, CGW_KEY(letter->id));
-    if (!publish)
+    in_flight *publish = cgw_map_get(&manager->publishes, CGW_KEY(letter->id));
+    if (!publish) { /* that of a settlement */
+        cgw_operation_answer(manager, letter->id, letter->outcome, NULL);
         return;
+    }
     if (publish->waiter_count)
-        conclude(hub, publish, letter->outcome);
-    if (letter->outcome.code || !publish->awaits_answers)
-        land(hub, publish);
+        conclude(manager, publish, letter->outcome);
+    if (letter->outcome.code || !publish->channel)
+        forget(manager, publish);
 }
 
-void cgw_publishes_give_up(cgw_hub *hub)
+void cgw_publishes_give_up(cgw_session_manager *manager)
 {
-    CGW_MAP_EACH (flight, publish, &hub->publishes)
+    CGW_MAP_EACH (in_flight, publish, &manager->publishes)
         if (publish->waiter_count)
-            conclude(hub, publish, OUTCOME_UNKNOWN);
+            conclude(manager, publish, CGW_OUTCOME_UNKNOWN);
 }
 
-/* The publish has had its reply, so a time-out travels as a delivery does. */
-static cgw_message *failure_message(cgw_hub *hub, const flight *publish, cgw_refusal refusal)
+void cgw_forward_read_answer(cgw_session_manager *manager, const cgw_letter *letter)
 {
-    cgw_output array = {0};
-    add_reply(hub, &array, publish, refusal);
-    cgw_text element = {array.text.at + 1, array.text.len - 1};
-    cgw_message *message = cgw_message_restore(&(cgw_message){.channel = "", .json = element});
-    cgw_output_free(&array);
-    return message;
-}
-
-void cgw_forward_read_answer(cgw_hub *hub, const cgw_letter *letter)
-{
-    flight *publish = cgw_map_get(&hub->publishes, CGW_KEY(letter->id));
+    in_flight *publish = cgw_map_get(&manager->publishes, CGW_KEY(letter->id));
     if (!publish)
         return;
-    cgw_session *session = session_of(hub, publish);
+    cgw_session *session = session_of(manager, publish);
     if (session && letter->answer.message) {
         cgw_outbox_add_own(session, cgw_message_hold(letter->answer.message));
         cgw_count(&publish->stats->deliveries, 1);
     } else if (session && letter->answer.refusal.code) {
-        cgw_outbox_add_own(session, failure_message(hub, publish, letter->answer.refusal));
+        /* The publish is complete, so a time-out travels as a delivery does. */
+        cgw_draft failure = {publish->channel, .reply_id = cgw_text_of(publish->id),
+                             .failure = letter->answer.refusal};
+        cgw_outbox_add_own(session, cgw_message_new(&failure));
     }
     if (letter->answer.last || !letter->answer.message)
-        land(hub, publish);
+        forget(manager, publish);
 }
 
 bool cgw_publisher_is_waiting(const cgw_session *session)
@@ -250,9 +212,9 @@ void cgw_publisher_free(cgw_session *session)
     session->publisher = NULL;
 }
 
-void cgw_publishes_free(cgw_hub *hub)
+void cgw_publishes_free(cgw_session_manager *manager)
 {
-    CGW_MAP_EACH (flight, publish, &hub->publishes)
-        free_flight(publish);
-    cgw_map_free(&hub->publishes);
+    CGW_MAP_EACH (in_flight, publish, &manager->publishes)
+        free_publish(publish);
+    cgw_map_free(&manager->publishes);
 }

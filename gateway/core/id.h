@@ -1,19 +1,17 @@
-/* id.h: clientIds and BAYEUX_BROWSER cookies. The first character of each names the worker that owns it.
- * Any thread. */
+/* id.h: random ids whose first character names the worker that made them, so that any worker can pass a
+ * request on to the right one. Any thread. */
 #pragma once
 
-#include "post/request.h"
+#include "base/text.h"
 
-#define CGW_BROWSER_COOKIE "BAYEUX_BROWSER"
+/* A session's id goes on with a mark of the process, and then more than 128 random bits. */
+enum { CGW_SESSION_ID_LEN = 32 };
 
-/* A clientId goes on with a mark of the process, and then more than 128 random bits. */
-enum { CGW_CLIENT_ID_LEN = 32, CGW_BROWSER_ID_LEN = 20 };
+/* Writes `len` characters and a NUL. */
+void cgw_id_make(char *out, size_t len, unsigned worker);
+/* `id` may be any bytes. If it names no worker, the result is `here`. */
+unsigned cgw_id_worker(cgw_text id, unsigned here, unsigned worker_count);
 
-void cgw_client_id_make(char out[CGW_CLIENT_ID_LEN + 1], unsigned worker);
-void cgw_browser_id_make(char out[CGW_BROWSER_ID_LEN + 1], unsigned worker);
-/* Whether it has the form of a clientId, but the mark of another process. */
-bool cgw_client_id_is_foreign(cgw_text id);
-
-/* The worker that must serve a request that arrived at worker `here`: that of its first clientId, or for
- * an HTTP handshake that of its browser, so that one worker sees all of a browser's tabs. */
-unsigned cgw_request_owner(const cgw_request *request, unsigned here, unsigned worker_count);
+void cgw_session_id_make(char out[CGW_SESSION_ID_LEN + 1], unsigned worker);
+/* Whether `id` has the form of a session's id, but the mark of another process. */
+bool cgw_session_id_is_foreign(cgw_text id);

@@ -5,27 +5,46 @@
 /* A ring that has grown past this is given back when it empties. */
 enum { FIRST_CAPACITY = 4, KEPT_CAPACITY = 32 };
 
-cgw_parcel *cgw_parcel_new(cgw_hub *hub, cgw_message *message)
+cgw_message_ref *cgw_message_ref_new(cgw_session_manager *manager, cgw_message *message)
 {
-    cgw_parcel *parcel = cgw_resize(NULL, 1, sizeof *parcel);
-    *parcel = (cgw_parcel){.refs = 1, .message = cgw_message_hold(message), .hub = hub};
-    int64_t bytes = (int64_t)message->json.len;
-    cgw_count_own(&hub->post->queued[hub->worker], bytes);
+    cgw_message_ref *ref = cgw_resize(NULL, 1, sizeof *ref);
+    *ref = (cgw_message_ref){.refs = 1, .message = cgw_message_hold(message), .manager = manager};
+    int64_t bytes = (int64_t)message->size;
+    cgw_count_own(&manager->post->queued[manager->worker], bytes);
     if (atomic_fetch_add(&message->queuing_workers, 1) == 0)
         cgw_count(&cgw_stats.queued_bytes, bytes);
-    return parcel;
+    return ref;
 }
 
-void cgw_parcel_release(cgw_parcel *parcel)
+void cgw_message_ref_release(cgw_message_ref *ref)
 {
-    if (--parcel->refs)
+    if (--ref->refs)
         return;
-    int64_t bytes = (int64_t)parcel->message->json.len;
-    cgw_count_own(&parcel->hub->post->queued[parcel->hub->worker], -bytes);
-    if (atomic_fetch_sub(&parcel->message->queuing_workers, 1) == 1)
+    int64_t bytes = (int64_t)ref->message->size;
+    cgw_count_own(&ref->manager->post->queued[ref->manager->worker], -bytes);
+    if (atomic_fetch_sub(&ref->message->queuing_workers, 1) == 1)
         cgw_count(&cgw_stats.queued_bytes, -bytes);
-    cgw_message_release(parcel->message);
-    free(parcel);
+    cgw_output_free(&ref->encoding.bytes);
+    for (cgw_encoding *more; (more = ref->encoding.next); free(more)) {
+        ref->encoding.next = more->next;
+        cgw_output_free(&more->bytes);
+    }
+    cgw_message_release(ref->message);
+    free(ref);
+}
+
+const cgw_output *cgw_message_ref_encode(cgw_message_ref *ref, cgw_encoder *encoder)
+{
+    cgw_encoding *encoding = &ref->encoding;
+    for (; encoding->encoder; encoding = encoding->next) {
+        if (encoding->encoder == encoder)
+            return &encoding->bytes;
+        if (!encoding->next)
+            encoding->next = CGW_NEW(cgw_encoding);
+    }
+    encoding->encoder = encoder;
+    encoder(&encoding->bytes, ref->message);
+    return &encoding->bytes;
 }
 
 static void grow(cgw_queue *queue)
@@ -43,8 +62,8 @@ void cgw_queue_push(cgw_queue *queue, cgw_entry entry)
     if (queue->count == queue->capacity)
         grow(queue);
     queue->ring[(queue->first + queue->count++) & (queue->capacity - 1)] = entry;
-    queue->bytes += entry.parcel->message->json.len;
-    entry.parcel->refs++;
+    queue->bytes += entry.ref->message->size;
+    entry.ref->refs++;
 }
 
 cgw_entry cgw_queue_shift(cgw_queue *queue)
@@ -52,7 +71,7 @@ cgw_entry cgw_queue_shift(cgw_queue *queue)
     assert(queue->count > 0);
     cgw_entry entry = cgw_queue_at(queue, 0);
     queue->first++;
-    queue->bytes -= entry.parcel->message->json.len;
+    queue->bytes -= entry.ref->message->size;
     if (--queue->count == 0 && queue->capacity > KEPT_CAPACITY) {
         free(queue->ring);
         *queue = (cgw_queue){0};
@@ -63,7 +82,7 @@ cgw_entry cgw_queue_shift(cgw_queue *queue)
 void cgw_queue_free(cgw_queue *queue)
 {
     while (queue->count)
-        cgw_parcel_release(cgw_queue_shift(queue).parcel);
+        cgw_message_ref_release(cgw_queue_shift(queue).ref);
     free(queue->ring);
     *queue = (cgw_queue){0};
 }

@@ -1,28 +1,37 @@
-/* message_ref.h: parcels, and queues of them. A parcel is one worker's hold on a message: its sessions share
- * it by a plain count, so a fan-out touches no memory that another thread uses. */
+/* message_ref.h: one worker's reference to a message, and queues of those. The worker's sessions share it by
+ * a plain count, so a fan-out writes no memory that another thread uses. It also keeps each protocol's
+ * encoding of the message, so that only the first subscriber pays for that. Private to core/. */
 #pragma once
 
 #include "core/manager_state.h"
 
-typedef struct {
+typedef struct cgw_encoding {
+    cgw_encoder *encoder; /* NULL until it is made */
+    cgw_output bytes;
+    struct cgw_encoding *next;
+} cgw_encoding;
+
+struct cgw_message_ref {
     uint32_t refs;
-    bool needs_confirming; /* it travels with a connect reply, and is sent again until it is confirmed */
+    bool needs_confirming; /* a queue's message, which the broker keeps until the client confirms it */
     bool replayed;
     cgw_message *message;
-    cgw_hub *hub;
-    cgw_route_stats *stats; /* NULL for a notice */
-    uint64_t feed, delivery;
+    uint64_t feed, delivery; /* `delivery` is the router's number for a queue's message, and else 0 */
+    cgw_encoding encoding;
     cgw_cursor cursor;
-    size_t bare_len; /* for plain streams; 0 until one asks */
-} cgw_parcel;
+    cgw_session_manager *manager;
+    cgw_route_stats *stats; /* NULL for a notice or an answer */
+};
 
-/* Takes its own hold on `message`, and counts it against limits.total_queued. */
-cgw_parcel *cgw_parcel_new(cgw_hub *hub, cgw_message *message);
-void cgw_parcel_release(cgw_parcel *parcel);
+/* Holds `message`, and counts it against limits.total_queued. */
+cgw_message_ref *cgw_message_ref_new(cgw_session_manager *manager, cgw_message *message);
+void cgw_message_ref_release(cgw_message_ref *ref);
+/* Runs `encoder` only the first time. The result lasts as long as `ref`. */
+const cgw_output *cgw_message_ref_encode(cgw_message_ref *ref, cgw_encoder *encoder);
 
 typedef struct {
-    cgw_parcel *parcel;
-    int64_t batch; /* the first one that carried it */
+    cgw_message_ref *ref;
+    int64_t batch; /* of an unconfirmed delivery: the first batch that carried it */
 } cgw_entry;
 
 /* A zeroed one is empty. */
@@ -32,19 +41,14 @@ typedef struct {
     size_t bytes;
 } cgw_queue;
 
-static inline bool cgw_queue_is_empty(const cgw_queue *queue)
-{
-    return queue->count == 0;
-}
-
 static inline cgw_entry cgw_queue_at(const cgw_queue *queue, uint32_t index)
 {
     return queue->ring[(queue->first + index) & (queue->capacity - 1)];
 }
 
-/* Takes its own hold on the parcel. */
+/* Holds the entry's `ref`. */
 void cgw_queue_push(cgw_queue *queue, cgw_entry entry);
-/* Removes the first entry, and gives its hold to the caller. */
+/* Removes the first entry, whose `ref` the caller must release. */
 cgw_entry cgw_queue_shift(cgw_queue *queue);
 /* Leaves `queue` empty and usable. */
 void cgw_queue_free(cgw_queue *queue);

@@ -1,39 +1,31 @@
-/* outbox.h: a session's deliveries, from the moment they are queued until they are confirmed. */
+/* outbox.h: a session's deliveries, from the moment they are queued until its client has them. The core adds
+ * them, and the session's protocol takes them out as fast as its client reads. */
 #pragma once
 
-#include "core/message_ref.h"
+#include "core/interface.h"
 
-typedef struct {
-    cgw_queue waiting;
-    cgw_queue unconfirmed;
-    size_t prefetched_bytes; /* of a broker queue's messages, which `prefetch` bounds instead of queue_size */
-    int64_t batch;           /* the number of the last connect reply */
-    bool overflowed;
-    /* A response with deliveries may still be on its way, and a stream must not overtake it. */
-    bool in_transit;
-} cgw_outbox;
+/* For protocols. A delivery is known by its place: 0 is the oldest of its queue. */
+typedef enum { CGW_WAITING, CGW_UNCONFIRMED } cgw_outbox_queue;
 
-static inline size_t cgw_outbox_bytes(const cgw_outbox *outbox)
-{
-    return outbox->waiting.bytes + outbox->unconfirmed.bytes;
-}
+uint32_t cgw_outbox_count(const cgw_session *session, cgw_outbox_queue queue);
+/* Whether the next waiting delivery is of a broker queue that keeps it until the client confirms it. */
+bool cgw_outbox_next_needs_confirming(const cgw_session *session);
+/* Its cursor, whose `sequence` is 0 if its route has no history. */
+cgw_cursor cgw_outbox_next_cursor(const cgw_session *session);
+/* Appends the next waiting delivery to `output`, as `encoder` writes it. With `batch` 0 it counts as
+ * received. Otherwise it stays, unconfirmed, under that number, which must never go down. */
+void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *output, int64_t batch);
+/* Appends an unconfirmed delivery once more. */
+void cgw_outbox_resend(cgw_session *session, uint32_t place, cgw_encoder *encoder, cgw_output *output);
+/* The client has received every batch up to this one. */
+void cgw_outbox_confirm(cgw_session *session, int64_t batch);
 
-/* Past limits.queue_size, the session ends at the next flush. */
-void cgw_outbox_add(cgw_session *session, cgw_parcel *parcel);
+/* For the core. Past limits.queue_size, the session ends at the next flush. */
+void cgw_outbox_add(cgw_session *session, cgw_message_ref *ref);
 /* The same for a message that only this session gets. Releases `message`. */
 void cgw_outbox_add_own(cgw_session *session, cgw_message *message);
 /* Tells a session that listens for notices. `more` is further JSON members, each after a comma. */
 void cgw_outbox_notify(cgw_session *session, const char *event, const char *channel, const char *more);
-
-/* Writes to the session's stream whatever may travel without a connect reply. */
-void cgw_outbox_push(cgw_session *session);
-/* Whether anything waits that must travel with a connect reply. */
-bool cgw_outbox_wants_connect(const cgw_session *session);
-/* Adds those deliveries to an array, the unconfirmed ones first, as the next batch. */
-void cgw_outbox_fill_batch(cgw_session *session, cgw_output *output);
-/* The client has received every batch up to this one. */
-void cgw_outbox_confirm(cgw_session *session, int64_t batch);
-
 /* Hands a broker queue's messages that were never sent back to the router. */
 void cgw_outbox_give_back(cgw_session *session);
 /* Forgets the messages of a feed that the router takes back by itself. */

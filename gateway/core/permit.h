@@ -1,8 +1,8 @@
-/* permit.h: whether a session may use a route, and how to word it if not. */
+/* permit.h: whether a session may use a route, and the refusal to give if not. Pure; any thread. */
 #pragma once
 
 #include "access/rule.h"
-#include "core/manager_state.h"
+#include "post/refusal.h"
 
 #define CGW_NO_ROUTE ((cgw_refusal){403, "no route takes this channel"})
 

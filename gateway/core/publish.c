@@ -1,130 +1,128 @@
 #include "core/publish.h"
 
+#include "base/json.h"
 #include "core/fan_out.h"
 #include "core/forward.h"
 #include "core/permit.h"
 #include "core/rate_limit.h"
-#include "core/reply.h"
 
-/* Clients may send the id back as the string that they got, or as a number. */
-static bool read_delivery_id(cgw_text value, int64_t *id)
-{
-    return cgw_json_integer(cgw_json_is_string(value) ? (cgw_text){value.at + 1, value.len - 2} : value, id);
-}
-
-/* Unless it is refused, the reply follows the router's outcome. */
-static cgw_refusal settle_by_hand(cgw_exchange *exchange, cgw_session *session, const cgw_envelope *request)
-{
-    static const struct {
-        const char *verb;
-        cgw_settlement how;
-    } verbs[] = {{"accept", CGW_SETTLE_ACCEPT}, {"release", CGW_SETTLE_FAIL}, {"reject", CGW_SETTLE_REJECT}};
-    for (size_t i = 0; i < CGW_COUNT(verbs); i++) {
-        int64_t id = 0;
-        if (!read_delivery_id(cgw_json_member(request->data, verbs[i].verb), &id))
-            continue;
-        CGW_MAP_EACH (cgw_subscription, subscription, &session->subscriptions) {
-            const cgw_feed *feed = subscription->covers ? subscription->covers->feed : NULL;
-            if (!feed || !cgw_feed_awaits_settling(feed, (uint64_t)id))
-                continue;
-            uint64_t ticket = cgw_forward_await_outcome(exchange, request);
-            cgw_feed_settle(session->hub, feed->id, (uint64_t)id, verbs[i].how, ticket);
-            return CGW_GRANTED;
-        }
-        return (cgw_refusal){404, "this session has no such delivery to settle"};
-    }
-    return (cgw_refusal){400, "expected accept or release or reject with a delivery id"};
-}
+/* A publish that waits for the webhook. */
+typedef struct {
+    cgw_operation operation;
+    cgw_publication publication;
+    char channel[];
+} asking;
 
 /* It is refused whole rather than skip a worker that is behind. */
-static cgw_refusal broadcast(cgw_hub *hub, const cgw_route *route, const char *channel,
-                             const cgw_envelope *request)
+static cgw_refusal broadcast(cgw_session_manager *manager, const cgw_route *route,
+                             const cgw_publication *publication)
 {
-    cgw_post *post = hub->post;
+    cgw_post *post = manager->post;
     for (unsigned worker = 0; worker < post->worker_count; worker++)
-        if (worker != hub->worker && !cgw_post_has_room(post, worker))
+        if (worker != manager->worker && !cgw_post_has_room(post, worker))
             return (cgw_refusal){503, "the gateway is overloaded"};
     cgw_buf data = {0};
-    cgw_json_compact(&data, request->data);
+    cgw_json_compact(&data, publication->data);
     cgw_message *message = cgw_message_new(&(cgw_draft){
-        .channel = channel,
+        .channel = publication->channel,
         .data = cgw_buf_text(&data),
-        .binary = cgw_json_member(request->ext, "binary").at != NULL,
-        .received_us = cgw_hub_now(hub)->us,
+        .binary = publication->binary,
+        .received_us = manager->now->us,
     });
     cgw_buf_free(&data);
     for (unsigned worker = 0; worker < post->worker_count; worker++)
-        if (worker != hub->worker)
+        if (worker != manager->worker)
             cgw_post_broadcast(post, worker, route->id, message);
-    cgw_feed_broadcast(hub, route->id, message);
+    cgw_fan_out_local(manager, route->id, message);
     cgw_message_release(message);
     return CGW_GRANTED;
 }
 
-static cgw_refusal publish_locally(cgw_hub *hub, const cgw_route *route, const char *channel,
-                                   const cgw_envelope *request)
+static void send_allowed(cgw_session *session, const cgw_route *route, const cgw_target *target,
+                         const cgw_publication *publication, cgw_completion *completion)
 {
     /* What one client sends to /service never reaches another. */
-    cgw_refusal refusal =
-        cgw_channel_is_service(channel) ? CGW_GRANTED : broadcast(hub, route, channel, request);
-    cgw_route_stats *stats = hub->route_stats[route->index];
+    bool is_service = cgw_channel_is_service(publication->channel);
+    bool is_local = route->kind == CGW_ROUTE_LOCAL;
+    if (!is_local || (route->has_history && !is_service)) {
+        cgw_forward(session, route, is_local ? NULL : target->address, publication, completion);
+        return;
+    }
+    cgw_refusal refusal = is_service ? CGW_GRANTED : broadcast(session->manager, route, publication);
+    cgw_route_stats *stats = session->manager->route_stats[route->index];
     cgw_count(refusal.code ? &stats->publish_failures : &stats->publishes, 1);
-    return refusal;
+    cgw_complete(completion, refusal);
 }
 
-static cgw_refusal check_message(cgw_exchange *exchange, cgw_session *session, const cgw_envelope *request)
+/* Applies the route's rule and expands its address. With no refusal, `verdict` says if the webhook decides.
+ */
+static cgw_refusal permit(const cgw_session *session, const cgw_route *route, const char *channel,
+                          cgw_target *target, cgw_verdict *verdict)
 {
-    cgw_hub *hub = exchange->hub;
-    if (!request->data.at)
+    *verdict = cgw_rules_decide(&route->publish, route, channel, session->identity);
+    if (*verdict == CGW_DENY || *verdict == CGW_NEEDS_TOKEN)
+        return cgw_refusal_of_verdict(*verdict);
+    return cgw_permit_target(route, channel, session->identity, target);
+}
+
+/* A reload or a new token may have come meanwhile, so the route is permitted as it is now. */
+static void read_webhook_answer(cgw_operation *operation)
+{
+    cgw_session *session = operation->session;
+    cgw_completion *completion = operation->completion;
+    cgw_publication publication = ((asking *)operation)->publication;
+    char channel[CGW_CHANNEL_MAX + 1];
+    publication.channel = memcpy(channel, publication.channel, strlen(publication.channel) + 1);
+    cgw_refusal answer = operation->answer;
+    cgw_operation_free(operation);
+
+    const cgw_route *route = cgw_config_route_of(session->manager->config, channel);
+    cgw_target target;
+    cgw_verdict verdict = CGW_DENY;
+    cgw_refusal refusal = route ? permit(session, route, channel, &target, &verdict) : CGW_NO_ROUTE;
+    if (!refusal.code && verdict == CGW_ASK_WEBHOOK)
+        refusal = answer;
+    if (refusal.code)
+        cgw_complete(completion, refusal);
+    else
+        send_allowed(session, route, &target, &publication, completion);
+}
+
+static void ask_webhook(cgw_session *session, const cgw_publication *publication, cgw_completion *completion)
+{
+    size_t size = strlen(publication->channel) + 1;
+    asking *self = cgw_operation_new(sizeof *self + size, session->manager, session, completion);
+    self->operation.resume = read_webhook_answer;
+    self->publication = *publication;
+    self->publication.channel = memcpy(self->channel, publication->channel, size);
+    cgw_operation_ask_webhook(&self->operation, true, self->channel);
+}
+
+static cgw_refusal check_limits(cgw_session *session, const cgw_publication *publication)
+{
+    const cgw_session_manager *manager = session->manager;
+    if (!publication->data.at)
         return (cgw_refusal){400, "a publish needs data"};
-    if ((int64_t)(request->data.len + cgw_json_member(request->ext, "headers").len) >
-        hub->config->limits.message_size)
+    if ((int64_t)(publication->data.len + publication->headers.len) > manager->config->limits.message_size)
         return (cgw_refusal){413, "over limits.message_size"};
-    bool is_counted = exchange->verdict.arrived;
-    if (!is_counted &&
-        !cgw_pace_allows(&session->publish_pace, hub->config->limits.publish_rate, cgw_hub_now(hub)))
+    if (!cgw_rate_limit_allows(&session->publish_allowance, manager->config->limits.publish_rate,
+                               manager->now))
         return (cgw_refusal){429, "over limits.publish_rate"};
     return CGW_GRANTED;
 }
 
-/* False while the webhook is asked. */
-static bool check_route(cgw_exchange *exchange, const cgw_session *session, const cgw_route *route,
-                        const char *channel, cgw_target *target, cgw_refusal *refusal)
+void cgw_publish(cgw_session *session, const cgw_publication *publication, cgw_completion *completion)
 {
-    cgw_verdict verdict = cgw_rules_decide(&route->publish, route, channel, session->identity);
-    if (verdict == CGW_DENY || verdict == CGW_NEEDS_TOKEN) {
-        *refusal = cgw_refusal_of_verdict(verdict);
-        return true;
-    }
-    *refusal = cgw_permit_target(route, channel, session->identity, target);
-    return refusal->code || verdict == CGW_ALLOW ||
-           cgw_exchange_ask_webhook(exchange, session, true, channel, refusal);
-}
-
-bool cgw_publish_run(cgw_exchange *exchange, cgw_session *session, const char *channel,
-                     const cgw_envelope *request)
-{
-    cgw_hub *hub = exchange->hub;
-    if (strcmp(channel, CGW_NOTICE_CHANNEL) == 0) {
-        cgw_refusal refusal = settle_by_hand(exchange, session, request);
-        if (refusal.code)
-            cgw_reply_plain(hub, &exchange->replies, request, refusal);
-        return true;
-    }
-    const cgw_route *route = cgw_config_route_of(hub->config, channel);
-    cgw_refusal refusal = route ? check_message(exchange, session, request) : CGW_NO_ROUTE;
+    const cgw_route *route = cgw_config_route_of(session->manager->config, publication->channel);
     cgw_target target;
-    if (route && !refusal.code) {
-        if (!check_route(exchange, session, route, channel, &target, &refusal))
-            return false;
-        bool is_local = route->kind == CGW_ROUTE_LOCAL;
-        if (!refusal.code && (!is_local || (route->has_history && !cgw_channel_is_service(channel)))) {
-            cgw_forward(exchange, session, request, route, channel, is_local ? NULL : target.address);
-            return true;
-        }
-        if (!refusal.code)
-            refusal = publish_locally(hub, route, channel, request);
-    }
-    cgw_reply_plain(hub, &exchange->replies, request, refusal);
-    return true;
+    cgw_verdict verdict = CGW_DENY;
+    cgw_refusal refusal = route ? check_limits(session, publication) : CGW_NO_ROUTE;
+    if (route && !refusal.code)
+        refusal = permit(session, route, publication->channel, &target, &verdict);
+    if (refusal.code)
+        cgw_complete(completion, refusal);
+    else if (verdict == CGW_ASK_WEBHOOK)
+        ask_webhook(session, publication, completion);
+    else
+        send_allowed(session, route, &target, publication, completion);
 }

@@ -1,8 +1,8 @@
-/* publish.h: whether a publish is allowed, and where it goes. */
+/* publish.h: a protocol's call to publish for a session. It checks the limits, the route's rule and the
+ * webhook, and then passes the message to the router, or on a local route straight to the workers. */
 #pragma once
 
-#include "core/exchange.h"
+#include "core/interface.h"
 
-/* False while the webhook is asked. */
-bool cgw_publish_run(cgw_exchange *exchange, cgw_session *session, const char *channel,
-                     const cgw_envelope *request);
+/* Completes once the broker has the message, even if the session has ended by then. */
+void cgw_publish(cgw_session *session, const cgw_publication *publication, cgw_completion *completion);

@@ -1,17 +1,17 @@
 #include "core/rate_limit.h"
 
-bool cgw_pace_allows(cgw_counter *pace, int64_t rate, const cgw_now *now)
+bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t rate, const cgw_now *now)
 {
     const int64_t second_ns = 1000000000;
     if (rate == 0)
         return true;
     int64_t now_ns = now->us * 1000;
-    int64_t spent_ns = *pace;
+    int64_t spent_ns = *allowance;
     int64_t next_ns = 0;
     do {
         next_ns = (spent_ns > now_ns ? spent_ns : now_ns) + second_ns / rate;
         if (next_ns > now_ns + second_ns)
             return false;
-    } while (!atomic_compare_exchange_weak(pace, &spent_ns, next_ns));
+    } while (!atomic_compare_exchange_weak(allowance, &spent_ns, next_ns));
     return true;
 }

@@ -1,8 +1,8 @@
-/* rate_limit.h: a rate limit in one counter: the time up to which the allowance is spent. Any thread. */
+/* rate_limit.h: a rate limit kept in one counter: the time up to which the allowance is spent. Any thread. */
 #pragma once
 
 #include "base/clock.h"
 #include "base/stats.h"
 
 /* Allows `rate` events a second, and a burst of as many. A rate of 0 allows all. */
-bool cgw_pace_allows(cgw_counter *pace, int64_t rate, const cgw_now *now);
+bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t rate, const cgw_now *now);

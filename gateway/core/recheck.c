@@ -1,46 +1,49 @@
 #include "core/recheck.h"
 
+#include "core/operation.h"
+#include "core/outbox.h"
+
 void cgw_revoke(cgw_subscription *subscription)
 {
-    cgw_subscription_uncover(subscription); /* first, so that no delivery follows the notice */
+    cgw_subscription_unbind(subscription); /* first, so that no delivery follows the notice */
     cgw_outbox_notify(subscription->session, "revoked", subscription->name, "");
     cgw_subscription_free(subscription);
 }
 
-/* Takes the cover of `feed` out of a list, or returns NULL. */
-static cgw_cover *take_cover(cgw_cover **list, const cgw_feed *feed)
+/* Takes the binding of `feed` out of a list, or returns NULL. */
+static cgw_binding *take_binding(cgw_binding **list, const cgw_feed *feed)
 {
     while (*list && (*list)->feed != feed)
         list = &(*list)->next;
-    cgw_cover *cover = *list;
-    if (cover)
-        *list = cover->next;
-    return cover;
+    cgw_binding *binding = *list;
+    if (binding)
+        *list = binding->next;
+    return binding;
 }
 
-/* Keeps the covers that are still wanted, and takes the new ones from `wanted`. */
-static void change_covers(cgw_subscription *subscription, cgw_subscription *wanted)
+/* Keeps the bindings that are still wanted, and takes the new ones from `wanted`. */
+static void change_bindings(cgw_subscription *subscription, cgw_subscription *wanted)
 {
-    cgw_cover *before = subscription->covers;
+    cgw_binding *before = subscription->bindings;
     size_t gained = 0;
     size_t lost = 0;
-    subscription->covers = NULL;
-    for (cgw_cover *cover; (cover = wanted->covers);) {
-        wanted->covers = cover->next;
-        cgw_cover *kept = take_cover(&before, cover->feed);
+    subscription->bindings = NULL;
+    for (cgw_binding *binding; (binding = wanted->bindings);) {
+        wanted->bindings = binding->next;
+        cgw_binding *kept = take_binding(&before, binding->feed);
         if (kept) {
-            cgw_cover_free(cover);
-            cover = kept;
+            cgw_binding_free(binding);
+            binding = kept;
         } else {
-            cgw_cover_start(cover, subscription);
+            cgw_binding_start(binding, subscription);
             gained++;
         }
-        cover->next = subscription->covers;
-        subscription->covers = cover;
+        binding->next = subscription->bindings;
+        subscription->bindings = binding;
     }
-    for (cgw_cover *cover; (cover = before); lost++) {
-        before = cover->next;
-        cgw_cover_free(cover);
+    for (cgw_binding *binding; (binding = before); lost++) {
+        before = binding->next;
+        cgw_binding_free(binding);
     }
     if (lost > gained)
         cgw_outbox_notify(subscription->session, "revoked", subscription->name, ",\"partial\":true");
@@ -55,7 +58,7 @@ static void recheck_one(cgw_subscription *subscription)
     if (cgw_subscription_resolve(wanted, subscription->session).code)
         cgw_revoke(subscription);
     else
-        change_covers(subscription, wanted);
+        change_bindings(subscription, wanted);
     cgw_subscription_free(wanted);
 }
 
@@ -65,25 +68,16 @@ void cgw_recheck(cgw_session *session)
         recheck_one(CGW_OWNER(link, cgw_subscription, link));
 }
 
-void cgw_session_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel)
-{
-    cgw_letter *letter = cgw_hub_letter(session->hub, CGW_LETTER_ASK, ticket);
-    letter->ask.publish = publish;
-    letter->ask.channel = cgw_strdup(channel);
-    letter->ask.identity = cgw_identity_hold(session->identity);
-    cgw_mailbox_post(session->hub->post->auth, letter);
-}
-
 /* One question at a time, so that a client cannot flood the webhook by renewing its token. */
 static void ask_again(cgw_subscription *subscription)
 {
-    cgw_hub *hub = subscription->session->hub;
+    cgw_session_manager *manager = subscription->session->manager;
     subscription->asks_again = subscription->ticket != 0;
     if (subscription->ticket)
         return;
-    subscription->ticket = ++hub->last_id;
-    cgw_map_put(&hub->rechecks, CGW_KEY(subscription->ticket), subscription);
-    cgw_session_ask_webhook(subscription->session, subscription->ticket, false, subscription->name);
+    subscription->ticket = ++manager->last_id;
+    cgw_map_put(&manager->rechecks, CGW_KEY(subscription->ticket), subscription);
+    cgw_ask_webhook(subscription->session, subscription->ticket, false, subscription->name);
 }
 
 void cgw_recheck_with_webhook(cgw_session *session)
@@ -94,9 +88,9 @@ void cgw_recheck_with_webhook(cgw_session *session)
             ask_again(subscription);
 }
 
-void cgw_recheck_read_verdict(cgw_hub *hub, const cgw_letter *letter)
+void cgw_recheck_read_verdict(cgw_session_manager *manager, const cgw_letter *letter)
 {
-    cgw_subscription *subscription = cgw_map_remove(&hub->rechecks, CGW_KEY(letter->id));
+    cgw_subscription *subscription = cgw_map_remove(&manager->rechecks, CGW_KEY(letter->id));
     if (!subscription)
         return;
     subscription->ticket = 0;

@@ -1,5 +1,5 @@
 /* recheck.h: after a reload or a new token, subscriptions are resolved again. One that keeps its feeds misses
- * nothing; the session is told of any other. */
+ * nothing; the session is told of any other. Private to core/. */
 #pragma once
 
 #include "core/subscription.h"
@@ -8,9 +8,6 @@
 void cgw_recheck(cgw_session *session);
 /* Asks the webhook again about each subscription that it allowed. They flow until it answers. */
 void cgw_recheck_with_webhook(cgw_session *session);
-void cgw_recheck_read_verdict(cgw_hub *hub, const cgw_letter *letter);
+void cgw_recheck_read_verdict(cgw_session_manager *manager, const cgw_letter *letter);
 /* Ends a subscription, and tells its session. */
 void cgw_revoke(cgw_subscription *subscription);
-
-/* The answer is a VERDICT with this ticket. */
-void cgw_session_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel);

@@ -1,17 +1,16 @@
 #include "core/replay.h"
 
 #include "core/cursors.h"
-#include "core/exchange.h"
-#include "core/fan_out.h"
+#include "core/outbox.h"
 
-/* The first page is small, as a subscribe asks for those of all its covers at once. */
+/* The first page is small, as a subscribe asks for those of all its bindings at once. */
 enum { PAGE_BYTES = 128 << 10, FIRST_PAGE_BYTES = 4 << 10 };
 
 struct cgw_replay {
     cgw_list in_session;
-    cgw_cover *cover;
+    cgw_binding *binding;
     uint64_t ticket;   /* of the page that is asked for, or 0 */
-    uint64_t reporter; /* the ticket of the exchange that waits for the first page, or 0 */
+    uint64_t reporter; /* the ticket of the subscribe that waits for the first page, or 0 */
     cgw_read_from from;
     cgw_cursor cursor; /* the client's at first; then `sequence` is how far the replay has come */
     uint64_t upto;
@@ -22,7 +21,7 @@ struct cgw_replay {
 /* A replay fills at most about half of the queue, and leaves the rest to live messages. */
 static size_t page_bytes(const cgw_session *session)
 {
-    size_t share = (size_t)session->hub->config->limits.queue_size / 4;
+    size_t share = (size_t)session->manager->config->limits.queue_size / 4;
     return share < PAGE_BYTES ? share : PAGE_BYTES;
 }
 
@@ -33,114 +32,124 @@ static bool has_room(const cgw_session *session)
 
 static void ask(cgw_replay *replay, size_t max_bytes)
 {
-    const cgw_cover *cover = replay->cover;
-    const cgw_identity *identity = cover->session->identity;
-    cgw_hub *hub = cover->session->hub;
+    const cgw_binding *binding = replay->binding;
+    const cgw_identity *identity = binding->session->identity;
+    cgw_session_manager *manager = binding->session->manager;
     if (replay->from != CGW_FROM_LATEST)
-        replay->upto = cover->feed->position.sequence;
+        replay->upto = binding->feed->position.sequence;
     cgw_queue_free(&replay->set_aside);
     replay->live_has_hole = false;
-    replay->ticket = ++hub->last_id;
-    cgw_map_put(&hub->replays, CGW_KEY(replay->ticket), replay);
+    replay->ticket = ++manager->last_id;
+    cgw_map_put(&manager->replays, CGW_KEY(replay->ticket), replay);
 
-    cgw_letter *letter = cgw_hub_letter(hub, CGW_LETTER_READ, replay->ticket);
+    cgw_letter *letter = cgw_letter_from(manager, CGW_LETTER_READ, replay->ticket);
     letter->read = (cgw_read){
-        .route = cover->feed->route_id,
+        .route = binding->feed->route_id,
         .from = replay->from,
         .cursor = replay->cursor,
-        .count = cover->feed->route ? cover->feed->route->history.on_subscribe : 0,
+        .count = binding->feed->route ? binding->feed->route->history.on_subscribe : 0,
         .upto = replay->upto,
-        .subscription = cgw_strdup(cover->subscription->name),
+        .subscription = cgw_strdup(binding->subscription->name),
         .user = identity ? cgw_strdup(identity->user) : NULL,
         .max_bytes = max_bytes,
     };
-    cgw_mailbox_post(hub->post->router, letter);
+    cgw_mailbox_post(manager->post->router, letter);
 }
 
-static cgw_replay *begin(cgw_cover *cover, cgw_read_from from)
+static cgw_replay *begin(cgw_binding *binding, cgw_read_from from)
 {
     cgw_replay *replay = CGW_NEW(cgw_replay);
-    replay->cover = cover;
+    replay->binding = binding;
     replay->from = from;
-    replay->upto = cover->feed->position.sequence;
-    cover->replay = replay;
-    cgw_list_append(&cover->session->replays, &replay->in_session);
-    cgw_session_wake(cover->session);
+    replay->upto = binding->feed->position.sequence;
+    binding->replay = replay;
+    cgw_list_append(&binding->session->replays, &replay->in_session);
+    cgw_session_mark_ready(binding->session);
     return replay;
 }
 
-static void begin_and_report(cgw_exchange *exchange, cgw_cover *cover, cgw_read_from from, cgw_cursor cursor)
+static void begin_and_report(cgw_starts *starts, cgw_binding *binding, cgw_read_from from, cgw_cursor cursor)
 {
-    cgw_replay *replay = begin(cover, from);
+    cgw_replay *replay = begin(binding, from);
     replay->cursor = cursor;
-    replay->reporter = cgw_exchange_ticket(exchange);
-    exchange->subscribing.pages_due++;
+    replay->reporter = starts->operation.ticket;
+    starts->pages_due++;
     ask(replay, FIRST_PAGE_BYTES);
 }
 
-static bool has_history(const cgw_cover *cover)
+static bool has_history(const cgw_binding *binding)
 {
-    return cover->feed->route && cover->feed->route->has_history;
+    return binding->feed->route && binding->feed->route->has_history;
 }
 
-void cgw_replay_skip(cgw_exchange *exchange, const cgw_cover *cover, cgw_text position)
+static void note_start(cgw_starts *starts, const cgw_binding *binding, const cgw_cursor *start,
+                       bool recovered)
 {
-    cgw_cursor here = cover->feed->position;
-    here.time_ms = cgw_hub_now(exchange->hub)->wall_ms;
+    starts->lost |= !recovered;
+    if (binding->subscription) /* a repeat has none */
+        binding->subscription->lost |= !recovered;
+    if (start)
+        cgw_cursors_keep_earliest(&starts->cursors, start);
+}
+
+void cgw_replay_skip(cgw_starts *starts, const cgw_binding *binding, cgw_text position)
+{
+    cgw_cursor here = binding->feed->position;
+    here.time_ms = starts->operation.manager->now->wall_ms;
     bool recovered = !position.at || cgw_text_is(position, "-1");
-    cgw_subscribing_started(&exchange->subscribing, cover, has_history(cover) ? &here : NULL, recovered);
+    note_start(starts, binding, has_history(binding) ? &here : NULL, recovered);
 }
 
-void cgw_replay_start(cgw_exchange *exchange, cgw_cover *cover, cgw_text position)
+void cgw_replay_start(cgw_starts *starts, cgw_binding *binding, cgw_text position)
 {
     cgw_cursor cursor = {0};
-    if (!has_history(cover) || cgw_text_is(position, "-1")) {
-        cgw_replay_skip(exchange, cover, position);
+    if (!has_history(binding) || cgw_text_is(position, "-1")) {
+        cgw_replay_skip(starts, binding, position);
         return;
     }
-    const cgw_history_limits *history = &cover->feed->route->history;
+    const cgw_history_limits *history = &binding->feed->route->history;
     if (cgw_text_is(position, "-2")) {
-        begin_and_report(exchange, cover, CGW_FROM_OLDEST, cursor);
-    } else if (cgw_cursors_find(position, cover->feed->position.route, &cursor)) {
-        begin_and_report(exchange, cover, CGW_FROM_CURSOR, cursor);
+        begin_and_report(starts, binding, CGW_FROM_OLDEST, cursor);
+    } else if (cgw_cursors_find(position, binding->feed->position.route, &cursor)) {
+        begin_and_report(starts, binding, CGW_FROM_CURSOR, cursor);
     } else if (!position.at && history->on_subscribe) {
-        begin_and_report(exchange, cover, CGW_FROM_LAST, cursor);
+        begin_and_report(starts, binding, CGW_FROM_LAST, cursor);
     } else {
-        cgw_replay_skip(exchange, cover, position);
+        cgw_replay_skip(starts, binding, position);
         if (history->latest)
-            begin(cover, CGW_FROM_LATEST);
+            begin(binding, CGW_FROM_LATEST);
     }
 }
 
 static void report(cgw_replay *replay, const cgw_cursor *start, bool recovered)
 {
-    cgw_exchange *exchange = cgw_exchange_find(replay->cover->session->hub, replay->reporter);
+    cgw_starts *starts =
+        cgw_map_get(&replay->binding->session->manager->operations, CGW_KEY(replay->reporter));
     replay->reporter = 0;
-    if (!exchange || !exchange->subscribing.pages_due)
+    if (!starts)
         return;
-    cgw_subscribing_started(&exchange->subscribing, replay->cover, start, recovered);
-    if (--exchange->subscribing.pages_due == 0)
-        cgw_exchange_resume(exchange);
+    note_start(starts, replay->binding, start, recovered);
+    if (--starts->pages_due == 0)
+        cgw_operation_wake(&starts->operation);
 }
 
 static void finish(cgw_replay *replay)
 {
-    cgw_session *session = replay->cover->session;
+    cgw_session *session = replay->binding->session;
     report(replay, NULL, false);
-    cgw_map_remove(&session->hub->replays, CGW_KEY(replay->ticket));
+    cgw_map_remove(&session->manager->replays, CGW_KEY(replay->ticket));
     cgw_list_remove(&replay->in_session);
     cgw_queue_free(&replay->set_aside);
-    replay->cover->replay = NULL;
+    replay->binding->replay = NULL;
     free(replay);
-    if (!session->ended)
-        cgw_session_wake(session);
+    cgw_session_mark_ready(session);
 }
 
 void cgw_replay_abandon(cgw_replay *replay)
 {
-    const cgw_cover *cover = replay->cover;
-    if (!cover->session->ended && cover->since < cover->feed->position.sequence)
-        cgw_cover_tell_yielders(cover);
+    const cgw_binding *binding = replay->binding;
+    if (!binding->session->ended && binding->since < binding->feed->position.sequence)
+        cgw_binding_tell_yielders(binding);
     finish(replay);
 }
 
@@ -150,27 +159,27 @@ void cgw_replay_distrust_live(cgw_replay *replay)
     cgw_queue_free(&replay->set_aside);
 }
 
-void cgw_replay_set_aside(cgw_replay *replay, cgw_parcel *parcel)
+void cgw_replay_set_aside(cgw_replay *replay, cgw_message_ref *ref)
 {
     if (!replay->ticket || replay->live_has_hole)
         return;
-    cgw_queue_push(&replay->set_aside, (cgw_entry){parcel, 0});
-    if (replay->set_aside.bytes > page_bytes(replay->cover->session))
+    cgw_queue_push(&replay->set_aside, (cgw_entry){ref, 0});
+    if (replay->set_aside.bytes > page_bytes(replay->binding->session))
         cgw_replay_distrust_live(replay);
 }
 
 /* Returns false if the page is of no use, because the latest values must come before it. */
 static bool read_first_page(cgw_replay *replay, const cgw_page *page)
 {
-    cgw_cover *cover = replay->cover;
-    cgw_cursor start = cover->feed->position;
+    cgw_binding *binding = replay->binding;
+    cgw_cursor start = binding->feed->position;
     start.sequence = page->after;
-    start.time_ms = page->count ? page->messages[0]->time_ms : cgw_hub_now(cover->session->hub)->wall_ms;
+    start.time_ms = page->count ? page->messages[0]->time_ms : binding->session->manager->now->wall_ms;
     report(replay, replay->from == CGW_FROM_CURSOR && page->recovered ? &replay->cursor : &start,
            page->recovered);
-    cover->since = page->after;
+    binding->since = page->after;
 
-    bool latest_first = !page->recovered && has_history(cover) && cover->feed->route->history.latest;
+    bool latest_first = !page->recovered && has_history(binding) && binding->feed->route->history.latest;
     replay->from = latest_first ? CGW_FROM_LATEST : CGW_FROM_PAGE;
     if (latest_first)
         replay->upto = page->after;
@@ -181,26 +190,26 @@ static bool read_first_page(cgw_replay *replay, const cgw_page *page)
 /* Since a message was stored, a reload may have given its channel to another route. */
 static bool is_wanted(const cgw_replay *replay, const cgw_message *message)
 {
-    const cgw_cover *cover = replay->cover;
-    return cgw_config_route_of(cover->session->hub->config, message->channel) == cover->feed->route &&
-           !(cover->overlapped && replay->from != CGW_FROM_LATEST && cgw_cover_yields(cover, message));
+    const cgw_binding *binding = replay->binding;
+    return cgw_config_route_of(binding->session->manager->config, message->channel) == binding->feed->route &&
+           !(binding->overlapped && replay->from != CGW_FROM_LATEST && cgw_binding_yields(binding, message));
 }
 
 static void queue_page(cgw_replay *replay, const cgw_page *page)
 {
-    cgw_cover *cover = replay->cover;
+    cgw_binding *binding = replay->binding;
     for (size_t i = 0; i < page->count; i++) {
         cgw_message *message = page->messages[i];
-        if (cgw_outbox_bytes(&cover->session->outbox) > 2 * page_bytes(cover->session))
+        if (cgw_outbox_bytes(&binding->session->outbox) > 2 * page_bytes(binding->session))
             return;
         replay->cursor.sequence = message->sequence;
         if (!is_wanted(replay, message))
             continue;
-        cgw_parcel *parcel = cgw_feed_parcel(cover->feed, message);
-        parcel->replayed = true;
-        cgw_outbox_add(cover->session, parcel);
-        cgw_parcel_release(parcel);
-        cgw_count(&cover->feed->stats->deliveries, 1);
+        cgw_message_ref *ref = cgw_feed_message_ref(binding->feed, message);
+        ref->replayed = true;
+        cgw_outbox_add(binding->session, ref);
+        cgw_message_ref_release(ref);
+        cgw_count(&binding->feed->stats->deliveries, 1);
     }
     replay->cursor.sequence = page->through;
 }
@@ -208,36 +217,36 @@ static void queue_page(cgw_replay *replay, const cgw_page *page)
 static void join_live_flow(cgw_replay *replay)
 {
     for (uint32_t i = 0; i < replay->set_aside.count; i++) {
-        cgw_parcel *parcel = cgw_queue_at(&replay->set_aside, i).parcel;
-        if (parcel->message->sequence <= replay->cursor.sequence)
+        cgw_message_ref *ref = cgw_queue_at(&replay->set_aside, i).ref;
+        if (ref->message->sequence <= replay->cursor.sequence)
             continue;
-        cgw_feed_hand_over(replay->cover, parcel);
-        cgw_count(&parcel->stats->deliveries, 1);
+        cgw_binding_deliver(replay->binding, ref);
+        cgw_count(&ref->stats->deliveries, 1);
     }
     finish(replay);
 }
 
-void cgw_replay_read_page(cgw_hub *hub, const cgw_letter *letter)
+void cgw_replay_read_page(cgw_session_manager *manager, const cgw_letter *letter)
 {
-    cgw_replay *replay = cgw_map_remove(&hub->replays, CGW_KEY(letter->id));
+    cgw_replay *replay = cgw_map_remove(&manager->replays, CGW_KEY(letter->id));
     if (!replay)
         return;
     const cgw_page *page = &letter->page;
-    cgw_cover *cover = replay->cover;
+    cgw_binding *binding = replay->binding;
     replay->ticket = 0;
-    cgw_session_wake(cover->session);
+    cgw_session_mark_ready(binding->session);
     if (replay->from != CGW_FROM_PAGE && replay->from != CGW_FROM_LATEST) {
         if (!read_first_page(replay, page))
             return;
     } else if (!page->recovered) {
-        cgw_outbox_notify(cover->session, "gap", cover->subscription->name, "");
+        cgw_outbox_notify(binding->session, "gap", binding->subscription->name, "");
     }
     queue_page(replay, page);
     if (replay->cursor.sequence < replay->upto)
         return;
     if (replay->from == CGW_FROM_PAGE && !replay->live_has_hole)
         join_live_flow(replay);
-    else if (replay->cursor.sequence >= cover->feed->position.sequence)
+    else if (replay->cursor.sequence >= binding->feed->position.sequence)
         finish(replay);
     else
         replay->from = CGW_FROM_PAGE;

@@ -1,23 +1,31 @@
-/* replay.h: joins a route's history to its live flow, with no hole and no repeat. A replaying cover pulls
- * pages as its session's queue has room. Live messages that come while a page is asked for are set aside:
- * if that page is the last, they follow it, and the cover is live. */
+/* replay.h: joins a route's history to its live flow, with no hole and no repeat. A replaying binding asks
+ * for pages as its session's outbox has room. Live messages that come while a page is asked for are set
+ * aside: if that page is the last, they follow it, and the binding is live. Private to core/. */
 #pragma once
 
-#include "core/subscription.h"
+#include "core/binding.h"
+#include "core/operation.h"
 
 typedef struct cgw_replay cgw_replay;
 
-/* Starts an active cover from the client's position: "-1", "-2", cursors, or absent. Reports to the
- * exchange's subscribe, at once or with the first page. */
-void cgw_replay_start(cgw_exchange *exchange, cgw_cover *cover, cgw_text position);
-/* Reports that a cover starts with the live flow, whatever was asked. */
-void cgw_replay_skip(cgw_exchange *exchange, const cgw_cover *cover, cgw_text position);
-/* Its cover is going. */
+/* A subscribe, as it learns where each of its bindings starts. It is woken by the last first page. */
+typedef struct {
+    cgw_operation operation;
+    unsigned pages_due;
+    cgw_buf cursors; /* joined by commas */
+    bool lost;
+} cgw_starts;
+
+/* Starts an active binding from `position` (see subscribe.h). Reports at once, or with the first page. */
+void cgw_replay_start(cgw_starts *starts, cgw_binding *binding, cgw_text position);
+/* Reports that a binding starts with the live flow, whatever was asked. */
+void cgw_replay_skip(cgw_starts *starts, const cgw_binding *binding, cgw_text position);
+/* Its binding is going. */
 void cgw_replay_abandon(cgw_replay *replay);
 
-void cgw_replay_set_aside(cgw_replay *replay, cgw_parcel *parcel);
+void cgw_replay_set_aside(cgw_replay *replay, cgw_message_ref *ref);
 /* The live flow may have a hole, which the next page must fill. */
 void cgw_replay_distrust_live(cgw_replay *replay);
-void cgw_replay_read_page(cgw_hub *hub, const cgw_letter *letter);
-/* Asks for a page if the queue has room. */
+void cgw_replay_read_page(cgw_session_manager *manager, const cgw_letter *letter);
+/* Asks for a page if the outbox has room. */
 void cgw_replays_continue(cgw_session *session);

@@ -2,8 +2,9 @@
 
 #include <arpa/inet.h>
 #include <inttypes.h>
+#include <jansson.h>
 
-#include "core/subscription.h"
+#include "core/binding.h"
 
 enum { LISTED_MAX = 100 };
 
@@ -19,38 +20,40 @@ static const char *address_of(const cgw_session *session, char text[INET6_ADDRST
                                          : inet_ntop(AF_INET6, address, text, INET6_ADDRSTRLEN);
 }
 
-/* Leaves the object open. */
-static void describe(cgw_buf *out, const cgw_session *session)
+static json_t *describe(const cgw_session *session)
 {
     const cgw_outbox *outbox = &session->outbox;
     char address[INET6_ADDRSTRLEN];
-    cgw_buf_printf(out,
-                   "{\"handle\":\"%016" PRIx64
-                   "\",\"address\":\"%s\",\"transport\":\"%s\",\"began_ms\":%" PRId64
-                   ",\"acks\":%s,\"queued\":%u,\"queued_bytes\":%zu,\"user\":",
-                   session->handle, address_of(session, address), cgw_transport_labels[session->transport],
-                   session->began_ms, session->acks ? "true" : "false",
-                   outbox->waiting.count + outbox->unconfirmed.count, cgw_outbox_bytes(outbox));
-    if (user_of(session))
-        cgw_json_quote(out, cgw_text_of(user_of(session)));
-    else
-        cgw_buf_puts(out, "null");
-    cgw_buf_puts(out, ",\"subscriptions\":[");
-    size_t listed = 0;
-    CGW_LIST_EACH (link, &session->subscription_list) {
-        if (listed == LISTED_MAX)
-            break;
-        cgw_buf_puts(out, listed++ ? "," : "");
-        cgw_json_quote(out, cgw_text_of(CGW_OWNER(link, cgw_subscription, link)->name));
-    }
-    cgw_buf_putc(out, ']');
+    json_t *names = json_array();
+    CGW_LIST_EACH (link, &session->subscription_list)
+        if (json_array_size(names) < LISTED_MAX)
+            json_array_append_new(names, json_string(CGW_OWNER(link, cgw_subscription, link)->name));
+    /* clang-format off */
+    return json_pack("{so ss ss sI sb sI sI so? so}",
+                     "handle", json_sprintf("%016" PRIx64, session->handle),
+                     "address", address_of(session, address),
+                     "transport", cgw_transport_labels[session->transport],
+                     "began_ms", (json_int_t)session->began_ms,
+                     "acks", session->acks,
+                     "queued", (json_int_t)outbox->waiting.count + outbox->unconfirmed.count,
+                     "queued_bytes", (json_int_t)cgw_outbox_bytes(outbox),
+                     "user", json_string(user_of(session)),
+                     "subscriptions", names);
+    /* clang-format on */
 }
 
-static void log_ending(const cgw_session *session)
+/* Takes `value`. */
+static char *text_of(json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+    json_decref(value);
+    return text;
+}
+
+static void log_ending(const cgw_session *session, cgw_end_reason reason)
 {
     char address[INET6_ADDRSTRLEN];
     const char *user = user_of(session) ? user_of(session) : "no user";
-    cgw_end_reason reason = session->end_reason;
     if (reason == CGW_END_QUEUE_FULL || reason == CGW_END_TOTAL_QUEUED)
         cgw_log(
             CGW_LOG_WARN,
@@ -63,19 +66,18 @@ static void log_ending(const cgw_session *session)
                 cgw_end_labels[reason]);
 }
 
-void cgw_report_ending(const cgw_session *session)
+void cgw_report_ending(const cgw_session *session, cgw_end_reason reason)
 {
-    cgw_hub *hub = session->hub;
-    log_ending(session);
-    cgw_buf json = {0};
-    describe(&json, session);
-    cgw_buf_printf(&json, ",\"ended_ms\":%" PRId64 ",\"reason\":\"%s\"}", cgw_hub_now(hub)->wall_ms,
-                   cgw_end_labels[session->end_reason]);
-    size_t place = hub->ended.total++ % CGW_ENDED_KEPT;
-    free(hub->ended.at[place].user);
-    free(hub->ended.at[place].json);
-    hub->ended.at[place].user = cgw_strdup(user_of(session));
-    hub->ended.at[place].json = cgw_buf_take(&json);
+    cgw_session_manager *manager = session->manager;
+    log_ending(session, reason);
+    json_t *record = describe(session);
+    json_object_set_new(record, "ended_ms", json_integer(manager->now->wall_ms));
+    json_object_set_new(record, "reason", json_string(cgw_end_labels[reason]));
+    size_t place = manager->ended.total++ % CGW_ENDED_KEPT;
+    free(manager->ended.user[place]);
+    free(manager->ended.json[place]);
+    manager->ended.user[place] = cgw_strdup(user_of(session));
+    manager->ended.json[place] = text_of(record);
 }
 
 static bool is_sought(const char *user, const char *query)
@@ -83,52 +85,36 @@ static bool is_sought(const char *user, const char *query)
     return !*query || (user && strcasestr(user, query));
 }
 
-static size_t list_live(const cgw_hub *hub, const char *query, cgw_buf *out)
+void cgw_report_sessions(cgw_session_manager *manager, const cgw_letter *letter)
 {
-    size_t matched = 0;
-    CGW_LIST_EACH (link, &hub->live) {
+    json_t *live = json_array();
+    json_int_t matched = 0;
+    CGW_LIST_EACH (link, &manager->live) {
         const cgw_session *session = CGW_OWNER(link, cgw_session, in_live);
-        if (!is_sought(user_of(session), query) || ++matched > LISTED_MAX)
-            continue;
-        cgw_buf_puts(out, matched > 1 ? "," : "");
-        describe(out, session);
-        cgw_buf_putc(out, '}');
+        if (is_sought(user_of(session), letter->query) && ++matched <= LISTED_MAX)
+            json_array_append_new(live, describe(session));
     }
-    return matched;
-}
-
-static void list_ended(const cgw_hub *hub, const char *query, cgw_buf *out)
-{
-    size_t listed = 0;
-    for (size_t back = 1; back <= CGW_ENDED_KEPT && back <= hub->ended.total && listed < LISTED_MAX; back++) {
-        size_t place = (hub->ended.total - back) % CGW_ENDED_KEPT;
-        if (is_sought(hub->ended.at[place].user, query))
-            cgw_buf_printf(out, "%s%s", listed++ ? "," : "", hub->ended.at[place].json);
+    json_t *ended = json_array();
+    for (size_t back = 1; back <= CGW_ENDED_KEPT && back <= manager->ended.total; back++) {
+        size_t place = (manager->ended.total - back) % CGW_ENDED_KEPT;
+        if (json_array_size(ended) < LISTED_MAX && is_sought(manager->ended.user[place], letter->query))
+            json_array_append_new(ended, json_loads(manager->ended.json[place], 0, NULL));
     }
+    json_t *report = json_pack("{so sI so}", "sessions", live, "matched", matched, "ended", ended);
+    cgw_report_send(manager, letter, text_of(report));
 }
 
-void cgw_report_sessions(cgw_hub *hub, const cgw_letter *letter)
+void cgw_report_send(cgw_session_manager *manager, const cgw_letter *question, char *json)
 {
-    cgw_buf out = {0};
-    cgw_buf_puts(&out, "{\"sessions\":[");
-    size_t matched = list_live(hub, letter->query, &out);
-    cgw_buf_printf(&out, "],\"matched\":%zu,\"ended\":[", matched);
-    list_ended(hub, letter->query, &out);
-    cgw_buf_puts(&out, "]}");
-    cgw_report_send(hub, letter, cgw_buf_take(&out));
-}
-
-void cgw_report_send(cgw_hub *hub, const cgw_letter *question, char *json)
-{
-    cgw_letter *letter = cgw_hub_letter(hub, CGW_LETTER_REPORT, question->id);
+    cgw_letter *letter = cgw_letter_from(manager, CGW_LETTER_REPORT, question->id);
     letter->report = json;
-    cgw_mailbox_post(hub->post->admin, letter);
+    cgw_mailbox_post(manager->post->admin, letter);
 }
 
-void cgw_report_free(cgw_hub *hub)
+void cgw_report_free(cgw_session_manager *manager)
 {
     for (size_t i = 0; i < CGW_ENDED_KEPT; i++) {
-        free(hub->ended.at[i].user);
-        free(hub->ended.at[i].json);
+        free(manager->ended.user[i]);
+        free(manager->ended.json[i]);
     }
 }

@@ -1,12 +1,13 @@
-/* report.h: what an operator can learn about sessions, live and recently ended. */
+/* report.h: what an operator can learn about a worker's sessions, live and recently ended. Private to core/.
+ */
 #pragma once
 
-#include "core/session.h"
+#include "core/session_state.h"
 
-/* Logs the end of a session and keeps a record. Call it while the session still has its queue. */
-void cgw_report_ending(const cgw_session *session);
+/* Logs the end of a session and keeps a record. Call it while the session still has its outbox. */
+void cgw_report_ending(const cgw_session *session, cgw_end_reason reason);
 /* Answers an INSPECT. */
-void cgw_report_sessions(cgw_hub *hub, const cgw_letter *letter);
+void cgw_report_sessions(cgw_session_manager *manager, const cgw_letter *letter);
 /* Takes `json`. */
-void cgw_report_send(cgw_hub *hub, const cgw_letter *question, char *json);
-void cgw_report_free(cgw_hub *hub);
+void cgw_report_send(cgw_session_manager *manager, const cgw_letter *question, char *json);
+void cgw_report_free(cgw_session_manager *manager);

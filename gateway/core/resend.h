@@ -1,5 +1,5 @@
-/* resend.h: a session's recent publishes. Faye sends one again when its answer is lost, and the broker must
- * get it once. A digest stands for the id, the channel and the data. */
+/* resend.h: a session's recent publishes. Some clients send one again when its outcome is lost, and the
+ * broker must get it once. A digest stands for the id, the channel and the data. Private to core/. */
 #pragma once
 
 #include <stdbool.h>

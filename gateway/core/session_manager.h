@@ -1,38 +1,33 @@
-/* session_manager.h: one worker's Bayeux server: its sessions, their subscriptions and their queues. It knows
- * no socket and reads no clock. All calls come from the worker's own thread.
- *
- * A connection (a carrier) and the hub exchange four things: request, output, written and closed. An HTTP
- * request gets exactly one output, unless it closes first; a stream or a socket gets any number. */
+/* session_manager.h: one worker's core: its sessions, their subscriptions and their outboxes. The worker
+ * makes it, gives it letters and flushes it; protocols act on it through admission.h, session.h, subscribe.h,
+ * publish.h and outbox.h. It knows no wire protocol and no socket, and reads no clock. That worker's thread
+ * only. */
 #pragma once
 
 #include "base/clock.h"
+#include "core/interface.h"
 #include "post/post.h"
 
-typedef struct cgw_hub cgw_hub;
+/* Holds `config`. The caller keeps `now` current. */
+cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_post *post, unsigned worker,
+                                             cgw_config *config);
+/* Once no call is waiting. Ends the sessions that are left. Accepts NULL. */
+void cgw_session_manager_free(cgw_session_manager *manager);
 
-typedef struct cgw_hub_host {
-    /* Lends an output, whose contents the host may take. True if it is written already; otherwise a stream or
-     * socket gets no more deliveries until cgw_hub_written. Must not call the hub. */
-    bool (*output)(struct cgw_hub_host *host, cgw_carrier_id carrier, void *nearby, cgw_output *output);
-    /* The host keeps it current. */
-    cgw_now now;
-} cgw_hub_host;
-
-/* Holds `config`. */
-cgw_hub *cgw_hub_new(cgw_hub_host *host, cgw_post *post, unsigned worker, cgw_config *config);
-/* Once every carrier has closed. Ends the sessions that are left. Accepts NULL. */
-void cgw_hub_free(cgw_hub *hub);
-
-/* The request is borrowed. Its output may come before this returns. */
-void cgw_hub_request(cgw_hub *hub, const cgw_request *request);
-void cgw_hub_written(cgw_hub *hub, cgw_carrier_id carrier);
-void cgw_hub_closed(cgw_hub *hub, cgw_carrier_id carrier);
-/* Borrows any letter to a worker, but for STOP, ADOPT and OUTPUT. */
-void cgw_hub_read(cgw_hub *hub, cgw_letter *letter);
-
-/* Fires the timers, and then writes what the calls so far have queued: so a burst shares its responses. */
-void cgw_hub_flush(cgw_hub *hub);
+/* Borrows a letter from main, the router, auth or admin, or a BROADCAST or SHED from another worker. */
+void cgw_session_manager_read(cgw_session_manager *manager, const cgw_letter *letter);
+/* Fires the timers, and then has protocols write what this turn has queued: so a burst shares its responses.
+ */
+void cgw_session_manager_flush(cgw_session_manager *manager);
 /* When the next flush is due, on the monotonic clock, or CGW_NEVER. */
-int64_t cgw_hub_due_ms(const cgw_hub *hub);
-/* Whether a drain has released every session and answered every request. */
-bool cgw_hub_is_drained(const cgw_hub *hub);
+int64_t cgw_session_manager_due_ms(const cgw_session_manager *manager);
+/* Whether a drain has begun; and whether it has released every session and completed every call. */
+bool cgw_session_manager_is_draining(const cgw_session_manager *manager);
+bool cgw_session_manager_is_drained(const cgw_session_manager *manager);
+
+/* Valid until the next letter. */
+const cgw_config *cgw_session_manager_config(const cgw_session_manager *manager);
+/* Counts, in the metrics, a refusal that a protocol has given to a client. */
+void cgw_session_manager_count_refusal(cgw_session_manager *manager, cgw_refusal refusal);
+/* Nobody waits for the call any more, so `done` will not run. Does nothing to one that is complete. */
+void cgw_completion_cancel(cgw_completion *completion);

@@ -1,212 +1,205 @@
+/* The steps, each of which may wait: resolve each name (the webhook), await the links, start the replays. */
 #include "core/subscribe.h"
 
-#include "core/cursors.h"
-#include "core/exchange.h"
+#include "core/outbox.h"
 #include "core/recheck.h"
 #include "core/replay.h"
-#include "core/reply.h"
 
-#define BAD_NAMES ((cgw_refusal){400, "a channel or pattern is missing or invalid or too long"})
 #define TOO_MANY ((cgw_refusal){429, "over limits.subscriptions"})
 
-void cgw_subscribing_free(cgw_subscribing *subscribing)
+struct cgw_subscribe {
+    cgw_starts starts;
+    cgw_list pending;     /* subscriptions that are not the session's yet */
+    cgw_list *unresolved; /* the first of them that is still to resolve */
+    cgw_map named;        /* the same by name, so that a repeat costs nothing */
+    size_t added;         /* how many of them are new to the session */
+    bool too_many, had_position, notify_gaps;
+    cgw_config *config;
+    cgw_identity *identity; /* the two that it began with, held */
+};
+
+static void release(cgw_operation *operation)
 {
-    if (subscribing->phase == CGW_SUBSCRIBE_NEW)
-        return;
-    for (cgw_list *link; (link = cgw_list_shift(&subscribing->pending));)
+    cgw_subscribe *self = (cgw_subscribe *)operation;
+    for (cgw_list *link; (link = cgw_list_shift(&self->pending));)
         cgw_subscription_free(CGW_OWNER(link, cgw_subscription, link));
-    cgw_map_free(&subscribing->named);
-    cgw_config_release(subscribing->config);
-    cgw_identity_release(subscribing->identity);
-    cgw_buf_free(&subscribing->cursors);
-    *subscribing = (cgw_subscribing){0};
+    cgw_map_free(&self->named);
+    cgw_config_release(self->config);
+    cgw_identity_release(self->identity);
+    cgw_buf_free(&self->starts.cursors);
 }
 
-void cgw_subscribing_started(cgw_subscribing *subscribing, const cgw_cover *cover, const cgw_cursor *start,
-                             bool recovered)
+static void refuse(cgw_operation *operation, cgw_refusal refusal)
 {
-    subscribing->lost |= !recovered;
-    if (cover->subscription) /* a repeat has none */
-        cover->subscription->lost |= !recovered;
-    if (start)
-        cgw_cursors_keep_earliest(&subscribing->cursors, start);
+    cgw_operation_finish(operation, &(cgw_result){refusal});
 }
 
 static bool fits(const cgw_session *session, size_t added)
 {
-    int64_t limit = session->hub->config->limits.subscriptions;
+    int64_t limit = session->manager->config->limits.subscriptions;
     return !limit || !added || (int64_t)(session->subscriptions.count + added) <= limit;
 }
 
-static bool resolve_name(cgw_exchange *exchange, cgw_session *session, const char *name, cgw_refusal *refusal)
+cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completion, bool notify_gaps)
 {
-    cgw_subscribing *subscribing = &exchange->subscribing;
-    if (cgw_map_get(&subscribing->named, cgw_text_of(name)))
-        return true;
-    bool is_new = !cgw_map_get(&session->subscriptions, cgw_text_of(name));
-    if (!fits(session, subscribing->added + is_new)) {
-        *refusal = TOO_MANY;
-        return true;
-    }
-    cgw_refusal webhook = CGW_GRANTED;
-    bool asks = exchange->verdict.arrived || cgw_subscription_needs_webhook(session, name);
-    if (asks && !cgw_exchange_ask_webhook(exchange, session, false, name, &webhook))
-        return false;
-
-    cgw_subscription *subscription = cgw_subscription_new(name);
-    if (asks)
-        subscription->webhook = webhook.code ? CGW_WEBHOOK_REFUSED : CGW_WEBHOOK_ALLOWED;
-    cgw_list_append(&subscribing->pending, &subscription->link);
-    cgw_map_put(&subscribing->named, cgw_text_of(subscription->name), subscription);
-    subscribing->added += is_new;
-    *refusal = cgw_subscription_resolve(subscription, session);
-    if (refusal->code && webhook.code)
-        *refusal = webhook;
-    return true;
+    cgw_subscribe *self = cgw_operation_new(sizeof *self, session->manager, session, completion);
+    self->starts.operation.release = release;
+    self->notify_gaps = notify_gaps;
+    self->config = cgw_config_hold(session->manager->config);
+    self->identity = cgw_identity_hold(session->identity);
+    cgw_list_init(&self->pending);
+    return self;
 }
 
-static bool resolve_all(cgw_exchange *exchange, cgw_session *session, cgw_refusal *refusal)
+void cgw_subscribe_add(cgw_subscribe *self, const char *name)
 {
-    char name[CGW_CHANNEL_MAX + 1];
-    cgw_text value;
-    for (cgw_names rest = exchange->subscribing.names; !refusal->code && cgw_names_next(&rest, &value);) {
-        cgw_envelope_name(value, name);
-        if (!resolve_name(exchange, session, name, refusal))
-            return false;
-        exchange->subscribing.names = rest;
-    }
-    return true;
-}
-
-static bool await_links(cgw_exchange *exchange, cgw_refusal *refusal)
-{
-    CGW_LIST_EACH (link, &exchange->subscribing.pending)
-        for (cgw_cover *cover = CGW_OWNER(link, cgw_subscription, link)->covers; cover; cover = cover->next) {
-            cgw_feed *feed = cover->feed;
-            if (feed->up)
-                continue;
-            if (!feed->refusal.code && !cgw_exchange_is_late(exchange)) {
-                cgw_exchange_wait_in(exchange, &feed->waiters);
-                return false;
-            }
-            *refusal =
-                feed->refusal.code ? feed->refusal : (cgw_refusal){503, "the link to the broker is down"};
-            return true;
-        }
-    return true;
-}
-
-/* In one pass, as both the names and `ext.replay` may be many. */
-static void assign_positions(const cgw_map *named, cgw_text by_name)
-{
-    char name[CGW_CHANNEL_MAX + 1];
-    cgw_text key;
-    cgw_text value;
-    if (!cgw_json_is_object(by_name))
+    const cgw_session *session = self->starts.operation.session;
+    if (self->too_many || cgw_map_get(&self->named, cgw_text_of(name)))
         return;
-    for (cgw_json_walk walk = {by_name}; cgw_json_next_member(&walk, &key, &value);) {
-        cgw_envelope_name(key, name);
-        cgw_subscription *subscription = cgw_map_get(named, cgw_text_of(name));
-        if (subscription && cgw_json_is_string(value))
-            subscription->position = (cgw_text){value.at + 1, value.len - 2};
-        else if (subscription)
-            subscription->position = cgw_text_is(value, "null") ? CGW_NO_TEXT : value;
-    }
+    self->added += !cgw_map_get(&session->subscriptions, cgw_text_of(name));
+    self->too_many = !fits(session, self->added);
+    if (self->too_many)
+        return;
+    cgw_subscription *subscription = cgw_subscription_new(name);
+    cgw_list_append(&self->pending, &subscription->link);
+    cgw_map_put(&self->named, cgw_text_of(subscription->name), subscription);
 }
 
-static void start_one(cgw_exchange *exchange, cgw_session *session, cgw_subscription *subscription,
-                      cgw_text position)
+void cgw_subscribe_from(cgw_subscribe *self, const char *name, cgw_text position)
 {
-    exchange->subscribing.asked_replay |= position.at != NULL;
+    cgw_subscription *subscription = cgw_map_get(&self->named, cgw_text_of(name));
+    if (subscription)
+        subscription->position = position;
+}
+
+static void succeed(cgw_operation *operation)
+{
+    cgw_subscribe *self = (cgw_subscribe *)operation;
+    if (self->notify_gaps)
+        CGW_LIST_EACH (link, &operation->session->subscription_list) {
+            cgw_subscription *subscription = CGW_OWNER(link, cgw_subscription, link);
+            if (subscription->lost)
+                cgw_outbox_notify(operation->session, "gap", subscription->name, "");
+            subscription->lost = false;
+        }
+    cgw_buf cursors = self->starts.cursors;
+    self->starts.cursors = (cgw_buf){0};
+    cgw_operation_finish(operation, &(cgw_result){.cursors = cgw_buf_text(&cursors),
+                                                  .had_position = self->had_position,
+                                                  .recovered = !self->starts.lost});
+    cgw_buf_free(&cursors);
+}
+
+static void start_one(cgw_subscribe *self, cgw_session *session, cgw_subscription *subscription)
+{
+    self->had_position |= subscription->position.at != NULL;
     if (cgw_map_get(&session->subscriptions, cgw_text_of(subscription->name))) {
         /* Repeating a subscription changes nothing. */
-        for (cgw_cover *cover = subscription->covers; cover; cover = cover->next)
-            cgw_replay_skip(exchange, cover, position);
+        for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
+            cgw_replay_skip(&self->starts, binding, subscription->position);
         cgw_subscription_free(subscription);
         return;
     }
     cgw_subscription_activate(subscription, session);
-    for (cgw_cover *cover = subscription->covers; cover; cover = cover->next)
-        cgw_replay_start(exchange, cover, position);
+    for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
+        cgw_replay_start(&self->starts, binding, subscription->position);
 }
 
-static void start_all(cgw_exchange *exchange, cgw_session *session, cgw_positions positions)
+static void start_all(cgw_operation *operation)
 {
-    cgw_subscribing *subscribing = &exchange->subscribing;
-    assign_positions(&subscribing->named, positions.by_name);
-    cgw_map_free(&subscribing->named);
-    for (cgw_list *link; (link = cgw_list_shift(&subscribing->pending));) {
-        cgw_subscription *subscription = CGW_OWNER(link, cgw_subscription, link);
-        start_one(exchange, session, subscription,
-                  positions.for_all.len ? positions.for_all : subscription->position);
-    }
-    if (subscribing->config != session->hub->config || subscribing->identity != session->identity)
+    cgw_subscribe *self = (cgw_subscribe *)operation;
+    cgw_session *session = operation->session;
+    cgw_map_free(&self->named);
+    for (cgw_list *link; (link = cgw_list_shift(&self->pending));)
+        start_one(self, session, CGW_OWNER(link, cgw_subscription, link));
+    if (self->config != session->manager->config || self->identity != session->identity)
         cgw_recheck(session);
-    if (subscribing->identity != session->identity)
+    if (self->identity != session->identity)
         cgw_recheck_with_webhook(session);
+    operation->resume = succeed;
+    if (!self->starts.pages_due)
+        succeed(operation);
 }
 
-bool cgw_subscribe(cgw_exchange *exchange, cgw_session *session, cgw_text names, cgw_positions positions,
-                   cgw_refusal *refusal)
+static cgw_feed *first_down(const cgw_subscribe *self)
 {
-    cgw_subscribing *subscribing = &exchange->subscribing;
-    *refusal = CGW_GRANTED;
-    if (subscribing->phase == CGW_SUBSCRIBE_NEW) {
-        *subscribing = (cgw_subscribing){CGW_SUBSCRIBE_RESOLVING, cgw_names_of(names),
-                                         .config = cgw_config_hold(session->hub->config),
-                                         .identity = cgw_identity_hold(session->identity)};
-        cgw_list_init(&subscribing->pending);
-        if (!cgw_names_are_valid(names))
-            *refusal = BAD_NAMES;
-    }
-    if (subscribing->phase == CGW_SUBSCRIBE_RESOLVING) {
-        if (!resolve_all(exchange, session, refusal))
-            return false;
-        subscribing->phase = CGW_SUBSCRIBE_LINKING;
-    }
-    if (subscribing->phase == CGW_SUBSCRIBE_LINKING && !refusal->code) {
-        if (!await_links(exchange, refusal))
-            return false;
-        if (!refusal->code && !fits(session, subscribing->added))
-            *refusal = TOO_MANY;
-        if (!refusal->code)
-            start_all(exchange, session, positions);
-        subscribing->phase = CGW_SUBSCRIBE_STARTING;
-    }
-    return subscribing->pages_due == 0;
+    CGW_LIST_EACH (link, &self->pending)
+        for (cgw_binding *at = CGW_OWNER(link, cgw_subscription, link)->bindings; at; at = at->next)
+            if (!at->feed->up)
+                return at->feed;
+    return NULL;
 }
 
-bool cgw_subscribe_run(cgw_exchange *exchange, cgw_session *session, const cgw_envelope *request)
+static void await_links(cgw_operation *operation)
 {
-    cgw_refusal refusal;
-    cgw_positions positions = {.by_name = cgw_json_member(request->ext, "replay")};
-    if (!cgw_subscribe(exchange, session, request->subscription, positions, &refusal))
-        return false;
-    if (refusal.code) {
-        cgw_reply_plain(exchange->hub, &exchange->replies, request, refusal);
-        return true;
-    }
-    const cgw_subscribing *subscribing = &exchange->subscribing;
-    cgw_reply reply = cgw_reply_begin(exchange->hub, &exchange->replies, request, CGW_GRANTED);
-    if (subscribing->cursors.len)
-        cgw_json_quote(cgw_reply_ext(&reply, "cursor"), cgw_buf_text(&subscribing->cursors));
-    if (subscribing->asked_replay)
-        cgw_buf_puts(cgw_reply_ext(&reply, "recovered"), subscribing->lost ? "false" : "true");
-    cgw_reply_end(&reply);
-    return true;
+    cgw_subscribe *self = (cgw_subscribe *)operation;
+    cgw_feed *down = first_down(self);
+    operation->resume = await_links;
+    if (!down && fits(operation->session, self->added))
+        start_all(operation);
+    else if (!down)
+        refuse(operation, TOO_MANY);
+    else if (down->refusal.code)
+        refuse(operation, down->refusal);
+    else if (cgw_operation_is_late(operation))
+        refuse(operation, (cgw_refusal){503, "the link to the broker is down"});
+    else
+        cgw_operation_wait_in(operation, &down->waiters);
 }
 
-cgw_refusal cgw_unsubscribe(cgw_session *session, cgw_text names)
+static void resolve_names(cgw_operation *operation)
 {
-    if (!cgw_names_are_valid(names))
-        return BAD_NAMES;
-    char name[CGW_CHANNEL_MAX + 1];
-    cgw_text value;
-    for (cgw_names rest = cgw_names_of(names); cgw_names_next(&rest, &value);) {
-        cgw_envelope_name(value, name);
-        cgw_subscription *subscription = cgw_map_get(&session->subscriptions, cgw_text_of(name));
-        if (subscription)
-            cgw_subscription_free(subscription);
+    cgw_subscribe *self = (cgw_subscribe *)operation;
+    for (; self->unresolved != &self->pending; self->unresolved = self->unresolved->next) {
+        cgw_subscription *next = CGW_OWNER(self->unresolved, cgw_subscription, link);
+        if (!next->webhook && cgw_subscription_needs_webhook(operation->session, next->name)) {
+            cgw_operation_ask_webhook(operation, false, next->name);
+            return;
+        }
+        cgw_refusal refusal = cgw_subscription_resolve(next, operation->session);
+        if (refusal.code) {
+            refuse(operation, next->webhook == CGW_WEBHOOK_REFUSED ? operation->answer : refusal);
+            return;
+        }
     }
-    return CGW_GRANTED;
+    if (self->too_many)
+        refuse(operation, TOO_MANY);
+    else
+        await_links(operation);
+}
+
+static void read_webhook_answer(cgw_operation *operation)
+{
+    cgw_subscription *asked = CGW_OWNER(((cgw_subscribe *)operation)->unresolved, cgw_subscription, link);
+    asked->webhook = operation->answer.code ? CGW_WEBHOOK_REFUSED : CGW_WEBHOOK_ALLOWED;
+    resolve_names(operation);
+}
+
+void cgw_subscribe_run(cgw_subscribe *self)
+{
+    self->unresolved = self->pending.next;
+    self->starts.operation.resume = read_webhook_answer;
+    resolve_names(&self->starts.operation);
+}
+
+void cgw_unsubscribe(cgw_session *session, const char *name)
+{
+    cgw_subscription *subscription = cgw_map_get(&session->subscriptions, cgw_text_of(name));
+    if (subscription)
+        cgw_subscription_free(subscription);
+}
+
+void cgw_settle(cgw_session *session, uint64_t delivery, cgw_settlement how, cgw_completion *completion)
+{
+    CGW_MAP_EACH (cgw_subscription, subscription, &session->subscriptions) {
+        const cgw_feed *feed = subscription->bindings ? subscription->bindings->feed : NULL;
+        if (feed && cgw_feed_awaits_settling(feed, delivery)) {
+            uint64_t ticket = cgw_operation_await_outcome(session->manager, completion);
+            cgw_feed_settle(session->manager, feed->id, delivery, how, ticket);
+            if (completion->forwarded)
+                completion->forwarded(completion);
+            return;
+        }
+    }
+    cgw_complete(completion, (cgw_refusal){404, "this session has no such delivery to settle"});
 }

@@ -1,37 +1,23 @@
-/* subscribe.h: /meta/subscribe and /meta/unsubscribe. A subscribe takes all of its names or none, and
- * succeeds only once messages can flow. */
+/* subscribe.h: a protocol's calls to subscribe, unsubscribe and settle. A subscribe takes all of its
+ * names or none, and succeeds only once messages can flow. Each `name` is a valid channel or pattern. */
 #pragma once
 
-#include "core/subscription.h"
+#include "core/interface.h"
+#include "post/letter.h"
 
-/* How far a subscribe has come. A zeroed one has not begun. */
-typedef struct {
-    enum { CGW_SUBSCRIBE_NEW, CGW_SUBSCRIBE_RESOLVING, CGW_SUBSCRIBE_LINKING, CGW_SUBSCRIBE_STARTING } phase;
-    cgw_names names;  /* those still to resolve */
-    cgw_list pending; /* subscriptions that are not the session's yet */
-    cgw_map named;    /* the same by name, so that a repeat costs nothing */
-    size_t added;     /* how many of them are new to it */
-    cgw_config *config;
-    cgw_identity *identity; /* the two that it began with, held */
+typedef struct cgw_subscribe cgw_subscribe;
 
-    unsigned pages_due; /* first pages of replays */
-    cgw_buf cursors;    /* where they start, joined by commas */
-    bool asked_replay, lost;
-} cgw_subscribing;
+/* Begins a subscribe. Add its names, and then run it. With `notify_gaps`, each name that cannot have all that
+ * came after its position gets a `gap` notice, for a protocol that has no reply to say so in. */
+cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completion, bool notify_gaps);
+void cgw_subscribe_add(cgw_subscribe *subscribe, const char *name);
+/* Where a name that was added starts: "-1" now, "-2" at the oldest message, or after a client's cursors,
+ * which may be any bytes. Without a position, the route decides. */
+void cgw_subscribe_from(cgw_subscribe *subscribe, const char *name, cgw_text position);
+void cgw_subscribe_run(cgw_subscribe *subscribe);
 
-void cgw_subscribing_free(cgw_subscribing *subscribing);
-/* Reports where one cover of the subscribe starts. */
-void cgw_subscribing_started(cgw_subscribing *subscribing, const cgw_cover *cover, const cgw_cursor *start,
-                             bool recovered);
+/* Does nothing if the session has no such subscription. */
+void cgw_unsubscribe(cgw_session *session, const char *name);
 
-/* Where replays start: by name from `ext.replay`, or for all names from a plain stream's last event id. */
-typedef struct {
-    cgw_text by_name, for_all;
-} cgw_positions;
-
-/* False while it waits; call it again with the same arguments. */
-bool cgw_subscribe(cgw_exchange *exchange, cgw_session *session, cgw_text names, cgw_positions positions,
-                   cgw_refusal *refusal);
-/* The same for a message, with its reply. */
-bool cgw_subscribe_run(cgw_exchange *exchange, cgw_session *session, const cgw_envelope *request);
-cgw_refusal cgw_unsubscribe(cgw_session *session, cgw_text names);
+/* Settles a delivery of a queue with `confirm: manual`. Completes with the router's outcome. */
+void cgw_settle(cgw_session *session, uint64_t delivery, cgw_settlement how, cgw_completion *completion);

@@ -1,9 +1,7 @@
 #include "core/subscription.h"
 
-#include "core/fan_out.h"
 #include "core/permit.h"
 #include "core/replay.h"
-#include "core/throttle.h"
 
 static bool is_pattern(const char *name)
 {
@@ -28,7 +26,7 @@ static bool takes_patterns(const cgw_route *route)
 /* The next route after `previous` (at first NULL) that `name` can read from, or NULL. */
 static const cgw_route *next_route(const cgw_config *config, const char *name, const cgw_route *previous)
 {
-    if (cgw_channel_is_meta(name) || strcmp(name, CGW_NOTICE_CHANNEL) == 0)
+    if (cgw_channel_is_reserved(name))
         return NULL;
     if (!is_pattern(name))
         return previous ? NULL : cgw_config_route_of(config, name);
@@ -39,8 +37,8 @@ static const cgw_route *next_route(const cgw_config *config, const char *name, c
     return NULL;
 }
 
-/* Faye hears an answer only on a channel that it subscribed to. Nothing else flows there, so whoever might
- * call may subscribe. */
+/* Some clients hear an answer only on a channel that they subscribed to. Nothing else flows there, so whoever
+ * might call may subscribe. */
 static cgw_verdict decide(const cgw_route *route, const char *name, const cgw_identity *identity)
 {
     if (!route->reply.enabled)
@@ -51,7 +49,7 @@ static cgw_verdict decide(const cgw_route *route, const char *name, const cgw_id
 
 bool cgw_subscription_needs_webhook(const cgw_session *session, const char *name)
 {
-    const cgw_config *config = session->hub->config;
+    const cgw_config *config = session->manager->config;
     for (const cgw_route *route = NULL; config->auth.webhook && (route = next_route(config, name, route));)
         if (decide(route, name, session->identity) == CGW_ASK_WEBHOOK)
             return true;
@@ -60,14 +58,15 @@ bool cgw_subscription_needs_webhook(const cgw_session *session, const char *name
 
 static cgw_refusal check_confirming(const cgw_route *route, const cgw_session *session)
 {
-    if (session->plain && route->kind == CGW_ROUTE_QUEUE && route->persistence != CGW_PERSIST_NONE)
-        return (cgw_refusal){403, "a plain stream cannot confirm the messages of this queue"};
+    if (session->handler->cannot_confirm && route->kind == CGW_ROUTE_QUEUE &&
+        route->persistence != CGW_PERSIST_NONE)
+        return (cgw_refusal){403, session->handler->cannot_confirm};
     if (route->require_ack && !session->acks)
-        return (cgw_refusal){403, "this channel needs the ack extension"};
+        return (cgw_refusal){403, session->handler->needs_acks};
     return CGW_GRANTED;
 }
 
-static cgw_refusal cover_route(cgw_subscription *subscription, cgw_session *session, const cgw_route *route)
+static cgw_refusal bind_route(cgw_subscription *subscription, cgw_session *session, const cgw_route *route)
 {
     cgw_verdict verdict = decide(route, subscription->name, session->identity);
     if (verdict != CGW_ALLOW && !(verdict == CGW_ASK_WEBHOOK && subscription->webhook == CGW_WEBHOOK_ALLOWED))
@@ -81,10 +80,10 @@ static cgw_refusal cover_route(cgw_subscription *subscription, cgw_session *sess
                                   : cgw_permit_target(route, subscription->name, session->identity, &target);
     if (refusal.code)
         return refusal;
-    cgw_cover *cover = CGW_NEW(cgw_cover);
-    cover->feed = cgw_feed_hold(session, route, subscription->name, &target);
-    cover->next = subscription->covers;
-    subscription->covers = cover;
+    cgw_binding *binding = CGW_NEW(cgw_binding);
+    binding->feed = cgw_feed_hold(session, route, subscription->name, &target);
+    binding->next = subscription->bindings;
+    subscription->bindings = binding;
     return CGW_GRANTED;
 }
 
@@ -95,33 +94,12 @@ cgw_refusal cgw_subscription_resolve(cgw_subscription *subscription, cgw_session
     cgw_refusal best =
         subscription->is_pattern ? (cgw_refusal){403, "no route takes this pattern"} : CGW_NO_ROUTE;
     for (const cgw_route *route = NULL;
-         (route = next_route(session->hub->config, subscription->name, route));) {
-        cgw_refusal refusal = cover_route(subscription, session, route);
+         (route = next_route(session->manager->config, subscription->name, route));) {
+        cgw_refusal refusal = bind_route(subscription, session, route);
         if (best.code && (!refusal.code || best.code != 401))
             best = refusal;
     }
     return best;
-}
-
-void cgw_cover_start(cgw_cover *cover, cgw_subscription *subscription)
-{
-    cgw_session *session = subscription->session;
-    const cgw_route *route = cover->feed->route;
-    cover->session = session;
-    cover->subscription = subscription;
-    cover->since = cover->feed->position.sequence;
-    cover->overlapped =
-        route && route->has_history && session->subscriptions.count > 1 && session->pattern_count;
-    cgw_feed_join(cover);
-    if (cover->feed->taker[0]) {
-        session->queue_count++;
-        bool is_pushed = session->stream && !session->acks && route && route->persistence == CGW_PERSIST_NONE;
-        if (!session->away && (is_pushed || cgw_session_is_listening(session)))
-            cgw_feed_pause(cover->feed, false);
-        else
-            session->queues_wait = true;
-        cgw_session_schedule(session);
-    }
 }
 
 void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *session)
@@ -130,86 +108,46 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
     cgw_list_append(&session->subscription_list, &subscription->link);
     cgw_map_put(&session->subscriptions, cgw_text_of(subscription->name), subscription);
     session->pattern_count += subscription->is_pattern;
-    for (cgw_cover *cover = subscription->covers; cover; cover = cover->next)
-        cgw_cover_start(cover, subscription);
+    for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
+        cgw_binding_start(binding, subscription);
 }
 
-void cgw_cover_free(cgw_cover *cover)
+void cgw_binding_free(cgw_binding *binding)
 {
-    if (cover->replay)
-        cgw_replay_abandon(cover->replay);
-    if (cover->session) {
-        cover->session->queue_count -= cover->feed->taker[0] != '\0';
-        cgw_throttle_flush(cover->session, cover->feed->id);
-        cgw_feed_leave(cover);
-        if (cover->feed->holds > 1) /* a subscribe that may yet be refused holds it too */
-            cgw_feed_pause(cover->feed, true);
-    }
-    cgw_feed_release(cover->feed);
-    free(cover);
+    if (binding->replay)
+        cgw_replay_abandon(binding->replay);
+    if (binding->session)
+        cgw_binding_stop(binding);
+    cgw_binding_release_feed(binding->feed);
+    free(binding);
 }
 
-void cgw_subscription_uncover(cgw_subscription *subscription)
+void cgw_subscription_unbind(cgw_subscription *subscription)
 {
-    for (cgw_cover *cover; (cover = subscription->covers);) {
-        subscription->covers = cover->next;
-        cgw_cover_free(cover);
+    for (cgw_binding *binding; (binding = subscription->bindings);) {
+        subscription->bindings = binding->next;
+        cgw_binding_free(binding);
     }
 }
 
 void cgw_subscription_free(cgw_subscription *subscription)
 {
-    cgw_subscription_uncover(subscription);
+    cgw_subscription_unbind(subscription);
     cgw_session *session = subscription->session;
     if (session) {
         cgw_map_remove(&session->subscriptions, cgw_text_of(subscription->name));
-        cgw_map_remove(&session->hub->rechecks, CGW_KEY(subscription->ticket));
+        cgw_map_remove(&session->manager->rechecks, CGW_KEY(subscription->ticket));
         session->pattern_count -= subscription->is_pattern;
     }
     cgw_list_remove(&subscription->link);
     free(subscription);
 }
 
-static const cgw_cover *cover_of(const cgw_subscription *subscription, const cgw_feed *feed)
-{
-    const cgw_cover *cover = subscription->covers;
-    while (cover && cover->feed != feed)
-        cover = cover->next;
-    return cover;
-}
-
-bool cgw_cover_yields(const cgw_cover *cover, const cgw_message *message)
-{
-    CGW_LIST_EACH (link, &cover->session->subscription_list) {
-        const cgw_subscription *earlier = CGW_OWNER(link, cgw_subscription, link);
-        if (earlier == cover->subscription)
-            break;
-        if (!cgw_channel_matches(earlier->name, message->channel))
-            continue;
-        const cgw_cover *other = cover_of(earlier, cover->feed);
-        if (other && other->since < message->sequence)
-            return true;
-    }
-    return false;
-}
-
-void cgw_cover_tell_yielders(const cgw_cover *cover)
-{
-    const cgw_subscription *own = cover->subscription;
-    for (cgw_list *link = own->link.next; link != &cover->session->subscription_list; link = link->next) {
-        const cgw_subscription *later = CGW_OWNER(link, cgw_subscription, link);
-        const cgw_cover *other = cover_of(later, cover->feed);
-        if (other && other->since < cover->feed->position.sequence &&
-            (cgw_channel_matches(own->name, later->name) || cgw_channel_matches(later->name, own->name)))
-            cgw_outbox_notify(cover->session, "gap", later->name, "");
-    }
-}
-
 void cgw_subscriptions_pause_queues(cgw_session *session)
 {
     CGW_MAP_EACH (cgw_subscription, subscription, &session->subscriptions)
-        if (subscription->covers && subscription->covers->feed->taker[0])
-            cgw_feed_pause(subscription->covers->feed, session->away);
+        if (subscription->bindings && subscription->bindings->feed->taker[0])
+            cgw_feed_pause(subscription->bindings->feed, session->away);
 }
 
 void cgw_subscriptions_free(cgw_session *session)

@@ -1,9 +1,11 @@
 #include "core/throttle.h"
 
+#include "core/outbox.h"
+
 /* A channel that has had its message in this interval, or has one waiting. */
 typedef struct {
     cgw_list link;
-    cgw_parcel *newest; /* NULL if none waits */
+    cgw_message_ref *newest; /* NULL if none waits */
     char channel[];
 } slot;
 
@@ -23,7 +25,7 @@ static void free_slots(cgw_throttle *throttle, cgw_list *slots)
         slot *freed = CGW_OWNER(link, slot, link);
         cgw_map_remove(&throttle->slots, cgw_text_of(freed->channel));
         if (freed->newest)
-            cgw_parcel_release(freed->newest);
+            cgw_message_ref_release(freed->newest);
         free(freed);
     }
 }
@@ -37,14 +39,14 @@ static void free_throttle(cgw_throttle *throttle)
     free_slots(throttle, &throttle->served);
     free_slots(throttle, &throttle->waiting);
     cgw_map_free(&throttle->slots);
-    cgw_timer_cancel(&throttle->session->hub->timers, &throttle->timer);
+    cgw_timer_cancel(&throttle->session->manager->timers, &throttle->timer);
     free(throttle);
 }
 
 static void begin_interval(cgw_throttle *throttle)
 {
-    cgw_hub *hub = throttle->session->hub;
-    cgw_timer_set(&hub->timers, &throttle->timer, cgw_hub_now(hub)->ms + throttle->interval_ms);
+    cgw_session_manager *manager = throttle->session->manager;
+    cgw_timer_set(&manager->timers, &throttle->timer, manager->now->ms + throttle->interval_ms);
 }
 
 static void serve_waiting(cgw_throttle *throttle)
@@ -52,7 +54,7 @@ static void serve_waiting(cgw_throttle *throttle)
     for (cgw_list *link; (link = cgw_list_shift(&throttle->waiting));) {
         slot *due = CGW_OWNER(link, slot, link);
         cgw_outbox_add(throttle->session, due->newest);
-        cgw_parcel_release(due->newest);
+        cgw_message_ref_release(due->newest);
         due->newest = NULL;
         cgw_list_append(&throttle->served, link);
     }
@@ -94,10 +96,10 @@ static cgw_throttle *throttle_for(cgw_session *session, uint64_t feed, int64_t i
     return throttle;
 }
 
-void cgw_throttle_add(cgw_session *session, cgw_parcel *parcel, int64_t interval_ms)
+void cgw_throttle_add(cgw_session *session, cgw_message_ref *ref, int64_t interval_ms)
 {
-    cgw_throttle *throttle = throttle_for(session, parcel->feed, interval_ms);
-    cgw_text channel = cgw_text_of(parcel->message->channel);
+    cgw_throttle *throttle = throttle_for(session, ref->feed, interval_ms);
+    cgw_text channel = cgw_text_of(ref->message->channel);
     slot *own = cgw_map_get(&throttle->slots, channel);
     bool passes = !own && cgw_list_is_empty(&throttle->waiting);
     if (!own) {
@@ -108,15 +110,15 @@ void cgw_throttle_add(cgw_session *session, cgw_parcel *parcel, int64_t interval
     cgw_list_remove(&own->link);
     cgw_list_append(passes ? &throttle->served : &throttle->waiting, &own->link);
     if (passes) {
-        cgw_outbox_add(session, parcel);
+        cgw_outbox_add(session, ref);
         return;
     }
     if (own->newest) {
-        cgw_count(&parcel->stats->dropped[CGW_DROP_THROTTLED], 1);
-        cgw_parcel_release(own->newest);
+        cgw_count(&ref->stats->dropped[CGW_DROP_THROTTLED], 1);
+        cgw_message_ref_release(own->newest);
     }
-    own->newest = parcel;
-    parcel->refs++;
+    own->newest = ref;
+    ref->refs++;
 }
 
 void cgw_throttle_flush(cgw_session *session, uint64_t feed)

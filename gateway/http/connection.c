@@ -20,7 +20,7 @@ static int64_t deadline_ms(const cgw_connection *connection)
     case CGW_CONNECTION_IDLE:
     case CGW_CONNECTION_PARKED:
         return worker->host.now.ms + KEEP_ALIVE_MS;
-    case CGW_CONNECTION_HELD: /* the hub answers a request in its own time */
+    case CGW_CONNECTION_HELD: /* the protocol answers a request in its own time */
         return connection->request.stream ? worker->host.now.ms + worker->config->session.heartbeat_ms
                                           : CGW_NEVER;
     case CGW_CONNECTION_UPGRADED:

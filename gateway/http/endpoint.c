@@ -1,6 +1,5 @@
 #include "http/endpoint.h"
 
-#include "core/id.h"
 #include "http/event_stream.h"
 #include "http/files.h"
 #include "http/origin.h"
@@ -67,21 +66,26 @@ static void answer_preflight(cgw_connection *connection, const cgw_head *head)
     cgw_respond(connection, 204, response, NULL);
 }
 
-/* CometD appends the kind of its message to the URL, so only a few names below the endpoint mean anything. */
-static void serve_get(cgw_connection *connection, const cgw_head *head, cgw_request *request,
-                      const char *name)
+static void start_transport(cgw_connection *connection, const cgw_head *head, const cgw_http_request *http,
+                            cgw_request *request)
 {
-    if (head->upgrade && strcasecmp(head->upgrade, "websocket") == 0)
-        cgw_upgrade_accept(connection, head, request);
-    else if (strcmp(name, "stream") == 0)
-        cgw_event_stream_open_plain(connection, request);
-    else if (strlen(name) == CGW_CLIENT_ID_LEN)
-        cgw_event_stream_open(connection, request, name);
-    else
+    cgw_buf scratch = {0};
+    cgw_refusal refusal = request->protocol->read_request(http, request, &scratch);
+    if (refusal.code)
+        cgw_respond_refusal(connection, refusal);
+    else if (request->transport == CGW_TRANSPORT_LONG_POLLING)
+        cgw_polling_post(connection, request);
+    else if (request->transport == CGW_TRANSPORT_CALLBACK_POLLING)
         cgw_polling_jsonp(connection, request);
+    else if (request->transport == CGW_TRANSPORT_WEBSOCKET)
+        cgw_upgrade_accept(connection, head, request);
+    else
+        cgw_event_stream_open(connection, request);
+    cgw_buf_free(&scratch);
 }
 
-static void serve_bayeux(cgw_connection *connection, const char *method, const char *name)
+static void serve_protocol(cgw_connection *connection, const char *method, const cgw_http_request *http,
+                           const cgw_protocol *protocol)
 {
     const cgw_config *config = connection->transport.worker->config;
     bool is_get = strcmp(method, "GET") == 0;
@@ -90,7 +94,8 @@ static void serve_bayeux(cgw_connection *connection, const char *method, const c
     cgw_origin_verdict verdict = cgw_origin_check(&head, config, is_get);
     if (verdict != CGW_ORIGIN_REFUSED)
         connection->request.origin = head.origin;
-    if ((is_get || strcmp(method, "HEAD") == 0) && cgw_files_serve_helper(connection, name))
+    if ((is_get || strcmp(method, "HEAD") == 0) && http->name &&
+        cgw_files_serve_helper(connection, http->name))
         return;
     if (verdict == CGW_ORIGIN_REFUSED) {
         cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
@@ -102,26 +107,50 @@ static void serve_bayeux(cgw_connection *connection, const char *method, const c
     if (verdict == CGW_ORIGIN_WILDCARD)
         head.token_cookie = NULL;
     connection->request.secure = cgw_head_is_secure(&head, config);
+    if (protocol->browser_cookie)
+        head.browser_cookie = cgw_mhd_value(connection->mhd, CGW_COOKIE, protocol->browser_cookie);
     cgw_request request = cgw_head_request(&head, config, &connection->peer);
+    request.protocol = protocol;
 
-    if (strcmp(method, "POST") == 0)
-        cgw_polling_post(connection, &request);
-    else if (is_get)
-        serve_get(connection, &head, &request, name);
+    if (http->method != CGW_HTTP_OTHER)
+        start_transport(connection, &head, http, &request);
     else if (strcmp(method, "OPTIONS") == 0)
         answer_preflight(connection, &head);
     else
         cgw_respond_refusal(connection, WRONG_METHOD);
 }
 
+static void each_parameter(void *mhd, cgw_parameter_visitor *visit, void *context)
+{
+    cgw_mhd_each_value(mhd, CGW_QUERY, visit, context);
+}
+
+static cgw_http_request describe(const cgw_connection *connection, const char *method, const char *path)
+{
+    cgw_http_request http = {CGW_HTTP_OTHER, path,           NULL, cgw_buf_text(&connection->request.body),
+                             each_parameter, connection->mhd};
+    const char *base = connection->transport.worker->config->path;
+    size_t len = strlen(base);
+    if (strncmp(path, base, len) == 0 && (path[len] == '\0' || path[len] == '/'))
+        http.name = path + len + (path[len] == '/');
+    if (strcmp(method, "POST") == 0) {
+        http.method = CGW_HTTP_POST;
+    } else if (strcmp(method, "GET") == 0) {
+        const char *upgrade = cgw_mhd_value(connection->mhd, CGW_HEADER, "Upgrade");
+        http.method = upgrade && strcasecmp(upgrade, "websocket") == 0 ? CGW_HTTP_UPGRADE : CGW_HTTP_GET;
+    }
+    return http;
+}
+
 static void serve(cgw_connection *connection, const char *method, const char *path)
 {
     const cgw_config *config = connection->transport.worker->config;
-    size_t len = strlen(config->path);
+    cgw_http_request http = describe(connection, method, path);
+    const cgw_protocol *protocol = cgw_protocol_for(&http, config);
     if (connection->request.refusal.code)
         cgw_respond_refusal(connection, connection->request.refusal);
-    else if (strncmp(path, config->path, len) == 0 && (path[len] == '\0' || path[len] == '/'))
-        serve_bayeux(connection, method, path + len + (path[len] == '/'));
+    else if (protocol)
+        serve_protocol(connection, method, &http, protocol);
     else if (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0)
         cgw_files_serve_static(connection, config->static_dir, path);
     else if (strcmp(method, "POST") == 0)

@@ -1,6 +1,5 @@
 #include "http/event_stream.h"
 
-#include "base/json.h"
 #include "http/fast_path.h"
 #include "http/respond.h"
 
@@ -59,35 +58,7 @@ static bool write_events(cgw_http_transport *transport, cgw_output *output)
     return false;
 }
 
-void cgw_event_stream_open(cgw_connection *connection, cgw_request *request, const char *client_id)
+void cgw_event_stream_open(cgw_connection *connection, cgw_request *request)
 {
-    request->kind = CGW_REQUEST_EVENTS;
-    request->transport = CGW_TRANSPORT_EVENTSOURCE;
-    request->body = cgw_text_of(client_id);
-    cgw_respond_by_hub(connection, request, write_events);
-}
-
-static void add_channel(void *context, cgw_text name, cgw_text value)
-{
-    cgw_buf *channels = context;
-    if (cgw_text_is(name, "channel")) {
-        cgw_buf_putc(channels, channels->len ? ',' : '[');
-        cgw_json_quote(channels, value);
-    }
-}
-
-void cgw_event_stream_open_plain(cgw_connection *connection, cgw_request *request)
-{
-    cgw_buf channels = {0};
-    cgw_mhd_each_value(connection->mhd, CGW_QUERY, add_channel, &channels);
-    if (!channels.len) {
-        cgw_respond_refusal(connection, (cgw_refusal){400, "name a channel, as in ?channel=/prices/**"});
-        return;
-    }
-    cgw_buf_putc(&channels, ']');
-    request->kind = CGW_REQUEST_PLAIN_STREAM;
-    request->transport = CGW_TRANSPORT_STREAM;
-    request->body = cgw_buf_text(&channels);
-    cgw_respond_by_hub(connection, request, write_events);
-    cgw_buf_free(&channels);
+    cgw_respond_by_protocol(connection, request, write_events);
 }

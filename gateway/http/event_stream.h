@@ -4,6 +4,5 @@
 
 #include "http/connection.h"
 
-/* `request` has its client filled in. The first is the `eventsource` transport of a Bayeux session. */
-void cgw_event_stream_open(cgw_connection *connection, cgw_request *request, const char *client_id);
-void cgw_event_stream_open_plain(cgw_connection *connection, cgw_request *request);
+/* Passes the request to its protocol, whose outputs become the stream. */
+void cgw_event_stream_open(cgw_connection *connection, cgw_request *request);

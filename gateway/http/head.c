@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 
 #include "base/alloc.h"
-#include "core/id.h"
 
 /* clang-format off */
 #define HEADER(name, member) {name, sizeof(name) - 1, offsetof(cgw_head, member)}
@@ -21,7 +20,6 @@ static const struct {
     HEADER("X-Forwarded-For", forwarded_for),
     HEADER("X-Forwarded-Host", forwarded_host),
     HEADER("X-Forwarded-Proto", forwarded_proto),
-    HEADER("Upgrade", upgrade),
     HEADER("Sec-WebSocket-Key", websocket_key),
     HEADER("Sec-WebSocket-Version", websocket_version),
     HEADER("Access-Control-Request-Headers", requested_headers),
@@ -56,7 +54,6 @@ void cgw_head_read(cgw_head *head, const cgw_config *config, cgw_mhd_connection 
 {
     *head = (cgw_head){0};
     cgw_mhd_each_value(mhd, CGW_HEADER, keep_header, head);
-    head->browser_cookie = cgw_mhd_value(mhd, CGW_COOKIE, CGW_BROWSER_COOKIE);
     if (config->auth.jwt.cookie)
         head->token_cookie = cgw_mhd_value(mhd, CGW_COOKIE, config->auth.jwt.cookie);
     if (!is_trusted_proxy(config, peer))

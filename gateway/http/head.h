@@ -9,7 +9,7 @@
 typedef struct {
     const char *host, *origin, *referer, *fetch_site, *authorization, *last_event_id;
     const char *forwarded_for, *forwarded_host, *forwarded_proto; /* only from a trusted proxy */
-    const char *upgrade, *websocket_key, *websocket_version, *requested_headers;
+    const char *websocket_key, *websocket_version, *requested_headers;
     const char *browser_cookie, *token_cookie;
 } cgw_head;
 

@@ -14,11 +14,6 @@ const char *cgw_mhd_version(void)
     return MHD_get_version();
 }
 
-size_t cgw_mhd_unescape(char *text)
-{
-    return MHD_http_unescape(text);
-}
-
 /* The library gives paths as C strings, which an escaped NUL would cut short. No name or JSON has 0xFF. */
 static size_t unescape(void *unused, struct MHD_Connection *mhd, char *text)
 {

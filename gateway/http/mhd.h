@@ -30,8 +30,6 @@ typedef struct {
 
 /* Of the library that is loaded, which may be newer than the one that the gateway was built with. */
 const char *cgw_mhd_version(void);
-/* Decodes %XX in place, and returns the new length. */
-size_t cgw_mhd_unescape(char *text);
 
 /* A daemon with no thread and no listening socket. Each connection gets a memory pool of `pool_size` for its
  * heads. `fast_flags` are those of the fast path, or 0. Borrows `handlers`. NULL on failure. */

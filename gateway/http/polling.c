@@ -1,7 +1,6 @@
 #include "http/polling.h"
 
 #include "core/id.h"
-#include "http/batch.h"
 #include "http/fast_path.h"
 #include "http/respond.h"
 
@@ -48,11 +47,11 @@ static cgw_response *script_of(const cgw_worker *worker, const char *callback, c
 
 /* The cookie names the worker that has the browser's sessions. A handshake without one was served by this
  * worker. */
-static void set_browser_cookie(const cgw_connection *connection, cgw_response *response)
+static void set_browser_cookie(const cgw_connection *connection, cgw_response *response, const char *name)
 {
     char id[CGW_BROWSER_ID_LEN + 1];
-    cgw_browser_id_make(id, connection->transport.worker->index);
-    char *cookie = cgw_format(CGW_BROWSER_COOKIE "=%s; Path=/; HttpOnly%s", id,
+    cgw_id_make(id, CGW_BROWSER_ID_LEN, connection->transport.worker->index);
+    char *cookie = cgw_format("%s=%s; Path=/; HttpOnly%s", name, id,
                               connection->request.secure ? "; Secure; SameSite=None" : "");
     cgw_response_add_header(response, "Set-Cookie", cookie);
     free(cookie);
@@ -62,57 +61,27 @@ static bool answer(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_connection *connection = CGW_OWNER(transport, cgw_connection, transport);
     const char *callback = connection->request.callback;
-    bool needs_cookie = output->needs_cookie;
+    const char *new_cookie = output->new_cookie;
     cgw_response *response =
         callback ? script_of(transport->worker, callback, output) : response_of(transport->worker, output);
     cgw_response_add_header(response, "Cache-Control", "no-store");
-    if (needs_cookie)
-        set_browser_cookie(connection, response);
+    if (new_cookie)
+        set_browser_cookie(connection, response, new_cookie);
     cgw_respond(connection, 200, response,
                 callback ? "text/javascript;charset=UTF-8" : "application/json;charset=UTF-8");
     return true;
 }
 
-/* Only the reply to /meta/connect carries deliveries. If other data matches, all that is lost is the response
- * to a peer that has shut its sending side. */
-static bool may_connect(cgw_text messages)
-{
-    static const char end_of_channel[] = "/connect\"";
-    return memmem(messages.at, messages.len, end_of_channel, sizeof end_of_channel - 1) != NULL;
-}
-
-static void send_batch(cgw_connection *connection, cgw_request *request, cgw_batch *batch)
-{
-    if (!batch->refusal.code && cgw_batch_is_empty(batch))
-        batch->refusal = (cgw_refusal){400, "the request holds no Bayeux message"};
-    request->kind = CGW_REQUEST_MESSAGES;
-    request->body = batch->messages;
-    connection->request.answers_half_closed = !batch->refusal.code && !may_connect(batch->messages);
-    if (batch->refusal.code)
-        cgw_respond_refusal(connection, batch->refusal);
-    else
-        cgw_respond_by_hub(connection, request, answer);
-    cgw_batch_free(batch);
-}
-
 void cgw_polling_post(cgw_connection *connection, cgw_request *request)
 {
-    cgw_batch batch = {0};
-    cgw_batch_read_body(&batch, cgw_buf_text(&connection->request.body));
-    request->transport = CGW_TRANSPORT_LONG_POLLING;
-    send_batch(connection, request, &batch);
+    connection->request.answers_half_closed = request->is_brief;
+    cgw_respond_by_protocol(connection, request, answer);
 }
 
 static bool is_safe_name(const char *callback)
 {
     size_t len = strspn(callback, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$.");
     return len > 0 && len <= CALLBACK_MAX && callback[len] == '\0';
-}
-
-static void add_parameter(void *batch, cgw_text name, cgw_text value)
-{
-    if (cgw_text_is(name, "message"))
-        cgw_batch_add(batch, value);
 }
 
 void cgw_polling_jsonp(cgw_connection *connection, cgw_request *request)
@@ -124,11 +93,7 @@ void cgw_polling_jsonp(cgw_connection *connection, cgw_request *request)
         return;
     }
     connection->request.callback = callback ? callback : "jsonpcallback";
-    cgw_batch batch = {0};
-    cgw_mhd_each_value(connection->mhd, CGW_QUERY, add_parameter, &batch);
-    cgw_batch_finish(&batch);
-    request->transport = CGW_TRANSPORT_CALLBACK_POLLING;
     /* Any page can include a script and read the result, so the user's cookie proves nothing. */
     request->cookie = CGW_NO_TEXT;
-    send_batch(connection, request, &batch);
+    cgw_polling_post(connection, request);
 }

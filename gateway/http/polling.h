@@ -3,6 +3,6 @@
 
 #include "http/connection.h"
 
-/* `request` has its client filled in. */
+/* Each passes the request to its protocol, whose output becomes the response. */
 void cgw_polling_post(cgw_connection *connection, cgw_request *request);
 void cgw_polling_jsonp(cgw_connection *connection, cgw_request *request);

@@ -34,11 +34,11 @@ void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal)
     cgw_respond(connection, refusal.code, response, "text/plain;charset=UTF-8");
 }
 
-void cgw_respond_by_hub(cgw_connection *connection, cgw_request *request,
-                        bool (*output)(cgw_http_transport *transport, cgw_output *output))
+void cgw_respond_by_protocol(cgw_connection *connection, cgw_request *request,
+                             bool (*output)(cgw_http_transport *transport, cgw_output *output))
 {
     connection->transport.output = output;
-    connection->transport.is_stream = request->kind != CGW_REQUEST_MESSAGES;
+    connection->transport.is_stream = cgw_request_is_stream(request);
     if (!cgw_transport_request(&connection->transport, request))
         cgw_respond_refusal(connection, CGW_OVERLOADED);
     else if (connection->state == CGW_CONNECTION_READING)

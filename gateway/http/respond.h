@@ -11,5 +11,5 @@ void cgw_respond(cgw_connection *connection, int status, cgw_response *response,
 /* In plain text. */
 void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal);
 /* Sends the request to its session, and holds the connection unless `output` has answered by then. */
-void cgw_respond_by_hub(cgw_connection *connection, cgw_request *request,
-                        bool (*output)(cgw_http_transport *transport, cgw_output *output));
+void cgw_respond_by_protocol(cgw_connection *connection, cgw_request *request,
+                             bool (*output)(cgw_http_transport *transport, cgw_output *output));

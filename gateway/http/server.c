@@ -51,7 +51,7 @@ static void free_worker(cgw_worker *worker)
     cgw_connections_close(worker);
     cgw_shards_free(worker->shards);
     cgw_lingerers_close(worker);
-    cgw_hub_free(worker->hub);
+    cgw_protocols_free(worker->protocols);
     cgw_map_free(&worker->transports);
     cgw_timers_free(&worker->timers);
     cgw_config_release(worker->config);
@@ -69,7 +69,7 @@ static cgw_worker *new_worker(cgw_config *config, cgw_post *post, unsigned index
                               cgw_error *err)
 {
     cgw_worker *worker = CGW_NEW(cgw_worker);
-    worker->host = (cgw_hub_host){cgw_transport_take_output, cgw_clock_now()};
+    worker->host = (cgw_host){cgw_transport_take_output, cgw_clock_now()};
     worker->post = post;
     worker->index = index;
     worker->fast_path = fast_path;
@@ -78,7 +78,8 @@ static cgw_worker *new_worker(cgw_config *config, cgw_post *post, unsigned index
     cgw_list_init(&worker->connections);
     cgw_list_init(&worker->websockets);
     cgw_list_init(&worker->lingerers);
-    worker->hub = cgw_hub_new(&worker->host, post, index, config);
+    worker->manager = cgw_session_manager_new(&worker->host.now, post, index, config);
+    worker->protocols = cgw_protocols_new(&worker->host, worker->manager);
 
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
     worker->mail_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -116,6 +117,15 @@ static void read_letter(cgw_worker *worker, cgw_letter *letter)
         cgw_placement_adopt(worker, letter->adopt.fd, &letter->adopt.peer);
         letter->adopt.fd = -1;
         return;
+    case CGW_LETTER_REQUEST:
+        cgw_protocols_request(worker->protocols, letter->request);
+        return;
+    case CGW_LETTER_WRITTEN:
+        cgw_protocols_written(worker->protocols, letter->id);
+        return;
+    case CGW_LETTER_CLOSED:
+        cgw_protocols_closed(worker->protocols, letter->id);
+        return;
     case CGW_LETTER_OUTPUT:
         cgw_transport_read_output(worker, letter);
         return;
@@ -128,7 +138,7 @@ static void read_letter(cgw_worker *worker, cgw_letter *letter)
     default:
         break;
     }
-    cgw_hub_read(worker->hub, letter);
+    cgw_session_manager_read(worker->manager, letter);
 }
 
 static void read_mail(cgw_worker *worker)
@@ -152,12 +162,12 @@ static int sleep_ms(const cgw_worker *worker)
     if (worker->unread || worker->has_mail || !cgw_list_is_empty(&worker->shards->due))
         return 0;
     int64_t own_ms = cgw_timers_next(&worker->timers);
-    int64_t hub_ms = cgw_hub_due_ms(worker->hub);
-    int64_t left_ms = (own_ms < hub_ms ? own_ms : hub_ms) - worker->host.now.ms;
+    int64_t core_ms = cgw_session_manager_due_ms(worker->manager);
+    int64_t left_ms = (own_ms < core_ms ? own_ms : core_ms) - worker->host.now.ms;
     return left_ms < 0 ? 0 : (int)(left_ms < LONGEST_SLEEP_MS ? left_ms : LONGEST_SLEEP_MS);
 }
 
-/* A turn of the loop reads letters and requests, lets the hub fan out, and only then writes: so a burst
+/* A turn of the loop reads letters and requests, lets the core fan out, and only then writes: so a burst
  * shares its responses. */
 static void *work(void *context)
 {
@@ -177,10 +187,11 @@ static void *work(void *context)
         }
         cgw_placement_run(worker->shards);
         cgw_timers_run(&worker->timers, worker->host.now.ms);
-        cgw_hub_flush(worker->hub);
+        cgw_session_manager_flush(worker->manager);
         cgw_placement_run(worker->shards);
         if (worker->draining)
-            worker->is_drained = cgw_hub_is_drained(worker->hub) && worker->owed_responses == 0;
+            worker->is_drained =
+                cgw_session_manager_is_drained(worker->manager) && worker->owed_responses == 0;
     }
     return NULL;
 }

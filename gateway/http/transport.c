@@ -1,7 +1,5 @@
 #include "http/transport.h"
 
-#include "core/id.h"
-
 static uint64_t bit_of(unsigned worker)
 {
     return (uint64_t)1 << worker;
@@ -10,7 +8,7 @@ static uint64_t bit_of(unsigned worker)
 void cgw_transport_open(cgw_http_transport *transport, cgw_worker *worker)
 {
     transport->worker = worker;
-    transport->id = cgw_carrier_id_of(++worker->last_transport, worker->index);
+    transport->id = cgw_transport_id_of(++worker->last_transport, worker->index);
     cgw_map_put(&worker->transports, CGW_KEY(transport->id), transport);
 }
 
@@ -20,11 +18,11 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
     unsigned owner = cgw_request_owner(request, worker->index, worker->post->worker_count);
     if (owner != worker->index && !cgw_post_has_room(worker->post, owner))
         return false;
-    request->carrier = transport->id;
+    request->transport_id = transport->id;
     request->nearby = owner == worker->index ? transport : NULL;
     transport->known_to |= bit_of(owner);
     if (owner == worker->index) {
-        cgw_hub_request(worker->hub, request);
+        cgw_protocols_request(worker->protocols, request);
         return true;
     }
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_REQUEST, transport->id);
@@ -34,19 +32,21 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
     return true;
 }
 
-/* Tells each hub in the bit set `hubs` that the transport has written all, or has closed. Empties the set. */
-static void tell(const cgw_http_transport *transport, cgw_carrier_id id, uint64_t *hubs, cgw_letter_kind kind)
+/* Tells each worker in the bit set `workers` that the transport has written all, or has closed. Empties the
+ * set. */
+static void tell(const cgw_http_transport *transport, cgw_transport_id id, uint64_t *workers,
+                 cgw_letter_kind kind)
 {
     cgw_worker *worker = transport->worker;
-    uint64_t left = *hubs;
-    for (*hubs = 0; left; left &= left - 1) {
+    uint64_t left = *workers;
+    for (*workers = 0; left; left &= left - 1) {
         unsigned owner = (unsigned)__builtin_ctzll(left);
         if (owner != worker->index)
             cgw_mailbox_post(worker->post->workers[owner], cgw_letter_new(kind, id));
         else if (kind == CGW_LETTER_WRITTEN)
-            cgw_hub_written(worker->hub, id);
+            cgw_protocols_written(worker->protocols, id);
         else
-            cgw_hub_closed(worker->hub, id);
+            cgw_protocols_closed(worker->protocols, id);
     }
 }
 
@@ -58,7 +58,7 @@ void cgw_transport_written(cgw_http_transport *transport)
 
 void cgw_transport_close(cgw_http_transport *transport)
 {
-    cgw_carrier_id id = transport->id;
+    cgw_transport_id id = transport->id;
     if (!id)
         return;
     cgw_map_remove(&transport->worker->transports, CGW_KEY(id));
@@ -68,7 +68,7 @@ void cgw_transport_close(cgw_http_transport *transport)
 
 static bool hand_over(cgw_http_transport *transport, unsigned from, cgw_output *output)
 {
-    /* The hub has forgotten an HTTP request once it has answered. */
+    /* The protocol has forgotten an HTTP request once it has answered. */
     if (!transport->is_stream)
         transport->known_to = 0;
     bool written = transport->output(transport, output);
@@ -77,7 +77,7 @@ static bool hand_over(cgw_http_transport *transport, unsigned from, cgw_output *
     return written;
 }
 
-bool cgw_transport_take_output(cgw_hub_host *host, cgw_carrier_id id, void *nearby, cgw_output *output)
+bool cgw_transport_take_output(cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output)
 {
     cgw_worker *worker = CGW_OWNER(host, cgw_worker, host);
     if (nearby)
@@ -85,7 +85,7 @@ bool cgw_transport_take_output(cgw_hub_host *host, cgw_carrier_id id, void *near
     cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTPUT, id);
     letter->worker = worker->index;
     letter->output = cgw_output_take(output);
-    cgw_mailbox_post(worker->post->workers[cgw_carrier_worker(id)], letter);
+    cgw_mailbox_post(worker->post->workers[cgw_transport_id_worker(id)], letter);
     return false;
 }
 

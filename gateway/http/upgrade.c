@@ -65,8 +65,6 @@ void cgw_upgrade_accept(cgw_connection *connection, const cgw_head *head, cgw_re
         cgw_respond_refusal(connection, (cgw_refusal){426, "a WebSocket needs version 13"});
         return;
     }
-    request->kind = CGW_REQUEST_MESSAGES;
-    request->transport = CGW_TRANSPORT_WEBSOCKET;
     request->browser = request->last_event_id = CGW_NO_TEXT;
     char accept[CGW_UPGRADE_ACCEPT_LEN + 1];
     cgw_upgrade_answer_key(head->websocket_key, accept);

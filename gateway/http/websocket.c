@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "http/batch.h"
 #include "http/frames.h"
 
 enum { READ_A_TURN = 64 << 10, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
@@ -37,7 +36,7 @@ static void check_by(cgw_websocket *ws, int64_t due_ms)
     cgw_timer_hasten(&ws->transport.worker->timers, &ws->timer, due_ms);
 }
 
-/* Only the timer frees a socket, since its callers may be anywhere in the hub or in wslay. */
+/* Only the timer frees a socket, since its callers may be anywhere in a protocol or in wslay. */
 static void break_off(cgw_websocket *ws)
 {
     ws->state = BROKEN;
@@ -156,21 +155,17 @@ static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
         return;
     ws->message_ms = ws->partial_since_ms = now_ms(ws);
     set_partial_bytes(ws, 0);
-    cgw_batch batch = {0};
+    cgw_buf scratch = {0};
     cgw_request request = *ws->opening;
-    if (!is_text) {
-        close_with(ws, WSLAY_CODE_UNSUPPORTED_DATA, "Bayeux needs text frames");
-    } else if (!cgw_batch_read_json(&batch, payload)) {
-        close_with(ws,
-                   batch.refusal.code == 413 ? WSLAY_CODE_MESSAGE_TOO_BIG
-                                             : WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA,
-                   batch.refusal.reason);
-    } else if (!cgw_batch_is_empty(&batch)) { /* old Faye sends [] to keep the socket alive */
-        request.body = batch.messages;
-        if (!cgw_transport_request(&ws->transport, &request))
-            close_with(ws, TRY_AGAIN_LATER, "the gateway is overloaded");
-    }
-    cgw_batch_free(&batch);
+    cgw_refusal refusal = request.protocol->read_frame(is_text, payload, &request, &scratch);
+    if (refusal.code == 413 || refusal.code == 415)
+        close_with(ws, refusal.code == 413 ? WSLAY_CODE_MESSAGE_TOO_BIG : WSLAY_CODE_UNSUPPORTED_DATA,
+                   refusal.reason);
+    else if (refusal.code)
+        close_with(ws, WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA, refusal.reason);
+    else if (request.body.at && !cgw_transport_request(&ws->transport, &request))
+        close_with(ws, TRY_AGAIN_LATER, "the gateway is overloaded");
+    cgw_buf_free(&scratch);
 }
 
 static void write_control(cgw_frame_sink *sink, cgw_text bytes)

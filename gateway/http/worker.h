@@ -1,5 +1,5 @@
-/* worker.h: the state of one worker thread: its epoll, its timers, its connections and its hub. Only that
- * thread uses it, but for `is_drained`. server.c makes it and runs its loop. */
+/* worker.h: the state of one worker thread: its epoll, its timers, its connections and its sessions. Only
+ * that thread uses it, but for `is_drained`. server.c makes it and runs its loop. */
 #pragma once
 
 #include <sys/epoll.h>
@@ -7,7 +7,7 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/timer.h"
-#include "core/session_manager.h"
+#include "protocol/protocols.h"
 
 /* The callback for a descriptor in the worker's epoll, embedded in the descriptor's owner. `ready` may free
  * no other watch, as later events of the same turn may name it. */
@@ -16,8 +16,9 @@ typedef struct cgw_watch {
 } cgw_watch;
 
 typedef struct cgw_worker {
-    cgw_hub_host host;
-    cgw_hub *hub;
+    cgw_host host;
+    cgw_session_manager *manager;
+    cgw_protocols *protocols;
     cgw_post *post;
     unsigned index;
     cgw_worker_stats *stats;

@@ -63,13 +63,6 @@ typedef enum {
 /* How long a publish waits for its outcome, and a subscribe for its link. CometD gives up at 10 s. */
 enum { CGW_BROKER_WAIT_MS = 5000 };
 
-/* `code` is 0 for success, else an HTTP-like status. `reason` is a string literal for the client, of letters,
- * digits and spaces only; whoever knows the details logs them. */
-typedef struct {
-    int code;
-    const char *reason;
-} cgw_refusal;
-
 typedef enum {
     CGW_FEED_UP,      /* every later message will come */
     CGW_FEED_DOWN,    /* not yet, or no longer; the router keeps trying */
@@ -120,7 +113,7 @@ struct cgw_letter {
     cgw_letter *next;
     cgw_letter_kind kind;
     unsigned worker;      /* the sender, if that is a worker */
-    uint64_t id;          /* the feed, the ticket, or the carrier */
+    uint64_t id;          /* the feed, the ticket, or the transport */
     cgw_counter *backlog; /* if not NULL, lowered by `weight` when the letter is freed */
     int64_t weight;
     union {

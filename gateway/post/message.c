@@ -59,6 +59,11 @@ static void serialize(cgw_buf *json, const cgw_draft *draft)
         cgw_buf_puts(json, ",\"id\":");
         cgw_buf_add(json, draft->reply_id);
     }
+    if (draft->failure.code) {
+        cgw_buf_printf(json, ",\"successful\":false,\"error\":\"%d::%s\"}", draft->failure.code,
+                       draft->failure.reason);
+        return;
+    }
     cgw_buf_puts(json, ",\"data\":");
     /* Under Node, CometD garbles a character that is split between two reads. */
     cgw_json_ascii(json, draft->data);
@@ -107,6 +112,7 @@ cgw_message *cgw_message_restore(const cgw_message *stored)
         .expires_ms = stored->expires_ms,
         .received_us = stored->received_us,
         .by_hand = stored->by_hand,
+        .size = stored->json.len,
     };
     char *tail = (char *)(message + 1);
     message->json = (cgw_text){pack(&tail, stored->json), stored->json.len};

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "post/cursor.h"
+#include "post/refusal.h"
 
 /* What a message is made from. All is borrowed, and only `channel` and `data` must be given. */
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     const char *recipient;    /* the one user who may see it */
     int64_t expires_ms;       /* since 1970 */
     int64_t received_us;      /* monotonic, for the latency histogram */
+    cgw_refusal failure;      /* in place of data: why a request got no answer */
 } cgw_draft;
 
 typedef struct {
@@ -32,6 +34,7 @@ typedef struct {
     const char *channel;
     const char *recipient; /* NULL: anyone */
     cgw_text json;         /* the Bayeux message, on one line */
+    size_t size;           /* what it counts for in a limit */
 } cgw_message;
 
 cgw_message *cgw_message_new(const cgw_draft *draft);

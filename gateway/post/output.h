@@ -1,4 +1,5 @@
-/* output.h: what a session hands to a connection: text, with large messages spliced in by reference. */
+/* output.h: the bytes that a protocol hands to a connection: text, with large messages spliced in by
+ * reference. It has one owner at a time, and may move to the connection's worker. */
 #pragma once
 
 #include <sys/uio.h>
@@ -8,6 +9,8 @@
 
 /* Below this size, a copy costs less than a shared count and a scattered write. */
 enum { CGW_OUTPUT_COPY_MAX = 2048 };
+/* An output takes no further message once it has this many bytes. */
+enum { CGW_OUTPUT_FULL = 256 << 10 };
 
 typedef struct {
     size_t offset; /* in the output's text */
@@ -21,9 +24,9 @@ typedef struct {
     cgw_splice *splices;
     size_t splice_count;
     size_t spliced_bytes;
-    int status;        /* not 0: an HTTP refusal, and the text is its cause */
-    bool last;         /* a stream or socket ends after this */
-    bool needs_cookie; /* it answers a handshake from a browser without BAYEUX_BROWSER */
+    int status;             /* not 0: an HTTP refusal, and the text is its cause */
+    bool last;              /* a stream or WebSocket ends after this */
+    const char *new_cookie; /* not NULL: the response gives the browser an id, in a cookie of this name */
 } cgw_output;
 
 static inline size_t cgw_output_size(const cgw_output *output)

@@ -16,7 +16,7 @@ typedef struct {
     /* What the workers share in order to keep the limits of the whole gateway. */
     cgw_counter queued[CGW_WORKERS_MAX]; /* bytes of the messages in each worker's session queues */
     cgw_counter sessions;
-    cgw_counter handshake_pace;
+    cgw_counter session_allowance;
 } cgw_post;
 
 cgw_post *cgw_post_new(unsigned worker_count);

@@ -1,4 +1,5 @@
-/* request.h: what a connection asks of the worker that owns a session. */
+/* request.h: what a client's connection passes to a protocol, on the worker that owns the session.
+ * Its texts are borrowed; a copy may cross to that worker. */
 #pragma once
 
 #include <netinet/in.h>
@@ -7,35 +8,39 @@
 #include "base/stats.h"
 
 /* Names one HTTP connection or WebSocket for as long as the process lives. Never 0. */
-typedef uint64_t cgw_carrier_id;
+typedef uint64_t cgw_transport_id;
 
-static inline cgw_carrier_id cgw_carrier_id_of(uint64_t serial, unsigned worker)
+static inline cgw_transport_id cgw_transport_id_of(uint64_t serial, unsigned worker)
 {
     return serial << 8 | worker;
 }
 
-static inline unsigned cgw_carrier_worker(cgw_carrier_id carrier)
+static inline unsigned cgw_transport_id_worker(cgw_transport_id id)
 {
-    return (unsigned)(carrier & 0xff);
+    return (unsigned)(id & 0xff);
 }
 
-typedef enum {
-    CGW_REQUEST_MESSAGES,     /* `body` is a valid JSON array of Bayeux messages */
-    CGW_REQUEST_EVENTS,       /* open a session's event stream; `body` is its clientId */
-    CGW_REQUEST_PLAIN_STREAM, /* `body` is a JSON array of channel names */
-} cgw_request_kind;
+enum { CGW_BROWSER_ID_LEN = 20 };
 
 typedef struct {
-    cgw_request_kind kind;
+    const struct cgw_protocol *protocol;
     cgw_transport transport;
-    cgw_carrier_id carrier;
-    void *nearby; /* the carrier itself, if it is on the same worker; only handed back */
-    cgw_text body;
+    cgw_transport_id transport_id;
+    void *nearby;            /* the connection itself, if it is on the same worker; only handed back */
+    cgw_text body;           /* in the form that its protocol has read it into */
     cgw_text bearer, cookie; /* tokens, by what carried them */
-    cgw_text browser;        /* BAYEUX_BROWSER */
+    cgw_text browser;        /* the id in the protocol's browser cookie */
     cgw_text last_event_id;
     struct in6_addr address;
+    bool is_brief; /* its response comes soon, and has no deliveries */
 } cgw_request;
+
+/* Whether its connection takes any number of outputs, rather than one response. */
+static inline bool cgw_request_is_stream(const cgw_request *request)
+{
+    return request->transport != CGW_TRANSPORT_LONG_POLLING &&
+           request->transport != CGW_TRANSPORT_CALLBACK_POLLING;
+}
 
 /* One block, which holds its own copy of each text. Release with free(). */
 cgw_request *cgw_request_copy(const cgw_request *request);

@@ -3,11 +3,12 @@
 
 #include "base/alloc.h"
 #include "config/load.h"
-#include "core/envelope.h"
-#include "core/id.h"
 #include "fuzz.h"
-#include "http/batch.h"
 #include "http/origin.h"
+#include "protocol/bayeux/bayeux.h"
+#include "protocol/bayeux/envelope.h"
+#include "protocol/names.h"
+#include "protocol/protocols.h"
 
 static void check_message(cgw_text message)
 {
@@ -16,7 +17,7 @@ static void check_message(cgw_text message)
     assert(envelope.channel.at == cgw_json_member(message, "channel").at);
     assert(envelope.data.at == cgw_json_member(message, "data").at);
     char name[CGW_CHANNEL_MAX + 1];
-    if (cgw_envelope_name(envelope.channel, name) != CGW_NAME_INVALID)
+    if (cgw_name_read(envelope.channel, name) != CGW_NAME_INVALID)
         assert(cgw_json_string_is(envelope.channel, cgw_text_of(name)) && !strpbrk(name, "\"\\\r\n"));
     if (cgw_names_are_valid(envelope.subscription))
         assert(cgw_json_is_string(envelope.subscription) || cgw_json_is_array(envelope.subscription));
@@ -24,20 +25,23 @@ static void check_message(cgw_text message)
 
 static void check_body(cgw_text body)
 {
-    cgw_batch batch = {0};
+    cgw_buf scratch = {0};
+    cgw_request request = {&cgw_bayeux};
+    cgw_refusal refusal =
+        cgw_bayeux.read_request(&(cgw_http_request){CGW_HTTP_POST, .body = body}, &request, &scratch);
     cgw_text message;
     size_t count = 0;
-    if (cgw_batch_read_body(&batch, body)) {
-        for (cgw_json_walk walk = {batch.messages}; cgw_json_next_element(&walk, &message); count++) {
+    if (!refusal.code) {
+        for (cgw_json_walk walk = {request.body}; cgw_json_next_element(&walk, &message); count++) {
             assert(cgw_json_validate(message).len == message.len);
             check_message(message);
         }
-        assert(cgw_batch_is_empty(&batch) == (count == 0));
-        assert(cgw_request_owner(&(cgw_request){.body = batch.messages}, 0, 3) < 3);
+        assert(count > 0);
+        assert(cgw_request_owner(&request, 0, 3) < 3);
     } else {
-        assert(batch.refusal.code == 400 || batch.refusal.code == 413);
+        assert(refusal.code == 400 || refusal.code == 413);
     }
-    cgw_batch_free(&batch);
+    cgw_buf_free(&scratch);
 }
 
 static void check_headers(const char *value)

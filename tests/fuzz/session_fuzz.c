@@ -59,7 +59,7 @@ static void play_auth(const cgw_letter *question)
     cgw_mailbox_post(world.post->workers[question->worker], answer);
 }
 
-/* Readers 0 and 1 are the hubs; then come the router and auth. Returns whether there was mail. */
+/* Readers 0 and 1 are the workers; then come the router and auth. Returns whether there was mail. */
 static bool read_mail(unsigned reader)
 {
     cgw_mailbox *boxes[] = {world.post->workers[0], world.post->workers[1], world.post->router,
@@ -72,13 +72,13 @@ static bool read_mail(unsigned reader)
             continue;
         }
         if (reader < WORKERS)
-            cgw_hub_read(world.hubs[reader], letter);
+            cgw_session_manager_read(world.managers[reader], letter);
         else
             play_auth(letter);
         cgw_letter_free(letter);
     }
     if (reader < WORKERS)
-        cgw_hub_flush(world.hubs[reader]);
+        cgw_session_manager_flush(world.managers[reader]);
     return first != NULL;
 }
 
@@ -153,8 +153,10 @@ static void begin(void)
     world = (world_state){{clients_take_output, {1000000, 1000, 1700000000000}}, cgw_post_new(WORKERS)};
     world.router = cgw_router_new(world.post, NULL, &broker_wire, (cgw_moment){1000000, 1700000000000});
     cgw_router_configure(world.router, configs[0]);
-    for (unsigned worker = 0; worker < WORKERS; worker++)
-        world.hubs[worker] = cgw_hub_new(&world.host, world.post, worker, configs[0]);
+    for (unsigned worker = 0; worker < WORKERS; worker++) {
+        world.managers[worker] = cgw_session_manager_new(&world.host.now, world.post, worker, configs[0]);
+        world.protocols[worker] = cgw_protocols_new(&world.host, world.managers[worker]);
+    }
 }
 
 static void pass_a_minute(void)
@@ -174,8 +176,8 @@ static void end(void)
     broker_check_idle();
     assert(world.post->sessions == 0 && cgw_stats.queued_bytes == 0);
     for (unsigned worker = 0; worker < WORKERS; worker++) {
-        assert(cgw_hub_is_drained(world.hubs[worker]) == draining);
-        cgw_hub_free(world.hubs[worker]);
+        assert(cgw_session_manager_is_drained(world.managers[worker]) == draining);
+        cgw_protocols_free(world.protocols[worker]);
     }
     cgw_router_free(world.router);
     cgw_post_free(world.post);

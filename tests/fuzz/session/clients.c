@@ -2,28 +2,30 @@
 
 #include "base/json.h"
 #include "core/id.h"
+#include "protocol/bayeux/bayeux.h"
+#include "protocol/rest/rest.h"
 #include "world.h"
 
 enum { CLIENTS = 4, CONNECTIONS = 4, SOCKET = 2, EVENTS = 3 };
 
 typedef struct {
-    cgw_carrier_id id; /* 0 when it is closed, or an HTTP request has been answered */
+    cgw_transport_id id; /* 0 when it is closed, or an HTTP request has been answered */
     bool is_stream, is_sse, is_stalled;
 } connection;
 
 /* Even ones are Alice's, and odd ones Bob's. A client belongs to one worker. */
 static struct client {
-    char id[CGW_CLIENT_ID_LEN + 1];
+    char id[CGW_SESSION_ID_LEN + 1];
     char cursor[256];
     int64_t ack, delivery;
     connection connections[CONNECTIONS];
 } clients[CLIENTS];
 
-static uint64_t last_carrier;
+static uint64_t last_transport;
 
-static cgw_hub *hub_of(unsigned client)
+static cgw_protocols *worker_of(unsigned client)
 {
-    return world.hubs[client / 2 % WORKERS];
+    return world.protocols[client / 2 % WORKERS];
 }
 
 static void keep_string(char *to, size_t size, cgw_text value)
@@ -57,13 +59,13 @@ static void read_events(cgw_text text)
     }
 }
 
-bool clients_take_output(cgw_hub_host *host, cgw_carrier_id carrier, void *nearby, cgw_output *output)
+bool clients_take_output(cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output)
 {
     (void)host, (void)nearby;
-    unsigned place = cgw_carrier_worker(carrier);
+    unsigned place = cgw_transport_id_worker(id);
     struct client *client = &clients[place / CONNECTIONS];
     connection *to = &client->connections[place % CONNECTIONS];
-    assert(to->id == carrier && !output->splice_count);
+    assert(to->id == id && !output->splice_count);
     cgw_text text = cgw_text_of(cgw_buf_string(&output->text));
     assert((client - clients) % 2 == 0 || !strstr(text.at, "for alice"));
     if (!output->status && to->is_sse)
@@ -77,25 +79,25 @@ bool clients_take_output(cgw_hub_host *host, cgw_carrier_id carrier, void *nearb
 
 static void hang_up(unsigned client, connection *closed)
 {
-    cgw_carrier_id id = closed->id;
+    cgw_transport_id id = closed->id;
     closed->id = 0;
-    cgw_hub_closed(hub_of(client), id);
+    cgw_protocols_closed(worker_of(client), id);
 }
 
-/* Where a carrier's id names its worker, this one's names its place among the clients. */
+/* Where a transport's id names its worker, this one's names its place among the clients. */
 static void send_request(unsigned client, unsigned place, cgw_request *request)
 {
     connection *used = &clients[client].connections[place];
     if (place != SOCKET)
         hang_up(client, used);
     if (!used->id)
-        *used = (connection){cgw_carrier_id_of(++last_carrier, client * CONNECTIONS + place), place >= SOCKET,
-                             place == EVENTS};
-    request->carrier = used->id;
+        *used = (connection){cgw_transport_id_of(++last_transport, client * CONNECTIONS + place),
+                             place >= SOCKET, place == EVENTS};
+    request->transport_id = used->id;
     request->browser = cgw_text_of(CHOOSE(NULL, "0123456789abcdefghij"));
     request->bearer = cgw_text_of(client % 2 ? CHOOSE("bob", "bob again", NULL, "bad")
                                              : CHOOSE("alice", "alice again", NULL, "bad"));
-    cgw_hub_request(hub_of(client), request);
+    cgw_protocols_request(worker_of(client), request);
 }
 
 static const char *choose_channel(void)
@@ -150,7 +152,7 @@ void client_send(void)
         add_message(&body, &clients[client]);
     cgw_buf_putc(&body, ']');
     send_request(client, place,
-                 &(cgw_request){CGW_REQUEST_MESSAGES,
+                 &(cgw_request){&cgw_bayeux,
                                 place == SOCKET ? CGW_TRANSPORT_WEBSOCKET : CGW_TRANSPORT_LONG_POLLING,
                                 .body = cgw_buf_text(&body)});
     cgw_buf_free(&body);
@@ -161,11 +163,10 @@ void client_open_stream(void)
     unsigned client = choose(CLIENTS);
     const char *first = choose_channel();
     char *channels = cgw_format("[\"%s\",\"%s\"]", first, choose_channel());
-    cgw_request events = {CGW_REQUEST_EVENTS, CGW_TRANSPORT_EVENTSOURCE,
-                          .body = cgw_text_of(clients[client].id)};
-    cgw_request plain = {CGW_REQUEST_PLAIN_STREAM, CGW_TRANSPORT_STREAM, .body = cgw_text_of(channels),
-                         .last_event_id = cgw_text_of(CHOOSE(NULL, clients[client].cursor))};
-    send_request(client, EVENTS, choose(2) ? &events : &plain);
+    cgw_request events = {&cgw_bayeux, CGW_TRANSPORT_EVENTSOURCE, .body = cgw_text_of(clients[client].id)};
+    cgw_request sse = {&cgw_rest, CGW_TRANSPORT_STREAM, .body = cgw_text_of(channels),
+                       .last_event_id = cgw_text_of(CHOOSE(NULL, clients[client].cursor))};
+    send_request(client, EVENTS, choose(2) ? &events : &sse);
     free(channels);
 }
 
@@ -176,7 +177,7 @@ void client_touch_connection(void)
     unsigned how = choose(3);
     touched->is_stalled = how == 1;
     if (how == 0)
-        cgw_hub_written(hub_of(client), touched->id);
+        cgw_protocols_written(worker_of(client), touched->id);
     else if (how == 2)
         hang_up(client, touched);
 }

@@ -1,16 +1,17 @@
-/* world.h: two hubs and the router on one thread, between clients and a broker that the input plays. */
+/* world.h: two workers and the router on one thread, between clients and a broker that the input plays. */
 #pragma once
 
 #include "base/alloc.h"
-#include "core/session_manager.h"
+#include "protocol/protocols.h"
 #include "router/router.h"
 
 enum { WORKERS = 2 };
 
 typedef struct {
-    cgw_hub_host host;
+    cgw_host host;
     cgw_post *post;
-    cgw_hub *hubs[WORKERS];
+    cgw_session_manager *managers[WORKERS];
+    cgw_protocols *protocols[WORKERS];
     cgw_router *router;
 } world_state;
 
@@ -21,7 +22,7 @@ unsigned choose(unsigned count);
 #define CHOOSE(...) (((const char *[]){__VA_ARGS__})[choose(CGW_COUNT(((const char *[]){__VA_ARGS__})))])
 
 /* clients.c */
-bool clients_take_output(cgw_hub_host *host, cgw_carrier_id carrier, void *nearby, cgw_output *output);
+bool clients_take_output(cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output);
 void client_send(void);
 void client_open_stream(void);
 void client_touch_connection(void);

@@ -1,0 +1,163 @@
+#include "core/admission.h"
+
+#include "base/hash.h"
+#include "core/operation.h"
+#include "core/rate_limit.h"
+#include "core/recheck.h"
+#include "core/session.h"
+
+enum { TOKENS = sizeof(cgw_tokens) / sizeof(cgw_text) };
+
+#define STOPPING ((cgw_refusal){503, "the gateway is stopping"})
+
+typedef struct {
+    cgw_operation operation;
+    cgw_applicant applicant;
+} opening;
+
+typedef struct {
+    cgw_operation operation;
+    cgw_tokens tokens;
+    size_t checked; /* which of them */
+} renewal;
+
+static void verify(const cgw_operation *operation, cgw_text token)
+{
+    cgw_letter *letter = cgw_letter_from(operation->manager, CGW_LETTER_VERIFY, operation->ticket);
+    letter->token = cgw_text_dup(token);
+    cgw_mailbox_post(operation->manager->post->auth, letter);
+}
+
+static size_t place_of(const cgw_session *session, uint64_t hash)
+{
+    size_t place = 0;
+    while (place < CGW_TOKENS_REMEMBERED && session->tokens_seen[place] != hash)
+        place++;
+    return place;
+}
+
+/* The token needs no further check for this session. */
+static void remember(cgw_session *session, uint64_t hash)
+{
+    size_t place = place_of(session, hash);
+    memmove(session->tokens_seen + 1, session->tokens_seen,
+            (place - (place == CGW_TOKENS_REMEMBERED)) * sizeof hash);
+    session->tokens_seen[0] = hash;
+}
+
+static bool reserve_session(cgw_session_manager *manager)
+{
+    int64_t before = atomic_fetch_add(&manager->post->sessions, 1);
+    bool has_room = !manager->config->limits.sessions || before < manager->config->limits.sessions;
+    if (!has_room) {
+        cgw_count(&manager->post->sessions, -1);
+        cgw_log(CGW_LOG_WARN,
+                "a new session was refused: limits.sessions is reached; raise it, or add a gateway");
+    }
+    return has_room;
+}
+
+static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *applicant, cgw_identity *identity)
+{
+    if (!reserve_session(manager))
+        return (cgw_result){{429, "over limits.sessions"}};
+    cgw_session *session = cgw_session_new(manager, applicant->handler, applicant->transport);
+    session->address = applicant->address;
+    session->acks = applicant->acks;
+    session->identity = cgw_identity_hold(identity);
+    for (size_t i = 0; i < TOKENS && identity; i++)
+        if (applicant->tokens.at[i].len)
+            remember(session, cgw_hash(applicant->tokens.at[i]));
+    cgw_session_schedule(session);
+    return (cgw_result){.session = session};
+}
+
+static void admit_verified(cgw_operation *operation)
+{
+    cgw_result result = {operation->manager->drain.begun ? STOPPING : operation->answer};
+    if (!result.refusal.code)
+        result = admit(operation->manager, &((opening *)operation)->applicant, operation->identity);
+    cgw_operation_finish(operation, &result);
+}
+
+void cgw_session_open(cgw_session_manager *manager, const cgw_applicant *applicant,
+                      cgw_completion *completion)
+{
+    const cgw_config *config = manager->config;
+    size_t first = 0;
+    while (first < TOKENS && !applicant->tokens.at[first].len)
+        first++;
+    if (manager->drain.begun) {
+        cgw_complete(completion, STOPPING);
+    } else if (!cgw_rate_limit_allows(&manager->post->session_allowance, config->limits.handshake_rate,
+                                      manager->now)) {
+        cgw_complete(completion, (cgw_refusal){429, "over limits.handshake_rate"});
+    } else if (first == TOKENS || !config->auth.jwt.enabled) {
+        cgw_result result = admit(manager, applicant, NULL);
+        completion->done(completion, &result);
+    } else {
+        opening *self = cgw_operation_new(sizeof *self, manager, NULL, completion);
+        self->operation.resume = admit_verified;
+        self->applicant = *applicant;
+        verify(&self->operation, applicant->tokens.at[first]);
+    }
+}
+
+static void adopt(cgw_session *session, cgw_identity *identity)
+{
+    if (strcmp(identity->user, session->identity->user) != 0) {
+        cgw_log(CGW_LOG_WARN, "a session of user \"%s\" was shown a token of \"%s\", which does not renew it",
+                session->identity->user, identity->user);
+        return;
+    }
+    if (identity->issued_ms && identity->issued_ms < session->identity->issued_ms)
+        return;
+    cgw_identity_release(session->identity);
+    session->identity = cgw_identity_hold(identity);
+    cgw_session_schedule(session);
+    cgw_recheck(session);
+    cgw_recheck_with_webhook(session);
+}
+
+/* The first token from `from` on that the session has not seen, or TOKENS. */
+static size_t next_unseen(cgw_session *session, const cgw_tokens *tokens, size_t from)
+{
+    for (; from < TOKENS; from++) {
+        if (!tokens->at[from].len)
+            continue;
+        uint64_t hash = cgw_hash(tokens->at[from]);
+        if (place_of(session, hash) == CGW_TOKENS_REMEMBERED)
+            break;
+        remember(session, hash);
+    }
+    return from;
+}
+
+static void renew_verified(cgw_operation *operation)
+{
+    renewal *self = (renewal *)operation;
+    if (operation->identity)
+        adopt(operation->session, operation->identity);
+    /* A token that could not be checked for want of keys gets another try. */
+    if (operation->answer.code != 503)
+        remember(operation->session, cgw_hash(self->tokens.at[self->checked]));
+    self->checked = next_unseen(operation->session, &self->tokens, self->checked + 1);
+    if (self->checked < TOKENS)
+        verify(operation, self->tokens.at[self->checked]);
+    else
+        cgw_operation_finish(operation, &(cgw_result){CGW_GRANTED});
+}
+
+void cgw_session_renew(cgw_session *session, const cgw_tokens *tokens, cgw_completion *completion)
+{
+    size_t unseen = session->identity ? next_unseen(session, tokens, 0) : TOKENS;
+    if (unseen == TOKENS) {
+        cgw_complete(completion, CGW_GRANTED);
+        return;
+    }
+    renewal *self = cgw_operation_new(sizeof *self, session->manager, session, completion);
+    self->operation.resume = renew_verified;
+    self->tokens = *tokens;
+    self->checked = unseen;
+    verify(&self->operation, tokens->at[unseen]);
+}

@@ -1,0 +1,26 @@
+/* admission.h: a protocol's calls to let a client in, and to renew its token. The auth thread verifies
+ * tokens. Without `auth.jwt`, they are ignored. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "core/interface.h"
+
+/* The tokens that came with a request, the preferred one first. Any may be absent. */
+typedef struct {
+    cgw_text at[3];
+} cgw_tokens;
+
+typedef struct {
+    const cgw_session_handler *handler;
+    cgw_transport transport;
+    struct in6_addr address;
+    cgw_tokens tokens;
+    bool acks; /* the client confirms every delivery, as a route with `require_ack` demands */
+} cgw_applicant;
+
+/* Checks the limits and the first token. The result has the new session, or the refusal. */
+void cgw_session_open(cgw_session_manager *manager, const cgw_applicant *applicant,
+                      cgw_completion *completion);
+/* A good token for the same user renews the session. Any other changes nothing, and is no refusal. */
+void cgw_session_renew(cgw_session *session, const cgw_tokens *tokens, cgw_completion *completion);

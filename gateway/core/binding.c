@@ -1,0 +1,115 @@
+#include "core/binding.h"
+
+#include "core/outbox.h"
+#include "core/throttle.h"
+
+static void join_set(cgw_binding *binding)
+{
+    cgw_feed *feed = binding->feed;
+    cgw_text name = cgw_text_of(binding->subscription->name);
+    cgw_subscriber_set *set = cgw_map_get(&feed->subscriber_sets, name);
+    if (!set) {
+        set = cgw_alloc(sizeof *set + name.len + 1);
+        cgw_list_init(&set->bindings);
+        name.at = memcpy(set->name, name.at, name.len);
+        cgw_map_put(&feed->subscriber_sets, name, set);
+    }
+    cgw_list_append(&set->bindings, &binding->in_set);
+    binding->set = set;
+    feed->pattern_count += binding->subscription->is_pattern;
+}
+
+void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription)
+{
+    cgw_session *session = subscription->session;
+    const cgw_route *route = binding->feed->route;
+    binding->session = session;
+    binding->subscription = subscription;
+    binding->since = binding->feed->position.sequence;
+    binding->overlapped =
+        route && route->has_history && session->subscriptions.count > 1 && session->pattern_count;
+    join_set(binding);
+    if (binding->feed->taker[0]) {
+        session->queue_count++;
+        bool is_pushed =
+            session->streaming && !session->acks && route && route->persistence == CGW_PERSIST_NONE;
+        if (!session->away && (is_pushed || session->listening))
+            cgw_feed_pause(binding->feed, false);
+        else
+            session->queues_wait = true;
+        cgw_session_schedule(session);
+    }
+}
+
+void cgw_binding_stop(cgw_binding *binding)
+{
+    cgw_subscriber_set *set = binding->set;
+    binding->session->queue_count -= binding->feed->taker[0] != '\0';
+    cgw_throttle_flush(binding->session, binding->feed->id);
+    cgw_list_remove(&binding->in_set);
+    binding->feed->pattern_count -= binding->subscription->is_pattern;
+    if (cgw_list_is_empty(&set->bindings)) {
+        cgw_map_remove(&binding->feed->subscriber_sets, cgw_text_of(set->name));
+        free(set);
+    }
+    if (binding->feed->holds > 1) /* a subscribe that may yet be refused holds it too */
+        cgw_feed_pause(binding->feed, true);
+}
+
+void cgw_binding_release_feed(cgw_feed *feed)
+{
+    if (--feed->holds)
+        return;
+    cgw_session *taker =
+        feed->taker[0] ? cgw_map_get(&feed->manager->sessions, cgw_text_of(feed->taker)) : NULL;
+    if (taker)
+        cgw_outbox_forget_feed(taker, feed->id);
+    cgw_feed_free(feed);
+}
+
+void cgw_binding_deliver(const cgw_binding *binding, cgw_message_ref *ref)
+{
+    const cgw_route *route = binding->feed->route;
+    if (route && route->min_interval_ms) {
+        cgw_throttle_add(binding->session, ref, route->min_interval_ms);
+        return;
+    }
+    if (binding->session->throttles) /* a reload may have lifted max_rate */
+        cgw_throttle_flush(binding->session, ref->feed);
+    cgw_outbox_add(binding->session, ref);
+}
+
+static const cgw_binding *binding_of(const cgw_subscription *subscription, const cgw_feed *feed)
+{
+    const cgw_binding *binding = subscription->bindings;
+    while (binding && binding->feed != feed)
+        binding = binding->next;
+    return binding;
+}
+
+bool cgw_binding_yields(const cgw_binding *binding, const cgw_message *message)
+{
+    CGW_LIST_EACH (link, &binding->session->subscription_list) {
+        const cgw_subscription *earlier = CGW_OWNER(link, cgw_subscription, link);
+        if (earlier == binding->subscription)
+            break;
+        if (!cgw_channel_matches(earlier->name, message->channel))
+            continue;
+        const cgw_binding *other = binding_of(earlier, binding->feed);
+        if (other && other->since < message->sequence)
+            return true;
+    }
+    return false;
+}
+
+void cgw_binding_tell_yielders(const cgw_binding *binding)
+{
+    const cgw_subscription *own = binding->subscription;
+    for (cgw_list *link = own->link.next; link != &binding->session->subscription_list; link = link->next) {
+        const cgw_subscription *later = CGW_OWNER(link, cgw_subscription, link);
+        const cgw_binding *other = binding_of(later, binding->feed);
+        if (other && other->since < binding->feed->position.sequence &&
+            (cgw_channel_matches(own->name, later->name) || cgw_channel_matches(later->name, own->name)))
+            cgw_outbox_notify(binding->session, "gap", later->name, "");
+    }
+}

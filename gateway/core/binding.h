@@ -1,0 +1,52 @@
+/* binding.h: a subscription is a channel or pattern that a session listens to, and a binding joins it to one
+ * feed. A pattern has a binding for each route that it overlaps. Each feed indexes its bindings by name, so
+ * that a fan-out costs no more than its subscribers. Private to core/; subscription.h makes and frees both.
+ */
+#pragma once
+
+#include "core/feed.h"
+
+typedef enum { CGW_WEBHOOK_NOT_ASKED, CGW_WEBHOOK_ALLOWED, CGW_WEBHOOK_REFUSED } cgw_webhook_answer;
+
+typedef struct {
+    cgw_list link;
+    cgw_session *session; /* NULL until it is active */
+    struct cgw_binding *bindings;
+    uint64_t ticket; /* while the webhook is asked again */
+    cgw_webhook_answer webhook;
+    bool is_pattern;
+    bool asks_again;   /* the token changed once more meanwhile */
+    bool lost;         /* something after its position may be missing */
+    cgw_text position; /* where its replay is to start; lent by the protocol, until it has started */
+    char name[];
+} cgw_subscription;
+
+/* The bindings of one feed that have the same name or pattern. */
+typedef struct {
+    cgw_list bindings;
+    char name[];
+} cgw_subscriber_set;
+
+typedef struct cgw_binding {
+    cgw_list in_set;
+    cgw_session *session; /* NULL until the subscribe has succeeded */
+    struct cgw_replay *replay;
+    bool overlapped; /* an earlier subscription of the session may take the same messages */
+    uint64_t since;  /* with a history: it takes the sequences after this one */
+    cgw_feed *feed;
+    cgw_subscriber_set *set;
+    cgw_subscription *subscription;
+    struct cgw_binding *next;
+} cgw_binding;
+
+/* Start and stop its deliveries. `subscription` is active. */
+void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription);
+void cgw_binding_stop(cgw_binding *binding);
+/* Gives up one hold on a feed. After the last, the router takes back what a queue's session still has. */
+void cgw_binding_release_feed(cgw_feed *feed);
+/* Queues a live message for its session, within the route's max_rate. */
+void cgw_binding_deliver(const cgw_binding *binding, cgw_message_ref *ref);
+/* Whether an earlier subscription of the session brings it this message of a history, live or by replay. */
+bool cgw_binding_yields(const cgw_binding *binding, const cgw_message *message);
+/* A binding goes before it has brought all that later ones left to it: tells those of the gap. */
+void cgw_binding_tell_yielders(const cgw_binding *binding);

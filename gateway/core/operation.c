@@ -1,0 +1,133 @@
+#include "core/operation.h"
+
+static void time_out(cgw_timer *timer)
+{
+    cgw_operation *operation = CGW_OWNER(timer, cgw_operation, timer);
+    if (cgw_list_is_linked(&operation->in_wait))
+        cgw_operation_wake(operation);
+}
+
+void *cgw_operation_new(size_t size, cgw_session_manager *manager, cgw_session *session,
+                        cgw_completion *completion)
+{
+    /* Not calloc, which in glibc bypasses the thread's cache. */
+    cgw_operation *operation = memset(cgw_resize(NULL, 1, size), 0, size);
+    operation->manager = manager;
+    operation->session = session;
+    operation->completion = completion;
+    operation->ticket = ++manager->last_id;
+    operation->timer.fire = time_out;
+    cgw_map_put(&manager->operations, CGW_KEY(operation->ticket), operation);
+    if (session)
+        cgw_list_append(&session->operations, &operation->in_session);
+    return completion->operation = operation;
+}
+
+void cgw_operation_free(cgw_operation *operation)
+{
+    operation->completion->operation = NULL;
+    cgw_map_remove(&operation->manager->operations, CGW_KEY(operation->ticket));
+    cgw_list_remove(&operation->in_session);
+    cgw_list_remove(&operation->in_wait);
+    cgw_timer_cancel(&operation->manager->timers, &operation->timer);
+    if (operation->release)
+        operation->release(operation);
+    cgw_identity_release(operation->identity);
+    free(operation);
+}
+
+void cgw_operation_finish(cgw_operation *operation, const cgw_result *result)
+{
+    cgw_completion *completion = operation->completion;
+    cgw_operation_free(operation);
+    completion->done(completion, result);
+}
+
+static void finish_with_answer(cgw_operation *operation)
+{
+    cgw_operation_finish(operation, &(cgw_result){operation->answer});
+}
+
+uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completion *completion)
+{
+    cgw_operation *operation = cgw_operation_new(sizeof *operation, manager, NULL, completion);
+    operation->resume = finish_with_answer;
+    operation->answer = CGW_OUTCOME_UNKNOWN;
+    return operation->ticket;
+}
+
+void cgw_complete(cgw_completion *completion, cgw_refusal refusal)
+{
+    completion->done(completion, &(cgw_result){refusal});
+}
+
+void cgw_operation_wake(cgw_operation *operation)
+{
+    cgw_list_remove(&operation->in_wait);
+    cgw_list_append(&operation->manager->runnable, &operation->in_wait);
+}
+
+void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_refusal answer,
+                          cgw_identity *identity)
+{
+    cgw_operation *operation = cgw_map_get(&manager->operations, CGW_KEY(ticket));
+    if (!operation)
+        return;
+    cgw_identity_release(operation->identity);
+    operation->identity = cgw_identity_hold(identity);
+    operation->answer = answer;
+    cgw_operation_wake(operation);
+}
+
+bool cgw_operation_is_late(const cgw_operation *operation)
+{
+    return operation->manager->now->ms >= operation->completion->asked_ms + CGW_BROKER_WAIT_MS;
+}
+
+void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters)
+{
+    cgw_list_append(waiters, &operation->in_wait);
+    cgw_timer_set(&operation->manager->timers, &operation->timer,
+                  operation->completion->asked_ms + CGW_BROKER_WAIT_MS);
+}
+
+void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel)
+{
+    cgw_letter *letter = cgw_letter_from(session->manager, CGW_LETTER_ASK, ticket);
+    letter->ask.publish = publish;
+    letter->ask.channel = cgw_strdup(channel);
+    letter->ask.identity = cgw_identity_hold(session->identity);
+    cgw_mailbox_post(session->manager->post->auth, letter);
+}
+
+void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel)
+{
+    if (cgw_operation_is_late(operation))
+        cgw_operation_answer(operation->manager, operation->ticket,
+                             (cgw_refusal){503, "the webhook is too slow for this batch"}, NULL);
+    else
+        cgw_ask_webhook(operation->session, operation->ticket, publish, channel);
+}
+
+void cgw_operations_run(cgw_session_manager *manager)
+{
+    for (cgw_list *link; (link = cgw_list_shift(&manager->runnable));) {
+        cgw_operation *operation = CGW_OWNER(link, cgw_operation, in_wait);
+        operation->resume(operation);
+    }
+}
+
+static void refuse_as_ended(cgw_operation *operation)
+{
+    cgw_operation_finish(operation, &(cgw_result){{503, "the session has ended"}, .session_ended = true});
+}
+
+void cgw_operations_refuse(cgw_session *session)
+{
+    for (cgw_list *link; (link = cgw_list_shift(&session->operations));) {
+        cgw_operation *operation = CGW_OWNER(link, cgw_operation, in_session);
+        operation->session = NULL;
+        operation->resume = refuse_as_ended;
+        cgw_operation_wake(operation);
+    }
+}

@@ -1,0 +1,56 @@
+/* operation.h: a protocol's call while it waits: for a token check, the webhook, a link, a page of history or
+ * the broker. Each kind of call puts an operation first in a struct of its own, with all that it needs to go
+ * on. It always goes on from the manager's loop, so a completion never runs in the middle of other work.
+ * Private to core/. */
+#pragma once
+
+#include "core/session_state.h"
+
+#define CGW_OUTCOME_UNKNOWN ((cgw_refusal){504, "the broker did not say whether it took the message"})
+
+typedef struct cgw_operation {
+    void (*resume)(struct cgw_operation *operation);  /* its next step */
+    void (*release)(struct cgw_operation *operation); /* frees what its kind holds; may be NULL */
+    cgw_session_manager *manager;
+    cgw_session *session; /* NULL if it goes on without one */
+    cgw_completion *completion;
+    uint64_t ticket; /* by which an answer finds it */
+    cgw_list in_session;
+    cgw_list in_wait; /* among a feed's waiters, or the manager's runnable operations */
+    cgw_timer timer;
+    /* The last answer from another thread. The operation holds the identity. */
+    cgw_refusal answer;
+    cgw_identity *identity;
+} cgw_operation;
+
+/* Allocates `size` bytes that start with an operation, and are otherwise zero. If `session` is given and
+ * ends, the operation is refused in place of its next step. */
+void *cgw_operation_new(size_t size, cgw_session_manager *manager, cgw_session *session,
+                        cgw_completion *completion);
+/* The first frees it and completes the call; the second only frees it. */
+void cgw_operation_finish(cgw_operation *operation, const cgw_result *result);
+void cgw_operation_free(cgw_operation *operation);
+/* Begins an operation that completes with the answer to the ticket returned, or with 504 if a drain ends
+ * first. */
+uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completion *completion);
+/* Completes a call that had no need to wait. */
+void cgw_complete(cgw_completion *completion, cgw_refusal refusal);
+
+/* Its wait is over. */
+void cgw_operation_wake(cgw_operation *operation);
+/* The same with an answer, if the ticket's operation is still there. `identity` may be NULL. */
+void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_refusal answer,
+                          cgw_identity *identity);
+/* Whether it has used up its time, so that it must begin no further wait. */
+bool cgw_operation_is_late(const cgw_operation *operation);
+/* Waits in `waiters`, at most until it is late. */
+void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters);
+/* Its next step comes with the webhook's answer, or with a 503 if it is late. */
+void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel);
+/* The answer is a VERDICT with this ticket. */
+void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel);
+
+/* Takes the next step of each operation whose wait is over. */
+void cgw_operations_run(cgw_session_manager *manager);
+/* The session has ended. */
+void cgw_operations_refuse(cgw_session *session);

@@ -1,0 +1,72 @@
+/* session_state.h: the inside of a session, and its deadlines. Private to core/; protocols use session.h. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "core/id.h"
+#include "core/message_ref.h"
+
+enum { CGW_TOKENS_REMEMBERED = 4 };
+
+typedef struct {
+    cgw_queue waiting, unconfirmed;
+    size_t prefetched_bytes; /* of a broker queue's messages, which `prefetch` bounds instead of queue_size */
+    bool overflowed;
+} cgw_outbox;
+
+struct cgw_session {
+    /* What a delivery touches comes first. */
+    cgw_session_manager *manager;
+    const cgw_session_handler *handler;
+    uint64_t last_fan_out; /* so that overlapping subscriptions get one copy */
+    cgw_list in_ready;
+    cgw_outbox outbox;
+    cgw_list replays;
+    struct cgw_throttle *throttles;
+    bool acks, listening, streaming, away; /* see admission.h and session.h */
+    bool queues_wait; /* it joined a queue while it was not listening, which starts to flow when it is back */
+    bool ended;
+    cgw_transport transport;
+
+    char id[CGW_SESSION_ID_LEN + 1];
+    int64_t alarm_ms, quiet_since_ms;
+    cgw_timer timer;
+    cgw_list operations;
+
+    cgw_identity *identity;
+    uint64_t tokens_seen[CGW_TOKENS_REMEMBERED]; /* hashes, the most recent first */
+
+    cgw_map subscriptions; /* by name */
+    cgw_list subscription_list;
+    uint32_t pattern_count, queue_count;
+
+    cgw_counter publish_allowance;
+    struct cgw_publisher *publisher;
+
+    cgw_list in_live;
+    uint64_t handle; /* names it to an operator, who must not learn its id */
+    int64_t began_ms;
+    struct in6_addr address;
+    uint64_t data[]; /* the protocol's */
+};
+
+static inline size_t cgw_outbox_bytes(const cgw_outbox *outbox)
+{
+    return outbox->waiting.bytes + outbox->unconfirmed.bytes;
+}
+
+/* Has the session flushed at the end of this turn. */
+static inline void cgw_session_mark_ready(cgw_session *session)
+{
+    if (!cgw_list_is_linked(&session->in_ready) && !session->ended)
+        cgw_list_append(&session->manager->ready, &session->in_ready);
+}
+
+/* When its token expires, when it expires itself, and when it counts as away. Each may be CGW_NEVER. */
+typedef struct {
+    int64_t token_ms, expiry_ms, away_ms;
+} cgw_deadlines;
+
+cgw_deadlines cgw_session_deadlines(const cgw_session *session);
+/* Call it after any deadline of the session has come closer. */
+void cgw_session_schedule(cgw_session *session);

@@ -1,0 +1,1 @@
+cgw_module(protocol USES cgw_core PkgConfig::curl m)

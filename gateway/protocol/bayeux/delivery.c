@@ -1,0 +1,59 @@
+#include "protocol/bayeux/delivery.h"
+
+#include "core/outbox.h"
+#include "protocol/bayeux/reply.h"
+
+static void encode(cgw_output *out, cgw_message *message)
+{
+    cgw_output_add_message(out, message, message->json.len);
+}
+
+typedef enum { NOTHING, BY_STREAM, WITH_CONNECT } way;
+
+static way way_of_next(const cgw_client *client)
+{
+    if (!cgw_outbox_count(client->session, CGW_WAITING))
+        return NOTHING;
+    return client->acks || !client->stream || cgw_outbox_next_needs_confirming(client->session) ? WITH_CONNECT
+                                                                                                : BY_STREAM;
+}
+
+void cgw_deliveries_push(cgw_client *client)
+{
+    while (client->stream && !client->stream->ref.busy && !client->in_transit &&
+           way_of_next(client) == BY_STREAM) {
+        cgw_output *output = &client->stream->ref.all->output;
+        bool is_event = client->stream->ref.transport == CGW_TRANSPORT_EVENTSOURCE;
+        if (is_event)
+            cgw_buf_puts(&output->text, "data: ");
+        char separator = '[';
+        do {
+            cgw_buf_putc(&output->text, separator);
+            cgw_outbox_send(client->session, encode, output, 0);
+            separator = ',';
+        } while (way_of_next(client) == BY_STREAM && cgw_output_size(output) < CGW_OUTPUT_FULL);
+        cgw_buf_puts(&output->text, is_event ? "]\n\n" : "]");
+        cgw_transport_ref_send(&client->stream->ref, output);
+    }
+}
+
+bool cgw_deliveries_want_connect(const cgw_client *client)
+{
+    return cgw_outbox_count(client->session, CGW_UNCONFIRMED) || way_of_next(client) == WITH_CONNECT;
+}
+
+void cgw_deliveries_add_batch(cgw_client *client, cgw_output *output)
+{
+    cgw_session *session = client->session;
+    client->batch++;
+    for (uint32_t i = 0; i < cgw_outbox_count(session, CGW_UNCONFIRMED); i++) {
+        cgw_array_next(output);
+        cgw_outbox_resend(session, i, encode, output);
+    }
+    while (way_of_next(client) == WITH_CONNECT && cgw_output_size(output) < CGW_OUTPUT_FULL) {
+        bool is_kept = client->acks || cgw_outbox_next_needs_confirming(session);
+        cgw_array_next(output);
+        cgw_outbox_send(session, encode, output, is_kept ? client->batch : 0);
+        client->in_transit |= !client->stream;
+    }
+}

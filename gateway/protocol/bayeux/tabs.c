@@ -1,0 +1,52 @@
+#include "protocol/bayeux/tabs.h"
+
+typedef struct cgw_browser {
+    cgw_map *browsers;
+    size_t client_count;
+    const cgw_client *last_holder;
+    char id[CGW_BROWSER_ID_LEN];
+} cgw_browser;
+
+static void join(cgw_map *browsers, cgw_client *client, cgw_text cookie)
+{
+    cgw_browser *browser = cgw_map_get(browsers, cookie);
+    if (!browser) {
+        browser = CGW_NEW(cgw_browser);
+        browser->browsers = browsers;
+        memcpy(browser->id, cookie.at, sizeof browser->id);
+        cgw_map_put(browsers, CGW_KEY(browser->id), browser);
+    }
+    browser->client_count++;
+    client->browser = browser;
+}
+
+bool cgw_tabs_take_turn(cgw_bayeux_state *state, cgw_client *client, cgw_text cookie)
+{
+    if (cookie.len != CGW_BROWSER_ID_LEN)
+        return true;
+    if (!client->browser || !cgw_text_equals(cookie, CGW_KEY(client->browser->id))) {
+        cgw_tabs_leave(client);
+        join(&state->browsers, client, cookie);
+    }
+    const cgw_client *holder = client->browser->last_holder;
+    if (holder && holder != client && holder->poll.peer && !holder->poll.peer->ref.is_stream)
+        return false;
+    client->browser->last_holder = client;
+    return true;
+}
+
+void cgw_tabs_leave(cgw_client *client)
+{
+    cgw_browser *browser = client->browser;
+    client->browser = NULL;
+    if (!browser)
+        return;
+    if (browser->last_holder == client)
+        browser->last_holder = NULL;
+    if (--browser->client_count)
+        return;
+    cgw_map_remove(browser->browsers, CGW_KEY(browser->id));
+    if (!browser->browsers->count)
+        cgw_map_free(browser->browsers);
+    free(browser);
+}

@@ -1,0 +1,41 @@
+/* protocol.h: what a protocol is. It turns a client's bytes into calls on core/, and deliveries into bytes.
+ * It has no socket and reads no clock. Each has a folder here, one constant cgw_protocol, and a row in
+ * protocols.c. */
+#pragma once
+
+#include "config/config.h"
+#include "post/refusal.h"
+#include "post/request.h"
+
+typedef struct cgw_transport_ref cgw_transport_ref;
+typedef void cgw_parameter_visitor(void *context, cgw_text name, cgw_text value);
+
+/* An HTTP request, as far as a protocol cares. All of it is borrowed. */
+typedef struct {
+    enum { CGW_HTTP_OTHER, CGW_HTTP_GET, CGW_HTTP_POST, CGW_HTTP_UPGRADE } method; /* UPGRADE: to WebSocket */
+    const char *path;
+    const char *name; /* the rest of `path` below the configured one, or NULL if it lies outside that */
+    cgw_text body;
+    void (*each_parameter)(void *query, cgw_parameter_visitor *visit, void *context);
+    void *query;
+} cgw_http_request;
+
+typedef struct cgw_protocol {
+    /* These run on the connection's worker, and keep no state. The two that read fill in `request`, whose
+     * body may lie in `scratch`. `read_request` picks the transport. `read_frame` takes a WebSocket's
+     * message, and leaves the body absent to ignore it; its refusal is 400, 413, or 415 for the wrong kind of
+     * frame. */
+    bool (*takes)(const cgw_http_request *http, const cgw_config *config);
+    cgw_refusal (*read_request)(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch);
+    cgw_refusal (*read_frame)(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
+    /* The id (core/id.h) that names the session's worker. If it is NULL or gives none, any worker will do. */
+    cgw_text (*affinity)(const cgw_request *request);
+    const char *browser_cookie; /* the name of the cookie for `request->browser`, or NULL */
+
+    /* These run on the session's worker. */
+    size_t state_size; /* of its state on each worker, which is at first zero and is freed with no call */
+    size_t ref_size;   /* of its struct for each connection: a cgw_transport_ref, and then at first zero */
+    void (*request)(cgw_transport_ref *ref, void *state, const cgw_request *borrowed);
+    void (*written)(cgw_transport_ref *ref); /* it is no longer busy */
+    void (*closed)(cgw_transport_ref *ref);  /* it is freed after this */
+} cgw_protocol;

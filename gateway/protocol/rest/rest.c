@@ -1,0 +1,210 @@
+#include "protocol/rest/rest.h"
+
+#include "base/alloc.h"
+#include "core/admission.h"
+#include "core/cursors.h"
+#include "core/outbox.h"
+#include "core/session.h"
+#include "core/subscribe.h"
+#include "protocol/names.h"
+#include "protocol/transport_ref.h"
+
+typedef struct {
+    cgw_transport_ref ref;
+    cgw_session *session; /* NULL until it is admitted, and once it has ended */
+    cgw_buf cursors;      /* the event id */
+    bool has_caught_up;   /* its replays are over, and all that they queued is sent */
+    cgw_request *request; /* NULL once the stream is open */
+    cgw_completion completion;
+} sse_stream;
+
+static sse_stream *stream_of(cgw_session *session)
+{
+    return *(sse_stream **)cgw_session_data(session);
+}
+
+/* An event has just `channel` and `data`, unless the route passes headers on. `ext` is the last member. */
+static void encode(cgw_output *out, cgw_message *message)
+{
+    cgw_text ext = cgw_json_member(message->json, "ext");
+    bool is_whole = !ext.at || cgw_json_member(ext, "headers").at;
+    cgw_buf_puts(&out->text, "data: ");
+    cgw_output_add_message(out, message,
+                           is_whole ? message->json.len - 1
+                                    : (size_t)(ext.at - message->json.at) - CGW_TEXT(",\"ext\":").len);
+    cgw_buf_puts(&out->text, "}\n\n");
+}
+
+static void add_id(cgw_output *output, const sse_stream *stream)
+{
+    cgw_buf_puts(&output->text, "id: ");
+    cgw_buf_add(&output->text, cgw_buf_text(&stream->cursors));
+    cgw_buf_putc(&output->text, '\n');
+}
+
+/* Replays of several subscriptions interleave, so no one cursor is safe until all are sent. */
+static void add_event(sse_stream *stream, cgw_output *output)
+{
+    cgw_session *session = stream->session;
+    cgw_cursor cursor = cgw_outbox_next_cursor(session);
+    stream->has_caught_up |=
+        !cgw_session_is_replaying(session) && cgw_outbox_count(session, CGW_WAITING) == 1;
+    if (cursor.sequence && (stream->has_caught_up || cgw_session_subscription_count(session) == 1))
+        cgw_cursors_keep_latest(&stream->cursors, &cursor);
+    if (cursor.sequence)
+        add_id(output, stream);
+    cgw_outbox_send(session, encode, output, 0);
+}
+
+static void flush(cgw_session *session)
+{
+    sse_stream *stream = stream_of(session);
+    cgw_output *output = &stream->ref.all->output;
+    /* Nothing goes ahead of the response's head. */
+    while (!stream->request && !stream->ref.busy && cgw_outbox_count(session, CGW_WAITING)) {
+        while (cgw_outbox_count(session, CGW_WAITING) && cgw_output_size(output) < CGW_OUTPUT_FULL)
+            add_event(stream, output);
+        cgw_transport_ref_send(&stream->ref, output);
+    }
+}
+
+static void prefetch(cgw_session *session)
+{
+    cgw_transport_ref_prefetch(&stream_of(session)->ref);
+}
+
+/* A stream that is not open yet is refused when its subscribe completes. */
+static bool ended(cgw_session *session, cgw_end_reason reason)
+{
+    sse_stream *stream = stream_of(session);
+    stream->session = NULL;
+    cgw_output end = {.last = true};
+    if (!stream->request && reason != CGW_END_DISCONNECTED)
+        cgw_transport_ref_send(&stream->ref, &end);
+    cgw_output_free(&end);
+    return false;
+}
+
+static const cgw_session_handler handler = {
+    .data_size = sizeof(sse_stream *),
+    .flush = flush,
+    .ended = ended,
+    .prefetch = prefetch,
+    .gets_all_notices = true,
+    .needs_acks = "this channel needs the ack extension",
+    .cannot_confirm = "a plain stream cannot confirm the messages of this queue",
+};
+
+static void refuse(sse_stream *stream, cgw_refusal refusal)
+{
+    if (stream->session)
+        cgw_session_end(stream->session, CGW_END_REFUSED);
+    cgw_transport_ref_refuse(&stream->ref, refusal);
+}
+
+static void subscribed(cgw_completion *completion, const cgw_result *result)
+{
+    sse_stream *stream = CGW_OWNER(completion, sse_stream, completion);
+    if (result->refusal.code) {
+        refuse(stream, result->session_ended
+                           ? (cgw_refusal){503, "the session ended before its stream opened"}
+                           : result->refusal);
+        return;
+    }
+    free(stream->request);
+    stream->request = NULL;
+    cgw_output *output = &stream->ref.all->output;
+    cgw_buf_add(&stream->cursors, result->cursors);
+    cgw_buf_puts(&output->text, "retry: 2000\n");
+    if (stream->cursors.len)
+        add_id(output, stream);
+    cgw_buf_putc(&output->text, '\n');
+    cgw_transport_ref_send(&stream->ref, output);
+    cgw_session_wake(stream->session);
+}
+
+static void admitted(cgw_completion *completion, const cgw_result *result)
+{
+    sse_stream *stream = CGW_OWNER(completion, sse_stream, completion);
+    const cgw_request *request = stream->request;
+    stream->session = result->session;
+    if (stream->session)
+        *(sse_stream **)cgw_session_data(stream->session) = stream;
+    if (!stream->session || !cgw_names_are_valid(request->body)) {
+        refuse(stream, stream->session ? CGW_BAD_NAMES : result->refusal);
+        return;
+    }
+    cgw_session_set_listening(stream->session, true);
+    completion->done = subscribed;
+    cgw_subscribe *subscribe = cgw_subscribe_new(stream->session, completion, true);
+    char name[CGW_CHANNEL_MAX + 1];
+    for (cgw_names names = cgw_names_of(request->body); cgw_names_next(&names, name);) {
+        cgw_subscribe_add(subscribe, name);
+        if (request->last_event_id.len)
+            cgw_subscribe_from(subscribe, name, request->last_event_id);
+    }
+    cgw_subscribe_run(subscribe);
+}
+
+static void open_stream(cgw_transport_ref *ref, void *state, const cgw_request *borrowed)
+{
+    (void)state;
+    sse_stream *stream = (sse_stream *)ref;
+    const cgw_request *request = stream->request = cgw_request_copy(borrowed);
+    stream->completion = (cgw_completion){admitted, .asked_ms = ref->all->host->now.ms};
+    cgw_applicant applicant = {
+        &handler, request->transport, request->address, {{request->bearer, request->cookie}}};
+    cgw_session_open(ref->all->manager, &applicant, &stream->completion);
+}
+
+static void written(cgw_transport_ref *ref)
+{
+    cgw_session *session = ((sse_stream *)ref)->session;
+    if (session && cgw_outbox_count(session, CGW_WAITING))
+        cgw_session_wake(session);
+}
+
+static void closed(cgw_transport_ref *ref)
+{
+    sse_stream *stream = (sse_stream *)ref;
+    cgw_completion_cancel(&stream->completion);
+    if (stream->session)
+        cgw_session_end(stream->session, CGW_END_DISCONNECTED);
+    cgw_buf_free(&stream->cursors);
+    free(stream->request);
+}
+
+static bool takes(const cgw_http_request *http, const cgw_config *config)
+{
+    (void)config;
+    return http->method == CGW_HTTP_GET && cgw_text_is(cgw_text_of(http->name), "stream");
+}
+
+static void add_channel(void *channels, cgw_text name, cgw_text value)
+{
+    if (cgw_text_is(name, "channel")) {
+        cgw_buf_putc(channels, ((cgw_buf *)channels)->len ? ',' : '[');
+        cgw_json_quote(channels, value);
+    }
+}
+
+/* The request's body is a JSON array of the names. */
+static cgw_refusal read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
+{
+    http->each_parameter(http->query, add_channel, scratch);
+    if (!scratch->len)
+        return (cgw_refusal){400, "name a channel, as in ?channel=/prices/**"};
+    cgw_buf_putc(scratch, ']');
+    request->transport = CGW_TRANSPORT_STREAM;
+    request->body = cgw_buf_text(scratch);
+    return CGW_GRANTED;
+}
+
+const cgw_protocol cgw_rest = {
+    .takes = takes,
+    .read_request = read_request,
+    .ref_size = sizeof(sse_stream),
+    .request = open_stream,
+    .written = written,
+    .closed = closed,
+};

@@ -1,0 +1,46 @@
+/* transport_ref.h: how a protocol writes to a client's connection, which may belong to another worker. For an
+ * HTTP request it is valid for one response; a stream or a WebSocket takes any number of outputs.
+ * The session's worker only. */
+#pragma once
+
+#include "base/map.h"
+#include "core/session_manager.h"
+#include "protocol/protocol.h"
+
+/* What http/ does for the protocols of its worker. */
+typedef struct cgw_host {
+    /* Lends an output, whose contents the host may take. True if it is written already; otherwise a stream or
+     * WebSocket gets no more deliveries until it says so. Must call no protocol. */
+    bool (*output)(struct cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output);
+    cgw_now now; /* the host keeps it current */
+} cgw_host;
+
+/* One worker's transport refs, and what their protocols share. */
+typedef struct {
+    cgw_host *host;
+    cgw_session_manager *manager;
+    cgw_map by_id;
+    cgw_output output; /* scratch, for one output at a time */
+} cgw_transport_refs;
+
+/* A protocol puts this first in a struct of its own. */
+struct cgw_transport_ref {
+    cgw_transport_refs *all;
+    cgw_transport_id id;
+    void *nearby;
+    const cgw_protocol *protocol;
+    cgw_transport transport;
+    bool is_stream; /* an event stream or a WebSocket */
+    bool busy;      /* its last output is not written yet */
+};
+
+/* Finds the ref of the request's connection, or makes it. */
+cgw_transport_ref *cgw_transport_ref_for(cgw_transport_refs *all, const cgw_request *request);
+/* Hands over `output` and empties it. After an HTTP response or a `last` output, the ref is dropped. */
+void cgw_transport_ref_send(cgw_transport_ref *ref, cgw_output *output);
+/* Ends the connection with an HTTP status, or a WebSocket's close. The ref is dropped. */
+void cgw_transport_ref_refuse(cgw_transport_ref *ref, cgw_refusal refusal);
+/* Tells its protocol, and frees it. */
+void cgw_transport_ref_drop(cgw_transport_ref *ref);
+/* Warms the cache for a send. */
+void cgw_transport_ref_prefetch(const cgw_transport_ref *ref);
