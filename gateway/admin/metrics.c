@@ -74,7 +74,7 @@ static void write_sessions(cgw_buf *out, const cgw_worker_stats *sum)
     sample(refused, LABELS("reason", "rate_limited"), sum->rate_limited);
 
     single(gauge(out, "cometgw_connections", "Open client connections."), sum->connections);
-    single(counter(out, "cometgw_handshakes_total", "Sessions that began."), sum->handshakes);
+    single(counter(out, "cometgw_handshakes_total", "Sessions that began."), sum->sessions_begun);
     single(counter(out, "cometgw_wrong_gateway_total", "Requests for a session of another gateway process."),
            sum->wrong_gateway);
     single(counter(out, "cometgw_wrong_worker_total", "Requests passed on to their session's worker."),

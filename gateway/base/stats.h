@@ -103,7 +103,7 @@ typedef struct {
     _Alignas(64) cgw_counter sessions[CGW_TRANSPORT_COUNT];
     cgw_counter ended[CGW_END_COUNT];
     cgw_counter connections;
-    cgw_counter handshakes;
+    cgw_counter sessions_begun;
     cgw_counter rate_limited;  /* requests refused with 429 */
     cgw_counter denied;        /* requests refused with 401 or 403 */
     cgw_counter wrong_gateway; /* requests with a clientId that another gateway process gave out */

@@ -80,7 +80,7 @@ static void deliver_to_taker(cgw_feed *feed, cgw_message *message, uint64_t deli
     cgw_message_ref *ref = cgw_feed_message_ref(feed, message);
     ref->delivery = delivery;
     ref->needs_confirming = feed->route->persistence != CGW_PERSIST_NONE;
-    if (message->by_hand) {
+    if (message->delivery) {
         feed->by_hand = cgw_resize(feed->by_hand, feed->by_hand_count + 1, sizeof *feed->by_hand);
         feed->by_hand[feed->by_hand_count++] = delivery;
     }

@@ -64,7 +64,7 @@ static void discard(cgw_outbox *outbox, cgw_message_ref *ref)
 
 static void complete(cgw_session *session, cgw_message_ref *ref)
 {
-    if (ref->delivery && !ref->message->by_hand)
+    if (ref->delivery && !ref->message->delivery)
         cgw_feed_settle(session->manager, ref->feed, ref->delivery, CGW_SETTLE_ACCEPT, 0);
     discard(&session->outbox, ref);
 }

@@ -64,7 +64,7 @@ cgw_session *cgw_session_new(cgw_session_manager *manager, const cgw_session_han
     cgw_list_append(&manager->live, &session->in_live);
     manager->live_count++;
     cgw_count_own(&manager->stats->sessions[transport], 1);
-    cgw_count_own(&manager->stats->handshakes, 1);
+    cgw_count_own(&manager->stats->sessions_begun, 1);
     return session;
 }
 

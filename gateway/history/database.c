@@ -238,8 +238,8 @@ bool cgw_database_copy(const char *from_dir, int from, const char *to_dir, int t
 
 void cgw_database_close(cgw_database *db)
 {
-    for (size_t i = 0; i < CGW_SQL_COUNT; i++)
-        sqlite3_finalize(db->statements[i]);
+    for (sqlite3_stmt *statement; db->connection && (statement = sqlite3_next_stmt(db->connection, NULL));)
+        sqlite3_finalize(statement);
     sqlite3_close(db->connection);
     free(db->path);
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "history/row.h"
 
 /* In front of a route's `source`, this says that messages after its last one went elsewhere. Format 1 takes
  * it for a changed source, so every release reads it as a gap. */
@@ -16,7 +17,7 @@
 #define CGW_STATEMENTS(X)                                                                              \
     X(BEGIN, "BEGIN")                                                                                  \
     X(COMMIT, "COMMIT")                                                                                \
-    X(GET_ROUTE, "SELECT source, epoch, first, last, gap_sequence, gap_ms, (SELECT sum(length(json)) " \
+    X(GET_ROUTE, "SELECT source, epoch, first, last, gap_sequence, gap_ms, (SELECT sum(size) "         \
                  "FROM messages WHERE route = ?1 AND sequence >= first), source_hash, stream_kind, "   \
                  "stream_offset, stream_digest, stream_ms FROM routes WHERE id = ?1")                  \
     X(PUT_ROUTE, "REPLACE INTO routes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")                 \
@@ -25,12 +26,10 @@
     X(PUT_EPOCH, "INSERT INTO epochs VALUES (?, ?, ?, ?, ?)")                                          \
     X(DELETE_EPOCHS, "DELETE FROM epochs WHERE route = ?")                                             \
     X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                 \
-    X(PEEK, "SELECT time_ms, expires_ms, channel, recipient, length(json) "                            \
-            "FROM messages WHERE route = ? AND sequence = ?")                                          \
-    X(LOAD, "SELECT time_ms, expires_ms, channel, recipient, json, checksum "                          \
-            "FROM messages WHERE route = ? AND sequence = ?")                                          \
+    X(PEEK, "SELECT " CGW_ROW_SUMMARY " FROM messages WHERE route = ? AND sequence = ?")               \
+    X(LOAD, "SELECT " CGW_ROW_COLUMNS " FROM messages WHERE route = ? AND sequence = ?")               \
     X(LIST_BEFORE, "SELECT sequence FROM messages WHERE route = ? AND sequence < ? ORDER BY sequence") \
-    X(INSERT, "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)")                                  \
+    X(INSERT, CGW_ROW_INSERT)                                                                          \
     X(DELETE, "DELETE FROM messages WHERE route = ? AND sequence BETWEEN ? AND ?")
 
 #define CGW_AS_STATEMENT(id, sql) CGW_SQL_##id,

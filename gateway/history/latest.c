@@ -44,7 +44,7 @@ static void drop(cgw_latest *latest, size_t at)
     if (!gone)
         return;
     latest->slots[at].entry = NULL;
-    latest->bytes -= gone->message->json.len;
+    latest->bytes -= gone->message->size;
     cgw_map_remove(&latest->by_key, (cgw_text){gone->key, gone->key_len});
     if (latest->on_drop)
         latest->on_drop(latest, gone->message->sequence);
@@ -80,7 +80,7 @@ void cgw_latest_put(cgw_latest *latest, cgw_message *message)
     memcpy(added->key, key.at, key.len);
     cgw_map_put(&latest->by_key, (cgw_text){added->key, key.len}, added);
     latest->slots[latest->used++] = (struct cgw_latest_slot){message->sequence, added};
-    latest->bytes += message->json.len;
+    latest->bytes += message->size;
 
     while (latest->by_key.count > CGW_LATEST_COUNT_MAX || latest->bytes > CGW_LATEST_BYTES_MAX)
         drop(latest, latest->oldest++);

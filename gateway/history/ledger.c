@@ -29,7 +29,7 @@ void cgw_ledger_add(cgw_ledger *ledger, cgw_message *message)
     assert(message->sequence == ledger->last.sequence + 1);
     ledger->last.sequence = message->sequence;
     ledger->last.time_ms = message->time_ms;
-    ledger->bytes += (int64_t)message->json.len;
+    ledger->bytes += (int64_t)message->size;
     if (ledger->limits.latest)
         cgw_latest_put(&ledger->latest, message);
 }
@@ -51,7 +51,7 @@ void cgw_ledger_trim(cgw_ledger *ledger, int64_t now_ms)
         const cgw_message *oldest = ledger->medium->peek(ledger, ledger->first);
         if (!is_overfull(ledger) && !(oldest && is_too_old(ledger, oldest, now_ms)))
             return;
-        ledger->bytes -= oldest ? (int64_t)oldest->json.len : 0;
+        ledger->bytes -= oldest ? (int64_t)oldest->size : 0;
     }
     ledger->bytes = 0; /* even if some could not be measured */
 }

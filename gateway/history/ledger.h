@@ -10,7 +10,7 @@ typedef struct cgw_ledger cgw_ledger;
 
 /* Both take a sequence from `first` to `last`, and return NULL if the message cannot be read. */
 typedef struct {
-    /* Valid until the next call. Its JSON may have a length and no text. */
+    /* Valid until the next call. It may have only its names, times and size. */
     const cgw_message *(*peek)(cgw_ledger *ledger, uint64_t sequence);
     /* Whole, for the caller to release. */
     cgw_message *(*load)(cgw_ledger *ledger, uint64_t sequence);

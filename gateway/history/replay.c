@@ -31,7 +31,7 @@ static bool is_wanted(const replay *self, const cgw_message *message)
 
 static bool fits(const replay *self, const cgw_message *message)
 {
-    return self->page.count == 0 || self->bytes + message->json.len <= self->read->max_bytes;
+    return self->page.count == 0 || self->bytes + message->size <= self->read->max_bytes;
 }
 
 /* Takes over the caller's hold. */
@@ -42,7 +42,7 @@ static void add(replay *self, cgw_message *message)
         self->page.messages = cgw_resize(self->page.messages, self->capacity, sizeof(cgw_message *));
     }
     self->page.messages[self->page.count++] = message;
-    self->bytes += message->json.len;
+    self->bytes += message->size;
 }
 
 /* Starts after `sequence`, or as near to it as retention allows. */

@@ -8,14 +8,6 @@ static int64_t id_of(const char *channel_template)
     return (int64_t)cgw_hash_stable(0, cgw_text_of(channel_template));
 }
 
-/* SQLite checks its own structure, but not what a row holds. */
-static int64_t checksum_of(const cgw_message *message)
-{
-    uint64_t sum = cgw_hash_stable(message->sequence, message->json);
-    sum = cgw_hash_stable(sum, cgw_text_of(message->channel));
-    return (int64_t)(message->recipient ? cgw_hash_stable(sum, cgw_text_of(message->recipient)) : sum);
-}
-
 /* Most statements start with a route and a sequence. */
 static sqlite3_stmt *bind_key(cgw_database *db, cgw_statement which, int64_t id, uint64_t sequence)
 {
@@ -25,7 +17,7 @@ static sqlite3_stmt *bind_key(cgw_database *db, cgw_statement which, int64_t id,
     return statement;
 }
 
-/* Reads what PEEK and LOAD have in common. `out` borrows from `row`. */
+/* Reads a CGW_ROW_SUMMARY. `out` borrows from `row`. */
 static bool read_row(cgw_table *table, sqlite3_stmt *row, uint64_t sequence, cgw_message *out)
 {
     if (cgw_database_step(table->db, row) != SQLITE_ROW)
@@ -61,7 +53,7 @@ static const cgw_message *peek(cgw_ledger *ledger, uint64_t sequence)
     sqlite3_stmt *row = bind_key(table->db, CGW_SQL_PEEK, table->id, sequence);
     bool found = read_row(table, row, sequence, &table->peeked);
     if (found) {
-        table->peeked.json.len = (size_t)sqlite3_column_int64(row, 4);
+        table->peeked.size = (size_t)sqlite3_column_int64(row, 4);
         copy_names(&table->peeked, &table->peeked_names);
     } else {
         log_unreadable(table, sequence);
@@ -74,14 +66,8 @@ static cgw_message *load(cgw_ledger *ledger, uint64_t sequence)
 {
     cgw_table *table = CGW_OWNER(ledger, cgw_table, ledger);
     sqlite3_stmt *row = bind_key(table->db, CGW_SQL_LOAD, table->id, sequence);
-    cgw_message stored = {0};
-    cgw_message *message = NULL;
-    if (read_row(table, row, sequence, &stored)) {
-        stored.json.at = sqlite3_column_blob(row, 4);
-        stored.json.len = (size_t)sqlite3_column_bytes(row, 4);
-        if (stored.json.at && checksum_of(&stored) == sqlite3_column_int64(row, 5))
-            message = cgw_message_restore(&stored);
-    }
+    cgw_cursor place = {.route = ledger->last.route, .sequence = sequence};
+    cgw_message *message = cgw_database_step(table->db, row) == SQLITE_ROW ? cgw_row_read(row, place) : NULL;
     sqlite3_reset(row);
     if (!message)
         log_unreadable(table, sequence);
@@ -267,13 +253,7 @@ static bool sweep(cgw_table *table)
 
 static bool insert(cgw_table *table, const cgw_message *message)
 {
-    sqlite3_stmt *row = bind_key(table->db, CGW_SQL_INSERT, table->id, message->sequence);
-    sqlite3_bind_int64(row, 3, message->time_ms);
-    sqlite3_bind_int64(row, 4, message->expires_ms);
-    sqlite3_bind_text(row, 5, message->channel, -1, SQLITE_STATIC);
-    sqlite3_bind_text(row, 6, message->recipient, -1, SQLITE_STATIC);
-    sqlite3_bind_int64(row, 7, checksum_of(message));
-    sqlite3_bind_blob64(row, 8, message->json.at, message->json.len, SQLITE_STATIC);
+    cgw_row_bind(table->db->statements[CGW_SQL_INSERT], table->id, message);
     return cgw_database_run(table->db, CGW_SQL_INSERT);
 }
 

@@ -96,7 +96,7 @@ typedef struct {
     uint64_t upto;
     char *subscription;
     char *user;       /* NULL without a token */
-    size_t max_bytes; /* of JSON; a page may always hold one message */
+    size_t max_bytes; /* by the messages' sizes; a page may always hold one message */
 } cgw_read;
 
 typedef struct {
@@ -135,7 +135,7 @@ struct cgw_letter {
             char *channel;
             char *address;  /* NULL on a local route with a history */
             char *data;     /* compact JSON */
-            char *headers;  /* the client's ext.headers as a compact JSON object, not yet filtered; or NULL */
+            char *headers;  /* the client's headers as a compact JSON object, not yet filtered; or NULL */
             char *user;     /* or NULL */
             char *reply_id; /* on a reply route: the request's id as compact JSON, or NULL */
             bool binary;

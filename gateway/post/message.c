@@ -3,121 +3,56 @@
 #include "base/alloc.h"
 #include "base/json.h"
 
-/* Room for everything in a message but its channel, data and headers, nearly always. */
-enum { ENVELOPE_BYTES = 256 };
+/* About what a protocol adds to a message's own bytes, and to those of its cursor. */
+enum { FRAMING_BYTES = 24, CURSOR_BYTES = 56 };
 
-static void open_ext_member(cgw_buf *json, bool *in_ext, const char *name)
-{
-    cgw_buf_puts(json, *in_ext ? ",\"" : ",\"ext\":{\"");
-    cgw_buf_puts(json, name);
-    cgw_buf_puts(json, "\":");
-    *in_ext = true;
-}
-
-static void add_ext(cgw_buf *json, const cgw_draft *draft)
-{
-    bool in_ext = false;
-    if (draft->cursor) {
-        char cursor[CGW_CURSOR_MAX + 1];
-        cgw_cursor_write(draft->cursor, cursor);
-        open_ext_member(json, &in_ext, "cursor");
-        cgw_json_quote(json, cgw_text_of(cursor));
-    }
-    if (draft->broker_id.len) {
-        open_ext_member(json, &in_ext, "id");
-        cgw_json_quote(json, draft->broker_id);
-    }
-    if (draft->delivery) {
-        open_ext_member(json, &in_ext, "delivery");
-        cgw_buf_putc(json, '"');
-        cgw_buf_number(json, draft->delivery);
-        cgw_buf_putc(json, '"');
-    }
-    if (draft->attempt) {
-        open_ext_member(json, &in_ext, "attempt");
-        cgw_buf_number(json, draft->attempt);
-    }
-    if (draft->headers.len) {
-        open_ext_member(json, &in_ext, "headers");
-        cgw_json_ascii(json, draft->headers);
-    }
-    if (draft->binary) {
-        open_ext_member(json, &in_ext, "binary");
-        cgw_buf_puts(json, "{}");
-    }
-    if (in_ext)
-        cgw_buf_putc(json, '}');
-}
-
-static void serialize(cgw_buf *json, const cgw_draft *draft)
-{
-    cgw_text channel = cgw_text_of(draft->channel);
-    cgw_buf_room(json, ENVELOPE_BYTES + channel.len + draft->data.len + draft->headers.len);
-    cgw_buf_puts(json, "{\"channel\":");
-    cgw_json_quote(json, channel);
-    if (draft->reply_id.len) {
-        cgw_buf_puts(json, ",\"id\":");
-        cgw_buf_add(json, draft->reply_id);
-    }
-    if (draft->failure.code) {
-        cgw_buf_printf(json, ",\"successful\":false,\"error\":\"%d::%s\"}", draft->failure.code,
-                       draft->failure.reason);
-        return;
-    }
-    cgw_buf_puts(json, ",\"data\":");
-    /* Under Node, CometD garbles a character that is split between two reads. */
-    cgw_json_ascii(json, draft->data);
-    add_ext(json, draft);
-    cgw_buf_putc(json, '}');
-}
-
+/* One block holds the struct and all its texts. Under Node, CometD garbles a character that is split between
+ * two reads, so the JSON is escaped to ASCII: here, once for every worker and protocol. */
 cgw_message *cgw_message_new(const cgw_draft *draft)
 {
-    cgw_buf json = {0};
-    serialize(&json, draft);
-    cgw_message *message = cgw_message_restore(&(cgw_message){
-        .sequence = draft->cursor ? draft->cursor->sequence : 0,
-        .time_ms = draft->cursor ? draft->cursor->time_ms : 0,
-        .expires_ms = draft->expires_ms,
-        .received_us = draft->received_us,
-        .by_hand = draft->delivery != 0,
-        .channel = draft->channel,
-        .recipient = draft->recipient,
-        .json = cgw_buf_text(&json),
-    });
-    cgw_buf_free(&json);
-    return message;
-}
+    enum { DATA, HEADERS, BROKER_ID, REPLY_ID, CHANNEL, RECIPIENT, PARTS };
+    cgw_text parts[PARTS] = {draft->data,
+                             draft->headers,
+                             draft->broker_id,
+                             draft->reply_id,
+                             cgw_text_of(draft->channel),
+                             cgw_text_of(draft->recipient)};
+    size_t expected = sizeof(cgw_message) + 1;
+    for (size_t i = 0; i < PARTS; i++)
+        expected += parts[i].len + 1;
+    cgw_buf block = {cgw_resize(NULL, expected, 1), sizeof(cgw_message), expected};
+    for (size_t i = 0; i < PARTS; i++) {
+        size_t before = block.len;
+        (i <= HEADERS ? cgw_json_ascii : cgw_buf_add)(&block, parts[i]);
+        parts[i].len = block.len - before;
+        cgw_buf_putc(&block, '\0');
+    }
+    cgw_message *message = block.capacity > expected ? cgw_resize(block.at, block.len, 1) : block.at;
+    const char *at = (const char *)(message + 1);
+    for (size_t i = 0; i < PARTS; at += parts[i++].len + 1)
+        parts[i].at = parts[i].len || (i == RECIPIENT && draft->recipient) ? at : NULL;
 
-static const char *pack(char **tail, cgw_text text)
-{
-    if (!text.at)
-        return NULL;
-    char *copy = memcpy(*tail, text.at, text.len);
-    copy[text.len] = '\0';
-    *tail += text.len + 1;
-    return copy;
-}
-
-cgw_message *cgw_message_restore(const cgw_message *stored)
-{
-    cgw_text channel = cgw_text_of(stored->channel);
-    cgw_text recipient = cgw_text_of(stored->recipient);
-    cgw_message *message =
-        cgw_resize(NULL, 1, sizeof *message + stored->json.len + channel.len + recipient.len + 3);
+    cgw_cursor cursor = draft->cursor ? *draft->cursor : (cgw_cursor){0};
     *message = (cgw_message){
         .refs = 1,
-        .sequence = stored->sequence,
-        .time_ms = stored->time_ms,
-        .expires_ms = stored->expires_ms,
-        .received_us = stored->received_us,
-        .by_hand = stored->by_hand,
-        .size = stored->json.len,
+        .size = block.len - sizeof *message - PARTS + FRAMING_BYTES + (draft->cursor ? CURSOR_BYTES : 0),
+        .sequence = cursor.sequence,
+        .epoch = cursor.epoch,
+        .time_ms = cursor.time_ms,
+        .route = cursor.route,
+        .attempt = draft->attempt,
+        .delivery = draft->delivery,
+        .expires_ms = draft->expires_ms,
+        .received_us = draft->received_us,
+        .channel = parts[CHANNEL].at,
+        .recipient = parts[RECIPIENT].at,
+        .data = parts[DATA],
+        .headers = parts[HEADERS],
+        .broker_id = parts[BROKER_ID],
+        .reply_id = parts[REPLY_ID],
+        .failure = draft->failure,
+        .binary = draft->binary,
     };
-    char *tail = (char *)(message + 1);
-    message->json = (cgw_text){pack(&tail, stored->json), stored->json.len};
-    message->channel = pack(&tail, channel);
-    message->recipient = pack(&tail, recipient);
     return message;
 }
 

@@ -1,4 +1,5 @@
-/* message.h: one delivery, serialized once and shared by every thread. Immutable and counted. */
+/* message.h: one message on its way to clients, in no protocol's form. It is immutable and counted, so every
+ * thread shares one copy. A protocol encodes it when it first sends it: see core/message_ref.h. */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,40 +7,41 @@
 #include "post/cursor.h"
 #include "post/refusal.h"
 
-/* What a message is made from. All is borrowed, and only `channel` and `data` must be given. */
+/* What a message is made from. All is borrowed, and only `channel` must be given. */
 typedef struct {
     const char *channel;
-    cgw_text data;            /* compact JSON (cgw_json_compact) */
-    cgw_text headers;         /* a compact JSON object, for ext.headers */
-    cgw_text broker_id;       /* any bytes, for ext.id */
+    cgw_text data;            /* compact JSON (cgw_json_compact); absent only with a `failure` */
+    cgw_text headers;         /* a compact JSON object */
+    cgw_text broker_id;       /* any bytes */
     cgw_text reply_id;        /* compact JSON: the id of the request that this answers */
-    const cgw_cursor *cursor; /* for ext.cursor */
-    uint64_t delivery;        /* for ext.delivery, which is a decimal string */
-    uint32_t attempt;         /* for ext.attempt: of a queue's message, from 1 */
-    bool binary;              /* relays ext.binary */
+    const cgw_cursor *cursor; /* its place in its route's history */
+    uint64_t delivery;        /* the number by which the application settles it, with `confirm: manual` */
+    uint32_t attempt;         /* of a queue's message, from 1 */
+    bool binary;              /* its publisher marked the data as binary */
+    cgw_refusal failure;      /* why the request got no answer */
     const char *recipient;    /* the one user who may see it */
     int64_t expires_ms;       /* since 1970 */
     int64_t received_us;      /* monotonic, for the latency histogram */
-    cgw_refusal failure;      /* in place of data: why a request got no answer */
 } cgw_draft;
 
+/* The same, with 0 or NULL for what was not given. `data` and `headers` are escaped to ASCII. */
 typedef struct {
     atomic_uint refs;
     atomic_uint queuing_workers; /* so that limits.total_queued counts it once */
-    uint64_t sequence;           /* of its cursor, or 0 */
-    int64_t time_ms;             /* of its cursor, or 0 */
-    int64_t expires_ms;          /* 0: never */
-    int64_t received_us;         /* 0: read from a store */
-    bool by_hand;                /* it has an ext.delivery */
-    const char *channel;
-    const char *recipient; /* NULL: anyone */
-    cgw_text json;         /* the Bayeux message, on one line */
-    size_t size;           /* what it counts for in a limit */
+    size_t size;                 /* what it counts for in a limit: about its bytes as a client gets it */
+    uint64_t sequence, epoch;    /* these four are its cursor */
+    int64_t time_ms;
+    uint32_t route;
+    uint32_t attempt;
+    uint64_t delivery;
+    int64_t expires_ms, received_us;
+    const char *channel, *recipient;
+    cgw_text data, headers, broker_id, reply_id;
+    cgw_refusal failure;
+    bool binary;
 } cgw_message;
 
 cgw_message *cgw_message_new(const cgw_draft *draft);
-/* Copies a message whose fields were read from a store. */
-cgw_message *cgw_message_restore(const cgw_message *stored);
 /* Returns `message`. */
 cgw_message *cgw_message_hold(cgw_message *message);
 /* Accepts NULL. */

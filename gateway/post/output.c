@@ -4,23 +4,23 @@
 
 enum { KEPT_BUFFER_MAX = 64 << 10 };
 
-void cgw_output_add_message(cgw_output *output, cgw_message *message, size_t len)
+void cgw_output_add_data(cgw_output *output, cgw_message *message)
 {
-    if (len <= CGW_OUTPUT_COPY_MAX) {
-        cgw_buf_add(&output->text, (cgw_text){message->json.at, len});
+    if (message->data.len <= CGW_OUTPUT_COPY_MAX) {
+        cgw_buf_add(&output->text, message->data);
         return;
     }
     output->splices = cgw_resize(output->splices, output->splice_count + 1, sizeof *output->splices);
-    output->splices[output->splice_count++] = (cgw_splice){output->text.len, cgw_message_hold(message), len};
-    output->spliced_bytes += len;
+    output->splices[output->splice_count++] = (cgw_splice){output->text.len, cgw_message_hold(message)};
+    output->spliced_bytes += message->data.len;
 }
 
-/* Runs of the text alternate with the spliced messages. */
+/* Runs of the text alternate with the spliced data. */
 static cgw_text piece(const cgw_output *output, size_t index)
 {
     size_t splice = index / 2;
     if (index % 2)
-        return (cgw_text){output->splices[splice].message->json.at, output->splices[splice].len};
+        return output->splices[splice].message->data;
     size_t from = splice ? output->splices[splice - 1].offset : 0;
     size_t to = splice < output->splice_count ? output->splices[splice].offset : output->text.len;
     return (cgw_text){cgw_buf_text(&output->text).at + from, to - from};
@@ -30,7 +30,7 @@ void cgw_output_append(cgw_output *output, const cgw_output *more)
 {
     cgw_buf_add(&output->text, piece(more, 0));
     for (size_t i = 0; i < more->splice_count; i++) {
-        cgw_output_add_message(output, more->splices[i].message, more->splices[i].len);
+        cgw_output_add_data(output, more->splices[i].message);
         cgw_buf_add(&output->text, piece(more, 2 * i + 2));
     }
 }

@@ -1,4 +1,4 @@
-/* output.h: the bytes that a protocol hands to a connection: text, with large messages spliced in by
+/* output.h: the bytes that a protocol hands to a connection: text, with large data spliced in by
  * reference. It has one owner at a time, and may move to the connection's worker. */
 #pragma once
 
@@ -13,9 +13,8 @@ enum { CGW_OUTPUT_COPY_MAX = 2048 };
 enum { CGW_OUTPUT_FULL = 256 << 10 };
 
 typedef struct {
-    size_t offset; /* in the output's text */
-    cgw_message *message;
-    size_t len;
+    size_t offset;        /* in the output's text */
+    cgw_message *message; /* whose data goes there */
 } cgw_splice;
 
 /* A zeroed one is empty. */
@@ -34,8 +33,8 @@ static inline size_t cgw_output_size(const cgw_output *output)
     return output->text.len + output->spliced_bytes;
 }
 
-/* Adds the first `len` bytes of the message's JSON. */
-void cgw_output_add_message(cgw_output *output, cgw_message *message, size_t len);
+/* Adds the message's data. */
+void cgw_output_add_data(cgw_output *output, cgw_message *message);
 /* Adds the bytes of `more`. */
 void cgw_output_append(cgw_output *output, const cgw_output *more);
 /* Describes the bytes from `offset` on, in at most `room` parts, and returns how many it filled. */

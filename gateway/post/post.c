@@ -40,7 +40,7 @@ void cgw_post_weighed(cgw_post *post, unsigned worker, cgw_letter *letter, size_
 static void post_message(cgw_post *post, unsigned worker, cgw_letter *letter, cgw_message *message)
 {
     letter->deliver.message = cgw_message_hold(message);
-    cgw_post_weighed(post, worker, letter, sizeof *message + message->json.len);
+    cgw_post_weighed(post, worker, letter, sizeof *message + message->size);
 }
 
 void cgw_post_deliver(cgw_post *post, unsigned worker, uint64_t feed, cgw_message *message, uint64_t delivery)

@@ -94,7 +94,7 @@ static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
     draft->cursor = NULL;
     cgw_list_append(&self->unstored, &item->link);
     self->unstored_count++;
-    self->typical_size = (self->typical_size * 7 + item->message->json.len) / 8;
+    self->typical_size = (self->typical_size * 7 + item->message->size) / 8;
     store(self, item->message);
     return cursor.sequence;
 }

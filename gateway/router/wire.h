@@ -40,7 +40,7 @@ typedef struct cgw_arrival {
     } as;
     int64_t expires_ms; /* since 1970, or 0 */
     int64_t ttl_ms;     /* or 0 */
-    bool binary;        /* a gateway published it with ext.binary */
+    bool binary;        /* a client of a gateway published it as binary */
 
     uint32_t delivery_count; /* earlier failed deliveries, as the broker counts them; some never count */
     uint32_t returns;        /* how often it went back to a queue that limits that, failed or not */

@@ -2,10 +2,11 @@
 
 #include "core/outbox.h"
 #include "protocol/bayeux/reply.h"
+#include "protocol/message_json.h"
 
 static void encode(cgw_output *out, cgw_message *message)
 {
-    cgw_output_add_message(out, message, message->json.len);
+    cgw_message_json(out, message, true);
 }
 
 typedef enum { NOTHING, BY_STREAM, WITH_CONNECT } way;

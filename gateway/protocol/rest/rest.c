@@ -6,6 +6,7 @@
 #include "core/outbox.h"
 #include "core/session.h"
 #include "core/subscribe.h"
+#include "protocol/message_json.h"
 #include "protocol/names.h"
 #include "protocol/transport_ref.h"
 
@@ -23,16 +24,12 @@ static sse_stream *stream_of(cgw_session *session)
     return *(sse_stream **)cgw_session_data(session);
 }
 
-/* An event has just `channel` and `data`, unless the route passes headers on. `ext` is the last member. */
+/* An event has just `channel` and `data`, unless the route passes headers on. */
 static void encode(cgw_output *out, cgw_message *message)
 {
-    cgw_text ext = cgw_json_member(message->json, "ext");
-    bool is_whole = !ext.at || cgw_json_member(ext, "headers").at;
     cgw_buf_puts(&out->text, "data: ");
-    cgw_output_add_message(out, message,
-                           is_whole ? message->json.len - 1
-                                    : (size_t)(ext.at - message->json.at) - CGW_TEXT(",\"ext\":").len);
-    cgw_buf_puts(&out->text, "}\n\n");
+    cgw_message_json(out, message, message->headers.len > 0);
+    cgw_buf_puts(&out->text, "\n\n");
 }
 
 static void add_id(cgw_output *output, const sse_stream *stream)

@@ -8,8 +8,8 @@ static void put(cgw_latest *latest, uint64_t sequence, size_t claimed_bytes)
     char channel[32];
     snprintf(channel, sizeof channel, "/%d", (int)sequence);
     cgw_message *message =
-        cgw_message_restore(&(cgw_message){.sequence = sequence, .channel = channel, .json = CGW_TEXT("{}")});
-    message->json.len = claimed_bytes;
+        cgw_message_new(&(cgw_draft){channel, CGW_TEXT("{}"), .cursor = &(cgw_cursor){.sequence = sequence}});
+    message->size = claimed_bytes;
     cgw_latest_put(latest, message);
     cgw_message_release(message);
 }

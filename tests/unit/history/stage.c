@@ -168,11 +168,17 @@ static void add_page(replayed *all, const cgw_page *page)
         const cgw_message *message = page->messages[i];
         assert_in_range(message->sequence, i ? page->messages[i - 1]->sequence + 1 : page->after + 1,
                         page->through);
-        assert_non_null(strstr(message->json.at, message->channel));
+        assert_true(message->channel[0] == '/' && message->data.len);
+        char cursor[CGW_CURSOR_MAX + 1];
+        cgw_cursor_write(&(cgw_cursor){message->route, message->epoch, message->sequence, message->time_ms},
+                         cursor);
+        snprintf(all->last, sizeof all->last, "%s %.32s %.32s %.32s %.32s %d", cursor, message->channel,
+                 message->data.at, message->headers.at ? message->headers.at : "-",
+                 message->broker_id.at ? message->broker_id.at : "-", message->binary);
         size_t len = strlen(all->sequences);
         snprintf(all->sequences + len, sizeof all->sequences - len, "%s%" PRIu64, len ? " " : "",
                  message->sequence);
-        bytes += message->json.len;
+        bytes += message->size;
     }
     if (all->pages++ == 0)
         all->after = page->after;

@@ -37,6 +37,7 @@ typedef struct {
 /* What a whole replay gave. */
 typedef struct {
     char sequences[256]; /* as far as they fit, with spaces between */
+    char last[256]; /* the last message: its cursor, channel, data, headers, id, and whether it is binary */
     size_t count, pages, largest_page_bytes;
     uint64_t after;
     bool recovered;

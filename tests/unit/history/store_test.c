@@ -276,7 +276,7 @@ STAGED(a_damaged_message_is_left_out_and_not_recovered)
     append_many(stage, NULL, 4);
     close_history(stage);
     run_sql(stage,
-            "UPDATE messages SET json = 'oops' WHERE sequence = 2; DELETE FROM messages WHERE sequence = 3");
+            "UPDATE messages SET data = 'oops' WHERE sequence = 2; DELETE FROM messages WHERE sequence = 3");
     open_history(stage);
     assert_replay(replay_from(stage, start), "1 4", false);
 }
@@ -342,6 +342,36 @@ STAGED(cursors_of_format_1_recover_after_further_restarts)
     append_many(stage, NULL, 1);
     reopen_history(stage);
     assert_replay(replay_from(stage, seventh), "8 11", true);
+}
+
+#define RICH_JSON                                                                  \
+    "{\"channel\":\"/feed/a\",\"data\":{\"ext\":\"\\u00e9\"},\"ext\":{\"cursor\":" \
+    "\"94c6fde7.b351541fae2a3321.8.18bcfe56800\",\"id\":\"m\\\"1\",\"headers\":{\"a\":1},\"binary\":{}}}"
+
+STAGED(an_upgrade_keeps_every_part_of_a_message)
+{
+    uint64_t checksum = cgw_hash_stable(cgw_hash_stable(8, CGW_TEXT(RICH_JSON)), CGW_TEXT("/feed/a"));
+    char *sql = cgw_format("UPDATE messages SET json = '%s', checksum = %lld WHERE sequence = 8", RICH_JSON,
+                           (long long)checksum);
+    copy_format_1(stage);
+    run_sql(stage, sql);
+    free(sql);
+    open_history(stage);
+    assert_string_equal(
+        replay_all(stage).last,
+        "94c6fde7.b351541fae2a3321.8.18bcfe56800 /feed/a {\"ext\":\"\\u00e9\"} {\"a\":1} m\"1 1");
+    assert_string_equal(replay(stage, (cgw_read){.from = CGW_FROM_OLDEST, .user = "alice"}).last,
+                        "94c6fde7.b351541fae2a3321.a.18bcfe56800 /feed/a 10 - - 0");
+}
+
+STAGED(an_upgrade_does_not_vouch_for_a_damaged_message)
+{
+    cgw_cursor seventh;
+    assert_true(cgw_cursor_read(CGW_TEXT("94c6fde7.b351541fae2a3321.7.18bcfe56800"), &seventh));
+    copy_format_1(stage);
+    run_sql(stage, "UPDATE messages SET json = replace(json, ':8,', ':0,') WHERE sequence = 8");
+    open_history(stage);
+    assert_replay(replay_from(stage, seventh), "", false);
 }
 
 STAGED(an_upgrade_that_fails_leaves_format_1_whole)
@@ -436,6 +466,8 @@ int main(void)
         DURABLE(missing_folders_are_made_and_a_file_is_refused),
         DURABLE(a_store_of_format_1_opens),
         DURABLE(cursors_of_format_1_recover_after_further_restarts),
+        DURABLE(an_upgrade_keeps_every_part_of_a_message),
+        DURABLE(an_upgrade_does_not_vouch_for_a_damaged_message),
         DURABLE(an_upgrade_that_fails_leaves_format_1_whole),
         DURABLE(a_file_that_cannot_be_made_or_read_is_named_and_a_later_start_works),
         DURABLE(a_store_that_another_program_has_open_is_refused),

@@ -17,8 +17,8 @@ static void add_random_parts(cgw_output *output, cgw_buf *expected)
 {
     for (uint32_t left = random_below(6); left; left--) {
         cgw_message *message = message_of_size(1 + random_below(2 * CGW_OUTPUT_COPY_MAX));
-        cgw_output_add_message(output, message, message->json.len);
-        cgw_buf_add(expected, message->json);
+        cgw_output_add_data(output, message);
+        cgw_buf_add(expected, message->data);
         cgw_message_release(message);
         if (random_below(2)) {
             cgw_buf_putc(&output->text, ',');
@@ -52,14 +52,16 @@ TEST(reads_the_same_in_pieces_of_any_size)
 
 TEST(refers_to_a_large_message_and_copies_a_small_one)
 {
-    cgw_message *message = message_of_size(CGW_OUTPUT_COPY_MAX);
+    cgw_message *small = message_of_size(CGW_OUTPUT_COPY_MAX);
+    cgw_message *message = message_of_size(CGW_OUTPUT_COPY_MAX + 1);
     cgw_output output = {0};
     struct iovec parts[3];
-    cgw_output_add_message(&output, message, CGW_OUTPUT_COPY_MAX);
-    cgw_output_add_message(&output, message, CGW_OUTPUT_COPY_MAX + 1);
+    cgw_output_add_data(&output, small);
+    cgw_message_release(small);
+    cgw_output_add_data(&output, message);
     assert_int_equal(cgw_output_gather(&output, 0, parts, CGW_COUNT(parts)), 2);
     assert_ptr_equal(parts[0].iov_base, output.text.at);
-    assert_ptr_equal(parts[1].iov_base, message->json.at);
+    assert_ptr_equal(parts[1].iov_base, message->data.at);
     cgw_output_free(&output);
     assert_int_equal(message->refs, 1);
     cgw_message_release(message);

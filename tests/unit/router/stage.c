@@ -89,7 +89,7 @@ const char *wire_transcript(void)
 static void note_message(cgw_buf *out, const cgw_message *message)
 {
     cgw_buf_printf(out, "%s=", message->channel);
-    cgw_buf_add(out, cgw_json_member(message->json, "data"));
+    cgw_buf_add(out, message->data);
 }
 
 static void note_letter(cgw_buf *out, const cgw_letter *letter)

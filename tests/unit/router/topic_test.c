@@ -11,11 +11,6 @@ static void start_up(const char *routes)
     expect_workers("2 up");
 }
 
-static const char *last_json(void)
-{
-    return stage.last[0]->deliver.message->json.at;
-}
-
 TEST(one_standing_link_feeds_every_worker_the_same_message)
 {
     start(PRICES);
@@ -108,7 +103,8 @@ TEST(only_listed_headers_cross_and_the_id_comes_along)
     arrive(0, (sent){.headers = "{}"});
     expect_wire("accept 1; reject 2");
     expect_workers("2 /s/X~2EY=0");
-    assert_non_null(strstr(last_json(), "\"ext\":{\"id\":\"m1\",\"headers\":{\"a\":1,\"c\":true}}"));
+    assert_string_equal(stage.last[0]->deliver.message->broker_id.at, "m1");
+    assert_string_equal(stage.last[0]->deliver.message->headers.at, "{\"a\":1,\"c\":true}");
 }
 
 TEST(a_recipient_is_a_whole_scalar_property)

@@ -1,0 +1,18 @@
+/* row.h: a message as a row of the table `messages`, in today's format. One thread at a time. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "post/message.h"
+
+/* Every column but `route` and `sequence`. The first five say what a replay needs to skip a message. */
+#define CGW_ROW_SUMMARY "time_ms, expires_ms, channel, recipient, size"
+#define CGW_ROW_COLUMNS CGW_ROW_SUMMARY ", checksum, epoch, binary, broker_id, headers, data"
+#define CGW_ROW_INSERT                                        \
+    "INSERT INTO messages (route, sequence, " CGW_ROW_COLUMNS \
+    ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+
+/* Binds a CGW_ROW_INSERT, which borrows from `message` until it is reset. */
+void cgw_row_bind(sqlite3_stmt *insert, int64_t route, const cgw_message *message);
+/* Reads CGW_ROW_COLUMNS. `cursor` gives the route and the sequence. NULL if the row is damaged. */
+cgw_message *cgw_row_read(sqlite3_stmt *row, cgw_cursor cursor);
