@@ -298,11 +298,10 @@ static void hand_over(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes)
     arrival->too_large = self->too_large;
     arrival->may_be_stray = self->groundwork.unchecked;
     pn_link_advance(self->link.pn);
+    if (has_window(self))
+        cgw_topic_window_count(&self->window, self->too_large ? loop->message_size : bytes.len);
     if (self->consumer)
         self->consumer->calls->receive(self->consumer, arrival);
-    size_t size = self->too_large ? loop->message_size : bytes.len;
-    if (has_window(self) && cgw_topic_window_count(&self->window, size) && self->consumer)
-        self->consumer->calls->gap(self->consumer);
 }
 
 /* False while more of the message is to come. */
@@ -324,6 +323,14 @@ static bool read_delivery(cgw_inlet *self, pn_delivery_t *delivery)
     cgw_buf_free(&self->partial);
     cgw_agent_ring(&self->agent);
     return true;
+}
+
+static void window_changed(cgw_topic_window *window, bool gap)
+{
+    cgw_inlet *self = CGW_OWNER(window, cgw_inlet, window);
+    cgw_agent_ring(&self->agent);
+    if (gap && self->consumer)
+        self->consumer->calls->gap(self->consumer);
 }
 
 static void passed(cgw_barrier *barrier)
@@ -453,6 +460,7 @@ cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_binding_watch *watch, const cg
     *self = (cgw_inlet){.link.calls = &link_calls,
                         .groundwork = {uplink, watch, &self->terminus, &groundwork_calls},
                         .barrier.passed = passed,
+                        .window.changed = window_changed,
                         .consumer = consumer,
                         .address = cgw_strdup(terminus->address),
                         .selector = cgw_strdup(terminus->selector),

@@ -15,19 +15,32 @@ static void grant(cgw_topic_window *self, cgw_link *receiver, int credit)
 
 void cgw_topic_window_open(cgw_topic_window *window, cgw_link *receiver)
 {
-    *window = (cgw_topic_window){0};
+    *window = (cgw_topic_window){.changed = window->changed};
     grant(window, receiver, size_of(window));
     window->unproven = window->granted;
 }
 
-bool cgw_topic_window_count(cgw_topic_window *window, size_t size)
+void cgw_topic_window_count(cgw_topic_window *window, size_t size)
 {
     window->typical_size = (window->typical_size * 7 + size) / 8;
-    if (++window->received != window->unproven)
-        return false;
-    cgw_topic_window_close(window);
-    window->unproven = window->granted;
-    return true;
+    if (window->received++ != window->unproven)
+        return;
+    if (window->marker.pn)
+        window->overrun = true;
+    else
+        window->unproven = window->granted;
+    window->changed(window, true);
+}
+
+/* Classic may queue more than it has credit for, so what it discarded can lie anywhere before the marker. */
+static void end_marker(cgw_topic_window *self, bool answered)
+{
+    bool overrun = self->overrun;
+    self->overrun = false;
+    cgw_topic_window_close(self);
+    if (answered || overrun)
+        self->unproven = self->granted;
+    self->changed(self, overrun);
 }
 
 /* Classic answers most frames ahead of the messages that it has queued for the connection, but answers a
@@ -41,16 +54,14 @@ static void marker_opened(cgw_link *marker)
 static void marker_moved(cgw_link *marker, pn_delivery_t *delivery)
 {
     (void)delivery;
-    cgw_topic_window *self = CGW_OWNER(marker, cgw_topic_window, marker);
-    if (pn_link_get_drain(marker->pn) && !pn_link_draining(marker->pn)) {
-        self->unproven = self->granted;
-        cgw_topic_window_close(self);
-    }
+    if (pn_link_get_drain(marker->pn) && !pn_link_draining(marker->pn))
+        end_marker(CGW_OWNER(marker, cgw_topic_window, marker), true);
 }
 
 static void marker_lost(cgw_link *marker, pn_condition_t *why)
 {
-    (void)marker, (void)why; /* there is no proof, so the old limit counts */
+    (void)why;
+    end_marker(CGW_OWNER(marker, cgw_topic_window, marker), false);
 }
 
 void cgw_topic_window_top_up(cgw_topic_window *window, cgw_sessions *sessions, cgw_link *receiver)
@@ -58,13 +69,9 @@ void cgw_topic_window_top_up(cgw_topic_window *window, cgw_sessions *sessions, c
     static const cgw_link_calls calls = {marker_opened, marker_moved, marker_lost};
     int size = size_of(window);
     int credit = (int)(window->granted - window->received);
-    if (window->unproven != window->granted || credit > size / 4 * 3)
+    if (window->marker.pn || credit > size / 4 * 3)
         return;
     grant(window, receiver, size - credit);
-    if (!credit) { /* the gap at the old limit has been reported */
-        window->unproven = window->granted;
-        return;
-    }
     window->marker.calls = &calls;
     cgw_link_begin(&window->marker, sessions, (cgw_link_plan){.beside = receiver});
     pn_terminus_t *source = pn_link_source(window->marker.pn);

@@ -71,7 +71,7 @@ typedef struct {
     /* How many more messages may come. What credit was given for may come all the same. */
     int (*room)(cgw_consumer *consumer);
     void (*receive)(cgw_consumer *consumer, cgw_arrival *arrival);
-    /* For a topic: the broker may have discarded what followed the last message. */
+    /* For a topic: the broker may have discarded messages that would have come by now. */
     void (*gap)(cgw_consumer *consumer);
     /* The broker has taken an unsettled message back, and waits for it to be settled. May be NULL. */
     void (*recalled)(cgw_consumer *consumer, cgw_receipt *receipt);

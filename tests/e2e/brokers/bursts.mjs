@@ -48,14 +48,18 @@ if (broker.dialect === 'activemq') {
     const resume = relay.holdRequests();
     await burst(1, last);
     await hasReached(late, FIRST_CREDIT);
-    await late.notice('gap');
+    assert.deepEqual(late.notices, [], 'a notice comes only once the broker discards no more');
     resume();
     await hasReached(late, last);
-    assert.deepEqual([late.deliveries.length, late.notices.length], [FIRST_CREDIT + 1000, 1]);
+    await until('a gap at the old limit, and one where the new credit took hold', () => late.notices.length === 2);
+    assert.deepEqual(new Set(late.notices.map(({ event }) => event)), new Set(['gap']));
+    assert.equal(late.deliveries.length, FIRST_CREDIT + 1000);
+    await burst(last + 1, last + 1);
+    await hasReached(late, last + 1);
 
     const replay = async ({ ext }) =>
       (await (await openSession(t, gateway)).subscribe('/feed', { replay: { '/feed': ext.cursor } })).ext.recovered;
     assert.equal(await replay(late.deliveries[FIRST_CREDIT - 1]), false);
-    assert.equal(await replay(late.deliveries[FIRST_CREDIT]), true);
+    assert.equal(await replay(late.deliveries.at(-1)), true);
   });
 }
