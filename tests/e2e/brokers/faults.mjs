@@ -1,6 +1,6 @@
 // The fault test: numbered messages flow on every kind of route while things break, and then each route's promise is
-// checked. FAULTS says how many times (default: a short round), SEED in which order and at which moments, and
-// EVIDENCE where the counts and logs go. tests/faults/run does long rounds.
+// checked. FAULTS says how many times (default: a short round), SEED in which order and at which moments, ONLY of
+// which kinds, and EVIDENCE where the counts and logs go. tests/faults/run does long rounds.
 
 import assert from 'node:assert/strict';
 import path from 'node:path';
@@ -12,10 +12,12 @@ import { FAULTS } from './faults/kinds.mjs';
 import { World } from './faults/world.mjs';
 import { broker, disruptiveScenario } from './stage.mjs';
 
-const SHORT_ROUND = Object.keys(FAULTS).filter((name) => !FAULTS[name].isSlow);
+const ONLY = process.env.ONLY?.split(',');
+const DECK = ONLY ? Object.fromEntries(ONLY.map((name) => [name, FAULTS[name] ?? assert.fail(`no fault is named ${name}`)])) : FAULTS;
+const SHORT_ROUND = ONLY ?? Object.keys(FAULTS).filter((name) => !FAULTS[name].isSlow);
 
 async function strike(world, evidence, chance, count) {
-  const names = chance.deal(FAULTS, SHORT_ROUND, count);
+  const names = chance.deal(DECK, SHORT_ROUND, count);
   for (const [index, name] of names.entries()) {
     evidence.note(`fault ${index + 1}: ${name}`);
     evidence.count(name);

@@ -25,6 +25,8 @@ export class Ledger {
   highest = 0;
   /** How often the client heard that the route's link was down, or lost its session. */
   interruptions = 0;
+  /** Until the books are closed, a message past the highest to arrive may still be on its way. */
+  closed = false;
   #arrived = new Set();
   #duplicates = 0;
   #highestOn = new Map();
@@ -87,8 +89,12 @@ export class Ledger {
     this.#trace.push({ at: new Date(), what });
   }
 
+  get #lastDue() {
+    return this.closed ? this.sent : this.highest;
+  }
+
   get missing() {
-    return [...this.accepted].filter((n) => !this.#arrived.has(n));
+    return [...this.accepted].filter((n) => n <= this.#lastDue && !this.#arrived.has(n));
   }
 
   /** The missing messages that no warning announced at their place. */
@@ -97,7 +103,7 @@ export class Ledger {
     const inReplay = (n) => this.#warnings.some(({ after, through }) => after < n && n <= through);
     const late = new Set(this.#late);
     const silent = [];
-    for (let n = 1, before = 0; n <= this.sent; n++) {
+    for (let n = 1, before = 0; n <= this.#lastDue; n++) {
       if (this.#arrived.has(n)) before = late.has(n) ? before : n;
       else if (this.accepted.has(n) && !places.has(before) && !inReplay(n)) silent.push(n);
     }

@@ -95,6 +95,7 @@ export class World {
     const orders = await (await peer.listen({ queue: this.#orders })).receiveThrough('last', RECOVERY);
     for (const text of orders.slice(0, -1)) this.ledgers.publish.arrive(text);
 
+    for (const ledger of Object.values(this.ledgers)) ledger.closed = true;
     const complete = ({ ledger }) => (ledger.lossless ? ledger.missing : ledger.unannounced).length === 0;
     await until('the last messages', () => this.flows.every(complete), STRAGGLERS).catch(() => {});
   }
