@@ -28,6 +28,11 @@ static const cgw_dialect dialects[] = {
 
 static const cgw_dialect rabbitmq4_0 = {RABBITMQ4, .declares_replies = true};
 
+/* Qpid Broker-J spells as the generic dialect does, but more is known of what it does. */
+static const cgw_dialect broker_j = {CGW_DIALECT_GENERIC,   "generic",         NULL,
+                                     .own_sessions = 24,    .selectors = true, .finds_durable = true,
+                                     .resends_reject = true};
+
 const cgw_dialect *cgw_dialect_get(cgw_dialect_id id)
 {
     return &dialects[id];
@@ -41,6 +46,8 @@ const cgw_dialect *cgw_dialect_detect(const char *product, const char *version)
         return &dialects[CGW_DIALECT_ARTEMIS];
     if (strcasestr(product, "activemq"))
         return &dialects[CGW_DIALECT_ACTIVEMQ];
+    if (strcasestr(product, "qpid broker-j"))
+        return &broker_j;
     if (!strcasestr(product, "rabbitmq"))
         return &dialects[CGW_DIALECT_GENERIC];
     if (version && strncmp(version, "4.0.", strlen("4.0.")) == 0)

@@ -25,6 +25,7 @@ typedef struct {
     bool keeps_released; /* a released message stays with its link until that link closes */
     bool discards;       /* as shipped, it drops a topic's backlog for a link that is out of credit */
     bool lacks_modified; /* that outcome ends the session */
+    bool resends_reject; /* a rejected message comes again at once, by default for ever */
     bool counts_returns; /* whatever goes back to a quorum queue counts against its delivery limit */
     bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
     bool batch_credit;   /* credit is exact only if each grant is used up before the next */

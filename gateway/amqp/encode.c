@@ -165,6 +165,9 @@ static void set_body(pn_message_t *message, const cgw_shipment *shipment, const 
 {
     pn_data_t *body = pn_message_body(message);
     if (shipment->form == CGW_FORM_MAP) {
+        enum { JMS_MAP_MESSAGE = 2 };
+        if (dialect->id == CGW_DIALECT_GENERIC) /* Qpid JMS would take a bare map for an ObjectMessage */
+            annotate(message, "x-opt-jms-msg-type", JMS_MAP_MESSAGE);
         cgw_encode_json(body, shipment->body);
         return;
     }

@@ -366,6 +366,11 @@ static void send_settlements(cgw_inlet *self)
         const cgw_dialect *dialect = self->agent.uplink->dialect;
         if (one.how == CGW_SETTLE_FAIL && dialect->lacks_modified)
             one.how = CGW_SETTLE_RELEASE;
+        /* A queue keeps such a message for other links. A topic's subscription has no others. */
+        if (one.how == CGW_SETTLE_REJECT && dialect->resends_reject) {
+            one.how = self->terminus.kind == CGW_TERMINUS_QUEUE ? CGW_SETTLE_FAIL : CGW_SETTLE_ACCEPT;
+            pn_disposition_set_undeliverable(pn_delivery_local(one.delivery), true);
+        }
         pn_disposition_set_failed(pn_delivery_local(one.delivery), one.how == CGW_SETTLE_FAIL);
         pn_delivery_update(one.delivery, outcomes[one.how]);
         pn_delivery_settle(one.delivery);

@@ -12,7 +12,7 @@ import {
   startRelay,
   until,
 } from '../lib/index.mjs';
-import { broker, deadLetters, metricReaches, OPEN, queueScenario, scenario } from './stage.mjs';
+import { broker, deadLetters, metricReaches, OPEN, queueScenario, scenario, wasRejected } from './stage.mjs';
 
 const jobs = (queue, more) => ({ channel: '/jobs', queue, ...OPEN, ...more });
 const MANUAL = { confirm: 'manual' };
@@ -38,7 +38,7 @@ for (const sessions of [1, 2]) {
     const workers = await Promise.all(range(sessions, () => openSubscriber(t, gateway, '/jobs', { ack: true })));
     await peer.send({ queue: id, text: `${id} fails` });
     assert.deepEqual(await release(workers, 4), [1, 2, 3, 4]);
-    await deadLetters.receiveThrough(`${id} fails`);
+    await wasRejected(peer, id, `${id} fails`);
     await metricReaches(gateway, 1, 'cometgw_dropped_total', { reason: 'max_attempts' });
     assert.ok(workers.every((worker) => worker.deliveries.length > 0));
   });
@@ -56,7 +56,7 @@ queueScenario('attempts are counted across page loads, if the page was handed th
     assert.equal(page.deliveries[0].ext.attempt, attempt);
     await page.disconnect();
   }
-  await deadLetters.receiveThrough(`${id} crashes its page`);
+  await wasRejected(peer, id, `${id} crashes its page`);
 });
 
 // Classic has no limit for AMQP consumers, nor has a classic queue of RabbitMQ.

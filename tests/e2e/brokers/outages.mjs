@@ -134,6 +134,28 @@ if (broker.dialect === 'rabbitmq4') {
   });
 }
 
+// The others turn the gateway away until they have let go of its old connection.
+if (['rabbitmq4', 'generic'].includes(broker.dialect)) {
+  scenario('a durable route keeps its order when its old connection is left half-open', async (t, stage) => {
+    const { id, peer, start, durableRoute } = stage;
+    const relay = await startRelay(t, broker);
+    const gateway = await start([await durableRoute(id)], { main: { url: relay.url } });
+    const reader = await openSubscriber(t, gateway, [NOTICES, '/news']);
+
+    const closeOld = relay.cutUnnoticed();
+    await peer.burst({ topic: id, from: 1, to: 5 });
+    const { gap } = await reader.notice('resumed');
+    await peer.burst({ topic: id, from: 6, to: 10 });
+    closeOld();
+
+    // Qpid Broker-J deletes the subscription of a link that a new connection takes over.
+    const isLost = broker.dialect === 'generic';
+    const kept = range(10, (n) => String(n + 1)).slice(isLost ? 5 : 0);
+    assert.deepEqual(await reader.receive(kept.length), kept);
+    assert.equal(Boolean(gap), isLost);
+  });
+}
+
 disruptiveScenario('a restart of the broker ends no session, and messages flow again', async (t, { id, start }) => {
   const gateway = await start([feed(`${id}.feed`), { channel: '/jobs', queue: id, ...OPEN }]);
   const [cometd, faye] = [await openCometD(t, gateway), await openFaye(t, gateway)];

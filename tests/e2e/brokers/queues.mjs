@@ -14,7 +14,7 @@ import {
   tryStream,
   until,
 } from '../lib/index.mjs';
-import { broker, deadLetters, metricReaches, OPEN, queueScenario as scenario } from './stage.mjs';
+import { broker, deadLetters, metricReaches, OPEN, queueScenario as scenario, wasRejected } from './stage.mjs';
 
 const jobs = (queue, more) => [{ channel: '/jobs', queue, ...OPEN, ...more }];
 
@@ -147,8 +147,10 @@ scenario('confirm: manual holds to prefetch, and obeys accept, release and rejec
   await settle(worker, 'release', 2);
   assert.deepEqual((await worker.receive(4)).slice(2), ['released', 'released']);
 
-  await deadLetters.receiveThrough(rejected);
-  assert.deepEqual(await leftIn(peer, id, gateway), ['released']);
+  // Qpid Broker-J leaves a rejected message in its queue.
+  const kept = broker.dialect === 'generic' ? [rejected] : [];
+  if (kept.length === 0) await deadLetters.receiveThrough(rejected);
+  assert.deepEqual(await leftIn(peer, id, gateway), [...kept, 'released']);
 });
 
 for (const transport of [...TRANSPORTS, 'eventsource']) {
@@ -180,7 +182,7 @@ scenario(
     const poison = `${id} is no JSON`;
     await fill(peer, id, ['1', poison, '2']);
     assert.deepEqual(await (await openSubscriber(t, gateway, '/jobs')).receive(2), [1, 2]);
-    await deadLetters.receiveThrough(poison);
+    await wasRejected(peer, id, poison);
     await metricReaches(gateway, 1, 'cometgw_dropped_total', { reason: 'bad_body' });
     await gateway.waitForLog(/\/jobs.*JSON/);
   },

@@ -43,10 +43,16 @@ class Stage {
   /** A durable route from `topic` to /news. RabbitMQ 3 needs a queue that the operator binds. */
   durableRoute = async (topic) => {
     const route = { channel: '/news', topic, persistence: 'durable', history: { messages: 1_000_000 }, ...OPEN };
+    await this.peer.declareTopic(topic);
     if (broker.dialect !== 'rabbitmq3') return route;
     await this.peer.declare(`${topic}.kept`, { topic });
     return { ...route, source_queue: `${topic}.kept` };
   };
+}
+
+/** Waits until `text` has been rejected. Qpid Broker-J then leaves it in `queue`, for any other consumer. */
+export async function wasRejected(peer, queue, text) {
+  await (broker.dialect === 'generic' ? await peer.listen({ queue }) : deadLetters).receiveThrough(text);
 }
 
 export function brokerIsUp(gateway) {
