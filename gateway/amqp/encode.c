@@ -8,6 +8,9 @@
 /* The values of the annotations by which a JMS broker tells one kind of destination from another. */
 enum { JMS_QUEUE, JMS_TOPIC, JMS_TEMPORARY_QUEUE };
 
+/* Any priority that proton will write, for cgw_encode_priority to replace. */
+enum { STAND_IN_PRIORITY = PN_DEFAULT_PRIORITY + 1 };
+
 static pn_bytes_t bytes_of(const char *string)
 {
     return pn_bytes(cgw_text_of(string).len, string);
@@ -189,7 +192,7 @@ void cgw_encode_shipment(pn_message_t *message, const cgw_shipment *shipment, co
     pn_message_clear(message);
     pn_message_set_durable(message, shipment->durable);
     if (shipment->has_priority)
-        pn_message_set_priority(message, shipment->priority);
+        pn_message_set_priority(message, STAND_IN_PRIORITY);
     pn_message_set_creation_time(message, now_ms);
     if (shipment->id)
         pn_message_set_id(message, (pn_msgid_t){.type = PN_STRING, .u.as_bytes = bytes_of(shipment->id)});
@@ -198,4 +201,12 @@ void cgw_encode_shipment(pn_message_t *message, const cgw_shipment *shipment, co
     set_addresses(message, shipment, target);
     set_properties(message, shipment, dialect);
     set_body(message, shipment, dialect);
+}
+
+void cgw_encode_priority(pn_rwbytes_t encoded, const cgw_shipment *shipment)
+{
+    cgw_amqp_value header, durable, priority;
+    if (shipment->has_priority && cgw_amqp_read(&(cgw_text){encoded.start, encoded.size}, &header) &&
+        cgw_amqp_next(&header, &durable) && cgw_amqp_next(&header, &priority) && priority.bytes.len == 1)
+        encoded.start[priority.bytes.at - encoded.start] = (char)shipment->priority;
 }

@@ -119,6 +119,7 @@ static void transmit(outlet *self, dispatch *next)
         conclude(next, CGW_NOT_TAKEN, &(cgw_fault){.text = "the message cannot be written as AMQP"});
         return;
     }
+    cgw_encode_priority(loop->encoded, next->shipment);
     /* A broker ends the link over a message above its limit, and with it those of other clients. */
     uint64_t most = pn_link_remote_max_message_size(self->link.pn);
     if (most && (uint64_t)size > most) {
