@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "admin/admin.h"
-#include "amqp/bridge.h"
 #include "auth/auth.h"
 #include "base/clock.h"
 #include "base/listen.h"
 #include "cli/cli.h"
 #include "http/server.h"
 #include "reload.h"
+#include "router_thread.h"
 
 enum { WATCH_EVERY_MS = 500, DRAIN_CHECK_MS = 10 };
 

@@ -1,7 +1,7 @@
 /* reload.h: replaces the running configuration with what its files hold now. Main thread only. */
 #pragma once
 
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 typedef struct {
     cgw_config *config; /* the running one, held */

@@ -1,4 +1,4 @@
-cgw_module(admin USES cgw_post cgw_config PkgConfig::microhttpd PkgConfig::jansson)
+cgw_module(admin USES cgw_ipc cgw_config PkgConfig::microhttpd PkgConfig::jansson)
 cgw_embed(cgw_admin cgw_console_page console/index.html)
 cgw_embed(cgw_admin cgw_console_style console/console.css)
 cgw_embed(cgw_admin cgw_console_script console/console.js)

@@ -2,7 +2,7 @@
  * libmicrohttpd daemon, so it answers while workers are busy. The main thread starts and stops it. */
 #pragma once
 
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 typedef struct cgw_admin cgw_admin;
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 typedef struct {
     uint64_t id;

@@ -1,7 +1,7 @@
 /* answer.h: sends a worker the auth thread's answer about a token or a webhook call. */
 #pragma once
 
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 /* How many questions may wait to be checked, for keys, and for the webhook, each. More get a 503. */
 enum { CGW_QUESTIONS_MAX = 10000 };

@@ -2,7 +2,7 @@
  * for a signature check or a server. The main thread starts and stops it. */
 #pragma once
 
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 typedef struct cgw_auth cgw_auth;
 

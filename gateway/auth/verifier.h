@@ -4,7 +4,7 @@
 
 #include "auth/call.h"
 #include "auth/jwt.h"
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 /* Zero it, and set `post` and `multi`. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "auth/call.h"
 #include "base/list.h"
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 typedef struct {
     cgw_post *post;

@@ -5,6 +5,7 @@
 #include "base/buf.h"
 
 enum { CGW_JSON_DEPTH_MAX = 128 };
+#define CGW_OCTET_STREAM "application/octet-stream"
 
 /* If `text` is exactly one JSON value in UTF-8, nested no deeper than the limit, returns it without the
  * space around it. Otherwise returns absent text. All that follows takes only values found this way. */
@@ -57,3 +58,5 @@ void cgw_json_quote(cgw_buf *out, cgw_text bytes);
 /* Appends the float or the double that has these bits, in the fewest digits that read back as the same
  * number, so that a float's 0.1 stays 0.1. NaN and infinity become null. */
 void cgw_json_ieee754(cgw_buf *out, uint64_t bits, bool single);
+/* Appends {"base64", "contentType"}, with "contentEncoding" if there is one. Both labels may be absent. */
+void cgw_json_base64(cgw_buf *out, cgw_text bytes, cgw_text content_type, cgw_text content_encoding);

@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <math.h>
+#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -121,4 +122,18 @@ void cgw_json_ieee754(cgw_buf *out, uint64_t bits, bool single)
             break;
     }
     cgw_buf_puts(out, digits);
+}
+
+void cgw_json_base64(cgw_buf *out, cgw_text bytes, cgw_text content_type, cgw_text content_encoding)
+{
+    cgw_buf_puts(out, "{\"base64\":\"");
+    unsigned char *room = (unsigned char *)cgw_buf_room(out, (bytes.len + 2) / 3 * 4);
+    out->len += (size_t)EVP_EncodeBlock(room, (const unsigned char *)bytes.at, (int)bytes.len);
+    cgw_buf_puts(out, "\",\"contentType\":");
+    cgw_json_quote(out, content_type.len ? content_type : CGW_TEXT(CGW_OCTET_STREAM));
+    if (content_encoding.len) {
+        cgw_buf_puts(out, ",\"contentEncoding\":");
+        cgw_json_quote(out, content_encoding);
+    }
+    cgw_buf_putc(out, '}');
 }

@@ -2,11 +2,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "amqp/probe.h"
 #include "base/alloc.h"
 #include "base/json.h"
+#include "broker/amqp10/probe.h"
 #include "cli/cli.h"
-#include "router/source.h"
+#include "router/terminus.h"
 
 typedef enum { FINE, NOTE, WARNING, FAULT } finding;
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "amqp/probe.h"
+#include "broker/amqp10/probe.h"
 #include "cli/cli.h"
-#include "router/source.h"
+#include "router/terminus.h"
 
 typedef struct {
     cgw_config *config;

@@ -1,1 +1,1 @@
-cgw_module(core USES cgw_post PkgConfig::jansson)
+cgw_module(core USES cgw_ipc PkgConfig::jansson)

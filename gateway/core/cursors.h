@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "post/cursor.h"
+#include "ipc/cursor.h"
 
 /* `cursors` may be any bytes. */
 bool cgw_cursors_find(cgw_text cursors, uint32_t route, cgw_cursor *out);

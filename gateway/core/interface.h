@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/stats.h"
-#include "post/output.h"
-#include "post/refusal.h"
+#include "ipc/output.h"
+#include "ipc/status.h"
 
 /* The gateway's own channel. It carries notices to a client, and a client's settlements back. */
 #define CGW_NOTICE_CHANNEL "/service/cometgw"

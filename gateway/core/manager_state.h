@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/timer.h"
 #include "core/interface.h"
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 enum { CGW_ENDED_KEPT = 1000 };
 

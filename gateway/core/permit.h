@@ -2,7 +2,7 @@
 #pragma once
 
 #include "access/rule.h"
-#include "post/refusal.h"
+#include "ipc/status.h"
 
 #define CGW_NO_ROUTE ((cgw_refusal){403, "no route takes this channel"})
 

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "core/interface.h"
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 /* Holds `config`. The caller keeps `now` current. */
 cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_post *post, unsigned worker,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/interface.h"
-#include "post/letter.h"
+#include "ipc/event.h"
 
 typedef struct cgw_subscribe cgw_subscribe;
 

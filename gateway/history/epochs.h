@@ -4,7 +4,7 @@
 #pragma once
 
 #include "history/database.h"
-#include "post/cursor.h"
+#include "ipc/cursor.h"
 
 enum { CGW_EPOCHS_MAX = 1000 }; /* past it, the oldest is forgotten */
 

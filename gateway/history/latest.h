@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 #include "base/map.h"
-#include "post/message.h"
+#include "ipc/message.h"
 
 enum { CGW_LATEST_COUNT_MAX = 100000, CGW_LATEST_BYTES_MAX = 64 << 20 };
 

@@ -44,7 +44,7 @@ static bool add_epochs(sqlite3 *connection)
                                " PRIMARY KEY (route, ordinal)) WITHOUT ROWID;");
 }
 
-/* See post/checkpoint.h. */
+/* See ipc/checkpoint.h. */
 static bool add_checkpoints(sqlite3 *connection)
 {
     return execute(connection, "ALTER TABLE routes ADD source_hash INTEGER NOT NULL DEFAULT 0;"

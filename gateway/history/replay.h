@@ -1,7 +1,7 @@
 /* replay.h: answers a READ from a ledger, with a bounded amount of work. On the ledger's thread. */
 #pragma once
 
-#include "history/ledger.h"
+#include "history/retention.h"
 
 enum {
     CGW_REPLAY_LOOKS_MAX = 1024,  /* messages looked at in one step of a read */

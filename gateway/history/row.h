@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "post/message.h"
+#include "ipc/message.h"
 
 /* Every column but `route` and `sequence`. The first five say what a replay needs to skip a message. */
 #define CGW_ROW_SUMMARY "time_ms, expires_ms, channel, recipient, size"

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "history/clerk.h"
 #include "history/folder.h"
+#include "history/store_writer.h"
 
 struct cgw_store {
     int folder;

@@ -1,7 +1,7 @@
 /* store.h: `data_dir`, its lock and format version, and the thread that reads and writes it. */
 #pragma once
 
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 typedef struct cgw_store cgw_store;
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "history/database.h"
-#include "history/ledger.h"
+#include "history/retention.h"
 
 typedef struct {
     cgw_ledger ledger;

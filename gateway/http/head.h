@@ -3,7 +3,7 @@
 #pragma once
 
 #include "http/mhd.h"
-#include "post/request.h"
+#include "ipc/request.h"
 
 /* Each is NULL if it is absent. They live in the library's pool until the request is complete. */
 typedef struct {

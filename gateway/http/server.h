@@ -2,7 +2,7 @@
  * mailbox in `post`. This is all that the rest of the gateway uses of http/; the main thread owns it. */
 #pragma once
 
-#include "post/post.h"
+#include "ipc/ipc.h"
 
 typedef struct cgw_server cgw_server;
 

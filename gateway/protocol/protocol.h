@@ -4,8 +4,8 @@
 #pragma once
 
 #include "config/config.h"
-#include "post/refusal.h"
-#include "post/request.h"
+#include "ipc/request.h"
+#include "ipc/status.h"
 
 typedef struct cgw_transport_ref cgw_transport_ref;
 typedef void cgw_parameter_visitor(void *context, cgw_text name, cgw_text value);

@@ -2,7 +2,7 @@
  * has read it. Each gets one OUTCOME letter. Private to router/. */
 #pragma once
 
-#include "router/lane.h"
+#include "router/source.h"
 
 /* Lives inside a queue's tap, which may close when the last one is over. */
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "router/wire.h"
+#include "broker/driver.h"
 
 /* Room for a decoded body. A zeroed one is ready, and serves one message after another. */
 typedef struct {

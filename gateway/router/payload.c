@@ -4,26 +4,10 @@
 
 #include "base/json.h"
 
-#define OCTET_STREAM "application/octet-stream"
-
 enum {
     CONTENT_TYPE_MAX = 255, /* all that AMQP 0-9-1 can carry */
     MAP_VALUES_MAX = 30000, /* proton encodes at most 65,535 keys and values */
 };
-
-void cgw_payload_bytes(cgw_buf *out, cgw_text bytes, cgw_text content_type, cgw_text content_encoding)
-{
-    cgw_buf_puts(out, "{\"base64\":\"");
-    unsigned char *room = (unsigned char *)cgw_buf_room(out, (bytes.len + 2) / 3 * 4);
-    out->len += (size_t)EVP_EncodeBlock(room, (const unsigned char *)bytes.at, (int)bytes.len);
-    cgw_buf_puts(out, "\",\"contentType\":");
-    cgw_json_quote(out, content_type.len ? content_type : CGW_TEXT(OCTET_STREAM));
-    if (content_encoding.len) {
-        cgw_buf_puts(out, ",\"contentEncoding\":");
-        cgw_json_quote(out, content_encoding);
-    }
-    cgw_buf_putc(out, '}');
-}
 
 static cgw_text without_bom(cgw_text text)
 {
@@ -64,7 +48,7 @@ bool cgw_payload_to_client(cgw_body_mode mode, const cgw_arrival *arrival, cgw_b
         cgw_json_quote(out, arrival->body);
         return true;
     case CGW_FORM_BYTES:
-        cgw_payload_bytes(out, arrival->body, type, arrival->content_encoding);
+        cgw_json_base64(out, arrival->body, type, arrival->content_encoding);
         return true;
     default:
         return false;
@@ -111,7 +95,7 @@ static const char *pack_bytes(cgw_text data, cgw_buf *space, cgw_shipment *shipm
     if (!is_content_type(type))
         return "The contentType is not allowed";
     shipment->body = (cgw_text){space->at, len};
-    shipment->content_type = type.len ? type.at : OCTET_STREAM;
+    shipment->content_type = type.len ? type.at : CGW_OCTET_STREAM;
     return NULL;
 }
 

@@ -1,12 +1,10 @@
 /* payload.h: carries out the body table of mapping/body.h, in both directions. */
 #pragma once
 
-#include "router/wire.h"
+#include "broker/driver.h"
 
 /* Appends a decoded arrival's body as compact JSON. False if it does not fit `mode` or its content type. */
 bool cgw_payload_to_client(cgw_body_mode mode, const cgw_arrival *arrival, cgw_buf *out);
 /* Sets the shipment's form, body and content type from a client's compact JSON. They point into `data`, or
  * into `space`, which starts empty. Returns NULL, or a refusal's reason. */
 const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *space, cgw_shipment *shipment);
-/* Appends {"base64", "contentType"}, with "contentEncoding" if there is one. Both labels may be absent. */
-void cgw_payload_bytes(cgw_buf *out, cgw_text bytes, cgw_text content_type, cgw_text content_encoding);

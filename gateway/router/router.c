@@ -1,11 +1,11 @@
 #include "router/router.h"
 
-#include "router/courier.h"
-#include "router/intake.h"
-#include "router/journal.h"
-#include "router/queue.h"
-#include "router/source.h"
-#include "router/topic.h"
+#include "router/history_source.h"
+#include "router/inbound.h"
+#include "router/publisher.h"
+#include "router/queue_source.h"
+#include "router/terminus.h"
+#include "router/topic_source.h"
 
 static cgw_lane *find_lane(cgw_router *router, uint64_t id)
 {

@@ -2,15 +2,10 @@
  * the workers. One thread; no I/O and no clock. */
 #pragma once
 
+#include "broker/driver.h"
 #include "history/store.h"
-#include "router/wire.h"
 
 typedef struct cgw_router cgw_router;
-
-typedef struct {
-    int64_t us;      /* monotonic */
-    int64_t wall_ms; /* since 1970 */
-} cgw_moment;
 
 /* Has no routes until it is configured. `store` is NULL without a `data_dir`. */
 cgw_router *cgw_router_new(cgw_post *post, cgw_store *store, cgw_wire *wire, cgw_moment now);

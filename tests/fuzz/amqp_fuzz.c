@@ -1,9 +1,9 @@
 /* Any bytes as an AMQP message: whatever the gateway makes of them for a client must be valid JSON. */
 #include <assert.h>
 
-#include "amqp/decode.h"
 #include "base/alloc.h"
 #include "base/json.h"
+#include "broker/amqp10/decode.h"
 #include "fuzz.h"
 #include "mapping/jms.h"
 #include "router/content.h"

@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "router/payload.h"
 
 #include "base/alloc.h"
@@ -82,7 +83,7 @@ TEST(any_bytes_survive_base64_there_and_back)
             bytes[i] = (char)random_below(256);
         cgw_buf json = {0}, space = {0};
         cgw_shipment shipment = {0};
-        cgw_payload_bytes(&json, text, CGW_NO_TEXT, CGW_NO_TEXT);
+        cgw_json_base64(&json, text, CGW_NO_TEXT, CGW_NO_TEXT);
         assert_null(cgw_payload_to_broker(CGW_BODY_BASE64, cgw_buf_text(&json), &space, &shipment));
         assert_true(cgw_text_equals(shipment.body, text));
         cgw_buf_free(&json);

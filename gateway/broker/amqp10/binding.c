@@ -1,0 +1,120 @@
+#include "broker/amqp10/binding.h"
+
+#include "base/json.h"
+
+enum { LINGER_MS = 1000 }; /* for publishes that were routed before the unbinding */
+
+static void spell(const cgw_terminus *terminus, cgw_spelling *out)
+{
+    cgw_dialect_source(cgw_dialect_get(CGW_DIALECT_RABBITMQ4), terminus, out);
+}
+
+void cgw_binding_add(cgw_manager *manager, cgw_errand *errand, const cgw_terminus *terminus)
+{
+    cgw_spelling source;
+    spell(terminus, &source);
+    cgw_buf body = {0};
+    cgw_buf_puts(&body, "{\"arguments\":{},\"source\":");
+    cgw_json_quote(&body, cgw_text_of(cgw_terminus_exchange(terminus)));
+    cgw_buf_puts(&body, ",\"destination_queue\":");
+    cgw_json_quote(&body, cgw_text_of(terminus->name));
+    cgw_buf_puts(&body, ",\"binding_key\":");
+    cgw_json_quote(&body, cgw_text_of(source.key));
+    cgw_buf_putc(&body, '}');
+    cgw_manager_ask(manager, errand, "POST", "/bindings", cgw_buf_string(&body));
+    cgw_buf_free(&body);
+}
+
+typedef struct {
+    char exchange[CGW_SPELLING_MAX], queue[CGW_SPELLING_MAX], key[CGW_SPELLING_MAX];
+} escaped;
+
+static void escape(const cgw_terminus *terminus, escaped *out)
+{
+    cgw_spelling source;
+    spell(terminus, &source);
+    cgw_dialect_escape(cgw_terminus_exchange(terminus), out->exchange);
+    cgw_dialect_escape(terminus->name, out->queue);
+    cgw_dialect_escape(source.key, out->key);
+}
+
+void cgw_binding_remove(cgw_manager *manager, cgw_errand *errand, const cgw_terminus *terminus)
+{
+    escaped names;
+    escape(terminus, &names);
+    char *path = cgw_format("/bindings/src=%s;dstq=%s;key=%s;args=", names.exchange, names.queue, names.key);
+    cgw_manager_ask(manager, errand, "DELETE", path, "null");
+    free(path);
+}
+
+void cgw_binding_find(cgw_manager *manager, cgw_errand *errand, const cgw_terminus *terminus)
+{
+    escaped names;
+    escape(terminus, &names);
+    char *path = cgw_format("/bindings?src=%s&dstq=%s&key=%s", names.exchange, names.queue, names.key);
+    cgw_manager_ask(manager, errand, "GET", path, "null");
+    free(path);
+}
+
+bool cgw_binding_is_gone(const cgw_response *response)
+{
+    return cgw_response_is_success(response) && cgw_text_is(response->body, "[]");
+}
+
+/* A queue on its way out. It frees itself. */
+typedef struct {
+    cgw_agent agent;
+    cgw_manager *manager;
+    cgw_errand errand;
+    cgw_timer timer;
+    char *path;
+} removal;
+
+static void free_removal(removal *self)
+{
+    cgw_errand_cancel(&self->errand);
+    cgw_timer_cancel(&self->agent.uplink->loop->timers, &self->timer);
+    cgw_agent_leave(&self->agent);
+    free(self->path);
+    free(self);
+}
+
+static void unbound(cgw_errand *errand, const cgw_response *response)
+{
+    (void)response;
+    removal *self = CGW_OWNER(errand, removal, errand);
+    cgw_loop_after(self->agent.uplink->loop, &self->timer, LINGER_MS);
+}
+
+static void delete_queue(cgw_timer *timer)
+{
+    removal *self = CGW_OWNER(timer, removal, timer);
+    cgw_manager_ask(self->manager, NULL, "DELETE", self->path, "null");
+    free_removal(self);
+}
+
+static void do_nothing(cgw_agent *agent)
+{
+    (void)agent;
+}
+
+/* An exclusive queue goes with its connection. */
+static void cut_off(cgw_agent *agent, const cgw_fault *fault)
+{
+    (void)fault;
+    free_removal(CGW_OWNER(agent, removal, agent));
+}
+
+void cgw_binding_remove_with_queue(cgw_uplink *uplink, cgw_manager *manager, const cgw_terminus *terminus)
+{
+    static const cgw_agent_calls calls = {do_nothing, cut_off};
+    cgw_spelling source;
+    spell(terminus, &source);
+    removal *self = CGW_NEW(removal);
+    *self = (removal){.manager = manager,
+                      .errand.answered = unbound,
+                      .timer.fire = delete_queue,
+                      .path = cgw_strdup(source.link)};
+    cgw_agent_join(&self->agent, uplink, &calls);
+    cgw_binding_remove(manager, &self->errand, terminus);
+}

@@ -1,0 +1,32 @@
+/* decode.h: the bytes of an AMQP message, as an arrival. */
+#pragma once
+
+#include "broker/amqp10/value.h"
+#include "broker/driver.h"
+
+/* The application properties that a gateway sets, and that no client can. */
+#define CGW_USER_PROPERTY "cometgw_user"
+#define CGW_BINARY_PROPERTY "cometgw_binary"
+
+/* A zeroed one is ready, and serves one message after another. */
+typedef struct {
+    cgw_arrival arrival;
+    cgw_text bytes;
+    const cgw_dialect *dialect;
+    const cgw_terminus *terminus;
+    size_t json_max;
+    struct cgw_sections {
+        cgw_amqp_value annotations, application_properties;
+        cgw_amqp_value priority, id, to, subject, reply_to, correlation_id, creation_time, group_id;
+        cgw_amqp_value cc; /* the routing keys that `next_topic` has yet to give */
+        uint64_t body_code;
+        unsigned data_count, sequence_count;
+    } found;
+    cgw_buf body, mended, id, correlation_id, to, subject, routing_key, exchange, cc_key;
+} cgw_decoder;
+
+/* Reads nothing yet: the arrival's `decode` does. Borrows its arguments. A value whose JSON would be longer
+ * than `json_max` fails to decode. */
+cgw_arrival *cgw_decoder_load(cgw_decoder *decoder, cgw_text bytes, const cgw_dialect *dialect,
+                              const cgw_terminus *terminus, size_t json_max);
+void cgw_decoder_free(cgw_decoder *decoder);

@@ -1,0 +1,109 @@
+#include "broker/amqp10/durable.h"
+
+#include "broker/amqp10/diagnose.h"
+
+static bool needs_marker(const cgw_durable *self)
+{
+    return self->uplink->dialect->find_drops_selector && self->terminus->selector;
+}
+
+static bool begin_link(cgw_durable *self, cgw_link *link, bool to_marker)
+{
+    char *name = cgw_format("%s%s", self->terminus->name, to_marker ? "-marker" : "");
+    bool begun = cgw_link_begin(link, &self->uplink->sessions, (cgw_link_plan){.name = name});
+    free(name);
+    return begun;
+}
+
+/* The route works without its marker, and the next look-up then reports a gap. */
+static void marker_lost(cgw_link *link, pn_condition_t *why)
+{
+    cgw_error fault;
+    cgw_cure_link(why, "the broker did not keep its marker, so the next reconnect may count as a gap",
+                  &fault);
+    cgw_log(CGW_LOG_WARN, "durable subscription %s: %s", CGW_OWNER(link, cgw_durable, marker)->terminus->name,
+            fault.text);
+}
+
+/* On the subscription's own topic, so that it needs no further permission. */
+static void attach_marker(cgw_durable *self)
+{
+    static const cgw_link_calls calls = {.lost = marker_lost};
+    self->marker.calls = &calls;
+    if (self->marker.pn || !begin_link(self, &self->marker, true))
+        return;
+    cgw_spelling spelling;
+    cgw_dialect_source(self->uplink->dialect, self->terminus, &spelling);
+    pn_terminus_t *source = pn_link_source(self->marker.pn);
+    pn_terminus_set_address(source, spelling.link);
+    pn_terminus_set_durability(source, PN_DELIVERIES);
+    pn_terminus_set_expiry_policy(source, PN_EXPIRE_NEVER);
+    cgw_source_set_selector(source, "1 = 0");
+    cgw_link_open(&self->marker);
+}
+
+static void look_up(cgw_durable *self, bool marker);
+
+/* The broker's answer comes as `lost`, and says whether it worked. */
+static void found(cgw_link *link)
+{
+    if (CGW_OWNER(link, cgw_durable, finder)->erasing)
+        pn_link_close(link->pn);
+    else
+        pn_link_detach(link->pn);
+}
+
+static void finder_lost(cgw_link *link, pn_condition_t *why)
+{
+    cgw_durable *self = CGW_OWNER(link, cgw_durable, finder);
+    bool existed = !pn_condition_is_set(why);
+    if (!existed && !cgw_condition_is(why, "amqp:not-found")) {
+        cgw_error fault;
+        cgw_cure_link(why, "the broker refused its durable subscription", &fault);
+        self->done(self, false, fault.text);
+    } else if (self->erasing && self->finding_marker) {
+        look_up(self, false);
+    } else {
+        if (existed && self->finding_marker) /* at once, since the look-up has left it with no selector */
+            attach_marker(self);
+        self->done(self, existed, NULL);
+    }
+}
+
+static void look_up(cgw_durable *self, bool marker)
+{
+    static const cgw_link_calls calls = {.opened = found, .lost = finder_lost};
+    self->finder.calls = &calls;
+    self->finding_marker = marker;
+    if (!begin_link(self, &self->finder, marker)) {
+        self->done(self, false, CGW_NO_SESSION_LEFT);
+        return;
+    }
+    pn_terminus_set_type(pn_link_source(self->finder.pn), PN_UNSPECIFIED);
+    cgw_link_open(&self->finder);
+}
+
+void cgw_durable_find(cgw_durable *durable)
+{
+    durable->erasing = false;
+    look_up(durable, needs_marker(durable));
+}
+
+/* The marker goes first, so that it never vouches for a subscription that is gone. */
+void cgw_durable_erase(cgw_durable *durable)
+{
+    durable->erasing = true;
+    look_up(durable, durable->uplink->dialect->find_drops_selector);
+}
+
+void cgw_durable_attached(cgw_durable *durable)
+{
+    if (needs_marker(durable))
+        attach_marker(durable);
+}
+
+void cgw_durable_cancel(cgw_durable *durable)
+{
+    cgw_link_end(&durable->finder, true);
+    cgw_link_end(&durable->marker, true);
+}

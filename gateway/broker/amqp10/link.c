@@ -1,0 +1,314 @@
+#include "broker/amqp10/link.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define SELECTOR_FILTER 0x0000468C00000004ULL /* apache.org:selector-filter:string */
+
+enum {
+    LINKS_PER_SESSION = 250, /* RabbitMQ 4 allows 256 */
+    RISKY_SESSIONS = 14,     /* beyond the dialect's `own_sessions` */
+    HOLD_MS = 2000,
+};
+
+typedef struct {
+    cgw_sessions *sessions;
+    cgw_list in_all;
+    cgw_list in_held, in_leaving;
+    pn_session_t *pn;
+    cgw_list links;
+    unsigned handles; /* its links, and those that we have ended but the broker has not */
+    bool own, sends, ending;
+} session;
+
+/* RabbitMQ 3 can lose its answer to an end. */
+static void stop_holding(cgw_timer *timer)
+{
+    while (cgw_list_shift(&CGW_OWNER(timer, cgw_sessions, hold)->leaving))
+        ;
+}
+
+void cgw_sessions_init(cgw_sessions *sessions, cgw_loop *loop, pn_connection_t *connection,
+                       const cgw_dialect *dialect)
+{
+    *sessions = (cgw_sessions){.loop = loop,
+                               .connection = connection,
+                               .dialect = dialect,
+                               .keeps_empty = dialect->slow_to_end,
+                               .hold.fire = stop_holding};
+    cgw_list_init(&sessions->all);
+    cgw_list_init(&sessions->held);
+    cgw_list_init(&sessions->leaving);
+}
+
+static session *session_of(pn_link_t *link)
+{
+    return pn_session_get_context(pn_link_session(link));
+}
+
+static void set_own(session *self, bool own)
+{
+    self->sessions->own_count += (unsigned)own - self->own;
+    self->own = own;
+}
+
+static void free_session(cgw_sessions *sessions, session *self)
+{
+    pn_session_set_context(self->pn, NULL);
+    cgw_list_remove(&self->in_all);
+    cgw_list_remove(&self->in_held);
+    cgw_list_remove(&self->in_leaving);
+    sessions->count--;
+    set_own(self, false);
+    free(self);
+}
+
+static bool is_held(const session *self)
+{
+    return cgw_list_is_linked(&self->in_held);
+}
+
+static void open_or_hold(cgw_sessions *sessions, session *self)
+{
+    if (cgw_list_is_empty(&sessions->leaving)) {
+        pn_session_open(self->pn);
+        return;
+    }
+    if (cgw_list_is_empty(&sessions->held))
+        cgw_loop_after(sessions->loop, &sessions->hold, HOLD_MS);
+    cgw_list_append(&sessions->held, &self->in_held);
+}
+
+bool cgw_sessions_have_work(const cgw_sessions *sessions)
+{
+    return !cgw_list_is_empty(&sessions->held) && cgw_list_is_empty(&sessions->leaving);
+}
+
+void cgw_sessions_begin_held(cgw_sessions *sessions)
+{
+    while (cgw_sessions_have_work(sessions)) {
+        session *self = CGW_OWNER(cgw_list_shift(&sessions->held), session, in_held);
+        pn_session_open(self->pn);
+        CGW_LIST_EACH (link, &self->links)
+            cgw_link_open(CGW_OWNER(link, cgw_link, in_session));
+    }
+    if (cgw_list_is_empty(&sessions->held))
+        cgw_timer_cancel(&sessions->loop->timers, &sessions->hold);
+}
+
+static session *find_unused(cgw_sessions *sessions)
+{
+    CGW_LIST_EACH (at, &sessions->all) {
+        session *each = CGW_OWNER(at, session, in_all);
+        if (!each->handles && !each->ending)
+            return each;
+    }
+    return NULL;
+}
+
+static session *begin_session(cgw_sessions *sessions)
+{
+    pn_transport_t *transport = pn_connection_transport(sessions->connection);
+    if (sessions->count > pn_transport_get_channel_max(transport))
+        return NULL;
+    session *self = CGW_NEW(session);
+    *self = (session){.sessions = sessions, .pn = pn_session(sessions->connection)};
+    cgw_list_init(&self->links);
+    cgw_list_append(&sessions->all, &self->in_all);
+    sessions->count++;
+    pn_session_set_context(self->pn, self);
+    open_or_hold(sessions, self);
+    return self;
+}
+
+static session *empty_session(cgw_sessions *sessions, bool own, bool sends)
+{
+    session *self = sessions->keeps_empty ? find_unused(sessions) : NULL;
+    if (!self && !(self = begin_session(sessions)))
+        return NULL;
+    set_own(self, own);
+    self->sends = sends;
+    return self;
+}
+
+static session *choose_session(cgw_sessions *sessions, cgw_link_plan plan)
+{
+    if (plan.beside)
+        return session_of(plan.beside->pn);
+    /* A named link may have a predecessor that is still detaching, which proton would take it for. */
+    if (plan.name ||
+        sessions->own_count < sessions->dialect->own_sessions + (plan.risky ? RISKY_SESSIONS : 0))
+        return empty_session(sessions, true, plan.sends);
+    CGW_LIST_EACH (at, &sessions->all) {
+        session *shared = CGW_OWNER(at, session, in_all);
+        if (!shared->own && !shared->ending && !is_held(shared) && shared->sends == plan.sends &&
+            shared->handles < LINKS_PER_SESSION)
+            return shared;
+    }
+    return empty_session(sessions, false, plan.sends);
+}
+
+bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
+{
+    session *carrier = choose_session(sessions, plan);
+    if (!carrier)
+        return false;
+    char made[32];
+    (void)snprintf(made, sizeof made, "cometgw-%" PRIu64, ++sessions->last_name);
+    const char *name = plan.name ? plan.name : made;
+    link->pn = plan.sends ? pn_sender(carrier->pn, name) : pn_receiver(carrier->pn, name);
+    link->maybe_bystander = false;
+    pn_link_set_context(link->pn, link);
+    pn_link_set_snd_settle_mode(link->pn, PN_SND_UNSETTLED);
+    cgw_list_append(&carrier->links, &link->in_session);
+    carrier->handles++;
+    return true;
+}
+
+void cgw_source_set_selector(pn_terminus_t *source, const char *selector)
+{
+    pn_data_fill(pn_terminus_filter(source), "{sDLS}", "jms-selector", SELECTOR_FILTER, selector);
+}
+
+void cgw_link_open(cgw_link *link)
+{
+    if (!is_held(session_of(link->pn)))
+        pn_link_open(link->pn);
+}
+
+pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions)
+{
+    uint64_t tag = ++sessions->last_name;
+    return pn_delivery(link->pn, pn_dtag((const char *)&tag, sizeof tag));
+}
+
+bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most)
+{
+    size_t pending = pn_delivery_pending(pn_link_current(link->pn));
+    ssize_t got = pn_link_recv(link->pn, cgw_buf_room(out, pending), pending);
+    out->len += got > 0 ? (size_t)got : 0;
+    if (out->len <= most)
+        return true;
+    out->len = most;
+    return false;
+}
+
+static void part(cgw_link *link)
+{
+    pn_link_set_context(link->pn, NULL);
+    cgw_list_remove(&link->in_session);
+    link->pn = NULL;
+}
+
+/* Not before the broker has answered each detach: proton forgets a channel as it sends the end, and drops the
+ * connection if the broker's begin is still to come. */
+static void end_if_empty(session *self)
+{
+    cgw_sessions *sessions = self->sessions;
+    if (self->ending || sessions->keeps_empty || self->handles)
+        return;
+    self->ending = true;
+    pn_session_close(self->pn);
+    if (sessions->dialect->crosses_sessions)
+        cgw_list_append(&sessions->leaving, &self->in_leaving);
+}
+
+void cgw_link_end(cgw_link *link, bool keep)
+{
+    pn_link_t *pn = link->pn;
+    if (!pn)
+        return;
+    part(link);
+    if (is_held(session_of(pn))) { /* the broker has heard of neither */
+        free_session(session_of(pn)->sessions, session_of(pn));
+        pn_session_free(pn_link_session(pn));
+        return;
+    }
+    if (keep)
+        pn_link_detach(pn);
+    else
+        pn_link_close(pn);
+}
+
+/* Freeing a link settles its deliveries, and RabbitMQ ends a session over a settlement with no outcome. */
+static void free_link(pn_link_t *pn)
+{
+    for (pn_delivery_t *at = pn_unsettled_head(pn); at && pn_link_is_receiver(pn); at = pn_unsettled_next(at))
+        pn_delivery_update(at, PN_RELEASED);
+    pn_link_free(pn);
+}
+
+static void link_ended(pn_link_t *pn, bool closed)
+{
+    cgw_link *link = pn_link_get_context(pn);
+    session *carrier = session_of(pn);
+    if (link) {
+        cgw_link_end(link, !closed);
+        link->calls->lost(link, pn_link_remote_condition(pn));
+    }
+    if (carrier && !carrier->ending) { /* otherwise it is freed with its session */
+        if (--carrier->handles == 0)
+            set_own(carrier, false);
+        free_link(pn);
+        end_if_empty(carrier);
+    }
+}
+
+static void session_ended(cgw_sessions *sessions, pn_session_t *pn)
+{
+    session *self = pn_session_get_context(pn);
+    if (!self)
+        return;
+    self->ending = true;
+    pn_session_close(pn);
+    while (!cgw_list_is_empty(&self->links)) {
+        cgw_link *link = CGW_OWNER(self->links.next, cgw_link, in_session);
+        part(link);
+        link->maybe_bystander = self->handles > 1;
+        link->calls->lost(link, pn_session_remote_condition(pn));
+    }
+    free_session(sessions, self);
+    pn_session_free(pn);
+}
+
+/* A refusal is an attach without a terminus, and then a detach that gives the reason. */
+static bool is_granted(pn_link_t *pn)
+{
+    pn_terminus_t *far_end = pn_link_is_sender(pn) ? pn_link_remote_target(pn) : pn_link_remote_source(pn);
+    return pn_terminus_get_type(far_end) != PN_UNSPECIFIED && !(pn_link_state(pn) & PN_REMOTE_CLOSED);
+}
+
+void cgw_sessions_handle(cgw_sessions *sessions, pn_event_t *event)
+{
+    pn_event_type_t type = pn_event_type(event);
+    pn_link_t *pn = pn_event_link(event);
+    cgw_link *link = pn ? pn_link_get_context(pn) : NULL;
+    if (link && link->calls->moved && (type == PN_DELIVERY || type == PN_LINK_FLOW))
+        link->calls->moved(link, pn_event_delivery(event));
+    else if (link && link->calls->opened && type == PN_LINK_REMOTE_OPEN && is_granted(pn))
+        link->calls->opened(link);
+    else if (type == PN_LINK_REMOTE_CLOSE || type == PN_LINK_REMOTE_DETACH)
+        link_ended(pn, type == PN_LINK_REMOTE_CLOSE);
+    else if (type == PN_SESSION_REMOTE_CLOSE)
+        session_ended(sessions, pn_event_session(event));
+}
+
+void cgw_sessions_wind_up(cgw_sessions *sessions)
+{
+    if (!sessions->keeps_empty)
+        return;
+    sessions->keeps_empty = false;
+    CGW_LIST_EACH (at, &sessions->all)
+        end_if_empty(CGW_OWNER(at, session, in_all));
+}
+
+void cgw_sessions_forget(cgw_sessions *sessions)
+{
+    cgw_timer_cancel(&sessions->loop->timers, &sessions->hold);
+    CGW_LIST_EACH (at, &sessions->all) {
+        session *self = CGW_OWNER(at, session, in_all);
+        CGW_LIST_EACH (in_session, &self->links)
+            part(CGW_OWNER(in_session, cgw_link, in_session));
+        free_session(sessions, self);
+    }
+}

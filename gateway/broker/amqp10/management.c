@@ -1,0 +1,273 @@
+#include "broker/amqp10/management.h"
+
+#include "broker/amqp10/diagnose.h"
+#include "broker/amqp10/encode.h"
+
+enum { ANSWER_WAIT_MS = 30000, TICK_MS = 500, ANSWER_MAX = 1 << 20 };
+
+typedef struct cgw_management_request {
+    cgw_list in_queue;  /* until it leaves */
+    cgw_list in_untold; /* until its errand has heard of an alarm */
+    cgw_errand *errand;
+    const char *verb;
+    char *path, *body;
+} request;
+
+struct cgw_manager {
+    cgw_agent agent;
+    cgw_link sender, receiver;
+    cgw_list queue, untold;
+    request *current;
+    cgw_buf answer;
+    cgw_timer timer;
+    int waited_ms; /* for the current answer, while there was no alarm */
+    bool sent, ticked, blocked;
+};
+
+static void free_request(request *self)
+{
+    if (self->errand)
+        self->errand->request = NULL;
+    cgw_list_remove(&self->in_queue);
+    cgw_list_remove(&self->in_untold);
+    free(self->path);
+    free(self->body);
+    free(self);
+}
+
+void cgw_manager_ask(cgw_manager *manager, cgw_errand *errand, const char *verb, const char *path,
+                     const char *body)
+{
+    request *self = CGW_NEW(request);
+    *self = (request){.errand = errand, .verb = verb, .path = cgw_strdup(path), .body = cgw_strdup(body)};
+    if (errand) {
+        errand->request = self;
+        cgw_list_append(&manager->untold, &self->in_untold);
+    }
+    cgw_list_append(&manager->queue, &self->in_queue);
+    cgw_agent_ring(&manager->agent);
+}
+
+bool cgw_errand_cancel(cgw_errand *errand)
+{
+    request *self = errand->request;
+    if (!self)
+        return false;
+    self->errand = NULL;
+    errand->request = NULL;
+    cgw_list_remove(&self->in_untold);
+    bool waiting = cgw_list_is_linked(&self->in_queue);
+    if (waiting)
+        free_request(self);
+    return waiting;
+}
+
+static void stop_waiting(cgw_manager *self)
+{
+    self->current = NULL;
+    self->waited_ms = 0;
+    self->ticked = self->blocked = false;
+    self->answer.len = 0;
+    cgw_timer_cancel(&self->agent.uplink->loop->timers, &self->timer);
+}
+
+static void answer(cgw_manager *self, const cgw_response *response)
+{
+    request *done = self->current;
+    stop_waiting(self);
+    cgw_agent_ring(&self->agent);
+    if (!done)
+        return;
+    cgw_errand *errand = done->errand;
+    free_request(done);
+    if (errand)
+        errand->answered(errand, response);
+}
+
+static void end_links(cgw_manager *self)
+{
+    cgw_link_end(&self->sender, false);
+    cgw_link_end(&self->receiver, false);
+}
+
+static void give_up(cgw_manager *self, const char *why)
+{
+    end_links(self);
+    answer(self, &(cgw_response){.fault = why});
+}
+
+static void lost(cgw_manager *self, pn_condition_t *why)
+{
+    cgw_error fault;
+    cgw_cure_link(why, "the broker ended the management session", &fault);
+    end_links(self);
+    answer(self, &(cgw_response){.fault = fault.text, .refusal = cgw_cure_refusal(why)});
+}
+
+static void take_answer(cgw_manager *self)
+{
+    cgw_uplink *uplink = self->agent.uplink;
+    cgw_decoder *decoder = &uplink->loop->decoder;
+    static const cgw_terminus terminus = {.kind = CGW_TERMINUS_REPLIES};
+    cgw_arrival *arrival =
+        cgw_decoder_load(decoder, cgw_buf_text(&self->answer), uplink->dialect, &terminus, ANSWER_MAX);
+    cgw_buf status = {0};
+    if (arrival->decode(arrival))
+        cgw_buf_add(&status, cgw_amqp_text(&decoder->found.subject));
+    cgw_error fault;
+    cgw_response response = {.status = (int)strtol(cgw_buf_string(&status), NULL, 10), .fault = fault.text};
+    cgw_buf_free(&status);
+    cgw_fail(&fault, "%.*s (status %d)", (int)arrival->body.len, arrival->body.at, response.status);
+    if (response.status == 404 || (response.status == 400 && strstr(fault.text, "no exchange '")))
+        response.refusal = 404;
+    if (response.status && arrival->as == CGW_ARRIVED_VALUE)
+        response.body = arrival->body;
+    answer(self, &response);
+}
+
+static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
+{
+    cgw_manager *self = CGW_OWNER(link, cgw_manager, receiver);
+    if (!delivery || !pn_delivery_readable(delivery))
+        return;
+    if (!cgw_link_read(link, &self->answer, ANSWER_MAX) || pn_delivery_aborted(delivery)) {
+        give_up(self, "the broker's answer to a management request cannot be read");
+    } else if (!pn_delivery_partial(delivery)) {
+        pn_delivery_settle(delivery);
+        pn_link_flow(link->pn, 1);
+        take_answer(self);
+    }
+}
+
+static void receiver_lost(cgw_link *link, pn_condition_t *why)
+{
+    lost(CGW_OWNER(link, cgw_manager, receiver), why);
+}
+
+static void sender_lost(cgw_link *link, pn_condition_t *why)
+{
+    lost(CGW_OWNER(link, cgw_manager, sender), why);
+}
+
+static void sender_moved(cgw_link *link, pn_delivery_t *delivery)
+{
+    (void)delivery;
+    cgw_agent_ring(&CGW_OWNER(link, cgw_manager, sender)->agent);
+}
+
+static bool open_half(cgw_manager *self, cgw_link *link, const cgw_link *beside)
+{
+    cgw_link_plan plan = {.name = "cometgw-management", .sends = !beside, .beside = beside};
+    if (!cgw_link_begin(link, &self->agent.uplink->sessions, plan))
+        return false;
+    pn_terminus_set_address(pn_link_source(link->pn), "/management");
+    pn_terminus_set_address(pn_link_target(link->pn), "/management");
+    pn_link_set_snd_settle_mode(link->pn, PN_SND_SETTLED);
+    pn_data_fill(pn_link_properties(link->pn), "{so}", "paired", true);
+    cgw_link_open(link);
+    if (beside)
+        pn_link_flow(link->pn, 2); /* one to spare, as proton writes a request ahead of new credit */
+    return true;
+}
+
+static void send_current(cgw_manager *self)
+{
+    cgw_uplink *uplink = self->agent.uplink;
+    pn_message_t *message = uplink->loop->message;
+    pn_message_clear(message);
+    pn_message_set_id(message, (pn_msgid_t){.type = PN_ULONG, .u.as_ulong = 1});
+    pn_message_set_reply_to(message, "$me");
+    pn_message_set_subject(message, self->current->verb);
+    pn_message_set_address(message, self->current->path);
+    cgw_encode_json(pn_message_body(message), cgw_text_of(self->current->body));
+    pn_delivery_t *delivery = cgw_link_new_delivery(&self->sender, &uplink->sessions);
+    pn_message_send(message, self->sender.pn, &uplink->loop->encoded);
+    pn_delivery_settle(delivery);
+    self->sent = true;
+}
+
+/* Under an alarm the broker gives credit, but shuts the session's window, so proton keeps the request. */
+static void tick(cgw_manager *self)
+{
+    self->ticked = false;
+    self->blocked = self->sent && self->sender.pn && pn_link_queued(self->sender.pn) > 0;
+    self->waited_ms += self->blocked ? 0 : TICK_MS;
+    if (self->waited_ms >= ANSWER_WAIT_MS)
+        give_up(self, "the broker did not answer a management request");
+    else
+        cgw_loop_after(self->agent.uplink->loop, &self->timer, TICK_MS);
+}
+
+static void tell_of_alarm(cgw_manager *self)
+{
+    for (cgw_list *link; (link = cgw_list_shift(&self->untold));) {
+        cgw_errand *errand = CGW_OWNER(link, request, in_untold)->errand;
+        if (errand->blocked)
+            errand->blocked(errand);
+    }
+}
+
+static void work(cgw_agent *agent)
+{
+    cgw_manager *self = CGW_OWNER(agent, cgw_manager, agent);
+    if (!agent->uplink->dialect)
+        return;
+    if (self->ticked)
+        tick(self);
+    if (self->blocked)
+        tell_of_alarm(self);
+    if (!self->current && !cgw_list_is_empty(&self->queue)) {
+        self->current = CGW_OWNER(cgw_list_shift(&self->queue), request, in_queue);
+        self->sent = false;
+        cgw_loop_after(agent->uplink->loop, &self->timer, TICK_MS);
+    }
+    if (!self->current && agent->uplink->retiring) /* not before, as the last requests unbind queues */
+        end_links(self);
+    if (!self->current || self->sent)
+        return;
+    if (!self->sender.pn &&
+        !(open_half(self, &self->sender, NULL) && open_half(self, &self->receiver, &self->sender)))
+        give_up(self, CGW_NO_SESSION_LEFT);
+    else if (pn_link_credit(self->sender.pn) > 0)
+        send_current(self);
+}
+
+static void cut_off(cgw_agent *agent, const cgw_fault *fault)
+{
+    (void)fault;
+    cgw_manager *self = CGW_OWNER(agent, cgw_manager, agent);
+    if (self->current)
+        free_request(self->current);
+    stop_waiting(self);
+    CGW_LIST_EACH (link, &self->queue)
+        free_request(CGW_OWNER(link, request, in_queue));
+}
+
+static void timer_fired(cgw_timer *timer)
+{
+    cgw_manager *self = CGW_OWNER(timer, cgw_manager, timer);
+    self->ticked = true;
+    cgw_agent_ring(&self->agent);
+}
+
+cgw_manager *cgw_manager_new(cgw_uplink *uplink)
+{
+    static const cgw_agent_calls calls = {work, cut_off};
+    static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
+    static const cgw_link_calls receiver_calls = {.moved = receiver_moved, .lost = receiver_lost};
+    cgw_manager *self = CGW_NEW(cgw_manager);
+    self->sender.calls = &sender_calls;
+    self->receiver.calls = &receiver_calls;
+    self->timer.fire = timer_fired;
+    cgw_list_init(&self->queue);
+    cgw_list_init(&self->untold);
+    cgw_agent_join(&self->agent, uplink, &calls);
+    return self;
+}
+
+void cgw_manager_free(cgw_manager *manager)
+{
+    cgw_agent_leave(&manager->agent);
+    cgw_buf_free(&manager->answer);
+    free(manager);
+}

@@ -1,0 +1,40 @@
+/* management.h: RabbitMQ 4's management requests, which look like HTTP and travel on a pair of links. They go
+ * one at a time: one that lacks a permission ends the session, and must be the only one blamed.
+ * Private to amqp10/. */
+#pragma once
+
+#include "broker/amqp10/connection.h"
+
+typedef struct cgw_manager cgw_manager;
+
+typedef struct {
+    int status;        /* 0 if the broker gave none */
+    cgw_text body;     /* JSON, for a status below 300 */
+    const char *fault; /* otherwise the cause, and the cure if one is known */
+    int refusal;       /* as in cgw_fault */
+} cgw_response;
+
+static inline bool cgw_response_is_success(const cgw_response *response)
+{
+    return response->status >= 200 && response->status < 300;
+}
+
+/* Lives inside whoever asks, which sets `answered`. A lost connection cancels it without a call. */
+typedef struct cgw_errand {
+    void (*answered)(struct cgw_errand *errand, const cgw_response *response);
+    /* A memory or disk alarm holds the request up. It stays, and is answered when the alarm ends. This comes
+     * at most once for a request, and may be NULL. */
+    void (*blocked)(struct cgw_errand *errand);
+    struct cgw_management_request *request; /* NULL unless it is under way */
+} cgw_errand;
+
+cgw_manager *cgw_manager_new(cgw_uplink *uplink);
+/* Once the connection is over. */
+void cgw_manager_free(cgw_manager *manager);
+
+/* While the connection is open. Copies its arguments. `body` is JSON; `errand` may be NULL. */
+void cgw_manager_ask(cgw_manager *manager, cgw_errand *errand, const char *verb, const char *path,
+                     const char *body);
+/* No answer follows. True if the request is withdrawn; one that has left still takes effect. Accepts an idle
+ * errand. */
+bool cgw_errand_cancel(cgw_errand *errand);

@@ -1,0 +1,52 @@
+/* provision.h: what must happen on a broker before a link can read a terminus, and must stay so while it
+ * does. On RabbitMQ 4 a subscription is a queue that we declare and bind. And on any broker that can tell, we
+ * ask whether a durable subscription is still there. Private to amqp10/. */
+#pragma once
+
+#include "broker/amqp10/binding_watch.h"
+#include "broker/amqp10/durable.h"
+#include "broker/amqp10/stream.h"
+
+typedef struct cgw_groundwork cgw_groundwork;
+typedef struct {
+    /* `fault` is NULL on success. It may be called from inside cgw_groundwork_start. After a success it comes
+     * again, with a fault, if the broker undoes the work. */
+    void (*done)(cgw_groundwork *groundwork, const char *fault);
+    /* An alarm on the broker holds the work up. It goes on by itself, and `done` is still to come. */
+    void (*blocked)(cgw_groundwork *groundwork, const char *why);
+} cgw_groundwork_calls;
+
+/* Lives inside its owner, which sets the first four members. */
+struct cgw_groundwork {
+    cgw_uplink *uplink;
+    cgw_binding_watch *watch;
+    const cgw_terminus *terminus;
+    const cgw_groundwork_calls *calls;
+
+    bool missing;   /* what kept its messages was gone, or may have been; set until the owner clears it */
+    bool erasing;   /* set by the owner, to have a durable subscription deleted instead */
+    bool unchecked; /* the durable queue is read while an alarm holds up its look-up */
+    bool absent;    /* the last link found no queue, so it is not tried unchecked */
+    cgw_queue_type queue_type; /* of a terminus that is a queue, as of the last look-up */
+    int refusal;               /* that goes with a fault, as in cgw_fault; the owner clears it */
+    /* How far an exclusive queue has come. Each state counts from when the broker is asked for it. */
+    enum {
+        CGW_QUEUE_NONE,
+        CGW_QUEUE_ASKED_FOR,
+        CGW_QUEUE_DECLARED,
+        CGW_QUEUE_BOUND,
+        CGW_QUEUE_READ
+    } exclusive;
+    cgw_errand errand;
+    cgw_watched_binding binding;
+    cgw_durable durable;
+};
+
+/* While the connection's events are handled, for all of these. */
+void cgw_groundwork_start(cgw_groundwork *groundwork);
+/* The owner's link is attached. From now on the name of an exclusive queue must not be used again. */
+void cgw_groundwork_attached(cgw_groundwork *groundwork);
+/* The broker has refused or ended the owner's link. */
+void cgw_groundwork_link_lost(cgw_groundwork *groundwork, pn_condition_t *why);
+/* No call follows. An exclusive queue is unbound and deleted. */
+void cgw_groundwork_cancel(cgw_groundwork *groundwork);

@@ -1,0 +1,138 @@
+#include "broker/amqp10/transformer.h"
+
+#include "broker/amqp10/diagnose.h"
+
+enum { ECHO_MAX = 4096 };
+
+static void end_links(cgw_transformer_check *self)
+{
+    cgw_link_end(&self->sender, false);
+    cgw_link_end(&self->receiver, false);
+    cgw_buf_free(&self->echo);
+}
+
+static void conclude(cgw_transformer_check *self, cgw_transformer found, const char *finding)
+{
+    cgw_uplink *uplink = self->agent.uplink;
+    end_links(self);
+    self->found = found;
+    cgw_fail(&self->finding, "%s", finding);
+    if (found != self->logged && found != CGW_TRANSFORMER_JMS && !uplink->loop->quiet)
+        cgw_log(found == CGW_TRANSFORMER_NATIVE ? CGW_LOG_WARN : CGW_LOG_INFO, "broker %s: %s",
+                uplink->broker->name, finding);
+    self->logged = found;
+}
+
+static void give_up(cgw_transformer_check *self, pn_condition_t *why)
+{
+    cgw_error finding;
+    cgw_cure_link(why, "cannot tell which transformer it uses", &finding);
+    conclude(self, CGW_TRANSFORMER_UNKNOWN, finding.text);
+}
+
+static void receiver_lost(cgw_link *link, pn_condition_t *why)
+{
+    give_up(CGW_OWNER(link, cgw_transformer_check, receiver), why);
+}
+
+static void sender_lost(cgw_link *link, pn_condition_t *why)
+{
+    give_up(CGW_OWNER(link, cgw_transformer_check, sender), why);
+}
+
+static bool begin_link(cgw_transformer_check *self, cgw_link *link)
+{
+    cgw_link_plan plan = {.sends = link == &self->sender};
+    if (cgw_link_begin(link, &self->agent.uplink->sessions, plan))
+        return true;
+    conclude(self, CGW_TRANSFORMER_UNKNOWN, "cannot tell which transformer it uses: " CGW_NO_SESSION_LEFT);
+    return false;
+}
+
+static void receiver_opened(cgw_link *link)
+{
+    cgw_transformer_check *self = CGW_OWNER(link, cgw_transformer_check, receiver);
+    if (!begin_link(self, &self->sender))
+        return;
+    pn_link_flow(link->pn, 1);
+    pn_terminus_set_address(pn_link_target(self->sender.pn),
+                            pn_terminus_get_address(pn_link_remote_source(link->pn)));
+    cgw_link_open(&self->sender);
+}
+
+static void sender_moved(cgw_link *link, pn_delivery_t *delivery)
+{
+    cgw_transformer_check *self = CGW_OWNER(link, cgw_transformer_check, sender);
+    cgw_uplink *uplink = self->agent.uplink;
+    if (delivery && pn_delivery_remote_state(delivery) == PN_REJECTED) {
+        give_up(self, pn_disposition_condition(pn_delivery_remote(delivery)));
+    } else if (!self->sent && pn_link_credit(link->pn) > 0) {
+        pn_message_clear(uplink->loop->message);
+        pn_data_fill(pn_message_body(uplink->loop->message), "S", "cometgw");
+        cgw_link_new_delivery(link, &uplink->sessions);
+        pn_message_send(uplink->loop->message, link->pn, &uplink->loop->encoded);
+        self->sent = true;
+    }
+}
+
+static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
+{
+    cgw_transformer_check *self = CGW_OWNER(link, cgw_transformer_check, receiver);
+    if (!delivery || !pn_delivery_readable(delivery))
+        return;
+    bool fits = cgw_link_read(link, &self->echo, ECHO_MAX);
+    if (fits && pn_delivery_partial(delivery))
+        return;
+    pn_delivery_update(delivery, PN_ACCEPTED);
+    pn_delivery_settle(delivery);
+    pn_message_t *message = self->agent.uplink->loop->message;
+    if (!self->echo.len || pn_message_decode(message, self->echo.at, self->echo.len) != 0)
+        conclude(self, CGW_TRANSFORMER_UNKNOWN,
+                 "cannot tell which transformer it uses: it garbled a message");
+    else if (pn_message_get_id(message).type != PN_NULL)
+        conclude(self, CGW_TRANSFORMER_JMS, "its connector turns AMQP messages into JMS messages");
+    else
+        conclude(
+            self, CGW_TRANSFORMER_NATIVE,
+            "its connector uses the native transformer, so JMS consumers get publishes as raw AMQP bytes, "
+            "and messages from AMQP producers may name no topic; add transport.transformer=jms to the URI of "
+            "the amqp:// connector in activemq.xml");
+}
+
+static void work(cgw_agent *agent)
+{
+    cgw_transformer_check *self = CGW_OWNER(agent, cgw_transformer_check, agent);
+    cgw_uplink *uplink = agent->uplink;
+    if (!uplink->dialect || uplink->detected->id != CGW_DIALECT_ACTIVEMQ)
+        return;
+    if (uplink->retiring) {
+        end_links(self);
+    } else if (self->found == CGW_TRANSFORMER_UNCHECKED && !self->receiver.pn &&
+               begin_link(self, &self->receiver)) {
+        pn_terminus_set_dynamic(pn_link_source(self->receiver.pn), true);
+        cgw_link_open(&self->receiver);
+    }
+}
+
+static void cut_off(cgw_agent *agent, const cgw_fault *fault)
+{
+    (void)fault;
+    cgw_transformer_check *self = CGW_OWNER(agent, cgw_transformer_check, agent);
+    self->found = CGW_TRANSFORMER_UNCHECKED;
+    self->sent = false;
+    cgw_buf_free(&self->echo);
+}
+
+void cgw_transformer_check_init(cgw_transformer_check *check, cgw_uplink *uplink)
+{
+    static const cgw_agent_calls calls = {work, cut_off};
+    static const cgw_link_calls receiver_calls = {receiver_opened, receiver_moved, receiver_lost};
+    static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
+    *check = (cgw_transformer_check){.receiver.calls = &receiver_calls, .sender.calls = &sender_calls};
+    cgw_agent_join(&check->agent, uplink, &calls);
+}
+
+void cgw_transformer_check_destroy(cgw_transformer_check *check)
+{
+    cgw_agent_leave(&check->agent);
+}

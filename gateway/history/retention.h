@@ -1,0 +1,57 @@
+/* retention.h: what a history retains and where it has gaps, wherever its messages lie. One thread; no clock.
+ * The ring and the table each embed one, and let go of the messages before `first` in their own time. */
+#pragma once
+
+#include "history/epochs.h"
+#include "history/latest.h"
+#include "ipc/ipc.h"
+
+typedef struct cgw_ledger cgw_ledger;
+
+/* Both take a sequence from `first` to `last`, and return NULL if the message cannot be read. */
+typedef struct {
+    /* Valid until the next call. It may have only its names, times and size. */
+    const cgw_message *(*peek)(cgw_ledger *ledger, uint64_t sequence);
+    /* Whole, for the caller to release. */
+    cgw_message *(*load)(cgw_ledger *ledger, uint64_t sequence);
+} cgw_ledger_medium;
+
+struct cgw_ledger {
+    const cgw_ledger_medium *medium;
+    cgw_history_limits limits;
+    bool by_recipient; /* a message that names nobody is for nobody */
+
+    cgw_cursor last; /* of the newest message, retained or not */
+    uint64_t first;  /* the oldest retained sequence; one past `last` when there is none */
+    int64_t bytes;   /* of what is retained */
+    struct {
+        uint64_t sequence;
+        int64_t time_ms;
+    } gap;                     /* the newest one, which stands for all before it */
+    cgw_epochs epochs;         /* those before `last.epoch` */
+    cgw_checkpoint checkpoint; /* as of the last message that was appended, or later */
+    cgw_latest latest;
+};
+
+/* Starts a new epoch, with nothing in it. */
+void cgw_ledger_init(cgw_ledger *ledger, const cgw_ledger_medium *medium, const cgw_route *route,
+                     int64_t now_ms);
+void cgw_ledger_free(cgw_ledger *ledger);
+
+/* Counts in the next message, which the medium can now supply. */
+void cgw_ledger_add(cgw_ledger *ledger, cgw_message *message);
+/* Moves `first` past what the limits do not allow. A `now_ms` of 0 leaves age out of it. */
+void cgw_ledger_trim(cgw_ledger *ledger, int64_t now_ms);
+void cgw_ledger_set_limits(cgw_ledger *ledger, const cgw_history_limits *limits);
+/* Puts every retained message into `latest`. */
+void cgw_ledger_gather_latest(cgw_ledger *ledger);
+
+/* Messages may be missing after `last`, which need not be counted in yet, up to `now_ms`. */
+void cgw_ledger_mark_gap(cgw_ledger *ledger, const cgw_cursor *last, int64_t now_ms);
+/* Whether this history gave out `cursor`, and has not been restored to a time before that. */
+bool cgw_ledger_knows(const cgw_ledger *ledger, const cgw_cursor *cursor);
+/* For a cursor that it knows. */
+bool cgw_ledger_has_gap_after(const cgw_ledger *ledger, const cgw_cursor *cursor);
+
+/* Tells the router that everything up to `last` is safe. `fault` may be NULL. */
+void cgw_ledger_report(const cgw_ledger *ledger, cgw_post *post, uint64_t route_id, const char *fault);

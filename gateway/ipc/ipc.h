@@ -1,0 +1,33 @@
+/* ipc.h: the mailbox of every thread. Made before the threads start, and freed after all have ended. */
+#pragma once
+
+#include "base/stats.h"
+#include "ipc/event.h"
+
+/* How many bytes of deliveries may wait for one worker. */
+enum { CGW_WORKER_BACKLOG_MAX = 32 << 20 };
+
+typedef struct {
+    cgw_mailbox *router, *auth, *admin;
+    unsigned worker_count;
+    cgw_mailbox *workers[CGW_WORKERS_MAX];
+    cgw_counter backlog[CGW_WORKERS_MAX]; /* bytes of deliveries posted and not yet freed */
+
+    /* What the workers share in order to keep the limits of the whole gateway. */
+    cgw_counter queued[CGW_WORKERS_MAX]; /* bytes of the messages in each worker's session queues */
+    cgw_counter sessions;
+    cgw_counter session_allowance;
+} cgw_post;
+
+cgw_post *cgw_post_new(unsigned worker_count);
+void cgw_post_free(cgw_post *post);
+
+/* Any thread. Nobody is told when room returns: ask again a little later. */
+bool cgw_post_has_room(const cgw_post *post, unsigned worker);
+/* Any thread. Posts a letter whose `bytes` count against the worker's room until it is freed. */
+void cgw_post_weighed(cgw_post *post, unsigned worker, cgw_letter *letter, size_t bytes);
+/* Any thread. Posts a DELIVER with a new hold on `message`, whether or not there is room. */
+void cgw_post_deliver(cgw_post *post, unsigned worker, uint64_t feed, cgw_message *message,
+                      uint64_t delivery);
+/* The same for a BROADCAST. */
+void cgw_post_broadcast(cgw_post *post, unsigned worker, uint64_t route, cgw_message *message);

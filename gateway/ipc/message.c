@@ -1,0 +1,69 @@
+#include "ipc/message.h"
+
+#include "base/alloc.h"
+#include "base/json.h"
+
+/* About what a protocol adds to a message's own bytes, and to those of its cursor. */
+enum { FRAMING_BYTES = 24, CURSOR_BYTES = 56 };
+
+/* One block holds the struct and all its texts. Under Node, CometD garbles a character that is split between
+ * two reads, so the JSON is escaped to ASCII: here, once for every worker and protocol. */
+cgw_message *cgw_message_new(const cgw_draft *draft)
+{
+    enum { DATA, HEADERS, BROKER_ID, REPLY_ID, CHANNEL, RECIPIENT, PARTS };
+    cgw_text parts[PARTS] = {draft->data,
+                             draft->headers,
+                             draft->broker_id,
+                             draft->reply_id,
+                             cgw_text_of(draft->channel),
+                             cgw_text_of(draft->recipient)};
+    size_t expected = sizeof(cgw_message) + 1;
+    for (size_t i = 0; i < PARTS; i++)
+        expected += parts[i].len + 1;
+    cgw_buf block = {cgw_resize(NULL, expected, 1), sizeof(cgw_message), expected};
+    for (size_t i = 0; i < PARTS; i++) {
+        size_t before = block.len;
+        (i <= HEADERS ? cgw_json_ascii : cgw_buf_add)(&block, parts[i]);
+        parts[i].len = block.len - before;
+        cgw_buf_putc(&block, '\0');
+    }
+    cgw_message *message = block.capacity > expected ? cgw_resize(block.at, block.len, 1) : block.at;
+    const char *at = (const char *)(message + 1);
+    for (size_t i = 0; i < PARTS; at += parts[i++].len + 1)
+        parts[i].at = parts[i].len || (i == RECIPIENT && draft->recipient) ? at : NULL;
+
+    cgw_cursor cursor = draft->cursor ? *draft->cursor : (cgw_cursor){0};
+    *message = (cgw_message){
+        .refs = 1,
+        .size = block.len - sizeof *message - PARTS + FRAMING_BYTES + (draft->cursor ? CURSOR_BYTES : 0),
+        .sequence = cursor.sequence,
+        .epoch = cursor.epoch,
+        .time_ms = cursor.time_ms,
+        .route = cursor.route,
+        .attempt = draft->attempt,
+        .delivery = draft->delivery,
+        .expires_ms = draft->expires_ms,
+        .received_us = draft->received_us,
+        .channel = parts[CHANNEL].at,
+        .recipient = parts[RECIPIENT].at,
+        .data = parts[DATA],
+        .headers = parts[HEADERS],
+        .broker_id = parts[BROKER_ID],
+        .reply_id = parts[REPLY_ID],
+        .failure = draft->failure,
+        .binary = draft->binary,
+    };
+    return message;
+}
+
+cgw_message *cgw_message_hold(cgw_message *message)
+{
+    atomic_fetch_add_explicit(&message->refs, 1, memory_order_relaxed);
+    return message;
+}
+
+void cgw_message_release(cgw_message *message)
+{
+    if (message && atomic_fetch_sub_explicit(&message->refs, 1, memory_order_acq_rel) == 1)
+        free(message);
+}

@@ -1,0 +1,48 @@
+/* message.h: one message on its way to clients, in no protocol's form. It is immutable and counted, so every
+ * thread shares one copy. A protocol encodes it when it first sends it: see core/message_ref.h. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "ipc/cursor.h"
+#include "ipc/status.h"
+
+/* What a message is made from. All is borrowed, and only `channel` must be given. */
+typedef struct {
+    const char *channel;
+    cgw_text data;            /* compact JSON (cgw_json_compact); absent only with a `failure` */
+    cgw_text headers;         /* a compact JSON object */
+    cgw_text broker_id;       /* any bytes */
+    cgw_text reply_id;        /* compact JSON: the id of the request that this answers */
+    const cgw_cursor *cursor; /* its place in its route's history */
+    uint64_t delivery;        /* the number by which the application settles it, with `confirm: manual` */
+    uint32_t attempt;         /* of a queue's message, from 1 */
+    bool binary;              /* its publisher marked the data as binary */
+    cgw_refusal failure;      /* why the request got no answer */
+    const char *recipient;    /* the one user who may see it */
+    int64_t expires_ms;       /* since 1970 */
+    int64_t received_us;      /* monotonic, for the latency histogram */
+} cgw_draft;
+
+/* The same, with 0 or NULL for what was not given. `data` and `headers` are escaped to ASCII. */
+typedef struct {
+    atomic_uint refs;
+    atomic_uint queuing_workers; /* so that limits.total_queued counts it once */
+    size_t size;                 /* what it counts for in a limit: about its bytes as a client gets it */
+    uint64_t sequence, epoch;    /* these four are its cursor */
+    int64_t time_ms;
+    uint32_t route;
+    uint32_t attempt;
+    uint64_t delivery;
+    int64_t expires_ms, received_us;
+    const char *channel, *recipient;
+    cgw_text data, headers, broker_id, reply_id;
+    cgw_refusal failure;
+    bool binary;
+} cgw_message;
+
+cgw_message *cgw_message_new(const cgw_draft *draft);
+/* Returns `message`. */
+cgw_message *cgw_message_hold(cgw_message *message);
+/* Accepts NULL. */
+void cgw_message_release(cgw_message *message);

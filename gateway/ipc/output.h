@@ -1,0 +1,48 @@
+/* output.h: the bytes that a protocol hands to a connection: text, with large data spliced in by
+ * reference. It has one owner at a time, and may move to the connection's worker. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "base/buf.h"
+#include "ipc/message.h"
+
+/* Below this size, a copy costs less than a shared count and a scattered write. */
+enum { CGW_OUTPUT_COPY_MAX = 2048 };
+/* An output takes no further message once it has this many bytes. */
+enum { CGW_OUTPUT_FULL = 256 << 10 };
+
+typedef struct {
+    size_t offset;        /* in the output's text */
+    cgw_message *message; /* whose data goes there */
+} cgw_splice;
+
+/* A zeroed one is empty. */
+typedef struct {
+    cgw_buf text;
+    cgw_splice *splices;
+    size_t splice_count;
+    size_t spliced_bytes;
+    int status;             /* not 0: an HTTP refusal, and the text is its cause */
+    bool last;              /* a stream or WebSocket ends after this */
+    const char *new_cookie; /* not NULL: the response gives the browser an id, in a cookie of this name */
+} cgw_output;
+
+static inline size_t cgw_output_size(const cgw_output *output)
+{
+    return output->text.len + output->spliced_bytes;
+}
+
+/* Adds the message's data. */
+void cgw_output_add_data(cgw_output *output, cgw_message *message);
+/* Adds the bytes of `more`. */
+void cgw_output_append(cgw_output *output, const cgw_output *more);
+/* Describes the bytes from `offset` on, in at most `room` parts, and returns how many it filled. */
+size_t cgw_output_gather(const cgw_output *output, size_t offset, struct iovec *parts, size_t room);
+/* Copies up to `room` bytes from `offset` on, and returns how many. */
+size_t cgw_output_copy(const cgw_output *output, size_t offset, char *to, size_t room);
+/* Returns the contents, and leaves `output` empty. */
+cgw_output cgw_output_take(cgw_output *output);
+/* Leaves `output` empty, but keeps a small buffer for the next use. */
+void cgw_output_reset(cgw_output *output);
+void cgw_output_free(cgw_output *output);

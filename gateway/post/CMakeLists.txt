@@ -1,1 +1,0 @@
-cgw_module(post USES cgw_access cgw_config cgw_base)

@@ -1,0 +1,446 @@
+#include "router/queue_source.h"
+
+#include "base/hash.h"
+#include "router/confirmations.h"
+#include "router/inbound.h"
+
+/* How long a message may wait here for a taker, before other gateways get their chance. */
+enum { HOARD_MS = 1000, HOARD_DOUBLINGS_MAX = 20 };
+
+#define WENT_BACK ((cgw_refusal){404, "The message has gone back to the broker"})
+
+typedef struct {
+    cgw_list link;        /* among the waiting, or in its taker's hands */
+    cgw_receipt *receipt; /* NULL once the broker has been told, or has taken it back with the link */
+    uint64_t delivery;    /* 0 while it waits for a taker */
+    cgw_attempt_count attempts;
+    uint32_t returns;    /* as it came; 0 once a client here has tried it */
+    int64_t deadline_ms; /* of its wait for a taker */
+    cgw_draft draft;     /* each taker gets a message of its own, with its channel and its delivery number */
+    char bytes[];
+} job;
+
+typedef struct {
+    cgw_feeder feeder;
+    cgw_list in_turn; /* linked while it has room */
+    cgw_list jobs;
+    int64_t held, room;
+    bool paused;
+} taker;
+
+typedef struct {
+    cgw_tap tap;
+    cgw_list waiting;   /* jobs */
+    cgw_map by_receipt; /* every job that has one */
+    cgw_list turns;     /* takers with room, the next one first */
+    int64_t waiting_count;
+    int64_t room;    /* of all takers */
+    int64_t present; /* takers that are not paused */
+    cgw_confirmations confirmations;
+    cgw_timer hoard_timer, room_timer;
+} queue;
+
+static cgw_router *router_of(const queue *self)
+{
+    return self->tap.lane->router;
+}
+
+static cgw_text copy_text(char **space, cgw_text text)
+{
+    if (!text.at)
+        return text;
+    cgw_text copy = {memcpy(*space, text.at, text.len), text.len};
+    *space += text.len;
+    return copy;
+}
+
+static cgw_attempt_count attempts_of(const queue *self, const cgw_arrival *arrival)
+{
+    uint64_t parts[] = {self->tap.lane->route->broker->id, cgw_hash(cgw_buf_text(&self->tap.key)),
+                        cgw_hash(arrival->id), cgw_hash(arrival->body)};
+    uint64_t digest = cgw_hash(CGW_KEY(parts));
+    cgw_wire *wire = router_of(self)->wire;
+    const cgw_dialect *dialect = wire->dialect(wire, self->tap.lane->route->broker->id);
+    if (dialect && dialect->first_acquirer && !arrival->redelivered) /* new, however like another it looks */
+        return (cgw_attempt_count){digest};
+    return cgw_attempts_take(&router_of(self)->attempts, digest, arrival->delivery_count);
+}
+
+static job *new_job(queue *self, const cgw_draft *draft, const cgw_arrival *arrival)
+{
+    job *item = cgw_alloc(sizeof *item + draft->data.len + draft->headers.len + draft->broker_id.len);
+    char *space = item->bytes;
+    item->receipt = arrival->receipt;
+    cgw_map_put(&self->by_receipt, CGW_KEY(item->receipt), item);
+    item->attempts = attempts_of(self, arrival);
+    item->returns = arrival->returns;
+    item->draft = *draft;
+    item->draft.recipient = NULL;
+    item->draft.data = copy_text(&space, draft->data);
+    item->draft.headers = copy_text(&space, draft->headers);
+    item->draft.broker_id = copy_text(&space, draft->broker_id);
+    return item;
+}
+
+/* Returns the job's receipt, which it then has no longer, or NULL. */
+static cgw_receipt *take_receipt(queue *self, job *item)
+{
+    cgw_receipt *receipt = item->receipt;
+    cgw_map_remove(&self->by_receipt, CGW_KEY(receipt));
+    item->receipt = NULL;
+    return receipt;
+}
+
+/* The same for a message that is going back to the broker, and so may come again. */
+static cgw_receipt *let_go(queue *self, job *item)
+{
+    if (item->receipt)
+        cgw_attempts_remember(&router_of(self)->attempts, &item->attempts);
+    return take_receipt(self, item);
+}
+
+static void finish(queue *self, job *item, cgw_settlement how)
+{
+    bool returns = how == CGW_SETTLE_RELEASE || how == CGW_SETTLE_FAIL;
+    cgw_tap_settle(&self->tap, returns ? let_go(self, item) : take_receipt(self, item), how);
+    free(item);
+}
+
+/* Counts and logs a job that has had its last attempt, which the caller then rejects. */
+static bool is_spent(queue *self, const job *item)
+{
+    cgw_lane *lane = self->tap.lane;
+    if (!item->receipt || !lane->route->max_attempts || item->attempts.used < lane->route->max_attempts)
+        return false;
+    cgw_log(CGW_LOG_WARN, "route %s: rejected a message after %u attempts; \"max_attempts\" is %lld",
+            lane->route->channel, item->attempts.used, (long long)lane->route->max_attempts);
+    cgw_count(&lane->stats->dropped[CGW_DROP_MAX_ATTEMPTS], 1);
+    return true;
+}
+
+/* A quorum queue counts every return against its delivery limit. So a message that it has counted before, and
+ * that no client here has tried, is kept twice as long for each count. */
+static int64_t hoard_ms(const job *item)
+{
+    return (int64_t)HOARD_MS << (item->returns < HOARD_DOUBLINGS_MAX ? item->returns : HOARD_DOUBLINGS_MAX);
+}
+
+static void set_deadline(queue *self, job *item, int64_t delay_ms)
+{
+    item->deadline_ms = cgw_router_now_ms(router_of(self)) + delay_ms;
+    cgw_router_after(router_of(self), &self->hoard_timer, delay_ms);
+}
+
+static void update_room(queue *self, taker *one)
+{
+    int64_t room = self->tap.lane->route->prefetch - one->held;
+    if (one->paused || room < 0)
+        room = 0;
+    self->room += room - one->room;
+    one->room = room;
+    if (!room)
+        cgw_list_remove(&one->in_turn);
+    else if (!cgw_list_is_linked(&one->in_turn))
+        cgw_list_append(&self->turns, &one->in_turn);
+}
+
+/* `before` is a waiting job's link, or the list itself for the last place. */
+static void start_waiting(queue *self, job *item, cgw_list *before)
+{
+    item->delivery = 0;
+    set_deadline(self, item, hoard_ms(item));
+    cgw_list_append(before, &item->link);
+    self->waiting_count++;
+}
+
+static void stop_waiting(queue *self, job *item)
+{
+    cgw_list_remove(&item->link);
+    self->waiting_count--;
+}
+
+static void hand_over(queue *self, taker *one, job *item)
+{
+    cgw_router *router = router_of(self);
+    const cgw_route *route = self->tap.lane->route;
+    item->delivery = ++router->last_delivery;
+    item->draft.channel = one->feeder.channel;
+    item->draft.attempt = ++item->attempts.used;
+    item->draft.delivery = route->manual_confirm ? item->delivery : 0;
+    cgw_message *message = cgw_message_new(&item->draft);
+    cgw_post_deliver(router->post, (unsigned)one->feeder.key.worker, one->feeder.key.id, message,
+                     item->delivery);
+    cgw_message_release(message);
+    if (route->persistence == CGW_PERSIST_NONE)
+        cgw_tap_settle(&self->tap, take_receipt(self, item), CGW_SETTLE_ACCEPT);
+    cgw_list_append(&one->jobs, &item->link);
+    one->held++;
+    cgw_list_remove(&one->in_turn);
+    update_room(self, one);
+}
+
+static uint64_t digest_of(const taker *one)
+{
+    return cgw_hash(CGW_KEY(one->feeder.key));
+}
+
+/* Whoever released a message gets it again only if nobody else is there. */
+static taker *next_taker(queue *self, const job *item)
+{
+    CGW_LIST_EACH (link, &self->turns) {
+        taker *one = CGW_OWNER(link, taker, in_turn);
+        if (!item->attempts.failed_by || self->present == 1 || item->attempts.failed_by != digest_of(one))
+            return one;
+    }
+    return NULL;
+}
+
+static void dispatch(queue *self)
+{
+    cgw_router *router = router_of(self);
+    CGW_LIST_EACH (link, &self->waiting) {
+        if (cgw_list_is_empty(&self->turns))
+            break;
+        job *item = CGW_OWNER(link, job, link);
+        taker *one = next_taker(self, item);
+        if (!one)
+            continue;
+        stop_waiting(self, item);
+        if (item->draft.expires_ms && item->draft.expires_ms <= router->now.wall_ms) {
+            cgw_intake_pass_over(&self->tap, take_receipt(self, item), CGW_DROP_EXPIRED);
+            free(item);
+        } else {
+            hand_over(self, one, item);
+        }
+    }
+    cgw_tap_nudge(&self->tap);
+}
+
+static void give_back(cgw_timer *timer)
+{
+    queue *self = CGW_OWNER(timer, queue, hoard_timer);
+    cgw_router *router = router_of(self);
+    CGW_LIST_EACH (link, &self->waiting) {
+        job *item = CGW_OWNER(link, job, link);
+        int64_t left_ms = item->deadline_ms - cgw_router_now_ms(router);
+        if (left_ms > 0) {
+            cgw_router_after(router, timer, left_ms);
+        } else if (item->attempts
+                       .failed_by) { /* the others are busy, so the same taker may have it after all */
+            item->attempts.failed_by = 0;
+            set_deadline(self, item, HOARD_MS);
+        } else {
+            stop_waiting(self, item);
+            finish(self, item, CGW_SETTLE_RELEASE);
+        }
+    }
+    dispatch(self);
+    cgw_tap_close_if_unused(&self->tap);
+}
+
+static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
+{
+    queue *self = (queue *)consumer;
+    cgw_count(&self->tap.lane->stats->received, 1);
+    cgw_draft draft;
+    if (!cgw_intake_decode(&self->tap, arrival) || !cgw_intake_draft(&self->tap, arrival, &draft))
+        return;
+    start_waiting(self, new_job(self, &draft, arrival), &self->waiting);
+    dispatch(self);
+}
+
+static int room(cgw_consumer *consumer)
+{
+    queue *self = (queue *)consumer;
+    if (cgw_router_is_congested(router_of(self))) {
+        cgw_router_after(router_of(self), &self->room_timer, CGW_ROOM_POLL_MS);
+        return 0;
+    }
+    int64_t spare = self->room - self->waiting_count;
+    return spare < CGW_CREDIT_WINDOW ? (int)spare : CGW_CREDIT_WINDOW;
+}
+
+static void poll_room(cgw_timer *timer)
+{
+    cgw_tap_nudge(&CGW_OWNER(timer, queue, room_timer)->tap);
+}
+
+static job *find_job(taker *one, uint64_t delivery)
+{
+    CGW_LIST_EACH (link, &one->jobs)
+        if (CGW_OWNER(link, job, link)->delivery == delivery)
+            return CGW_OWNER(link, job, link);
+    return NULL;
+}
+
+void cgw_queue_settle(cgw_router *router, cgw_feeder *feeder, const cgw_letter *letter)
+{
+    taker *one = (taker *)feeder;
+    job *item = one ? find_job(one, letter->settle.delivery) : NULL;
+    if (!item) {
+        cgw_settle_answer(router, letter, WENT_BACK);
+        return;
+    }
+    queue *self = (queue *)feeder->tap;
+    cgw_settlement how = letter->settle.how;
+    cgw_list_remove(&item->link);
+    one->held--;
+    update_room(self, one);
+    if (how == CGW_SETTLE_FAIL) { /* it comes again, whether or not the broker reads this */
+        item->attempts.failed_by = digest_of(one);
+        finish(self, item, is_spent(self, item) ? CGW_SETTLE_REJECT : how);
+        cgw_settle_answer(router, letter, (cgw_refusal){0});
+    } else if (!item->receipt) {
+        free(item);
+        cgw_settle_answer(router, letter, WENT_BACK);
+    } else if (how == CGW_SETTLE_RELEASE) {
+        item->attempts.used--;
+        start_waiting(self, item, self->waiting.next);
+    } else {
+        finish(self, item, how);
+        cgw_confirmations_add(&self->confirmations, letter);
+    }
+    dispatch(self);
+}
+
+static void synced(cgw_consumer *consumer, uint64_t mark)
+{
+    cgw_confirmations_pass(&((queue *)consumer)->confirmations, mark);
+}
+
+/* A job in a taker's hands counts against its prefetch until that taker settles it. */
+static void recalled(cgw_consumer *consumer, cgw_receipt *receipt)
+{
+    queue *self = (queue *)consumer;
+    job *item = cgw_map_get(&self->by_receipt, CGW_KEY(receipt));
+    if (!item)
+        return;
+    cgw_log(CGW_LOG_WARN,
+            "route %s: the broker took back a message that was not settled in time; raise its consumer "
+            "time-out, or lower \"prefetch\"",
+            self->tap.lane->route->channel);
+    cgw_tap_settle(&self->tap, let_go(self, item), CGW_SETTLE_RELEASE);
+    if (!item->delivery) {
+        stop_waiting(self, item);
+        free(item);
+    }
+}
+
+static void set_paused(queue *self, taker *one, bool paused)
+{
+    self->present += (int)one->paused - (int)paused;
+    one->paused = paused;
+    update_room(self, one);
+}
+
+void cgw_queue_pause(cgw_feeder *feeder, bool paused)
+{
+    set_paused((queue *)feeder->tap, (taker *)feeder, paused);
+    dispatch((queue *)feeder->tap);
+}
+
+void cgw_queue_reconfigure(cgw_tap *tap)
+{
+    CGW_LIST_EACH (link, &tap->feeders)
+        update_room((queue *)tap, (taker *)CGW_OWNER(link, cgw_feeder, in_tap));
+    dispatch((queue *)tap);
+}
+
+static void joined(cgw_feeder *feeder)
+{
+    taker *one = (taker *)feeder;
+    cgw_list_init(&one->jobs);
+    one->paused = true;
+}
+
+/* Its jobs are older than those that wait, so they go first. */
+static void leaving(cgw_feeder *feeder, uint64_t sent_through)
+{
+    queue *self = (queue *)feeder->tap;
+    taker *one = (taker *)feeder;
+    set_paused(self, one, true);
+    cgw_list *first = self->waiting.next;
+    CGW_LIST_EACH (link, &one->jobs) {
+        job *item = CGW_OWNER(link, job, link);
+        bool tried = item->delivery <= sent_through;
+        if (tried)
+            item->returns = 0;
+        item->attempts.used -= !tried;
+        if (!item->receipt)
+            free(item);
+        else if (tried && is_spent(self, item))
+            finish(self, item, CGW_SETTLE_REJECT);
+        else
+            start_waiting(self, item, first);
+    }
+    dispatch(self);
+}
+
+static bool lingers(const cgw_tap *tap)
+{
+    const queue *self = (const queue *)tap;
+    CGW_LIST_EACH (link, &self->waiting)
+        if (hoard_ms(CGW_OWNER(link, job, link)) > HOARD_MS)
+            return true;
+    return !cgw_list_is_empty(&self->confirmations.waiting);
+}
+
+/* The broker has all that was unsettled again. What takers hold still counts against their prefetch. */
+static void lose_link(queue *self)
+{
+    cgw_confirmations_fail(&self->confirmations);
+    CGW_LIST_EACH (in_tap, &self->tap.feeders)
+        CGW_LIST_EACH (link, &((taker *)CGW_OWNER(in_tap, cgw_feeder, in_tap))->jobs)
+            let_go(self, CGW_OWNER(link, job, link));
+    CGW_LIST_EACH (link, &self->waiting) {
+        job *item = CGW_OWNER(link, job, link);
+        stop_waiting(self, item);
+        let_go(self, item);
+        free(item);
+    }
+}
+
+static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
+{
+    (void)attachment;
+    cgw_tap_set_up((cgw_tap *)consumer, false);
+}
+
+static void down(cgw_consumer *consumer, const cgw_fault *fault)
+{
+    queue *self = (queue *)consumer;
+    lose_link(self);
+    cgw_tap_set_down(&self->tap, fault);
+    cgw_tap_close_if_unused(&self->tap);
+}
+
+static void closing(cgw_tap *tap)
+{
+    queue *self = (queue *)tap;
+    cgw_timer_cancel(&router_of(self)->timers, &self->hoard_timer);
+    cgw_timer_cancel(&router_of(self)->timers, &self->room_timer);
+    lose_link(self);
+    CGW_LIST_EACH (in_tap, &tap->feeders)
+        CGW_LIST_EACH (link, &((taker *)CGW_OWNER(in_tap, cgw_feeder, in_tap))->jobs)
+            free(CGW_OWNER(link, job, link));
+    cgw_map_free(&self->by_receipt);
+}
+
+cgw_tap *cgw_queue_open(cgw_lane *lane, const cgw_terminus *terminus)
+{
+    static const cgw_tap_kind kind = {{up, down, room, receive, .recalled = recalled, .synced = synced},
+                                      sizeof(taker),
+                                      .joined = joined,
+                                      .leaving = leaving,
+                                      .lingers = lingers,
+                                      .closing = closing};
+    queue *self = CGW_NEW(queue);
+    cgw_tap_init(&self->tap, &kind, lane);
+    cgw_list_init(&self->waiting);
+    cgw_confirmations_init(&self->confirmations, &self->tap);
+    cgw_list_init(&self->turns);
+    self->hoard_timer.fire = give_back;
+    self->room_timer.fire = poll_room;
+    cgw_tap_open_inlet(&self->tap, terminus);
+    return &self->tap;
+}
