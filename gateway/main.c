@@ -15,10 +15,10 @@
 enum { WATCH_EVERY_MS = 500, DRAIN_CHECK_MS = 10 };
 
 typedef struct {
-    cgw_post *post;
+    cgw_ipc *ipc;
     cgw_store *store;
     cgw_auth *auth;
-    cgw_bridge *bridge;
+    cgw_router_thread *router_thread;
     cgw_admin *admin;
     cgw_server *server;
 } gateway;
@@ -57,11 +57,12 @@ static bool start_helpers(gateway *parts, cgw_config *config, cgw_error *err)
 {
     if (config->data_dir && !(parts->store = cgw_store_open(config->data_dir, err)))
         return false;
-    if (config->admin.listen.host && !(parts->admin = cgw_admin_start(config, parts->post, err)))
+    if (config->admin.listen.host && !(parts->admin = cgw_admin_start(config, parts->ipc, err)))
         return false;
-    parts->auth = cgw_auth_start(config, parts->post, err);
-    parts->bridge = parts->auth ? cgw_bridge_start(config, parts->post, parts->store, err) : NULL;
-    return parts->bridge != NULL;
+    parts->auth = cgw_auth_start(config, parts->ipc, err);
+    parts->router_thread =
+        parts->auth ? cgw_router_thread_start(config, parts->ipc, parts->store, err) : NULL;
+    return parts->router_thread != NULL;
 }
 
 /* The port comes first, so that a second gateway on it fails before it touches a broker. */
@@ -74,7 +75,7 @@ static bool start(gateway *parts, cgw_config *config, cgw_error *err)
         close(listener);
         return false;
     }
-    parts->server = cgw_server_start(config, parts->post, listener, err);
+    parts->server = cgw_server_start(config, parts->ipc, listener, err);
     return parts->server != NULL;
 }
 
@@ -82,11 +83,11 @@ static bool start(gateway *parts, cgw_config *config, cgw_error *err)
 static void stop(gateway *parts)
 {
     cgw_server_stop(parts->server);
-    cgw_bridge_stop(parts->bridge);
+    cgw_router_thread_stop(parts->router_thread);
     cgw_auth_stop(parts->auth);
     cgw_admin_stop(parts->admin);
     cgw_store_close(parts->store);
-    cgw_post_free(parts->post);
+    cgw_ipc_free(parts->ipc);
 }
 
 static void announce(const cgw_config *config)
@@ -103,8 +104,8 @@ static void drain(const gateway *parts, const cgw_config *config, const sigset_t
     cgw_log(CGW_LOG_INFO, "draining for up to %g s; a second signal stops at once",
             (double)config->drain_ms / 1000);
     cgw_stats.draining = true;
-    for (unsigned i = 0; i < parts->post->worker_count; i++)
-        cgw_mailbox_post(parts->post->workers[i], cgw_letter_new(CGW_LETTER_DRAIN, 0));
+    for (unsigned i = 0; i < parts->ipc->worker_count; i++)
+        cgw_mailbox_post(parts->ipc->workers[i], cgw_event_new(CGW_EVENT_DRAIN, 0));
     int signal = -1;
     do
         signal = next_signal(signals, DRAIN_CHECK_MS);
@@ -114,7 +115,7 @@ static void drain(const gateway *parts, const cgw_config *config, const sigset_t
 
 static void run(const gateway *parts, cgw_config *config, const sigset_t *signals)
 {
-    cgw_reloader reloader = cgw_reloader_make(config, parts->post);
+    cgw_reloader reloader = cgw_reloader_make(config, parts->ipc);
     announce(config);
     for (int signal = -1; signal != SIGINT && signal != SIGTERM;
          signal = next_signal(signals, WATCH_EVERY_MS)) {
@@ -124,7 +125,7 @@ static void run(const gateway *parts, cgw_config *config, const sigset_t *signal
             cgw_reload_if_changed(&reloader);
     }
     drain(parts, reloader.config, signals);
-    cgw_config_release(reloader.config);
+    cgw_config_unref(reloader.config);
 }
 
 static int serve(cgw_config *config)
@@ -132,7 +133,7 @@ static int serve(cgw_config *config)
     sigset_t signals = block_signals();
     raise_descriptor_limit();
     cgw_log_warnings(config);
-    gateway parts = {.post = cgw_post_new((unsigned)config->workers)};
+    gateway parts = {.ipc = cgw_ipc_new((unsigned)config->workers)};
     cgw_error err;
     bool started = start(&parts, config, &err);
     if (started)

@@ -19,10 +19,10 @@ static uint64_t fingerprint(const cgw_config *config)
     return sum;
 }
 
-cgw_reloader cgw_reloader_make(cgw_config *config, cgw_post *post)
+cgw_reloader cgw_reloader_make(cgw_config *config, cgw_ipc *ipc)
 {
     uint64_t now = fingerprint(config);
-    return (cgw_reloader){cgw_config_hold(config), post, now, now};
+    return (cgw_reloader){cgw_config_ref(config), ipc, now, now};
 }
 
 void cgw_log_warnings(const cgw_config *config)
@@ -33,20 +33,20 @@ void cgw_log_warnings(const cgw_config *config)
 
 static void send_to(cgw_mailbox *box, cgw_config *config)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_CONFIG, 0);
-    letter->config = cgw_config_hold(config);
-    cgw_mailbox_post(box, letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_CONFIG, 0);
+    event->config = cgw_config_ref(config);
+    cgw_mailbox_post(box, event);
 }
 
 /* The router and auth come first, so that they know whatever a worker may then ask about. */
-static void distribute(cgw_post *post, cgw_config *config)
+static void distribute(cgw_ipc *ipc, cgw_config *config)
 {
-    send_to(post->router, config);
-    send_to(post->auth, config);
-    for (unsigned i = 0; i < post->worker_count; i++)
-        send_to(post->workers[i], config);
+    send_to(ipc->router, config);
+    send_to(ipc->auth, config);
+    for (unsigned i = 0; i < ipc->worker_count; i++)
+        send_to(ipc->workers[i], config);
     if (config->admin.listen.host)
-        send_to(post->admin, config);
+        send_to(ipc->admin, config);
 }
 
 static cgw_config *load_next(const cgw_config *running, cgw_error *err)
@@ -56,7 +56,7 @@ static cgw_config *load_next(const cgw_config *running, cgw_error *err)
     if (!key)
         return next;
     cgw_fail(err, "a change of `%s` needs a restart", key);
-    cgw_config_release(next);
+    cgw_config_unref(next);
     return NULL;
 }
 
@@ -72,8 +72,8 @@ void cgw_reload(cgw_reloader *reloader)
     }
     cgw_log_configure(next->log.level, next->log.format);
     cgw_log_warnings(next);
-    distribute(reloader->post, next);
-    cgw_config_release(reloader->config);
+    distribute(reloader->ipc, next);
+    cgw_config_unref(reloader->config);
     reloader->config = next;
     cgw_count(&cgw_stats.reloads, 1);
     cgw_log(CGW_LOG_INFO, "reloaded the configuration: %zu routes", next->route_count);

@@ -6,79 +6,79 @@
 #include "router/router.h"
 #include "router/terminus.h"
 
-struct cgw_bridge {
-    cgw_switchboard_calls calls;
-    cgw_post *post;
+struct cgw_router_thread {
+    cgw_connection_pool_calls calls;
+    cgw_ipc *ipc;
     cgw_store *store;
-    cgw_switchboard *board;
+    cgw_connection_pool *pool;
     cgw_router *router;
     pthread_t thread;
 };
 
-static void woke(cgw_switchboard_calls *calls, cgw_moment now)
+static void woke(cgw_connection_pool_calls *calls, cgw_moment now)
 {
-    cgw_router_advance(CGW_OWNER(calls, cgw_bridge, calls)->router, now);
+    cgw_router_advance(CGW_OWNER(calls, cgw_router_thread, calls)->router, now);
 }
 
-static void changed(cgw_switchboard_calls *calls, uint64_t broker)
+static void changed(cgw_connection_pool_calls *calls, uint64_t broker)
 {
-    cgw_router_broker_changed(CGW_OWNER(calls, cgw_bridge, calls)->router, broker);
+    cgw_router_broker_changed(CGW_OWNER(calls, cgw_router_thread, calls)->router, broker);
 }
 
 /* Without a store nothing is durable, so gateways that share a file need not differ in `instance`. */
-static void configure(cgw_bridge *self, cgw_config *config)
+static void configure(cgw_router_thread *self, cgw_config *config)
 {
-    const char *instance = self->store ? cgw_source_instance(config, self->store) : NULL;
+    const char *instance = self->store ? cgw_instance_name(config, self->store) : NULL;
     for (size_t i = 0; i < config->broker_count; i++)
-        cgw_switchboard_connect(self->board, config, &config->brokers[i], instance);
+        cgw_connection_pool_connect(self->pool, config, &config->brokers[i], instance);
     cgw_router_configure(self->router, config);
-    cgw_switchboard_keep_only(self->board, config);
+    cgw_connection_pool_keep_only(self->pool, config);
 }
 
 /* False once it has read STOP. */
-static bool read_letters(cgw_bridge *self)
+static bool read_events(cgw_router_thread *self)
 {
     bool running = true;
-    for (cgw_letter *letter = cgw_mailbox_take_all(self->post->router), *next; letter; letter = next) {
-        next = letter->next;
-        if (letter->kind == CGW_LETTER_CONFIG)
-            configure(self, letter->config);
-        running = running && letter->kind != CGW_LETTER_STOP;
-        cgw_router_read(self->router, letter);
+    for (cgw_event *event = cgw_mailbox_take_all(self->ipc->router), *next; event; event = next) {
+        next = event->next;
+        if (event->kind == CGW_EVENT_CONFIG)
+            configure(self, event->config);
+        running = running && event->kind != CGW_EVENT_STOP;
+        cgw_router_read(self->router, event);
     }
     return running;
 }
 
-static void wind_up(cgw_bridge *self)
+static void wind_up(cgw_router_thread *self)
 {
-    cgw_mailbox_on_wake(self->post->router, NULL, NULL);
+    cgw_mailbox_on_wake(self->ipc->router, NULL, NULL);
     cgw_router_free(self->router);
-    cgw_switchboard_free(self->board);
+    cgw_connection_pool_free(self->pool);
 }
 
 static void *run(void *argument)
 {
-    cgw_bridge *self = argument;
+    cgw_router_thread *self = argument;
     pthread_setname_np(pthread_self(), "cgw-amqp");
-    while (!cgw_switchboard_turn(self->board, cgw_router_deadline(self->router)) || read_letters(self))
+    while (!cgw_connection_pool_turn(self->pool, cgw_router_deadline(self->router)) || read_events(self))
         continue;
     wind_up(self);
     return NULL;
 }
 
-cgw_bridge *cgw_bridge_start(cgw_config *config, cgw_post *post, cgw_store *store, cgw_error *err)
+cgw_router_thread *cgw_router_thread_start(cgw_config *config, cgw_ipc *ipc, cgw_store *store, cgw_error *err)
 {
-    cgw_bridge *self = CGW_NEW(cgw_bridge);
-    *self = (cgw_bridge){.calls = {woke, changed}, .post = post, .store = store};
-    self->board = cgw_switchboard_new(&self->calls, err);
-    if (!self->board) {
+    cgw_router_thread *self = CGW_NEW(cgw_router_thread);
+    *self = (cgw_router_thread){.calls = {woke, changed}, .ipc = ipc, .store = store};
+    self->pool = cgw_connection_pool_new(&self->calls, err);
+    if (!self->pool) {
         free(self);
         return NULL;
     }
-    self->router =
-        cgw_router_new(post, store, cgw_switchboard_wire(self->board), cgw_switchboard_now(self->board));
+    self->router = cgw_router_new(ipc, store, cgw_connection_pool_driver(self->pool),
+                                  cgw_connection_pool_now(self->pool));
     configure(self, config);
-    cgw_mailbox_on_wake(post->router, cgw_switchboard_interrupt, self->board);
+    cgw_mailbox_on_wake(ipc->router, cgw_connection_pool_interrupt, self->pool);
     int status = pthread_create(&self->thread, NULL, run, self);
     if (status == 0)
         return self;
@@ -88,11 +88,11 @@ cgw_bridge *cgw_bridge_start(cgw_config *config, cgw_post *post, cgw_store *stor
     return NULL;
 }
 
-void cgw_bridge_stop(cgw_bridge *bridge)
+void cgw_router_thread_stop(cgw_router_thread *router_thread)
 {
-    if (!bridge)
+    if (!router_thread)
         return;
-    cgw_mailbox_post(bridge->post->router, cgw_letter_new(CGW_LETTER_STOP, 0));
-    pthread_join(bridge->thread, NULL);
-    free(bridge);
+    cgw_mailbox_post(router_thread->ipc->router, cgw_event_new(CGW_EVENT_STOP, 0));
+    pthread_join(router_thread->thread, NULL);
+    free(router_thread);
 }

@@ -76,7 +76,7 @@ static bool is_topic(const cgw_terminus *terminus)
     return terminus->kind == CGW_TERMINUS_TOPIC || terminus->kind == CGW_TERMINUS_DURABLE_TOPIC;
 }
 
-const char *cgw_dialect_objection(const cgw_dialect *dialect, const cgw_terminus *terminus)
+const char *cgw_dialect_why_unsupported(const cgw_dialect *dialect, const cgw_terminus *terminus)
 {
     if (terminus->selector && !dialect->selectors)
         return "RabbitMQ ignores selectors and would deliver everything; remove \"selector\", and put what "

@@ -83,8 +83,8 @@ const cgw_dialect *cgw_dialect_get(cgw_dialect_id id);
 /* From the properties of an open frame, either of which may be NULL. */
 const cgw_dialect *cgw_dialect_detect(const char *product, const char *version);
 
-/* Why `terminus` cannot be read on this broker, with the cure; NULL if it can. */
-const char *cgw_dialect_objection(const cgw_dialect *dialect, const cgw_terminus *terminus);
+/* Why `terminus` cannot be read on this broker, with the fix; NULL if it can. */
+const char *cgw_dialect_why_unsupported(const cgw_dialect *dialect, const cgw_terminus *terminus);
 /* For a terminus without an objection. An empty `link` asks the broker to make the terminus. */
 void cgw_dialect_source(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out);
 /* An empty `link` is the anonymous relay, which takes its destination from each message. */

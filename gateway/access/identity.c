@@ -19,14 +19,14 @@ cgw_identity *cgw_identity_new(const char *user, cgw_text claims, int64_t issued
     return identity;
 }
 
-cgw_identity *cgw_identity_hold(cgw_identity *identity)
+cgw_identity *cgw_identity_ref(cgw_identity *identity)
 {
     if (identity)
         atomic_fetch_add_explicit(&identity->refs, 1, memory_order_relaxed);
     return identity;
 }
 
-void cgw_identity_release(cgw_identity *identity)
+void cgw_identity_unref(cgw_identity *identity)
 {
     if (!identity || atomic_fetch_sub_explicit(&identity->refs, 1, memory_order_acq_rel) != 1)
         return;

@@ -18,8 +18,8 @@ typedef struct {
 /* `claims` is a valid JSON object. */
 cgw_identity *cgw_identity_new(const char *user, cgw_text claims, int64_t issued_ms, int64_t expires_ms);
 /* Both accept NULL. */
-cgw_identity *cgw_identity_hold(cgw_identity *identity);
-void cgw_identity_release(cgw_identity *identity);
+cgw_identity *cgw_identity_ref(cgw_identity *identity);
+void cgw_identity_unref(cgw_identity *identity);
 
 /* Expands a route's templates for `channel`. `identity` is NULL for a session without a token. */
 cgw_map_result cgw_identity_target(const cgw_identity *identity, const cgw_mapping *mapping,

@@ -12,8 +12,8 @@ static bool passes(const cgw_claim_test *test, const cgw_route *route, const cha
     return cgw_claim_holds(claim, test->is_variable ? segment : test->value);
 }
 
-static cgw_verdict decide_claims(const cgw_rule *rule, const cgw_route *route, const char *name,
-                                 const cgw_identity *identity)
+static cgw_decision decide_claims(const cgw_rule *rule, const cgw_route *route, const char *name,
+                                  const cgw_identity *identity)
 {
     if (rule->names_variable && cgw_channel_classify(name, strlen(name)) != CGW_NAME_CHANNEL)
         return CGW_DENY;
@@ -25,8 +25,8 @@ static cgw_verdict decide_claims(const cgw_rule *rule, const cgw_route *route, c
     return CGW_ALLOW;
 }
 
-static cgw_verdict decide(const cgw_rule *rule, const cgw_route *route, const char *name,
-                          const cgw_identity *identity)
+static cgw_decision decide(const cgw_rule *rule, const cgw_route *route, const char *name,
+                           const cgw_identity *identity)
 {
     switch (rule->kind) {
     case CGW_RULE_ANYONE:
@@ -43,12 +43,12 @@ static cgw_verdict decide(const cgw_rule *rule, const cgw_route *route, const ch
     return CGW_DENY;
 }
 
-cgw_verdict cgw_rules_decide(const cgw_rules *rules, const cgw_route *route, const char *name,
-                             const cgw_identity *identity)
+cgw_decision cgw_rules_decide(const cgw_rules *rules, const cgw_route *route, const char *name,
+                              const cgw_identity *identity)
 {
-    cgw_verdict best = CGW_DENY;
+    cgw_decision best = CGW_DENY;
     for (size_t i = 0; i < rules->count; i++) {
-        cgw_verdict verdict = decide(&rules->at[i], route, name, identity);
+        cgw_decision verdict = decide(&rules->at[i], route, name, identity);
         if (verdict == CGW_ALLOW)
             return CGW_ALLOW;
         if (verdict != CGW_DENY && best != CGW_ASK_WEBHOOK)

@@ -9,9 +9,9 @@ typedef enum {
     CGW_DENY,
     CGW_NEEDS_TOKEN, /* there is no identity, and one might be allowed */
     CGW_ASK_WEBHOOK, /* no other rule allows, and the webhook may */
-} cgw_verdict;
+} cgw_decision;
 
 /* `name` is a channel that `route` owns, or a pattern that overlaps it. A rule that names a variable of the
  * channel never allows a pattern. `identity` may be NULL. */
-cgw_verdict cgw_rules_decide(const cgw_rules *rules, const cgw_route *route, const char *name,
-                             const cgw_identity *identity);
+cgw_decision cgw_rules_decide(const cgw_rules *rules, const cgw_route *route, const char *name,
+                              const cgw_identity *identity);

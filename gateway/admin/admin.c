@@ -16,13 +16,13 @@ enum {
     CONNECTIONS_MAX = 256,
     IDLE_TIMEOUT_S = 10,
     QUERY_WAIT_MS = 3000,
-    UNANSWERED_MAX = 4096, /* letters to workers, which would pile up before one that is stuck */
+    UNANSWERED_MAX = 4096, /* events to workers, which would pile up before one that is stuck */
     TICK_MS = 500,         /* how late a time-out may be */
 };
 
 struct cgw_admin {
     cgw_api api;
-    cgw_post *post;
+    cgw_ipc *ipc;
     struct MHD_Daemon *daemon;
     int wake_fd;
     pthread_t thread;
@@ -37,7 +37,7 @@ typedef struct {
     cgw_api_request request;
     struct MHD_Connection *connection;
     cgw_list link;
-    cgw_letter_kind question;
+    cgw_event_kind question;
     cgw_query query; /* has an id once the workers were asked */
     int64_t deadline_ms;
 } request_context;
@@ -95,10 +95,10 @@ static enum MHD_Result ask_workers(cgw_admin *admin, request_context *request, c
 {
     if (admin->unanswered >= UNANSWERED_MAX)
         return respond(request->connection, cgw_api_text(503, "a worker has not answered earlier questions"));
-    admin->unanswered += admin->post->worker_count;
+    admin->unanswered += admin->ipc->worker_count;
     request->question = deferred->question;
     request->deadline_ms = cgw_clock_ms() + QUERY_WAIT_MS;
-    cgw_query_start(&request->query, admin->post, deferred->question, ++admin->last_query_id,
+    cgw_query_start(&request->query, admin->ipc, deferred->question, ++admin->last_query_id,
                     deferred->subject);
     cgw_list_append(&admin->waiting, &request->link);
     MHD_suspend_connection(request->connection);
@@ -140,31 +140,31 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     *state = NULL;
 }
 
-static void take_report(cgw_admin *admin, const cgw_letter *letter)
+static void take_report(cgw_admin *admin, const cgw_event *event)
 {
     admin->unanswered--;
     CGW_LIST_EACH (link, &admin->waiting) {
         cgw_query *query = &CGW_OWNER(link, request_context, link)->query;
-        if (query->id == letter->id)
-            cgw_query_add(query, letter->report);
+        if (query->id == event->id)
+            cgw_query_add(query, event->report);
     }
 }
 
-static void read_letters(cgw_admin *admin)
+static void read_events(cgw_admin *admin)
 {
     eventfd_t wakes;
     eventfd_read(admin->wake_fd, &wakes);
-    for (cgw_letter *letter = cgw_mailbox_take_all(admin->post->admin), *next; letter; letter = next) {
-        next = letter->next;
-        if (letter->kind == CGW_LETTER_CONFIG) {
-            cgw_config_release(admin->api.config);
-            admin->api.config = cgw_config_hold(letter->config);
-        } else if (letter->kind == CGW_LETTER_REPORT) {
-            take_report(admin, letter);
-        } else if (letter->kind == CGW_LETTER_STOP) {
+    for (cgw_event *event = cgw_mailbox_take_all(admin->ipc->admin), *next; event; event = next) {
+        next = event->next;
+        if (event->kind == CGW_EVENT_CONFIG) {
+            cgw_config_unref(admin->api.config);
+            admin->api.config = cgw_config_ref(event->config);
+        } else if (event->kind == CGW_EVENT_REPORT) {
+            take_report(admin, event);
+        } else if (event->kind == CGW_EVENT_STOP) {
             admin->stopping = true;
         }
-        cgw_letter_free(letter);
+        cgw_event_free(event);
     }
 }
 
@@ -198,7 +198,7 @@ static void *run(void *context)
     pthread_setname_np(pthread_self(), "cgw-admin");
     while (!admin->stopping) {
         wait_for_work(admin);
-        read_letters(admin);
+        read_events(admin);
         resume_finished(admin);
         MHD_run(admin->daemon);
     }
@@ -233,14 +233,14 @@ static bool start_thread(cgw_admin *admin, cgw_error *err)
     if (fault)
         return cgw_fail(err, "cannot start the admin thread: %s", strerror(fault));
     admin->started = true;
-    cgw_mailbox_on_wake(admin->post->admin, wake, admin);
+    cgw_mailbox_on_wake(admin->ipc->admin, wake, admin);
     return true;
 }
 
-cgw_admin *cgw_admin_start(cgw_config *config, cgw_post *post, cgw_error *err)
+cgw_admin *cgw_admin_start(cgw_config *config, cgw_ipc *ipc, cgw_error *err)
 {
     cgw_admin *admin = CGW_NEW(cgw_admin);
-    *admin = (cgw_admin){.api.config = cgw_config_hold(config), .post = post, .wake_fd = -1};
+    *admin = (cgw_admin){.api.config = cgw_config_ref(config), .ipc = ipc, .wake_fd = -1};
     cgw_list_init(&admin->waiting);
     admin->api.process = cgw_process_open(err);
     if (!admin->api.process || !open_port(admin, err) || !start_thread(admin, err)) {
@@ -258,15 +258,15 @@ void cgw_admin_stop(cgw_admin *admin)
     if (!admin)
         return;
     if (admin->started) {
-        cgw_mailbox_post(admin->post->admin, cgw_letter_new(CGW_LETTER_STOP, 0));
+        cgw_mailbox_post(admin->ipc->admin, cgw_event_new(CGW_EVENT_STOP, 0));
         pthread_join(admin->thread, NULL);
-        cgw_mailbox_on_wake(admin->post->admin, NULL, NULL);
+        cgw_mailbox_on_wake(admin->ipc->admin, NULL, NULL);
     }
     if (admin->daemon)
         MHD_stop_daemon(admin->daemon);
     if (admin->wake_fd >= 0)
         close(admin->wake_fd);
     cgw_process_close(admin->api.process);
-    cgw_config_release(admin->api.config);
+    cgw_config_unref(admin->api.config);
     free(admin);
 }

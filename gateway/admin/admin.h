@@ -7,6 +7,6 @@
 typedef struct cgw_admin cgw_admin;
 
 /* Holds `config`, which has `admin.listen`. On failure returns NULL and fills `err`. */
-cgw_admin *cgw_admin_start(cgw_config *config, cgw_post *post, cgw_error *err);
+cgw_admin *cgw_admin_start(cgw_config *config, cgw_ipc *ipc, cgw_error *err);
 /* Closes the port and joins the thread. Accepts NULL. */
 void cgw_admin_stop(cgw_admin *admin);

@@ -61,7 +61,7 @@ static cgw_api_reply get_metrics(const cgw_api *api, const char *argument)
 static cgw_api_reply get_status(const cgw_api *api, const char *argument)
 {
     (void)argument;
-    return send_json(cgw_status_describe(api->config, cgw_process_usage(api->process)));
+    return send_json(cgw_admin_status(api->config, cgw_process_usage(api->process)));
 }
 
 static cgw_api_reply get_explanation(const cgw_api *api, const char *channel)
@@ -74,7 +74,7 @@ static cgw_api_reply get_explanation(const cgw_api *api, const char *channel)
 static cgw_api_reply find_sessions(const cgw_api *api, const char *user)
 {
     (void)api;
-    return (cgw_api_reply){.question = CGW_LETTER_INSPECT, .subject = user};
+    return (cgw_api_reply){.question = CGW_EVENT_INSPECT, .subject = user};
 }
 
 static cgw_api_reply end_session(const cgw_api *api, const char *handle)
@@ -82,12 +82,12 @@ static cgw_api_reply end_session(const cgw_api *api, const char *handle)
     (void)api;
     if (!handle[0])
         return cgw_api_text(400, "name the session: ?handle=HANDLE, from GET /api/sessions");
-    return (cgw_api_reply){.question = CGW_LETTER_EVICT, .subject = handle};
+    return (cgw_api_reply){.question = CGW_EVENT_EVICT, .subject = handle};
 }
 
-cgw_api_reply cgw_api_answer_query(cgw_letter_kind question, const cgw_query *query)
+cgw_api_reply cgw_api_answer_query(cgw_event_kind question, const cgw_query *query)
 {
-    if (question == CGW_LETTER_INSPECT)
+    if (question == CGW_EVENT_INSPECT)
         return send_json(cgw_query_describe(query));
     if (query->matched)
         return cgw_api_text(200, "the session was ended");

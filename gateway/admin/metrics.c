@@ -123,7 +123,7 @@ static void write_routes(cgw_buf *out, const cgw_config *config)
 {
     family up = gauge(out, "cometgw_route_up", "Whether the route can carry messages.");
     for (size_t i = 0; i < config->route_count; i++)
-        sample(up, LABELS("route", config->routes[i].channel), cgw_status_route_is_up(&config->routes[i]));
+        sample(up, LABELS("route", config->routes[i].channel), cgw_admin_route_is_up(&config->routes[i]));
     write_route_counters(out, config);
     family dropped = counter(out, "cometgw_dropped_total", "Messages that were not delivered.");
     for (size_t i = 0; i < config->route_count; i++) {

@@ -2,14 +2,14 @@
 
 #include "base/alloc.h"
 
-void cgw_query_start(cgw_query *query, cgw_post *post, cgw_letter_kind kind, uint64_t id, const char *subject)
+void cgw_query_start(cgw_query *query, cgw_ipc *ipc, cgw_event_kind kind, uint64_t id, const char *subject)
 {
     query->id = id;
-    query->silent = post->worker_count;
-    for (unsigned i = 0; i < post->worker_count; i++) {
-        cgw_letter *letter = cgw_letter_new(kind, id);
-        letter->query = cgw_strdup(subject);
-        cgw_mailbox_post(post->workers[i], letter);
+    query->silent = ipc->worker_count;
+    for (unsigned i = 0; i < ipc->worker_count; i++) {
+        cgw_event *event = cgw_event_new(kind, id);
+        event->query = cgw_strdup(subject);
+        cgw_mailbox_post(ipc->workers[i], event);
     }
 }
 

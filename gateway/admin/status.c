@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/stats.h"
 
-bool cgw_status_route_is_up(const cgw_route *route)
+bool cgw_admin_route_is_up(const cgw_route *route)
 {
     return !route->broker || cgw_stats_route(route->channel)->health.up;
 }
@@ -72,10 +72,10 @@ static json_t *describe_route(const cgw_route *route)
         "publishes", (json_int_t)stats->publishes,
         "publish_failures", (json_int_t)stats->publish_failures,
         "dropped", describe_counts(cgw_drop_labels, stats->dropped, CGW_DROP_COUNT));
-    return with_health(object, cgw_status_route_is_up(route), &stats->health);
+    return with_health(object, cgw_admin_route_is_up(route), &stats->health);
 }
 
-json_t *cgw_status_describe(const cgw_config *config, cgw_usage usage)
+json_t *cgw_admin_status(const cgw_config *config, cgw_usage usage)
 {
     cgw_worker_stats sum = {0};
     cgw_stats_add_workers(&sum);

@@ -7,6 +7,6 @@
 #include "config/config.h"
 
 /* A local route is always up, as it has no link to lose. */
-bool cgw_status_route_is_up(const cgw_route *route);
+bool cgw_admin_route_is_up(const cgw_route *route);
 /* The caller owns the result. */
-json_t *cgw_status_describe(const cgw_config *config, cgw_usage usage);
+json_t *cgw_admin_status(const cgw_config *config, cgw_usage usage);

@@ -7,12 +7,12 @@
 enum { CGW_QUESTIONS_MAX = 10000 };
 
 /* Takes `question` and `identity`, which may be NULL. */
-static inline void cgw_auth_answer(cgw_post *post, cgw_letter *question, cgw_identity *identity,
-                                   cgw_refusal refusal)
+static inline void cgw_auth_answer(cgw_ipc *ipc, cgw_event *question, cgw_identity *identity,
+                                   cgw_status refusal)
 {
-    cgw_letter *answer = cgw_letter_new(CGW_LETTER_VERDICT, question->id);
+    cgw_event *answer = cgw_event_new(CGW_EVENT_VERDICT, question->id);
     answer->verdict.identity = identity;
     answer->verdict.refusal = refusal;
-    cgw_mailbox_post(post->workers[question->worker], answer);
-    cgw_letter_free(question);
+    cgw_mailbox_post(ipc->workers[question->worker], answer);
+    cgw_event_free(question);
 }

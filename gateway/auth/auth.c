@@ -10,7 +10,7 @@
 enum { TICK_MS = 1000 };
 
 struct cgw_auth {
-    cgw_post *post;
+    cgw_ipc *ipc;
     cgw_config *config;
     CURLM *multi;
     cgw_verifier verifier;
@@ -26,39 +26,39 @@ static void reconfigure(cgw_auth *auth, cgw_config *config)
     if (!cgw_verifier_configure(&auth->verifier, &config->auth.jwt, &err))
         cgw_log(CGW_LOG_ERROR, "%s; tokens get 503 until it is corrected", err.text);
     auth->webhook.config = config;
-    cgw_config_release(auth->config);
-    auth->config = cgw_config_hold(config);
+    cgw_config_unref(auth->config);
+    auth->config = cgw_config_ref(config);
 }
 
 /* A client can send a token and leave without waiting, so tokens can come faster than they are checked.
  * Refusing those past a limit in one batch keeps the next batch from being larger still. */
-static void verify(cgw_auth *auth, cgw_letter *question)
+static void verify(cgw_auth *auth, cgw_event *question)
 {
     if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX)
         cgw_verifier_verify(&auth->verifier, question);
     else
-        cgw_auth_answer(auth->post, question, NULL, (cgw_refusal){503, "Too many tokens are waiting"});
+        cgw_auth_answer(auth->ipc, question, NULL, (cgw_status){503, "Too many tokens are waiting"});
 }
 
-static void read_letter(cgw_auth *auth, cgw_letter *letter)
+static void read_event(cgw_auth *auth, cgw_event *event)
 {
-    switch (letter->kind) {
-    case CGW_LETTER_VERIFY:
-        verify(auth, letter);
+    switch (event->kind) {
+    case CGW_EVENT_VERIFY:
+        verify(auth, event);
         return;
-    case CGW_LETTER_ASK:
-        cgw_webhook_ask(&auth->webhook, letter);
+    case CGW_EVENT_ASK:
+        cgw_webhook_ask(&auth->webhook, event);
         return;
-    case CGW_LETTER_CONFIG:
-        reconfigure(auth, letter->config);
+    case CGW_EVENT_CONFIG:
+        reconfigure(auth, event->config);
         break;
-    case CGW_LETTER_STOP:
+    case CGW_EVENT_STOP:
         auth->stopping = true;
         break;
     default:
         break;
     }
-    cgw_letter_free(letter);
+    cgw_event_free(event);
 }
 
 static void *run(void *argument)
@@ -68,9 +68,9 @@ static void *run(void *argument)
     while (!auth->stopping) {
         curl_multi_poll(auth->multi, NULL, 0, TICK_MS, NULL);
         auth->tokens_this_turn = 0;
-        for (cgw_letter *next, *letter = cgw_mailbox_take_all(auth->post->auth); letter; letter = next) {
-            next = letter->next;
-            read_letter(auth, letter);
+        for (cgw_event *next, *event = cgw_mailbox_take_all(auth->ipc->auth); event; event = next) {
+            next = event->next;
+            read_event(auth, event);
         }
         cgw_verifier_tick(&auth->verifier);
         cgw_calls_run(auth->multi);
@@ -89,20 +89,20 @@ static bool start(cgw_auth *auth, cgw_error *err)
         return cgw_fail(err, "cannot start libcurl");
     if (!cgw_verifier_configure(&auth->verifier, &auth->config->auth.jwt, err))
         return false;
-    cgw_mailbox_on_wake(auth->post->auth, wake, auth->multi);
+    cgw_mailbox_on_wake(auth->ipc->auth, wake, auth->multi);
     errno = pthread_create(&auth->thread, NULL, run, auth);
     auth->started = errno == 0;
     return auth->started || cgw_fail(err, "cannot start the auth thread: %m");
 }
 
-cgw_auth *cgw_auth_start(cgw_config *config, cgw_post *post, cgw_error *err)
+cgw_auth *cgw_auth_start(cgw_config *config, cgw_ipc *ipc, cgw_error *err)
 {
     cgw_auth *auth = CGW_NEW(cgw_auth);
-    auth->post = post;
-    auth->config = cgw_config_hold(config);
+    auth->ipc = ipc;
+    auth->config = cgw_config_ref(config);
     auth->multi = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : NULL;
-    auth->verifier = (cgw_verifier){.post = post, .multi = auth->multi};
-    cgw_webhook_init(&auth->webhook, post, auth->multi, config);
+    auth->verifier = (cgw_verifier){.ipc = ipc, .multi = auth->multi};
+    cgw_webhook_init(&auth->webhook, ipc, auth->multi, config);
     if (start(auth, err))
         return auth;
     cgw_auth_stop(auth);
@@ -114,14 +114,14 @@ void cgw_auth_stop(cgw_auth *auth)
     if (!auth)
         return;
     if (auth->started) {
-        cgw_mailbox_post(auth->post->auth, cgw_letter_new(CGW_LETTER_STOP, 0));
+        cgw_mailbox_post(auth->ipc->auth, cgw_event_new(CGW_EVENT_STOP, 0));
         pthread_join(auth->thread, NULL);
     }
-    cgw_mailbox_on_wake(auth->post->auth, NULL, NULL);
+    cgw_mailbox_on_wake(auth->ipc->auth, NULL, NULL);
     cgw_webhook_free(&auth->webhook);
     cgw_verifier_free(&auth->verifier);
     curl_multi_cleanup(auth->multi);
     curl_global_cleanup();
-    cgw_config_release(auth->config);
+    cgw_config_unref(auth->config);
     free(auth);
 }

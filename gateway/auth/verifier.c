@@ -12,11 +12,11 @@ enum {
     KEYLESS_GAP_MS = 1000,   /* the same, while there are no keys at all */
 };
 
-static cgw_refusal refusal_for(cgw_jwt_result result)
+static cgw_status refusal_for(cgw_jwt_result result)
 {
     if (result == CGW_JWT_GOOD)
-        return (cgw_refusal){0};
-    return (cgw_refusal){401, result == CGW_JWT_EXPIRED ? "Token expired" : "Invalid token"};
+        return (cgw_status){0};
+    return (cgw_status){401, result == CGW_JWT_EXPIRED ? "Token expired" : "Invalid token"};
 }
 
 static void start_fetch(cgw_verifier *verifier)
@@ -37,7 +37,7 @@ static bool fetch_on_demand(cgw_verifier *verifier)
     return verifier->fetch.easy != NULL;
 }
 
-static void check_token(cgw_verifier *verifier, cgw_letter *question, bool may_wait)
+static void check_token(cgw_verifier *verifier, cgw_event *question, bool may_wait)
 {
     cgw_error cause;
     cgw_identity *identity = NULL;
@@ -51,26 +51,26 @@ static void check_token(cgw_verifier *verifier, cgw_letter *question, bool may_w
         verifier->waiting = question;
         verifier->waiting_count++;
     } else if (keys_are_coming || (lacks_key && verifier->keys.count == 0)) {
-        cgw_auth_answer(verifier->post, question, NULL, (cgw_refusal){503, "Signing keys unavailable"});
+        cgw_auth_answer(verifier->ipc, question, NULL, (cgw_status){503, "Signing keys unavailable"});
     } else {
         if (!identity)
             cgw_log(CGW_LOG_INFO, "refused a token: %s", cause.text);
-        cgw_auth_answer(verifier->post, question, identity, refusal_for(result));
+        cgw_auth_answer(verifier->ipc, question, identity, refusal_for(result));
     }
 }
 
 static void check_waiting(cgw_verifier *verifier, bool may_wait)
 {
-    cgw_letter *oldest_first = NULL;
+    cgw_event *oldest_first = NULL;
     while (verifier->waiting) {
-        cgw_letter *question = verifier->waiting;
+        cgw_event *question = verifier->waiting;
         verifier->waiting = question->next;
         question->next = oldest_first;
         oldest_first = question;
     }
     verifier->waiting_count = 0;
     while (oldest_first) {
-        cgw_letter *question = oldest_first;
+        cgw_event *question = oldest_first;
         oldest_first = question->next;
         check_token(verifier, question, may_wait);
     }
@@ -135,7 +135,7 @@ bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_jwt_config *config
     return ok;
 }
 
-void cgw_verifier_verify(cgw_verifier *verifier, cgw_letter *question)
+void cgw_verifier_verify(cgw_verifier *verifier, cgw_event *question)
 {
     check_token(verifier, question, true);
 }
@@ -149,9 +149,9 @@ void cgw_verifier_tick(cgw_verifier *verifier)
 void cgw_verifier_free(cgw_verifier *verifier)
 {
     while (verifier->waiting) {
-        cgw_letter *question = verifier->waiting;
+        cgw_event *question = verifier->waiting;
         verifier->waiting = question->next;
-        cgw_letter_free(question);
+        cgw_event_free(question);
     }
     cgw_call_end(&verifier->fetch);
     cgw_keys_free(&verifier->keys);

@@ -6,9 +6,9 @@
 #include "auth/jwt.h"
 #include "ipc/ipc.h"
 
-/* Zero it, and set `post` and `multi`. */
+/* Zero it, and set `ipc` and `multi`. */
 typedef struct {
-    cgw_post *post;
+    cgw_ipc *ipc;
     CURLM *multi;
     const cgw_jwt_config *config;
     cgw_keys keys;
@@ -16,14 +16,14 @@ typedef struct {
     cgw_call fetch;
     int64_t refresh_ms;   /* when the next periodic fetch is due */
     int64_t on_demand_ms; /* from when a token may cause a fetch */
-    cgw_letter *waiting;  /* for the fetch under way, newest first */
+    cgw_event *waiting;   /* for the fetch under way, newest first */
     size_t waiting_count;
 } cgw_verifier;
 
 /* Borrows `config` until the next call has returned. If this fails there are no keys, so no token passes. */
 bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_jwt_config *config, cgw_error *err);
-/* Takes the letter. */
-void cgw_verifier_verify(cgw_verifier *verifier, cgw_letter *question);
+/* Takes the event. */
+void cgw_verifier_verify(cgw_verifier *verifier, cgw_event *question);
 /* Starts a fetch if one is due. */
 void cgw_verifier_tick(cgw_verifier *verifier);
 /* Drops the questions that are waiting. */

@@ -7,15 +7,15 @@
 typedef struct {
     cgw_list link;
     cgw_webhook *webhook;
-    cgw_letter *question;
+    cgw_event *question;
     int64_t deadline_ms;
     cgw_call call;
 } pending_call;
 
-static const cgw_refusal FORBIDDEN = {403, "Forbidden"};
-static const cgw_refusal UNAVAILABLE = {503, "Authorization unavailable"};
+static const cgw_status FORBIDDEN = {403, "Forbidden"};
+static const cgw_status UNAVAILABLE = {503, "Authorization unavailable"};
 
-static void write_question(cgw_buf *json, const cgw_letter *question)
+static void write_question(cgw_buf *json, const cgw_event *question)
 {
     const cgw_identity *identity = question->ask.identity;
     cgw_buf_printf(json, "{\"action\":\"%s\",\"channel\":", question->ask.publish ? "publish" : "subscribe");
@@ -35,9 +35,9 @@ static void discard(pending_call *self)
     free(self);
 }
 
-static void conclude(pending_call *self, cgw_refusal refusal)
+static void conclude(pending_call *self, cgw_status refusal)
 {
-    cgw_auth_answer(self->webhook->post, self->question, NULL, refusal);
+    cgw_auth_answer(self->webhook->ipc, self->question, NULL, refusal);
     discard(self);
 }
 
@@ -76,12 +76,12 @@ static void call_waiting(cgw_webhook *webhook)
     }
 }
 
-static cgw_refusal refusal_for(const pending_call *self, long status)
+static cgw_status refusal_for(const pending_call *self, long status)
 {
     if (status / 100 == 2)
-        return (cgw_refusal){0};
+        return (cgw_status){0};
     if (status == 401 && !self->question->ask.identity)
-        return (cgw_refusal){401, "Token required"};
+        return (cgw_status){401, "Token required"};
     if (status == 0)
         cgw_log(CGW_LOG_WARN, "auth.webhook gave no answer, which refuses: %s", self->call.failure);
     else if (status / 100 != 4)
@@ -98,14 +98,14 @@ static void on_answer(cgw_call *done, long status)
     call_waiting(webhook);
 }
 
-void cgw_webhook_init(cgw_webhook *webhook, cgw_post *post, CURLM *multi, const cgw_config *config)
+void cgw_webhook_init(cgw_webhook *webhook, cgw_ipc *ipc, CURLM *multi, const cgw_config *config)
 {
-    *webhook = (cgw_webhook){.post = post, .multi = multi, .config = config};
+    *webhook = (cgw_webhook){.ipc = ipc, .multi = multi, .config = config};
     cgw_list_init(&webhook->waiting);
     cgw_list_init(&webhook->calling);
 }
 
-void cgw_webhook_ask(cgw_webhook *webhook, cgw_letter *question)
+void cgw_webhook_ask(cgw_webhook *webhook, cgw_event *question)
 {
     pending_call *self = CGW_NEW(pending_call);
     self->webhook = webhook;
@@ -125,7 +125,7 @@ static void drop_all(cgw_list *calls)
 {
     CGW_LIST_EACH (link, calls) {
         pending_call *self = CGW_OWNER(link, pending_call, link);
-        cgw_letter_free(self->question);
+        cgw_event_free(self->question);
         discard(self);
     }
 }

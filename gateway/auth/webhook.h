@@ -7,15 +7,15 @@
 #include "ipc/ipc.h"
 
 typedef struct {
-    cgw_post *post;
+    cgw_ipc *ipc;
     CURLM *multi;
     const cgw_config *config; /* borrowed; the owner keeps it current */
     cgw_list waiting, calling;
     int64_t waiting_count, calling_count;
 } cgw_webhook;
 
-void cgw_webhook_init(cgw_webhook *webhook, cgw_post *post, CURLM *multi, const cgw_config *config);
-/* Takes the letter. */
-void cgw_webhook_ask(cgw_webhook *webhook, cgw_letter *question);
+void cgw_webhook_init(cgw_webhook *webhook, cgw_ipc *ipc, CURLM *multi, const cgw_config *config);
+/* Takes the event. */
+void cgw_webhook_ask(cgw_webhook *webhook, cgw_event *question);
 /* Drops the questions that are not answered yet. */
 void cgw_webhook_free(cgw_webhook *webhook);

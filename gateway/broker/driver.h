@@ -1,6 +1,6 @@
 /* driver.h: how the router reaches brokers, in plain values. amqp/ implements it, and so do the unit tests.
- * One thread. The wire never calls back from inside one of its own functions: it notes what is asked, and
- * acts when the connection next runs. A callback may call any function of the wire. */
+ * One thread. The driver never calls back from inside one of its own functions: it notes what is asked, and
+ * acts when the connection next runs. A callback may call any function of the driver. */
 #pragma once
 
 #include <stdint.h>
@@ -16,23 +16,23 @@ typedef struct {
 } cgw_moment;
 
 /* A receiving link that keeps itself attached, through any outage, until it is closed. */
-typedef struct cgw_inlet cgw_inlet;
-/* Names an unsettled message, until its inlet goes down or is closed. */
-typedef struct cgw_receipt cgw_receipt;
+typedef struct cgw_receiver cgw_receiver;
+/* Names an unsettled message, until its receiver goes down or is closed. */
+typedef struct cgw_delivery_tag cgw_delivery_tag;
 
 /* A message from a broker. It and all that it points to last for one call of `receive`. */
-typedef struct cgw_arrival {
-    cgw_receipt *receipt;
+typedef struct cgw_inbound_message {
+    cgw_delivery_tag *tag;
     bool too_large;    /* its bytes were not kept, so it cannot be decoded */
     bool may_be_stray; /* the link's queue may have been bound to another topic */
     /* Fills the fields below. False if the message is not well formed. */
-    bool (*decode)(struct cgw_arrival *arrival);
+    bool (*decode)(struct cgw_inbound_message *inbound);
     /* After `decode`: appends a property or a JMS header as JSON, or returns false if there is none so named.
      */
-    bool (*header)(struct cgw_arrival *arrival, const char *name, cgw_buf *json);
+    bool (*header)(struct cgw_inbound_message *inbound, const char *name, cgw_buf *json);
     /* After `decode`: each call gives a further topic that the message was sent to, and at last NULL. It
      * lasts until the next call. This may be NULL if there are none. */
-    const char *(*next_topic)(struct cgw_arrival *arrival);
+    const char *(*next_topic)(struct cgw_inbound_message *inbound);
 
     const char *topic; /* neutral; NULL if it names none */
     cgw_text id, correlation_id, content_type, content_encoding;
@@ -50,10 +50,10 @@ typedef struct cgw_arrival {
     uint32_t delivery_count; /* earlier failed deliveries, as the broker counts them; some never count */
     uint32_t returns;        /* how often it went back to a queue that limits that, failed or not */
     bool redelivered;        /* the broker says that a consumer may have had it before */
-} cgw_arrival;
+} cgw_inbound_message;
 
 typedef struct {
-    const char *text; /* the cause and the cure */
+    const char *text; /* the cause and the fix */
     bool of_broker;   /* the whole connection is down, and that has been logged */
     bool lasting;     /* the dialect cannot do it, so waiting is useless */
     bool gap;         /* it is known already that the next attachment will be `fresh` */
@@ -62,7 +62,7 @@ typedef struct {
 } cgw_fault;
 
 typedef struct {
-    const char *reply_to; /* of a temporary queue; lasts until the inlet goes down or is closed */
+    const char *reply_to; /* of a temporary queue; lasts until the receiver goes down or is closed */
     bool fresh;           /* a durable subscription was not there, and has been made anew */
     bool resumed;         /* it goes on just after the last message that the consumer had */
 } cgw_attachment;
@@ -75,26 +75,26 @@ typedef struct {
     void (*down)(cgw_consumer *consumer, const cgw_fault *fault);
     /* How many more messages may come. What credit was given for may come all the same. */
     int (*room)(cgw_consumer *consumer);
-    void (*receive)(cgw_consumer *consumer, cgw_arrival *arrival);
+    void (*receive)(cgw_consumer *consumer, cgw_inbound_message *inbound);
     /* For a topic: the broker may have discarded messages that would have come by now. */
     void (*gap)(cgw_consumer *consumer);
     /* The broker has taken an unsettled message back, and waits for it to be settled. May be NULL. */
-    void (*recalled)(cgw_consumer *consumer, cgw_receipt *receipt);
+    void (*recalled)(cgw_consumer *consumer, cgw_delivery_tag *tag);
     /* The broker has read all that was settled before the `sync` with this mark. */
     void (*synced)(cgw_consumer *consumer, uint64_t mark);
 } cgw_consumer_calls;
 
 struct cgw_consumer {
     const cgw_consumer_calls *calls;
-    /* Or NULL. If its `source_queue` is a stream, the inlet resumes here, and moves this to each message
+    /* Or NULL. If its `source_queue` is a stream, the receiver resumes here, and moves this to each message
      * before `receive`. Such a message may have no receipt, and `up` may come again at any time. */
     cgw_stream_position *stream;
 };
 
-typedef enum { CGW_TAKEN, CGW_NOT_TAKEN, CGW_FATE_UNKNOWN } cgw_fate;
+typedef enum { CGW_TAKEN, CGW_NOT_TAKEN, CGW_MAYBE_TAKEN } cgw_send_result;
 
 /* A message for a broker. Its owner keeps it, and all it points to, until `done` or until it is recalled. */
-typedef struct cgw_shipment {
+typedef struct cgw_outbound_message {
     uint64_t broker, route;
     cgw_terminus terminus;
     const char *id, *reply_to, *user; /* each may be NULL */
@@ -107,25 +107,26 @@ typedef struct cgw_shipment {
     uint8_t priority;
     int64_t expires_ms; /* since 1970, or 0 */
     /* `fault` is NULL if the broker took it. */
-    void (*done)(struct cgw_shipment *shipment, cgw_fate fate, const cgw_fault *fault);
-    struct cgw_dispatch *dispatch; /* the wire's */
-} cgw_shipment;
+    void (*done)(struct cgw_outbound_message *outbound, cgw_send_result result, const cgw_fault *fault);
+    struct cgw_dispatch *dispatch; /* the driver's */
+} cgw_outbound_message;
 
-typedef struct cgw_wire {
+typedef struct cgw_broker_driver {
     /* NULL while the broker is away. */
-    const cgw_dialect *(*dialect)(struct cgw_wire *wire, uint64_t broker);
+    const cgw_dialect *(*dialect)(struct cgw_broker_driver *driver, uint64_t broker);
     /* Copies `terminus`. */
-    cgw_inlet *(*open)(struct cgw_wire *wire, uint64_t broker, const cgw_terminus *terminus,
-                       cgw_consumer *consumer);
+    cgw_receiver *(*open)(struct cgw_broker_driver *driver, uint64_t broker, const cgw_terminus *terminus,
+                          cgw_consumer *consumer);
     /* What was settled stays so, and the rest goes back to the broker. A durable subscription is kept. */
-    void (*close)(cgw_inlet *inlet);
+    void (*close)(cgw_receiver *receiver);
     /* The consumer's room may have grown. */
-    void (*nudge)(cgw_inlet *inlet);
-    void (*settle)(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how);
-    /* Shipments of one route leave in the order given, waiting for a connection and for credit. */
-    void (*send)(struct cgw_wire *wire, cgw_shipment *shipment);
+    void (*offer_credit)(cgw_receiver *receiver);
+    void (*settle)(cgw_receiver *receiver, cgw_delivery_tag *tag, cgw_settlement how);
+    /* Outbound messages of one route leave in the order given, waiting for a connection and for credit. */
+    void (*send)(struct cgw_broker_driver *driver, cgw_outbound_message *outbound);
     /* `done` will not be called. CGW_NOT_TAKEN if it has not left, and then it never will. */
-    cgw_fate (*recall)(cgw_shipment *shipment);
-    /* For a queue. Unless the inlet goes down, `synced` follows with this mark or a later one. Marks rise. */
-    void (*sync)(cgw_inlet *inlet, uint64_t mark);
-} cgw_wire;
+    cgw_send_result (*recall)(cgw_outbound_message *outbound);
+    /* For a queue. Unless the receiver goes down, `synced` follows with this mark or a later one. Marks rise.
+     */
+    void (*sync)(cgw_receiver *receiver, uint64_t mark);
+} cgw_broker_driver;

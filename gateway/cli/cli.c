@@ -167,7 +167,7 @@ static int run_server(const cgw_options *options, int (*serve)(cgw_config *confi
         config->file || config->route_count
             ? serve(config)
             : refuse_usage("name what to serve from the broker, as in --topic '/prices/**=PRICES.**'");
-    cgw_config_release(config);
+    cgw_config_unref(config);
     return status;
 }
 
@@ -186,7 +186,7 @@ static int run_command(const cgw_options *options)
     if (!config)
         return CGW_EXIT_USAGE;
     int status = chosen->run ? chosen->run(config) : chosen->run_with_options(config, options);
-    cgw_config_release(config);
+    cgw_config_unref(config);
     return status;
 }
 

@@ -122,8 +122,8 @@ static void check_delivery_limit(visit *self, const cgw_route *route, const cgw_
  * alone. */
 static void try_durable(visit *self, const cgw_route *route, const cgw_terminus *served)
 {
-    char name[CGW_SOURCE_NAME_MAX + 1];
-    cgw_source_durable_name("doctor", served->address, name);
+    char name[CGW_DURABLE_NAME_MAX + 1];
+    cgw_durable_name("doctor", served->address, name);
     char *selector = cgw_format("(%s) AND 1 = 0", served->selector ? served->selector : "TRUE");
     cgw_terminus trial = {CGW_TERMINUS_DURABLE_TOPIC, served->address, selector, .name = name};
     cgw_error err;
@@ -156,13 +156,13 @@ static void try_source(visit *self, const cgw_route *route, const cgw_terminus *
 
 static void try_reading(visit *self, const cgw_route *route)
 {
-    cgw_source source;
-    cgw_source_of_route(route, self->instance, &source);
+    cgw_route_terminus source;
+    cgw_route_terminus_of(route, self->instance, &source);
     cgw_terminus terminus = source.terminus;
     bool durable = route->standing && !route->source_queue && route->persistence == CGW_PERSIST_DURABLE;
     cgw_terminus as_served = {durable ? CGW_TERMINUS_DURABLE_TOPIC : terminus.kind,
                               route->on_demand ? "" : terminus.address, terminus.selector, NULL, NULL};
-    const char *why = cgw_dialect_objection(self->dialect, &as_served);
+    const char *why = cgw_dialect_why_unsupported(self->dialect, &as_served);
     if (why) {
         say(self, FAULT, "route %s: %s", route->channel, why);
         return;
@@ -281,7 +281,7 @@ static char *find_instance(const cgw_config *config)
     free(path);
     if (!file)
         return NULL;
-    char name[CGW_SOURCE_NAME_MAX + 1];
+    char name[CGW_DURABLE_NAME_MAX + 1];
     bool found = fscanf(file, "%255s", name) == 1;
     (void)fclose(file);
     return found ? cgw_strdup(name) : NULL;

@@ -38,12 +38,12 @@ static const cgw_route *find_route(const cgw_config *config, const char *channel
 
 static bool erase_on(const deletion *self, const cgw_broker *broker, bool *existed, cgw_error *err)
 {
-    char name[CGW_SOURCE_NAME_MAX + 1];
-    cgw_source_durable_name(self->instance, self->template, name);
+    char name[CGW_DURABLE_NAME_MAX + 1];
+    cgw_durable_name(self->instance, self->template, name);
     cgw_terminus terminus = {.kind = CGW_TERMINUS_DURABLE_TOPIC, .address = "", .name = name};
     cgw_probe *probe = cgw_probe_connect(self->config, broker, self->instance, err);
     *existed = false;
-    bool good = probe && (cgw_dialect_objection(cgw_probe_peer_of(probe).dialect, &terminus) ||
+    bool good = probe && (cgw_dialect_why_unsupported(cgw_probe_peer_of(probe).dialect, &terminus) ||
                           cgw_probe_erase(probe, &terminus, existed, err));
     cgw_probe_close(probe);
     if (good && *existed)
@@ -95,7 +95,7 @@ int cgw_command_forget(cgw_config *config, const char *channel, const char *inst
     deletion self = {.config = config,
                      .template = route ? route->channel : channel,
                      .broker = route ? route->broker : NULL,
-                     .instance = instance ? instance : cgw_source_instance(config, store)};
+                     .instance = instance ? instance : cgw_instance_name(config, store)};
     if (!self.instance) {
         cgw_fail(&err, "no instance is named in the file or kept in data_dir, so this gateway has no durable "
                        "subscriptions; for another gateway's, give --instance NAME");

@@ -8,13 +8,13 @@
 
 enum { NAME_LENGTH_MAX = 64 };
 
-cgw_config *cgw_config_hold(cgw_config *config)
+cgw_config *cgw_config_ref(cgw_config *config)
 {
     atomic_fetch_add(&config->refs, 1);
     return config;
 }
 
-void cgw_config_release(cgw_config *config)
+void cgw_config_unref(cgw_config *config)
 {
     if (!config || atomic_fetch_sub(&config->refs, 1) != 1)
         return;

@@ -201,9 +201,9 @@ typedef struct cgw_config {
 } cgw_config;
 
 /* Returns `config`. */
-cgw_config *cgw_config_hold(cgw_config *config);
+cgw_config *cgw_config_ref(cgw_config *config);
 /* Accepts NULL. */
-void cgw_config_release(cgw_config *config);
+void cgw_config_unref(cgw_config *config);
 
 /* "SCHEME://HOST:PORT" and then `path`, with brackets around an IPv6 address. The caller frees it. */
 char *cgw_endpoint_url(const char *scheme, cgw_endpoint endpoint, const char *path);

@@ -64,7 +64,7 @@ static cgw_config *build(inputs from, cgw_error *err)
     cgw_pool_free(reader.scratch);
     if (ok)
         return config;
-    cgw_config_release(config);
+    cgw_config_unref(config);
     return NULL;
 }
 

@@ -8,7 +8,7 @@
 
 enum { TOKENS = sizeof(cgw_tokens) / sizeof(cgw_text) };
 
-#define STOPPING ((cgw_refusal){503, "the gateway is stopping"})
+#define STOPPING ((cgw_status){503, "the gateway is stopping"})
 
 typedef struct {
     cgw_operation operation;
@@ -23,9 +23,9 @@ typedef struct {
 
 static void verify(const cgw_operation *operation, cgw_text token)
 {
-    cgw_letter *letter = cgw_letter_from(operation->manager, CGW_LETTER_VERIFY, operation->ticket);
-    letter->token = cgw_text_dup(token);
-    cgw_mailbox_post(operation->manager->post->auth, letter);
+    cgw_event *event = cgw_event_from(operation->manager, CGW_EVENT_VERIFY, operation->ticket);
+    event->token = cgw_text_dup(token);
+    cgw_mailbox_post(operation->manager->ipc->auth, event);
 }
 
 static size_t place_of(const cgw_session *session, uint64_t hash)
@@ -47,10 +47,10 @@ static void remember(cgw_session *session, uint64_t hash)
 
 static bool reserve_session(cgw_session_manager *manager)
 {
-    int64_t before = atomic_fetch_add(&manager->post->sessions, 1);
+    int64_t before = atomic_fetch_add(&manager->ipc->sessions, 1);
     bool has_room = !manager->config->limits.sessions || before < manager->config->limits.sessions;
     if (!has_room) {
-        cgw_count(&manager->post->sessions, -1);
+        cgw_count(&manager->ipc->sessions, -1);
         cgw_log(CGW_LOG_WARN,
                 "a new session was refused: limits.sessions is reached; raise it, or add a gateway");
     }
@@ -64,7 +64,7 @@ static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *appli
     cgw_session *session = cgw_session_new(manager, applicant->handler, applicant->transport);
     session->address = applicant->address;
     session->acks = applicant->acks;
-    session->identity = cgw_identity_hold(identity);
+    session->identity = cgw_identity_ref(identity);
     for (size_t i = 0; i < TOKENS && identity; i++)
         if (applicant->tokens.at[i].len)
             remember(session, cgw_hash(applicant->tokens.at[i]));
@@ -89,9 +89,9 @@ void cgw_session_open(cgw_session_manager *manager, const cgw_applicant *applica
         first++;
     if (manager->drain.begun) {
         cgw_complete(completion, STOPPING);
-    } else if (!cgw_rate_limit_allows(&manager->post->session_allowance, config->limits.handshake_rate,
+    } else if (!cgw_rate_limit_allows(&manager->ipc->session_allowance, config->limits.handshake_rate,
                                       manager->now)) {
-        cgw_complete(completion, (cgw_refusal){429, "over limits.handshake_rate"});
+        cgw_complete(completion, (cgw_status){429, "over limits.handshake_rate"});
     } else if (first == TOKENS || !config->auth.jwt.enabled) {
         cgw_result result = admit(manager, applicant, NULL);
         completion->done(completion, &result);
@@ -112,8 +112,8 @@ static void adopt(cgw_session *session, cgw_identity *identity)
     }
     if (identity->issued_ms && identity->issued_ms < session->identity->issued_ms)
         return;
-    cgw_identity_release(session->identity);
-    session->identity = cgw_identity_hold(identity);
+    cgw_identity_unref(session->identity);
+    session->identity = cgw_identity_ref(identity);
     cgw_session_schedule(session);
     cgw_recheck(session);
     cgw_recheck_with_webhook(session);
@@ -145,14 +145,14 @@ static void renew_verified(cgw_operation *operation)
     if (self->checked < TOKENS)
         verify(operation, self->tokens.at[self->checked]);
     else
-        cgw_operation_finish(operation, &(cgw_result){CGW_GRANTED});
+        cgw_operation_finish(operation, &(cgw_result){CGW_OK});
 }
 
 void cgw_session_renew(cgw_session *session, const cgw_tokens *tokens, cgw_completion *completion)
 {
     size_t unseen = session->identity ? next_unseen(session, tokens, 0) : TOKENS;
     if (unseen == TOKENS) {
-        cgw_complete(completion, CGW_GRANTED);
+        cgw_complete(completion, CGW_OK);
         return;
     }
     renewal *self = cgw_operation_new(sizeof *self, session->manager, session, completion);

@@ -67,7 +67,7 @@ void cgw_binding_release_feed(cgw_feed *feed)
     cgw_feed_free(feed);
 }
 
-void cgw_binding_deliver(const cgw_binding *binding, cgw_message_ref *ref)
+void cgw_binding_deliver(const cgw_binding *binding, cgw_message_handle *ref)
 {
     const cgw_route *route = binding->feed->route;
     if (route && route->min_interval_ms) {

@@ -22,7 +22,7 @@ static void release_some(cgw_timer *timer)
         cgw_session *session = CGW_OWNER(link, cgw_session, in_live);
         if (!is_late && (int64_t)manager->drain.released * manager->drain.step_us > elapsed_us)
             break;
-        if (!is_late && cgw_publisher_is_waiting(session))
+        if (!is_late && cgw_own_publishes_is_waiting(session))
             continue;
         cgw_session_end(session, CGW_END_DRAINED);
         manager->drain.released++;
@@ -55,8 +55,8 @@ static bool is_over_total(const cgw_session_manager *manager)
 static unsigned heaviest_worker(const cgw_session_manager *manager)
 {
     unsigned heaviest = manager->worker;
-    for (unsigned worker = 0; worker < manager->post->worker_count; worker++)
-        if (manager->post->queued[worker] > manager->post->queued[heaviest])
+    for (unsigned worker = 0; worker < manager->ipc->worker_count; worker++)
+        if (manager->ipc->queued[worker] > manager->ipc->queued[heaviest])
             heaviest = worker;
     return heaviest;
 }
@@ -93,12 +93,12 @@ void cgw_shed(cgw_session_manager *manager)
     unsigned heaviest = heaviest_worker(manager);
     manager->shed_asked_ms = manager->now->ms;
     if (heaviest != manager->worker)
-        cgw_mailbox_post(manager->post->workers[heaviest], cgw_letter_from(manager, CGW_LETTER_SHED, 0));
+        cgw_mailbox_post(manager->ipc->workers[heaviest], cgw_event_from(manager, CGW_EVENT_SHED, 0));
 }
 
-void cgw_evict_by_handle(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_evict_by_handle(cgw_session_manager *manager, const cgw_event *event)
 {
-    uint64_t handle = strtoull(letter->query, NULL, 16);
+    uint64_t handle = strtoull(event->query, NULL, 16);
     bool found = false;
     CGW_LIST_EACH (link, &manager->live) {
         cgw_session *session = CGW_OWNER(link, cgw_session, in_live);
@@ -107,5 +107,5 @@ void cgw_evict_by_handle(cgw_session_manager *manager, const cgw_letter *letter)
             found = true;
         }
     }
-    cgw_report_send(manager, letter, cgw_strdup(found ? "true" : "false"));
+    cgw_report_send(manager, event, cgw_strdup(found ? "true" : "false"));
 }

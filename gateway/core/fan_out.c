@@ -14,7 +14,7 @@ static bool is_for(const cgw_binding *binding, const cgw_message *message)
 }
 
 /* Returns how many sessions got it. */
-static int64_t offer(const cgw_feed *feed, cgw_text name, cgw_message_ref *ref, uint64_t fan_out)
+static int64_t offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, uint64_t fan_out)
 {
     const cgw_subscriber_set *set = cgw_map_get(&feed->subscriber_sets, name);
     int64_t taken = 0;
@@ -36,7 +36,7 @@ static int64_t offer(const cgw_feed *feed, cgw_text name, cgw_message_ref *ref, 
 }
 
 /* The patterns that take /a/b/c are those with one star after /a/b/, and two after /a/b/, /a/ and /. */
-static int64_t offer_to_patterns(const cgw_feed *feed, cgw_text channel, cgw_message_ref *ref,
+static int64_t offer_to_patterns(const cgw_feed *feed, cgw_text channel, cgw_message_handle *ref,
                                  uint64_t fan_out)
 {
     char pattern[CGW_CHANNEL_MAX + 2];
@@ -61,14 +61,14 @@ static void deliver_to_all(cgw_feed *feed, cgw_message *message)
         feed->position.sequence = message->sequence;
         feed->position.time_ms = message->time_ms;
     }
-    cgw_message_ref *ref = cgw_feed_message_ref(feed, message);
+    cgw_message_handle *ref = cgw_feed_message_ref(feed, message);
     uint64_t fan_out = ++feed->manager->last_id;
     cgw_text channel = cgw_text_of(message->channel);
     int64_t taken = offer(feed, channel, ref, fan_out);
     if (feed->pattern_count && !cgw_channel_is_service(message->channel))
         taken += offer_to_patterns(feed, channel, ref, fan_out);
     cgw_count(&feed->stats->deliveries, taken);
-    cgw_message_ref_release(ref);
+    cgw_message_handle_unref(ref);
 }
 
 /* If the taker or the route is gone, the feed is about to go too, and the router takes the message back. */
@@ -77,7 +77,7 @@ static void deliver_to_taker(cgw_feed *feed, cgw_message *message, uint64_t deli
     cgw_session *taker = cgw_map_get(&feed->manager->sessions, cgw_text_of(feed->taker));
     if (!taker || taker->ended || !feed->route)
         return;
-    cgw_message_ref *ref = cgw_feed_message_ref(feed, message);
+    cgw_message_handle *ref = cgw_feed_message_ref(feed, message);
     ref->delivery = delivery;
     ref->needs_confirming = feed->route->persistence != CGW_PERSIST_NONE;
     if (message->delivery) {
@@ -85,19 +85,19 @@ static void deliver_to_taker(cgw_feed *feed, cgw_message *message, uint64_t deli
         feed->by_hand[feed->by_hand_count++] = delivery;
     }
     cgw_outbox_add(taker, ref);
-    cgw_message_ref_release(ref);
+    cgw_message_handle_unref(ref);
     cgw_count(&feed->stats->deliveries, 1);
     if (taker->away)
         cgw_outbox_give_back(taker);
 }
 
-void cgw_fan_out_delivery(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_fan_out_delivery(cgw_session_manager *manager, const cgw_event *event)
 {
-    cgw_feed *feed = cgw_map_get(&manager->feeds, CGW_KEY(letter->id));
+    cgw_feed *feed = cgw_map_get(&manager->feeds, CGW_KEY(event->id));
     if (feed && feed->taker[0])
-        deliver_to_taker(feed, letter->deliver.message, letter->deliver.delivery);
+        deliver_to_taker(feed, event->deliver.message, event->deliver.delivery);
     else if (feed)
-        deliver_to_all(feed, letter->deliver.message);
+        deliver_to_all(feed, event->deliver.message);
 }
 
 void cgw_fan_out_local(cgw_session_manager *manager, uint64_t route, cgw_message *message)
@@ -125,21 +125,21 @@ static void revoke_all(cgw_feed *feed)
         cgw_revoke(CGW_OWNER(set->bindings.next, cgw_binding, in_set)->subscription);
 }
 
-static void change_state(cgw_feed *feed, const cgw_letter *letter)
+static void change_state(cgw_feed *feed, const cgw_event *event)
 {
-    cgw_feed_state state = letter->feed.state;
+    cgw_feed_state state = event->feed.state;
     if (state == CGW_FEED_GAP)
         notify_all(feed, "gap", "");
     else if (state == CGW_FEED_UP && feed->was_up && !feed->up)
-        notify_all(feed, "resumed", letter->feed.gap ? ",\"gap\":true" : "");
+        notify_all(feed, "resumed", event->feed.gap ? ",\"gap\":true" : "");
     else if (state == CGW_FEED_DOWN && feed->up)
         notify_all(feed, "interrupted", "");
 
     feed->up = state == CGW_FEED_UP || (state == CGW_FEED_GAP && feed->up);
     feed->was_up |= feed->up;
-    feed->refusal = letter->feed.refusal;
+    feed->refusal = event->feed.refusal;
     if (state == CGW_FEED_UP || state == CGW_FEED_GAP)
-        feed->position = letter->feed.position;
+        feed->position = event->feed.position;
     /* With 503 the route is gone, and the configuration that says what follows is on its way. */
     if (state == CGW_FEED_REFUSED)
         cgw_feed_retire(feed);
@@ -147,13 +147,13 @@ static void change_state(cgw_feed *feed, const cgw_letter *letter)
         revoke_all(feed);
 }
 
-void cgw_fan_out_state(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_fan_out_state(cgw_session_manager *manager, const cgw_event *event)
 {
-    cgw_feed *feed = cgw_map_get(&manager->feeds, CGW_KEY(letter->id));
+    cgw_feed *feed = cgw_map_get(&manager->feeds, CGW_KEY(event->id));
     if (!feed)
         return;
     feed->holds++;
-    change_state(feed, letter);
+    change_state(feed, event);
     CGW_LIST_EACH (link, &feed->waiters)
         cgw_operation_wake(CGW_OWNER(link, cgw_operation, in_wait));
     cgw_binding_release_feed(feed);

@@ -23,14 +23,14 @@ static cgw_buf key_of(const cgw_session *session, const cgw_route *route, const 
 
 static void ask_router(cgw_feed *feed, const char *channel, const cgw_target *target)
 {
-    cgw_letter *letter = cgw_letter_from(feed->manager, CGW_LETTER_WANT, feed->id);
-    letter->want.route = feed->route_id;
+    cgw_event *event = cgw_event_from(feed->manager, CGW_EVENT_WANT, feed->id);
+    event->want.route = feed->route_id;
     if (feed->route->on_demand) {
-        letter->want.channel = cgw_strdup(channel);
-        letter->want.address = cgw_strdup(target->address);
-        letter->want.selector = cgw_strdup(target->selector);
+        event->want.channel = cgw_strdup(channel);
+        event->want.address = cgw_strdup(target->address);
+        event->want.selector = cgw_strdup(target->selector);
     }
-    cgw_mailbox_post(feed->manager->post->router, letter);
+    cgw_mailbox_post(feed->manager->ipc->router, event);
     feed->asked_router = true;
 }
 
@@ -76,9 +76,9 @@ void cgw_feed_free(cgw_feed *feed)
 {
     cgw_session_manager *manager = feed->manager;
     if (feed->asked_router) {
-        cgw_letter *letter = cgw_letter_from(manager, CGW_LETTER_UNWANT, feed->id);
-        letter->sent_through = feed->sent_through;
-        cgw_mailbox_post(manager->post->router, letter);
+        cgw_event *event = cgw_event_from(manager, CGW_EVENT_UNWANT, feed->id);
+        event->sent_through = feed->sent_through;
+        cgw_mailbox_post(manager->ipc->router, event);
     }
     cgw_feed_retire(feed);
     cgw_map_remove(&manager->feeds, CGW_KEY(feed->id));
@@ -97,9 +97,9 @@ void cgw_feeds_follow_config(cgw_session_manager *manager)
     cgw_map_free(&routes);
 }
 
-cgw_message_ref *cgw_feed_message_ref(const cgw_feed *feed, cgw_message *message)
+cgw_message_handle *cgw_feed_message_ref(const cgw_feed *feed, cgw_message *message)
 {
-    cgw_message_ref *ref = cgw_message_ref_new(feed->manager, message);
+    cgw_message_handle *ref = cgw_message_handle_new(feed->manager, message);
     ref->feed = feed->id;
     ref->stats = feed->stats;
     ref->cursor =
@@ -112,9 +112,9 @@ void cgw_feed_pause(cgw_feed *feed, bool paused)
     if (feed->flowing != paused)
         return;
     feed->flowing = !paused;
-    cgw_letter *letter = cgw_letter_from(feed->manager, CGW_LETTER_PAUSE, feed->id);
-    letter->paused = paused;
-    cgw_mailbox_post(feed->manager->post->router, letter);
+    cgw_event *event = cgw_event_from(feed->manager, CGW_EVENT_PAUSE, feed->id);
+    event->paused = paused;
+    cgw_mailbox_post(feed->manager->ipc->router, event);
 }
 
 static uint64_t *find_by_hand(const cgw_feed *feed, uint64_t delivery)
@@ -137,9 +137,9 @@ void cgw_feed_settle(cgw_session_manager *manager, uint64_t feed, uint64_t deliv
     uint64_t *by_hand = known ? find_by_hand(known, delivery) : NULL;
     if (by_hand)
         *by_hand = known->by_hand[--known->by_hand_count];
-    cgw_letter *letter = cgw_letter_from(manager, CGW_LETTER_SETTLE, feed);
-    letter->settle.delivery = delivery;
-    letter->settle.ticket = ticket;
-    letter->settle.how = how;
-    cgw_mailbox_post(manager->post->router, letter);
+    cgw_event *event = cgw_event_from(manager, CGW_EVENT_SETTLE, feed);
+    event->settle.delivery = delivery;
+    event->settle.ticket = ticket;
+    event->settle.how = how;
+    cgw_mailbox_post(manager->ipc->router, event);
 }

@@ -15,7 +15,7 @@ typedef struct {
     bool asked_router;
 
     bool up, was_up;
-    cgw_refusal refusal; /* why waiting for it is useless */
+    cgw_status refusal;  /* why waiting for it is useless */
     cgw_cursor position; /* with a history: the last message that came, or went by */
     cgw_list waiters;    /* subscribes that wait for it to be up */
 
@@ -40,7 +40,7 @@ void cgw_feed_retire(cgw_feed *feed);
 /* Points each feed at its route in the manager's new configuration. */
 void cgw_feeds_follow_config(cgw_session_manager *manager);
 /* A reference to one of the feed's messages, for the caller to release. */
-cgw_message_ref *cgw_feed_message_ref(const cgw_feed *feed, cgw_message *message);
+cgw_message_handle *cgw_feed_message_ref(const cgw_feed *feed, cgw_message *message);
 
 /* A queue's feed starts paused, so that it takes nothing from the broker until a client can be handed it. */
 void cgw_feed_pause(cgw_feed *feed, bool paused);

@@ -8,10 +8,10 @@
 /* The first publish, and its resends. */
 enum { WAITERS_MAX = 4 };
 
-typedef struct cgw_publisher {
+typedef struct cgw_own_publishes {
     cgw_resends resends;
     int64_t bytes; /* of its publishes that are not over */
-} cgw_publisher;
+} cgw_own_publishes;
 
 typedef struct {
     uint64_t ticket, digest;
@@ -69,20 +69,20 @@ static char *compacted(cgw_text value)
     return cgw_buf_take(&out);
 }
 
-static cgw_letter *letter_for(const cgw_session *session, const cgw_route *route, const char *address,
-                              const cgw_publication *publication)
+static cgw_event *event_for(const cgw_session *session, const cgw_route *route, const char *address,
+                            const cgw_publication *publication)
 {
-    cgw_letter *letter = cgw_letter_from(session->manager, CGW_LETTER_PUBLISH, ++session->manager->last_id);
-    letter->publish.route = route->id;
-    letter->publish.channel = cgw_strdup(publication->channel);
-    letter->publish.address = cgw_strdup(address);
-    letter->publish.data = compacted(publication->data);
-    letter->publish.headers =
+    cgw_event *event = cgw_event_from(session->manager, CGW_EVENT_PUBLISH, ++session->manager->last_id);
+    event->publish.route = route->id;
+    event->publish.channel = cgw_strdup(publication->channel);
+    event->publish.address = cgw_strdup(address);
+    event->publish.data = compacted(publication->data);
+    event->publish.headers =
         cgw_json_is_object(publication->headers) ? compacted(publication->headers) : NULL;
-    letter->publish.user = session->identity ? cgw_strdup(session->identity->user) : NULL;
-    letter->publish.reply_id = route->reply.enabled ? compacted(publication->id) : NULL;
-    letter->publish.binary = publication->binary;
-    return letter;
+    event->publish.user = session->identity ? cgw_strdup(session->identity->user) : NULL;
+    event->publish.reply_id = route->reply.enabled ? compacted(publication->id) : NULL;
+    event->publish.binary = publication->binary;
+    return event;
 }
 
 /* One publish always fits. */
@@ -92,7 +92,7 @@ static bool has_room(const cgw_session *session, int64_t bytes)
     int64_t own = session->publisher->bytes;
     int64_t all = manager->publishing_bytes;
     return (!own || own + bytes <= manager->config->limits.queue_size) &&
-           (!all || all + bytes <= manager->config->limits.total_queued / manager->post->worker_count);
+           (!all || all + bytes <= manager->config->limits.total_queued / manager->ipc->worker_count);
 }
 
 void cgw_forward(cgw_session *session, const cgw_route *route, const char *address,
@@ -100,7 +100,7 @@ void cgw_forward(cgw_session *session, const cgw_route *route, const char *addre
 {
     cgw_session_manager *manager = session->manager;
     if (!session->publisher)
-        session->publisher = CGW_NEW(cgw_publisher);
+        session->publisher = CGW_NEW(cgw_own_publishes);
     cgw_resends *resends = &session->publisher->resends;
     uint64_t digest = address ? digest_of(publication) : 0;
     const cgw_sent *sent = digest ? cgw_resends_find(resends, digest, manager->now->ms) : NULL;
@@ -109,22 +109,22 @@ void cgw_forward(cgw_session *session, const cgw_route *route, const char *addre
         if (first && first->waiter_count < WAITERS_MAX)
             add_waiter(manager, first, completion);
         else
-            cgw_complete(completion, first || sent->unknown ? CGW_OUTCOME_UNKNOWN : CGW_GRANTED);
+            cgw_complete(completion, first || sent->unknown ? CGW_OUTCOME_UNKNOWN : CGW_OK);
         return;
     }
     int64_t bytes = (int64_t)(sizeof(in_flight) + sizeof(cgw_operation) + strlen(publication->channel) +
                               publication->data.len + publication->headers.len + publication->id.len);
     if (!has_room(session, bytes)) {
-        cgw_complete(completion, (cgw_refusal){429, "too much is waiting for the broker"});
+        cgw_complete(completion, (cgw_status){429, "too much is waiting for the broker"});
         return;
     }
 
-    cgw_letter *letter = letter_for(session, route, address, publication);
+    cgw_event *event = event_for(session, route, address, publication);
     in_flight *publish = CGW_NEW(in_flight);
-    *publish = (in_flight){.ticket = letter->id,
+    *publish = (in_flight){.ticket = event->id,
                            .digest = digest,
                            .channel = route->reply.enabled ? cgw_strdup(publication->channel) : NULL,
-                           .id = cgw_strdup(letter->publish.reply_id),
+                           .id = cgw_strdup(event->publish.reply_id),
                            .bytes = bytes,
                            .stats = manager->route_stats[route->index]};
     memcpy(publish->session, session->id, sizeof session->id);
@@ -133,12 +133,12 @@ void cgw_forward(cgw_session *session, const cgw_route *route, const char *addre
     manager->publishing_bytes += bytes;
     if (digest)
         cgw_resends_add(resends, (cgw_sent){digest, manager->now->ms, publish->ticket, false});
-    cgw_mailbox_post(manager->post->router, letter);
+    cgw_mailbox_post(manager->ipc->router, event);
     add_waiter(manager, publish, completion);
 }
 
 /* What the broker surely did not take may be sent again. */
-static void remember_outcome(cgw_session_manager *manager, const in_flight *publish, cgw_refusal outcome)
+static void remember_outcome(cgw_session_manager *manager, const in_flight *publish, cgw_status outcome)
 {
     cgw_session *session = session_of(manager, publish);
     cgw_sent *sent =
@@ -151,7 +151,7 @@ static void remember_outcome(cgw_session_manager *manager, const in_flight *publ
         sent->digest = 0;
 }
 
-static void conclude(cgw_session_manager *manager, in_flight *publish, cgw_refusal outcome)
+static void conclude(cgw_session_manager *manager, in_flight *publish, cgw_status outcome)
 {
     cgw_count(outcome.code ? &publish->stats->publish_failures : &publish->stats->publishes, 1);
     remember_outcome(manager, publish, outcome);
@@ -160,16 +160,16 @@ static void conclude(cgw_session_manager *manager, in_flight *publish, cgw_refus
     publish->waiter_count = 0;
 }
 
-void cgw_forward_read_outcome(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_forward_read_outcome(cgw_session_manager *manager, const cgw_event *event)
 {
-    in_flight *publish = cgw_map_get(&manager->publishes, CGW_KEY(letter->id));
+    in_flight *publish = cgw_map_get(&manager->publishes, CGW_KEY(event->id));
     if (!publish) { /* that of a settlement */
-        cgw_operation_answer(manager, letter->id, letter->outcome, NULL);
+        cgw_operation_answer(manager, event->id, event->outcome, NULL);
         return;
     }
     if (publish->waiter_count)
-        conclude(manager, publish, letter->outcome);
-    if (letter->outcome.code || !publish->channel)
+        conclude(manager, publish, event->outcome);
+    if (event->outcome.code || !publish->channel)
         forget(manager, publish);
 }
 
@@ -180,31 +180,31 @@ void cgw_publishes_give_up(cgw_session_manager *manager)
             conclude(manager, publish, CGW_OUTCOME_UNKNOWN);
 }
 
-void cgw_forward_read_answer(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_forward_read_answer(cgw_session_manager *manager, const cgw_event *event)
 {
-    in_flight *publish = cgw_map_get(&manager->publishes, CGW_KEY(letter->id));
+    in_flight *publish = cgw_map_get(&manager->publishes, CGW_KEY(event->id));
     if (!publish)
         return;
     cgw_session *session = session_of(manager, publish);
-    if (session && letter->answer.message) {
-        cgw_outbox_add_own(session, cgw_message_hold(letter->answer.message));
+    if (session && event->answer.message) {
+        cgw_outbox_add_own(session, cgw_message_ref(event->answer.message));
         cgw_count(&publish->stats->deliveries, 1);
-    } else if (session && letter->answer.refusal.code) {
+    } else if (session && event->answer.refusal.code) {
         /* The publish is complete, so a time-out travels as a delivery does. */
         cgw_draft failure = {publish->channel, .reply_id = cgw_text_of(publish->id),
-                             .failure = letter->answer.refusal};
+                             .failure = event->answer.refusal};
         cgw_outbox_add_own(session, cgw_message_new(&failure));
     }
-    if (letter->answer.last || !letter->answer.message)
+    if (event->answer.last || !event->answer.message)
         forget(manager, publish);
 }
 
-bool cgw_publisher_is_waiting(const cgw_session *session)
+bool cgw_own_publishes_is_waiting(const cgw_session *session)
 {
     return session->publisher && session->publisher->bytes;
 }
 
-void cgw_publisher_free(cgw_session *session)
+void cgw_own_publishes_free(cgw_session *session)
 {
     if (session->publisher)
         cgw_resends_free(&session->publisher->resends);

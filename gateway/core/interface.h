@@ -12,7 +12,7 @@
 
 typedef struct cgw_session_manager cgw_session_manager;
 typedef struct cgw_session cgw_session;
-typedef struct cgw_message_ref cgw_message_ref;
+typedef struct cgw_message_handle cgw_message_handle;
 
 /* Writes a message in a protocol's own form. */
 typedef void cgw_encoder(cgw_output *out, cgw_message *message);
@@ -43,7 +43,7 @@ typedef struct {
 } cgw_publication;
 
 typedef struct {
-    cgw_refusal refusal;
+    cgw_status refusal;
     bool session_ended;   /* it was refused because its session ended while it waited */
     cgw_session *session; /* of cgw_session_open */
     /* Of a subscribe: where its histories start, and whether all since the positions given will come. */

@@ -13,7 +13,7 @@ enum { CGW_ENDED_KEPT = 1000 };
 
 struct cgw_session_manager {
     const cgw_now *now;
-    cgw_post *post;
+    cgw_ipc *ipc;
     unsigned worker;
     cgw_worker_stats *stats;
     cgw_config *config;
@@ -46,11 +46,10 @@ struct cgw_session_manager {
     } ended;
 };
 
-/* A letter from this worker. */
-static inline cgw_letter *cgw_letter_from(const cgw_session_manager *manager, cgw_letter_kind kind,
-                                          uint64_t id)
+/* An event from this worker. */
+static inline cgw_event *cgw_event_from(const cgw_session_manager *manager, cgw_event_kind kind, uint64_t id)
 {
-    cgw_letter *letter = cgw_letter_new(kind, id);
-    letter->worker = manager->worker;
-    return letter;
+    cgw_event *event = cgw_event_new(kind, id);
+    event->worker = manager->worker;
+    return event;
 }

@@ -32,7 +32,7 @@ void cgw_operation_free(cgw_operation *operation)
     cgw_timer_cancel(&operation->manager->timers, &operation->timer);
     if (operation->release)
         operation->release(operation);
-    cgw_identity_release(operation->identity);
+    cgw_identity_unref(operation->identity);
     free(operation);
 }
 
@@ -56,7 +56,7 @@ uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completio
     return operation->ticket;
 }
 
-void cgw_complete(cgw_completion *completion, cgw_refusal refusal)
+void cgw_complete(cgw_completion *completion, cgw_status refusal)
 {
     completion->done(completion, &(cgw_result){refusal});
 }
@@ -67,14 +67,14 @@ void cgw_operation_wake(cgw_operation *operation)
     cgw_list_append(&operation->manager->runnable, &operation->in_wait);
 }
 
-void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_refusal answer,
+void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_status answer,
                           cgw_identity *identity)
 {
     cgw_operation *operation = cgw_map_get(&manager->operations, CGW_KEY(ticket));
     if (!operation)
         return;
-    cgw_identity_release(operation->identity);
-    operation->identity = cgw_identity_hold(identity);
+    cgw_identity_unref(operation->identity);
+    operation->identity = cgw_identity_ref(identity);
     operation->answer = answer;
     cgw_operation_wake(operation);
 }
@@ -93,18 +93,18 @@ void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters)
 
 void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel)
 {
-    cgw_letter *letter = cgw_letter_from(session->manager, CGW_LETTER_ASK, ticket);
-    letter->ask.publish = publish;
-    letter->ask.channel = cgw_strdup(channel);
-    letter->ask.identity = cgw_identity_hold(session->identity);
-    cgw_mailbox_post(session->manager->post->auth, letter);
+    cgw_event *event = cgw_event_from(session->manager, CGW_EVENT_ASK, ticket);
+    event->ask.publish = publish;
+    event->ask.channel = cgw_strdup(channel);
+    event->ask.identity = cgw_identity_ref(session->identity);
+    cgw_mailbox_post(session->manager->ipc->auth, event);
 }
 
 void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel)
 {
     if (cgw_operation_is_late(operation))
         cgw_operation_answer(operation->manager, operation->ticket,
-                             (cgw_refusal){503, "the webhook is too slow for this batch"}, NULL);
+                             (cgw_status){503, "the webhook is too slow for this batch"}, NULL);
     else
         cgw_ask_webhook(operation->session, operation->ticket, publish, channel);
 }

@@ -6,7 +6,7 @@
 
 #include "core/session_state.h"
 
-#define CGW_OUTCOME_UNKNOWN ((cgw_refusal){504, "the broker did not say whether it took the message"})
+#define CGW_OUTCOME_UNKNOWN ((cgw_status){504, "the broker did not say whether it took the message"})
 
 typedef struct cgw_operation {
     void (*resume)(struct cgw_operation *operation);  /* its next step */
@@ -19,7 +19,7 @@ typedef struct cgw_operation {
     cgw_list in_wait; /* among a feed's waiters, or the manager's runnable operations */
     cgw_timer timer;
     /* The last answer from another thread. The operation holds the identity. */
-    cgw_refusal answer;
+    cgw_status answer;
     cgw_identity *identity;
 } cgw_operation;
 
@@ -34,12 +34,12 @@ void cgw_operation_free(cgw_operation *operation);
  * first. */
 uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completion *completion);
 /* Completes a call that had no need to wait. */
-void cgw_complete(cgw_completion *completion, cgw_refusal refusal);
+void cgw_complete(cgw_completion *completion, cgw_status refusal);
 
 /* Its wait is over. */
 void cgw_operation_wake(cgw_operation *operation);
 /* The same with an answer, if the ticket's operation is still there. `identity` may be NULL. */
-void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_refusal answer,
+void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_status answer,
                           cgw_identity *identity);
 /* Whether it has used up its time, so that it must begin no further wait. */
 bool cgw_operation_is_late(const cgw_operation *operation);

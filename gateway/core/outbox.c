@@ -2,12 +2,12 @@
 
 #include "core/feed.h"
 
-static size_t prefetched_bytes(const cgw_message_ref *ref)
+static size_t prefetched_bytes(const cgw_message_handle *ref)
 {
     return ref->delivery ? ref->message->size : 0;
 }
 
-void cgw_outbox_add(cgw_session *session, cgw_message_ref *ref)
+void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref)
 {
     cgw_outbox *outbox = &session->outbox;
     size_t bounded = cgw_outbox_bytes(outbox) - outbox->prefetched_bytes;
@@ -23,10 +23,10 @@ void cgw_outbox_add(cgw_session *session, cgw_message_ref *ref)
 
 void cgw_outbox_add_own(cgw_session *session, cgw_message *message)
 {
-    cgw_message_ref *ref = cgw_message_ref_new(session->manager, message);
-    cgw_message_release(message);
+    cgw_message_handle *ref = cgw_message_handle_new(session->manager, message);
+    cgw_message_unref(message);
     cgw_outbox_add(session, ref);
-    cgw_message_ref_release(ref);
+    cgw_message_handle_unref(ref);
 }
 
 void cgw_outbox_notify(cgw_session *session, const char *event, const char *channel, const char *more)
@@ -56,13 +56,13 @@ cgw_cursor cgw_outbox_next_cursor(const cgw_session *session)
     return cgw_queue_at(&session->outbox.waiting, 0).ref->cursor;
 }
 
-static void discard(cgw_outbox *outbox, cgw_message_ref *ref)
+static void discard(cgw_outbox *outbox, cgw_message_handle *ref)
 {
     outbox->prefetched_bytes -= prefetched_bytes(ref);
-    cgw_message_ref_release(ref);
+    cgw_message_handle_unref(ref);
 }
 
-static void complete(cgw_session *session, cgw_message_ref *ref)
+static void complete(cgw_session *session, cgw_message_handle *ref)
 {
     if (ref->delivery && !ref->message->delivery)
         cgw_feed_settle(session->manager, ref->feed, ref->delivery, CGW_SETTLE_ACCEPT, 0);
@@ -81,16 +81,16 @@ static void count_latency(cgw_session_manager *manager, int64_t received_us)
 
 void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *output, int64_t batch)
 {
-    cgw_message_ref *ref = cgw_queue_shift(&session->outbox.waiting).ref;
+    cgw_message_handle *ref = cgw_queue_shift(&session->outbox.waiting).ref;
     cgw_feed *queue = ref->delivery ? cgw_map_get(&session->manager->feeds, CGW_KEY(ref->feed)) : NULL;
     if (queue)
         queue->sent_through = ref->delivery;
     if (ref->message->received_us && !ref->replayed)
         count_latency(session->manager, ref->message->received_us);
-    cgw_output_append(output, cgw_message_ref_encode(ref, encoder));
+    cgw_output_append(output, cgw_message_handle_encode(ref, encoder));
     if (batch) {
         cgw_queue_push(&session->outbox.unconfirmed, (cgw_entry){ref, batch});
-        cgw_message_ref_release(ref);
+        cgw_message_handle_unref(ref);
     } else {
         complete(session, ref);
     }
@@ -98,8 +98,8 @@ void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *out
 
 void cgw_outbox_resend(cgw_session *session, uint32_t place, cgw_encoder *encoder, cgw_output *output)
 {
-    cgw_message_ref *ref = cgw_queue_at(&session->outbox.unconfirmed, place).ref;
-    cgw_output_append(output, cgw_message_ref_encode(ref, encoder));
+    cgw_message_handle *ref = cgw_queue_at(&session->outbox.unconfirmed, place).ref;
+    cgw_output_append(output, cgw_message_handle_encode(ref, encoder));
 }
 
 void cgw_outbox_confirm(cgw_session *session, int64_t batch)
@@ -116,7 +116,7 @@ static void sift(cgw_session *session, cgw_queue *queue, uint64_t feed)
         cgw_entry entry = cgw_queue_shift(queue);
         if (feed ? entry.ref->feed != feed : !entry.ref->needs_confirming) {
             cgw_queue_push(queue, entry);
-            cgw_message_ref_release(entry.ref);
+            cgw_message_handle_unref(entry.ref);
             continue;
         }
         if (!feed)
@@ -144,10 +144,10 @@ void cgw_outbox_free(cgw_session *session)
 {
     cgw_outbox *outbox = &session->outbox;
     while (outbox->waiting.count) {
-        cgw_message_ref *ref = cgw_queue_shift(&outbox->waiting).ref;
+        cgw_message_handle *ref = cgw_queue_shift(&outbox->waiting).ref;
         if (ref->stats && !ref->delivery)
             cgw_count(&ref->stats->dropped[CGW_DROP_SESSION_ENDED], 1);
-        cgw_message_ref_release(ref);
+        cgw_message_handle_unref(ref);
     }
     cgw_queue_free(&outbox->waiting);
     cgw_queue_free(&outbox->unconfirmed);

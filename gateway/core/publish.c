@@ -14,13 +14,13 @@ typedef struct {
 } asking;
 
 /* It is refused whole rather than skip a worker that is behind. */
-static cgw_refusal broadcast(cgw_session_manager *manager, const cgw_route *route,
-                             const cgw_publication *publication)
+static cgw_status broadcast(cgw_session_manager *manager, const cgw_route *route,
+                            const cgw_publication *publication)
 {
-    cgw_post *post = manager->post;
-    for (unsigned worker = 0; worker < post->worker_count; worker++)
-        if (worker != manager->worker && !cgw_post_has_room(post, worker))
-            return (cgw_refusal){503, "the gateway is overloaded"};
+    cgw_ipc *ipc = manager->ipc;
+    for (unsigned worker = 0; worker < ipc->worker_count; worker++)
+        if (worker != manager->worker && !cgw_ipc_has_room(ipc, worker))
+            return (cgw_status){503, "the gateway is overloaded"};
     cgw_buf data = {0};
     cgw_json_compact(&data, publication->data);
     cgw_message *message = cgw_message_new(&(cgw_draft){
@@ -30,12 +30,12 @@ static cgw_refusal broadcast(cgw_session_manager *manager, const cgw_route *rout
         .received_us = manager->now->us,
     });
     cgw_buf_free(&data);
-    for (unsigned worker = 0; worker < post->worker_count; worker++)
+    for (unsigned worker = 0; worker < ipc->worker_count; worker++)
         if (worker != manager->worker)
-            cgw_post_broadcast(post, worker, route->id, message);
+            cgw_ipc_broadcast(ipc, worker, route->id, message);
     cgw_fan_out_local(manager, route->id, message);
-    cgw_message_release(message);
-    return CGW_GRANTED;
+    cgw_message_unref(message);
+    return CGW_OK;
 }
 
 static void send_allowed(cgw_session *session, const cgw_route *route, const cgw_target *target,
@@ -48,7 +48,7 @@ static void send_allowed(cgw_session *session, const cgw_route *route, const cgw
         cgw_forward(session, route, is_local ? NULL : target->address, publication, completion);
         return;
     }
-    cgw_refusal refusal = is_service ? CGW_GRANTED : broadcast(session->manager, route, publication);
+    cgw_status refusal = is_service ? CGW_OK : broadcast(session->manager, route, publication);
     cgw_route_stats *stats = session->manager->route_stats[route->index];
     cgw_count(refusal.code ? &stats->publish_failures : &stats->publishes, 1);
     cgw_complete(completion, refusal);
@@ -56,12 +56,12 @@ static void send_allowed(cgw_session *session, const cgw_route *route, const cgw
 
 /* Applies the route's rule and expands its address. With no refusal, `verdict` says if the webhook decides.
  */
-static cgw_refusal permit(const cgw_session *session, const cgw_route *route, const char *channel,
-                          cgw_target *target, cgw_verdict *verdict)
+static cgw_status permit(const cgw_session *session, const cgw_route *route, const char *channel,
+                         cgw_target *target, cgw_decision *verdict)
 {
     *verdict = cgw_rules_decide(&route->publish, route, channel, session->identity);
     if (*verdict == CGW_DENY || *verdict == CGW_NEEDS_TOKEN)
-        return cgw_refusal_of_verdict(*verdict);
+        return cgw_status_of_decision(*verdict);
     return cgw_permit_target(route, channel, session->identity, target);
 }
 
@@ -73,13 +73,13 @@ static void read_webhook_answer(cgw_operation *operation)
     cgw_publication publication = ((asking *)operation)->publication;
     char channel[CGW_CHANNEL_MAX + 1];
     publication.channel = memcpy(channel, publication.channel, strlen(publication.channel) + 1);
-    cgw_refusal answer = operation->answer;
+    cgw_status answer = operation->answer;
     cgw_operation_free(operation);
 
     const cgw_route *route = cgw_config_route_of(session->manager->config, channel);
     cgw_target target;
-    cgw_verdict verdict = CGW_DENY;
-    cgw_refusal refusal = route ? permit(session, route, channel, &target, &verdict) : CGW_NO_ROUTE;
+    cgw_decision verdict = CGW_DENY;
+    cgw_status refusal = route ? permit(session, route, channel, &target, &verdict) : CGW_NO_ROUTE;
     if (!refusal.code && verdict == CGW_ASK_WEBHOOK)
         refusal = answer;
     if (refusal.code)
@@ -98,25 +98,25 @@ static void ask_webhook(cgw_session *session, const cgw_publication *publication
     cgw_operation_ask_webhook(&self->operation, true, self->channel);
 }
 
-static cgw_refusal check_limits(cgw_session *session, const cgw_publication *publication)
+static cgw_status check_limits(cgw_session *session, const cgw_publication *publication)
 {
     const cgw_session_manager *manager = session->manager;
     if (!publication->data.at)
-        return (cgw_refusal){400, "a publish needs data"};
+        return (cgw_status){400, "a publish needs data"};
     if ((int64_t)(publication->data.len + publication->headers.len) > manager->config->limits.message_size)
-        return (cgw_refusal){413, "over limits.message_size"};
+        return (cgw_status){413, "over limits.message_size"};
     if (!cgw_rate_limit_allows(&session->publish_allowance, manager->config->limits.publish_rate,
                                manager->now))
-        return (cgw_refusal){429, "over limits.publish_rate"};
-    return CGW_GRANTED;
+        return (cgw_status){429, "over limits.publish_rate"};
+    return CGW_OK;
 }
 
 void cgw_publish(cgw_session *session, const cgw_publication *publication, cgw_completion *completion)
 {
     const cgw_route *route = cgw_config_route_of(session->manager->config, publication->channel);
     cgw_target target;
-    cgw_verdict verdict = CGW_DENY;
-    cgw_refusal refusal = route ? check_limits(session, publication) : CGW_NO_ROUTE;
+    cgw_decision verdict = CGW_DENY;
+    cgw_status refusal = route ? check_limits(session, publication) : CGW_NO_ROUTE;
     if (route && !refusal.code)
         refusal = permit(session, route, publication->channel, &target, &verdict);
     if (refusal.code)

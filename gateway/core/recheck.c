@@ -88,13 +88,13 @@ void cgw_recheck_with_webhook(cgw_session *session)
             ask_again(subscription);
 }
 
-void cgw_recheck_read_verdict(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_recheck_read_verdict(cgw_session_manager *manager, const cgw_event *event)
 {
-    cgw_subscription *subscription = cgw_map_remove(&manager->rechecks, CGW_KEY(letter->id));
+    cgw_subscription *subscription = cgw_map_remove(&manager->rechecks, CGW_KEY(event->id));
     if (!subscription)
         return;
     subscription->ticket = 0;
-    if (letter->verdict.refusal.code) {
+    if (event->verdict.refusal.code) {
         subscription->webhook = CGW_WEBHOOK_REFUSED;
         recheck_one(subscription);
     } else if (subscription->asks_again) {

@@ -42,8 +42,8 @@ static void ask(cgw_replay *replay, size_t max_bytes)
     replay->ticket = ++manager->last_id;
     cgw_map_put(&manager->replays, CGW_KEY(replay->ticket), replay);
 
-    cgw_letter *letter = cgw_letter_from(manager, CGW_LETTER_READ, replay->ticket);
-    letter->read = (cgw_read){
+    cgw_event *event = cgw_event_from(manager, CGW_EVENT_READ, replay->ticket);
+    event->read = (cgw_read){
         .route = binding->feed->route_id,
         .from = replay->from,
         .cursor = replay->cursor,
@@ -53,7 +53,7 @@ static void ask(cgw_replay *replay, size_t max_bytes)
         .user = identity ? cgw_strdup(identity->user) : NULL,
         .max_bytes = max_bytes,
     };
-    cgw_mailbox_post(manager->post->router, letter);
+    cgw_mailbox_post(manager->ipc->router, event);
 }
 
 static cgw_replay *begin(cgw_binding *binding, cgw_read_from from)
@@ -159,7 +159,7 @@ void cgw_replay_distrust_live(cgw_replay *replay)
     cgw_queue_free(&replay->set_aside);
 }
 
-void cgw_replay_set_aside(cgw_replay *replay, cgw_message_ref *ref)
+void cgw_replay_set_aside(cgw_replay *replay, cgw_message_handle *ref)
 {
     if (!replay->ticket || replay->live_has_hole)
         return;
@@ -205,10 +205,10 @@ static void queue_page(cgw_replay *replay, const cgw_page *page)
         replay->cursor.sequence = message->sequence;
         if (!is_wanted(replay, message))
             continue;
-        cgw_message_ref *ref = cgw_feed_message_ref(binding->feed, message);
+        cgw_message_handle *ref = cgw_feed_message_ref(binding->feed, message);
         ref->replayed = true;
         cgw_outbox_add(binding->session, ref);
-        cgw_message_ref_release(ref);
+        cgw_message_handle_unref(ref);
         cgw_count(&binding->feed->stats->deliveries, 1);
     }
     replay->cursor.sequence = page->through;
@@ -217,7 +217,7 @@ static void queue_page(cgw_replay *replay, const cgw_page *page)
 static void join_live_flow(cgw_replay *replay)
 {
     for (uint32_t i = 0; i < replay->set_aside.count; i++) {
-        cgw_message_ref *ref = cgw_queue_at(&replay->set_aside, i).ref;
+        cgw_message_handle *ref = cgw_queue_at(&replay->set_aside, i).ref;
         if (ref->message->sequence <= replay->cursor.sequence)
             continue;
         cgw_binding_deliver(replay->binding, ref);
@@ -226,12 +226,12 @@ static void join_live_flow(cgw_replay *replay)
     finish(replay);
 }
 
-void cgw_replay_read_page(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_replay_read_page(cgw_session_manager *manager, const cgw_event *event)
 {
-    cgw_replay *replay = cgw_map_remove(&manager->replays, CGW_KEY(letter->id));
+    cgw_replay *replay = cgw_map_remove(&manager->replays, CGW_KEY(event->id));
     if (!replay)
         return;
-    const cgw_page *page = &letter->page;
+    const cgw_page *page = &event->page;
     cgw_binding *binding = replay->binding;
     replay->ticket = 0;
     cgw_session_mark_ready(binding->session);

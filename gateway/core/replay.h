@@ -23,9 +23,9 @@ void cgw_replay_skip(cgw_starts *starts, const cgw_binding *binding, cgw_text po
 /* Its binding is going. */
 void cgw_replay_abandon(cgw_replay *replay);
 
-void cgw_replay_set_aside(cgw_replay *replay, cgw_message_ref *ref);
+void cgw_replay_set_aside(cgw_replay *replay, cgw_message_handle *ref);
 /* The live flow may have a hole, which the next page must fill. */
 void cgw_replay_distrust_live(cgw_replay *replay);
-void cgw_replay_read_page(cgw_session_manager *manager, const cgw_letter *letter);
+void cgw_replay_read_page(cgw_session_manager *manager, const cgw_event *event);
 /* Asks for a page if the outbox has room. */
 void cgw_replays_continue(cgw_session *session);

@@ -85,30 +85,30 @@ static bool is_sought(const char *user, const char *query)
     return !*query || (user && strcasestr(user, query));
 }
 
-void cgw_report_sessions(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_report_sessions(cgw_session_manager *manager, const cgw_event *event)
 {
     json_t *live = json_array();
     json_int_t matched = 0;
     CGW_LIST_EACH (link, &manager->live) {
         const cgw_session *session = CGW_OWNER(link, cgw_session, in_live);
-        if (is_sought(user_of(session), letter->query) && ++matched <= LISTED_MAX)
+        if (is_sought(user_of(session), event->query) && ++matched <= LISTED_MAX)
             json_array_append_new(live, describe(session));
     }
     json_t *ended = json_array();
     for (size_t back = 1; back <= CGW_ENDED_KEPT && back <= manager->ended.total; back++) {
         size_t place = (manager->ended.total - back) % CGW_ENDED_KEPT;
-        if (json_array_size(ended) < LISTED_MAX && is_sought(manager->ended.user[place], letter->query))
+        if (json_array_size(ended) < LISTED_MAX && is_sought(manager->ended.user[place], event->query))
             json_array_append_new(ended, json_loads(manager->ended.json[place], 0, NULL));
     }
     json_t *report = json_pack("{so sI so}", "sessions", live, "matched", matched, "ended", ended);
-    cgw_report_send(manager, letter, text_of(report));
+    cgw_report_send(manager, event, text_of(report));
 }
 
-void cgw_report_send(cgw_session_manager *manager, const cgw_letter *question, char *json)
+void cgw_report_send(cgw_session_manager *manager, const cgw_event *question, char *json)
 {
-    cgw_letter *letter = cgw_letter_from(manager, CGW_LETTER_REPORT, question->id);
-    letter->report = json;
-    cgw_mailbox_post(manager->post->admin, letter);
+    cgw_event *event = cgw_event_from(manager, CGW_EVENT_REPORT, question->id);
+    event->report = json;
+    cgw_mailbox_post(manager->ipc->admin, event);
 }
 
 void cgw_report_free(cgw_session_manager *manager)

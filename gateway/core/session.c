@@ -149,7 +149,7 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
     cgw_list_remove(&session->in_live);
     cgw_list_remove(&session->in_ready);
     manager->live_count--;
-    cgw_count(&manager->post->sessions, -1);
+    cgw_count(&manager->ipc->sessions, -1);
     cgw_count_own(&manager->stats->sessions[session->transport], -1);
     cgw_count_own(&manager->stats->ended[reason], 1);
 
@@ -157,8 +157,8 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
     cgw_outbox_free(session);
     cgw_throttles_free(session);
     cgw_subscriptions_free(session);
-    cgw_publisher_free(session);
-    cgw_identity_release(session->identity);
+    cgw_own_publishes_free(session);
+    cgw_identity_unref(session->identity);
     session->identity = NULL;
     session->listening = false;
     session->alarm_ms = CGW_NEVER;

@@ -13,22 +13,22 @@
 static void adopt_config(cgw_session_manager *manager, cgw_config *config)
 {
     cgw_config *before = manager->config;
-    manager->config = cgw_config_hold(config);
+    manager->config = cgw_config_ref(config);
     manager->route_stats = cgw_resize(manager->route_stats, config->route_count, sizeof(cgw_route_stats *));
     for (size_t i = 0; i < config->route_count; i++)
         manager->route_stats[i] = cgw_stats_route(config->routes[i].channel);
     cgw_feeds_follow_config(manager);
     CGW_LIST_EACH (link, &manager->live)
         cgw_recheck(CGW_OWNER(link, cgw_session, in_live));
-    cgw_config_release(before);
+    cgw_config_unref(before);
 }
 
-cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_post *post, unsigned worker,
+cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, unsigned worker,
                                              cgw_config *config)
 {
     cgw_session_manager *manager = CGW_NEW(cgw_session_manager);
     manager->now = now;
-    manager->post = post;
+    manager->ipc = ipc;
     manager->worker = worker;
     manager->stats = &cgw_stats.workers[worker];
     cgw_list_init(&manager->live);
@@ -56,47 +56,47 @@ void cgw_session_manager_free(cgw_session_manager *manager)
         cgw_map_free(maps[i]);
     }
     cgw_timers_free(&manager->timers);
-    cgw_config_release(manager->config);
+    cgw_config_unref(manager->config);
     free(manager->route_stats);
     free(manager);
 }
 
-void cgw_session_manager_read(cgw_session_manager *manager, const cgw_letter *letter)
+void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event)
 {
-    switch (letter->kind) {
-    case CGW_LETTER_CONFIG:
-        adopt_config(manager, letter->config);
+    switch (event->kind) {
+    case CGW_EVENT_CONFIG:
+        adopt_config(manager, event->config);
         break;
-    case CGW_LETTER_DRAIN:
+    case CGW_EVENT_DRAIN:
         cgw_drain_begin(manager);
         break;
-    case CGW_LETTER_FEED:
-        cgw_fan_out_state(manager, letter);
+    case CGW_EVENT_FEED:
+        cgw_fan_out_state(manager, event);
         break;
-    case CGW_LETTER_DELIVER:
-        cgw_fan_out_delivery(manager, letter);
+    case CGW_EVENT_DELIVER:
+        cgw_fan_out_delivery(manager, event);
         break;
-    case CGW_LETTER_BROADCAST:
-        cgw_fan_out_local(manager, letter->id, letter->deliver.message);
+    case CGW_EVENT_BROADCAST:
+        cgw_fan_out_local(manager, event->id, event->deliver.message);
         break;
-    case CGW_LETTER_OUTCOME:
-        cgw_forward_read_outcome(manager, letter);
+    case CGW_EVENT_OUTCOME:
+        cgw_forward_read_outcome(manager, event);
         break;
-    case CGW_LETTER_ANSWER:
-        cgw_forward_read_answer(manager, letter);
+    case CGW_EVENT_ANSWER:
+        cgw_forward_read_answer(manager, event);
         break;
-    case CGW_LETTER_PAGE:
-        cgw_replay_read_page(manager, letter);
+    case CGW_EVENT_PAGE:
+        cgw_replay_read_page(manager, event);
         break;
-    case CGW_LETTER_VERDICT:
-        cgw_operation_answer(manager, letter->id, letter->verdict.refusal, letter->verdict.identity);
-        cgw_recheck_read_verdict(manager, letter);
+    case CGW_EVENT_VERDICT:
+        cgw_operation_answer(manager, event->id, event->verdict.refusal, event->verdict.identity);
+        cgw_recheck_read_verdict(manager, event);
         break;
-    case CGW_LETTER_INSPECT:
-        cgw_report_sessions(manager, letter);
+    case CGW_EVENT_INSPECT:
+        cgw_report_sessions(manager, event);
         break;
-    case CGW_LETTER_EVICT:
-        cgw_evict_by_handle(manager, letter);
+    case CGW_EVENT_EVICT:
+        cgw_evict_by_handle(manager, event);
         break;
     default: /* SHED has done its work by causing a flush */
         break;
@@ -140,7 +140,7 @@ const cgw_config *cgw_session_manager_config(const cgw_session_manager *manager)
     return manager->config;
 }
 
-void cgw_session_manager_count_refusal(cgw_session_manager *manager, cgw_refusal refusal)
+void cgw_session_manager_count_refusal(cgw_session_manager *manager, cgw_status refusal)
 {
     cgw_count_own(&manager->stats->rate_limited, refusal.code == 429);
     cgw_count_own(&manager->stats->denied, refusal.code == 401 || refusal.code == 403);

@@ -1,5 +1,5 @@
 /* session_manager.h: one worker's core: its sessions, their subscriptions and their outboxes. The worker
- * makes it, gives it letters and flushes it; protocols act on it through admission.h, session.h, subscribe.h,
+ * makes it, gives it events and flushes it; protocols act on it through admission.h, session.h, subscribe.h,
  * publish.h and outbox.h. It knows no wire protocol and no socket, and reads no clock. That worker's thread
  * only. */
 #pragma once
@@ -9,13 +9,13 @@
 #include "ipc/ipc.h"
 
 /* Holds `config`. The caller keeps `now` current. */
-cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_post *post, unsigned worker,
+cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, unsigned worker,
                                              cgw_config *config);
 /* Once no call is waiting. Ends the sessions that are left. Accepts NULL. */
 void cgw_session_manager_free(cgw_session_manager *manager);
 
-/* Borrows a letter from main, the router, auth or admin, or a BROADCAST or SHED from another worker. */
-void cgw_session_manager_read(cgw_session_manager *manager, const cgw_letter *letter);
+/* Borrows an event from main, the router, auth or admin, or a BROADCAST or SHED from another worker. */
+void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event);
 /* Fires the timers, and then has protocols write what this turn has queued: so a burst shares its responses.
  */
 void cgw_session_manager_flush(cgw_session_manager *manager);
@@ -25,9 +25,9 @@ int64_t cgw_session_manager_due_ms(const cgw_session_manager *manager);
 bool cgw_session_manager_is_draining(const cgw_session_manager *manager);
 bool cgw_session_manager_is_drained(const cgw_session_manager *manager);
 
-/* Valid until the next letter. */
+/* Valid until the next event. */
 const cgw_config *cgw_session_manager_config(const cgw_session_manager *manager);
 /* Counts, in the metrics, a refusal that a protocol has given to a client. */
-void cgw_session_manager_count_refusal(cgw_session_manager *manager, cgw_refusal refusal);
+void cgw_session_manager_count_refusal(cgw_session_manager *manager, cgw_status refusal);
 /* Nobody waits for the call any more, so `done` will not run. Does nothing to one that is complete. */
 void cgw_completion_cancel(cgw_completion *completion);

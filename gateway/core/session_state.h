@@ -4,7 +4,7 @@
 #include <netinet/in.h>
 
 #include "core/id.h"
-#include "core/message_ref.h"
+#include "core/message_handle.h"
 
 enum { CGW_TOKENS_REMEMBERED = 4 };
 
@@ -41,7 +41,7 @@ struct cgw_session {
     uint32_t pattern_count, queue_count;
 
     cgw_counter publish_allowance;
-    struct cgw_publisher *publisher;
+    struct cgw_own_publishes *publisher;
 
     cgw_list in_live;
     uint64_t handle; /* names it to an operator, who must not learn its id */

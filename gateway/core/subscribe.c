@@ -5,7 +5,7 @@
 #include "core/recheck.h"
 #include "core/replay.h"
 
-#define TOO_MANY ((cgw_refusal){429, "over limits.subscriptions"})
+#define TOO_MANY ((cgw_status){429, "over limits.subscriptions"})
 
 struct cgw_subscribe {
     cgw_starts starts;
@@ -24,12 +24,12 @@ static void release(cgw_operation *operation)
     for (cgw_list *link; (link = cgw_list_shift(&self->pending));)
         cgw_subscription_free(CGW_OWNER(link, cgw_subscription, link));
     cgw_map_free(&self->named);
-    cgw_config_release(self->config);
-    cgw_identity_release(self->identity);
+    cgw_config_unref(self->config);
+    cgw_identity_unref(self->identity);
     cgw_buf_free(&self->starts.cursors);
 }
 
-static void refuse(cgw_operation *operation, cgw_refusal refusal)
+static void refuse(cgw_operation *operation, cgw_status refusal)
 {
     cgw_operation_finish(operation, &(cgw_result){refusal});
 }
@@ -45,8 +45,8 @@ cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completio
     cgw_subscribe *self = cgw_operation_new(sizeof *self, session->manager, session, completion);
     self->starts.operation.release = release;
     self->notify_gaps = notify_gaps;
-    self->config = cgw_config_hold(session->manager->config);
-    self->identity = cgw_identity_hold(session->identity);
+    self->config = cgw_config_ref(session->manager->config);
+    self->identity = cgw_identity_ref(session->identity);
     cgw_list_init(&self->pending);
     return self;
 }
@@ -142,7 +142,7 @@ static void await_links(cgw_operation *operation)
     else if (down->refusal.code)
         refuse(operation, down->refusal);
     else if (cgw_operation_is_late(operation))
-        refuse(operation, (cgw_refusal){503, "the link to the broker is down"});
+        refuse(operation, (cgw_status){503, "the link to the broker is down"});
     else
         cgw_operation_wait_in(operation, &down->waiters);
 }
@@ -156,7 +156,7 @@ static void resolve_names(cgw_operation *operation)
             cgw_operation_ask_webhook(operation, false, next->name);
             return;
         }
-        cgw_refusal refusal = cgw_subscription_resolve(next, operation->session);
+        cgw_status refusal = cgw_subscription_resolve(next, operation->session);
         if (refusal.code) {
             refuse(operation, next->webhook == CGW_WEBHOOK_REFUSED ? operation->answer : refusal);
             return;
@@ -201,5 +201,5 @@ void cgw_settle(cgw_session *session, uint64_t delivery, cgw_settlement how, cgw
             return;
         }
     }
-    cgw_complete(completion, (cgw_refusal){404, "this session has no such delivery to settle"});
+    cgw_complete(completion, (cgw_status){404, "this session has no such delivery to settle"});
 }

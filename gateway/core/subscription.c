@@ -39,11 +39,11 @@ static const cgw_route *next_route(const cgw_config *config, const char *name, c
 
 /* Some clients hear an answer only on a channel that they subscribed to. Nothing else flows there, so whoever
  * might call may subscribe. */
-static cgw_verdict decide(const cgw_route *route, const char *name, const cgw_identity *identity)
+static cgw_decision decide(const cgw_route *route, const char *name, const cgw_identity *identity)
 {
     if (!route->reply.enabled)
         return cgw_rules_decide(&route->subscribe, route, name, identity);
-    cgw_verdict verdict = cgw_rules_decide(&route->publish, route, name, identity);
+    cgw_decision verdict = cgw_rules_decide(&route->publish, route, name, identity);
     return verdict == CGW_ASK_WEBHOOK ? CGW_ALLOW : verdict;
 }
 
@@ -56,25 +56,25 @@ bool cgw_subscription_needs_webhook(const cgw_session *session, const char *name
     return false;
 }
 
-static cgw_refusal check_confirming(const cgw_route *route, const cgw_session *session)
+static cgw_status check_confirming(const cgw_route *route, const cgw_session *session)
 {
     if (session->handler->cannot_confirm && route->kind == CGW_ROUTE_QUEUE &&
         route->persistence != CGW_PERSIST_NONE)
-        return (cgw_refusal){403, session->handler->cannot_confirm};
+        return (cgw_status){403, session->handler->cannot_confirm};
     if (route->require_ack && !session->acks)
-        return (cgw_refusal){403, session->handler->needs_acks};
-    return CGW_GRANTED;
+        return (cgw_status){403, session->handler->needs_acks};
+    return CGW_OK;
 }
 
-static cgw_refusal bind_route(cgw_subscription *subscription, cgw_session *session, const cgw_route *route)
+static cgw_status bind_route(cgw_subscription *subscription, cgw_session *session, const cgw_route *route)
 {
-    cgw_verdict verdict = decide(route, subscription->name, session->identity);
+    cgw_decision verdict = decide(route, subscription->name, session->identity);
     if (verdict != CGW_ALLOW && !(verdict == CGW_ASK_WEBHOOK && subscription->webhook == CGW_WEBHOOK_ALLOWED))
-        return cgw_refusal_of_verdict(verdict);
+        return cgw_status_of_decision(verdict);
     if (route->reply.enabled)
-        return CGW_GRANTED;
+        return CGW_OK;
     cgw_target target;
-    cgw_refusal refusal = check_confirming(route, session);
+    cgw_status refusal = check_confirming(route, session);
     if (!refusal.code && !subscription->is_pattern)
         refusal = route->standing ? cgw_permit_standing(route, subscription->name)
                                   : cgw_permit_target(route, subscription->name, session->identity, &target);
@@ -84,18 +84,18 @@ static cgw_refusal bind_route(cgw_subscription *subscription, cgw_session *sessi
     binding->feed = cgw_feed_hold(session, route, subscription->name, &target);
     binding->next = subscription->bindings;
     subscription->bindings = binding;
-    return CGW_GRANTED;
+    return CGW_OK;
 }
 
-cgw_refusal cgw_subscription_resolve(cgw_subscription *subscription, cgw_session *session)
+cgw_status cgw_subscription_resolve(cgw_subscription *subscription, cgw_session *session)
 {
     if (strcmp(subscription->name, CGW_NOTICE_CHANNEL) == 0)
-        return CGW_GRANTED;
-    cgw_refusal best =
-        subscription->is_pattern ? (cgw_refusal){403, "no route takes this pattern"} : CGW_NO_ROUTE;
+        return CGW_OK;
+    cgw_status best =
+        subscription->is_pattern ? (cgw_status){403, "no route takes this pattern"} : CGW_NO_ROUTE;
     for (const cgw_route *route = NULL;
          (route = next_route(session->manager->config, subscription->name, route));) {
-        cgw_refusal refusal = bind_route(subscription, session, route);
+        cgw_status refusal = bind_route(subscription, session, route);
         if (best.code && (!refusal.code || best.code != 401))
             best = refusal;
     }

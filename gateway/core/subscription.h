@@ -10,7 +10,7 @@ cgw_subscription *cgw_subscription_new(const char *name);
 /* Whether only the webhook can say if the session may read some route by this name. */
 bool cgw_subscription_needs_webhook(const cgw_session *session, const char *name);
 /* Gives a subscription that has none a binding for each feed that the session may read by it. */
-cgw_refusal cgw_subscription_resolve(cgw_subscription *subscription, cgw_session *session);
+cgw_status cgw_subscription_resolve(cgw_subscription *subscription, cgw_session *session);
 /* Makes it the session's, and starts its bindings. */
 void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *session);
 void cgw_subscription_unbind(cgw_subscription *subscription);

@@ -5,7 +5,7 @@
 /* A channel that has had its message in this interval, or has one waiting. */
 typedef struct {
     cgw_list link;
-    cgw_message_ref *newest; /* NULL if none waits */
+    cgw_message_handle *newest; /* NULL if none waits */
     char channel[];
 } slot;
 
@@ -16,7 +16,7 @@ typedef struct cgw_throttle {
     int64_t interval_ms;
     cgw_timer timer;
     cgw_map slots;
-    cgw_list served, waiting; /* the latter in order of arrival */
+    cgw_list served, waiting; /* the latter in order of inbound message */
 } cgw_throttle;
 
 static void free_slots(cgw_throttle *throttle, cgw_list *slots)
@@ -25,7 +25,7 @@ static void free_slots(cgw_throttle *throttle, cgw_list *slots)
         slot *freed = CGW_OWNER(link, slot, link);
         cgw_map_remove(&throttle->slots, cgw_text_of(freed->channel));
         if (freed->newest)
-            cgw_message_ref_release(freed->newest);
+            cgw_message_handle_unref(freed->newest);
         free(freed);
     }
 }
@@ -54,7 +54,7 @@ static void serve_waiting(cgw_throttle *throttle)
     for (cgw_list *link; (link = cgw_list_shift(&throttle->waiting));) {
         slot *due = CGW_OWNER(link, slot, link);
         cgw_outbox_add(throttle->session, due->newest);
-        cgw_message_ref_release(due->newest);
+        cgw_message_handle_unref(due->newest);
         due->newest = NULL;
         cgw_list_append(&throttle->served, link);
     }
@@ -96,7 +96,7 @@ static cgw_throttle *throttle_for(cgw_session *session, uint64_t feed, int64_t i
     return throttle;
 }
 
-void cgw_throttle_add(cgw_session *session, cgw_message_ref *ref, int64_t interval_ms)
+void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, int64_t interval_ms)
 {
     cgw_throttle *throttle = throttle_for(session, ref->feed, interval_ms);
     cgw_text channel = cgw_text_of(ref->message->channel);
@@ -115,7 +115,7 @@ void cgw_throttle_add(cgw_session *session, cgw_message_ref *ref, int64_t interv
     }
     if (own->newest) {
         cgw_count(&ref->stats->dropped[CGW_DROP_THROTTLED], 1);
-        cgw_message_ref_release(own->newest);
+        cgw_message_handle_unref(own->newest);
     }
     own->newest = ref;
     ref->refs++;

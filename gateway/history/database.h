@@ -40,7 +40,7 @@ typedef struct {
     int found_format; /* before any upgrade */
     sqlite3 *connection;
     sqlite3_stmt *statements[CGW_SQL_COUNT];
-    cgw_error fault; /* why the last step failed, and the cure */
+    cgw_error fault; /* why the last step failed, and the fix */
 } cgw_database;
 
 /* `folder` is `data_dir`, open and locked. Makes the file if there is none, and upgrades one of an older

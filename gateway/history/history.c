@@ -2,11 +2,11 @@
 
 #include "history/backend.h"
 
-cgw_history *cgw_history_open(cgw_post *post, cgw_store *store, const cgw_route *route)
+cgw_history *cgw_history_open(cgw_ipc *ipc, cgw_store *store, const cgw_route *route)
 {
     if (route->persistence == CGW_PERSIST_DURABLE)
-        return cgw_store_open_history(store, post, route);
-    return cgw_ring_open(post, route);
+        return cgw_store_open_history(store, ipc, route);
+    return cgw_ring_open(ipc, route);
 }
 
 void cgw_history_close(cgw_history *history)
@@ -30,7 +30,7 @@ void cgw_history_mark_gap(cgw_history *history, int64_t now_ms)
     history->backend->mark_gap(history, now_ms);
 }
 
-void cgw_history_read(cgw_history *history, cgw_letter *read, int64_t now_ms)
+void cgw_history_read(cgw_history *history, cgw_event *read, int64_t now_ms)
 {
     history->backend->read(history, read, now_ms);
 }

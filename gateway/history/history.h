@@ -1,5 +1,5 @@
 /* history.h: the recent messages of one route, in a ring in memory or in SQLite. Router thread only, and no
- * call waits for the disk: results come as letters, STORED to the router and PAGE to the asking worker. */
+ * call waits for the disk: results come as events, STORED to the router and PAGE to the asking worker. */
 #pragma once
 
 #include "history/store.h"
@@ -8,7 +8,7 @@ typedef struct cgw_history cgw_history;
 
 /* A durable route's history lives in `store`, under its channel template; a changed address or selector
  * marks a gap. Any other lives in memory, and `store` may be NULL. Posts a first STORED once it is open. */
-cgw_history *cgw_history_open(cgw_post *post, cgw_store *store, const cgw_route *route);
+cgw_history *cgw_history_open(cgw_ipc *ipc, cgw_store *store, const cgw_route *route);
 /* What was appended is still written, if it can be; reads that are waiting are still answered. */
 void cgw_history_close(cgw_history *history);
 void cgw_history_set_limits(cgw_history *history, const cgw_history_limits *limits);
@@ -21,7 +21,7 @@ void cgw_history_append(cgw_history *history, cgw_message *message, const cgw_ch
 /* Messages may be missing after the last one appended, so no earlier or equal cursor is `recovered`,
  * unless its time is later than `now_ms` (since 1970). */
 void cgw_history_mark_gap(cgw_history *history, int64_t now_ms);
-/* Takes a READ letter, and posts its PAGE. */
-void cgw_history_read(cgw_history *history, cgw_letter *read, int64_t now_ms);
+/* Takes a READ event, and posts its PAGE. */
+void cgw_history_read(cgw_history *history, cgw_event *read, int64_t now_ms);
 /* Applies the age limit; call it about once a second. */
 void cgw_history_tick(cgw_history *history, int64_t now_ms);

@@ -48,7 +48,7 @@ static void drop(cgw_latest *latest, size_t at)
     cgw_map_remove(&latest->by_key, (cgw_text){gone->key, gone->key_len});
     if (latest->on_drop)
         latest->on_drop(latest, gone->message->sequence);
-    cgw_message_release(gone->message);
+    cgw_message_unref(gone->message);
     free(gone);
 }
 
@@ -75,7 +75,7 @@ void cgw_latest_put(cgw_latest *latest, cgw_message *message)
 
     cgw_text key = key_of(latest, message->channel, message->recipient);
     entry *added = cgw_alloc(sizeof *added + key.len);
-    added->message = cgw_message_hold(message);
+    added->message = cgw_message_ref(message);
     added->key_len = key.len;
     memcpy(added->key, key.at, key.len);
     cgw_map_put(&latest->by_key, (cgw_text){added->key, key.len}, added);

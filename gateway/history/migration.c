@@ -113,7 +113,7 @@ static bool split_messages(sqlite3 *connection)
             cgw_row_bind(insert, sqlite3_column_int64(rows, 0), message);
         sqlite3_bind_int64(delete, 1, sqlite3_column_int64(rows, 8));
         good = (!message || run(insert)) && run(delete);
-        cgw_message_release(message);
+        cgw_message_unref(message);
     }
     good = good && status == SQLITE_DONE;
     /* Finalizing a sound statement would clear the cause of a failure, so the caller's close does it then. */

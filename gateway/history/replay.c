@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 
 typedef struct {
-    cgw_ledger *ledger;
+    cgw_retention *retention;
     cgw_read *read;
     int64_t now_ms;
     cgw_page page;
@@ -17,14 +17,14 @@ static uint64_t lesser(uint64_t a, uint64_t b)
 
 static const cgw_message *peek(const replay *self, uint64_t sequence)
 {
-    return self->ledger->medium->peek(self->ledger, sequence);
+    return self->retention->medium->peek(self->retention, sequence);
 }
 
 static bool is_wanted(const replay *self, const cgw_message *message)
 {
     const char *user = self->read->user;
     bool may_see =
-        message->recipient ? user && strcmp(user, message->recipient) == 0 : !self->ledger->by_recipient;
+        message->recipient ? user && strcmp(user, message->recipient) == 0 : !self->retention->by_recipient;
     bool expired = message->expires_ms && message->expires_ms <= self->now_ms;
     return may_see && !expired && cgw_channel_matches(self->read->subscription, message->channel);
 }
@@ -48,7 +48,7 @@ static void add(replay *self, cgw_message *message)
 /* Starts after `sequence`, or as near to it as retention allows. */
 static void start_after(replay *self, uint64_t sequence)
 {
-    uint64_t gone = lesser(self->ledger->first - 1, self->read->upto);
+    uint64_t gone = lesser(self->retention->first - 1, self->read->upto);
     self->page.recovered = sequence >= gone;
     self->page.after = sequence >= gone ? sequence : gone;
 }
@@ -56,7 +56,7 @@ static void start_after(replay *self, uint64_t sequence)
 /* The sequence before the first retained message that came at `time_ms` or later. */
 static uint64_t sequence_before(const replay *self, int64_t time_ms)
 {
-    uint64_t low = self->ledger->first;
+    uint64_t low = self->retention->first;
     uint64_t high = self->read->upto + 1;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
@@ -72,9 +72,9 @@ static uint64_t sequence_before(const replay *self, int64_t time_ms)
 static void start_at_cursor(replay *self)
 {
     const cgw_cursor *cursor = &self->read->cursor;
-    if (cgw_ledger_knows(self->ledger, cursor)) {
+    if (cgw_retention_knows(self->retention, cursor)) {
         start_after(self, cursor->sequence);
-        if (cgw_ledger_has_gap_after(self->ledger, cursor))
+        if (cgw_retention_has_gap_after(self->retention, cursor))
             self->page.recovered = false;
         return;
     }
@@ -89,7 +89,7 @@ static bool start_before_last(replay *self)
 {
     cgw_read *read = self->read;
     uint64_t sequence = read->cursor.sequence ? read->cursor.sequence - 1 : read->upto;
-    for (int looks = 0; read->count > 0 && sequence >= self->ledger->first; looks++, sequence--) {
+    for (int looks = 0; read->count > 0 && sequence >= self->retention->first; looks++, sequence--) {
         if (looks == CGW_REPLAY_LOOKS_MAX) {
             read->cursor.sequence = sequence + 1;
             return false;
@@ -114,7 +114,8 @@ static void fill_in_order(replay *self)
             continue;
         if (seen && !fits(self, seen))
             return;
-        cgw_message *message = seen ? self->ledger->medium->load(self->ledger, page->through + 1) : NULL;
+        cgw_message *message =
+            seen ? self->retention->medium->load(self->retention, page->through + 1) : NULL;
         if (message)
             add(self, message);
         else
@@ -125,11 +126,11 @@ static void fill_in_order(replay *self)
 static void fill_latest_of_channel(replay *self)
 {
     const cgw_read *read = self->read;
-    const char *recipient = self->ledger->by_recipient ? read->user : NULL;
-    cgw_message *message = cgw_latest_find(&self->ledger->latest, read->subscription, recipient);
+    const char *recipient = self->retention->by_recipient ? read->user : NULL;
+    cgw_message *message = cgw_latest_find(&self->retention->latest, read->subscription, recipient);
     if (message && message->sequence > self->page.after && message->sequence <= read->upto &&
         is_wanted(self, message))
-        add(self, cgw_message_hold(message));
+        add(self, cgw_message_ref(message));
     self->page.through = read->upto;
 }
 
@@ -138,7 +139,7 @@ static void fill_latest_of_pattern(replay *self)
     cgw_page *page = &self->page;
     page->through = page->after;
     for (int looks = 0; looks < CGW_REPLAY_LOOKS_MAX; looks++) {
-        cgw_message *message = cgw_latest_after(&self->ledger->latest, page->through);
+        cgw_message *message = cgw_latest_after(&self->retention->latest, page->through);
         if (!message || message->sequence > self->read->upto) {
             page->through = self->read->upto;
             return;
@@ -146,7 +147,7 @@ static void fill_latest_of_pattern(replay *self)
         if (is_wanted(self, message)) {
             if (!fits(self, message))
                 return;
-            add(self, cgw_message_hold(message));
+            add(self, cgw_message_ref(message));
         }
         page->through = message->sequence;
     }
@@ -188,29 +189,29 @@ static bool fill(replay *self)
     return true;
 }
 
-static void post_page(cgw_post *post, cgw_letter *read, cgw_page page)
+static void post_page(cgw_ipc *ipc, cgw_event *read, cgw_page page)
 {
-    cgw_letter *answer = cgw_letter_new(CGW_LETTER_PAGE, read->id);
+    cgw_event *answer = cgw_event_new(CGW_EVENT_PAGE, read->id);
     answer->page = page;
-    cgw_mailbox_post(post->workers[read->worker], answer);
-    cgw_letter_free(read);
+    cgw_mailbox_post(ipc->workers[read->worker], answer);
+    cgw_event_free(read);
 }
 
-bool cgw_replay_answer(cgw_ledger *ledger, cgw_post *post, cgw_letter *letter, int64_t now_ms)
+bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_event *event, int64_t now_ms)
 {
-    if (letter->read.upto > ledger->last.sequence) { /* it was meant for an earlier history of the route */
-        cgw_replay_give_up(post, letter);
+    if (event->read.upto > retention->last.sequence) { /* it was meant for an earlier history of the route */
+        cgw_replay_give_up(ipc, event);
         return true;
     }
-    cgw_ledger_trim(ledger, now_ms);
-    replay self = {.ledger = ledger, .read = &letter->read, .now_ms = now_ms};
+    cgw_retention_trim(retention, now_ms);
+    replay self = {.retention = retention, .read = &event->read, .now_ms = now_ms};
     if (!fill(&self))
         return false;
-    post_page(post, letter, self.page);
+    post_page(ipc, event, self.page);
     return true;
 }
 
-void cgw_replay_give_up(cgw_post *post, cgw_letter *letter)
+void cgw_replay_give_up(cgw_ipc *ipc, cgw_event *event)
 {
-    post_page(post, letter, (cgw_page){.after = letter->read.upto, .through = letter->read.upto});
+    post_page(ipc, event, (cgw_page){.after = event->read.upto, .through = event->read.upto});
 }

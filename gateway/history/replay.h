@@ -1,4 +1,4 @@
-/* replay.h: answers a READ from a ledger, with a bounded amount of work. On the ledger's thread. */
+/* replay.h: answers a READ from a retention, with a bounded amount of work. On the retention's thread. */
 #pragma once
 
 #include "history/retention.h"
@@ -8,8 +8,8 @@ enum {
     CGW_REPLAY_OVERLAP_MS = 5000, /* how long before its time another gateway's cursor starts */
 };
 
-/* True: the PAGE is posted and `letter` is freed. False: the search for where FROM_LAST starts goes on, and
- * has noted its progress in `letter`; let other work run, then call again. */
-bool cgw_replay_answer(cgw_ledger *ledger, cgw_post *post, cgw_letter *letter, int64_t now_ms);
-/* For a history that cannot be read: posts an empty PAGE that is not recovered, and frees `letter`. */
-void cgw_replay_give_up(cgw_post *post, cgw_letter *letter);
+/* True: the PAGE is posted and `event` is freed. False: the search for where FROM_LAST starts goes on, and
+ * has noted its progress in `event`; let other work run, then call again. */
+bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_event *event, int64_t now_ms);
+/* For a history that cannot be read: posts an empty PAGE that is not recovered, and frees `event`. */
+void cgw_replay_give_up(cgw_ipc *ipc, cgw_event *event);

@@ -5,10 +5,10 @@
 #include "base/alloc.h"
 #include "base/random.h"
 
-void cgw_ledger_init(cgw_ledger *ledger, const cgw_ledger_medium *medium, const cgw_route *route,
-                     int64_t now_ms)
+void cgw_retention_init(cgw_retention *retention, const cgw_retention_medium *medium, const cgw_route *route,
+                        int64_t now_ms)
 {
-    *ledger = (cgw_ledger){
+    *retention = (cgw_retention){
         .medium = medium,
         .limits = route->history,
         .by_recipient = route->recipient != NULL,
@@ -17,99 +17,99 @@ void cgw_ledger_init(cgw_ledger *ledger, const cgw_ledger_medium *medium, const 
     };
 }
 
-void cgw_ledger_free(cgw_ledger *ledger)
+void cgw_retention_free(cgw_retention *retention)
 {
-    cgw_epochs_clear(&ledger->epochs);
-    ledger->latest.on_drop = NULL;
-    cgw_latest_clear(&ledger->latest);
+    cgw_epochs_clear(&retention->epochs);
+    retention->latest.on_drop = NULL;
+    cgw_latest_clear(&retention->latest);
 }
 
-void cgw_ledger_add(cgw_ledger *ledger, cgw_message *message)
+void cgw_retention_add(cgw_retention *retention, cgw_message *message)
 {
-    assert(message->sequence == ledger->last.sequence + 1);
-    ledger->last.sequence = message->sequence;
-    ledger->last.time_ms = message->time_ms;
-    ledger->bytes += (int64_t)message->size;
-    if (ledger->limits.latest)
-        cgw_latest_put(&ledger->latest, message);
+    assert(message->sequence == retention->last.sequence + 1);
+    retention->last.sequence = message->sequence;
+    retention->last.time_ms = message->time_ms;
+    retention->bytes += (int64_t)message->size;
+    if (retention->limits.latest)
+        cgw_latest_put(&retention->latest, message);
 }
 
-static bool is_overfull(const cgw_ledger *ledger)
+static bool is_overfull(const cgw_retention *retention)
 {
-    int64_t count = (int64_t)(ledger->last.sequence + 1 - ledger->first);
-    return count > ledger->limits.messages || ledger->bytes > ledger->limits.size;
+    int64_t count = (int64_t)(retention->last.sequence + 1 - retention->first);
+    return count > retention->limits.messages || retention->bytes > retention->limits.size;
 }
 
-static bool is_too_old(const cgw_ledger *ledger, const cgw_message *message, int64_t now_ms)
+static bool is_too_old(const cgw_retention *retention, const cgw_message *message, int64_t now_ms)
 {
-    return now_ms && ledger->limits.age_ms && now_ms - message->time_ms > ledger->limits.age_ms;
+    return now_ms && retention->limits.age_ms && now_ms - message->time_ms > retention->limits.age_ms;
 }
 
-void cgw_ledger_trim(cgw_ledger *ledger, int64_t now_ms)
+void cgw_retention_trim(cgw_retention *retention, int64_t now_ms)
 {
-    for (; ledger->first <= ledger->last.sequence; ledger->first++) {
-        const cgw_message *oldest = ledger->medium->peek(ledger, ledger->first);
-        if (!is_overfull(ledger) && !(oldest && is_too_old(ledger, oldest, now_ms)))
+    for (; retention->first <= retention->last.sequence; retention->first++) {
+        const cgw_message *oldest = retention->medium->peek(retention, retention->first);
+        if (!is_overfull(retention) && !(oldest && is_too_old(retention, oldest, now_ms)))
             return;
-        ledger->bytes -= oldest ? (int64_t)oldest->size : 0;
+        retention->bytes -= oldest ? (int64_t)oldest->size : 0;
     }
-    ledger->bytes = 0; /* even if some could not be measured */
+    retention->bytes = 0; /* even if some could not be measured */
 }
 
-void cgw_ledger_gather_latest(cgw_ledger *ledger)
+void cgw_retention_gather_latest(cgw_retention *retention)
 {
-    for (uint64_t sequence = ledger->first; sequence <= ledger->last.sequence; sequence++) {
-        cgw_message *message = ledger->medium->load(ledger, sequence);
+    for (uint64_t sequence = retention->first; sequence <= retention->last.sequence; sequence++) {
+        cgw_message *message = retention->medium->load(retention, sequence);
         if (message)
-            cgw_latest_put(&ledger->latest, message);
-        cgw_message_release(message);
+            cgw_latest_put(&retention->latest, message);
+        cgw_message_unref(message);
     }
 }
 
-void cgw_ledger_set_limits(cgw_ledger *ledger, const cgw_history_limits *limits)
+void cgw_retention_set_limits(cgw_retention *retention, const cgw_history_limits *limits)
 {
     if (!limits->latest)
-        cgw_latest_clear(&ledger->latest);
-    else if (!ledger->limits.latest)
-        cgw_ledger_gather_latest(ledger);
-    ledger->limits = *limits;
-    cgw_ledger_trim(ledger, 0);
+        cgw_latest_clear(&retention->latest);
+    else if (!retention->limits.latest)
+        cgw_retention_gather_latest(retention);
+    retention->limits = *limits;
+    cgw_retention_trim(retention, 0);
 }
 
-void cgw_ledger_mark_gap(cgw_ledger *ledger, const cgw_cursor *last, int64_t now_ms)
+void cgw_retention_mark_gap(cgw_retention *retention, const cgw_cursor *last, int64_t now_ms)
 {
     /* A clock that was set back must not make an earlier cursor look later than the gap. */
     if (now_ms < last->time_ms)
         now_ms = last->time_ms;
-    if (now_ms > ledger->gap.time_ms)
-        ledger->gap.time_ms = now_ms;
-    ledger->gap.sequence = last->sequence;
-    cgw_epochs_mark_gap(&ledger->epochs);
+    if (now_ms > retention->gap.time_ms)
+        retention->gap.time_ms = now_ms;
+    retention->gap.sequence = last->sequence;
+    cgw_epochs_mark_gap(&retention->epochs);
 }
 
-bool cgw_ledger_knows(const cgw_ledger *ledger, const cgw_cursor *cursor)
+bool cgw_retention_knows(const cgw_retention *retention, const cgw_cursor *cursor)
 {
-    if (cursor->route != ledger->last.route)
+    if (cursor->route != retention->last.route)
         return false;
-    if (cursor->epoch == ledger->last.epoch)
-        return cursor->sequence <= ledger->last.sequence;
-    return cgw_epochs_find(&ledger->epochs, cursor) != NULL;
+    if (cursor->epoch == retention->last.epoch)
+        return cursor->sequence <= retention->last.sequence;
+    return cgw_epochs_find(&retention->epochs, cursor) != NULL;
 }
 
-bool cgw_ledger_has_gap_after(const cgw_ledger *ledger, const cgw_cursor *cursor)
+bool cgw_retention_has_gap_after(const cgw_retention *retention, const cgw_cursor *cursor)
 {
     /* The clock may have been set back between two epochs, so their times prove nothing. */
-    const cgw_epoch *earlier = cgw_epochs_find(&ledger->epochs, cursor);
+    const cgw_epoch *earlier = cgw_epochs_find(&retention->epochs, cursor);
     if (earlier && earlier->before_gap)
         return true;
-    return cursor->sequence <= ledger->gap.sequence && cursor->time_ms <= ledger->gap.time_ms;
+    return cursor->sequence <= retention->gap.sequence && cursor->time_ms <= retention->gap.time_ms;
 }
 
-void cgw_ledger_report(const cgw_ledger *ledger, cgw_post *post, uint64_t route_id, const char *fault)
+void cgw_retention_report(const cgw_retention *retention, cgw_ipc *ipc, uint64_t route_id, const char *fault)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_STORED, route_id);
-    letter->stored.position = ledger->last;
-    letter->stored.checkpoint = ledger->checkpoint;
-    letter->stored.fault = cgw_strdup(fault);
-    cgw_mailbox_post(post->router, letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_STORED, route_id);
+    event->stored.position = retention->last;
+    event->stored.checkpoint = retention->checkpoint;
+    event->stored.fault = cgw_strdup(fault);
+    cgw_mailbox_post(ipc->router, event);
 }

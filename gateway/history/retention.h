@@ -6,18 +6,18 @@
 #include "history/latest.h"
 #include "ipc/ipc.h"
 
-typedef struct cgw_ledger cgw_ledger;
+typedef struct cgw_retention cgw_retention;
 
 /* Both take a sequence from `first` to `last`, and return NULL if the message cannot be read. */
 typedef struct {
     /* Valid until the next call. It may have only its names, times and size. */
-    const cgw_message *(*peek)(cgw_ledger *ledger, uint64_t sequence);
+    const cgw_message *(*peek)(cgw_retention *retention, uint64_t sequence);
     /* Whole, for the caller to release. */
-    cgw_message *(*load)(cgw_ledger *ledger, uint64_t sequence);
-} cgw_ledger_medium;
+    cgw_message *(*load)(cgw_retention *retention, uint64_t sequence);
+} cgw_retention_medium;
 
-struct cgw_ledger {
-    const cgw_ledger_medium *medium;
+struct cgw_retention {
+    const cgw_retention_medium *medium;
     cgw_history_limits limits;
     bool by_recipient; /* a message that names nobody is for nobody */
 
@@ -34,24 +34,24 @@ struct cgw_ledger {
 };
 
 /* Starts a new epoch, with nothing in it. */
-void cgw_ledger_init(cgw_ledger *ledger, const cgw_ledger_medium *medium, const cgw_route *route,
-                     int64_t now_ms);
-void cgw_ledger_free(cgw_ledger *ledger);
+void cgw_retention_init(cgw_retention *retention, const cgw_retention_medium *medium, const cgw_route *route,
+                        int64_t now_ms);
+void cgw_retention_free(cgw_retention *retention);
 
 /* Counts in the next message, which the medium can now supply. */
-void cgw_ledger_add(cgw_ledger *ledger, cgw_message *message);
+void cgw_retention_add(cgw_retention *retention, cgw_message *message);
 /* Moves `first` past what the limits do not allow. A `now_ms` of 0 leaves age out of it. */
-void cgw_ledger_trim(cgw_ledger *ledger, int64_t now_ms);
-void cgw_ledger_set_limits(cgw_ledger *ledger, const cgw_history_limits *limits);
+void cgw_retention_trim(cgw_retention *retention, int64_t now_ms);
+void cgw_retention_set_limits(cgw_retention *retention, const cgw_history_limits *limits);
 /* Puts every retained message into `latest`. */
-void cgw_ledger_gather_latest(cgw_ledger *ledger);
+void cgw_retention_gather_latest(cgw_retention *retention);
 
 /* Messages may be missing after `last`, which need not be counted in yet, up to `now_ms`. */
-void cgw_ledger_mark_gap(cgw_ledger *ledger, const cgw_cursor *last, int64_t now_ms);
+void cgw_retention_mark_gap(cgw_retention *retention, const cgw_cursor *last, int64_t now_ms);
 /* Whether this history gave out `cursor`, and has not been restored to a time before that. */
-bool cgw_ledger_knows(const cgw_ledger *ledger, const cgw_cursor *cursor);
+bool cgw_retention_knows(const cgw_retention *retention, const cgw_cursor *cursor);
 /* For a cursor that it knows. */
-bool cgw_ledger_has_gap_after(const cgw_ledger *ledger, const cgw_cursor *cursor);
+bool cgw_retention_has_gap_after(const cgw_retention *retention, const cgw_cursor *cursor);
 
 /* Tells the router that everything up to `last` is safe. `fault` may be NULL. */
-void cgw_ledger_report(const cgw_ledger *ledger, cgw_post *post, uint64_t route_id, const char *fault);
+void cgw_retention_report(const cgw_retention *retention, cgw_ipc *ipc, uint64_t route_id, const char *fault);

@@ -14,7 +14,7 @@
 struct cgw_store {
     int folder;
     char instance[CGW_INSTANCE_MAX + 1];
-    cgw_clerk clerk;
+    cgw_store_writer writer;
     pthread_t thread;
     bool started;
 
@@ -53,11 +53,11 @@ static void *run(void *argument)
 {
     cgw_store *store = argument;
     pthread_setname_np(pthread_self(), "cgw-store");
-    for (bool running = true, busy = false; running; busy = cgw_clerk_work(&store->clerk)) {
+    for (bool running = true, busy = false; running; busy = cgw_store_writer_work(&store->writer)) {
         cgw_list batch;
         running = collect(store, !busy, &batch);
         while (!cgw_list_is_empty(&batch))
-            cgw_clerk_take(&store->clerk, CGW_OWNER(cgw_list_shift(&batch), cgw_job, link));
+            cgw_store_writer_take(&store->writer, CGW_OWNER(cgw_list_shift(&batch), cgw_job, link));
     }
     return NULL;
 }
@@ -75,11 +75,11 @@ cgw_store *cgw_store_open(const char *data_dir, cgw_error *err)
     cgw_store *store = CGW_NEW(cgw_store);
     *store = (cgw_store){.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
     cgw_list_init(&store->jobs);
-    cgw_list_init(&store->clerk.shelves);
-    cgw_list_init(&store->clerk.reads);
+    cgw_list_init(&store->writer.histories);
+    cgw_list_init(&store->writer.reads);
 
     store->folder = cgw_folder_lock(data_dir, err);
-    if (store->folder >= 0 && cgw_database_open(&store->clerk.db, data_dir, store->folder, err) &&
+    if (store->folder >= 0 && cgw_database_open(&store->writer.db, data_dir, store->folder, err) &&
         cgw_folder_instance(data_dir, store->folder, store->instance, err) && start(store, err))
         return store;
     cgw_store_close(store);
@@ -97,7 +97,7 @@ void cgw_store_close(cgw_store *store)
         pthread_mutex_unlock(&store->lock);
         pthread_join(store->thread, NULL);
     }
-    cgw_database_close(&store->clerk.db);
+    cgw_database_close(&store->writer.db);
     if (store->folder >= 0)
         close(store->folder);
     free(store);
@@ -126,56 +126,56 @@ void cgw_store_mark_gap(cgw_store *store, const char *channel_template)
 
 static void submit_for(cgw_history *history, cgw_job job)
 {
-    job.shelf = CGW_OWNER(history, cgw_shelf, history);
-    submit(job.shelf->store, job);
+    job.durable = CGW_OWNER(history, cgw_durable_history, history);
+    submit(job.durable->store, job);
 }
 
-static void shelf_close(cgw_history *history)
+static void durable_close(cgw_history *history)
 {
-    CGW_OWNER(history, cgw_shelf, history)->closed = true;
+    CGW_OWNER(history, cgw_durable_history, history)->closed = true;
     submit_for(history, (cgw_job){.kind = CGW_JOB_CLOSE});
 }
 
-static void shelf_set_limits(cgw_history *history, const cgw_history_limits *limits)
+static void durable_set_limits(cgw_history *history, const cgw_history_limits *limits)
 {
     submit_for(history, (cgw_job){.kind = CGW_JOB_SET_LIMITS, .limits = *limits});
 }
 
-static void shelf_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint)
+static void durable_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint)
 {
-    cgw_message *held = message ? cgw_message_hold(message) : NULL;
+    cgw_message *held = message ? cgw_message_ref(message) : NULL;
     submit_for(history, (cgw_job){.kind = CGW_JOB_APPEND, .append = {held, *checkpoint}});
 }
 
-static void shelf_mark_gap(cgw_history *history, int64_t now_ms)
+static void durable_mark_gap(cgw_history *history, int64_t now_ms)
 {
     submit_for(history, (cgw_job){.kind = CGW_JOB_MARK_GAP, .now_ms = now_ms});
 }
 
-static void shelf_read(cgw_history *history, cgw_letter *read, int64_t now_ms)
+static void durable_read(cgw_history *history, cgw_event *read, int64_t now_ms)
 {
     submit_for(history, (cgw_job){.kind = CGW_JOB_READ, .read = read, .now_ms = now_ms});
 }
 
-static void shelf_tick(cgw_history *history, int64_t now_ms)
+static void durable_tick(cgw_history *history, int64_t now_ms)
 {
     submit_for(history, (cgw_job){.kind = CGW_JOB_TICK, .now_ms = now_ms});
 }
 
-cgw_history *cgw_store_open_history(cgw_store *store, cgw_post *post, const cgw_route *route)
+cgw_history *cgw_store_open_history(cgw_store *store, cgw_ipc *ipc, const cgw_route *route)
 {
     static const cgw_history_backend backend = {
-        .close = shelf_close,
-        .set_limits = shelf_set_limits,
-        .append = shelf_append,
-        .mark_gap = shelf_mark_gap,
-        .read = shelf_read,
-        .tick = shelf_tick,
+        .close = durable_close,
+        .set_limits = durable_set_limits,
+        .append = durable_append,
+        .mark_gap = durable_mark_gap,
+        .read = durable_read,
+        .tick = durable_tick,
     };
-    cgw_shelf *shelf = CGW_NEW(cgw_shelf);
-    shelf->history = (cgw_history){&backend, post, route->id};
-    shelf->store = store;
-    cgw_table_init(&shelf->table, &store->clerk.db, route, cgw_clock_wall_ms());
-    submit_for(&shelf->history, (cgw_job){.kind = CGW_JOB_OPEN});
-    return &shelf->history;
+    cgw_durable_history *durable = CGW_NEW(cgw_durable_history);
+    durable->history = (cgw_history){&backend, ipc, route->id};
+    durable->store = store;
+    cgw_table_init(&durable->table, &store->writer.db, route, cgw_clock_wall_ms());
+    submit_for(&durable->history, (cgw_job){.kind = CGW_JOB_OPEN});
+    return &durable->history;
 }

@@ -6,102 +6,104 @@
 /* How long replays may keep new messages waiting. */
 enum { READING_TURN_MS = 10 };
 
-static void report(cgw_shelf *shelf, const char *fault)
+static void report(cgw_durable_history *durable, const char *fault)
 {
-    bool is_news = !fault || !shelf->faulted;
-    shelf->faulted = fault != NULL;
-    if (is_news && !shelf->closed)
-        cgw_ledger_report(&shelf->table.ledger, shelf->history.post, shelf->history.route_id, fault);
+    bool is_news = !fault || !durable->faulted;
+    durable->faulted = fault != NULL;
+    if (is_news && !durable->closed)
+        cgw_retention_report(&durable->table.retention, durable->history.ipc, durable->history.route_id,
+                             fault);
 }
 
-static void load(cgw_clerk *clerk, cgw_shelf *shelf)
+static void load(cgw_store_writer *writer, cgw_durable_history *durable)
 {
-    bool loaded = cgw_table_load(&shelf->table);
+    bool loaded = cgw_table_load(&durable->table);
     if (loaded)
-        shelf->state = CGW_SHELF_OPEN;
-    report(shelf, loaded ? NULL : clerk->db.fault.text);
+        durable->state = CGW_DURABLE_HISTORY_OPEN;
+    report(durable, loaded ? NULL : writer->db.fault.text);
 }
 
-static void conclude(cgw_clerk *clerk, cgw_shelf *shelf, bool committed)
+static void conclude(cgw_store_writer *writer, cgw_durable_history *durable, bool committed)
 {
-    bool awaited = shelf->table.pending_count > 0;
+    bool awaited = durable->table.pending_count > 0;
     if (committed)
-        cgw_table_committed(&shelf->table);
+        cgw_table_committed(&durable->table);
     if (awaited)
-        report(shelf, committed ? NULL : clerk->db.fault.text);
-    cgw_ledger_trim(&shelf->table.ledger, 0);
+        report(durable, committed ? NULL : writer->db.fault.text);
+    cgw_retention_trim(&durable->table.retention, 0);
 }
 
-static void commit(cgw_clerk *clerk)
+static void commit(cgw_store_writer *writer)
 {
-    bool ok = cgw_database_begin(&clerk->db);
-    CGW_LIST_EACH (link, &clerk->shelves) {
-        cgw_shelf *shelf = CGW_OWNER(link, cgw_shelf, link);
-        shelf->writing = shelf->state == CGW_SHELF_OPEN && cgw_table_has_changes(&shelf->table);
-        if (shelf->writing && ok)
-            ok = cgw_table_write(&shelf->table);
+    bool ok = cgw_database_begin(&writer->db);
+    CGW_LIST_EACH (link, &writer->histories) {
+        cgw_durable_history *durable = CGW_OWNER(link, cgw_durable_history, link);
+        durable->writing =
+            durable->state == CGW_DURABLE_HISTORY_OPEN && cgw_table_has_changes(&durable->table);
+        if (durable->writing && ok)
+            ok = cgw_table_write(&durable->table);
     }
-    ok = cgw_database_finish(&clerk->db, ok);
-    cgw_database_begin(&clerk->db); /* for the reads until the next commit, which also work without it */
-    CGW_LIST_EACH (link, &clerk->shelves) {
-        cgw_shelf *shelf = CGW_OWNER(link, cgw_shelf, link);
-        if (shelf->writing)
-            conclude(clerk, shelf, ok);
+    ok = cgw_database_finish(&writer->db, ok);
+    cgw_database_begin(&writer->db); /* for the reads until the next commit, which also work without it */
+    CGW_LIST_EACH (link, &writer->histories) {
+        cgw_durable_history *durable = CGW_OWNER(link, cgw_durable_history, link);
+        if (durable->writing)
+            conclude(writer, durable, ok);
     }
-    clerk->due = false;
-    clerk->stalled = !ok;
+    writer->due = false;
+    writer->stalled = !ok;
 }
 
 /* False if the read needs another turn; otherwise the job is gone. */
 static bool answer(cgw_job *job)
 {
-    cgw_shelf *shelf = job->shelf;
-    if (shelf->state != CGW_SHELF_OPEN)
-        cgw_replay_give_up(shelf->history.post, job->read);
-    else if (!cgw_replay_answer(&shelf->table.ledger, shelf->history.post, job->read, job->now_ms))
+    cgw_durable_history *durable = job->durable;
+    if (durable->state != CGW_DURABLE_HISTORY_OPEN)
+        cgw_replay_give_up(durable->history.ipc, job->read);
+    else if (!cgw_replay_answer(&durable->table.retention, durable->history.ipc, job->read, job->now_ms))
         return false;
     cgw_list_remove(&job->link);
     free(job);
     return true;
 }
 
-static void retire(cgw_clerk *clerk, cgw_shelf *shelf)
+static void retire(cgw_store_writer *writer, cgw_durable_history *durable)
 {
-    commit(clerk);
-    CGW_LIST_EACH (link, &clerk->reads) {
+    commit(writer);
+    CGW_LIST_EACH (link, &writer->reads) {
         cgw_job *job = CGW_OWNER(link, cgw_job, link);
-        for (bool waiting = job->shelf == shelf; waiting;)
+        for (bool waiting = job->durable == durable; waiting;)
             waiting = !answer(job);
     }
-    shelf->state = CGW_SHELF_RETIRED;
+    durable->state = CGW_DURABLE_HISTORY_RETIRED;
 }
 
-static void open_shelf(cgw_clerk *clerk, cgw_shelf *shelf)
+static void open_durable(cgw_store_writer *writer, cgw_durable_history *durable)
 {
-    CGW_LIST_EACH (link, &clerk->shelves) {
-        cgw_shelf *other = CGW_OWNER(link, cgw_shelf, link);
-        if (other->table.id == shelf->table.id)
-            retire(clerk, other);
+    CGW_LIST_EACH (link, &writer->histories) {
+        cgw_durable_history *other = CGW_OWNER(link, cgw_durable_history, link);
+        if (other->table.id == durable->table.id)
+            retire(writer, other);
     }
-    cgw_list_append(&clerk->shelves, &shelf->link);
-    load(clerk, shelf);
+    cgw_list_append(&writer->histories, &durable->link);
+    load(writer, durable);
 }
 
-static void close_shelf(cgw_clerk *clerk, cgw_shelf *shelf)
+static void close_durable(cgw_store_writer *writer, cgw_durable_history *durable)
 {
-    retire(clerk, shelf);
-    cgw_list_remove(&shelf->link);
-    cgw_table_free(&shelf->table);
-    free(shelf);
+    retire(writer, durable);
+    cgw_list_remove(&durable->link);
+    cgw_table_free(&durable->table);
+    free(durable);
 }
 
-static void tick(cgw_clerk *clerk, cgw_shelf *shelf, int64_t now_ms)
+static void tick(cgw_store_writer *writer, cgw_durable_history *durable, int64_t now_ms)
 {
-    if (shelf->state == CGW_SHELF_UNREAD)
-        load(clerk, shelf);
-    if (shelf->state == CGW_SHELF_OPEN)
-        cgw_ledger_trim(&shelf->table.ledger, now_ms);
-    clerk->stalled = false;
+    if (durable->state == CGW_DURABLE_HISTORY_UNREAD)
+        load(writer, durable);
+    if (durable->state == CGW_DURABLE_HISTORY_OPEN)
+        cgw_retention_trim(&durable->table.retention, now_ms);
+    writer->stalled = false;
 }
 
 static void forget(cgw_database *db, cgw_forgetting *forgetting)
@@ -121,61 +123,61 @@ static void mark_stored_gap(cgw_database *db, char *channel_template)
     free(channel_template);
 }
 
-static void append(cgw_clerk *clerk, const cgw_job *job)
+static void append(cgw_store_writer *writer, const cgw_job *job)
 {
-    cgw_table_set_checkpoint(&job->shelf->table, &job->append.checkpoint);
+    cgw_table_set_checkpoint(&job->durable->table, &job->append.checkpoint);
     if (!job->append.message)
         return;
-    cgw_table_append(&job->shelf->table, job->append.message);
-    if (clerk->stalled)
-        report(job->shelf, clerk->db.fault.text);
+    cgw_table_append(&job->durable->table, job->append.message);
+    if (writer->stalled)
+        report(job->durable, writer->db.fault.text);
 }
 
-void cgw_clerk_take(cgw_clerk *clerk, cgw_job *job)
+void cgw_store_writer_take(cgw_store_writer *writer, cgw_job *job)
 {
-    cgw_shelf *shelf = job->shelf;
+    cgw_durable_history *durable = job->durable;
     switch (job->kind) {
     case CGW_JOB_READ:
-        cgw_list_append(&clerk->reads, &job->link);
+        cgw_list_append(&writer->reads, &job->link);
         return;
     case CGW_JOB_OPEN:
-        open_shelf(clerk, shelf);
+        open_durable(writer, durable);
         break;
     case CGW_JOB_CLOSE:
-        close_shelf(clerk, shelf);
+        close_durable(writer, durable);
         break;
     case CGW_JOB_SET_LIMITS:
-        cgw_ledger_set_limits(&shelf->table.ledger, &job->limits);
+        cgw_retention_set_limits(&durable->table.retention, &job->limits);
         break;
     case CGW_JOB_APPEND:
-        append(clerk, job);
+        append(writer, job);
         break;
     case CGW_JOB_MARK_GAP:
-        cgw_table_mark_gap(&shelf->table, job->now_ms);
+        cgw_table_mark_gap(&durable->table, job->now_ms);
         break;
     case CGW_JOB_TICK:
-        tick(clerk, shelf, job->now_ms);
+        tick(writer, durable, job->now_ms);
         break;
     case CGW_JOB_FORGET:
-        forget(&clerk->db, job->forgetting);
+        forget(&writer->db, job->forgetting);
         break;
     case CGW_JOB_MARK_STORED_GAP:
-        mark_stored_gap(&clerk->db, job->channel_template);
+        mark_stored_gap(&writer->db, job->channel_template);
         break;
     }
-    clerk->due = true;
+    writer->due = true;
     free(job);
 }
 
-bool cgw_clerk_work(cgw_clerk *clerk)
+bool cgw_store_writer_work(cgw_store_writer *writer)
 {
-    if (clerk->due && !clerk->stalled)
-        commit(clerk);
+    if (writer->due && !writer->stalled)
+        commit(writer);
     int64_t end_ms = cgw_clock_ms() + READING_TURN_MS;
-    while (!cgw_list_is_empty(&clerk->reads) && cgw_clock_ms() < end_ms) {
-        cgw_job *job = CGW_OWNER(cgw_list_shift(&clerk->reads), cgw_job, link);
+    while (!cgw_list_is_empty(&writer->reads) && cgw_clock_ms() < end_ms) {
+        cgw_job *job = CGW_OWNER(cgw_list_shift(&writer->reads), cgw_job, link);
         if (!answer(job))
-            cgw_list_append(&clerk->reads, &job->link);
+            cgw_list_append(&writer->reads, &job->link);
     }
-    return !cgw_list_is_empty(&clerk->reads);
+    return !cgw_list_is_empty(&writer->reads);
 }

@@ -47,9 +47,9 @@ static void copy_names(cgw_message *message, cgw_buf *names)
         message->recipient = message->channel + channel_size;
 }
 
-static const cgw_message *peek(cgw_ledger *ledger, uint64_t sequence)
+static const cgw_message *peek(cgw_retention *retention, uint64_t sequence)
 {
-    cgw_table *table = CGW_OWNER(ledger, cgw_table, ledger);
+    cgw_table *table = CGW_OWNER(retention, cgw_table, retention);
     sqlite3_stmt *row = bind_key(table->db, CGW_SQL_PEEK, table->id, sequence);
     bool found = read_row(table, row, sequence, &table->peeked);
     if (found) {
@@ -62,11 +62,11 @@ static const cgw_message *peek(cgw_ledger *ledger, uint64_t sequence)
     return found ? &table->peeked : NULL;
 }
 
-static cgw_message *load(cgw_ledger *ledger, uint64_t sequence)
+static cgw_message *load(cgw_retention *retention, uint64_t sequence)
 {
-    cgw_table *table = CGW_OWNER(ledger, cgw_table, ledger);
+    cgw_table *table = CGW_OWNER(retention, cgw_table, retention);
     sqlite3_stmt *row = bind_key(table->db, CGW_SQL_LOAD, table->id, sequence);
-    cgw_cursor place = {.route = ledger->last.route, .sequence = sequence};
+    cgw_cursor place = {.route = retention->last.route, .sequence = sequence};
     cgw_message *message = cgw_database_step(table->db, row) == SQLITE_ROW ? cgw_row_read(row, place) : NULL;
     sqlite3_reset(row);
     if (!message)
@@ -76,7 +76,7 @@ static cgw_message *load(cgw_ledger *ledger, uint64_t sequence)
 
 static void note_stray(cgw_latest *latest, uint64_t sequence)
 {
-    cgw_table *table = CGW_OWNER(latest, cgw_table, ledger.latest);
+    cgw_table *table = CGW_OWNER(latest, cgw_table, retention.latest);
     if (sequence >= table->swept)
         return;
     if (table->stray_count == table->stray_capacity) {
@@ -98,7 +98,7 @@ static char *source_of(const cgw_route *route)
 
 void cgw_table_init(cgw_table *table, cgw_database *db, const cgw_route *route, int64_t now_ms)
 {
-    static const cgw_ledger_medium medium = {.peek = peek, .load = load};
+    static const cgw_retention_medium medium = {.peek = peek, .load = load};
     *table = (cgw_table){
         .db = db,
         .id = id_of(route->channel),
@@ -106,15 +106,15 @@ void cgw_table_init(cgw_table *table, cgw_database *db, const cgw_route *route, 
         .source = source_of(route),
         .unsaved = true,
     };
-    cgw_ledger_init(&table->ledger, &medium, route, now_ms);
-    table->ledger.latest.on_drop = note_stray;
+    cgw_retention_init(&table->retention, &medium, route, now_ms);
+    table->retention.latest.on_drop = note_stray;
 }
 
 void cgw_table_free(cgw_table *table)
 {
     for (size_t i = 0; i < table->pending_count; i++)
-        cgw_message_release(table->pending[i]);
-    cgw_ledger_free(&table->ledger);
+        cgw_message_unref(table->pending[i]);
+    cgw_retention_free(&table->retention);
     cgw_buf_free(&table->peeked_names);
     free(table->pending);
     free(table->strays);
@@ -141,46 +141,46 @@ static const char *cause_of_gap(const cgw_table *table, cgw_text source)
 
 static void take_up_route(cgw_table *table, sqlite3_stmt *row)
 {
-    cgw_ledger *ledger = &table->ledger;
+    cgw_retention *retention = &table->retention;
     uint64_t ended = (uint64_t)sqlite3_column_int64(row, 1);
-    ledger->last.epoch = cgw_cursor_next_epoch(ended);
-    ledger->first = (uint64_t)sqlite3_column_int64(row, 2);
-    ledger->last.sequence = (uint64_t)sqlite3_column_int64(row, 3);
-    ledger->gap.sequence = (uint64_t)sqlite3_column_int64(row, 4);
-    ledger->gap.time_ms = sqlite3_column_int64(row, 5);
-    ledger->bytes = sqlite3_column_int64(row, 6);
-    ledger->checkpoint = read_checkpoint(row);
-    cgw_epochs_add(&ledger->epochs, (cgw_epoch){.id = ended, .last = ledger->last.sequence});
+    retention->last.epoch = cgw_cursor_next_epoch(ended);
+    retention->first = (uint64_t)sqlite3_column_int64(row, 2);
+    retention->last.sequence = (uint64_t)sqlite3_column_int64(row, 3);
+    retention->gap.sequence = (uint64_t)sqlite3_column_int64(row, 4);
+    retention->gap.time_ms = sqlite3_column_int64(row, 5);
+    retention->bytes = sqlite3_column_int64(row, 6);
+    retention->checkpoint = read_checkpoint(row);
+    cgw_epochs_add(&retention->epochs, (cgw_epoch){.id = ended, .last = retention->last.sequence});
     const char *cause = cause_of_gap(table, cgw_text_of((const char *)sqlite3_column_text(row, 0)));
     if (cause) {
         cgw_log(CGW_LOG_WARN, "route %s: %s, so its history has a gap", table->channel, cause);
-        cgw_table_mark_gap(table, ledger->last.time_ms);
+        cgw_table_mark_gap(table, retention->last.time_ms);
     }
     /* Whoever starts from the opening position comes after every gap. */
-    if (ledger->last.time_ms <= ledger->gap.time_ms)
-        ledger->last.time_ms = ledger->gap.time_ms + 1;
+    if (retention->last.time_ms <= retention->gap.time_ms)
+        retention->last.time_ms = retention->gap.time_ms + 1;
 }
 
 static bool take_up_latest(cgw_table *table)
 {
-    cgw_ledger *ledger = &table->ledger;
-    cgw_latest_clear(&ledger->latest);
-    sqlite3_stmt *rows = bind_key(table->db, CGW_SQL_LIST_BEFORE, table->id, ledger->first);
+    cgw_retention *retention = &table->retention;
+    cgw_latest_clear(&retention->latest);
+    sqlite3_stmt *rows = bind_key(table->db, CGW_SQL_LIST_BEFORE, table->id, retention->first);
     int status = cgw_database_step(table->db, rows);
     for (; status == SQLITE_ROW; status = cgw_database_step(table->db, rows)) {
-        cgw_message *message = load(ledger, (uint64_t)sqlite3_column_int64(rows, 0));
+        cgw_message *message = load(retention, (uint64_t)sqlite3_column_int64(rows, 0));
         if (message)
-            cgw_latest_put(&ledger->latest, message);
-        cgw_message_release(message);
+            cgw_latest_put(&retention->latest, message);
+        cgw_message_unref(message);
     }
     sqlite3_reset(rows);
-    cgw_ledger_gather_latest(ledger);
+    cgw_retention_gather_latest(retention);
     return status == SQLITE_DONE;
 }
 
 bool cgw_table_load(cgw_table *table)
 {
-    if (!cgw_epochs_load(&table->ledger.epochs, table->db, table->id))
+    if (!cgw_epochs_load(&table->retention.epochs, table->db, table->id))
         return false;
     sqlite3_stmt *row = table->db->statements[CGW_SQL_GET_ROUTE];
     sqlite3_bind_int64(row, 1, table->id);
@@ -190,7 +190,7 @@ bool cgw_table_load(cgw_table *table)
     sqlite3_reset(row);
     if (status != SQLITE_ROW)
         return status == SQLITE_DONE;
-    return !table->ledger.limits.latest || take_up_latest(table);
+    return !table->retention.limits.latest || take_up_latest(table);
 }
 
 void cgw_table_append(cgw_table *table, cgw_message *message)
@@ -204,28 +204,29 @@ void cgw_table_append(cgw_table *table, cgw_message *message)
 
 void cgw_table_set_checkpoint(cgw_table *table, const cgw_checkpoint *checkpoint)
 {
-    table->ledger.checkpoint = *checkpoint;
+    table->retention.checkpoint = *checkpoint;
     table->unsaved = true;
 }
 
 static uint64_t last_appended(const cgw_table *table)
 {
-    return table->ledger.last.sequence + table->pending_count;
+    return table->retention.last.sequence + table->pending_count;
 }
 
 void cgw_table_mark_gap(cgw_table *table, int64_t now_ms)
 {
-    cgw_cursor last = table->ledger.last;
+    cgw_cursor last = table->retention.last;
     last.sequence = last_appended(table);
     if (table->pending_count)
         last.time_ms = table->pending[table->pending_count - 1]->time_ms;
-    cgw_ledger_mark_gap(&table->ledger, &last, now_ms);
+    cgw_retention_mark_gap(&table->retention, &last, now_ms);
     table->unsaved = true;
 }
 
 bool cgw_table_has_changes(const cgw_table *table)
 {
-    return table->pending_count || table->unsaved || table->stray_count || table->swept < table->ledger.first;
+    return table->pending_count || table->unsaved || table->stray_count ||
+           table->swept < table->retention.first;
 }
 
 static bool delete_range(cgw_database *db, int64_t id, uint64_t first, uint64_t last)
@@ -237,13 +238,13 @@ static bool delete_range(cgw_database *db, int64_t id, uint64_t first, uint64_t 
 /* Deletes what is no longer retained, but for the latest of each channel. */
 static bool sweep(cgw_table *table)
 {
-    const cgw_ledger *ledger = &table->ledger;
+    const cgw_retention *retention = &table->retention;
     for (size_t i = 0; i < table->stray_count; i++)
         if (!delete_range(table->db, table->id, table->strays[i], table->strays[i]))
             return false;
-    for (uint64_t from = table->swept ? table->swept : 1; from < ledger->first;) {
-        const cgw_message *spared = cgw_latest_after(&ledger->latest, from - 1);
-        uint64_t end = spared && spared->sequence < ledger->first ? spared->sequence : ledger->first;
+    for (uint64_t from = table->swept ? table->swept : 1; from < retention->first;) {
+        const cgw_message *spared = cgw_latest_after(&retention->latest, from - 1);
+        uint64_t end = spared && spared->sequence < retention->first ? spared->sequence : retention->first;
         if (from < end && !delete_range(table->db, table->id, from, end - 1))
             return false;
         from = end + 1;
@@ -259,21 +260,21 @@ static bool insert(cgw_table *table, const cgw_message *message)
 
 static bool save_route(cgw_table *table)
 {
-    const cgw_ledger *ledger = &table->ledger;
+    const cgw_retention *retention = &table->retention;
     sqlite3_stmt *row = table->db->statements[CGW_SQL_PUT_ROUTE];
     sqlite3_bind_int64(row, 1, table->id);
     sqlite3_bind_text(row, 2, table->channel, -1, SQLITE_STATIC);
     sqlite3_bind_text(row, 3, table->source, -1, SQLITE_STATIC);
-    sqlite3_bind_int64(row, 4, (int64_t)ledger->last.epoch);
-    sqlite3_bind_int64(row, 5, (int64_t)ledger->first);
+    sqlite3_bind_int64(row, 4, (int64_t)retention->last.epoch);
+    sqlite3_bind_int64(row, 5, (int64_t)retention->first);
     sqlite3_bind_int64(row, 6, (int64_t)last_appended(table));
-    sqlite3_bind_int64(row, 7, (int64_t)ledger->gap.sequence);
-    sqlite3_bind_int64(row, 8, ledger->gap.time_ms);
-    sqlite3_bind_int64(row, 9, (int64_t)ledger->checkpoint.source);
-    sqlite3_bind_int(row, 10, (int)ledger->checkpoint.stream.kind);
-    sqlite3_bind_int64(row, 11, (int64_t)ledger->checkpoint.stream.offset);
-    sqlite3_bind_int64(row, 12, (int64_t)ledger->checkpoint.stream.digest);
-    sqlite3_bind_int64(row, 13, ledger->checkpoint.stream.time_ms);
+    sqlite3_bind_int64(row, 7, (int64_t)retention->gap.sequence);
+    sqlite3_bind_int64(row, 8, retention->gap.time_ms);
+    sqlite3_bind_int64(row, 9, (int64_t)retention->checkpoint.source);
+    sqlite3_bind_int(row, 10, (int)retention->checkpoint.stream.kind);
+    sqlite3_bind_int64(row, 11, (int64_t)retention->checkpoint.stream.offset);
+    sqlite3_bind_int64(row, 12, (int64_t)retention->checkpoint.stream.digest);
+    sqlite3_bind_int64(row, 13, retention->checkpoint.stream.time_ms);
     return cgw_database_run(table->db, CGW_SQL_PUT_ROUTE);
 }
 
@@ -284,18 +285,18 @@ bool cgw_table_write(cgw_table *table)
     for (size_t i = 0; i < table->pending_count; i++)
         if (!insert(table, table->pending[i]))
             return false;
-    const cgw_epochs *epochs = &table->ledger.epochs;
+    const cgw_epochs *epochs = &table->retention.epochs;
     return save_route(table) && (!epochs->unsaved || cgw_epochs_save(epochs, table->db, table->id));
 }
 
 void cgw_table_committed(cgw_table *table)
 {
-    table->unsaved = table->ledger.epochs.unsaved = false;
-    table->swept = table->ledger.first;
+    table->unsaved = table->retention.epochs.unsaved = false;
+    table->swept = table->retention.first;
     table->stray_count = 0;
     for (size_t i = 0; i < table->pending_count; i++) {
-        cgw_ledger_add(&table->ledger, table->pending[i]);
-        cgw_message_release(table->pending[i]);
+        cgw_retention_add(&table->retention, table->pending[i]);
+        cgw_message_unref(table->pending[i]);
     }
     table->pending_count = 0;
 }

@@ -1,6 +1,6 @@
 /* table.h: one route's history in SQLite. Made on any thread, then the store's thread only.
  *
- * The ledger counts a message only after its commit, and what the ledger trims is deleted by a later
+ * The retention counts a message only after its commit, and what the retention trims is deleted by a later
  * transaction. So a transaction that fails leaves nothing to undo, and is simply written again. */
 #pragma once
 
@@ -8,7 +8,7 @@
 #include "history/retention.h"
 
 typedef struct {
-    cgw_ledger ledger;
+    cgw_retention retention;
     cgw_database *db;
     int64_t id;
     char *channel;

@@ -7,12 +7,12 @@
 #include "http/respond.h"
 #include "http/upgrade.h"
 
-#define WRONG_METHOD ((cgw_refusal){405, "use GET or POST"})
-#define TOO_LARGE ((cgw_refusal){413, "the request is over twice limits.message_size"})
+#define WRONG_METHOD ((cgw_status){405, "use GET or POST"})
+#define TOO_LARGE ((cgw_status){413, "the request is over twice limits.message_size"})
 
 enum { DISCARDED_MAX = 4 << 20 };
 
-static void refuse_unread(cgw_connection *connection, cgw_refusal refusal)
+static void refuse_unread(cgw_connection *connection, cgw_status refusal)
 {
     connection->request.lingers = true;
     cgw_respond_refusal(connection, refusal);
@@ -25,7 +25,7 @@ static void check_sizes(cgw_connection *connection)
     const char *length = cgw_mhd_value(connection->mhd, CGW_HEADER, "Content-Length");
     connection->unread_bytes -= (int64_t)head_size;
     if (head_size > (size_t)config->limits.header_size)
-        refuse_unread(connection, (cgw_refusal){431, "the request head is over limits.header_size"});
+        refuse_unread(connection, (cgw_status){431, "the request head is over limits.header_size"});
     else if (length && strtoull(length, NULL, 10) > cgw_request_size_max(config))
         refuse_unread(connection, TOO_LARGE);
 }
@@ -70,7 +70,7 @@ static void start_transport(cgw_connection *connection, const cgw_head *head, co
                             cgw_request *request)
 {
     cgw_buf scratch = {0};
-    cgw_refusal refusal = request->protocol->read_request(http, request, &scratch);
+    cgw_status refusal = request->protocol->read_request(http, request, &scratch);
     if (refusal.code)
         cgw_respond_refusal(connection, refusal);
     else if (request->transport == CGW_TRANSPORT_LONG_POLLING)
@@ -101,7 +101,7 @@ static void serve_protocol(cgw_connection *connection, const char *method, const
         cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
                 head.origin ? head.origin : "another site");
         cgw_count_own(&connection->transport.worker->stats->denied, 1);
-        cgw_respond_refusal(connection, (cgw_refusal){403, "this origin is not listed in `origins`"});
+        cgw_respond_refusal(connection, (cgw_status){403, "this origin is not listed in `origins`"});
         return;
     }
     if (verdict == CGW_ORIGIN_WILDCARD)
@@ -154,7 +154,7 @@ static void serve(cgw_connection *connection, const char *method, const char *pa
     else if (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0)
         cgw_files_serve_static(connection, config->static_dir, path);
     else if (strcmp(method, "POST") == 0)
-        cgw_respond_refusal(connection, (cgw_refusal){404, "not found; Bayeux is served at `path`"});
+        cgw_respond_refusal(connection, (cgw_status){404, "not found; Bayeux is served at `path`"});
     else
         cgw_respond_refusal(connection, WRONG_METHOD);
     cgw_connection_free_body(connection);

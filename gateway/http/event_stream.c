@@ -43,7 +43,7 @@ static bool write_events(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_connection *connection = CGW_OWNER(transport, cgw_connection, transport);
     if (output->status) {
-        cgw_respond_refusal(connection, (cgw_refusal){output->status, cgw_buf_string(&output->text)});
+        cgw_respond_refusal(connection, (cgw_status){output->status, cgw_buf_string(&output->text)});
         return true;
     }
     size_t sent = connection->request.stream ? cgw_fast_path_write_stream(connection, output) : 0;

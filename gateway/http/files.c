@@ -7,7 +7,7 @@
 
 #include "http/respond.h"
 
-#define NOT_FOUND ((cgw_refusal){404, "not found"})
+#define NOT_FOUND ((cgw_status){404, "not found"})
 
 extern const char cgw_helper_script[], cgw_helper_types[];
 

@@ -62,15 +62,15 @@ static void assign_to_worker(cgw_listener *listener, int fd, const socket_addres
     cgw_worker *worker = listener->worker;
     struct in6_addr peer =
         from->any.sa_family == AF_INET6 ? from->v6.sin6_addr : cgw_mapped_address(from->v4.sin_addr);
-    unsigned chosen = listener->next_worker++ % worker->post->worker_count;
+    unsigned chosen = listener->next_worker++ % worker->ipc->worker_count;
     if (chosen == worker->index) {
         cgw_placement_adopt(worker, fd, &peer);
         return;
     }
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_ADOPT, 0);
-    letter->adopt.fd = fd;
-    letter->adopt.peer = peer;
-    cgw_mailbox_post(worker->post->workers[chosen], letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_ADOPT, 0);
+    event->adopt.fd = fd;
+    event->adopt.peer = peer;
+    cgw_mailbox_post(worker->ipc->workers[chosen], event);
 }
 
 static void accept_some(cgw_watch *watch, uint32_t events)

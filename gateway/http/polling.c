@@ -89,7 +89,7 @@ void cgw_polling_jsonp(cgw_connection *connection, cgw_request *request)
     const char *callback = cgw_mhd_value(connection->mhd, CGW_QUERY, "jsonp");
     if (callback && !is_safe_name(callback)) {
         cgw_respond_refusal(connection,
-                            (cgw_refusal){400, "jsonp must be at most 64 letters, digits and _ $ ."});
+                            (cgw_status){400, "jsonp must be at most 64 letters, digits and _ $ ."});
         return;
     }
     connection->request.callback = callback ? callback : "jsonpcallback";

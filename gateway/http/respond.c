@@ -16,7 +16,7 @@ void cgw_respond(cgw_connection *connection, int status, cgw_response *response,
     cgw_connection_resume(connection);
 }
 
-void cgw_respond_refusal(cgw_connection *connection, cgw_refusal refusal)
+void cgw_respond_refusal(cgw_connection *connection, cgw_status refusal)
 {
     char *text = cgw_format("%s\n", refusal.reason);
     cgw_response *response = cgw_response_of_text(cgw_text_of(text));

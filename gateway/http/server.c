@@ -13,7 +13,7 @@
 #include "http/websocket.h"
 
 struct cgw_server {
-    cgw_post *post;
+    cgw_ipc *ipc;
     int listener;
     unsigned running;
     cgw_worker *workers[CGW_WORKERS_MAX];
@@ -21,12 +21,7 @@ struct cgw_server {
 };
 
 /* A turn reads only so much mail, so that polling clients can come back for more during a burst. */
-enum {
-    EVENTS_A_TURN = 256,
-    LETTERS_A_TURN = 2048,
-    LETTER_BYTES_A_TURN = 256 << 10,
-    LONGEST_SLEEP_MS = 60000
-};
+enum { SOCKETS_A_TURN = 256, EVENTS_A_TURN = 2048, EVENT_BYTES_A_TURN = 256 << 10, LONGEST_SLEEP_MS = 60000 };
 
 /* The descriptor is watched edge-triggered, and without a cgw_watch, so its counter need never be read. */
 static void wake(void *reader)
@@ -39,10 +34,10 @@ static void free_worker(cgw_worker *worker)
 {
     if (!worker)
         return;
-    cgw_mailbox_on_wake(worker->post->workers[worker->index], NULL, NULL);
-    for (cgw_letter *letter; (letter = worker->unread);) {
-        worker->unread = letter->next;
-        cgw_letter_free(letter);
+    cgw_mailbox_on_wake(worker->ipc->workers[worker->index], NULL, NULL);
+    for (cgw_event *event; (event = worker->unread);) {
+        worker->unread = event->next;
+        cgw_event_free(event);
     }
     cgw_listener_free(worker->listener);
     cgw_websockets_close(worker);
@@ -54,7 +49,7 @@ static void free_worker(cgw_worker *worker)
     cgw_protocols_free(worker->protocols);
     cgw_map_free(&worker->transports);
     cgw_timers_free(&worker->timers);
-    cgw_config_release(worker->config);
+    cgw_config_unref(worker->config);
     if (worker->epoll >= 0)
         close(worker->epoll);
     if (worker->mail_fd >= 0)
@@ -65,20 +60,20 @@ static void free_worker(cgw_worker *worker)
 static const cgw_mhd_handlers handlers = {cgw_placement_on_started, cgw_endpoint_on_request,
                                           cgw_connection_on_completed, cgw_placement_on_closed};
 
-static cgw_worker *new_worker(cgw_config *config, cgw_post *post, unsigned index, unsigned fast_path,
+static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, unsigned fast_path,
                               cgw_error *err)
 {
     cgw_worker *worker = CGW_NEW(cgw_worker);
     worker->host = (cgw_host){cgw_transport_take_output, cgw_clock_now()};
-    worker->post = post;
+    worker->ipc = ipc;
     worker->index = index;
     worker->fast_path = fast_path;
     worker->stats = &cgw_stats.workers[index];
-    worker->config = cgw_config_hold(config);
+    worker->config = cgw_config_ref(config);
     cgw_list_init(&worker->connections);
     cgw_list_init(&worker->websockets);
     cgw_list_init(&worker->lingerers);
-    worker->manager = cgw_session_manager_new(&worker->host.now, post, index, config);
+    worker->manager = cgw_session_manager_new(&worker->host.now, ipc, index, config);
     worker->protocols = cgw_protocols_new(&worker->host, worker->manager);
 
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -93,67 +88,67 @@ static cgw_worker *new_worker(cgw_config *config, cgw_post *post, unsigned index
         free_worker(worker);
         return NULL;
     }
-    cgw_mailbox_on_wake(post->workers[index], wake, worker);
+    cgw_mailbox_on_wake(ipc->workers[index], wake, worker);
     return worker;
 }
 
 static void adopt_config(cgw_worker *worker, cgw_config *config)
 {
     cgw_config *before = worker->config;
-    worker->config = cgw_config_hold(config);
+    worker->config = cgw_config_ref(config);
     if (config->tls.cert &&
         (strcmp(config->tls.cert, before->tls.cert) != 0 || strcmp(config->tls.key, before->tls.key) != 0))
         cgw_shards_retire(worker->shards);
-    cgw_config_release(before);
+    cgw_config_unref(before);
 }
 
-static void read_letter(cgw_worker *worker, cgw_letter *letter)
+static void read_event(cgw_worker *worker, cgw_event *event)
 {
-    switch (letter->kind) {
-    case CGW_LETTER_STOP:
+    switch (event->kind) {
+    case CGW_EVENT_STOP:
         worker->stopped = true;
         return;
-    case CGW_LETTER_ADOPT:
-        cgw_placement_adopt(worker, letter->adopt.fd, &letter->adopt.peer);
-        letter->adopt.fd = -1;
+    case CGW_EVENT_ADOPT:
+        cgw_placement_adopt(worker, event->adopt.fd, &event->adopt.peer);
+        event->adopt.fd = -1;
         return;
-    case CGW_LETTER_REQUEST:
-        cgw_protocols_request(worker->protocols, letter->request);
+    case CGW_EVENT_REQUEST:
+        cgw_protocols_request(worker->protocols, event->request);
         return;
-    case CGW_LETTER_WRITTEN:
-        cgw_protocols_written(worker->protocols, letter->id);
+    case CGW_EVENT_WRITTEN:
+        cgw_protocols_written(worker->protocols, event->id);
         return;
-    case CGW_LETTER_CLOSED:
-        cgw_protocols_closed(worker->protocols, letter->id);
+    case CGW_EVENT_CLOSED:
+        cgw_protocols_closed(worker->protocols, event->id);
         return;
-    case CGW_LETTER_OUTPUT:
-        cgw_transport_read_output(worker, letter);
+    case CGW_EVENT_OUTPUT:
+        cgw_transport_read_output(worker, event);
         return;
-    case CGW_LETTER_CONFIG:
-        adopt_config(worker, letter->config);
+    case CGW_EVENT_CONFIG:
+        adopt_config(worker, event->config);
         break;
-    case CGW_LETTER_DRAIN:
+    case CGW_EVENT_DRAIN:
         worker->draining = true;
         break;
     default:
         break;
     }
-    cgw_session_manager_read(worker->manager, letter);
+    cgw_session_manager_read(worker->manager, event);
 }
 
 static void read_mail(cgw_worker *worker)
 {
     if (!worker->unread && worker->has_mail) {
         worker->has_mail = false;
-        worker->unread = cgw_mailbox_take_all(worker->post->workers[worker->index]);
+        worker->unread = cgw_mailbox_take_all(worker->ipc->workers[worker->index]);
     }
     int64_t bytes = 0;
-    for (int count = 0; worker->unread && count < LETTERS_A_TURN && bytes < LETTER_BYTES_A_TURN; count++) {
-        cgw_letter *letter = worker->unread;
-        worker->unread = letter->next;
-        bytes += letter->weight;
-        read_letter(worker, letter);
-        cgw_letter_free(letter);
+    for (int count = 0; worker->unread && count < EVENTS_A_TURN && bytes < EVENT_BYTES_A_TURN; count++) {
+        cgw_event *event = worker->unread;
+        worker->unread = event->next;
+        bytes += event->weight;
+        read_event(worker, event);
+        cgw_event_free(event);
     }
 }
 
@@ -167,14 +162,14 @@ static int sleep_ms(const cgw_worker *worker)
     return left_ms < 0 ? 0 : (int)(left_ms < LONGEST_SLEEP_MS ? left_ms : LONGEST_SLEEP_MS);
 }
 
-/* A turn of the loop reads letters and requests, lets the core fan out, and only then writes: so a burst
+/* A turn of the loop reads events and requests, lets the core fan out, and only then writes: so a burst
  * shares its responses. */
 static void *work(void *context)
 {
     cgw_worker *worker = context;
-    struct epoll_event events[EVENTS_A_TURN];
+    struct epoll_event events[SOCKETS_A_TURN];
     while (!worker->stopped) {
-        int count = epoll_wait(worker->epoll, events, EVENTS_A_TURN, sleep_ms(worker));
+        int count = epoll_wait(worker->epoll, events, SOCKETS_A_TURN, sleep_ms(worker));
         worker->host.now = cgw_clock_now();
         /* Mail comes first: a request may answer a message that another worker has just passed on. */
         for (int i = 0; i < count; i++)
@@ -196,19 +191,19 @@ static void *work(void *context)
     return NULL;
 }
 
-cgw_server *cgw_server_start(cgw_config *config, cgw_post *post, int listener, cgw_error *err)
+cgw_server *cgw_server_start(cgw_config *config, cgw_ipc *ipc, int listener, cgw_error *err)
 {
     cgw_server *server = CGW_NEW(cgw_server);
-    server->post = post;
+    server->ipc = ipc;
     server->listener = listener;
     unsigned fast_path = cgw_fast_path_choose(config);
-    for (unsigned i = 0; i < post->worker_count; i++) {
-        server->workers[i] = new_worker(config, post, i, fast_path, err);
+    for (unsigned i = 0; i < ipc->worker_count; i++) {
+        server->workers[i] = new_worker(config, ipc, i, fast_path, err);
         if (!server->workers[i])
             goto fail;
     }
     server->workers[0]->listener = cgw_listener_new(server->workers[0], listener);
-    for (; server->running < post->worker_count; server->running++) {
+    for (; server->running < ipc->worker_count; server->running++) {
         int cause =
             pthread_create(&server->threads[server->running], NULL, work, server->workers[server->running]);
         if (cause) {
@@ -236,10 +231,10 @@ void cgw_server_stop(cgw_server *server)
     if (!server)
         return;
     for (unsigned i = 0; i < server->running; i++)
-        cgw_mailbox_post(server->post->workers[i], cgw_letter_new(CGW_LETTER_STOP, 0));
+        cgw_mailbox_post(server->ipc->workers[i], cgw_event_new(CGW_EVENT_STOP, 0));
     for (unsigned i = 0; i < server->running; i++)
         pthread_join(server->threads[i], NULL);
-    for (unsigned i = 0; i < server->post->worker_count; i++)
+    for (unsigned i = 0; i < server->ipc->worker_count; i++)
         free_worker(server->workers[i]);
     close(server->listener);
     free(server);

@@ -15,8 +15,8 @@ void cgw_transport_open(cgw_http_transport *transport, cgw_worker *worker)
 bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
 {
     cgw_worker *worker = transport->worker;
-    unsigned owner = cgw_request_owner(request, worker->index, worker->post->worker_count);
-    if (owner != worker->index && !cgw_post_has_room(worker->post, owner))
+    unsigned owner = cgw_request_owner(request, worker->index, worker->ipc->worker_count);
+    if (owner != worker->index && !cgw_ipc_has_room(worker->ipc, owner))
         return false;
     request->transport_id = transport->id;
     request->nearby = owner == worker->index ? transport : NULL;
@@ -25,9 +25,9 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
         cgw_protocols_request(worker->protocols, request);
         return true;
     }
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_REQUEST, transport->id);
-    letter->request = cgw_request_copy(request);
-    cgw_post_weighed(worker->post, owner, letter, request->body.len);
+    cgw_event *event = cgw_event_new(CGW_EVENT_REQUEST, transport->id);
+    event->request = cgw_request_copy(request);
+    cgw_ipc_post_weighed(worker->ipc, owner, event, request->body.len);
     cgw_count_own(&worker->stats->wrong_worker, 1);
     return true;
 }
@@ -35,15 +35,15 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
 /* Tells each worker in the bit set `workers` that the transport has written all, or has closed. Empties the
  * set. */
 static void tell(const cgw_http_transport *transport, cgw_transport_id id, uint64_t *workers,
-                 cgw_letter_kind kind)
+                 cgw_event_kind kind)
 {
     cgw_worker *worker = transport->worker;
     uint64_t left = *workers;
     for (*workers = 0; left; left &= left - 1) {
         unsigned owner = (unsigned)__builtin_ctzll(left);
         if (owner != worker->index)
-            cgw_mailbox_post(worker->post->workers[owner], cgw_letter_new(kind, id));
-        else if (kind == CGW_LETTER_WRITTEN)
+            cgw_mailbox_post(worker->ipc->workers[owner], cgw_event_new(kind, id));
+        else if (kind == CGW_EVENT_WRITTEN)
             cgw_protocols_written(worker->protocols, id);
         else
             cgw_protocols_closed(worker->protocols, id);
@@ -53,7 +53,7 @@ static void tell(const cgw_http_transport *transport, cgw_transport_id id, uint6
 void cgw_transport_written(cgw_http_transport *transport)
 {
     if (transport->id)
-        tell(transport, transport->id, &transport->awaited_by, CGW_LETTER_WRITTEN);
+        tell(transport, transport->id, &transport->awaited_by, CGW_EVENT_WRITTEN);
 }
 
 void cgw_transport_close(cgw_http_transport *transport)
@@ -63,7 +63,7 @@ void cgw_transport_close(cgw_http_transport *transport)
         return;
     cgw_map_remove(&transport->worker->transports, CGW_KEY(id));
     transport->id = 0;
-    tell(transport, id, &transport->known_to, CGW_LETTER_CLOSED);
+    tell(transport, id, &transport->known_to, CGW_EVENT_CLOSED);
 }
 
 static bool hand_over(cgw_http_transport *transport, unsigned from, cgw_output *output)
@@ -82,17 +82,16 @@ bool cgw_transport_take_output(cgw_host *host, cgw_transport_id id, void *nearby
     cgw_worker *worker = CGW_OWNER(host, cgw_worker, host);
     if (nearby)
         return hand_over(nearby, worker->index, output);
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTPUT, id);
-    letter->worker = worker->index;
-    letter->output = cgw_output_take(output);
-    cgw_mailbox_post(worker->post->workers[cgw_transport_id_worker(id)], letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_OUTPUT, id);
+    event->worker = worker->index;
+    event->output = cgw_output_take(output);
+    cgw_mailbox_post(worker->ipc->workers[cgw_transport_id_worker(id)], event);
     return false;
 }
 
-void cgw_transport_read_output(cgw_worker *worker, cgw_letter *letter)
+void cgw_transport_read_output(cgw_worker *worker, cgw_event *event)
 {
-    cgw_http_transport *transport = cgw_map_get(&worker->transports, CGW_KEY(letter->id));
-    if (transport && hand_over(transport, letter->worker, &letter->output) && transport->is_stream)
-        cgw_mailbox_post(worker->post->workers[letter->worker],
-                         cgw_letter_new(CGW_LETTER_WRITTEN, letter->id));
+    cgw_http_transport *transport = cgw_map_get(&worker->transports, CGW_KEY(event->id));
+    if (transport && hand_over(transport, event->worker, &event->output) && transport->is_stream)
+        cgw_mailbox_post(worker->ipc->workers[event->worker], cgw_event_new(CGW_EVENT_WRITTEN, event->id));
 }

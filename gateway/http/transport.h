@@ -1,6 +1,6 @@
 /* transport.h: what long-polling, event streams and WebSockets have in common: each sends requests to the
  * protocol that has the session, and is given outputs to write. A connection or WebSocket embeds one. This
- * worker's protocol is called and another's gets a letter, and the transport sees no difference. */
+ * worker's protocol is called and another's gets an event, and the transport sees no difference. */
 #pragma once
 
 #include "http/worker.h"
@@ -23,6 +23,6 @@ void cgw_transport_written(cgw_http_transport *transport);
 /* No output comes after this. Does nothing to one that is closed. */
 void cgw_transport_close(cgw_http_transport *transport);
 
-/* An output for a transport: from this worker's protocol, and in a letter from another's. */
+/* An output for a transport: from this worker's protocol, and in an event from another's. */
 bool cgw_transport_take_output(cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output);
-void cgw_transport_read_output(cgw_worker *worker, cgw_letter *letter);
+void cgw_transport_read_output(cgw_worker *worker, cgw_event *event);

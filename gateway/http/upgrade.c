@@ -43,7 +43,7 @@ static void upgrade_directly(cgw_connection *connection, const cgw_request *requ
 {
     cgw_upgraded_io io;
     if (!cgw_fast_path_take_over(connection, &io)) {
-        cgw_respond_refusal(connection, (cgw_refusal){503, "the gateway is out of descriptors"});
+        cgw_respond_refusal(connection, (cgw_status){503, "the gateway is out of descriptors"});
         return;
     }
     char *response =
@@ -58,11 +58,11 @@ static void upgrade_directly(cgw_connection *connection, const cgw_request *requ
 void cgw_upgrade_accept(cgw_connection *connection, const cgw_head *head, cgw_request *request)
 {
     if (!head->websocket_key || strlen(head->websocket_key) != KEY_LEN) {
-        cgw_respond_refusal(connection, (cgw_refusal){400, "a WebSocket needs Sec-WebSocket-Key"});
+        cgw_respond_refusal(connection, (cgw_status){400, "a WebSocket needs Sec-WebSocket-Key"});
         return;
     }
     if (!cgw_text_is(cgw_text_of(head->websocket_version), "13")) {
-        cgw_respond_refusal(connection, (cgw_refusal){426, "a WebSocket needs version 13"});
+        cgw_respond_refusal(connection, (cgw_status){426, "a WebSocket needs version 13"});
         return;
     }
     request->browser = request->last_event_id = CGW_NO_TEXT;

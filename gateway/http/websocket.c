@@ -157,7 +157,7 @@ static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
     set_partial_bytes(ws, 0);
     cgw_buf scratch = {0};
     cgw_request request = *ws->opening;
-    cgw_refusal refusal = request.protocol->read_frame(is_text, payload, &request, &scratch);
+    cgw_status refusal = request.protocol->read_frame(is_text, payload, &request, &scratch);
     if (refusal.code == 413 || refusal.code == 415)
         close_with(ws, refusal.code == 413 ? WSLAY_CODE_MESSAGE_TOO_BIG : WSLAY_CODE_UNSUPPORTED_DATA,
                    refusal.reason);

@@ -19,7 +19,7 @@ typedef struct cgw_worker {
     cgw_host host;
     cgw_session_manager *manager;
     cgw_protocols *protocols;
-    cgw_post *post;
+    cgw_ipc *ipc;
     unsigned index;
     cgw_worker_stats *stats;
     cgw_config *config;
@@ -29,7 +29,7 @@ typedef struct cgw_worker {
 
     int mail_fd;
     bool has_mail;
-    cgw_letter *unread; /* taken from the mailbox, and left for the next turn */
+    cgw_event *unread; /* taken from the mailbox, and left for the next turn */
 
     struct cgw_listener *listener; /* the first worker's only */
     struct cgw_shards *shards;
@@ -58,6 +58,6 @@ static inline size_t cgw_request_size_max(const cgw_config *config)
 /* Whether unfinished uploads are within the worker's share of limits.total_queued. One always fits. */
 static inline bool cgw_worker_takes_uploads(const cgw_worker *worker)
 {
-    size_t share = (size_t)worker->config->limits.total_queued / worker->post->worker_count;
+    size_t share = (size_t)worker->config->limits.total_queued / worker->ipc->worker_count;
     return worker->upload_bytes <= share + cgw_request_size_max(worker->config);
 }

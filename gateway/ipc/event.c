@@ -4,95 +4,95 @@
 
 #include "base/alloc.h"
 
-cgw_letter *cgw_letter_new(cgw_letter_kind kind, uint64_t id)
+cgw_event *cgw_event_new(cgw_event_kind kind, uint64_t id)
 {
     /* Not calloc, which in glibc bypasses the thread's cache. */
-    cgw_letter *letter = cgw_resize(NULL, 1, sizeof *letter);
-    memset(letter, 0, sizeof *letter);
-    letter->kind = kind;
-    letter->id = id;
-    return letter;
+    cgw_event *event = cgw_resize(NULL, 1, sizeof *event);
+    memset(event, 0, sizeof *event);
+    event->kind = kind;
+    event->id = id;
+    return event;
 }
 
-static void free_publish(cgw_letter *letter)
+static void free_publish(cgw_event *event)
 {
-    free(letter->publish.channel);
-    free(letter->publish.address);
-    free(letter->publish.data);
-    free(letter->publish.headers);
-    free(letter->publish.user);
-    free(letter->publish.reply_id);
+    free(event->publish.channel);
+    free(event->publish.address);
+    free(event->publish.data);
+    free(event->publish.headers);
+    free(event->publish.user);
+    free(event->publish.reply_id);
 }
 
 static void free_page(cgw_page *page)
 {
     for (size_t i = 0; i < page->count; i++)
-        cgw_message_release(page->messages[i]);
+        cgw_message_unref(page->messages[i]);
     free(page->messages);
 }
 
-void cgw_letter_free(cgw_letter *letter)
+void cgw_event_free(cgw_event *event)
 {
-    if (letter->backlog)
-        cgw_count(letter->backlog, -letter->weight);
-    switch (letter->kind) {
-    case CGW_LETTER_CONFIG:
-        cgw_config_release(letter->config);
+    if (event->backlog)
+        cgw_count(event->backlog, -event->weight);
+    switch (event->kind) {
+    case CGW_EVENT_CONFIG:
+        cgw_config_unref(event->config);
         break;
-    case CGW_LETTER_WANT:
-        free(letter->want.channel);
-        free(letter->want.address);
-        free(letter->want.selector);
+    case CGW_EVENT_WANT:
+        free(event->want.channel);
+        free(event->want.address);
+        free(event->want.selector);
         break;
-    case CGW_LETTER_PUBLISH:
-        free_publish(letter);
+    case CGW_EVENT_PUBLISH:
+        free_publish(event);
         break;
-    case CGW_LETTER_READ:
-        free(letter->read.subscription);
-        free(letter->read.user);
+    case CGW_EVENT_READ:
+        free(event->read.subscription);
+        free(event->read.user);
         break;
-    case CGW_LETTER_DELIVER:
-    case CGW_LETTER_BROADCAST:
-        cgw_message_release(letter->deliver.message);
+    case CGW_EVENT_DELIVER:
+    case CGW_EVENT_BROADCAST:
+        cgw_message_unref(event->deliver.message);
         break;
-    case CGW_LETTER_ANSWER:
-        cgw_message_release(letter->answer.message);
+    case CGW_EVENT_ANSWER:
+        cgw_message_unref(event->answer.message);
         break;
-    case CGW_LETTER_PAGE:
-        free_page(&letter->page);
+    case CGW_EVENT_PAGE:
+        free_page(&event->page);
         break;
-    case CGW_LETTER_STORED:
-        free(letter->stored.fault);
+    case CGW_EVENT_STORED:
+        free(event->stored.fault);
         break;
-    case CGW_LETTER_VERIFY:
-        free(letter->token);
+    case CGW_EVENT_VERIFY:
+        free(event->token);
         break;
-    case CGW_LETTER_ASK:
-        free(letter->ask.channel);
-        cgw_identity_release(letter->ask.identity);
+    case CGW_EVENT_ASK:
+        free(event->ask.channel);
+        cgw_identity_unref(event->ask.identity);
         break;
-    case CGW_LETTER_VERDICT:
-        cgw_identity_release(letter->verdict.identity);
+    case CGW_EVENT_VERDICT:
+        cgw_identity_unref(event->verdict.identity);
         break;
-    case CGW_LETTER_INSPECT:
-    case CGW_LETTER_EVICT:
-        free(letter->query);
+    case CGW_EVENT_INSPECT:
+    case CGW_EVENT_EVICT:
+        free(event->query);
         break;
-    case CGW_LETTER_REPORT:
-        free(letter->report);
+    case CGW_EVENT_REPORT:
+        free(event->report);
         break;
-    case CGW_LETTER_ADOPT:
-        if (letter->adopt.fd >= 0)
-            close(letter->adopt.fd);
+    case CGW_EVENT_ADOPT:
+        if (event->adopt.fd >= 0)
+            close(event->adopt.fd);
         break;
-    case CGW_LETTER_REQUEST:
-        free(letter->request);
+    case CGW_EVENT_REQUEST:
+        free(event->request);
         break;
-    case CGW_LETTER_OUTPUT:
-        cgw_output_free(&letter->output);
+    case CGW_EVENT_OUTPUT:
+        cgw_output_free(&event->output);
         break;
     default:
         break;
     }
-    free(letter);
+    free(event);
 }

@@ -1,6 +1,6 @@
-/* event.h: everything that threads say to each other. A letter owns what it points to (take a pointer by
+/* event.h: everything that threads say to each other. An event owns what it points to (take a pointer by
  * setting it to NULL), and names sessions and feeds by id, because they may be gone when it is read.
- * Letters from one thread to another arrive in the order sent. Whoever takes a letter frees it.
+ * Events from one thread to another arrive in the order sent. Whoever takes an event frees it.
  *
  * A feed is one worker's interest in one source of messages: a standing route, one link on demand, or one
  * session's place among the takers of a queue. The worker picks its id, and never uses an id twice.
@@ -18,47 +18,47 @@
 
 typedef enum {
     /* From main, to any thread. The router and auth get a snapshot before any worker does. */
-    CGW_LETTER_CONFIG,
-    CGW_LETTER_DRAIN, /* workers only */
-    CGW_LETTER_STOP,
+    CGW_EVENT_CONFIG,
+    CGW_EVENT_DRAIN, /* workers only */
+    CGW_EVENT_STOP,
 
     /* From a worker to the router. */
-    CGW_LETTER_WANT,    /* answered by FEED, now and at each change, until UNWANT */
-    CGW_LETTER_UNWANT,  /* whatever the feed has not settled goes to another taker, or back to the broker */
-    CGW_LETTER_PAUSE,   /* a queue feed's session is away, or back; such a feed starts paused */
-    CGW_LETTER_SETTLE,  /* with a ticket, answered by one OUTCOME within CGW_BROKER_WAIT_MS */
-    CGW_LETTER_PUBLISH, /* answered by one OUTCOME within CGW_BROKER_WAIT_MS */
-    CGW_LETTER_READ,    /* answered by one PAGE */
+    CGW_EVENT_WANT,    /* answered by FEED, now and at each change, until UNWANT */
+    CGW_EVENT_UNWANT,  /* whatever the feed has not settled goes to another taker, or back to the broker */
+    CGW_EVENT_PAUSE,   /* a queue feed's session is away, or back; such a feed starts paused */
+    CGW_EVENT_SETTLE,  /* with a ticket, answered by one OUTCOME within CGW_BROKER_WAIT_MS */
+    CGW_EVENT_PUBLISH, /* answered by one OUTCOME within CGW_BROKER_WAIT_MS */
+    CGW_EVENT_READ,    /* answered by one PAGE */
 
     /* To a worker, from the router or a history. */
-    CGW_LETTER_FEED,
-    CGW_LETTER_DELIVER,
-    CGW_LETTER_OUTCOME,
-    CGW_LETTER_ANSWER, /* follows a good OUTCOME on a reply route, until one is `last` */
-    CGW_LETTER_PAGE,
+    CGW_EVENT_FEED,
+    CGW_EVENT_DELIVER,
+    CGW_EVENT_OUTCOME,
+    CGW_EVENT_ANSWER, /* follows a good OUTCOME on a reply route, until one is `last` */
+    CGW_EVENT_PAGE,
 
     /* From a history to the router. */
-    CGW_LETTER_STORED,
+    CGW_EVENT_STORED,
 
     /* Between a worker and auth. Each question is answered by one VERDICT. */
-    CGW_LETTER_VERIFY,
-    CGW_LETTER_ASK,
-    CGW_LETTER_VERDICT,
+    CGW_EVENT_VERIFY,
+    CGW_EVENT_ASK,
+    CGW_EVENT_VERDICT,
 
     /* Between admin and a worker. Each question is answered by one REPORT. */
-    CGW_LETTER_INSPECT,
-    CGW_LETTER_EVICT,
-    CGW_LETTER_REPORT,
+    CGW_EVENT_INSPECT,
+    CGW_EVENT_EVICT,
+    CGW_EVENT_REPORT,
 
     /* Between workers. */
-    CGW_LETTER_ADOPT,     /* a new connection */
-    CGW_LETTER_BROADCAST, /* a publish on a local route without a history */
-    CGW_LETTER_SHED,      /* limits.total_queued is reached, and the reader holds the most */
-    CGW_LETTER_REQUEST,   /* these four join a connection to a session on another worker */
-    CGW_LETTER_OUTPUT,
-    CGW_LETTER_WRITTEN,
-    CGW_LETTER_CLOSED,
-} cgw_letter_kind;
+    CGW_EVENT_ADOPT,     /* a new connection */
+    CGW_EVENT_BROADCAST, /* a publish on a local route without a history */
+    CGW_EVENT_SHED,      /* limits.total_queued is reached, and the reader holds the most */
+    CGW_EVENT_REQUEST,   /* these four join a connection to a session on another worker */
+    CGW_EVENT_OUTPUT,
+    CGW_EVENT_WRITTEN,
+    CGW_EVENT_CLOSED,
+} cgw_event_kind;
 
 /* How long a publish waits for its outcome, and a subscribe for its link. CometD gives up at 10 s. */
 enum { CGW_BROKER_WAIT_MS = 5000 };
@@ -109,12 +109,12 @@ typedef struct {
     bool recovered;
 } cgw_page;
 
-struct cgw_letter {
-    cgw_letter *next;
-    cgw_letter_kind kind;
+struct cgw_event {
+    cgw_event *next;
+    cgw_event_kind kind;
     unsigned worker;      /* the sender, if that is a worker */
     uint64_t id;          /* the feed, the ticket, or the transport */
-    cgw_counter *backlog; /* if not NULL, lowered by `weight` when the letter is freed */
+    cgw_counter *backlog; /* if not NULL, lowered by `weight` when the event is freed */
     int64_t weight;
     union {
         cgw_config *config;
@@ -146,7 +146,7 @@ struct cgw_letter {
             cgw_feed_state state;
             bool gap;            /* UP after DOWN: messages may be missing */
             cgw_cursor position; /* UP or GAP with a history: the last message that will not come live */
-            cgw_refusal refusal; /* REFUSED; also DOWN when waiting is useless, as the dialect cannot do it */
+            cgw_status refusal;  /* REFUSED; also DOWN when waiting is useless, as the dialect cannot do it */
         } feed;
         /* A queue's message has a `delivery`, and counts against `prefetch` until it is settled. With
          * `persistence: none` the broker is told on receipt, and SETTLE only makes room.
@@ -155,11 +155,11 @@ struct cgw_letter {
             cgw_message *message;
             uint64_t delivery;
         } deliver;
-        cgw_refusal outcome;
+        cgw_status outcome;
         /* `message` is NULL when the wait is over; then `refusal` is 504 if no reply came at all. */
         struct {
             cgw_message *message;
-            cgw_refusal refusal;
+            cgw_status refusal;
             bool last;
         } answer;
         cgw_page page;
@@ -181,7 +181,7 @@ struct cgw_letter {
         /* VERIFY: an identity, or 401, or 503 while no keys could be fetched. ASK: success, or 403 or 503. */
         struct {
             cgw_identity *identity;
-            cgw_refusal refusal;
+            cgw_status refusal;
         } verdict;
 
         /* INSPECT: text to find in user names ("" finds all). EVICT: a session's "handle" from a report. */
@@ -203,6 +203,6 @@ struct cgw_letter {
 };
 
 /* Zeroed, but for the arguments. */
-cgw_letter *cgw_letter_new(cgw_letter_kind kind, uint64_t id);
-/* Frees one letter and all that it still owns. */
-void cgw_letter_free(cgw_letter *letter);
+cgw_event *cgw_event_new(cgw_event_kind kind, uint64_t id);
+/* Frees one event and all that it still owns. */
+void cgw_event_free(cgw_event *event);

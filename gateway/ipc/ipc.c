@@ -2,55 +2,55 @@
 
 #include "base/alloc.h"
 
-cgw_post *cgw_post_new(unsigned worker_count)
+cgw_ipc *cgw_ipc_new(unsigned worker_count)
 {
-    cgw_post *post = CGW_NEW(cgw_post);
-    post->router = cgw_mailbox_new();
-    post->auth = cgw_mailbox_new();
-    post->admin = cgw_mailbox_new();
-    post->worker_count = worker_count;
+    cgw_ipc *ipc = CGW_NEW(cgw_ipc);
+    ipc->router = cgw_mailbox_new();
+    ipc->auth = cgw_mailbox_new();
+    ipc->admin = cgw_mailbox_new();
+    ipc->worker_count = worker_count;
     for (unsigned i = 0; i < worker_count; i++)
-        post->workers[i] = cgw_mailbox_new();
-    return post;
+        ipc->workers[i] = cgw_mailbox_new();
+    return ipc;
 }
 
-void cgw_post_free(cgw_post *post)
+void cgw_ipc_free(cgw_ipc *ipc)
 {
-    cgw_mailbox_free(post->router);
-    cgw_mailbox_free(post->auth);
-    cgw_mailbox_free(post->admin);
-    for (unsigned i = 0; i < post->worker_count; i++)
-        cgw_mailbox_free(post->workers[i]);
-    free(post);
+    cgw_mailbox_free(ipc->router);
+    cgw_mailbox_free(ipc->auth);
+    cgw_mailbox_free(ipc->admin);
+    for (unsigned i = 0; i < ipc->worker_count; i++)
+        cgw_mailbox_free(ipc->workers[i]);
+    free(ipc);
 }
 
-bool cgw_post_has_room(const cgw_post *post, unsigned worker)
+bool cgw_ipc_has_room(const cgw_ipc *ipc, unsigned worker)
 {
-    return post->backlog[worker] < CGW_WORKER_BACKLOG_MAX;
+    return ipc->backlog[worker] < CGW_WORKER_BACKLOG_MAX;
 }
 
-void cgw_post_weighed(cgw_post *post, unsigned worker, cgw_letter *letter, size_t bytes)
+void cgw_ipc_post_weighed(cgw_ipc *ipc, unsigned worker, cgw_event *event, size_t bytes)
 {
-    letter->backlog = &post->backlog[worker];
-    letter->weight = (int64_t)(sizeof *letter + bytes);
-    cgw_count(letter->backlog, letter->weight);
-    cgw_mailbox_post(post->workers[worker], letter);
+    event->backlog = &ipc->backlog[worker];
+    event->weight = (int64_t)(sizeof *event + bytes);
+    cgw_count(event->backlog, event->weight);
+    cgw_mailbox_post(ipc->workers[worker], event);
 }
 
-static void post_message(cgw_post *post, unsigned worker, cgw_letter *letter, cgw_message *message)
+static void post_message(cgw_ipc *ipc, unsigned worker, cgw_event *event, cgw_message *message)
 {
-    letter->deliver.message = cgw_message_hold(message);
-    cgw_post_weighed(post, worker, letter, sizeof *message + message->size);
+    event->deliver.message = cgw_message_ref(message);
+    cgw_ipc_post_weighed(ipc, worker, event, sizeof *message + message->size);
 }
 
-void cgw_post_deliver(cgw_post *post, unsigned worker, uint64_t feed, cgw_message *message, uint64_t delivery)
+void cgw_ipc_deliver(cgw_ipc *ipc, unsigned worker, uint64_t feed, cgw_message *message, uint64_t delivery)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_DELIVER, feed);
-    letter->deliver.delivery = delivery;
-    post_message(post, worker, letter, message);
+    cgw_event *event = cgw_event_new(CGW_EVENT_DELIVER, feed);
+    event->deliver.delivery = delivery;
+    post_message(ipc, worker, event, message);
 }
 
-void cgw_post_broadcast(cgw_post *post, unsigned worker, uint64_t route, cgw_message *message)
+void cgw_ipc_broadcast(cgw_ipc *ipc, unsigned worker, uint64_t route, cgw_message *message)
 {
-    post_message(post, worker, cgw_letter_new(CGW_LETTER_BROADCAST, route), message);
+    post_message(ipc, worker, cgw_event_new(CGW_EVENT_BROADCAST, route), message);
 }

@@ -17,17 +17,16 @@ typedef struct {
     cgw_counter queued[CGW_WORKERS_MAX]; /* bytes of the messages in each worker's session queues */
     cgw_counter sessions;
     cgw_counter session_allowance;
-} cgw_post;
+} cgw_ipc;
 
-cgw_post *cgw_post_new(unsigned worker_count);
-void cgw_post_free(cgw_post *post);
+cgw_ipc *cgw_ipc_new(unsigned worker_count);
+void cgw_ipc_free(cgw_ipc *ipc);
 
 /* Any thread. Nobody is told when room returns: ask again a little later. */
-bool cgw_post_has_room(const cgw_post *post, unsigned worker);
-/* Any thread. Posts a letter whose `bytes` count against the worker's room until it is freed. */
-void cgw_post_weighed(cgw_post *post, unsigned worker, cgw_letter *letter, size_t bytes);
+bool cgw_ipc_has_room(const cgw_ipc *ipc, unsigned worker);
+/* Any thread. Posts an event whose `bytes` count against the worker's room until it is freed. */
+void cgw_ipc_post_weighed(cgw_ipc *ipc, unsigned worker, cgw_event *event, size_t bytes);
 /* Any thread. Posts a DELIVER with a new hold on `message`, whether or not there is room. */
-void cgw_post_deliver(cgw_post *post, unsigned worker, uint64_t feed, cgw_message *message,
-                      uint64_t delivery);
+void cgw_ipc_deliver(cgw_ipc *ipc, unsigned worker, uint64_t feed, cgw_message *message, uint64_t delivery);
 /* The same for a BROADCAST. */
-void cgw_post_broadcast(cgw_post *post, unsigned worker, uint64_t route, cgw_message *message);
+void cgw_ipc_broadcast(cgw_ipc *ipc, unsigned worker, uint64_t route, cgw_message *message);

@@ -7,7 +7,7 @@
 
 struct cgw_mailbox {
     pthread_mutex_t lock;
-    cgw_letter *first, *last;
+    cgw_event *first, *last;
     void (*wake)(void *reader);
     void *reader;
 };
@@ -29,34 +29,34 @@ void cgw_mailbox_on_wake(cgw_mailbox *box, void (*wake)(void *reader), void *rea
     pthread_mutex_unlock(&box->lock);
 }
 
-void cgw_mailbox_post(cgw_mailbox *box, cgw_letter *letter)
+void cgw_mailbox_post(cgw_mailbox *box, cgw_event *event)
 {
-    letter->next = NULL;
+    event->next = NULL;
     pthread_mutex_lock(&box->lock);
     bool was_empty = !box->first;
-    *(was_empty ? &box->first : &box->last->next) = letter;
-    box->last = letter;
+    *(was_empty ? &box->first : &box->last->next) = event;
+    box->last = event;
     if (was_empty && box->wake)
         box->wake(box->reader);
     pthread_mutex_unlock(&box->lock);
 }
 
-cgw_letter *cgw_mailbox_take_all(cgw_mailbox *box)
+cgw_event *cgw_mailbox_take_all(cgw_mailbox *box)
 {
     pthread_mutex_lock(&box->lock);
-    cgw_letter *letters = box->first;
+    cgw_event *events = box->first;
     box->first = box->last = NULL;
     pthread_mutex_unlock(&box->lock);
-    return letters;
+    return events;
 }
 
 void cgw_mailbox_free(cgw_mailbox *box)
 {
     if (!box)
         return;
-    for (cgw_letter *letter = box->first, *next = NULL; letter; letter = next) {
-        next = letter->next;
-        cgw_letter_free(letter);
+    for (cgw_event *event = box->first, *next = NULL; event; event = next) {
+        next = event->next;
+        cgw_event_free(event);
     }
     pthread_mutex_destroy(&box->lock);
     free(box);

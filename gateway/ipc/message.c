@@ -56,13 +56,13 @@ cgw_message *cgw_message_new(const cgw_draft *draft)
     return message;
 }
 
-cgw_message *cgw_message_hold(cgw_message *message)
+cgw_message *cgw_message_ref(cgw_message *message)
 {
     atomic_fetch_add_explicit(&message->refs, 1, memory_order_relaxed);
     return message;
 }
 
-void cgw_message_release(cgw_message *message)
+void cgw_message_unref(cgw_message *message)
 {
     if (message && atomic_fetch_sub_explicit(&message->refs, 1, memory_order_acq_rel) == 1)
         free(message);

@@ -1,5 +1,5 @@
 /* message.h: one message on its way to clients, in no protocol's form. It is immutable and counted, so every
- * thread shares one copy. A protocol encodes it when it first sends it: see core/message_ref.h. */
+ * thread shares one copy. A protocol encodes it when it first sends it: see core/message_handle.h. */
 #pragma once
 
 #include <stdatomic.h>
@@ -18,7 +18,7 @@ typedef struct {
     uint64_t delivery;        /* the number by which the application settles it, with `confirm: manual` */
     uint32_t attempt;         /* of a queue's message, from 1 */
     bool binary;              /* its publisher marked the data as binary */
-    cgw_refusal failure;      /* why the request got no answer */
+    cgw_status failure;       /* why the request got no answer */
     const char *recipient;    /* the one user who may see it */
     int64_t expires_ms;       /* since 1970 */
     int64_t received_us;      /* monotonic, for the latency histogram */
@@ -37,12 +37,12 @@ typedef struct {
     int64_t expires_ms, received_us;
     const char *channel, *recipient;
     cgw_text data, headers, broker_id, reply_id;
-    cgw_refusal failure;
+    cgw_status failure;
     bool binary;
 } cgw_message;
 
 cgw_message *cgw_message_new(const cgw_draft *draft);
 /* Returns `message`. */
-cgw_message *cgw_message_hold(cgw_message *message);
+cgw_message *cgw_message_ref(cgw_message *message);
 /* Accepts NULL. */
-void cgw_message_release(cgw_message *message);
+void cgw_message_unref(cgw_message *message);

@@ -11,7 +11,7 @@ void cgw_output_add_data(cgw_output *output, cgw_message *message)
         return;
     }
     output->splices = cgw_resize(output->splices, output->splice_count + 1, sizeof *output->splices);
-    output->splices[output->splice_count++] = (cgw_splice){output->text.len, cgw_message_hold(message)};
+    output->splices[output->splice_count++] = (cgw_splice){output->text.len, cgw_message_ref(message)};
     output->spliced_bytes += message->data.len;
 }
 
@@ -69,7 +69,7 @@ cgw_output cgw_output_take(cgw_output *output)
 void cgw_output_reset(cgw_output *output)
 {
     for (size_t i = 0; i < output->splice_count; i++)
-        cgw_message_release(output->splices[i].message);
+        cgw_message_unref(output->splices[i].message);
     free(output->splices);
     if (output->text.capacity > KEPT_BUFFER_MAX)
         cgw_buf_free(&output->text);

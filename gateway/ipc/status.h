@@ -8,6 +8,6 @@
 typedef struct {
     int code;
     const char *reason;
-} cgw_refusal;
+} cgw_status;
 
-#define CGW_GRANTED ((cgw_refusal){0, NULL})
+#define CGW_OK ((cgw_status){0, NULL})

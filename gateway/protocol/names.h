@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "mapping/channel.h"
 
-#define CGW_BAD_NAMES ((cgw_refusal){400, "a channel or pattern is missing or invalid or too long"})
+#define CGW_BAD_NAMES ((cgw_status){400, "a channel or pattern is missing or invalid or too long"})
 
 /* Decodes a name from any valid JSON value, or from an absent one. If it is invalid, `out` is empty. */
 cgw_name_kind cgw_name_read(cgw_text value, char out[CGW_CHANNEL_MAX + 1]);

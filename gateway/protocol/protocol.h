@@ -26,8 +26,8 @@ typedef struct cgw_protocol {
      * message, and leaves the body absent to ignore it; its refusal is 400, 413, or 415 for the wrong kind of
      * frame. */
     bool (*takes)(const cgw_http_request *http, const cgw_config *config);
-    cgw_refusal (*read_request)(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch);
-    cgw_refusal (*read_frame)(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
+    cgw_status (*read_request)(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch);
+    cgw_status (*read_frame)(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
     /* The id (core/id.h) that names the session's worker. If it is NULL or gives none, any worker will do. */
     cgw_text (*affinity)(const cgw_request *request);
     const char *browser_cookie; /* the name of the cookie for `request->browser`, or NULL */

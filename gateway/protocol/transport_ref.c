@@ -31,7 +31,7 @@ void cgw_transport_ref_send(cgw_transport_ref *ref, cgw_output *output)
         cgw_transport_ref_drop(ref);
 }
 
-void cgw_transport_ref_refuse(cgw_transport_ref *ref, cgw_refusal refusal)
+void cgw_transport_ref_refuse(cgw_transport_ref *ref, cgw_status refusal)
 {
     cgw_output output = {.status = refusal.code, .last = true};
     cgw_buf_puts(&output.text, refusal.reason);

@@ -39,7 +39,7 @@ cgw_transport_ref *cgw_transport_ref_for(cgw_transport_refs *all, const cgw_requ
 /* Hands over `output` and empties it. After an HTTP response or a `last` output, the ref is dropped. */
 void cgw_transport_ref_send(cgw_transport_ref *ref, cgw_output *output);
 /* Ends the connection with an HTTP status, or a WebSocket's close. The ref is dropped. */
-void cgw_transport_ref_refuse(cgw_transport_ref *ref, cgw_refusal refusal);
+void cgw_transport_ref_refuse(cgw_transport_ref *ref, cgw_status refusal);
 /* Tells its protocol, and frees it. */
 void cgw_transport_ref_drop(cgw_transport_ref *ref);
 /* Warms the cache for a send. */

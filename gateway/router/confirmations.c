@@ -1,6 +1,6 @@
 #include "router/confirmations.h"
 
-#define UNCONFIRMED ((cgw_refusal){504, "The broker did not say whether it settled the message"})
+#define UNCONFIRMED ((cgw_status){504, "The broker did not say whether it settled the message"})
 
 typedef struct {
     cgw_list link;
@@ -9,23 +9,23 @@ typedef struct {
     int64_t deadline_ms;
 } confirmation;
 
-static void post_outcome(cgw_router *router, unsigned worker, uint64_t ticket, cgw_refusal outcome)
+static void post_outcome(cgw_router *router, unsigned worker, uint64_t ticket, cgw_status outcome)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTCOME, ticket);
-    letter->outcome = outcome;
-    cgw_mailbox_post(router->post->workers[worker], letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_OUTCOME, ticket);
+    event->outcome = outcome;
+    cgw_mailbox_post(router->ipc->workers[worker], event);
 }
 
-void cgw_settle_answer(cgw_router *router, const cgw_letter *settle, cgw_refusal outcome)
+void cgw_settle_answer(cgw_router *router, const cgw_event *settle, cgw_status outcome)
 {
     if (settle->settle.ticket)
         post_outcome(router, settle->worker, settle->settle.ticket, outcome);
 }
 
 /* Answers those up to `mark`, or else up to `deadline_ms`, and sets the timer for the rest. */
-static void conclude(cgw_confirmations *self, uint64_t mark, int64_t deadline_ms, cgw_refusal outcome)
+static void conclude(cgw_confirmations *self, uint64_t mark, int64_t deadline_ms, cgw_status outcome)
 {
-    cgw_router *router = self->tap->lane->router;
+    cgw_router *router = self->source->owner->router;
     cgw_timer_cancel(&router->timers, &self->timer);
     CGW_LIST_EACH (link, &self->waiting) {
         confirmation *one = CGW_OWNER(link, confirmation, link);
@@ -42,21 +42,21 @@ static void conclude(cgw_confirmations *self, uint64_t mark, int64_t deadline_ms
 static void time_out(cgw_timer *timer)
 {
     cgw_confirmations *self = CGW_OWNER(timer, cgw_confirmations, timer);
-    conclude(self, 0, cgw_router_now_ms(self->tap->lane->router), UNCONFIRMED);
-    cgw_tap_close_if_unused(self->tap);
+    conclude(self, 0, cgw_router_now_ms(self->source->owner->router), UNCONFIRMED);
+    cgw_source_close_if_unused(self->source);
 }
 
-void cgw_confirmations_init(cgw_confirmations *confirmations, cgw_tap *tap)
+void cgw_confirmations_init(cgw_confirmations *confirmations, cgw_source *source)
 {
-    *confirmations = (cgw_confirmations){.tap = tap, .timer.fire = time_out};
+    *confirmations = (cgw_confirmations){.source = source, .timer.fire = time_out};
     cgw_list_init(&confirmations->waiting);
 }
 
-void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_letter *settle)
+void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_event *settle)
 {
     if (!settle->settle.ticket)
         return;
-    cgw_router *router = confirmations->tap->lane->router;
+    cgw_router *router = confirmations->source->owner->router;
     confirmation *added = CGW_NEW(confirmation);
     *added = (confirmation){.mark = ++confirmations->last_mark,
                             .ticket = settle->settle.ticket,
@@ -64,13 +64,13 @@ void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_letter *s
                             .deadline_ms = cgw_router_now_ms(router) + CGW_BROKER_WAIT_MS};
     cgw_list_append(&confirmations->waiting, &added->link);
     cgw_router_after(router, &confirmations->timer, CGW_BROKER_WAIT_MS);
-    router->wire->sync(confirmations->tap->inlet, added->mark);
+    router->driver->sync(confirmations->source->receiver, added->mark);
 }
 
 void cgw_confirmations_pass(cgw_confirmations *confirmations, uint64_t mark)
 {
-    conclude(confirmations, mark, 0, (cgw_refusal){0});
-    cgw_tap_close_if_unused(confirmations->tap);
+    conclude(confirmations, mark, 0, (cgw_status){0});
+    cgw_source_close_if_unused(confirmations->source);
 }
 
 void cgw_confirmations_fail(cgw_confirmations *confirmations)

@@ -115,18 +115,19 @@ static bool needs_text(cgw_body_mode mode)
     return mode == CGW_BODY_JSON || mode == CGW_BODY_TEXT;
 }
 
-static cgw_content_outcome decode_charset(cgw_content *content, cgw_body_mode mode, cgw_arrival *arrival,
-                                          cgw_text charset, size_t most, cgw_error *why)
+static cgw_content_outcome decode_charset(cgw_content *content, cgw_body_mode mode,
+                                          cgw_inbound_message *inbound, cgw_text charset, size_t most,
+                                          cgw_error *why)
 {
     iconv_t converter = open_charset(charset);
-    int failure = converter ? convert(converter, arrival->body, &content->converted, most) : EINVAL;
+    int failure = converter ? convert(converter, inbound->body, &content->converted, most) : EINVAL;
     if (converter)
         iconv_close(converter);
     if (failure == E2BIG)
         return CGW_CONTENT_TOO_LARGE;
-    arrival->as = failure ? CGW_ARRIVED_OPAQUE : CGW_ARRIVED_TEXT;
+    inbound->as = failure ? CGW_ARRIVED_OPAQUE : CGW_ARRIVED_TEXT;
     if (!failure)
-        arrival->body = cgw_buf_text(&content->converted);
+        inbound->body = cgw_buf_text(&content->converted);
     if (!failure || !needs_text(mode))
         return CGW_CONTENT_READY;
     cgw_buf name = {0};
@@ -138,44 +139,45 @@ static cgw_content_outcome decode_charset(cgw_content *content, cgw_body_mode mo
     return CGW_CONTENT_UNFIT;
 }
 
-static void decode_java_object(cgw_content *content, cgw_body_mode mode, cgw_arrival *arrival, size_t most)
+static void decode_java_object(cgw_content *content, cgw_body_mode mode, cgw_inbound_message *inbound,
+                               size_t most)
 {
     content->converted.len = 0;
-    if (!cgw_java_object_to_json(arrival->body, &content->converted, most))
+    if (!cgw_java_object_to_json(inbound->body, &content->converted, most))
         return;
-    arrival->as = CGW_ARRIVED_VALUE;
-    arrival->body = cgw_buf_text(&content->converted);
+    inbound->as = CGW_ARRIVED_VALUE;
+    inbound->body = cgw_buf_text(&content->converted);
     /* The text of a String is the string itself, without JSON's quotes. */
     content->inflated.len = 0;
-    if (mode == CGW_BODY_TEXT && cgw_json_unquote(&content->inflated, arrival->body)) {
-        arrival->as = CGW_ARRIVED_TEXT;
-        arrival->body = cgw_buf_text(&content->inflated);
+    if (mode == CGW_BODY_TEXT && cgw_json_unquote(&content->inflated, inbound->body)) {
+        inbound->as = CGW_ARRIVED_TEXT;
+        inbound->body = cgw_buf_text(&content->inflated);
     }
 }
 
-cgw_content_outcome cgw_content_decode(cgw_content *content, cgw_body_mode mode, cgw_arrival *arrival,
+cgw_content_outcome cgw_content_decode(cgw_content *content, cgw_body_mode mode, cgw_inbound_message *inbound,
                                        size_t most, cgw_error *why)
 {
     /* An AMQP string or value has no bytes of the producer's own for a label to describe. */
-    if (mode == CGW_BODY_BASE64 || arrival->as != CGW_ARRIVED_BYTES || !arrival->body.len)
+    if (mode == CGW_BODY_BASE64 || inbound->as != CGW_ARRIVED_BYTES || !inbound->body.len)
         return CGW_CONTENT_READY;
-    encoding encoded = read_encoding(arrival->content_encoding);
+    encoding encoded = read_encoding(inbound->content_encoding);
     if (encoded.unknown && !needs_text(mode)) {
-        arrival->as = CGW_ARRIVED_OPAQUE;
+        inbound->as = CGW_ARRIVED_OPAQUE;
         return CGW_CONTENT_READY;
     }
     if (encoded.format) {
         cgw_content_outcome outcome =
-            inflate_body(&content->inflated, arrival->body, encoded.format, most, why);
+            inflate_body(&content->inflated, inbound->body, encoded.format, most, why);
         if (outcome != CGW_CONTENT_READY)
             return outcome;
-        arrival->body = cgw_buf_text(&content->inflated);
-        arrival->content_encoding = encoded.charset;
+        inbound->body = cgw_buf_text(&content->inflated);
+        inbound->content_encoding = encoded.charset;
     }
 
-    cgw_text type = arrival->content_type, charset;
+    cgw_text type = inbound->content_type, charset;
     if (cgw_body_is_typed_as_java_object(type.at, type.len)) {
-        decode_java_object(content, mode, arrival, most);
+        decode_java_object(content, mode, inbound, most);
         return CGW_CONTENT_READY;
     }
     charset.at = cgw_body_charset(type.at, type.len, &charset.len);
@@ -184,7 +186,7 @@ cgw_content_outcome cgw_content_decode(cgw_content *content, cgw_body_mode mode,
     if (!charset.at || is_utf8(charset) ||
         (!needs_text(mode) && cgw_body_is_typed_as_binary(type.at, type.len)))
         return CGW_CONTENT_READY;
-    return decode_charset(content, mode, arrival, charset, most, why);
+    return decode_charset(content, mode, inbound, charset, most, why);
 }
 
 void cgw_content_free(cgw_content *content)

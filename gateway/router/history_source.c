@@ -12,16 +12,16 @@ enum { AGEING_MS = 1000, LEAST_WINDOW = 16 };
 typedef struct {
     cgw_list link;
     cgw_message *message;
-    cgw_receipt *receipt; /* NULL if the broker is not waiting for it */
+    cgw_delivery_tag *tag; /* NULL if the broker is not waiting for it */
     bool precedes_gap;
 } entry;
 
 typedef struct {
-    cgw_tap tap;
+    cgw_source source;
     cgw_history *history;
     cgw_list unstored;
     int unstored_count;
-    cgw_cursor delivered; /* the last message that was stored and offered to the feeders */
+    cgw_cursor delivered; /* the last message that was stored and offered to the subscribers */
     uint64_t appended;
     cgw_checkpoint checkpoint; /* the link keeps its `stream` up to date */
     bool checkpoint_is_due;    /* it has moved since the history was last given it */
@@ -29,40 +29,40 @@ typedef struct {
     size_t typical_size;       /* of recent messages */
     bool open, stalled;        /* the history has said that it is open; that it cannot write */
     bool linked, was_linked, certain;
-    bool missed; /* the feeders have yet to hear of a gap */
+    bool missed; /* the subscribers have yet to hear of a gap */
     cgw_timer room_timer, age_timer;
-} journal;
+} history_source;
 
-static bool is_durable(const journal *self)
+static bool is_durable(const history_source *self)
 {
-    return self->tap.lane->route->persistence == CGW_PERSIST_DURABLE;
+    return self->source.owner->route->persistence == CGW_PERSIST_DURABLE;
 }
 
 /* Whatever the clock does, cursors never go back, and those given out after a gap are later than it. */
-static int64_t cursor_time(const journal *self)
+static int64_t cursor_time(const history_source *self)
 {
-    int64_t now_ms = self->tap.lane->router->now.wall_ms;
+    int64_t now_ms = self->source.owner->router->now.wall_ms;
     return now_ms > self->earliest_ms ? now_ms : self->earliest_ms;
 }
 
-static cgw_cursor position(const cgw_tap *tap)
+static cgw_cursor position(const cgw_source *source)
 {
-    const journal *self = (const journal *)tap;
+    const history_source *self = (const history_source *)source;
     cgw_cursor cursor = self->delivered;
     cursor.time_ms = cursor_time(self);
     return cursor;
 }
 
-static void resume_if_able(journal *self)
+static void resume_if_able(history_source *self)
 {
-    bool has_source = self->linked || !self->tap.lane->route->broker;
+    bool has_source = self->linked || !self->source.owner->route->broker;
     if (!self->open || self->stalled || !has_source)
         return;
-    cgw_tap_set_up(&self->tap, self->missed);
+    cgw_source_set_up(&self->source, self->missed);
     self->missed = false;
 }
 
-static void mark_gap(journal *self)
+static void mark_gap(history_source *self)
 {
     cgw_history_mark_gap(self->history, cursor_time(self));
     self->earliest_ms = cursor_time(self) + 1;
@@ -70,27 +70,27 @@ static void mark_gap(journal *self)
 }
 
 /* `message` may be NULL. */
-static void store(journal *self, cgw_message *message)
+static void store(history_source *self, cgw_message *message)
 {
     cgw_history_append(self->history, message, &self->checkpoint);
     self->checkpoint_is_due = false;
 }
 
 /* A position of any other kind may be the result of a gap, and must wait for `up` to record that. */
-static void store_checkpoint_if_due(journal *self)
+static void store_checkpoint_if_due(history_source *self)
 {
     if (self->checkpoint_is_due && self->checkpoint.stream.kind == CGW_STREAM_AT)
         store(self, NULL);
 }
 
-static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
+static uint64_t append(history_source *self, cgw_draft *draft, cgw_delivery_tag *tag)
 {
-    cgw_cursor cursor = position(&self->tap);
+    cgw_cursor cursor = position(&self->source);
     cursor.sequence = ++self->appended;
     self->earliest_ms = cursor.time_ms;
     draft->cursor = &cursor;
     entry *item = CGW_NEW(entry);
-    *item = (entry){.message = cgw_message_new(draft), .receipt = receipt};
+    *item = (entry){.message = cgw_message_new(draft), .tag = tag};
     draft->cursor = NULL;
     cgw_list_append(&self->unstored, &item->link);
     self->unstored_count++;
@@ -99,22 +99,22 @@ static uint64_t append(journal *self, cgw_draft *draft, cgw_receipt *receipt)
     return cursor.sequence;
 }
 
-static void free_entry(journal *self, entry *item)
+static void free_entry(history_source *self, entry *item)
 {
     cgw_list_remove(&item->link);
     self->unstored_count--;
-    cgw_message_release(item->message);
+    cgw_message_unref(item->message);
     free(item);
 }
 
-static void deliver(journal *self, cgw_message *message)
+static void deliver(history_source *self, cgw_message *message)
 {
-    cgw_router *router = self->tap.lane->router;
-    CGW_LIST_EACH (link, &self->tap.feeders) {
-        cgw_feeder *feeder = CGW_OWNER(link, cgw_feeder, in_tap);
+    cgw_router *router = self->source.owner->router;
+    CGW_LIST_EACH (link, &self->source.subscribers) {
+        cgw_source_subscriber *subscriber = CGW_OWNER(link, cgw_source_subscriber, in_source);
         if (is_durable(self)) /* it withholds credit instead of skipping */
-            cgw_post_deliver(router->post, (unsigned)feeder->key.worker, feeder->key.id, message, 0);
-        else if (!cgw_feeder_offer(feeder, message))
+            cgw_ipc_deliver(router->ipc, (unsigned)subscriber->key.worker, subscriber->key.id, message, 0);
+        else if (!cgw_subscriber_offer(subscriber, message))
             cgw_router_after(router, &self->room_timer, CGW_ROOM_POLL_MS);
     }
     self->delivered.sequence = message->sequence;
@@ -123,8 +123,8 @@ static void deliver(journal *self, cgw_message *message)
 /* Credit counts messages, so fewer are let in when they are large. */
 static int room(cgw_consumer *consumer)
 {
-    journal *self = (journal *)consumer;
-    cgw_router *router = self->tap.lane->router;
+    history_source *self = (history_source *)consumer;
+    cgw_router *router = self->source.owner->router;
     if (self->stalled)
         return 0;
     if (is_durable(self) && cgw_router_is_congested(router)) {
@@ -132,23 +132,24 @@ static int room(cgw_consumer *consumer)
         return 0;
     }
     size_t window = LEAST_WINDOW + CGW_WORKER_BACKLOG_MAX / (self->typical_size + 1);
-    size_t most = (size_t)CGW_CREDIT_WINDOW * (is_durable(self) ? 4 : 1); /* commits overlap arrivals */
+    size_t most =
+        (size_t)CGW_CREDIT_WINDOW * (is_durable(self) ? 4 : 1); /* commits overlap inbound messages */
     return (int)(window < most ? window : most) - self->unstored_count;
 }
 
-static void ask_for_more(journal *self)
+static void ask_for_more(history_source *self)
 {
-    if (self->tap.lane->route->broker)
-        cgw_tap_nudge(&self->tap);
+    if (self->source.owner->route->broker)
+        cgw_source_offer_credit(&self->source);
     else
-        cgw_courier_resume(self->tap.lane);
+        cgw_publisher_resume(self->source.owner);
 }
 
 static void poll_room(cgw_timer *timer)
 {
-    journal *self = CGW_OWNER(timer, journal, room_timer);
-    cgw_router *router = self->tap.lane->router;
-    if (!cgw_topic_catch_up(&self->tap) || (is_durable(self) && cgw_router_is_congested(router)))
+    history_source *self = CGW_OWNER(timer, history_source, room_timer);
+    cgw_router *router = self->source.owner->router;
+    if (!cgw_source_catch_up_all(&self->source) || (is_durable(self) && cgw_router_is_congested(router)))
         cgw_router_after(router, timer, CGW_ROOM_POLL_MS);
     else
         ask_for_more(self);
@@ -156,40 +157,40 @@ static void poll_room(cgw_timer *timer)
 
 static void age(cgw_timer *timer)
 {
-    journal *self = CGW_OWNER(timer, journal, age_timer);
-    cgw_router *router = self->tap.lane->router;
+    history_source *self = CGW_OWNER(timer, history_source, age_timer);
+    cgw_router *router = self->source.owner->router;
     self->earliest_ms = cursor_time(self); /* workers give out cursors too, by the same clock */
     store_checkpoint_if_due(self);
     cgw_history_tick(self->history, router->now.wall_ms);
     cgw_router_after(router, timer, AGEING_MS);
 }
 
-static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
+static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
 {
-    journal *self = (journal *)consumer;
-    cgw_tap *tap = &self->tap;
-    cgw_count(&tap->lane->stats->received, 1);
+    history_source *self = (history_source *)consumer;
+    cgw_source *source = &self->source;
+    cgw_count(&source->owner->stats->received, 1);
     self->checkpoint_is_due = true; /* even if the message is dropped */
     cgw_draft draft;
     const char *channel =
-        cgw_intake_decode(tap, arrival) ? cgw_intake_channel(tap, arrival, self->certain) : NULL;
-    if (!channel || !cgw_intake_draft(tap, arrival, &draft))
+        cgw_inbound_decode(source, inbound) ? cgw_inbound_channel(source, inbound, self->certain) : NULL;
+    if (!channel || !cgw_inbound_draft(source, inbound, &draft))
         return;
     draft.channel = channel;
-    for (; (channel = cgw_intake_next_channel(tap)); draft.channel = channel)
+    for (; (channel = cgw_inbound_next_channel(source)); draft.channel = channel)
         append(self, &draft, NULL); /* the receipt goes with the last, which is stored last */
-    append(self, &draft, is_durable(self) ? arrival->receipt : NULL);
+    append(self, &draft, is_durable(self) ? inbound->tag : NULL);
     if (!is_durable(self))
-        cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);
+        cgw_source_settle(source, inbound->tag, CGW_SETTLE_ACCEPT);
 }
 
 static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
 {
-    journal *self = (journal *)consumer;
-    cgw_lane *lane = self->tap.lane;
+    history_source *self = (history_source *)consumer;
+    cgw_route_state *state = self->source.owner;
     if (attachment->fresh && (self->was_linked || self->appended > 0))
-        cgw_log(CGW_LOG_WARN, "route %s: %s; messages may be missing", lane->route->channel,
-                lane->route->source_queue
+        cgw_log(CGW_LOG_WARN, "route %s: %s; messages may be missing", state->route->channel,
+                state->route->source_queue
                     ? "its source_queue may not go on from the last message that was read"
                     : "the broker no longer had its durable subscription, or could not confirm it");
     if (is_durable(self) ? attachment->fresh : self->was_linked && !attachment->resumed)
@@ -200,64 +201,65 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
     resume_if_able(self);
 }
 
-/* The feeders hear of it in its place, after the messages that came before. */
+/* The subscribers hear of it in its place, after the messages that came before. */
 static void gap(cgw_consumer *consumer)
 {
-    journal *self = (journal *)consumer;
+    history_source *self = (history_source *)consumer;
     mark_gap(self);
     self->missed = false;
     if (cgw_list_is_empty(&self->unstored))
-        cgw_tap_tell_gap(&self->tap);
+        cgw_source_tell_gap(&self->source);
     else
         CGW_OWNER(self->unstored.prev, entry, link)->precedes_gap = true;
 }
 
 static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
-    journal *self = (journal *)consumer;
+    history_source *self = (history_source *)consumer;
     self->linked = false;
     if (fault->gap && !self->missed) /* at once, as the process may end before the link is back */
         mark_gap(self);
     CGW_LIST_EACH (link, &self->unstored)
-        CGW_OWNER(link, entry, link)->receipt = NULL;
-    cgw_tap_set_down(&self->tap, fault);
+        CGW_OWNER(link, entry, link)->tag = NULL;
+    cgw_source_set_down(&self->source, fault);
 }
 
 /* The history compares the route's own keys. `instance` and `vhost` lead to another queue too. */
-static void take_up_checkpoint(journal *self, const cgw_checkpoint *kept, uint64_t source)
+static void take_up_checkpoint(history_source *self, const cgw_checkpoint *kept, uint64_t source)
 {
     self->checkpoint.source = source;
-    self->tap.consumer.stream = &self->checkpoint.stream;
+    self->source.consumer.stream = &self->checkpoint.stream;
     if (kept->source == source) {
         self->checkpoint.stream = kept->stream;
     } else if (kept->source) {
         cgw_log(CGW_LOG_WARN,
                 "route %s: it reads another queue or subscription now, so its history has a gap",
-                self->tap.lane->route->channel);
+                self->source.owner->route->channel);
         mark_gap(self);
     }
 }
 
 /* The link waits for this, since no message can be numbered before. */
-static void begin(journal *self, cgw_cursor start, const cgw_checkpoint *kept)
+static void begin(history_source *self, cgw_cursor start, const cgw_checkpoint *kept)
 {
-    cgw_lane *lane = self->tap.lane;
+    cgw_route_state *state = self->source.owner;
     self->open = true;
     self->delivered = start;
     self->appended = start.sequence;
     self->earliest_ms = start.time_ms;
-    if (!lane->route->broker)
+    if (!state->route->broker)
         return;
-    cgw_source source;
-    cgw_source_of_route(lane->route, cgw_source_instance(lane->router->config, lane->router->store), &source);
-    take_up_checkpoint(self, kept, cgw_source_hash(lane->route, &source));
-    self->certain = cgw_topic_is_certain(&source.terminus);
-    cgw_tap_open_inlet(&self->tap, &source.terminus);
+    cgw_route_terminus from;
+    cgw_route_terminus_of(state->route, cgw_instance_name(state->router->config, state->router->store),
+                          &from);
+    take_up_checkpoint(self, kept, cgw_route_terminus_hash(state->route, &from));
+    self->certain = cgw_topic_is_certain(&from.terminus);
+    cgw_source_open_receiver(&self->source, &from.terminus);
 }
 
-void cgw_journal_stored(cgw_tap *tap, const cgw_letter *stored)
+void cgw_history_source_stored(cgw_source *source, const cgw_event *stored)
 {
-    journal *self = (journal *)tap;
+    history_source *self = (history_source *)source;
     if (!self->open && !stored->stored.fault)
         begin(self, stored->stored.position, &stored->stored.checkpoint);
     CGW_LIST_EACH (link, &self->unstored) {
@@ -266,62 +268,64 @@ void cgw_journal_stored(cgw_tap *tap, const cgw_letter *stored)
             break;
         deliver(self, item->message);
         if (item->precedes_gap)
-            cgw_tap_tell_gap(tap);
-        cgw_tap_settle(tap, item->receipt, CGW_SETTLE_ACCEPT);
+            cgw_source_tell_gap(source);
+        cgw_source_settle(source, item->tag, CGW_SETTLE_ACCEPT);
         free_entry(self, item);
     }
     self->stalled = stored->stored.fault != NULL;
     if (self->stalled) {
         cgw_error why;
         cgw_fail(&why, "takes no messages until its history can be written: %s", stored->stored.fault);
-        cgw_tap_set_down(tap, &(cgw_fault){.text = why.text});
+        cgw_source_set_down(source, &(cgw_fault){.text = why.text});
     }
     resume_if_able(self);
     ask_for_more(self);
 }
 
-uint64_t cgw_journal_append(cgw_tap *tap, cgw_draft *draft)
+uint64_t cgw_history_source_append(cgw_source *source, cgw_draft *draft)
 {
-    journal *self = (journal *)tap;
-    return self->open && room(&tap->consumer) > 0 ? append(self, draft, NULL) : 0;
+    history_source *self = (history_source *)source;
+    return self->open && room(&source->consumer) > 0 ? append(self, draft, NULL) : 0;
 }
 
-uint64_t cgw_journal_safe_through(const cgw_tap *tap)
+uint64_t cgw_history_source_stored_through(const cgw_source *source)
 {
-    return ((const journal *)tap)->delivered.sequence;
+    return ((const history_source *)source)->delivered.sequence;
 }
 
-void cgw_journal_read(cgw_tap *tap, cgw_letter *read)
+void cgw_history_source_read(cgw_source *source, cgw_event *read)
 {
-    cgw_history_read(((journal *)tap)->history, read, tap->lane->router->now.wall_ms);
+    cgw_history_read(((history_source *)source)->history, read, source->owner->router->now.wall_ms);
 }
 
-void cgw_journal_reconfigure(cgw_tap *tap)
+void cgw_history_source_reconfigure(cgw_source *source)
 {
-    cgw_history_set_limits(((journal *)tap)->history, &tap->lane->route->history);
+    cgw_history_set_limits(((history_source *)source)->history, &source->owner->route->history);
 }
 
-static void closing(cgw_tap *tap)
+static void closing(cgw_source *source)
 {
-    journal *self = (journal *)tap;
-    cgw_timer_cancel(&tap->lane->router->timers, &self->room_timer);
-    cgw_timer_cancel(&tap->lane->router->timers, &self->age_timer);
+    history_source *self = (history_source *)source;
+    cgw_timer_cancel(&source->owner->router->timers, &self->room_timer);
+    cgw_timer_cancel(&source->owner->router->timers, &self->age_timer);
     CGW_LIST_EACH (link, &self->unstored)
         free_entry(self, CGW_OWNER(link, entry, link));
     store_checkpoint_if_due(self);
     cgw_history_close(self->history);
 }
 
-cgw_tap *cgw_journal_open(cgw_lane *lane)
+cgw_source *cgw_history_source_open(cgw_route_state *state)
 {
-    static const cgw_tap_kind kind = {
-        {up, down, room, receive, gap}, sizeof(cgw_feeder), .position = position, .closing = closing};
-    journal *self = CGW_NEW(journal);
-    cgw_tap_init(&self->tap, &kind, lane);
+    static const cgw_source_kind kind = {{up, down, room, receive, gap},
+                                         sizeof(cgw_source_subscriber),
+                                         .position = position,
+                                         .closing = closing};
+    history_source *self = CGW_NEW(history_source);
+    cgw_source_init(&self->source, &kind, state);
     cgw_list_init(&self->unstored);
     self->room_timer.fire = poll_room;
     self->age_timer.fire = age;
-    self->history = cgw_history_open(lane->router->post, lane->router->store, lane->route);
-    cgw_router_after(lane->router, &self->age_timer, AGEING_MS);
-    return &self->tap;
+    self->history = cgw_history_open(state->router->ipc, state->router->store, state->route);
+    cgw_router_after(state->router, &self->age_timer, AGEING_MS);
+    return &self->source;
 }

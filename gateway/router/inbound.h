@@ -1,23 +1,24 @@
-/* inbound.h: turns what arrives on a tap into the draft of a delivery. A function that returns false has
- * settled, counted and logged the message. Results last until the next arrival. Private to router/. */
+/* inbound.h: turns what arrives on a source into the draft of a delivery. A function that returns false has
+ * settled, counted and logged the message. Results last until the next inbound message. Private to router/.
+ */
 #pragma once
 
 #include "router/source.h"
 
-typedef struct cgw_intake cgw_intake;
+typedef struct cgw_converter cgw_converter;
 
-cgw_intake *cgw_intake_new(void);
-void cgw_intake_free(cgw_intake *intake);
+cgw_converter *cgw_inbound_new(void);
+void cgw_inbound_free(cgw_converter *converter);
 
 /* Comes first. */
-bool cgw_intake_decode(cgw_tap *tap, cgw_arrival *arrival);
+bool cgw_inbound_decode(cgw_source *source, cgw_inbound_message *inbound);
 /* The channel of a message on a standing link, or NULL. With `trust_link` its own claim is not looked at. */
-const char *cgw_intake_channel(cgw_tap *tap, cgw_arrival *arrival, bool trust_link);
+const char *cgw_inbound_channel(cgw_source *source, cgw_inbound_message *inbound, bool trust_link);
 /* After that: the message's next channel, if it was sent to several topics, or NULL. */
-const char *cgw_intake_next_channel(cgw_tap *tap);
+const char *cgw_inbound_next_channel(cgw_source *source);
 /* Fills all but the channel, the cursor, the delivery and the reply id. */
-bool cgw_intake_draft(cgw_tap *tap, cgw_arrival *arrival, cgw_draft *draft);
+bool cgw_inbound_draft(cgw_source *source, cgw_inbound_message *inbound, cgw_draft *draft);
 /* The properties of the message that was decoded last, as "headers.NAME". */
-cgw_values *cgw_intake_headers(cgw_tap *tap);
+cgw_values *cgw_inbound_headers(cgw_source *source);
 /* Settles and counts a message that nobody could be meant to get, so that it is no dead letter. */
-void cgw_intake_pass_over(cgw_tap *tap, cgw_receipt *receipt, cgw_drop_reason reason);
+void cgw_inbound_pass_over(cgw_source *source, cgw_delivery_tag *tag, cgw_drop_reason reason);

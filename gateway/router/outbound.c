@@ -82,64 +82,64 @@ static const char *check_jms_texts(cgw_text headers)
 }
 
 /* The digit may be a string, as it is when it comes from the channel. */
-static const char *pack_priority(cgw_shipment *shipment)
+static const char *pack_priority(cgw_outbound_message *outbound)
 {
-    cgw_text value = cgw_json_member(shipment->headers, "JMSPriority");
+    cgw_text value = cgw_json_member(outbound->headers, "JMSPriority");
     if (!value.at)
         return NULL;
     if (cgw_json_is_string(value))
         value = (cgw_text){value.at + 1, value.len - 2};
     if (value.len != 1 || value.at[0] < '0' || value.at[0] > '0' + CGW_JMS_PRIORITY_MAX)
         return "JMSPriority must be a whole number from 0 to 9";
-    shipment->has_priority = true;
-    shipment->priority = (uint8_t)(value.at[0] - '0');
+    outbound->has_priority = true;
+    outbound->priority = (uint8_t)(value.at[0] - '0');
     return NULL;
 }
 
 /* A broker may end the link, and with it other clients' publishes, over a property that it cannot carry. */
-static const char *pack_headers(cgw_packing *packing, const cgw_route *route, const cgw_letter *publish)
+static const char *pack_headers(cgw_outbound *outbound, const cgw_route *route, const cgw_event *publish)
 {
     enum { HEADERS_MAX = 16 << 10 };
-    cgw_buf *out = &packing->headers;
+    cgw_buf *out = &outbound->headers;
     if (!add_client_headers(out, route, cgw_text_of(publish->publish.headers)))
         return "A header must be a string or a number or a boolean";
     add_channel_headers(out, route, publish->publish.channel);
     if (!out->len)
         return NULL;
     cgw_buf_putc(out, '}');
-    packing->shipment.headers = cgw_buf_text(out);
+    outbound->outbound.headers = cgw_buf_text(out);
     if (out->len > HEADERS_MAX)
         return "The headers are too long";
-    const char *problem = check_jms_texts(packing->shipment.headers);
-    return problem ? problem : pack_priority(&packing->shipment);
+    const char *problem = check_jms_texts(outbound->outbound.headers);
+    return problem ? problem : pack_priority(&outbound->outbound);
 }
 
-const char *cgw_packing_fill(cgw_packing *packing, const cgw_route *route, const cgw_letter *publish,
-                             int64_t now_ms)
+const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route, const cgw_event *publish,
+                              int64_t now_ms)
 {
-    packing->exchange = cgw_strdup(route->exchange);
-    packing->shipment = (cgw_shipment){
+    outbound->exchange = cgw_strdup(route->exchange);
+    outbound->outbound = (cgw_outbound_message){
         .broker = route->broker->id,
         .route = route->id,
         .terminus = {.kind = route->kind == CGW_ROUTE_QUEUE ? CGW_TERMINUS_QUEUE : CGW_TERMINUS_TOPIC,
                      .address = publish->publish.address,
-                     .exchange = packing->exchange},
+                     .exchange = outbound->exchange},
         .user = publish->publish.user,
         .durable = route->persistence == CGW_PERSIST_DURABLE,
         .binary = publish->publish.binary,
         .expires_ms = route->ttl_ms ? now_ms + route->ttl_ms : 0,
     };
-    const char *problem = pack_headers(packing, route, publish);
+    const char *problem = pack_headers(outbound, route, publish);
     if (problem)
         return problem;
-    return cgw_payload_to_broker(route->body, cgw_text_of(publish->publish.data), &packing->body,
-                                 &packing->shipment);
+    return cgw_payload_to_broker(route->body, cgw_text_of(publish->publish.data), &outbound->body,
+                                 &outbound->outbound);
 }
 
-void cgw_packing_free(cgw_packing *packing)
+void cgw_outbound_free(cgw_outbound *outbound)
 {
-    cgw_buf_free(&packing->body);
-    cgw_buf_free(&packing->headers);
-    free(packing->exchange);
-    *packing = (cgw_packing){0};
+    cgw_buf_free(&outbound->body);
+    cgw_buf_free(&outbound->headers);
+    free(outbound->exchange);
+    *outbound = (cgw_outbound){0};
 }

@@ -16,27 +16,27 @@ static cgw_text without_bom(cgw_text text)
 }
 
 /* Bytes with a NUL may be valid UTF-8, but they are text only if someone says so. */
-static bool is_text(cgw_body_mode mode, const cgw_arrival *arrival)
+static bool is_text(cgw_body_mode mode, const cgw_inbound_message *inbound)
 {
-    bool declared = mode == CGW_BODY_TEXT || arrival->as == CGW_ARRIVED_TEXT ||
-                    cgw_text_starts(arrival->content_type, CGW_TEXT("text/"));
-    cgw_text body = arrival->body;
+    bool declared = mode == CGW_BODY_TEXT || inbound->as == CGW_ARRIVED_TEXT ||
+                    cgw_text_starts(inbound->content_type, CGW_TEXT("text/"));
+    cgw_text body = inbound->body;
     return (declared || !memchr(body.at, '\0', body.len)) && cgw_text_is_utf8(body);
 }
 
-bool cgw_payload_to_client(cgw_body_mode mode, const cgw_arrival *arrival, cgw_buf *out)
+bool cgw_payload_to_client(cgw_body_mode mode, const cgw_inbound_message *inbound, cgw_buf *out)
 {
-    cgw_text type = arrival->as == CGW_ARRIVED_VALUE ? CGW_TEXT("application/json") : arrival->content_type;
-    cgw_text json = cgw_json_validate(without_bom(arrival->body));
+    cgw_text type = inbound->as == CGW_ARRIVED_VALUE ? CGW_TEXT("application/json") : inbound->content_type;
+    cgw_text json = cgw_json_validate(without_bom(inbound->body));
     cgw_body_content content = CGW_HOLDS_BYTES;
     if (json.at)
         content = cgw_body_json_content(json.at[0]);
-    else if (is_text(mode, arrival))
+    else if (is_text(mode, inbound))
         content = CGW_HOLDS_TEXT;
-    if (arrival->as == CGW_ARRIVED_OPAQUE)
+    if (inbound->as == CGW_ARRIVED_OPAQUE)
         mode = CGW_BODY_BASE64;
     /* An AMQP string is text whatever its type says, such as an image that its producer put into base64. */
-    else if (arrival->as == CGW_ARRIVED_TEXT && mode != CGW_BODY_BASE64 &&
+    else if (inbound->as == CGW_ARRIVED_TEXT && mode != CGW_BODY_BASE64 &&
              cgw_body_is_typed_as_binary(type.at, type.len))
         type = CGW_TEXT("text/plain");
 
@@ -45,10 +45,10 @@ bool cgw_payload_to_client(cgw_body_mode mode, const cgw_arrival *arrival, cgw_b
         cgw_json_compact(out, json);
         return true;
     case CGW_FORM_TEXT:
-        cgw_json_quote(out, arrival->body);
+        cgw_json_quote(out, inbound->body);
         return true;
     case CGW_FORM_BYTES:
-        cgw_json_base64(out, arrival->body, type, arrival->content_encoding);
+        cgw_json_base64(out, inbound->body, type, inbound->content_encoding);
         return true;
     default:
         return false;
@@ -85,7 +85,7 @@ static bool is_content_type(cgw_text type)
 }
 
 /* `space` gets the bytes, and then their content type. */
-static const char *pack_bytes(cgw_text data, cgw_buf *space, cgw_shipment *shipment)
+static const char *pack_bytes(cgw_text data, cgw_buf *space, cgw_outbound_message *outbound)
 {
     if (!decode_base64(cgw_json_is_object(data) ? cgw_json_member(data, "base64") : data, space))
         return "The data is not base64";
@@ -94,8 +94,8 @@ static const char *pack_bytes(cgw_text data, cgw_buf *space, cgw_shipment *shipm
     cgw_text type = {cgw_buf_string(space) + len, space->len - len};
     if (!is_content_type(type))
         return "The contentType is not allowed";
-    shipment->body = (cgw_text){space->at, len};
-    shipment->content_type = type.len ? type.at : CGW_OCTET_STREAM;
+    outbound->body = (cgw_text){space->at, len};
+    outbound->content_type = type.len ? type.at : CGW_OCTET_STREAM;
     return NULL;
 }
 
@@ -114,21 +114,22 @@ static size_t count_values(cgw_text json)
     return count;
 }
 
-const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *space, cgw_shipment *shipment)
+const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *space,
+                                  cgw_outbound_message *outbound)
 {
-    shipment->form = cgw_body_to_broker(mode, cgw_body_json_content(data.at[0]));
-    shipment->body = data;
-    switch (shipment->form) {
+    outbound->form = cgw_body_to_broker(mode, cgw_body_json_content(data.at[0]));
+    outbound->body = data;
+    switch (outbound->form) {
     case CGW_FORM_JSON:
-        shipment->content_type = "application/json";
+        outbound->content_type = "application/json";
         return NULL;
     case CGW_FORM_TEXT:
-        shipment->content_type = "text/plain";
+        outbound->content_type = "text/plain";
         if (cgw_json_unquote(space, data))
-            shipment->body = cgw_buf_text(space);
+            outbound->body = cgw_buf_text(space);
         return NULL;
     case CGW_FORM_BYTES:
-        return pack_bytes(data, space, shipment);
+        return pack_bytes(data, space, outbound);
     case CGW_FORM_MAP:
         return count_values(data) > MAP_VALUES_MAX ? "The data has too many values for a map" : NULL;
     default:

@@ -1,21 +1,21 @@
-/* publisher.h: each publish from its letter to its outcome, and on a reply route to its last answer.
+/* publisher.h: each publish from its event to its outcome, and on a reply route to its last answer.
  * Private to router/. */
 #pragma once
 
 #include "router/source.h"
 
-typedef struct cgw_courier cgw_courier;
+typedef struct cgw_publisher cgw_publisher;
 
-cgw_courier *cgw_courier_new(cgw_router *router);
+cgw_publisher *cgw_publisher_new(cgw_router *router);
 /* Fails whatever still waits. */
-void cgw_courier_free(cgw_courier *courier);
+void cgw_publisher_free(cgw_publisher *publisher);
 
-/* Takes a PUBLISH letter. `lane` is NULL if its route is gone. */
-void cgw_courier_take(cgw_courier *courier, cgw_lane *lane, cgw_letter *letter);
-/* Goes on with the publishes that wait for the lane's history, or for its reply queue. */
-void cgw_courier_resume(cgw_lane *lane);
-/* Fails those publishes instead. What is already with the wire still gets its outcome. */
-void cgw_courier_abandon(cgw_lane *lane);
+/* Takes a PUBLISH event. `state` is NULL if its route is gone. */
+void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_event *event);
+/* Goes on with the publishes that wait for the route's history, or for its reply queue. */
+void cgw_publisher_resume(cgw_route_state *state);
+/* Fails those publishes instead. What is already with the driver still gets its outcome. */
+void cgw_publisher_abandon(cgw_route_state *state);
 
-/* The tap on which a reply route's answers arrive. */
-cgw_tap *cgw_replies_open(cgw_lane *lane);
+/* The source on which a reply route's answers arrive. */
+cgw_source *cgw_replies_open(cgw_route_state *state);

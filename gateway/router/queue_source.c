@@ -7,12 +7,12 @@
 /* How long a message may wait here for a taker, before other gateways get their chance. */
 enum { HOARD_MS = 1000, HOARD_DOUBLINGS_MAX = 20 };
 
-#define WENT_BACK ((cgw_refusal){404, "The message has gone back to the broker"})
+#define WENT_BACK ((cgw_status){404, "The message has gone back to the broker"})
 
 typedef struct {
-    cgw_list link;        /* among the waiting, or in its taker's hands */
-    cgw_receipt *receipt; /* NULL once the broker has been told, or has taken it back with the link */
-    uint64_t delivery;    /* 0 while it waits for a taker */
+    cgw_list link;         /* among the waiting, or in its taker's hands */
+    cgw_delivery_tag *tag; /* NULL once the broker has been told, or has taken it back with the link */
+    uint64_t delivery;     /* 0 while it waits for a taker */
     cgw_attempt_count attempts;
     uint32_t returns;    /* as it came; 0 once a client here has tried it */
     int64_t deadline_ms; /* of its wait for a taker */
@@ -21,7 +21,7 @@ typedef struct {
 } job;
 
 typedef struct {
-    cgw_feeder feeder;
+    cgw_source_subscriber subscriber;
     cgw_list in_turn; /* linked while it has room */
     cgw_list jobs;
     int64_t held, room;
@@ -29,10 +29,10 @@ typedef struct {
 } taker;
 
 typedef struct {
-    cgw_tap tap;
-    cgw_list waiting;   /* jobs */
-    cgw_map by_receipt; /* every job that has one */
-    cgw_list turns;     /* takers with room, the next one first */
+    cgw_source source;
+    cgw_list waiting; /* jobs */
+    cgw_map by_tag;   /* every job that has one */
+    cgw_list turns;   /* takers with room, the next one first */
     int64_t waiting_count;
     int64_t room;    /* of all takers */
     int64_t present; /* takers that are not paused */
@@ -42,7 +42,7 @@ typedef struct {
 
 static cgw_router *router_of(const queue *self)
 {
-    return self->tap.lane->router;
+    return self->source.owner->router;
 }
 
 static cgw_text copy_text(char **space, cgw_text text)
@@ -54,26 +54,26 @@ static cgw_text copy_text(char **space, cgw_text text)
     return copy;
 }
 
-static cgw_attempt_count attempts_of(const queue *self, const cgw_arrival *arrival)
+static cgw_attempt_count attempts_of(const queue *self, const cgw_inbound_message *inbound)
 {
-    uint64_t parts[] = {self->tap.lane->route->broker->id, cgw_hash(cgw_buf_text(&self->tap.key)),
-                        cgw_hash(arrival->id), cgw_hash(arrival->body)};
+    uint64_t parts[] = {self->source.owner->route->broker->id, cgw_hash(cgw_buf_text(&self->source.key)),
+                        cgw_hash(inbound->id), cgw_hash(inbound->body)};
     uint64_t digest = cgw_hash(CGW_KEY(parts));
-    cgw_wire *wire = router_of(self)->wire;
-    const cgw_dialect *dialect = wire->dialect(wire, self->tap.lane->route->broker->id);
-    if (dialect && dialect->first_acquirer && !arrival->redelivered) /* new, however like another it looks */
+    cgw_broker_driver *driver = router_of(self)->driver;
+    const cgw_dialect *dialect = driver->dialect(driver, self->source.owner->route->broker->id);
+    if (dialect && dialect->first_acquirer && !inbound->redelivered) /* new, however like another it looks */
         return (cgw_attempt_count){digest};
-    return cgw_attempts_take(&router_of(self)->attempts, digest, arrival->delivery_count);
+    return cgw_attempts_take(&router_of(self)->attempts, digest, inbound->delivery_count);
 }
 
-static job *new_job(queue *self, const cgw_draft *draft, const cgw_arrival *arrival)
+static job *new_job(queue *self, const cgw_draft *draft, const cgw_inbound_message *inbound)
 {
     job *item = cgw_alloc(sizeof *item + draft->data.len + draft->headers.len + draft->broker_id.len);
     char *space = item->bytes;
-    item->receipt = arrival->receipt;
-    cgw_map_put(&self->by_receipt, CGW_KEY(item->receipt), item);
-    item->attempts = attempts_of(self, arrival);
-    item->returns = arrival->returns;
+    item->tag = inbound->tag;
+    cgw_map_put(&self->by_tag, CGW_KEY(item->tag), item);
+    item->attempts = attempts_of(self, inbound);
+    item->returns = inbound->returns;
     item->draft = *draft;
     item->draft.recipient = NULL;
     item->draft.data = copy_text(&space, draft->data);
@@ -83,38 +83,38 @@ static job *new_job(queue *self, const cgw_draft *draft, const cgw_arrival *arri
 }
 
 /* Returns the job's receipt, which it then has no longer, or NULL. */
-static cgw_receipt *take_receipt(queue *self, job *item)
+static cgw_delivery_tag *take_tag(queue *self, job *item)
 {
-    cgw_receipt *receipt = item->receipt;
-    cgw_map_remove(&self->by_receipt, CGW_KEY(receipt));
-    item->receipt = NULL;
-    return receipt;
+    cgw_delivery_tag *tag = item->tag;
+    cgw_map_remove(&self->by_tag, CGW_KEY(tag));
+    item->tag = NULL;
+    return tag;
 }
 
 /* The same for a message that is going back to the broker, and so may come again. */
-static cgw_receipt *let_go(queue *self, job *item)
+static cgw_delivery_tag *let_go(queue *self, job *item)
 {
-    if (item->receipt)
+    if (item->tag)
         cgw_attempts_remember(&router_of(self)->attempts, &item->attempts);
-    return take_receipt(self, item);
+    return take_tag(self, item);
 }
 
 static void finish(queue *self, job *item, cgw_settlement how)
 {
     bool returns = how == CGW_SETTLE_RELEASE || how == CGW_SETTLE_FAIL;
-    cgw_tap_settle(&self->tap, returns ? let_go(self, item) : take_receipt(self, item), how);
+    cgw_source_settle(&self->source, returns ? let_go(self, item) : take_tag(self, item), how);
     free(item);
 }
 
 /* Counts and logs a job that has had its last attempt, which the caller then rejects. */
 static bool is_spent(queue *self, const job *item)
 {
-    cgw_lane *lane = self->tap.lane;
-    if (!item->receipt || !lane->route->max_attempts || item->attempts.used < lane->route->max_attempts)
+    cgw_route_state *state = self->source.owner;
+    if (!item->tag || !state->route->max_attempts || item->attempts.used < state->route->max_attempts)
         return false;
     cgw_log(CGW_LOG_WARN, "route %s: rejected a message after %u attempts; \"max_attempts\" is %lld",
-            lane->route->channel, item->attempts.used, (long long)lane->route->max_attempts);
-    cgw_count(&lane->stats->dropped[CGW_DROP_MAX_ATTEMPTS], 1);
+            state->route->channel, item->attempts.used, (long long)state->route->max_attempts);
+    cgw_count(&state->stats->dropped[CGW_DROP_MAX_ATTEMPTS], 1);
     return true;
 }
 
@@ -133,7 +133,7 @@ static void set_deadline(queue *self, job *item, int64_t delay_ms)
 
 static void update_room(queue *self, taker *one)
 {
-    int64_t room = self->tap.lane->route->prefetch - one->held;
+    int64_t room = self->source.owner->route->prefetch - one->held;
     if (one->paused || room < 0)
         room = 0;
     self->room += room - one->room;
@@ -162,17 +162,17 @@ static void stop_waiting(queue *self, job *item)
 static void hand_over(queue *self, taker *one, job *item)
 {
     cgw_router *router = router_of(self);
-    const cgw_route *route = self->tap.lane->route;
+    const cgw_route *route = self->source.owner->route;
     item->delivery = ++router->last_delivery;
-    item->draft.channel = one->feeder.channel;
+    item->draft.channel = one->subscriber.channel;
     item->draft.attempt = ++item->attempts.used;
     item->draft.delivery = route->manual_confirm ? item->delivery : 0;
     cgw_message *message = cgw_message_new(&item->draft);
-    cgw_post_deliver(router->post, (unsigned)one->feeder.key.worker, one->feeder.key.id, message,
-                     item->delivery);
-    cgw_message_release(message);
+    cgw_ipc_deliver(router->ipc, (unsigned)one->subscriber.key.worker, one->subscriber.key.id, message,
+                    item->delivery);
+    cgw_message_unref(message);
     if (route->persistence == CGW_PERSIST_NONE)
-        cgw_tap_settle(&self->tap, take_receipt(self, item), CGW_SETTLE_ACCEPT);
+        cgw_source_settle(&self->source, take_tag(self, item), CGW_SETTLE_ACCEPT);
     cgw_list_append(&one->jobs, &item->link);
     one->held++;
     cgw_list_remove(&one->in_turn);
@@ -181,7 +181,7 @@ static void hand_over(queue *self, taker *one, job *item)
 
 static uint64_t digest_of(const taker *one)
 {
-    return cgw_hash(CGW_KEY(one->feeder.key));
+    return cgw_hash(CGW_KEY(one->subscriber.key));
 }
 
 /* Whoever released a message gets it again only if nobody else is there. */
@@ -207,13 +207,13 @@ static void dispatch(queue *self)
             continue;
         stop_waiting(self, item);
         if (item->draft.expires_ms && item->draft.expires_ms <= router->now.wall_ms) {
-            cgw_intake_pass_over(&self->tap, take_receipt(self, item), CGW_DROP_EXPIRED);
+            cgw_inbound_pass_over(&self->source, take_tag(self, item), CGW_DROP_EXPIRED);
             free(item);
         } else {
             hand_over(self, one, item);
         }
     }
-    cgw_tap_nudge(&self->tap);
+    cgw_source_offer_credit(&self->source);
 }
 
 static void give_back(cgw_timer *timer)
@@ -235,17 +235,17 @@ static void give_back(cgw_timer *timer)
         }
     }
     dispatch(self);
-    cgw_tap_close_if_unused(&self->tap);
+    cgw_source_close_if_unused(&self->source);
 }
 
-static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
+static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
 {
     queue *self = (queue *)consumer;
-    cgw_count(&self->tap.lane->stats->received, 1);
+    cgw_count(&self->source.owner->stats->received, 1);
     cgw_draft draft;
-    if (!cgw_intake_decode(&self->tap, arrival) || !cgw_intake_draft(&self->tap, arrival, &draft))
+    if (!cgw_inbound_decode(&self->source, inbound) || !cgw_inbound_draft(&self->source, inbound, &draft))
         return;
-    start_waiting(self, new_job(self, &draft, arrival), &self->waiting);
+    start_waiting(self, new_job(self, &draft, inbound), &self->waiting);
     dispatch(self);
 }
 
@@ -262,7 +262,7 @@ static int room(cgw_consumer *consumer)
 
 static void poll_room(cgw_timer *timer)
 {
-    cgw_tap_nudge(&CGW_OWNER(timer, queue, room_timer)->tap);
+    cgw_source_offer_credit(&CGW_OWNER(timer, queue, room_timer)->source);
 }
 
 static job *find_job(taker *one, uint64_t delivery)
@@ -273,32 +273,32 @@ static job *find_job(taker *one, uint64_t delivery)
     return NULL;
 }
 
-void cgw_queue_settle(cgw_router *router, cgw_feeder *feeder, const cgw_letter *letter)
+void cgw_queue_source_settle(cgw_router *router, cgw_source_subscriber *subscriber, const cgw_event *event)
 {
-    taker *one = (taker *)feeder;
-    job *item = one ? find_job(one, letter->settle.delivery) : NULL;
+    taker *one = (taker *)subscriber;
+    job *item = one ? find_job(one, event->settle.delivery) : NULL;
     if (!item) {
-        cgw_settle_answer(router, letter, WENT_BACK);
+        cgw_settle_answer(router, event, WENT_BACK);
         return;
     }
-    queue *self = (queue *)feeder->tap;
-    cgw_settlement how = letter->settle.how;
+    queue *self = (queue *)subscriber->source;
+    cgw_settlement how = event->settle.how;
     cgw_list_remove(&item->link);
     one->held--;
     update_room(self, one);
     if (how == CGW_SETTLE_FAIL) { /* it comes again, whether or not the broker reads this */
         item->attempts.failed_by = digest_of(one);
         finish(self, item, is_spent(self, item) ? CGW_SETTLE_REJECT : how);
-        cgw_settle_answer(router, letter, (cgw_refusal){0});
-    } else if (!item->receipt) {
+        cgw_settle_answer(router, event, (cgw_status){0});
+    } else if (!item->tag) {
         free(item);
-        cgw_settle_answer(router, letter, WENT_BACK);
+        cgw_settle_answer(router, event, WENT_BACK);
     } else if (how == CGW_SETTLE_RELEASE) {
         item->attempts.used--;
         start_waiting(self, item, self->waiting.next);
     } else {
         finish(self, item, how);
-        cgw_confirmations_add(&self->confirmations, letter);
+        cgw_confirmations_add(&self->confirmations, event);
     }
     dispatch(self);
 }
@@ -309,17 +309,17 @@ static void synced(cgw_consumer *consumer, uint64_t mark)
 }
 
 /* A job in a taker's hands counts against its prefetch until that taker settles it. */
-static void recalled(cgw_consumer *consumer, cgw_receipt *receipt)
+static void recalled(cgw_consumer *consumer, cgw_delivery_tag *tag)
 {
     queue *self = (queue *)consumer;
-    job *item = cgw_map_get(&self->by_receipt, CGW_KEY(receipt));
+    job *item = cgw_map_get(&self->by_tag, CGW_KEY(tag));
     if (!item)
         return;
     cgw_log(CGW_LOG_WARN,
             "route %s: the broker took back a message that was not settled in time; raise its consumer "
             "time-out, or lower \"prefetch\"",
-            self->tap.lane->route->channel);
-    cgw_tap_settle(&self->tap, let_go(self, item), CGW_SETTLE_RELEASE);
+            self->source.owner->route->channel);
+    cgw_source_settle(&self->source, let_go(self, item), CGW_SETTLE_RELEASE);
     if (!item->delivery) {
         stop_waiting(self, item);
         free(item);
@@ -333,31 +333,31 @@ static void set_paused(queue *self, taker *one, bool paused)
     update_room(self, one);
 }
 
-void cgw_queue_pause(cgw_feeder *feeder, bool paused)
+void cgw_queue_source_pause(cgw_source_subscriber *subscriber, bool paused)
 {
-    set_paused((queue *)feeder->tap, (taker *)feeder, paused);
-    dispatch((queue *)feeder->tap);
+    set_paused((queue *)subscriber->source, (taker *)subscriber, paused);
+    dispatch((queue *)subscriber->source);
 }
 
-void cgw_queue_reconfigure(cgw_tap *tap)
+void cgw_queue_source_reconfigure(cgw_source *source)
 {
-    CGW_LIST_EACH (link, &tap->feeders)
-        update_room((queue *)tap, (taker *)CGW_OWNER(link, cgw_feeder, in_tap));
-    dispatch((queue *)tap);
+    CGW_LIST_EACH (link, &source->subscribers)
+        update_room((queue *)source, (taker *)CGW_OWNER(link, cgw_source_subscriber, in_source));
+    dispatch((queue *)source);
 }
 
-static void joined(cgw_feeder *feeder)
+static void joined(cgw_source_subscriber *subscriber)
 {
-    taker *one = (taker *)feeder;
+    taker *one = (taker *)subscriber;
     cgw_list_init(&one->jobs);
     one->paused = true;
 }
 
 /* Its jobs are older than those that wait, so they go first. */
-static void leaving(cgw_feeder *feeder, uint64_t sent_through)
+static void leaving(cgw_source_subscriber *subscriber, uint64_t sent_through)
 {
-    queue *self = (queue *)feeder->tap;
-    taker *one = (taker *)feeder;
+    queue *self = (queue *)subscriber->source;
+    taker *one = (taker *)subscriber;
     set_paused(self, one, true);
     cgw_list *first = self->waiting.next;
     CGW_LIST_EACH (link, &one->jobs) {
@@ -366,7 +366,7 @@ static void leaving(cgw_feeder *feeder, uint64_t sent_through)
         if (tried)
             item->returns = 0;
         item->attempts.used -= !tried;
-        if (!item->receipt)
+        if (!item->tag)
             free(item);
         else if (tried && is_spent(self, item))
             finish(self, item, CGW_SETTLE_REJECT);
@@ -376,9 +376,9 @@ static void leaving(cgw_feeder *feeder, uint64_t sent_through)
     dispatch(self);
 }
 
-static bool lingers(const cgw_tap *tap)
+static bool lingers(const cgw_source *source)
 {
-    const queue *self = (const queue *)tap;
+    const queue *self = (const queue *)source;
     CGW_LIST_EACH (link, &self->waiting)
         if (hoard_ms(CGW_OWNER(link, job, link)) > HOARD_MS)
             return true;
@@ -389,8 +389,8 @@ static bool lingers(const cgw_tap *tap)
 static void lose_link(queue *self)
 {
     cgw_confirmations_fail(&self->confirmations);
-    CGW_LIST_EACH (in_tap, &self->tap.feeders)
-        CGW_LIST_EACH (link, &((taker *)CGW_OWNER(in_tap, cgw_feeder, in_tap))->jobs)
+    CGW_LIST_EACH (in_source, &self->source.subscribers)
+        CGW_LIST_EACH (link, &((taker *)CGW_OWNER(in_source, cgw_source_subscriber, in_source))->jobs)
             let_go(self, CGW_OWNER(link, job, link));
     CGW_LIST_EACH (link, &self->waiting) {
         job *item = CGW_OWNER(link, job, link);
@@ -403,44 +403,44 @@ static void lose_link(queue *self)
 static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
 {
     (void)attachment;
-    cgw_tap_set_up((cgw_tap *)consumer, false);
+    cgw_source_set_up((cgw_source *)consumer, false);
 }
 
 static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
     queue *self = (queue *)consumer;
     lose_link(self);
-    cgw_tap_set_down(&self->tap, fault);
-    cgw_tap_close_if_unused(&self->tap);
+    cgw_source_set_down(&self->source, fault);
+    cgw_source_close_if_unused(&self->source);
 }
 
-static void closing(cgw_tap *tap)
+static void closing(cgw_source *source)
 {
-    queue *self = (queue *)tap;
+    queue *self = (queue *)source;
     cgw_timer_cancel(&router_of(self)->timers, &self->hoard_timer);
     cgw_timer_cancel(&router_of(self)->timers, &self->room_timer);
     lose_link(self);
-    CGW_LIST_EACH (in_tap, &tap->feeders)
-        CGW_LIST_EACH (link, &((taker *)CGW_OWNER(in_tap, cgw_feeder, in_tap))->jobs)
+    CGW_LIST_EACH (in_source, &source->subscribers)
+        CGW_LIST_EACH (link, &((taker *)CGW_OWNER(in_source, cgw_source_subscriber, in_source))->jobs)
             free(CGW_OWNER(link, job, link));
-    cgw_map_free(&self->by_receipt);
+    cgw_map_free(&self->by_tag);
 }
 
-cgw_tap *cgw_queue_open(cgw_lane *lane, const cgw_terminus *terminus)
+cgw_source *cgw_queue_source_open(cgw_route_state *state, const cgw_terminus *terminus)
 {
-    static const cgw_tap_kind kind = {{up, down, room, receive, .recalled = recalled, .synced = synced},
-                                      sizeof(taker),
-                                      .joined = joined,
-                                      .leaving = leaving,
-                                      .lingers = lingers,
-                                      .closing = closing};
+    static const cgw_source_kind kind = {{up, down, room, receive, .recalled = recalled, .synced = synced},
+                                         sizeof(taker),
+                                         .joined = joined,
+                                         .leaving = leaving,
+                                         .lingers = lingers,
+                                         .closing = closing};
     queue *self = CGW_NEW(queue);
-    cgw_tap_init(&self->tap, &kind, lane);
+    cgw_source_init(&self->source, &kind, state);
     cgw_list_init(&self->waiting);
-    cgw_confirmations_init(&self->confirmations, &self->tap);
+    cgw_confirmations_init(&self->confirmations, &self->source);
     cgw_list_init(&self->turns);
     self->hoard_timer.fire = give_back;
     self->room_timer.fire = poll_room;
-    cgw_tap_open_inlet(&self->tap, terminus);
-    return &self->tap;
+    cgw_source_open_receiver(&self->source, terminus);
+    return &self->source;
 }

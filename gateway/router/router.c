@@ -7,117 +7,117 @@
 #include "router/terminus.h"
 #include "router/topic_source.h"
 
-static cgw_lane *find_lane(cgw_router *router, uint64_t id)
+static cgw_route_state *find_route(cgw_router *router, uint64_t id)
 {
-    return cgw_map_get(&router->lanes, CGW_KEY(id));
+    return cgw_map_get(&router->routes, CGW_KEY(id));
 }
 
-static void source_of(const cgw_lane *lane, cgw_source *out)
+static void source_of(const cgw_route_state *state, cgw_route_terminus *out)
 {
-    cgw_source_of_route(lane->route, cgw_source_instance(lane->router->config, lane->router->store), out);
+    cgw_route_terminus_of(state->route, cgw_instance_name(state->router->config, state->router->store), out);
 }
 
 /* A route with links on demand is judged before anyone subscribes, so that the log tells the operator. */
-static void assess(cgw_lane *lane)
+static void assess(cgw_route_state *state)
 {
-    const cgw_route *route = lane->route;
+    const cgw_route *route = state->route;
     const cgw_dialect *dialect = NULL;
     if (route->broker)
-        dialect = lane->router->wire->dialect(lane->router->wire, route->broker->id);
-    const char *objection = NULL;
+        dialect = state->router->driver->dialect(state->router->driver, route->broker->id);
+    const char *unsupported = NULL;
     if (dialect && route->on_demand)
-        objection =
-            cgw_dialect_objection(dialect, &(cgw_terminus){CGW_TERMINUS_QUEUE, .selector = route->selector});
-    if (objection)
-        cgw_lane_fault(lane, &(cgw_fault){.text = objection, .lasting = true});
-    lane->usable = !route->broker || (dialect && !objection);
-    cgw_lane_update_health(lane);
+        unsupported = cgw_dialect_why_unsupported(
+            dialect, &(cgw_terminus){CGW_TERMINUS_QUEUE, .selector = route->selector});
+    if (unsupported)
+        cgw_route_state_fault(state, &(cgw_fault){.text = unsupported, .lasting = true});
+    state->usable = !route->broker || (dialect && !unsupported);
+    cgw_route_state_update_health(state);
 }
 
-static bool needs_standing_tap(const cgw_route *route)
+static bool needs_standing_source(const cgw_route *route)
 {
     return route->standing || (route->has_history && !route->broker);
 }
 
-static cgw_tap *open_standing_tap(cgw_lane *lane)
+static cgw_source *open_standing_source(cgw_route_state *state)
 {
-    if (lane->route->has_history)
-        return cgw_journal_open(lane);
-    cgw_source source;
-    source_of(lane, &source);
-    return cgw_topic_open(lane, &source.terminus);
+    if (state->route->has_history)
+        return cgw_history_source_open(state);
+    cgw_route_terminus from;
+    source_of(state, &from);
+    return cgw_topic_source_open(state, &from.terminus);
 }
 
-/* Brings a new or surviving lane in line with its route. */
-static void fit(cgw_lane *lane)
+/* Brings a new or surviving route in line with its route. */
+static void fit(cgw_route_state *state)
 {
-    const cgw_route *route = lane->route;
-    if (!lane->standing && needs_standing_tap(route))
-        lane->standing = open_standing_tap(lane);
-    else if (lane->standing && route->has_history)
-        cgw_journal_reconfigure(lane->standing);
-    if (route->reply.enabled && !lane->replies)
-        lane->replies = cgw_replies_open(lane);
+    const cgw_route *route = state->route;
+    if (!state->standing && needs_standing_source(route))
+        state->standing = open_standing_source(state);
+    else if (state->standing && route->has_history)
+        cgw_history_source_reconfigure(state->standing);
+    if (route->reply.enabled && !state->replies)
+        state->replies = cgw_replies_open(state);
     if (route->kind == CGW_ROUTE_QUEUE)
-        CGW_MAP_EACH (cgw_tap, tap, &lane->on_demand)
-            cgw_queue_reconfigure(tap);
-    assess(lane);
+        CGW_MAP_EACH (cgw_source, source, &state->on_demand)
+            cgw_queue_source_reconfigure(source);
+    assess(state);
 }
 
-static cgw_lane *new_lane(cgw_router *router, const cgw_route *route)
+static cgw_route_state *new_route(cgw_router *router, const cgw_route *route)
 {
-    cgw_lane *lane = CGW_NEW(cgw_lane);
-    *lane = (cgw_lane){.router = router, .id = route->id, .stats = cgw_stats_route(route->channel)};
-    cgw_list_init(&lane->publishes);
+    cgw_route_state *state = CGW_NEW(cgw_route_state);
+    *state = (cgw_route_state){.router = router, .id = route->id, .stats = cgw_stats_route(route->channel)};
+    cgw_list_init(&state->publishes);
     /* Only a durable subscription keeps what passes while a route that was durable is not. */
     if (router->store && route->persistence != CGW_PERSIST_DURABLE && (!route->broker || route->source_queue))
         cgw_store_mark_gap(router->store, route->channel);
-    return lane;
+    return state;
 }
 
-static void close_lane(cgw_lane *lane)
+static void close_route(cgw_route_state *state)
 {
-    lane->usable = false;
-    cgw_lane_update_health(lane);
-    cgw_courier_abandon(lane);
-    cgw_tap_close(lane->standing);
-    cgw_tap_close(lane->replies);
-    CGW_MAP_EACH (cgw_tap, tap, &lane->on_demand)
-        cgw_tap_close(tap);
-    cgw_map_free(&lane->on_demand);
-    free(lane);
+    state->usable = false;
+    cgw_route_state_update_health(state);
+    cgw_publisher_abandon(state);
+    cgw_source_close(state->standing);
+    cgw_source_close(state->replies);
+    CGW_MAP_EACH (cgw_source, source, &state->on_demand)
+        cgw_source_close(source);
+    cgw_map_free(&state->on_demand);
+    free(state);
 }
 
-static void close_lanes(cgw_router *router)
+static void close_routes(cgw_router *router)
 {
-    cgw_map lanes = router->lanes;
-    router->lanes = (cgw_map){0};
-    CGW_MAP_EACH (cgw_lane, lane, &lanes)
-        close_lane(lane);
-    cgw_map_free(&lanes);
+    cgw_map routes = router->routes;
+    router->routes = (cgw_map){0};
+    CGW_MAP_EACH (cgw_route_state, state, &routes)
+        close_route(state);
+    cgw_map_free(&routes);
 }
 
-/* Lanes that go are closed before any opens, as a successor may want the same history and subscription. */
+/* Routes that go are closed before any opens, as a successor may want the same history and subscription. */
 void cgw_router_configure(cgw_router *router, cgw_config *config)
 {
-    cgw_map lanes = {0};
+    cgw_map routes = {0};
     for (size_t i = 0; i < config->route_count; i++) {
         const cgw_route *route = &config->routes[i];
-        cgw_lane *lane = cgw_map_remove(&router->lanes, CGW_KEY(route->id));
-        if (!lane)
-            lane = new_lane(router, route);
-        lane->route = route;
-        cgw_map_put(&lanes, CGW_KEY(lane->id), lane);
+        cgw_route_state *state = cgw_map_remove(&router->routes, CGW_KEY(route->id));
+        if (!state)
+            state = new_route(router, route);
+        state->route = route;
+        cgw_map_put(&routes, CGW_KEY(state->id), state);
     }
-    close_lanes(router);
-    router->lanes = lanes;
-    cgw_config_hold(config);
-    cgw_config_release(router->config);
+    close_routes(router);
+    router->routes = routes;
+    cgw_config_ref(config);
+    cgw_config_unref(router->config);
     router->config = config;
 
     bool any_standing = false;
     for (size_t i = 0; i < config->route_count; i++) {
-        fit(find_lane(router, config->routes[i].id));
+        fit(find_route(router, config->routes[i].id));
         any_standing = any_standing || config->routes[i].standing;
     }
     if (!any_standing)
@@ -126,117 +126,118 @@ void cgw_router_configure(cgw_router *router, cgw_config *config)
 
 void cgw_router_broker_changed(cgw_router *router, uint64_t broker)
 {
-    CGW_MAP_EACH (cgw_lane, lane, &router->lanes)
-        if (lane->route->broker && lane->route->broker->id == broker)
-            assess(lane);
+    CGW_MAP_EACH (cgw_route_state, state, &router->routes)
+        if (state->route->broker && state->route->broker->id == broker)
+            assess(state);
 }
 
 /* NULL at `max_links`. */
-static cgw_tap *tap_on_demand(cgw_lane *lane, const char *address, const char *selector)
+static cgw_source *source_on_demand(cgw_route_state *state, const char *address, const char *selector)
 {
-    const cgw_route *route = lane->route;
+    const cgw_route *route = state->route;
     cgw_buf key = {0};
     cgw_buf_printf(&key, "%s\n%s", address, selector ? selector : "");
-    cgw_tap *tap = cgw_map_get(&lane->on_demand, cgw_buf_text(&key));
-    if (tap || (route->max_links && lane->on_demand.count >= route->max_links)) {
+    cgw_source *source = cgw_map_get(&state->on_demand, cgw_buf_text(&key));
+    if (source || (route->max_links && state->on_demand.count >= route->max_links)) {
         cgw_buf_free(&key);
-        return tap;
+        return source;
     }
     bool queue = route->kind == CGW_ROUTE_QUEUE;
     cgw_terminus terminus = {.kind = queue ? CGW_TERMINUS_QUEUE : CGW_TERMINUS_TOPIC,
                              .address = address,
                              .selector = selector && *selector ? selector : NULL,
                              .exchange = route->exchange};
-    tap = queue ? cgw_queue_open(lane, &terminus) : cgw_topic_open(lane, &terminus);
-    tap->key = key;
-    cgw_map_put(&lane->on_demand, cgw_buf_text(&tap->key), tap);
-    return tap;
+    source = queue ? cgw_queue_source_open(state, &terminus) : cgw_topic_source_open(state, &terminus);
+    source->key = key;
+    cgw_map_put(&state->on_demand, cgw_buf_text(&source->key), source);
+    return source;
 }
 
-static void want(cgw_router *router, cgw_letter *letter)
+static void want(cgw_router *router, cgw_event *event)
 {
-    cgw_feeder_key key = {letter->id, letter->worker};
-    cgw_lane *lane = find_lane(router, letter->want.route);
-    if (!lane || (letter->want.address ? !lane->route->on_demand : !lane->standing)) {
-        cgw_feeder_refuse(router, key, (cgw_refusal){503, "The route has changed"});
+    cgw_subscriber_key key = {event->id, event->worker};
+    cgw_route_state *state = find_route(router, event->want.route);
+    if (!state || (event->want.address ? !state->route->on_demand : !state->standing)) {
+        cgw_subscriber_refuse(router, key, (cgw_status){503, "The route has changed"});
         return;
     }
-    cgw_tap *tap = lane->standing;
-    if (letter->want.address)
-        tap = tap_on_demand(lane, letter->want.address, letter->want.selector);
-    if (tap) {
-        cgw_tap_add_feeder(tap, letter);
+    cgw_source *source = state->standing;
+    if (event->want.address)
+        source = source_on_demand(state, event->want.address, event->want.selector);
+    if (source) {
+        cgw_source_add_subscriber(source, event);
         return;
     }
     cgw_log(CGW_LOG_WARN,
             "route %s: refused a subscription, as all %lld links are in use; raise \"max_links\"",
-            lane->route->channel, (long long)lane->route->max_links);
-    cgw_feeder_refuse(router, key, (cgw_refusal){429, "The route has too many links"});
+            state->route->channel, (long long)state->route->max_links);
+    cgw_subscriber_refuse(router, key, (cgw_status){429, "The route has too many links"});
 }
 
-static void read_for_feeder(cgw_router *router, const cgw_letter *letter)
+static void read_for_subscriber(cgw_router *router, const cgw_event *event)
 {
-    cgw_feeder_key key = {letter->id, letter->worker};
-    cgw_feeder *feeder = cgw_map_get(&router->feeders, CGW_KEY(key));
-    cgw_feeder *taker = feeder && feeder->tap->lane->route->kind == CGW_ROUTE_QUEUE ? feeder : NULL;
-    if (letter->kind == CGW_LETTER_SETTLE)
-        cgw_queue_settle(router, taker, letter);
-    else if (letter->kind == CGW_LETTER_PAUSE && taker)
-        cgw_queue_pause(taker, letter->paused);
-    else if (letter->kind == CGW_LETTER_UNWANT && feeder)
-        cgw_tap_remove_feeder(feeder, letter->sent_through);
+    cgw_subscriber_key key = {event->id, event->worker};
+    cgw_source_subscriber *subscriber = cgw_map_get(&router->subscribers, CGW_KEY(key));
+    cgw_source_subscriber *taker =
+        subscriber && subscriber->source->owner->route->kind == CGW_ROUTE_QUEUE ? subscriber : NULL;
+    if (event->kind == CGW_EVENT_SETTLE)
+        cgw_queue_source_settle(router, taker, event);
+    else if (event->kind == CGW_EVENT_PAUSE && taker)
+        cgw_queue_source_pause(taker, event->paused);
+    else if (event->kind == CGW_EVENT_UNWANT && subscriber)
+        cgw_source_remove_subscriber(subscriber, event->sent_through);
 }
 
-static cgw_tap *find_journal(cgw_router *router, uint64_t route)
+static cgw_source *find_journal(cgw_router *router, uint64_t route)
 {
-    cgw_lane *lane = find_lane(router, route);
-    return lane && lane->route->has_history ? lane->standing : NULL;
+    cgw_route_state *state = find_route(router, route);
+    return state && state->route->has_history ? state->standing : NULL;
 }
 
-static void read_history(cgw_router *router, cgw_letter *letter)
+static void read_history(cgw_router *router, cgw_event *event)
 {
-    cgw_tap *journal = find_journal(router, letter->read.route);
-    if (journal) {
-        cgw_journal_read(journal, letter);
+    cgw_source *history_source = find_journal(router, event->read.route);
+    if (history_source) {
+        cgw_history_source_read(history_source, event);
         return;
     }
-    cgw_letter *empty = cgw_letter_new(CGW_LETTER_PAGE, letter->id);
-    empty->page.after = empty->page.through = letter->read.upto;
-    cgw_mailbox_post(router->post->workers[letter->worker], empty);
-    cgw_letter_free(letter);
+    cgw_event *empty = cgw_event_new(CGW_EVENT_PAGE, event->id);
+    empty->page.after = empty->page.through = event->read.upto;
+    cgw_mailbox_post(router->ipc->workers[event->worker], empty);
+    cgw_event_free(event);
 }
 
-static void stored(cgw_router *router, const cgw_letter *letter)
+static void stored(cgw_router *router, const cgw_event *event)
 {
-    cgw_tap *journal = find_journal(router, letter->id);
-    if (journal)
-        cgw_journal_stored(journal, letter);
+    cgw_source *history_source = find_journal(router, event->id);
+    if (history_source)
+        cgw_history_source_stored(history_source, event);
 }
 
-void cgw_router_read(cgw_router *router, cgw_letter *letter)
+void cgw_router_read(cgw_router *router, cgw_event *event)
 {
-    switch (letter->kind) {
-    case CGW_LETTER_PUBLISH:
-        cgw_courier_take(router->courier, find_lane(router, letter->publish.route), letter);
+    switch (event->kind) {
+    case CGW_EVENT_PUBLISH:
+        cgw_publisher_take(router->publisher, find_route(router, event->publish.route), event);
         return;
-    case CGW_LETTER_READ:
-        read_history(router, letter);
+    case CGW_EVENT_READ:
+        read_history(router, event);
         return;
-    case CGW_LETTER_WANT:
-        want(router, letter);
+    case CGW_EVENT_WANT:
+        want(router, event);
         break;
-    case CGW_LETTER_UNWANT:
-    case CGW_LETTER_PAUSE:
-    case CGW_LETTER_SETTLE:
-        read_for_feeder(router, letter);
+    case CGW_EVENT_UNWANT:
+    case CGW_EVENT_PAUSE:
+    case CGW_EVENT_SETTLE:
+        read_for_subscriber(router, event);
         break;
-    case CGW_LETTER_STORED:
-        stored(router, letter);
+    case CGW_EVENT_STORED:
+        stored(router, event);
         break;
     default:
         break;
     }
-    cgw_letter_free(letter);
+    cgw_event_free(event);
 }
 
 void cgw_router_advance(cgw_router *router, cgw_moment now)
@@ -250,24 +251,24 @@ int64_t cgw_router_deadline(const cgw_router *router)
     return cgw_timers_next(&router->timers);
 }
 
-cgw_router *cgw_router_new(cgw_post *post, cgw_store *store, cgw_wire *wire, cgw_moment now)
+cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *driver, cgw_moment now)
 {
     cgw_router *router = CGW_NEW(cgw_router);
-    *router =
-        (cgw_router){.post = post, .store = store, .wire = wire, .now = now, .intake = cgw_intake_new()};
-    router->courier = cgw_courier_new(router);
+    *router = (cgw_router){
+        .ipc = ipc, .store = store, .driver = driver, .now = now, .converter = cgw_inbound_new()};
+    router->publisher = cgw_publisher_new(router);
     cgw_attempts_init(&router->attempts);
     return router;
 }
 
 void cgw_router_free(cgw_router *router)
 {
-    close_lanes(router);
-    cgw_courier_free(router->courier);
-    cgw_intake_free(router->intake);
+    close_routes(router);
+    cgw_publisher_free(router->publisher);
+    cgw_inbound_free(router->converter);
     cgw_attempts_free(&router->attempts);
-    cgw_map_free(&router->feeders);
+    cgw_map_free(&router->subscribers);
     cgw_timers_free(&router->timers);
-    cgw_config_release(router->config);
+    cgw_config_unref(router->config);
     free(router);
 }

@@ -1,4 +1,4 @@
-/* router.h: every route at run time. It reads letters, talks to brokers through a wire, and posts letters to
+/* router.h: every route at run time. It reads events, talks to brokers through a driver, and posts events to
  * the workers. One thread; no I/O and no clock. */
 #pragma once
 
@@ -8,14 +8,14 @@
 typedef struct cgw_router cgw_router;
 
 /* Has no routes until it is configured. `store` is NULL without a `data_dir`. */
-cgw_router *cgw_router_new(cgw_post *post, cgw_store *store, cgw_wire *wire, cgw_moment now);
-/* Closes every inlet, and fails the publishes that still wait. */
+cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *driver, cgw_moment now);
+/* Closes every receiver, and fails the publishes that still wait. */
 void cgw_router_free(cgw_router *router);
 
-/* Holds `config`. The wire must know each of its brokers. A route whose id stays loses nothing. */
+/* Holds `config`. The driver must know each of its brokers. A route whose id stays loses nothing. */
 void cgw_router_configure(cgw_router *router, cgw_config *config);
-/* Takes a letter from a worker or a history. */
-void cgw_router_read(cgw_router *router, cgw_letter *letter);
+/* Takes an event from a worker or a history. */
+void cgw_router_read(cgw_router *router, cgw_event *event);
 /* A broker's connection has opened, or is lost. */
 void cgw_router_broker_changed(cgw_router *router, uint64_t broker);
 

@@ -4,227 +4,228 @@
 
 bool cgw_router_is_congested(const cgw_router *router)
 {
-    for (unsigned worker = 0; worker < router->post->worker_count; worker++)
-        if (!cgw_post_has_room(router->post, worker))
+    for (unsigned worker = 0; worker < router->ipc->worker_count; worker++)
+        if (!cgw_ipc_has_room(router->ipc, worker))
             return true;
     return false;
 }
 
-cgw_refusal cgw_refusal_of_fault(const cgw_fault *fault)
+cgw_status cgw_status_of_fault(const cgw_fault *fault)
 {
     if (fault->refusal == 403)
-        return (cgw_refusal){403, "The broker does not allow it"};
+        return (cgw_status){403, "The broker does not allow it"};
     if (fault->refusal == 404)
-        return (cgw_refusal){404, "The broker has no such destination"};
-    return fault->lasting ? (cgw_refusal){503, "The broker cannot serve this route"} : (cgw_refusal){0};
+        return (cgw_status){404, "The broker has no such destination"};
+    return fault->lasting ? (cgw_status){503, "The broker cannot serve this route"} : (cgw_status){0};
 }
 
-/* A denial is known by its cure, as the broker's own words may name a new temporary queue each time. */
+/* A denial is known by its fix, as the broker's own words may name a new temporary queue each time. */
 static uint64_t hash_fault(const cgw_fault *fault)
 {
-    const char *cure = fault->refusal == 403 ? strrchr(fault->text, ';') : NULL;
-    return cgw_hash(cgw_text_of(cure ? cure : fault->text));
+    const char *fix = fault->refusal == 403 ? strrchr(fault->text, ';') : NULL;
+    return cgw_hash(cgw_text_of(fix ? fix : fault->text));
 }
 
-void cgw_lane_fault(cgw_lane *lane, const cgw_fault *fault)
+void cgw_route_state_fault(cgw_route_state *state, const cgw_fault *fault)
 {
-    cgw_health_note(&lane->stats->health, fault->text);
+    cgw_health_note(&state->stats->health, fault->text);
     uint64_t hash = hash_fault(fault);
-    if (fault->of_broker || hash == lane->last_fault)
+    if (fault->of_broker || hash == state->last_fault)
         return;
-    lane->last_fault = hash;
-    cgw_log(CGW_LOG_ERROR, "route %s: %s", lane->route->channel, fault->text);
+    state->last_fault = hash;
+    cgw_log(CGW_LOG_ERROR, "route %s: %s", state->route->channel, fault->text);
 }
 
 /* A route with links on demand counts as down only when it has some and all of them fail. */
-void cgw_lane_update_health(cgw_lane *lane)
+void cgw_route_state_update_health(cgw_route_state *state)
 {
-    bool needs_tap = lane->standing || lane->replies || lane->taps_failing > 0;
-    atomic_store(&lane->stats->health.up, lane->usable && (!needs_tap || lane->taps_up > 0));
+    bool needs_source = state->standing || state->replies || state->sources_failing > 0;
+    atomic_store(&state->stats->health.up, state->usable && (!needs_source || state->sources_up > 0));
 }
 
-void cgw_tap_init(cgw_tap *tap, const cgw_tap_kind *kind, cgw_lane *lane)
+void cgw_source_init(cgw_source *source, const cgw_source_kind *kind, cgw_route_state *state)
 {
-    tap->consumer.calls = &kind->consumer;
-    tap->kind = kind;
-    tap->lane = lane;
-    cgw_list_init(&tap->feeders);
+    source->consumer.calls = &kind->consumer;
+    source->kind = kind;
+    source->owner = state;
+    cgw_list_init(&source->subscribers);
 }
 
-void cgw_tap_open_inlet(cgw_tap *tap, const cgw_terminus *terminus)
+void cgw_source_open_receiver(cgw_source *source, const cgw_terminus *terminus)
 {
-    cgw_wire *wire = tap->lane->router->wire;
-    tap->inlet = wire->open(wire, tap->lane->route->broker->id, terminus, &tap->consumer);
+    cgw_broker_driver *driver = source->owner->router->driver;
+    source->receiver = driver->open(driver, source->owner->route->broker->id, terminus, &source->consumer);
 }
 
-static void set_state(cgw_tap *tap, unsigned state)
+static void set_state(cgw_source *source, unsigned next)
 {
-    cgw_lane *lane = tap->lane;
-    lane->taps_up -= tap->state == CGW_TAP_UP;
-    lane->taps_failing -= tap->state == CGW_TAP_FAILING;
-    tap->state = state;
-    lane->taps_up += tap->state == CGW_TAP_UP;
-    lane->taps_failing += tap->state == CGW_TAP_FAILING;
-    cgw_lane_update_health(lane);
+    cgw_route_state *state = source->owner;
+    state->sources_up -= source->state == CGW_SOURCE_UP;
+    state->sources_failing -= source->state == CGW_SOURCE_FAILING;
+    source->state = next;
+    state->sources_up += source->state == CGW_SOURCE_UP;
+    state->sources_failing += source->state == CGW_SOURCE_FAILING;
+    cgw_route_state_update_health(state);
 }
 
-static void tell_feeders(cgw_tap *tap, cgw_feed_state state, bool gap)
+static void tell_subscribers(cgw_source *source, cgw_feed_state state, bool gap)
 {
-    CGW_LIST_EACH (link, &tap->feeders)
-        cgw_feeder_tell(CGW_OWNER(link, cgw_feeder, in_tap), state, gap);
+    CGW_LIST_EACH (link, &source->subscribers)
+        cgw_subscriber_tell(CGW_OWNER(link, cgw_source_subscriber, in_source), state, gap);
 }
 
-void cgw_tap_set_up(cgw_tap *tap, bool gap)
+void cgw_source_set_up(cgw_source *source, bool gap)
 {
-    if (tap->state == CGW_TAP_UP) {
+    if (source->state == CGW_SOURCE_UP) {
         if (gap)
-            tell_feeders(tap, CGW_FEED_GAP, false);
+            tell_subscribers(source, CGW_FEED_GAP, false);
         return;
     }
-    cgw_lane *lane = tap->lane;
-    if (tap->state == CGW_TAP_FAILING && lane->taps_failing == 1 && lane->last_fault) {
-        cgw_log(CGW_LOG_INFO, "route %s is up", lane->route->channel);
-        lane->last_fault = 0;
+    cgw_route_state *state = source->owner;
+    if (source->state == CGW_SOURCE_FAILING && state->sources_failing == 1 && state->last_fault) {
+        cgw_log(CGW_LOG_INFO, "route %s is up", state->route->channel);
+        state->last_fault = 0;
     }
-    tap->refusal = (cgw_refusal){0};
-    set_state(tap, CGW_TAP_UP);
-    tell_feeders(tap, CGW_FEED_UP, gap);
+    source->refusal = (cgw_status){0};
+    set_state(source, CGW_SOURCE_UP);
+    tell_subscribers(source, CGW_FEED_UP, gap);
 }
 
-void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault)
+void cgw_source_set_down(cgw_source *source, const cgw_fault *fault)
 {
-    cgw_refusal refusal = cgw_refusal_of_fault(fault);
-    bool news = tap->state == CGW_TAP_UP || tap->refusal.code != refusal.code;
-    tap->refusal = refusal;
+    cgw_status refusal = cgw_status_of_fault(fault);
+    bool news = source->state == CGW_SOURCE_UP || source->refusal.code != refusal.code;
+    source->refusal = refusal;
     if (fault->of_alarm) /* a gateway that is not ready gets no clients to drain the queues */
         atomic_store(&cgw_stats.attached, true);
-    cgw_lane_fault(tap->lane, fault);
-    set_state(tap, CGW_TAP_FAILING);
+    cgw_route_state_fault(source->owner, fault);
+    set_state(source, CGW_SOURCE_FAILING);
     if (news)
-        tell_feeders(tap, CGW_FEED_DOWN, false);
+        tell_subscribers(source, CGW_FEED_DOWN, false);
 }
 
-void cgw_tap_tell_gap(cgw_tap *tap)
+void cgw_source_tell_gap(cgw_source *source)
 {
     cgw_log(CGW_LOG_WARN,
             "route %s: the broker was a whole window of credit ahead, and may have discarded messages; "
             "subscribers are told of a gap. A route with \"persistence: durable\" loses none",
-            tap->lane->route->channel);
-    if (tap->state == CGW_TAP_UP)
-        tell_feeders(tap, CGW_FEED_GAP, false);
+            source->owner->route->channel);
+    if (source->state == CGW_SOURCE_UP)
+        tell_subscribers(source, CGW_FEED_GAP, false);
 }
 
-void cgw_tap_settle(cgw_tap *tap, cgw_receipt *receipt, cgw_settlement how)
+void cgw_source_settle(cgw_source *source, cgw_delivery_tag *tag, cgw_settlement how)
 {
-    if (receipt)
-        tap->lane->router->wire->settle(tap->inlet, receipt, how);
+    if (tag)
+        source->owner->router->driver->settle(source->receiver, tag, how);
 }
 
-void cgw_tap_nudge(cgw_tap *tap)
+void cgw_source_offer_credit(cgw_source *source)
 {
-    if (tap->inlet)
-        tap->lane->router->wire->nudge(tap->inlet);
+    if (source->receiver)
+        source->owner->router->driver->offer_credit(source->receiver);
 }
 
-static void free_feeder(cgw_feeder *feeder)
+static void free_subscriber(cgw_source_subscriber *subscriber)
 {
-    cgw_map_remove(&feeder->tap->lane->router->feeders, CGW_KEY(feeder->key));
-    cgw_list_remove(&feeder->in_tap);
-    free(feeder->channel);
-    free(feeder);
+    cgw_map_remove(&subscriber->source->owner->router->subscribers, CGW_KEY(subscriber->key));
+    cgw_list_remove(&subscriber->in_source);
+    free(subscriber->channel);
+    free(subscriber);
 }
 
-void cgw_tap_close(cgw_tap *tap)
+void cgw_source_close(cgw_source *source)
 {
-    if (!tap)
+    if (!source)
         return;
-    cgw_router *router = tap->lane->router;
-    if (tap->kind->closing)
-        tap->kind->closing(tap);
-    CGW_LIST_EACH (link, &tap->feeders) {
-        cgw_feeder *feeder = CGW_OWNER(link, cgw_feeder, in_tap);
-        cgw_feeder_refuse(router, feeder->key, (cgw_refusal){503, "The route has changed"});
-        free_feeder(feeder);
+    cgw_router *router = source->owner->router;
+    if (source->kind->closing)
+        source->kind->closing(source);
+    CGW_LIST_EACH (link, &source->subscribers) {
+        cgw_source_subscriber *subscriber = CGW_OWNER(link, cgw_source_subscriber, in_source);
+        cgw_subscriber_refuse(router, subscriber->key, (cgw_status){503, "The route has changed"});
+        free_subscriber(subscriber);
     }
-    if (tap->inlet)
-        router->wire->close(tap->inlet);
-    set_state(tap, CGW_TAP_STARTING);
-    cgw_buf_free(&tap->key);
-    free(tap);
+    if (source->receiver)
+        router->driver->close(source->receiver);
+    set_state(source, CGW_SOURCE_STARTING);
+    cgw_buf_free(&source->key);
+    free(source);
 }
 
-void cgw_tap_add_feeder(cgw_tap *tap, cgw_letter *want)
+void cgw_source_add_subscriber(cgw_source *source, cgw_event *want)
 {
-    cgw_feeder *feeder = cgw_alloc(tap->kind->feeder_size);
-    *feeder = (cgw_feeder){.key = {want->id, want->worker}, .tap = tap, .channel = want->want.channel};
+    cgw_source_subscriber *subscriber = cgw_alloc(source->kind->subscriber_size);
+    *subscriber = (cgw_source_subscriber){
+        .key = {want->id, want->worker}, .source = source, .channel = want->want.channel};
     want->want.channel = NULL;
-    cgw_list_append(&tap->feeders, &feeder->in_tap);
-    cgw_map_put(&tap->lane->router->feeders, CGW_KEY(feeder->key), feeder);
-    cgw_feeder_tell(feeder, tap->state == CGW_TAP_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
-    if (tap->kind->joined)
-        tap->kind->joined(feeder);
+    cgw_list_append(&source->subscribers, &subscriber->in_source);
+    cgw_map_put(&source->owner->router->subscribers, CGW_KEY(subscriber->key), subscriber);
+    cgw_subscriber_tell(subscriber, source->state == CGW_SOURCE_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
+    if (source->kind->joined)
+        source->kind->joined(subscriber);
 }
 
-void cgw_tap_remove_feeder(cgw_feeder *feeder, uint64_t sent_through)
+void cgw_source_remove_subscriber(cgw_source_subscriber *subscriber, uint64_t sent_through)
 {
-    cgw_tap *tap = feeder->tap;
-    if (tap->kind->leaving)
-        tap->kind->leaving(feeder, sent_through);
-    free_feeder(feeder);
-    cgw_tap_close_if_unused(tap);
+    cgw_source *source = subscriber->source;
+    if (source->kind->leaving)
+        source->kind->leaving(subscriber, sent_through);
+    free_subscriber(subscriber);
+    cgw_source_close_if_unused(source);
 }
 
-void cgw_tap_close_if_unused(cgw_tap *tap)
+void cgw_source_close_if_unused(cgw_source *source)
 {
-    if (tap != tap->lane->standing && cgw_list_is_empty(&tap->feeders) &&
-        !(tap->kind->lingers && tap->kind->lingers(tap))) {
-        cgw_map_remove(&tap->lane->on_demand, cgw_buf_text(&tap->key));
-        cgw_tap_close(tap);
+    if (source != source->owner->standing && cgw_list_is_empty(&source->subscribers) &&
+        !(source->kind->lingers && source->kind->lingers(source))) {
+        cgw_map_remove(&source->owner->on_demand, cgw_buf_text(&source->key));
+        cgw_source_close(source);
     }
 }
 
-void cgw_feeder_tell(cgw_feeder *feeder, cgw_feed_state state, bool gap)
+void cgw_subscriber_tell(cgw_source_subscriber *subscriber, cgw_feed_state state, bool gap)
 {
-    cgw_tap *tap = feeder->tap;
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feeder->key.id);
-    letter->feed.state = state;
+    cgw_source *source = subscriber->source;
+    cgw_event *event = cgw_event_new(CGW_EVENT_FEED, subscriber->key.id);
+    event->feed.state = state;
     if (state == CGW_FEED_DOWN) {
-        letter->feed.refusal = tap->refusal;
+        event->feed.refusal = source->refusal;
     } else {
-        letter->feed.gap = state == CGW_FEED_UP && feeder->was_up && (gap || feeder->skipped);
-        if (tap->kind->position)
-            letter->feed.position = tap->kind->position(tap);
-        feeder->was_up = true;
-        feeder->skipped = false;
+        event->feed.gap = state == CGW_FEED_UP && subscriber->was_up && (gap || subscriber->skipped);
+        if (source->kind->position)
+            event->feed.position = source->kind->position(source);
+        subscriber->was_up = true;
+        subscriber->skipped = false;
     }
-    cgw_mailbox_post(tap->lane->router->post->workers[feeder->key.worker], letter);
+    cgw_mailbox_post(source->owner->router->ipc->workers[subscriber->key.worker], event);
 }
 
-void cgw_feeder_refuse(cgw_router *router, cgw_feeder_key key, cgw_refusal refusal)
+void cgw_subscriber_refuse(cgw_router *router, cgw_subscriber_key key, cgw_status refusal)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, key.id);
-    letter->feed.state = CGW_FEED_REFUSED;
-    letter->feed.refusal = refusal;
-    cgw_mailbox_post(router->post->workers[key.worker], letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_FEED, key.id);
+    event->feed.state = CGW_FEED_REFUSED;
+    event->feed.refusal = refusal;
+    cgw_mailbox_post(router->ipc->workers[key.worker], event);
 }
 
-bool cgw_feeder_catch_up(cgw_feeder *feeder)
+bool cgw_subscriber_catch_up(cgw_source_subscriber *subscriber)
 {
-    if (!cgw_post_has_room(feeder->tap->lane->router->post, (unsigned)feeder->key.worker))
+    if (!cgw_ipc_has_room(subscriber->source->owner->router->ipc, (unsigned)subscriber->key.worker))
         return false;
-    if (feeder->skipped && feeder->tap->state == CGW_TAP_UP)
-        cgw_feeder_tell(feeder, CGW_FEED_GAP, false);
+    if (subscriber->skipped && subscriber->source->state == CGW_SOURCE_UP)
+        cgw_subscriber_tell(subscriber, CGW_FEED_GAP, false);
     return true;
 }
 
-bool cgw_feeder_offer(cgw_feeder *feeder, cgw_message *message)
+bool cgw_subscriber_offer(cgw_source_subscriber *subscriber, cgw_message *message)
 {
-    cgw_lane *lane = feeder->tap->lane;
-    if (!cgw_feeder_catch_up(feeder)) {
-        feeder->skipped = true;
-        cgw_count(&lane->stats->dropped[CGW_DROP_WORKER_FULL], 1);
+    cgw_route_state *state = subscriber->source->owner;
+    if (!cgw_subscriber_catch_up(subscriber)) {
+        subscriber->skipped = true;
+        cgw_count(&state->stats->dropped[CGW_DROP_WORKER_FULL], 1);
         return false;
     }
-    cgw_post_deliver(lane->router->post, (unsigned)feeder->key.worker, feeder->key.id, message, 0);
+    cgw_ipc_deliver(state->router->ipc, (unsigned)subscriber->key.worker, subscriber->key.id, message, 0);
     return true;
 }

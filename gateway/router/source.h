@@ -1,5 +1,6 @@
-/* source.h: the router's own state. A lane is one route at run time. A tap is one source of its messages: an
- * inlet, a history, or both. A feeder passes a tap's messages to one feed of a worker. Private to router/. */
+/* source.h: the router's own state. A route is one route at run time. A source is one source of its messages:
+ * a receiver, a history, or both. A subscriber passes a source's messages to one feed of a worker. Private to
+ * router/. */
 #pragma once
 
 #include "base/list.h"
@@ -8,19 +9,19 @@
 #include "router/attempts.h"
 #include "router/router.h"
 
-typedef struct cgw_tap cgw_tap;
+typedef struct cgw_source cgw_source;
 
 struct cgw_router {
-    cgw_post *post;
+    cgw_ipc *ipc;
     cgw_store *store;
-    cgw_wire *wire;
+    cgw_broker_driver *driver;
     cgw_config *config;
     cgw_moment now;
     cgw_timers timers;
-    cgw_map lanes;   /* by route id */
-    cgw_map feeders; /* by cgw_feed_key */
-    struct cgw_intake *intake;
-    struct cgw_courier *courier;
+    cgw_map routes;      /* by route id */
+    cgw_map subscribers; /* by cgw_feed_key */
+    struct cgw_converter *converter;
+    struct cgw_publisher *publisher;
     cgw_attempts attempts;
     uint64_t last_delivery;
 };
@@ -30,49 +31,49 @@ typedef struct {
     uint64_t id;
     const cgw_route *route; /* in the router's current snapshot */
     cgw_route_stats *stats;
-    cgw_tap *standing;  /* of a standing route, or of a local one with a history */
-    cgw_tap *replies;   /* of a reply route */
-    cgw_map on_demand;  /* taps, by address and selector */
-    cgw_list publishes; /* that wait for its history or its reply queue */
-    size_t taps_up, taps_failing;
+    cgw_source *standing; /* of a standing route, or of a local one with a history */
+    cgw_source *replies;  /* of a reply route */
+    cgw_map on_demand;    /* sources, by address and selector */
+    cgw_list publishes;   /* that wait for its history or its reply queue */
+    size_t sources_up, sources_failing;
     bool usable;         /* its broker is connected, and can do what the route asks */
     uint64_t last_fault; /* a hash, so that a fault that goes on is logged once */
-} cgw_lane;
+} cgw_route_state;
 
 typedef struct {
     uint64_t id, worker;
-} cgw_feeder_key;
+} cgw_subscriber_key;
 
 typedef struct {
-    cgw_feeder_key key;
-    cgw_tap *tap;
-    cgw_list in_tap;
-    char *channel; /* NULL on a standing tap */
+    cgw_subscriber_key key;
+    cgw_source *source;
+    cgw_list in_source;
+    char *channel; /* NULL on a standing source */
     bool was_up;
     bool skipped; /* its worker had no room, and has not been told yet */
-} cgw_feeder;
+} cgw_source_subscriber;
 
 typedef struct {
     cgw_consumer_calls consumer;
-    size_t feeder_size; /* a kind may extend cgw_feeder */
+    size_t subscriber_size; /* a kind may extend cgw_source_subscriber */
     /* All of these may be NULL. */
-    void (*joined)(cgw_feeder *feeder);
-    void (*leaving)(cgw_feeder *feeder, uint64_t sent_through);
-    bool (*lingers)(const cgw_tap *tap); /* whether it must stay open without a feeder */
-    cgw_cursor (*position)(const cgw_tap *tap);
-    void (*closing)(cgw_tap *tap);
-} cgw_tap_kind;
+    void (*joined)(cgw_source_subscriber *subscriber);
+    void (*leaving)(cgw_source_subscriber *subscriber, uint64_t sent_through);
+    bool (*lingers)(const cgw_source *source); /* whether it must stay open without a subscriber */
+    cgw_cursor (*position)(const cgw_source *source);
+    void (*closing)(cgw_source *source);
+} cgw_source_kind;
 
 /* The first member of each kind's own struct. */
-struct cgw_tap {
+struct cgw_source {
     cgw_consumer consumer;
-    const cgw_tap_kind *kind;
-    cgw_lane *lane;
-    cgw_inlet *inlet;
+    const cgw_source_kind *kind;
+    cgw_route_state *owner;
+    cgw_receiver *receiver;
     cgw_buf key; /* in `on_demand` */
-    cgw_list feeders;
-    enum { CGW_TAP_STARTING, CGW_TAP_UP, CGW_TAP_FAILING } state;
-    cgw_refusal refusal; /* while it fails in a way that waiting does not cure */
+    cgw_list subscribers;
+    enum { CGW_SOURCE_STARTING, CGW_SOURCE_UP, CGW_SOURCE_FAILING } state;
+    cgw_status refusal; /* while it fails in a way that waiting does not fix */
 };
 
 /* The most messages that one link may have on their way. */
@@ -93,35 +94,35 @@ static inline void cgw_router_after(cgw_router *router, cgw_timer *timer, int64_
 /* Whether some worker is too far behind to take more deliveries. */
 bool cgw_router_is_congested(const cgw_router *router);
 
-/* What a client is told of a fault that waiting does not cure. The code is 0 for any other. */
-cgw_refusal cgw_refusal_of_fault(const cgw_fault *fault);
+/* What a client is told of a fault that waiting does not fix. The code is 0 for any other. */
+cgw_status cgw_status_of_fault(const cgw_fault *fault);
 /* Keeps the fault as the route's last error, and logs it unless it is a repeat. */
-void cgw_lane_fault(cgw_lane *lane, const cgw_fault *fault);
-void cgw_lane_update_health(cgw_lane *lane);
+void cgw_route_state_fault(cgw_route_state *state, const cgw_fault *fault);
+void cgw_route_state_update_health(cgw_route_state *state);
 
-/* Sets up the common part of a zeroed tap. */
-void cgw_tap_init(cgw_tap *tap, const cgw_tap_kind *kind, cgw_lane *lane);
-void cgw_tap_open_inlet(cgw_tap *tap, const cgw_terminus *terminus);
-/* Each tells the feeders if it is news. `gap`: messages may have been missed while it was down. */
-void cgw_tap_set_up(cgw_tap *tap, bool gap);
-void cgw_tap_set_down(cgw_tap *tap, const cgw_fault *fault);
-void cgw_tap_settle(cgw_tap *tap, cgw_receipt *receipt, cgw_settlement how);
-void cgw_tap_nudge(cgw_tap *tap);
-/* Refuses its feeders, and frees it. Accepts NULL. */
-void cgw_tap_close(cgw_tap *tap);
+/* Sets up the common part of a zeroed source. */
+void cgw_source_init(cgw_source *source, const cgw_source_kind *kind, cgw_route_state *state);
+void cgw_source_open_receiver(cgw_source *source, const cgw_terminus *terminus);
+/* Each tells the subscribers if it is news. `gap`: messages may have been missed while it was down. */
+void cgw_source_set_up(cgw_source *source, bool gap);
+void cgw_source_set_down(cgw_source *source, const cgw_fault *fault);
+void cgw_source_settle(cgw_source *source, cgw_delivery_tag *tag, cgw_settlement how);
+void cgw_source_offer_credit(cgw_source *source);
+/* Refuses its subscribers, and frees it. Accepts NULL. */
+void cgw_source_close(cgw_source *source);
 
-/* Adds the feeder that a WANT letter asks for, and answers the letter. */
-void cgw_tap_add_feeder(cgw_tap *tap, cgw_letter *want);
-/* `sent_through` is the UNWANT letter's. The tap may close. */
-void cgw_tap_remove_feeder(cgw_feeder *feeder, uint64_t sent_through);
-/* Closes a tap on demand that has no feeder, unless it lingers. */
-void cgw_tap_close_if_unused(cgw_tap *tap);
-void cgw_feeder_tell(cgw_feeder *feeder, cgw_feed_state state, bool gap);
-void cgw_feeder_refuse(cgw_router *router, cgw_feeder_key key, cgw_refusal refusal);
-/* Tells every feeder that the broker may have discarded messages here. */
-void cgw_tap_tell_gap(cgw_tap *tap);
-/* Delivers a topic's message, unless the worker has no room: then returns false, and the feeder is `skipped`
- * until cgw_feeder_catch_up succeeds. */
-bool cgw_feeder_offer(cgw_feeder *feeder, cgw_message *message);
-/* Tells a skipped feeder of its gap once there is room. False while there is none. */
-bool cgw_feeder_catch_up(cgw_feeder *feeder);
+/* Adds the subscriber that a WANT event asks for, and answers the event. */
+void cgw_source_add_subscriber(cgw_source *source, cgw_event *want);
+/* `sent_through` is the UNWANT event's. The source may close. */
+void cgw_source_remove_subscriber(cgw_source_subscriber *subscriber, uint64_t sent_through);
+/* Closes a source on demand that has no subscriber, unless it lingers. */
+void cgw_source_close_if_unused(cgw_source *source);
+void cgw_subscriber_tell(cgw_source_subscriber *subscriber, cgw_feed_state state, bool gap);
+void cgw_subscriber_refuse(cgw_router *router, cgw_subscriber_key key, cgw_status refusal);
+/* Tells every subscriber that the broker may have discarded messages here. */
+void cgw_source_tell_gap(cgw_source *source);
+/* Delivers a topic's message, unless the worker has no room: then returns false, and the subscriber is
+ * `skipped` until cgw_subscriber_catch_up succeeds. */
+bool cgw_subscriber_offer(cgw_source_subscriber *subscriber, cgw_message *message);
+/* Tells a skipped subscriber of its gap once there is room. False while there is none. */
+bool cgw_subscriber_catch_up(cgw_source_subscriber *subscriber);

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 
-const char *cgw_source_instance(const cgw_config *config, const cgw_store *store)
+const char *cgw_instance_name(const cgw_config *config, const cgw_store *store)
 {
     if (config->instance)
         return config->instance;
@@ -30,14 +30,13 @@ static void add_words(cgw_buf *out, const char *text)
 }
 
 /* The words are for the operator to read; the hash keeps names apart. */
-void cgw_source_durable_name(const char *instance, const char *channel_template,
-                             char out[CGW_SOURCE_NAME_MAX + 1])
+void cgw_durable_name(const char *instance, const char *channel_template, char out[CGW_DURABLE_NAME_MAX + 1])
 {
     uint64_t hash = cgw_hash_stable(cgw_hash_stable(0, cgw_text_of(instance)), cgw_text_of(channel_template));
     cgw_buf words = {0};
     add_words(&words, instance);
     add_words(&words, channel_template);
-    (void)snprintf(out, CGW_SOURCE_NAME_MAX + 1, "cometgw%s-%08" PRIx32, cgw_buf_string(&words),
+    (void)snprintf(out, CGW_DURABLE_NAME_MAX + 1, "cometgw%s-%08" PRIx32, cgw_buf_string(&words),
                    (uint32_t)hash);
     cgw_buf_free(&words);
 }
@@ -55,7 +54,7 @@ static void expand_instance(const char *queue, const char *instance, char out[CG
     cgw_buf_free(&name);
 }
 
-void cgw_source_of_route(const cgw_route *route, const char *instance, cgw_source *out)
+void cgw_route_terminus_of(const cgw_route *route, const char *instance, cgw_route_terminus *out)
 {
     cgw_mapping_standing_target(route->mapping, &out->target);
     out->terminus = (cgw_terminus){
@@ -72,13 +71,13 @@ void cgw_source_of_route(const cgw_route *route, const char *instance, cgw_sourc
     } else if (route->persistence == CGW_PERSIST_DURABLE && instance) {
         out->terminus.kind = CGW_TERMINUS_DURABLE_TOPIC;
         out->terminus.name = out->name;
-        cgw_source_durable_name(instance, route->channel, out->name);
+        cgw_durable_name(instance, route->channel, out->name);
     }
 }
 
-uint64_t cgw_source_hash(const cgw_route *route, const cgw_source *source)
+uint64_t cgw_route_terminus_hash(const cgw_route *route, const cgw_route_terminus *from)
 {
-    const char *name = source->terminus.name ? source->terminus.name : source->terminus.address;
+    const char *name = from->terminus.name ? from->terminus.name : from->terminus.address;
     const char *parts[] = {route->broker->name, route->broker->vhost, name};
     uint64_t hash = 0;
     for (size_t i = 0; i < CGW_COUNT(parts); i++)

@@ -3,7 +3,7 @@
 #include "router/inbound.h"
 
 typedef struct {
-    cgw_tap tap;
+    cgw_source source;
     bool certain;
     cgw_stream_position stream;
     cgw_timer room_timer;
@@ -14,12 +14,12 @@ bool cgw_topic_is_certain(const cgw_terminus *terminus)
     return terminus->kind != CGW_TERMINUS_QUEUE && !cgw_address_has_wildcard(terminus->address);
 }
 
-bool cgw_topic_catch_up(cgw_tap *tap)
+bool cgw_source_catch_up_all(cgw_source *source)
 {
     bool all = true;
-    CGW_LIST_EACH (link, &tap->feeders) {
-        cgw_feeder *feeder = CGW_OWNER(link, cgw_feeder, in_tap);
-        if (feeder->skipped && !cgw_feeder_catch_up(feeder))
+    CGW_LIST_EACH (link, &source->subscribers) {
+        cgw_source_subscriber *subscriber = CGW_OWNER(link, cgw_source_subscriber, in_source);
+        if (subscriber->skipped && !cgw_subscriber_catch_up(subscriber))
             all = false;
     }
     return all;
@@ -28,76 +28,77 @@ bool cgw_topic_catch_up(cgw_tap *tap)
 static void poll_room(cgw_timer *timer)
 {
     topic *self = CGW_OWNER(timer, topic, room_timer);
-    if (!cgw_topic_catch_up(&self->tap))
-        cgw_router_after(self->tap.lane->router, timer, CGW_ROOM_POLL_MS);
+    if (!cgw_source_catch_up_all(&self->source))
+        cgw_router_after(self->source.owner->router, timer, CGW_ROOM_POLL_MS);
 }
 
-static void offer(topic *self, cgw_feeder *feeder, cgw_message *message)
+static void offer(topic *self, cgw_source_subscriber *subscriber, cgw_message *message)
 {
-    if (!cgw_feeder_offer(feeder, message))
-        cgw_router_after(self->tap.lane->router, &self->room_timer, CGW_ROOM_POLL_MS);
+    if (!cgw_subscriber_offer(subscriber, message))
+        cgw_router_after(self->source.owner->router, &self->room_timer, CGW_ROOM_POLL_MS);
 }
 
 /* Several channels may share a link on demand, and each needs a message of its own. */
 static void fan_out(topic *self, cgw_draft *draft, const char *standing_channel)
 {
-    const cgw_mapping *mapping = self->tap.lane->route->mapping;
+    const cgw_mapping *mapping = self->source.owner->route->mapping;
     cgw_message *message = NULL;
-    CGW_LIST_EACH (link, &self->tap.feeders) {
-        cgw_feeder *feeder = CGW_OWNER(link, cgw_feeder, in_tap);
+    CGW_LIST_EACH (link, &self->source.subscribers) {
+        cgw_source_subscriber *subscriber = CGW_OWNER(link, cgw_source_subscriber, in_source);
         if (!standing_channel) {
-            if (!cgw_mapping_headers_agree(mapping, feeder->channel, cgw_intake_headers(&self->tap)))
+            if (!cgw_mapping_headers_agree(mapping, subscriber->channel, cgw_inbound_headers(&self->source)))
                 continue;
-            if (message && strcmp(message->channel, feeder->channel) != 0) {
-                cgw_message_release(message);
+            if (message && strcmp(message->channel, subscriber->channel) != 0) {
+                cgw_message_unref(message);
                 message = NULL;
             }
         }
-        draft->channel = standing_channel ? standing_channel : feeder->channel;
+        draft->channel = standing_channel ? standing_channel : subscriber->channel;
         if (!message)
             message = cgw_message_new(draft);
-        offer(self, feeder, message);
+        offer(self, subscriber, message);
     }
-    cgw_message_release(message);
+    cgw_message_unref(message);
 }
 
-static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
+static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
 {
     topic *self = (topic *)consumer;
-    cgw_tap *tap = &self->tap;
-    cgw_count(&tap->lane->stats->received, 1);
-    if (!cgw_list_is_empty(&tap->feeders)) {
+    cgw_source *source = &self->source;
+    cgw_count(&source->owner->stats->received, 1);
+    if (!cgw_list_is_empty(&source->subscribers)) {
         const char *channel = NULL;
         cgw_draft draft;
-        if (!cgw_intake_decode(tap, arrival))
+        if (!cgw_inbound_decode(source, inbound))
             return;
-        if (tap == tap->lane->standing && !(channel = cgw_intake_channel(tap, arrival, self->certain)))
+        if (source == source->owner->standing &&
+            !(channel = cgw_inbound_channel(source, inbound, self->certain)))
             return;
-        if (!cgw_intake_draft(tap, arrival, &draft))
+        if (!cgw_inbound_draft(source, inbound, &draft))
             return;
         do
             fan_out(self, &draft, channel);
-        while (channel && (channel = cgw_intake_next_channel(tap)));
+        while (channel && (channel = cgw_inbound_next_channel(source)));
     }
-    cgw_tap_settle(tap, arrival->receipt, CGW_SETTLE_ACCEPT);
+    cgw_source_settle(source, inbound->tag, CGW_SETTLE_ACCEPT);
 }
 
 static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
 {
-    cgw_tap *tap = (cgw_tap *)consumer;
-    if (tap == tap->lane->standing)
+    cgw_source *source = (cgw_source *)consumer;
+    if (source == source->owner->standing)
         atomic_store(&cgw_stats.attached, true);
-    cgw_tap_set_up(tap, !attachment->resumed);
+    cgw_source_set_up(source, !attachment->resumed);
 }
 
 static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
-    cgw_tap_set_down((cgw_tap *)consumer, fault);
+    cgw_source_set_down((cgw_source *)consumer, fault);
 }
 
 static void gap(cgw_consumer *consumer)
 {
-    cgw_tap_tell_gap((cgw_tap *)consumer);
+    cgw_source_tell_gap((cgw_source *)consumer);
 }
 
 static int room(cgw_consumer *consumer)
@@ -106,19 +107,20 @@ static int room(cgw_consumer *consumer)
     return CGW_CREDIT_WINDOW;
 }
 
-static void closing(cgw_tap *tap)
+static void closing(cgw_source *source)
 {
-    cgw_timer_cancel(&tap->lane->router->timers, &((topic *)tap)->room_timer);
+    cgw_timer_cancel(&source->owner->router->timers, &((topic *)source)->room_timer);
 }
 
-cgw_tap *cgw_topic_open(cgw_lane *lane, const cgw_terminus *terminus)
+cgw_source *cgw_topic_source_open(cgw_route_state *state, const cgw_terminus *terminus)
 {
-    static const cgw_tap_kind kind = {{up, down, room, receive, gap}, sizeof(cgw_feeder), .closing = closing};
+    static const cgw_source_kind kind = {
+        {up, down, room, receive, gap}, sizeof(cgw_source_subscriber), .closing = closing};
     topic *self = CGW_NEW(topic);
     self->certain = cgw_topic_is_certain(terminus);
     self->room_timer.fire = poll_room;
-    cgw_tap_init(&self->tap, &kind, lane);
-    self->tap.consumer.stream = &self->stream;
-    cgw_tap_open_inlet(&self->tap, terminus);
-    return &self->tap;
+    cgw_source_init(&self->source, &kind, state);
+    self->source.consumer.stream = &self->stream;
+    cgw_source_open_receiver(&self->source, terminus);
+    return &self->source;
 }

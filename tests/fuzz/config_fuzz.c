@@ -70,6 +70,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     cgw_buf words = {0};
     cgw_explain(config, "/**", &words);
     cgw_buf_free(&words);
-    cgw_config_release(config);
+    cgw_config_unref(config);
     return 0;
 }

@@ -7,24 +7,24 @@
 
 enum { APPENDED = 20, RETAINED = 10, GAP_AFTER = 14 };
 
-static cgw_post *post;
+static cgw_ipc *ipc;
 static cgw_history *history;
 static cgw_cursor last;
 
 static void fill_history(void)
 {
-    post = cgw_post_new(1);
+    ipc = cgw_ipc_new(1);
     history = cgw_history_open(
-        post, NULL, &(cgw_route){.channel = "/a", .history = {.messages = RETAINED, .size = 1 << 20}});
-    cgw_letter *opened = cgw_mailbox_take_all(post->router);
+        ipc, NULL, &(cgw_route){.channel = "/a", .history = {.messages = RETAINED, .size = 1 << 20}});
+    cgw_event *opened = cgw_mailbox_take_all(ipc->router);
     last = opened->stored.position;
-    cgw_letter_free(opened);
+    cgw_event_free(opened);
     while (last.sequence < APPENDED) {
         last.time_ms = 1000 * (int64_t)++last.sequence;
         cgw_message *message =
             cgw_message_new(&(cgw_draft){.channel = "/a", .data = CGW_TEXT("1"), .cursor = &last});
         cgw_history_append(history, message, &(cgw_checkpoint){0});
-        cgw_message_release(message);
+        cgw_message_unref(message);
         if (last.sequence == GAP_AFTER)
             cgw_history_mark_gap(history, last.time_ms);
     }
@@ -32,15 +32,15 @@ static void fill_history(void)
 
 static void check_page(cgw_cursor cursor)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_READ, 1);
-    letter->read = (cgw_read){.from = CGW_FROM_CURSOR,
-                              .cursor = cursor,
-                              .upto = APPENDED,
-                              .subscription = cgw_strdup("/a"),
-                              .max_bytes = 1 << 20};
-    cgw_history_read(history, letter, last.time_ms);
-    letter = cgw_mailbox_take_all(post->workers[0]);
-    const cgw_page *page = &letter->page;
+    cgw_event *event = cgw_event_new(CGW_EVENT_READ, 1);
+    event->read = (cgw_read){.from = CGW_FROM_CURSOR,
+                             .cursor = cursor,
+                             .upto = APPENDED,
+                             .subscription = cgw_strdup("/a"),
+                             .max_bytes = 1 << 20};
+    cgw_history_read(history, event, last.time_ms);
+    event = cgw_mailbox_take_all(ipc->workers[0]);
+    const cgw_page *page = &event->page;
     assert(page->through == APPENDED && page->count <= RETAINED && page->after + page->count == APPENDED);
     for (size_t i = 0; i < page->count; i++)
         assert(page->messages[i]->sequence == page->after + 1 + i);
@@ -48,7 +48,7 @@ static void check_page(cgw_cursor cursor)
         assert(cursor.epoch == last.epoch && cursor.sequence == page->after);
         assert(cursor.sequence > GAP_AFTER || cursor.time_ms > 1000 * GAP_AFTER);
     }
-    cgw_letter_free(letter);
+    cgw_event_free(event);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

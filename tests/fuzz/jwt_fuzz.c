@@ -22,7 +22,7 @@ static bool passes(const char *token, const cgw_keys *keys)
         assert(cgw_json_is_object(cgw_json_validate(cgw_text_of(identity->claims))));
         assert(identity->expires_ms == 0 || identity->expires_ms > NOW_MS);
     }
-    cgw_identity_release(identity);
+    cgw_identity_unref(identity);
     return good;
 }
 

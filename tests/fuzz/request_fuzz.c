@@ -27,7 +27,7 @@ static void check_body(cgw_text body)
 {
     cgw_buf scratch = {0};
     cgw_request request = {&cgw_bayeux};
-    cgw_refusal refusal =
+    cgw_status refusal =
         cgw_bayeux.read_request(&(cgw_http_request){CGW_HTTP_POST, .body = body}, &request, &scratch);
     cgw_text message;
     size_t count = 0;

@@ -45,44 +45,43 @@ unsigned choose(unsigned count)
 }
 
 /* A token is its user's name, and lasts half a minute. */
-static void play_auth(const cgw_letter *question)
+static void play_auth(const cgw_event *question)
 {
-    cgw_letter *answer = cgw_letter_new(CGW_LETTER_VERDICT, question->id);
+    cgw_event *answer = cgw_event_new(CGW_EVENT_VERDICT, question->id);
     int64_t now_ms = world.host.now.wall_ms;
-    if (question->kind == CGW_LETTER_ASK)
-        answer->verdict.refusal = (cgw_refusal){choose(4) == 3 ? 403 : 0, "refused"};
+    if (question->kind == CGW_EVENT_ASK)
+        answer->verdict.refusal = (cgw_status){choose(4) == 3 ? 403 : 0, "refused"};
     else if (strcmp(question->token, "bad") == 0)
-        answer->verdict.refusal = (cgw_refusal){401, "bad"};
+        answer->verdict.refusal = (cgw_status){401, "bad"};
     else
         answer->verdict.identity = cgw_identity_new(question->token[0] == 'a' ? "alice" : "bob",
                                                     CGW_TEXT("{}"), now_ms, now_ms + 30000);
-    cgw_mailbox_post(world.post->workers[question->worker], answer);
+    cgw_mailbox_post(world.ipc->workers[question->worker], answer);
 }
 
 /* Readers 0 and 1 are the workers; then come the router and auth. Returns whether there was mail. */
 static bool read_mail(unsigned reader)
 {
-    cgw_mailbox *boxes[] = {world.post->workers[0], world.post->workers[1], world.post->router,
-                            world.post->auth};
-    cgw_letter *first = cgw_mailbox_take_all(boxes[reader]);
-    for (cgw_letter *letter = first, *next; letter; letter = next) {
-        next = letter->next;
+    cgw_mailbox *boxes[] = {world.ipc->workers[0], world.ipc->workers[1], world.ipc->router, world.ipc->auth};
+    cgw_event *first = cgw_mailbox_take_all(boxes[reader]);
+    for (cgw_event *event = first, *next; event; event = next) {
+        next = event->next;
         if (reader == WORKERS) {
-            cgw_router_read(world.router, letter);
+            cgw_router_read(world.router, event);
             continue;
         }
         if (reader < WORKERS)
-            cgw_session_manager_read(world.managers[reader], letter);
+            cgw_session_manager_read(world.managers[reader], event);
         else
-            play_auth(letter);
-        cgw_letter_free(letter);
+            play_auth(event);
+        cgw_event_free(event);
     }
     if (reader < WORKERS)
         cgw_session_manager_flush(world.managers[reader]);
     return first != NULL;
 }
 
-/* Letters must not go back and forth without end. */
+/* Events must not go back and forth without end. */
 static void read_all_mail(void)
 {
     for (int quiet = 0, turns = 0; quiet < 2 * (WORKERS + 2); turns++) {
@@ -98,13 +97,13 @@ static void pass_ms(int64_t ms)
     cgw_router_advance(world.router, (cgw_moment){now->us, now->wall_ms});
 }
 
-static void tell_workers(cgw_letter_kind kind, cgw_config *config)
+static void tell_workers(cgw_event_kind kind, cgw_config *config)
 {
     for (unsigned worker = 0; worker < WORKERS; worker++) {
-        cgw_letter *letter = cgw_letter_new(kind, 0);
+        cgw_event *event = cgw_event_new(kind, 0);
         if (config)
-            letter->config = cgw_config_hold(config);
-        cgw_mailbox_post(world.post->workers[worker], letter);
+            event->config = cgw_config_ref(config);
+        cgw_mailbox_post(world.ipc->workers[worker], event);
     }
 }
 
@@ -113,11 +112,11 @@ static void operate(void)
     unsigned choice = choose(8);
     if (choice == 7 && !draining) {
         draining = true;
-        tell_workers(CGW_LETTER_DRAIN, NULL);
+        tell_workers(CGW_EVENT_DRAIN, NULL);
         return;
     }
     cgw_router_configure(world.router, configs[choice % CGW_COUNT(configs)]);
-    tell_workers(CGW_LETTER_CONFIG, configs[choice % CGW_COUNT(configs)]);
+    tell_workers(CGW_EVENT_CONFIG, configs[choice % CGW_COUNT(configs)]);
 }
 
 static void step(void)
@@ -150,11 +149,11 @@ static void begin(void)
         assert(configs[i]);
     }
     draining = false;
-    world = (world_state){{clients_take_output, {1000000, 1000, 1700000000000}}, cgw_post_new(WORKERS)};
-    world.router = cgw_router_new(world.post, NULL, &broker_wire, (cgw_moment){1000000, 1700000000000});
+    world = (world_state){{clients_take_output, {1000000, 1000, 1700000000000}}, cgw_ipc_new(WORKERS)};
+    world.router = cgw_router_new(world.ipc, NULL, &broker_driver, (cgw_moment){1000000, 1700000000000});
     cgw_router_configure(world.router, configs[0]);
     for (unsigned worker = 0; worker < WORKERS; worker++) {
-        world.managers[worker] = cgw_session_manager_new(&world.host.now, world.post, worker, configs[0]);
+        world.managers[worker] = cgw_session_manager_new(&world.host.now, world.ipc, worker, configs[0]);
         world.protocols[worker] = cgw_protocols_new(&world.host, world.managers[worker]);
     }
 }
@@ -174,13 +173,13 @@ static void end(void)
     clients_leave();
     pass_a_minute();
     broker_check_idle();
-    assert(world.post->sessions == 0 && cgw_stats.queued_bytes == 0);
+    assert(world.ipc->sessions == 0 && cgw_stats.queued_bytes == 0);
     for (unsigned worker = 0; worker < WORKERS; worker++) {
         assert(cgw_session_manager_is_drained(world.managers[worker]) == draining);
         cgw_protocols_free(world.protocols[worker]);
     }
     cgw_router_free(world.router);
-    cgw_post_free(world.post);
+    cgw_ipc_free(world.ipc);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -9,7 +9,7 @@ static void spell(const cgw_terminus *terminus, cgw_spelling *out)
     cgw_dialect_source(cgw_dialect_get(CGW_DIALECT_RABBITMQ4), terminus, out);
 }
 
-void cgw_binding_add(cgw_manager *manager, cgw_errand *errand, const cgw_terminus *terminus)
+void cgw_binding_add(cgw_management *management, cgw_management_call *call, const cgw_terminus *terminus)
 {
     cgw_spelling source;
     spell(terminus, &source);
@@ -21,7 +21,7 @@ void cgw_binding_add(cgw_manager *manager, cgw_errand *errand, const cgw_terminu
     cgw_buf_puts(&body, ",\"binding_key\":");
     cgw_json_quote(&body, cgw_text_of(source.key));
     cgw_buf_putc(&body, '}');
-    cgw_manager_ask(manager, errand, "POST", "/bindings", cgw_buf_string(&body));
+    cgw_management_ask(management, call, "POST", "/bindings", cgw_buf_string(&body));
     cgw_buf_free(&body);
 }
 
@@ -38,21 +38,21 @@ static void escape(const cgw_terminus *terminus, escaped *out)
     cgw_dialect_escape(source.key, out->key);
 }
 
-void cgw_binding_remove(cgw_manager *manager, cgw_errand *errand, const cgw_terminus *terminus)
+void cgw_binding_remove(cgw_management *management, cgw_management_call *call, const cgw_terminus *terminus)
 {
     escaped names;
     escape(terminus, &names);
     char *path = cgw_format("/bindings/src=%s;dstq=%s;key=%s;args=", names.exchange, names.queue, names.key);
-    cgw_manager_ask(manager, errand, "DELETE", path, "null");
+    cgw_management_ask(management, call, "DELETE", path, "null");
     free(path);
 }
 
-void cgw_binding_find(cgw_manager *manager, cgw_errand *errand, const cgw_terminus *terminus)
+void cgw_binding_find(cgw_management *management, cgw_management_call *call, const cgw_terminus *terminus)
 {
     escaped names;
     escape(terminus, &names);
     char *path = cgw_format("/bindings?src=%s&dstq=%s&key=%s", names.exchange, names.queue, names.key);
-    cgw_manager_ask(manager, errand, "GET", path, "null");
+    cgw_management_ask(management, call, "GET", path, "null");
     free(path);
 }
 
@@ -63,58 +63,59 @@ bool cgw_binding_is_gone(const cgw_response *response)
 
 /* A queue on its way out. It frees itself. */
 typedef struct {
-    cgw_agent agent;
-    cgw_manager *manager;
-    cgw_errand errand;
+    cgw_task task;
+    cgw_management *management;
+    cgw_management_call call;
     cgw_timer timer;
     char *path;
 } removal;
 
 static void free_removal(removal *self)
 {
-    cgw_errand_cancel(&self->errand);
-    cgw_timer_cancel(&self->agent.uplink->loop->timers, &self->timer);
-    cgw_agent_leave(&self->agent);
+    cgw_management_cancel(&self->call);
+    cgw_timer_cancel(&self->task.connection->loop->timers, &self->timer);
+    cgw_task_leave(&self->task);
     free(self->path);
     free(self);
 }
 
-static void unbound(cgw_errand *errand, const cgw_response *response)
+static void unbound(cgw_management_call *call, const cgw_response *response)
 {
     (void)response;
-    removal *self = CGW_OWNER(errand, removal, errand);
-    cgw_loop_after(self->agent.uplink->loop, &self->timer, LINGER_MS);
+    removal *self = CGW_OWNER(call, removal, call);
+    cgw_loop_after(self->task.connection->loop, &self->timer, LINGER_MS);
 }
 
 static void delete_queue(cgw_timer *timer)
 {
     removal *self = CGW_OWNER(timer, removal, timer);
-    cgw_manager_ask(self->manager, NULL, "DELETE", self->path, "null");
+    cgw_management_ask(self->management, NULL, "DELETE", self->path, "null");
     free_removal(self);
 }
 
-static void do_nothing(cgw_agent *agent)
+static void do_nothing(cgw_task *task)
 {
-    (void)agent;
+    (void)task;
 }
 
 /* An exclusive queue goes with its connection. */
-static void cut_off(cgw_agent *agent, const cgw_fault *fault)
+static void cut_off(cgw_task *task, const cgw_fault *fault)
 {
     (void)fault;
-    free_removal(CGW_OWNER(agent, removal, agent));
+    free_removal(CGW_OWNER(task, removal, task));
 }
 
-void cgw_binding_remove_with_queue(cgw_uplink *uplink, cgw_manager *manager, const cgw_terminus *terminus)
+void cgw_binding_remove_with_queue(cgw_amqp_connection *connection, cgw_management *management,
+                                   const cgw_terminus *terminus)
 {
-    static const cgw_agent_calls calls = {do_nothing, cut_off};
+    static const cgw_task_calls calls = {do_nothing, cut_off};
     cgw_spelling source;
     spell(terminus, &source);
     removal *self = CGW_NEW(removal);
-    *self = (removal){.manager = manager,
-                      .errand.answered = unbound,
+    *self = (removal){.management = management,
+                      .call.answered = unbound,
                       .timer.fire = delete_queue,
                       .path = cgw_strdup(source.link)};
-    cgw_agent_join(&self->agent, uplink, &calls);
-    cgw_binding_remove(manager, &self->errand, terminus);
+    cgw_task_join(&self->task, connection, &calls);
+    cgw_binding_remove(management, &self->call, terminus);
 }

@@ -12,8 +12,8 @@ static const char *exchange_of(const cgw_watched_binding *binding)
 
 static void check(cgw_watched_binding *binding)
 {
-    if (!binding->errand.request)
-        cgw_binding_find(binding->watch->manager, &binding->errand, binding->terminus);
+    if (!binding->call.request)
+        cgw_binding_find(binding->watch->management, &binding->call, binding->terminus);
 }
 
 static void check_its_exchange(const cgw_watched_binding *lost)
@@ -27,9 +27,9 @@ static void check_its_exchange(const cgw_watched_binding *lost)
     }
 }
 
-static void checked(cgw_errand *errand, const cgw_response *response)
+static void checked(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_watched_binding *binding = CGW_OWNER(errand, cgw_watched_binding, errand);
+    cgw_watched_binding *binding = CGW_OWNER(call, cgw_watched_binding, call);
     bool was_suspect = binding->suspect;
     binding->suspect = false;
     if (!cgw_binding_is_gone(response))
@@ -67,9 +67,9 @@ static void run_round(cgw_timer *timer)
     cgw_loop_after(self->loop, timer, ROUND_MS);
 }
 
-void cgw_binding_watch_init(cgw_binding_watch *watch, cgw_loop *loop, cgw_manager *manager)
+void cgw_binding_watch_init(cgw_binding_watch *watch, cgw_loop *loop, cgw_management *management)
 {
-    *watch = (cgw_binding_watch){.loop = loop, .manager = manager, .timer.fire = run_round};
+    *watch = (cgw_binding_watch){.loop = loop, .management = management, .timer.fire = run_round};
     cgw_list_init(&watch->by_age);
     cgw_list_init(&watch->in_turn);
 }
@@ -79,7 +79,7 @@ void cgw_binding_watch_add(cgw_binding_watch *watch, cgw_watched_binding *bindin
     if (cgw_list_is_empty(&watch->by_age))
         cgw_loop_after(watch->loop, &watch->timer, ROUND_MS);
     binding->watch = watch;
-    binding->errand.answered = checked;
+    binding->call.answered = checked;
     binding->suspect = false;
     cgw_list_append(&watch->by_age, &binding->by_age);
     cgw_list_append(&watch->in_turn, &binding->in_turn);
@@ -91,7 +91,7 @@ void cgw_binding_watch_remove(cgw_watched_binding *binding)
     if (!watch)
         return;
     binding->watch = NULL;
-    cgw_errand_cancel(&binding->errand);
+    cgw_management_cancel(&binding->call);
     cgw_list_remove(&binding->by_age);
     cgw_list_remove(&binding->in_turn);
     if (cgw_list_is_empty(&watch->by_age))

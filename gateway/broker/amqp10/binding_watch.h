@@ -6,7 +6,7 @@
 
 typedef struct {
     cgw_loop *loop;
-    cgw_manager *manager;
+    cgw_management *management;
     cgw_list by_age, in_turn;
     cgw_timer timer;
 } cgw_binding_watch;
@@ -19,12 +19,12 @@ typedef struct cgw_watched_binding {
 
     cgw_binding_watch *watch; /* NULL unless it is watched */
     cgw_list by_age, in_turn;
-    cgw_errand errand;
+    cgw_management_call call;
     bool suspect; /* it is being checked because another binding of its exchange was lost */
 } cgw_watched_binding;
 
 /* It needs no freeing, once nothing is watched. */
-void cgw_binding_watch_init(cgw_binding_watch *watch, cgw_loop *loop, cgw_manager *manager);
+void cgw_binding_watch_init(cgw_binding_watch *watch, cgw_loop *loop, cgw_management *management);
 /* Straight after binding. The owner removes it before the connection's loss is over. */
 void cgw_binding_watch_add(cgw_binding_watch *watch, cgw_watched_binding *binding);
 /* Accepts one that is not watched. */

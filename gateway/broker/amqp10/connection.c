@@ -13,28 +13,28 @@ enum {
     FRAME_MAX = 128 << 10, /* so that a message over the limit is never held whole */
 };
 
-void cgw_agent_join(cgw_agent *agent, cgw_uplink *uplink, const cgw_agent_calls *calls)
+void cgw_task_join(cgw_task *task, cgw_amqp_connection *connection, const cgw_task_calls *calls)
 {
-    *agent = (cgw_agent){.calls = calls, .uplink = uplink};
-    cgw_list_append(&uplink->agents, &agent->in_uplink);
-    cgw_agent_ring(agent);
+    *task = (cgw_task){.calls = calls, .connection = connection};
+    cgw_list_append(&connection->tasks, &task->in_connection);
+    cgw_task_schedule(task);
 }
 
-void cgw_agent_leave(cgw_agent *agent)
+void cgw_task_leave(cgw_task *task)
 {
-    cgw_list_remove(&agent->in_uplink);
-    cgw_list_remove(&agent->in_outbox);
+    cgw_list_remove(&task->in_connection);
+    cgw_list_remove(&task->in_scheduled);
 }
 
-static void ring_all(cgw_uplink *self)
+static void schedule_all(cgw_amqp_connection *self)
 {
-    CGW_LIST_EACH (link, &self->agents)
-        cgw_agent_ring(CGW_OWNER(link, cgw_agent, in_uplink));
+    CGW_LIST_EACH (link, &self->tasks)
+        cgw_task_schedule(CGW_OWNER(link, cgw_task, in_connection));
 }
 
-void cgw_uplink_count_link(cgw_uplink *uplink, int change)
+void cgw_amqp_connection_count_link(cgw_amqp_connection *connection, int change)
 {
-    cgw_count(&uplink->stats->links, change);
+    cgw_count(&connection->stats->links, change);
 }
 
 /* ActiveMQ takes it as a JMS client id, which two entries for one broker must not share. */
@@ -45,30 +45,30 @@ static char *container_name(const char *instance, const cgw_broker *broker)
     return cgw_format("cometgw-%s-%s", instance ? instance : random, broker->name);
 }
 
-const cgw_broker_url *cgw_uplink_url(const cgw_uplink *uplink)
+const cgw_broker_url *cgw_amqp_connection_url(const cgw_amqp_connection *connection)
 {
-    return uplink->redirect.hops ? &uplink->redirect.url : &uplink->broker->urls[uplink->url];
+    return connection->redirect.hops ? &connection->redirect.url : &connection->broker->urls[connection->url];
 }
 
-static void locate(const cgw_uplink *self, const char *text, cgw_error *out)
+static void locate(const cgw_amqp_connection *self, const char *text, cgw_error *out)
 {
-    const cgw_broker_url *url = cgw_uplink_url(self);
+    const cgw_broker_url *url = cgw_amqp_connection_url(self);
     bool ipv6 = strchr(url->endpoint.host, ':');
     cgw_fail(out, "broker %s at %s://%s%s%s:%u%s: %s", self->broker->name, url->tls ? "amqps" : "amqp",
              ipv6 ? "[" : "", url->endpoint.host, ipv6 ? "]" : "", url->endpoint.port,
              self->redirect.hops ? " (redirected)" : "", text);
 }
 
-static void cut_off_agents(cgw_uplink *self)
+static void cut_off_tasks(cgw_amqp_connection *self)
 {
     cgw_fault fault = {.text = self->fault.text, .of_broker = true};
-    CGW_LIST_EACH (link, &self->agents) {
-        cgw_agent *agent = CGW_OWNER(link, cgw_agent, in_uplink);
-        agent->calls->cut_off(agent, &fault);
+    CGW_LIST_EACH (link, &self->tasks) {
+        cgw_task *task = CGW_OWNER(link, cgw_task, in_connection);
+        task->calls->cut_off(task, &fault);
     }
 }
 
-static void report(cgw_uplink *self)
+static void report(cgw_amqp_connection *self)
 {
     atomic_store(&self->stats->health.up, false);
     cgw_health_note(&self->stats->health, self->fault.text);
@@ -79,13 +79,13 @@ static void report(cgw_uplink *self)
 }
 
 /* The next URL is tried at once, until all have failed. */
-static void fail_url(cgw_uplink *self, const char *why, bool was_open)
+static void fail_url(cgw_amqp_connection *self, const char *why, bool was_open)
 {
     cgw_dial_free(self->dial);
     self->dial = NULL;
     locate(self, why, &self->fault);
     self->redirect.hops = 0;
-    cut_off_agents(self);
+    cut_off_tasks(self);
     if (self->retiring) {
         cgw_timer_cancel(&self->loop->timers, &self->timer);
         return;
@@ -117,7 +117,7 @@ static void set_login(const cgw_broker *broker, pn_connection_t *pn, pn_transpor
     pn_sasl_set_allow_insecure_mechs(sasl, true);
 }
 
-static pn_connection_t *describe_connection(cgw_uplink *self)
+static pn_connection_t *describe_connection(cgw_amqp_connection *self)
 {
     const cgw_broker *broker = self->broker;
     pn_connection_t *pn = pn_connection();
@@ -125,14 +125,14 @@ static pn_connection_t *describe_connection(cgw_uplink *self)
     pn_connection_set_container(pn, self->container);
     bool maybe_rabbitmq = broker->dialect != CGW_DIALECT_GENERIC;
     char *hostname = broker->vhost ? cgw_format("%s%s", maybe_rabbitmq ? "vhost:" : "", broker->vhost)
-                                   : cgw_strdup(cgw_uplink_url(self)->endpoint.host);
+                                   : cgw_strdup(cgw_amqp_connection_url(self)->endpoint.host);
     pn_connection_set_hostname(pn, hostname);
     free(hostname);
     pn_data_fill(pn_connection_properties(pn), "{sSsS}", "product", "cometgw", "version", COMETGW_VERSION);
     return pn;
 }
 
-static void try_address(cgw_uplink *self, const cgw_dial_result *dialled)
+static void try_address(cgw_amqp_connection *self, const cgw_dial_result *dialled)
 {
     pn_transport_t *transport = pn_transport();
     pn_transport_set_idle_timeout(transport, (pn_millis_t)self->broker->idle_timeout_ms);
@@ -143,7 +143,7 @@ static void try_address(cgw_uplink *self, const cgw_dial_result *dialled)
         return;
     }
     if (dialled->tls) /* otherwise the virtual host would be taken for the name */
-        pn_ssl_set_peer_hostname(pn_ssl(transport), cgw_uplink_url(self)->endpoint.host);
+        pn_ssl_set_peer_hostname(pn_ssl(transport), cgw_amqp_connection_url(self)->endpoint.host);
     self->pn = describe_connection(self);
     self->timed_out = false;
     set_login(self->broker, self->pn, transport);
@@ -153,18 +153,19 @@ static void try_address(cgw_uplink *self, const cgw_dial_result *dialled)
 
 static void timer_fired(cgw_timer *timer)
 {
-    cgw_uplink *self = CGW_OWNER(timer, cgw_uplink, timer);
+    cgw_amqp_connection *self = CGW_OWNER(timer, cgw_amqp_connection, timer);
     if (self->pn) {
         self->timed_out = true;
         pn_connection_wake(self->pn);
     } else {
         self->address = 0;
-        self->dial = cgw_dial_start(self->loop->proactor, self->config, self->broker, cgw_uplink_url(self));
+        self->dial =
+            cgw_dial_start(self->loop->proactor, self->config, self->broker, cgw_amqp_connection_url(self));
     }
 }
 
 /* False if the broker opens only in order to say why it closes. */
-static bool read_open_frame(cgw_uplink *self, cgw_buf *product, cgw_buf *version)
+static bool read_open_frame(cgw_amqp_connection *self, cgw_buf *product, cgw_buf *version)
 {
     pn_data_t *properties = pn_connection_remote_properties(self->pn);
     pn_data_rewind(properties);
@@ -183,7 +184,7 @@ static bool read_open_frame(cgw_uplink *self, cgw_buf *product, cgw_buf *version
     return true;
 }
 
-static void announce(cgw_uplink *self)
+static void announce(cgw_amqp_connection *self)
 {
     cgw_error line;
     cgw_fail(&line, "connected to %s (dialect %s)", self->product, self->dialect->name);
@@ -195,7 +196,7 @@ static void announce(cgw_uplink *self)
     cgw_count(&self->stats->connects, 1);
 }
 
-static void opened(cgw_uplink *self)
+static void opened(cgw_amqp_connection *self)
 {
     cgw_buf product = {0}, version = {0};
     bool usable = read_open_frame(self, &product, &version) && !self->retiring &&
@@ -215,18 +216,18 @@ static void opened(cgw_uplink *self)
     self->urls_tried = self->failed_rounds = 0;
     self->backoff.worked_since_ms = cgw_loop_now_ms(self->loop);
     announce(self);
-    ring_all(self);
+    schedule_all(self);
     self->changed(self);
 }
 
-static void dial_again(cgw_uplink *self)
+static void dial_again(cgw_amqp_connection *self)
 {
     cgw_dial_free(self->dial);
     self->dial = NULL;
     cgw_loop_after(self->loop, &self->timer, 0);
 }
 
-static void closed(cgw_uplink *self, pn_transport_t *transport)
+static void closed(cgw_amqp_connection *self, pn_transport_t *transport)
 {
     bool was_open = self->dialect != NULL;
     pn_condition_t *condition = pn_connection_remote_condition(self->pn);
@@ -234,14 +235,15 @@ static void closed(cgw_uplink *self, pn_transport_t *transport)
         condition = pn_transport_condition(transport);
     cgw_error why;
     if (self->timed_out)
-        cgw_fail(
-            &why, "no answer in time; check the \"url\", any firewall between, and that the port speaks %s",
-            cgw_uplink_url(self)->tls ? "TLS (usually 5671)" : "AMQP 1.0 (usually 5672), not OpenWire alone");
+        cgw_fail(&why,
+                 "no answer in time; check the \"url\", any firewall between, and that the port speaks %s",
+                 cgw_amqp_connection_url(self)->tls ? "TLS (usually 5671)"
+                                                    : "AMQP 1.0 (usually 5672), not OpenWire alone");
     else
-        cgw_cure_connection(condition, self->broker, cgw_uplink_url(self), was_open, &why);
+        cgw_diagnose_connection(condition, self->broker, cgw_amqp_connection_url(self), was_open, &why);
     bool redirected =
         !was_open && !self->retiring && cgw_condition_is(condition, CGW_REDIRECT_CONDITION) &&
-        cgw_redirect_take(&self->redirect, condition, self->broker, cgw_uplink_url(self)->tls, &why);
+        cgw_redirect_take(&self->redirect, condition, self->broker, cgw_amqp_connection_url(self)->tls, &why);
     bool unreached = !was_open && (self->timed_out || cgw_condition_is(condition, "proton:io"));
 
     if (was_open)
@@ -258,105 +260,106 @@ static void closed(cgw_uplink *self, pn_transport_t *transport)
         fail_url(self, why.text, was_open);
 }
 
-void cgw_uplink_handle(cgw_uplink *uplink, pn_event_t *event)
+void cgw_amqp_connection_handle(cgw_amqp_connection *connection, pn_event_t *event)
 {
     switch (pn_event_type(event)) {
     case PN_CONNECTION_INIT:
-        pn_connection_open(uplink->pn);
+        pn_connection_open(connection->pn);
         break;
     case PN_CONNECTION_REMOTE_OPEN:
-        opened(uplink);
+        opened(connection);
         break;
     case PN_CONNECTION_WAKE:
-        if (uplink->timed_out)
-            pn_transport_close_tail(pn_connection_transport(uplink->pn));
+        if (connection->timed_out)
+            pn_transport_close_tail(pn_connection_transport(connection->pn));
         break;
     case PN_CONNECTION_REMOTE_CLOSE:
-        pn_connection_close(uplink->pn);
+        pn_connection_close(connection->pn);
         break;
     case PN_TRANSPORT_TAIL_CLOSED: /* a peer that has stopped reading must not keep the other half open */
         pn_transport_close_head(pn_event_transport(event));
         break;
     case PN_TRANSPORT_CLOSED:
-        closed(uplink, pn_event_transport(event));
+        closed(connection, pn_event_transport(event));
         break;
     default:
-        if (uplink->dialect)
-            cgw_sessions_handle(&uplink->sessions, event);
+        if (connection->dialect)
+            cgw_sessions_handle(&connection->sessions, event);
     }
 }
 
-static void run_agents(cgw_uplink *self)
+static void run_tasks(cgw_amqp_connection *self)
 {
-    for (cgw_list *link; (link = cgw_list_shift(&self->outbox));) {
-        cgw_agent *agent = CGW_OWNER(link, cgw_agent, in_outbox);
-        agent->calls->work(agent);
+    for (cgw_list *link; (link = cgw_list_shift(&self->scheduled));) {
+        cgw_task *task = CGW_OWNER(link, cgw_task, in_scheduled);
+        task->calls->work(task);
     }
 }
 
 /* Waiting for the sessions to end makes sure that the broker has read their last settlements. */
-void cgw_uplink_flush(cgw_uplink *uplink)
+void cgw_amqp_connection_flush(cgw_amqp_connection *connection)
 {
-    run_agents(uplink);
-    if (!uplink->dialect)
+    run_tasks(connection);
+    if (!connection->dialect)
         return;
-    cgw_sessions_begin_held(&uplink->sessions);
-    if (!uplink->retiring)
+    cgw_sessions_begin_held(&connection->sessions);
+    if (!connection->retiring)
         return;
-    cgw_sessions_wind_up(&uplink->sessions);
-    if (uplink->sessions.count == 0)
-        pn_connection_close(uplink->pn);
+    cgw_sessions_wind_up(&connection->sessions);
+    if (connection->sessions.count == 0)
+        pn_connection_close(connection->pn);
 }
 
-void cgw_uplink_prepare(cgw_uplink *uplink)
+void cgw_amqp_connection_prepare(cgw_amqp_connection *connection)
 {
-    const cgw_dial_result *dialled = uplink->dial && !uplink->pn ? cgw_dial_poll(uplink->dial) : NULL;
+    const cgw_dial_result *dialled =
+        connection->dial && !connection->pn ? cgw_dial_poll(connection->dial) : NULL;
     if (dialled && dialled->count) {
-        try_address(uplink, dialled);
+        try_address(connection, dialled);
     } else if (dialled) {
         cgw_error why = dialled->fault;
-        fail_url(uplink, why.text, false);
+        fail_url(connection, why.text, false);
     }
-    if (!uplink->dialect)
-        run_agents(uplink);
-    else if (!cgw_list_is_empty(&uplink->outbox) || cgw_sessions_have_work(&uplink->sessions))
-        pn_connection_wake(uplink->pn);
+    if (!connection->dialect)
+        run_tasks(connection);
+    else if (!cgw_list_is_empty(&connection->scheduled) || cgw_sessions_have_work(&connection->sessions))
+        pn_connection_wake(connection->pn);
 }
 
-void cgw_uplink_init(cgw_uplink *uplink, cgw_loop *loop, cgw_config *config, const cgw_broker *broker,
-                     const char *instance)
+void cgw_amqp_connection_init(cgw_amqp_connection *connection, cgw_loop *loop, cgw_config *config,
+                              const cgw_broker *broker, const char *instance)
 {
-    *uplink = (cgw_uplink){.loop = loop,
-                           .config = cgw_config_hold(config),
-                           .broker = broker,
-                           .stats = cgw_stats_broker(broker->name),
-                           .logged = cgw_alloc(broker->url_count * sizeof *uplink->logged),
-                           .container = container_name(instance, broker),
-                           .timer.fire = timer_fired};
-    cgw_list_init(&uplink->agents);
-    cgw_list_init(&uplink->outbox);
-    cgw_loop_after(loop, &uplink->timer, 0);
+    *connection = (cgw_amqp_connection){.loop = loop,
+                                        .config = cgw_config_ref(config),
+                                        .broker = broker,
+                                        .stats = cgw_stats_broker(broker->name),
+                                        .logged = cgw_alloc(broker->url_count * sizeof *connection->logged),
+                                        .container = container_name(instance, broker),
+                                        .timer.fire = timer_fired};
+    cgw_list_init(&connection->tasks);
+    cgw_list_init(&connection->scheduled);
+    cgw_loop_after(loop, &connection->timer, 0);
 }
 
-void cgw_uplink_retire(cgw_uplink *uplink)
+void cgw_amqp_connection_retire(cgw_amqp_connection *connection)
 {
-    uplink->retiring = true;
-    atomic_store(&uplink->stats->health.up, false);
-    ring_all(uplink);
-    if (uplink->pn)
-        cgw_loop_after(uplink->loop, &uplink->timer, uplink->dialect ? CLOSE_WAIT_MS : 0);
+    connection->retiring = true;
+    atomic_store(&connection->stats->health.up, false);
+    schedule_all(connection);
+    if (connection->pn)
+        cgw_loop_after(connection->loop, &connection->timer, connection->dialect ? CLOSE_WAIT_MS : 0);
     else
-        fail_url(uplink, "it is no longer wanted", false);
+        fail_url(connection, "it is no longer wanted", false);
 }
 
-bool cgw_uplink_is_over(const cgw_uplink *uplink)
+bool cgw_amqp_connection_is_over(const cgw_amqp_connection *connection)
 {
-    return uplink->retiring && !uplink->pn && cgw_list_is_empty(&uplink->outbox);
+    return connection->retiring && !connection->pn && cgw_list_is_empty(&connection->scheduled);
 }
 
-void cgw_uplink_destroy(cgw_uplink *uplink)
+void cgw_amqp_connection_destroy(cgw_amqp_connection *connection)
 {
-    cgw_config_release(uplink->config);
-    free(uplink->container);
-    free(uplink->logged);
+    cgw_config_unref(connection->config);
+    free(connection->container);
+    free(connection->logged);
 }

@@ -1,38 +1,38 @@
-/* connection_pool.h: a proactor and a connection to each broker, as a wire. One thread. Private to amqp10/.
+/* connection_pool.h: a proactor and a connection to each broker, as a driver. One thread. Private to amqp10/.
  */
 #pragma once
 
 #include "broker/amqp10/management.h"
 #include "broker/amqp10/transformer.h"
 
-typedef struct cgw_switchboard cgw_switchboard;
+typedef struct cgw_connection_pool cgw_connection_pool;
 
-/* Lives inside the board's owner. Either call may be NULL. */
-typedef struct cgw_switchboard_calls {
+/* Lives inside the pool's owner. Either call may be NULL. */
+typedef struct cgw_connection_pool_calls {
     /* The proactor has woken, and nothing has been handled yet. */
-    void (*woke)(struct cgw_switchboard_calls *calls, cgw_moment now);
+    void (*woke)(struct cgw_connection_pool_calls *calls, cgw_moment now);
     /* A broker's connection has opened, or is lost. */
-    void (*changed)(struct cgw_switchboard_calls *calls, uint64_t broker);
+    void (*changed)(struct cgw_connection_pool_calls *calls, uint64_t broker);
     bool quiet; /* connections log nothing, as the owner reports for them */
-} cgw_switchboard_calls;
+} cgw_connection_pool_calls;
 
 /* On failure returns NULL and fills `err`. */
-cgw_switchboard *cgw_switchboard_new(cgw_switchboard_calls *calls, cgw_error *err);
-/* Once every inlet is closed. Closes the connections, and gives a silent broker one second. */
-void cgw_switchboard_free(cgw_switchboard *board);
+cgw_connection_pool *cgw_connection_pool_new(cgw_connection_pool_calls *calls, cgw_error *err);
+/* Once every receiver is closed. Closes the connections, and gives a silent broker one second. */
+void cgw_connection_pool_free(cgw_connection_pool *pool);
 
-cgw_wire *cgw_switchboard_wire(cgw_switchboard *board);
-cgw_moment cgw_switchboard_now(const cgw_switchboard *board);
+cgw_broker_driver *cgw_connection_pool_driver(cgw_connection_pool *pool);
+cgw_moment cgw_connection_pool_now(const cgw_connection_pool *pool);
 /* Connects to `broker` of `config`, unless it already does. `instance` is NULL if nothing is durable. */
-void cgw_switchboard_connect(cgw_switchboard *board, cgw_config *config, const cgw_broker *broker,
-                             const char *instance);
-/* Closes the connections to all brokers but those of `config`, whose inlets must be closed already. */
-void cgw_switchboard_keep_only(cgw_switchboard *board, const cgw_config *config);
-const cgw_uplink *cgw_switchboard_uplink(cgw_switchboard *board, uint64_t broker);
-cgw_manager *cgw_switchboard_manager(cgw_switchboard *board, uint64_t broker);
-const cgw_transformer_check *cgw_switchboard_transformer(cgw_switchboard *board, uint64_t broker);
+void cgw_connection_pool_connect(cgw_connection_pool *pool, cgw_config *config, const cgw_broker *broker,
+                                 const char *instance);
+/* Closes the connections to all brokers but those of `config`, whose receivers must be closed already. */
+void cgw_connection_pool_keep_only(cgw_connection_pool *pool, const cgw_config *config);
+const cgw_amqp_connection *cgw_connection_pool_get(cgw_connection_pool *pool, uint64_t broker);
+cgw_management *cgw_connection_pool_manager(cgw_connection_pool *pool, uint64_t broker);
+const cgw_transformer_check *cgw_connection_pool_transformer(cgw_connection_pool *pool, uint64_t broker);
 
 /* Waits for one batch of events, at most to `deadline_ms`, and handles it. True if it was interrupted. */
-bool cgw_switchboard_turn(cgw_switchboard *board, int64_t deadline_ms);
+bool cgw_connection_pool_turn(cgw_connection_pool *pool, int64_t deadline_ms);
 /* Any thread. */
-void cgw_switchboard_interrupt(void *board);
+void cgw_connection_pool_interrupt(void *pool);

@@ -70,13 +70,13 @@ static bool read_header(cgw_decoder *self, cgw_amqp_value section)
     cgw_amqp_value fields[DELIVERY_COUNT + 1];
     if (!read_fields(section, fields, CGW_COUNT(fields)))
         return false;
-    cgw_arrival *arrival = &self->arrival;
+    cgw_inbound_message *inbound = &self->inbound;
     self->found.priority = fields[PRIORITY];
-    arrival->ttl_ms = uint_of(&fields[TTL]);
-    arrival->delivery_count = uint_of(&fields[DELIVERY_COUNT]);
+    inbound->ttl_ms = uint_of(&fields[TTL]);
+    inbound->delivery_count = uint_of(&fields[DELIVERY_COUNT]);
     /* RabbitMQ's classic queues count nothing, and mark a redelivery only by first-acquirer. */
-    arrival->redelivered =
-        arrival->delivery_count > 0 || (self->dialect->first_acquirer && !fields[FIRST_ACQUIRER].number);
+    inbound->redelivered =
+        inbound->delivery_count > 0 || (self->dialect->first_acquirer && !fields[FIRST_ACQUIRER].number);
     return true;
 }
 
@@ -92,9 +92,9 @@ static bool read_properties(cgw_decoder *self, cgw_amqp_value section)
     self->found.group_id = fields[GROUP_ID];
     self->found.reply_to = fields[REPLY_TO];
     self->found.creation_time = fields[CREATION_TIME];
-    self->arrival.content_encoding = cgw_amqp_text(&fields[CONTENT_ENCODING]);
-    self->arrival.content_type = cgw_amqp_text(&fields[CONTENT_TYPE]);
-    self->arrival.expires_ms = fields[EXPIRY].type == CGW_AMQP_SIGNED ? (int64_t)fields[EXPIRY].number : 0;
+    self->inbound.content_encoding = cgw_amqp_text(&fields[CONTENT_ENCODING]);
+    self->inbound.content_type = cgw_amqp_text(&fields[CONTENT_TYPE]);
+    self->inbound.expires_ms = fields[EXPIRY].type == CGW_AMQP_SIGNED ? (int64_t)fields[EXPIRY].number : 0;
     return true;
 }
 
@@ -103,16 +103,16 @@ static bool read_data(cgw_decoder *self, cgw_amqp_value section)
 {
     if (section.type != CGW_AMQP_BINARY)
         return false;
-    cgw_arrival *arrival = &self->arrival;
-    arrival->as = CGW_ARRIVED_BYTES;
+    cgw_inbound_message *inbound = &self->inbound;
+    inbound->as = CGW_ARRIVED_BYTES;
     if (++self->found.data_count == 1) {
-        arrival->body = section.bytes;
+        inbound->body = section.bytes;
         return true;
     }
     if (self->found.data_count == 2)
-        cgw_buf_add(&self->body, arrival->body);
+        cgw_buf_add(&self->body, inbound->body);
     cgw_buf_add(&self->body, section.bytes);
-    arrival->body = cgw_buf_text(&self->body);
+    inbound->body = cgw_buf_text(&self->body);
     return true;
 }
 
@@ -133,20 +133,20 @@ static bool read_sequence(cgw_decoder *self, cgw_amqp_value section)
         json->len--;
         memmove(json->at + joint, json->at + joint + 1, json->len - joint);
     }
-    self->arrival.body = cgw_buf_text(json);
+    self->inbound.body = cgw_buf_text(json);
     return true;
 }
 
 static bool read_value(cgw_decoder *self, cgw_amqp_value section)
 {
-    cgw_arrival *arrival = &self->arrival;
-    arrival->body = cgw_amqp_text(&section);
-    if (arrival->body.at) {
-        arrival->as = section.type == CGW_AMQP_STRING ? CGW_ARRIVED_TEXT : CGW_ARRIVED_BYTES;
+    cgw_inbound_message *inbound = &self->inbound;
+    inbound->body = cgw_amqp_text(&section);
+    if (inbound->body.at) {
+        inbound->as = section.type == CGW_AMQP_STRING ? CGW_ARRIVED_TEXT : CGW_ARRIVED_BYTES;
         return true;
     }
     bool good = cgw_amqp_to_json(section, &self->body, self->json_max);
-    arrival->body = cgw_buf_text(&self->body);
+    inbound->body = cgw_buf_text(&self->body);
     return good;
 }
 
@@ -225,21 +225,21 @@ static cgw_text correlation_of(cgw_decoder *self)
 /* Once Classic has stored a text, or given it to an OpenWire consumer, it sends on Java's bytes for it. */
 static void mend_text(cgw_decoder *self)
 {
-    cgw_arrival *arrival = &self->arrival;
-    if (arrival->as != CGW_ARRIVED_BYTES ||
-        !cgw_body_is_typed_as_text(arrival->content_type.at, arrival->content_type.len) ||
-        cgw_text_is_utf8(arrival->body))
+    cgw_inbound_message *inbound = &self->inbound;
+    if (inbound->as != CGW_ARRIVED_BYTES ||
+        !cgw_body_is_typed_as_text(inbound->content_type.at, inbound->content_type.len) ||
+        cgw_text_is_utf8(inbound->body))
         return;
     self->mended.len = 0;
-    cgw_buf_add_modified_utf8(&self->mended, arrival->body);
+    cgw_buf_add_modified_utf8(&self->mended, inbound->body);
     if (cgw_text_is_utf8(cgw_buf_text(&self->mended)))
-        arrival->body = cgw_buf_text(&self->mended);
+        inbound->body = cgw_buf_text(&self->mended);
 }
 
 /* RabbitMQ 4 lists the further routing keys of a message, those of the header CC, in an annotation. */
-static const char *next_topic(cgw_arrival *arrival)
+static const char *next_topic(cgw_inbound_message *inbound)
 {
-    cgw_decoder *self = CGW_OWNER(arrival, cgw_decoder, arrival);
+    cgw_decoder *self = CGW_OWNER(inbound, cgw_decoder, inbound);
     for (cgw_amqp_value item; cgw_amqp_next(&self->found.cc, &item);) {
         const char *key = string_of(&item, &self->cc_key);
         if (key)
@@ -248,13 +248,13 @@ static const char *next_topic(cgw_arrival *arrival)
     return NULL;
 }
 
-static bool decode(cgw_arrival *arrival)
+static bool decode(cgw_inbound_message *inbound)
 {
-    cgw_decoder *self = CGW_OWNER(arrival, cgw_decoder, arrival);
+    cgw_decoder *self = CGW_OWNER(inbound, cgw_decoder, inbound);
     self->found = (struct cgw_sections){0};
     self->body.len = 0;
-    arrival->as = CGW_ARRIVED_VALUE;
-    arrival->body = CGW_TEXT("null");
+    inbound->as = CGW_ARRIVED_VALUE;
+    inbound->body = CGW_TEXT("null");
     cgw_amqp_value value;
     for (cgw_text rest = self->bytes; rest.len;)
         if (!cgw_amqp_read(&rest, &value) || !read_section(self, value))
@@ -267,19 +267,19 @@ static bool decode(cgw_arrival *arrival)
                          .routing_key = annotation(self, "x-routing-key", &self->routing_key),
                          .exchange = annotation(self, "x-exchange", &self->exchange)};
     cgw_amqp_value returns;
-    if (self->dialect->counts_returns && self->arrival.redelivered &&
+    if (self->dialect->counts_returns && self->inbound.redelivered &&
         cgw_amqp_find(self->found.annotations, "x-delivery-count", &returns))
-        self->arrival.returns = (uint32_t)returns.number;
-    arrival->topic = cgw_dialect_topic(self->dialect, self->terminus, &origin);
+        self->inbound.returns = (uint32_t)returns.number;
+    inbound->topic = cgw_dialect_topic(self->dialect, self->terminus, &origin);
     bool by_exchange = self->dialect->managed && origin.exchange && *origin.exchange;
     if (by_exchange && cgw_amqp_find(self->found.annotations, "x-cc", &value) &&
         value.type == CGW_AMQP_LIST) {
         self->found.cc = value;
-        arrival->next_topic = next_topic;
+        inbound->next_topic = next_topic;
     }
-    arrival->id = id_of(&self->found.id, &self->id);
-    arrival->correlation_id = correlation_of(self);
-    arrival->binary = cgw_amqp_find(self->found.application_properties, CGW_BINARY_PROPERTY, &value);
+    inbound->id = id_of(&self->found.id, &self->id);
+    inbound->correlation_id = correlation_of(self);
+    inbound->binary = cgw_amqp_find(self->found.application_properties, CGW_BINARY_PROPERTY, &value);
     return true;
 }
 
@@ -300,7 +300,7 @@ static bool add_number(cgw_buf *json, uint64_t number)
  * the one that the producer knows in a property. */
 static bool add_message_id(const cgw_decoder *self, cgw_buf *json)
 {
-    cgw_text id = self->arrival.id;
+    cgw_text id = self->inbound.id;
     cgw_amqp_value original;
     if (cgw_amqp_find(self->found.application_properties, "__HDR_MESSAGE_ID", &original) &&
         original.type == CGW_AMQP_STRING && self->dialect->id == CGW_DIALECT_ARTEMIS)
@@ -318,14 +318,14 @@ static bool add_message_id(const cgw_decoder *self, cgw_buf *json)
 /* False if the message has nothing in that header's AMQP field. */
 static bool add_jms_field(const cgw_decoder *self, cgw_jms_header which, cgw_buf *json)
 {
-    const cgw_arrival *arrival = &self->arrival;
+    const cgw_inbound_message *inbound = &self->inbound;
     const struct cgw_sections *found = &self->found;
-    uint64_t priority = found->priority.number, failures = arrival->delivery_count;
+    uint64_t priority = found->priority.number, failures = inbound->delivery_count;
     switch (which) {
     case CGW_JMS_TYPE:
         return !self->dialect->subject_is_key && add_text(json, cgw_amqp_text(&found->subject));
     case CGW_JMS_CORRELATION_ID:
-        return add_text(json, arrival->correlation_id);
+        return add_text(json, inbound->correlation_id);
     case CGW_JMS_GROUP_ID:
         return add_text(json, cgw_amqp_text(&found->group_id));
     case CGW_JMS_REPLY_TO:
@@ -339,12 +339,12 @@ static bool add_jms_field(const cgw_decoder *self, cgw_jms_header which, cgw_buf
         return found->creation_time.type == CGW_AMQP_SIGNED &&
                cgw_amqp_to_json(found->creation_time, json, SIZE_MAX);
     case CGW_JMS_EXPIRATION:
-        return arrival->expires_ms > 0 && add_number(json, (uint64_t)arrival->expires_ms);
+        return inbound->expires_ms > 0 && add_number(json, (uint64_t)inbound->expires_ms);
     case CGW_JMS_REDELIVERED:
-        cgw_buf_puts(json, arrival->redelivered ? "true" : "false");
+        cgw_buf_puts(json, inbound->redelivered ? "true" : "false");
         return true;
     case CGW_JMS_DELIVERY_COUNT: /* at least 2 for a redelivery, even where the broker does not count */
-        return add_number(json, 1 + (failures ? failures : arrival->redelivered));
+        return add_number(json, 1 + (failures ? failures : inbound->redelivered));
     default:
         return false;
     }
@@ -359,9 +359,9 @@ static bool add_jms_default(cgw_jms_header which, cgw_buf *json)
 }
 
 /* RabbitMQ 4 turns the AMQP 0-9-1 headers that start with "x-" into annotations. */
-static bool header(cgw_arrival *arrival, const char *name, cgw_buf *json)
+static bool header(cgw_inbound_message *inbound, const char *name, cgw_buf *json)
 {
-    cgw_decoder *self = CGW_OWNER(arrival, cgw_decoder, arrival);
+    cgw_decoder *self = CGW_OWNER(inbound, cgw_decoder, inbound);
     cgw_jms_header jms = cgw_jms_header_named(name);
     if (add_jms_field(self, jms, json))
         return true;
@@ -372,15 +372,15 @@ static bool header(cgw_arrival *arrival, const char *name, cgw_buf *json)
     return add_jms_default(jms, json);
 }
 
-cgw_arrival *cgw_decoder_load(cgw_decoder *decoder, cgw_text bytes, const cgw_dialect *dialect,
-                              const cgw_terminus *terminus, size_t json_max)
+cgw_inbound_message *cgw_decoder_load(cgw_decoder *decoder, cgw_text bytes, const cgw_dialect *dialect,
+                                      const cgw_terminus *terminus, size_t json_max)
 {
-    decoder->arrival = (cgw_arrival){.decode = decode, .header = header};
+    decoder->inbound = (cgw_inbound_message){.decode = decode, .header = header};
     decoder->bytes = bytes;
     decoder->dialect = dialect;
     decoder->terminus = terminus;
     decoder->json_max = json_max;
-    return &decoder->arrival;
+    return &decoder->inbound;
 }
 
 void cgw_decoder_free(cgw_decoder *decoder)

@@ -1,4 +1,4 @@
-/* decode.h: the bytes of an AMQP message, as an arrival. */
+/* decode.h: the bytes of an AMQP message, as an inbound message. */
 #pragma once
 
 #include "broker/amqp10/value.h"
@@ -10,7 +10,7 @@
 
 /* A zeroed one is ready, and serves one message after another. */
 typedef struct {
-    cgw_arrival arrival;
+    cgw_inbound_message inbound;
     cgw_text bytes;
     const cgw_dialect *dialect;
     const cgw_terminus *terminus;
@@ -25,8 +25,8 @@ typedef struct {
     cgw_buf body, mended, id, correlation_id, to, subject, routing_key, exchange, cc_key;
 } cgw_decoder;
 
-/* Reads nothing yet: the arrival's `decode` does. Borrows its arguments. A value whose JSON would be longer
- * than `json_max` fails to decode. */
-cgw_arrival *cgw_decoder_load(cgw_decoder *decoder, cgw_text bytes, const cgw_dialect *dialect,
-                              const cgw_terminus *terminus, size_t json_max);
+/* Reads nothing yet: the inbound message's `decode` does. Borrows its arguments. A value whose JSON would be
+ * longer than `json_max` fails to decode. */
+cgw_inbound_message *cgw_decoder_load(cgw_decoder *decoder, cgw_text bytes, const cgw_dialect *dialect,
+                                      const cgw_terminus *terminus, size_t json_max);
 void cgw_decoder_free(cgw_decoder *decoder);

@@ -9,7 +9,7 @@ enum { QUOTE_MAX = 320 }; /* bytes of what a broker says */
 
 /* The first row whose sign appears in a condition's name or description applies. */
 typedef struct {
-    const char *sign, *cause, *cure;
+    const char *sign, *cause, *fix;
     int refusal; /* as in cgw_fault */
 } symptom;
 
@@ -119,7 +119,7 @@ static const symptom *look_up(pn_condition_t *condition, const symptom *table, s
     return NULL;
 }
 
-static void describe(pn_condition_t *condition, const char *cause, const char *cure, cgw_error *out)
+static void describe(pn_condition_t *condition, const char *cause, const char *fix, cgw_error *out)
 {
     cgw_fail(out, "%s", cause);
     if (pn_condition_is_set(condition)) {
@@ -128,8 +128,8 @@ static void describe(pn_condition_t *condition, const char *cause, const char *c
         cgw_fail(out, "%s (%s%s%.*s)", out->text, pn_condition_get_name(condition), len ? ": " : "",
                  len < QUOTE_MAX ? len : QUOTE_MAX, description);
     }
-    if (cure)
-        cgw_fail(out, "%s; %s", out->text, cure);
+    if (fix)
+        cgw_fail(out, "%s; %s", out->text, fix);
 }
 
 static bool is_address(const char *host)
@@ -144,7 +144,7 @@ static bool lacks_mechanism(pn_condition_t *condition)
     return strstr(or_empty(pn_condition_get_description(condition)), "mech=none");
 }
 
-static const char *cure_for_mechanism(const cgw_broker *broker)
+static const char *fix_for_mechanism(const cgw_broker *broker)
 {
     if (!broker->user)
         return "set \"user\" and \"password\"";
@@ -153,25 +153,25 @@ static const char *cure_for_mechanism(const cgw_broker *broker)
            "port (\"saslMechanisms\" on Artemis), or log in with \"cert\" and \"key\" instead of \"user\"";
 }
 
-void cgw_cure_connection(pn_condition_t *condition, const cgw_broker *broker, const cgw_broker_url *url,
-                         bool was_open, cgw_error *out)
+void cgw_diagnose_connection(pn_condition_t *condition, const cgw_broker *broker, const cgw_broker_url *url,
+                             bool was_open, cgw_error *out)
 {
     const symptom *found = NULL;
     if (strstr(or_empty(pn_condition_get_description(condition)), "protocol header got"))
         found = look_up(condition, wrong_protocols, CGW_COUNT(wrong_protocols));
     if (found && found->cause) {
-        cgw_fail(out, "%s; %s", found->cause, found->cure);
+        cgw_fail(out, "%s; %s", found->cause, found->fix);
         return;
     }
     found = look_up(condition, connection_symptoms, CGW_COUNT(connection_symptoms));
     if (lacks_mechanism(condition))
-        describe(condition, "the broker offers no way of logging in that fits", cure_for_mechanism(broker),
+        describe(condition, "the broker offers no way of logging in that fits", fix_for_mechanism(broker),
                  out);
     else if (found == &connection_symptoms[0] && is_address(url->endpoint.host))
         describe(condition, "a certificate is checked against a host name, never an IP address",
                  "use the name that the broker's certificate lists in \"url\"", out);
     else if (found && !(was_open && cgw_condition_is(condition, "proton:io")))
-        describe(condition, found->cause, found->cure, out);
+        describe(condition, found->cause, found->fix, out);
     else if (was_open)
         describe(condition, "the connection was lost", NULL, out);
     else
@@ -183,32 +183,32 @@ void cgw_cure_connection(pn_condition_t *condition, const cgw_broker *broker, co
 }
 
 /* RabbitMQ 3 opens a connection to any virtual host, and then begins no session in one that it refuses. */
-const char *cgw_cure_silence(const cgw_broker *broker)
+const char *cgw_diagnose_silence(const cgw_broker *broker)
 {
     if (broker->vhost)
         return "the broker did not answer in time; check \"vhost\", and the user's permissions on it";
     return "the broker did not answer in time; it may be overloaded";
 }
 
-void cgw_cure_link(pn_condition_t *condition, const char *what, cgw_error *out)
+void cgw_diagnose_link(pn_condition_t *condition, const char *what, cgw_error *out)
 {
     const symptom *found = look_up(condition, link_symptoms, CGW_COUNT(link_symptoms));
-    describe(condition, what, found ? found->cure : NULL, out);
+    describe(condition, what, found ? found->fix : NULL, out);
 }
 
-int cgw_cure_refusal(pn_condition_t *condition)
+int cgw_diagnose_status(pn_condition_t *condition)
 {
     const symptom *found = look_up(condition, link_symptoms, CGW_COUNT(link_symptoms));
     return found ? found->refusal : 0;
 }
 
 /* Classic says no more of a bad selector than that some field is invalid. */
-void cgw_cure_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out)
+void cgw_diagnose_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out)
 {
     if (cgw_condition_is(condition, "amqp:invalid-field"))
         describe(condition, what, "correct the route's \"selector\"", out);
     else
-        cgw_cure_link(condition, what, out);
+        cgw_diagnose_link(condition, what, out);
 }
 
 bool cgw_condition_is(pn_condition_t *condition, const char *name)

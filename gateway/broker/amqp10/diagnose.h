@@ -1,4 +1,4 @@
-/* diagnose.h: turns what proton and the brokers say about a failure into its cause and its cure. */
+/* diagnose.h: turns what proton and the brokers say about a failure into its cause and its fix. */
 #pragma once
 
 #include <proton/condition.h>
@@ -6,14 +6,14 @@
 #include "config/config.h"
 
 /* For a connection that was lost, or that never opened. `condition` may be unset. */
-void cgw_cure_connection(pn_condition_t *condition, const cgw_broker *broker, const cgw_broker_url *url,
-                         bool was_open, cgw_error *out);
+void cgw_diagnose_connection(pn_condition_t *condition, const cgw_broker *broker, const cgw_broker_url *url,
+                             bool was_open, cgw_error *out);
 /* For a link that the broker neither attaches nor refuses. */
-const char *cgw_cure_silence(const cgw_broker *broker);
+const char *cgw_diagnose_silence(const cgw_broker *broker);
 /* For a link, its session or one message. `what` says what happened, as in "the broker refused X". */
-void cgw_cure_link(pn_condition_t *condition, const char *what, cgw_error *out);
+void cgw_diagnose_link(pn_condition_t *condition, const char *what, cgw_error *out);
 /* The same for a link that has a selector. */
-void cgw_cure_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out);
+void cgw_diagnose_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out);
 /* For cgw_fault.refusal. */
-int cgw_cure_refusal(pn_condition_t *condition);
+int cgw_diagnose_status(pn_condition_t *condition);
 bool cgw_condition_is(pn_condition_t *condition, const char *name);

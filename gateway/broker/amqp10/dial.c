@@ -60,7 +60,7 @@ static void destroy(cgw_dial *dial)
 {
     if (dial->result.tls)
         pn_ssl_domain_free(dial->result.tls);
-    cgw_config_release(dial->config);
+    cgw_config_unref(dial->config);
     free(dial->endpoint.host);
     free(dial);
 }
@@ -85,7 +85,7 @@ cgw_dial *cgw_dial_start(pn_proactor_t *proactor, cgw_config *config, const cgw_
 {
     cgw_dial *dial = CGW_NEW(cgw_dial);
     *dial = (cgw_dial){.proactor = proactor,
-                       .config = cgw_config_hold(config),
+                       .config = cgw_config_ref(config),
                        .broker = broker,
                        .endpoint = {cgw_strdup(url->endpoint.host), url->endpoint.port},
                        .tls = url->tls};

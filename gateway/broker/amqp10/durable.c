@@ -4,13 +4,13 @@
 
 static bool needs_marker(const cgw_durable *self)
 {
-    return self->uplink->dialect->find_drops_selector && self->terminus->selector;
+    return self->connection->dialect->find_drops_selector && self->terminus->selector;
 }
 
 static bool begin_link(cgw_durable *self, cgw_link *link, bool to_marker)
 {
     char *name = cgw_format("%s%s", self->terminus->name, to_marker ? "-marker" : "");
-    bool begun = cgw_link_begin(link, &self->uplink->sessions, (cgw_link_plan){.name = name});
+    bool begun = cgw_link_begin(link, &self->connection->sessions, (cgw_link_plan){.name = name});
     free(name);
     return begun;
 }
@@ -19,8 +19,8 @@ static bool begin_link(cgw_durable *self, cgw_link *link, bool to_marker)
 static void marker_lost(cgw_link *link, pn_condition_t *why)
 {
     cgw_error fault;
-    cgw_cure_link(why, "the broker did not keep its marker, so the next reconnect may count as a gap",
-                  &fault);
+    cgw_diagnose_link(why, "the broker did not keep its marker, so the next reconnect may count as a gap",
+                      &fault);
     cgw_log(CGW_LOG_WARN, "durable subscription %s: %s", CGW_OWNER(link, cgw_durable, marker)->terminus->name,
             fault.text);
 }
@@ -33,12 +33,12 @@ static void attach_marker(cgw_durable *self)
     if (self->marker.pn || !begin_link(self, &self->marker, true))
         return;
     cgw_spelling spelling;
-    cgw_dialect_source(self->uplink->dialect, self->terminus, &spelling);
+    cgw_dialect_source(self->connection->dialect, self->terminus, &spelling);
     pn_terminus_t *source = pn_link_source(self->marker.pn);
     pn_terminus_set_address(source, spelling.link);
     pn_terminus_set_durability(source, PN_DELIVERIES);
     pn_terminus_set_expiry_policy(source, PN_EXPIRE_NEVER);
-    cgw_source_set_selector(source, "1 = 0");
+    cgw_terminus_set_selector(source, "1 = 0");
     cgw_link_open(&self->marker);
 }
 
@@ -59,7 +59,7 @@ static void finder_lost(cgw_link *link, pn_condition_t *why)
     bool existed = !pn_condition_is_set(why);
     if (!existed && !cgw_condition_is(why, "amqp:not-found")) {
         cgw_error fault;
-        cgw_cure_link(why, "the broker refused its durable subscription", &fault);
+        cgw_diagnose_link(why, "the broker refused its durable subscription", &fault);
         self->done(self, false, fault.text);
     } else if (self->erasing && self->finding_marker) {
         look_up(self, false);
@@ -93,7 +93,7 @@ void cgw_durable_find(cgw_durable *durable)
 void cgw_durable_erase(cgw_durable *durable)
 {
     durable->erasing = true;
-    look_up(durable, durable->uplink->dialect->find_drops_selector);
+    look_up(durable, durable->connection->dialect->find_drops_selector);
 }
 
 void cgw_durable_attached(cgw_durable *durable)

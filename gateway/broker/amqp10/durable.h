@@ -11,7 +11,7 @@
 
 /* Lives inside its owner, which sets the first three members. */
 typedef struct cgw_durable {
-    cgw_uplink *uplink;
+    cgw_amqp_connection *connection;
     const cgw_terminus *terminus;
     /* `fault` is NULL on success. It may be called from inside the function that asked. */
     void (*done)(struct cgw_durable *durable, bool existed, const char *fault);

@@ -102,27 +102,28 @@ static bool set_jms_field(pn_message_t *message, const cgw_dialect *dialect, cgw
     else if (cgw_json_string_is(name, CGW_TEXT("JMSXGroupID")))
         pn_message_set_group_id(message, cgw_buf_string(&text));
     else
-        is_field = cgw_json_string_is(name, CGW_TEXT("JMSPriority")); /* the shipment has its value */
+        is_field = cgw_json_string_is(name, CGW_TEXT("JMSPriority")); /* the outbound message has its value */
     cgw_buf_free(&text);
     return is_field;
 }
 
-static void set_properties(pn_message_t *message, const cgw_shipment *shipment, const cgw_dialect *dialect)
+static void set_properties(pn_message_t *message, const cgw_outbound_message *outbound,
+                           const cgw_dialect *dialect)
 {
     pn_data_t *properties = pn_message_properties(message);
-    cgw_json_walk walk = {shipment->headers};
+    cgw_json_walk walk = {outbound->headers};
     cgw_text name, value;
-    while (shipment->headers.at && cgw_json_next_member(&walk, &name, &value)) {
+    while (outbound->headers.at && cgw_json_next_member(&walk, &name, &value)) {
         if (set_jms_field(message, dialect, name, value))
             continue;
         put_string(inside(properties), name);
         cgw_encode_json(properties, value);
     }
-    if (shipment->user) {
+    if (outbound->user) {
         pn_data_put_string(inside(properties), bytes_of(CGW_USER_PROPERTY));
-        pn_data_put_string(properties, bytes_of(shipment->user));
+        pn_data_put_string(properties, bytes_of(outbound->user));
     }
-    if (shipment->binary) {
+    if (outbound->binary) {
         pn_data_put_string(inside(properties), bytes_of(CGW_BINARY_PROPERTY));
         pn_data_put_bool(properties, true);
     }
@@ -135,7 +136,8 @@ static void annotate(pn_message_t *message, const char *name, int8_t value)
     pn_data_put_byte(annotations, value);
 }
 
-static void set_addresses(pn_message_t *message, const cgw_shipment *shipment, const cgw_spelling *target)
+static void set_addresses(pn_message_t *message, const cgw_outbound_message *outbound,
+                          const cgw_spelling *target)
 {
     pn_message_set_address(message, target->to);
     if (*target->key)
@@ -143,11 +145,11 @@ static void set_addresses(pn_message_t *message, const cgw_shipment *shipment, c
     /* Where a link needs a capability to tell a topic from a queue, a message needs an annotation. */
     if (target->capability)
         annotate(message, "x-opt-jms-dest",
-                 shipment->terminus.kind == CGW_TERMINUS_QUEUE ? JMS_QUEUE : JMS_TOPIC);
-    if (!shipment->reply_to)
+                 outbound->terminus.kind == CGW_TERMINUS_QUEUE ? JMS_QUEUE : JMS_TOPIC);
+    if (!outbound->reply_to)
         return;
-    pn_message_set_reply_to(message, shipment->reply_to);
-    set_correlation_id(message, shipment->id); /* repliers copy one id or the other */
+    pn_message_set_reply_to(message, outbound->reply_to);
+    set_correlation_id(message, outbound->id); /* repliers copy one id or the other */
     if (target->capability)
         annotate(message, "x-opt-jms-reply-to", JMS_TEMPORARY_QUEUE);
 }
@@ -164,21 +166,21 @@ static void set_expiry(pn_message_t *message, const cgw_dialect *dialect, int64_
 /* One data section is the only body that JMS and AMQP 0-9-1 consumers both see as it was meant. But Classic
  * makes a TextMessage of a data section of text, and gives AMQP consumers the bytes that Java stored, in
  * which an emoji or a NUL is not UTF-8. A string becomes the same TextMessage, and leaves whole. */
-static void set_body(pn_message_t *message, const cgw_shipment *shipment, const cgw_dialect *dialect)
+static void set_body(pn_message_t *message, const cgw_outbound_message *outbound, const cgw_dialect *dialect)
 {
     pn_data_t *body = pn_message_body(message);
-    if (shipment->form == CGW_FORM_MAP) {
+    if (outbound->form == CGW_FORM_MAP) {
         enum { JMS_MAP_MESSAGE = 2 };
         if (dialect->id == CGW_DIALECT_GENERIC) /* Qpid JMS would take a bare map for an ObjectMessage */
             annotate(message, "x-opt-jms-msg-type", JMS_MAP_MESSAGE);
-        cgw_encode_json(body, shipment->body);
+        cgw_encode_json(body, outbound->body);
         return;
     }
-    cgw_text type = cgw_text_of(shipment->content_type);
-    pn_bytes_t bytes = pn_bytes(shipment->body.len, shipment->body.at);
+    cgw_text type = cgw_text_of(outbound->content_type);
+    pn_bytes_t bytes = pn_bytes(outbound->body.len, outbound->body.at);
     pn_message_set_content_type(message, type.at);
     if (dialect->java_text && cgw_body_is_typed_as_text(type.at, type.len) &&
-        cgw_text_is_utf8(shipment->body)) {
+        cgw_text_is_utf8(outbound->body)) {
         pn_data_put_string(body, bytes);
     } else {
         pn_message_set_inferred(message, true);
@@ -186,27 +188,27 @@ static void set_body(pn_message_t *message, const cgw_shipment *shipment, const 
     }
 }
 
-void cgw_encode_shipment(pn_message_t *message, const cgw_shipment *shipment, const cgw_dialect *dialect,
-                         const cgw_spelling *target, int64_t now_ms)
+void cgw_encode_message(pn_message_t *message, const cgw_outbound_message *outbound,
+                        const cgw_dialect *dialect, const cgw_spelling *target, int64_t now_ms)
 {
     pn_message_clear(message);
-    pn_message_set_durable(message, shipment->durable);
-    if (shipment->has_priority)
+    pn_message_set_durable(message, outbound->durable);
+    if (outbound->has_priority)
         pn_message_set_priority(message, STAND_IN_PRIORITY);
     pn_message_set_creation_time(message, now_ms);
-    if (shipment->id)
-        pn_message_set_id(message, (pn_msgid_t){.type = PN_STRING, .u.as_bytes = bytes_of(shipment->id)});
-    if (shipment->expires_ms)
-        set_expiry(message, dialect, shipment->expires_ms, now_ms);
-    set_addresses(message, shipment, target);
-    set_properties(message, shipment, dialect);
-    set_body(message, shipment, dialect);
+    if (outbound->id)
+        pn_message_set_id(message, (pn_msgid_t){.type = PN_STRING, .u.as_bytes = bytes_of(outbound->id)});
+    if (outbound->expires_ms)
+        set_expiry(message, dialect, outbound->expires_ms, now_ms);
+    set_addresses(message, outbound, target);
+    set_properties(message, outbound, dialect);
+    set_body(message, outbound, dialect);
 }
 
-void cgw_encode_priority(pn_rwbytes_t encoded, const cgw_shipment *shipment)
+void cgw_encode_priority(pn_rwbytes_t encoded, const cgw_outbound_message *outbound)
 {
     cgw_amqp_value header, durable, priority;
-    if (shipment->has_priority && cgw_amqp_read(&(cgw_text){encoded.start, encoded.size}, &header) &&
+    if (outbound->has_priority && cgw_amqp_read(&(cgw_text){encoded.start, encoded.size}, &header) &&
         cgw_amqp_next(&header, &durable) && cgw_amqp_next(&header, &priority) && priority.bytes.len == 1)
-        encoded.start[priority.bytes.at - encoded.start] = (char)shipment->priority;
+        encoded.start[priority.bytes.at - encoded.start] = (char)outbound->priority;
 }

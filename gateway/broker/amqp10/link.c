@@ -165,7 +165,7 @@ bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
     return true;
 }
 
-void cgw_source_set_selector(pn_terminus_t *source, const char *selector)
+void cgw_terminus_set_selector(pn_terminus_t *source, const char *selector)
 {
     pn_data_fill(pn_terminus_filter(source), "{sDLS}", "jms-selector", SELECTOR_FILTER, selector);
 }

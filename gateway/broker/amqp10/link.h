@@ -53,7 +53,7 @@ typedef struct {
 /* Sets `link->pn`, for the caller to describe. False if the broker allows no more sessions. */
 bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan);
 /* Gives the source of a link that is not yet open a JMS selector as its filter. */
-void cgw_source_set_selector(pn_terminus_t *source, const char *selector);
+void cgw_terminus_set_selector(pn_terminus_t *source, const char *selector);
 /* Attaches it, once its session is not held. */
 void cgw_link_open(cgw_link *link);
 /* No call follows. A close deletes a durable subscription; `keep` only detaches. Accepts an ended link. */

@@ -7,14 +7,14 @@ enum { ANSWER_WAIT_MS = 30000, TICK_MS = 500, ANSWER_MAX = 1 << 20 };
 
 typedef struct cgw_management_request {
     cgw_list in_queue;  /* until it leaves */
-    cgw_list in_untold; /* until its errand has heard of an alarm */
-    cgw_errand *errand;
+    cgw_list in_untold; /* until its call has heard of an alarm */
+    cgw_management_call *call;
     const char *verb;
     char *path, *body;
 } request;
 
-struct cgw_manager {
-    cgw_agent agent;
+struct cgw_management {
+    cgw_task task;
     cgw_link sender, receiver;
     cgw_list queue, untold;
     request *current;
@@ -26,8 +26,8 @@ struct cgw_manager {
 
 static void free_request(request *self)
 {
-    if (self->errand)
-        self->errand->request = NULL;
+    if (self->call)
+        self->call->request = NULL;
     cgw_list_remove(&self->in_queue);
     cgw_list_remove(&self->in_untold);
     free(self->path);
@@ -35,26 +35,26 @@ static void free_request(request *self)
     free(self);
 }
 
-void cgw_manager_ask(cgw_manager *manager, cgw_errand *errand, const char *verb, const char *path,
-                     const char *body)
+void cgw_management_ask(cgw_management *management, cgw_management_call *call, const char *verb,
+                        const char *path, const char *body)
 {
     request *self = CGW_NEW(request);
-    *self = (request){.errand = errand, .verb = verb, .path = cgw_strdup(path), .body = cgw_strdup(body)};
-    if (errand) {
-        errand->request = self;
-        cgw_list_append(&manager->untold, &self->in_untold);
+    *self = (request){.call = call, .verb = verb, .path = cgw_strdup(path), .body = cgw_strdup(body)};
+    if (call) {
+        call->request = self;
+        cgw_list_append(&management->untold, &self->in_untold);
     }
-    cgw_list_append(&manager->queue, &self->in_queue);
-    cgw_agent_ring(&manager->agent);
+    cgw_list_append(&management->queue, &self->in_queue);
+    cgw_task_schedule(&management->task);
 }
 
-bool cgw_errand_cancel(cgw_errand *errand)
+bool cgw_management_cancel(cgw_management_call *call)
 {
-    request *self = errand->request;
+    request *self = call->request;
     if (!self)
         return false;
-    self->errand = NULL;
-    errand->request = NULL;
+    self->call = NULL;
+    call->request = NULL;
     cgw_list_remove(&self->in_untold);
     bool waiting = cgw_list_is_linked(&self->in_queue);
     if (waiting)
@@ -62,72 +62,72 @@ bool cgw_errand_cancel(cgw_errand *errand)
     return waiting;
 }
 
-static void stop_waiting(cgw_manager *self)
+static void stop_waiting(cgw_management *self)
 {
     self->current = NULL;
     self->waited_ms = 0;
     self->ticked = self->blocked = false;
     self->answer.len = 0;
-    cgw_timer_cancel(&self->agent.uplink->loop->timers, &self->timer);
+    cgw_timer_cancel(&self->task.connection->loop->timers, &self->timer);
 }
 
-static void answer(cgw_manager *self, const cgw_response *response)
+static void answer(cgw_management *self, const cgw_response *response)
 {
     request *done = self->current;
     stop_waiting(self);
-    cgw_agent_ring(&self->agent);
+    cgw_task_schedule(&self->task);
     if (!done)
         return;
-    cgw_errand *errand = done->errand;
+    cgw_management_call *call = done->call;
     free_request(done);
-    if (errand)
-        errand->answered(errand, response);
+    if (call)
+        call->answered(call, response);
 }
 
-static void end_links(cgw_manager *self)
+static void end_links(cgw_management *self)
 {
     cgw_link_end(&self->sender, false);
     cgw_link_end(&self->receiver, false);
 }
 
-static void give_up(cgw_manager *self, const char *why)
+static void give_up(cgw_management *self, const char *why)
 {
     end_links(self);
     answer(self, &(cgw_response){.fault = why});
 }
 
-static void lost(cgw_manager *self, pn_condition_t *why)
+static void lost(cgw_management *self, pn_condition_t *why)
 {
     cgw_error fault;
-    cgw_cure_link(why, "the broker ended the management session", &fault);
+    cgw_diagnose_link(why, "the broker ended the management session", &fault);
     end_links(self);
-    answer(self, &(cgw_response){.fault = fault.text, .refusal = cgw_cure_refusal(why)});
+    answer(self, &(cgw_response){.fault = fault.text, .refusal = cgw_diagnose_status(why)});
 }
 
-static void take_answer(cgw_manager *self)
+static void take_answer(cgw_management *self)
 {
-    cgw_uplink *uplink = self->agent.uplink;
-    cgw_decoder *decoder = &uplink->loop->decoder;
+    cgw_amqp_connection *connection = self->task.connection;
+    cgw_decoder *decoder = &connection->loop->decoder;
     static const cgw_terminus terminus = {.kind = CGW_TERMINUS_REPLIES};
-    cgw_arrival *arrival =
-        cgw_decoder_load(decoder, cgw_buf_text(&self->answer), uplink->dialect, &terminus, ANSWER_MAX);
+    cgw_inbound_message *inbound =
+        cgw_decoder_load(decoder, cgw_buf_text(&self->answer), connection->dialect, &terminus, ANSWER_MAX);
     cgw_buf status = {0};
-    if (arrival->decode(arrival))
+    if (inbound->decode(inbound))
         cgw_buf_add(&status, cgw_amqp_text(&decoder->found.subject));
     cgw_error fault;
     cgw_response response = {.status = (int)strtol(cgw_buf_string(&status), NULL, 10), .fault = fault.text};
     cgw_buf_free(&status);
-    cgw_fail(&fault, "%.*s (status %d)", (int)arrival->body.len, arrival->body.at, response.status);
+    cgw_fail(&fault, "%.*s (status %d)", (int)inbound->body.len, inbound->body.at, response.status);
     if (response.status == 404 || (response.status == 400 && strstr(fault.text, "no exchange '")))
         response.refusal = 404;
-    if (response.status && arrival->as == CGW_ARRIVED_VALUE)
-        response.body = arrival->body;
+    if (response.status && inbound->as == CGW_ARRIVED_VALUE)
+        response.body = inbound->body;
     answer(self, &response);
 }
 
 static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
 {
-    cgw_manager *self = CGW_OWNER(link, cgw_manager, receiver);
+    cgw_management *self = CGW_OWNER(link, cgw_management, receiver);
     if (!delivery || !pn_delivery_readable(delivery))
         return;
     if (!cgw_link_read(link, &self->answer, ANSWER_MAX) || pn_delivery_aborted(delivery)) {
@@ -141,24 +141,24 @@ static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
 
 static void receiver_lost(cgw_link *link, pn_condition_t *why)
 {
-    lost(CGW_OWNER(link, cgw_manager, receiver), why);
+    lost(CGW_OWNER(link, cgw_management, receiver), why);
 }
 
 static void sender_lost(cgw_link *link, pn_condition_t *why)
 {
-    lost(CGW_OWNER(link, cgw_manager, sender), why);
+    lost(CGW_OWNER(link, cgw_management, sender), why);
 }
 
 static void sender_moved(cgw_link *link, pn_delivery_t *delivery)
 {
     (void)delivery;
-    cgw_agent_ring(&CGW_OWNER(link, cgw_manager, sender)->agent);
+    cgw_task_schedule(&CGW_OWNER(link, cgw_management, sender)->task);
 }
 
-static bool open_half(cgw_manager *self, cgw_link *link, const cgw_link *beside)
+static bool open_half(cgw_management *self, cgw_link *link, const cgw_link *beside)
 {
     cgw_link_plan plan = {.name = "cometgw-management", .sends = !beside, .beside = beside};
-    if (!cgw_link_begin(link, &self->agent.uplink->sessions, plan))
+    if (!cgw_link_begin(link, &self->task.connection->sessions, plan))
         return false;
     pn_terminus_set_address(pn_link_source(link->pn), "/management");
     pn_terminus_set_address(pn_link_target(link->pn), "/management");
@@ -170,24 +170,24 @@ static bool open_half(cgw_manager *self, cgw_link *link, const cgw_link *beside)
     return true;
 }
 
-static void send_current(cgw_manager *self)
+static void send_current(cgw_management *self)
 {
-    cgw_uplink *uplink = self->agent.uplink;
-    pn_message_t *message = uplink->loop->message;
+    cgw_amqp_connection *connection = self->task.connection;
+    pn_message_t *message = connection->loop->message;
     pn_message_clear(message);
     pn_message_set_id(message, (pn_msgid_t){.type = PN_ULONG, .u.as_ulong = 1});
     pn_message_set_reply_to(message, "$me");
     pn_message_set_subject(message, self->current->verb);
     pn_message_set_address(message, self->current->path);
     cgw_encode_json(pn_message_body(message), cgw_text_of(self->current->body));
-    pn_delivery_t *delivery = cgw_link_new_delivery(&self->sender, &uplink->sessions);
-    pn_message_send(message, self->sender.pn, &uplink->loop->encoded);
+    pn_delivery_t *delivery = cgw_link_new_delivery(&self->sender, &connection->sessions);
+    pn_message_send(message, self->sender.pn, &connection->loop->encoded);
     pn_delivery_settle(delivery);
     self->sent = true;
 }
 
 /* Under an alarm the broker gives credit, but shuts the session's window, so proton keeps the request. */
-static void tick(cgw_manager *self)
+static void tick(cgw_management *self)
 {
     self->ticked = false;
     self->blocked = self->sent && self->sender.pn && pn_link_queued(self->sender.pn) > 0;
@@ -195,22 +195,22 @@ static void tick(cgw_manager *self)
     if (self->waited_ms >= ANSWER_WAIT_MS)
         give_up(self, "the broker did not answer a management request");
     else
-        cgw_loop_after(self->agent.uplink->loop, &self->timer, TICK_MS);
+        cgw_loop_after(self->task.connection->loop, &self->timer, TICK_MS);
 }
 
-static void tell_of_alarm(cgw_manager *self)
+static void tell_of_alarm(cgw_management *self)
 {
     for (cgw_list *link; (link = cgw_list_shift(&self->untold));) {
-        cgw_errand *errand = CGW_OWNER(link, request, in_untold)->errand;
-        if (errand->blocked)
-            errand->blocked(errand);
+        cgw_management_call *call = CGW_OWNER(link, request, in_untold)->call;
+        if (call->blocked)
+            call->blocked(call);
     }
 }
 
-static void work(cgw_agent *agent)
+static void work(cgw_task *task)
 {
-    cgw_manager *self = CGW_OWNER(agent, cgw_manager, agent);
-    if (!agent->uplink->dialect)
+    cgw_management *self = CGW_OWNER(task, cgw_management, task);
+    if (!task->connection->dialect)
         return;
     if (self->ticked)
         tick(self);
@@ -219,9 +219,9 @@ static void work(cgw_agent *agent)
     if (!self->current && !cgw_list_is_empty(&self->queue)) {
         self->current = CGW_OWNER(cgw_list_shift(&self->queue), request, in_queue);
         self->sent = false;
-        cgw_loop_after(agent->uplink->loop, &self->timer, TICK_MS);
+        cgw_loop_after(task->connection->loop, &self->timer, TICK_MS);
     }
-    if (!self->current && agent->uplink->retiring) /* not before, as the last requests unbind queues */
+    if (!self->current && task->connection->retiring) /* not before, as the last requests unbind queues */
         end_links(self);
     if (!self->current || self->sent)
         return;
@@ -232,10 +232,10 @@ static void work(cgw_agent *agent)
         send_current(self);
 }
 
-static void cut_off(cgw_agent *agent, const cgw_fault *fault)
+static void cut_off(cgw_task *task, const cgw_fault *fault)
 {
     (void)fault;
-    cgw_manager *self = CGW_OWNER(agent, cgw_manager, agent);
+    cgw_management *self = CGW_OWNER(task, cgw_management, task);
     if (self->current)
         free_request(self->current);
     stop_waiting(self);
@@ -245,29 +245,29 @@ static void cut_off(cgw_agent *agent, const cgw_fault *fault)
 
 static void timer_fired(cgw_timer *timer)
 {
-    cgw_manager *self = CGW_OWNER(timer, cgw_manager, timer);
+    cgw_management *self = CGW_OWNER(timer, cgw_management, timer);
     self->ticked = true;
-    cgw_agent_ring(&self->agent);
+    cgw_task_schedule(&self->task);
 }
 
-cgw_manager *cgw_manager_new(cgw_uplink *uplink)
+cgw_management *cgw_management_new(cgw_amqp_connection *connection)
 {
-    static const cgw_agent_calls calls = {work, cut_off};
+    static const cgw_task_calls calls = {work, cut_off};
     static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
     static const cgw_link_calls receiver_calls = {.moved = receiver_moved, .lost = receiver_lost};
-    cgw_manager *self = CGW_NEW(cgw_manager);
+    cgw_management *self = CGW_NEW(cgw_management);
     self->sender.calls = &sender_calls;
     self->receiver.calls = &receiver_calls;
     self->timer.fire = timer_fired;
     cgw_list_init(&self->queue);
     cgw_list_init(&self->untold);
-    cgw_agent_join(&self->agent, uplink, &calls);
+    cgw_task_join(&self->task, connection, &calls);
     return self;
 }
 
-void cgw_manager_free(cgw_manager *manager)
+void cgw_management_free(cgw_management *management)
 {
-    cgw_agent_leave(&manager->agent);
-    cgw_buf_free(&manager->answer);
-    free(manager);
+    cgw_task_leave(&management->task);
+    cgw_buf_free(&management->answer);
+    free(management);
 }

@@ -5,12 +5,12 @@
 
 #include "broker/amqp10/connection.h"
 
-typedef struct cgw_manager cgw_manager;
+typedef struct cgw_management cgw_management;
 
 typedef struct {
     int status;        /* 0 if the broker gave none */
     cgw_text body;     /* JSON, for a status below 300 */
-    const char *fault; /* otherwise the cause, and the cure if one is known */
+    const char *fault; /* otherwise the cause, and the fix if one is known */
     int refusal;       /* as in cgw_fault */
 } cgw_response;
 
@@ -20,21 +20,21 @@ static inline bool cgw_response_is_success(const cgw_response *response)
 }
 
 /* Lives inside whoever asks, which sets `answered`. A lost connection cancels it without a call. */
-typedef struct cgw_errand {
-    void (*answered)(struct cgw_errand *errand, const cgw_response *response);
+typedef struct cgw_management_call {
+    void (*answered)(struct cgw_management_call *call, const cgw_response *response);
     /* A memory or disk alarm holds the request up. It stays, and is answered when the alarm ends. This comes
      * at most once for a request, and may be NULL. */
-    void (*blocked)(struct cgw_errand *errand);
+    void (*blocked)(struct cgw_management_call *call);
     struct cgw_management_request *request; /* NULL unless it is under way */
-} cgw_errand;
+} cgw_management_call;
 
-cgw_manager *cgw_manager_new(cgw_uplink *uplink);
+cgw_management *cgw_management_new(cgw_amqp_connection *connection);
 /* Once the connection is over. */
-void cgw_manager_free(cgw_manager *manager);
+void cgw_management_free(cgw_management *management);
 
-/* While the connection is open. Copies its arguments. `body` is JSON; `errand` may be NULL. */
-void cgw_manager_ask(cgw_manager *manager, cgw_errand *errand, const char *verb, const char *path,
-                     const char *body);
+/* While the connection is open. Copies its arguments. `body` is JSON; `call` may be NULL. */
+void cgw_management_ask(cgw_management *management, cgw_management_call *call, const char *verb,
+                        const char *path, const char *body);
 /* No answer follows. True if the request is withdrawn; one that has left still takes effect. Accepts an idle
- * errand. */
-bool cgw_errand_cancel(cgw_errand *errand);
+ * call. */
+bool cgw_management_cancel(cgw_management_call *call);

@@ -7,16 +7,16 @@
 enum { ANSWER_WAIT_MS = 10000 };
 
 struct cgw_probe {
-    cgw_switchboard_calls calls;
-    cgw_switchboard *board;
-    cgw_wire *wire;
+    cgw_connection_pool_calls calls;
+    cgw_connection_pool *pool;
+    cgw_broker_driver *driver;
     uint64_t broker;
     cgw_probe_peer peer;
 
     /* Of the question that is being asked. */
     cgw_consumer consumer;
-    cgw_shipment shipment;
-    cgw_errand errand;
+    cgw_outbound_message outbound;
+    cgw_management_call call;
     cgw_buf *description;
     bool answered, failed, fresh;
     cgw_error fault;
@@ -52,16 +52,16 @@ static int room(cgw_consumer *consumer)
 }
 
 /* Only a broker that ignores credit gets here. The message goes back as the link closes. */
-static void receive(cgw_consumer *consumer, cgw_arrival *arrival)
+static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
 {
     (void)consumer;
-    (void)arrival;
+    (void)inbound;
 }
 
-static void shipment_done(cgw_shipment *shipment, cgw_fate fate, const cgw_fault *fault)
+static void outbound_done(cgw_outbound_message *outbound, cgw_send_result result, const cgw_fault *fault)
 {
-    cgw_probe *self = CGW_OWNER(shipment, cgw_probe, shipment);
-    if (fate != CGW_TAKEN)
+    cgw_probe *self = CGW_OWNER(outbound, cgw_probe, outbound);
+    if (result != CGW_TAKEN)
         note_fault(self, fault);
     else
         self->answered = true;
@@ -69,19 +69,19 @@ static void shipment_done(cgw_shipment *shipment, cgw_fate fate, const cgw_fault
 
 static int64_t now_ms(const cgw_probe *self)
 {
-    return cgw_switchboard_now(self->board).us / 1000;
+    return cgw_connection_pool_now(self->pool).us / 1000;
 }
 
-static const cgw_uplink *uplink_of(const cgw_probe *self)
+static const cgw_amqp_connection *connection_of(const cgw_probe *self)
 {
-    return cgw_switchboard_uplink(self->board, self->broker);
+    return cgw_connection_pool_get(self->pool, self->broker);
 }
 
 static void turn_until(cgw_probe *self, bool (*is_done)(const cgw_probe *self))
 {
     int64_t deadline_ms = now_ms(self) + ANSWER_WAIT_MS;
     while (!is_done(self) && now_ms(self) < deadline_ms)
-        cgw_switchboard_turn(self->board, deadline_ms);
+        cgw_connection_pool_turn(self->pool, deadline_ms);
 }
 
 static bool has_answer(const cgw_probe *self)
@@ -95,48 +95,48 @@ static bool await(cgw_probe *self, cgw_error *err)
     turn_until(self, has_answer);
     if (self->failed)
         return cgw_fail(err, "%s", self->fault.text);
-    return self->answered || cgw_fail(err, "%s", cgw_cure_silence(uplink_of(self)->broker));
+    return self->answered || cgw_fail(err, "%s", cgw_diagnose_silence(connection_of(self)->broker));
 }
 
 bool cgw_probe_read(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *err)
 {
-    cgw_inlet *inlet = probe->wire->open(probe->wire, probe->broker, terminus, &probe->consumer);
+    cgw_receiver *receiver = probe->driver->open(probe->driver, probe->broker, terminus, &probe->consumer);
     bool good = await(probe, err);
-    probe->wire->close(inlet);
+    probe->driver->close(receiver);
     return good;
 }
 
 bool cgw_probe_write(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *err)
 {
-    probe->shipment = (cgw_shipment){
-        .broker = probe->broker, .terminus = *terminus, .form = CGW_FORM_NONE, .done = shipment_done};
-    probe->wire->send(probe->wire, &probe->shipment);
+    probe->outbound = (cgw_outbound_message){
+        .broker = probe->broker, .terminus = *terminus, .form = CGW_FORM_NONE, .done = outbound_done};
+    probe->driver->send(probe->driver, &probe->outbound);
     bool good = await(probe, err);
-    if (probe->shipment.dispatch)
-        probe->wire->recall(&probe->shipment);
+    if (probe->outbound.dispatch)
+        probe->driver->recall(&probe->outbound);
     return good;
 }
 
 static bool has_checked_transformer(const cgw_probe *self)
 {
-    return cgw_switchboard_transformer(self->board, self->broker)->found != CGW_TRANSFORMER_UNCHECKED;
+    return cgw_connection_pool_transformer(self->pool, self->broker)->found != CGW_TRANSFORMER_UNCHECKED;
 }
 
 bool cgw_probe_transformer(cgw_probe *probe, bool *is_native, cgw_error *finding)
 {
     turn_until(probe, has_checked_transformer);
-    const cgw_transformer_check *check = cgw_switchboard_transformer(probe->board, probe->broker);
+    const cgw_transformer_check *check = cgw_connection_pool_transformer(probe->pool, probe->broker);
     if (check->found == CGW_TRANSFORMER_UNCHECKED)
         return cgw_fail(finding, "cannot tell which transformer it uses: %s",
-                        cgw_cure_silence(uplink_of(probe)->broker));
+                        cgw_diagnose_silence(connection_of(probe)->broker));
     *finding = check->finding;
     *is_native = check->found == CGW_TRANSFORMER_NATIVE;
     return check->found != CGW_TRANSFORMER_UNKNOWN;
 }
 
-static void described(cgw_errand *errand, const cgw_response *response)
+static void described(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_probe *self = CGW_OWNER(errand, cgw_probe, errand);
+    cgw_probe *self = CGW_OWNER(call, cgw_probe, call);
     self->answered = true;
     if (response->status == 200)
         cgw_buf_add(self->description, response->body);
@@ -146,31 +146,31 @@ static void described(cgw_errand *errand, const cgw_response *response)
 
 bool cgw_probe_describe_queue(cgw_probe *probe, const cgw_terminus *terminus, cgw_buf *json, cgw_error *err)
 {
-    if (!uplink_of(probe)->dialect)
-        return cgw_fail(err, "%s", uplink_of(probe)->fault.text);
+    if (!connection_of(probe)->dialect)
+        return cgw_fail(err, "%s", connection_of(probe)->fault.text);
     cgw_spelling source;
     cgw_dialect_source(probe->peer.dialect, terminus, &source);
     probe->description = json;
-    probe->errand.answered = described;
-    cgw_manager_ask(cgw_switchboard_manager(probe->board, probe->broker), &probe->errand, "GET", source.link,
-                    "null");
+    probe->call.answered = described;
+    cgw_management_ask(cgw_connection_pool_manager(probe->pool, probe->broker), &probe->call, "GET",
+                       source.link, "null");
     bool good = await(probe, err);
-    cgw_errand_cancel(&probe->errand);
+    cgw_management_cancel(&probe->call);
     return good;
 }
 
 static bool has_no_sessions(const cgw_probe *self)
 {
-    return !uplink_of(self)->dialect || uplink_of(self)->sessions.count == 0;
+    return !connection_of(self)->dialect || connection_of(self)->sessions.count == 0;
 }
 
 static bool ask_to_erase(cgw_probe *self, const cgw_terminus *terminus, bool *existed, cgw_error *err)
 {
-    cgw_inlet *inlet = self->wire->open(self->wire, self->broker, terminus, &self->consumer);
-    cgw_inlet_erase(inlet);
+    cgw_receiver *receiver = self->driver->open(self->driver, self->broker, terminus, &self->consumer);
+    cgw_receiver_erase(receiver);
     bool good = await(self, err);
     *existed = !self->fresh;
-    self->wire->close(inlet);
+    self->driver->close(receiver);
     return good;
 }
 
@@ -197,23 +197,23 @@ cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const
     static const cgw_consumer_calls calls = {up, down, room, receive};
     cgw_probe *self = CGW_NEW(cgw_probe);
     *self = (cgw_probe){.calls.quiet = true, .broker = broker->id, .consumer.calls = &calls};
-    self->board = cgw_switchboard_new(&self->calls, err);
-    if (!self->board) {
+    self->pool = cgw_connection_pool_new(&self->calls, err);
+    if (!self->pool) {
         free(self);
         return NULL;
     }
-    self->wire = cgw_switchboard_wire(self->board);
-    cgw_switchboard_connect(self->board, config, broker, instance);
-    const cgw_uplink *uplink = cgw_switchboard_uplink(self->board, broker->id);
-    while (!uplink->dialect && !uplink->failed_rounds)
-        cgw_switchboard_turn(self->board, CGW_NEVER);
-    if (!uplink->dialect) {
-        *err = uplink->fault;
+    self->driver = cgw_connection_pool_driver(self->pool);
+    cgw_connection_pool_connect(self->pool, config, broker, instance);
+    const cgw_amqp_connection *connection = cgw_connection_pool_get(self->pool, broker->id);
+    while (!connection->dialect && !connection->failed_rounds)
+        cgw_connection_pool_turn(self->pool, CGW_NEVER);
+    if (!connection->dialect) {
+        *err = connection->fault;
         cgw_probe_close(self);
         return NULL;
     }
-    self->peer = (cgw_probe_peer){uplink->product, uplink->dialect, uplink->detected,
-                                  &cgw_uplink_url(uplink)->endpoint};
+    self->peer = (cgw_probe_peer){connection->product, connection->dialect, connection->detected,
+                                  &cgw_amqp_connection_url(connection)->endpoint};
     return self;
 }
 
@@ -226,6 +226,6 @@ void cgw_probe_close(cgw_probe *probe)
 {
     if (!probe)
         return;
-    cgw_switchboard_free(probe->board);
+    cgw_connection_pool_free(probe->pool);
     free(probe);
 }

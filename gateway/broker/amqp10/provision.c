@@ -9,50 +9,50 @@
 
 enum { NOT_FOUND = 404 };
 
-typedef void step(cgw_errand *errand, const cgw_response *response);
+typedef void step(cgw_management_call *call, const cgw_response *response);
 
-static cgw_groundwork *owner_of(cgw_errand *errand)
+static cgw_provision *owner_of(cgw_management_call *call)
 {
-    return CGW_OWNER(errand, cgw_groundwork, errand);
+    return CGW_OWNER(call, cgw_provision, call);
 }
 
-static void finish(cgw_groundwork *self, const char *fault)
+static void finish(cgw_provision *self, const char *fault)
 {
     self->calls->done(self, fault);
 }
 
-static void wait_for_alarm(cgw_errand *errand)
+static void wait_for_alarm(cgw_management_call *call)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     self->calls->blocked(self,
                          "the broker has a memory or disk alarm, and takes no publishes and no requests "
                          "about queues until that ends; free some of either on the broker");
 }
 
-/* The errand for the next request. */
-static cgw_errand *then(cgw_groundwork *self, step *next)
+/* The call for the next request. */
+static cgw_management_call *then(cgw_provision *self, step *next)
 {
-    self->errand.answered = next;
-    self->errand.blocked = wait_for_alarm;
-    return &self->errand;
+    self->call.answered = next;
+    self->call.blocked = wait_for_alarm;
+    return &self->call;
 }
 
-static void ask_queue(cgw_groundwork *self, const char *verb, const char *body, step *next)
+static void ask_queue(cgw_provision *self, const char *verb, const char *body, step *next)
 {
     cgw_spelling source;
-    cgw_dialect_source(self->uplink->dialect, self->terminus, &source);
-    cgw_manager_ask(self->watch->manager, next ? then(self, next) : NULL, verb, source.link, body);
+    cgw_dialect_source(self->connection->dialect, self->terminus, &source);
+    cgw_management_ask(self->watch->management, next ? then(self, next) : NULL, verb, source.link, body);
 }
 
-/* Ends the groundwork unless the response is a success. */
-static bool failed(cgw_groundwork *self, const cgw_response *response, const char *doing, const char *cure)
+/* Ends the provisioning unless the response is a success. */
+static bool failed(cgw_provision *self, const cgw_response *response, const char *doing, const char *fix)
 {
     if (cgw_response_is_success(response))
         return false;
     cgw_error fault;
     cgw_fail(&fault, "cannot %s: %s", doing, response->fault);
-    if (response->status && cure)
-        cgw_fail(&fault, "%s; %s", fault.text, cure);
+    if (response->status && fix)
+        cgw_fail(&fault, "%s; %s", fault.text, fix);
     self->refusal = response->refusal;
     finish(self, fault.text);
     return true;
@@ -60,7 +60,7 @@ static bool failed(cgw_groundwork *self, const cgw_response *response, const cha
 
 static void binding_lost(cgw_watched_binding *binding)
 {
-    cgw_groundwork *self = CGW_OWNER(binding, cgw_groundwork, binding);
+    cgw_provision *self = CGW_OWNER(binding, cgw_provision, binding);
     self->missing = true;
     cgw_error fault;
     cgw_fail(&fault, "its binding to the exchange %s is gone, so messages may be missing",
@@ -68,30 +68,30 @@ static void binding_lost(cgw_watched_binding *binding)
     finish(self, fault.text);
 }
 
-static void watch_binding(cgw_groundwork *self)
+static void watch_binding(cgw_provision *self)
 {
     self->binding.terminus = self->terminus;
     self->binding.lost = binding_lost;
     cgw_binding_watch_add(self->watch, &self->binding);
 }
 
-static void bound(cgw_errand *errand, const cgw_response *response)
+static void bound(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     if (failed(self, response, "bind its queue", "create the exchange, or correct the route's \"exchange\""))
         return;
     watch_binding(self);
     finish(self, NULL);
 }
 
-static void bind_queue(cgw_groundwork *self)
+static void bind_queue(cgw_provision *self)
 {
-    cgw_binding_add(self->watch->manager, then(self, bound), self->terminus);
+    cgw_binding_add(self->watch->management, then(self, bound), self->terminus);
 }
 
-static void exclusive_declared(cgw_errand *errand, const cgw_response *response)
+static void exclusive_declared(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     self->exclusive = response->status ? CGW_QUEUE_DECLARED : CGW_QUEUE_NONE;
     if (failed(self, response, "declare its queue", NULL))
         return;
@@ -104,7 +104,7 @@ static void exclusive_declared(cgw_errand *errand, const cgw_response *response)
 }
 
 /* Not auto-delete, since the broker would then delete it while it is still bound. */
-static void declare_exclusive(cgw_groundwork *self)
+static void declare_exclusive(cgw_provision *self)
 {
     self->exclusive = CGW_QUEUE_ASKED_FOR;
     ask_queue(self, "PUT",
@@ -113,19 +113,19 @@ static void declare_exclusive(cgw_groundwork *self)
 }
 
 /* A queue that was never read keeps its name for the next attempt, so its deletion cannot be put off. */
-static void remove_exclusive(cgw_groundwork *self)
+static void remove_exclusive(cgw_provision *self)
 {
     if (self->exclusive == CGW_QUEUE_READ && self->terminus->kind == CGW_TERMINUS_TOPIC) {
-        cgw_binding_remove_with_queue(self->uplink, self->watch->manager, self->terminus);
+        cgw_binding_remove_with_queue(self->connection, self->watch->management, self->terminus);
         return;
     }
     if (self->exclusive == CGW_QUEUE_BOUND)
-        cgw_binding_remove(self->watch->manager, NULL, self->terminus);
+        cgw_binding_remove(self->watch->management, NULL, self->terminus);
     ask_queue(self, "DELETE", "null", NULL);
 }
 
 /* As a JSON string. */
-static void add_binding(const cgw_groundwork *self, cgw_buf *out)
+static void add_binding(const cgw_provision *self, cgw_buf *out)
 {
     char *binding = cgw_format("%s %s", cgw_terminus_exchange(self->terminus), self->terminus->address);
     cgw_json_quote(out, cgw_text_of(binding));
@@ -144,7 +144,7 @@ static bool has_type(cgw_text queue, const char *type)
 }
 
 /* Whether a durable queue of ours is for another address, or is a stream, which keeps no reader's place. */
-static bool is_unfit(const cgw_groundwork *self, cgw_text queue)
+static bool is_unfit(const cgw_provision *self, cgw_text queue)
 {
     cgw_text recorded = recorded_binding(queue);
     cgw_buf wanted = {0};
@@ -154,7 +154,7 @@ static bool is_unfit(const cgw_groundwork *self, cgw_text queue)
     return recorded.at && (differs || has_type(queue, "stream"));
 }
 
-static void declare_durable(cgw_groundwork *self, const char *more_arguments, step *next)
+static void declare_durable(cgw_provision *self, const char *more_arguments, step *next)
 {
     self->missing = true;
     cgw_buf body = {0};
@@ -165,24 +165,24 @@ static void declare_durable(cgw_groundwork *self, const char *more_arguments, st
     cgw_buf_free(&body);
 }
 
-static void quorum_declared(cgw_errand *errand, const cgw_response *response)
+static void quorum_declared(cgw_management_call *call, const cgw_response *response)
 {
-    if (!failed(owner_of(errand), response, "declare its queue", NULL))
-        bind_queue(owner_of(errand));
+    if (!failed(owner_of(call), response, "declare its queue", NULL))
+        bind_queue(owner_of(call));
 }
 
 /* By default a quorum queue drops a message that has come back 20 times, as one does at each reconnect. */
-static void declare_quorum(cgw_errand *errand, const cgw_response *response)
+static void declare_quorum(cgw_management_call *call, const cgw_response *response)
 {
-    if (!failed(owner_of(errand), response, "delete its queue", NULL))
-        declare_durable(owner_of(errand), "\"x-queue-type\":\"quorum\",\"x-delivery-limit\":-1,",
+    if (!failed(owner_of(call), response, "delete its queue", NULL))
+        declare_durable(owner_of(call), "\"x-queue-type\":\"quorum\",\"x-delivery-limit\":-1,",
                         quorum_declared);
 }
 
 /* Only declaring a queue shows the virtual host's default type. A replicated one is honoured. */
-static void durable_declared(cgw_errand *errand, const cgw_response *response)
+static void durable_declared(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     if (failed(self, response, "declare its queue", NULL))
         return;
     if (has_type(response->body, "quorum") || has_type(response->body, "stream"))
@@ -191,9 +191,9 @@ static void durable_declared(cgw_errand *errand, const cgw_response *response)
         bind_queue(self);
 }
 
-static void durable_deleted(cgw_errand *errand, const cgw_response *response)
+static void durable_deleted(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     if (failed(self, response, "delete its queue", NULL))
         return;
     if (self->erasing)
@@ -203,7 +203,7 @@ static void durable_deleted(cgw_errand *errand, const cgw_response *response)
 }
 
 /* Unbinding first spares other producers a nack. If that fails, the deletion removes the binding too. */
-static void delete_durable(cgw_groundwork *self, cgw_text queue)
+static void delete_durable(cgw_provision *self, cgw_text queue)
 {
     cgw_buf recorded = {0};
     cgw_json_unquote(&recorded, recorded_binding(queue));
@@ -214,15 +214,15 @@ static void delete_durable(cgw_groundwork *self, cgw_text queue)
                             .address = space + 1,
                             .exchange = recorded.at,
                             .name = self->terminus->name};
-        cgw_binding_remove(self->watch->manager, NULL, &old);
+        cgw_binding_remove(self->watch->management, NULL, &old);
     }
     cgw_buf_free(&recorded);
     ask_queue(self, "DELETE", "null", durable_deleted);
 }
 
-static void binding_looked_up(cgw_errand *errand, const cgw_response *response)
+static void binding_looked_up(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     if (failed(self, response, "look up its binding", NULL))
         return;
     self->missing = self->missing || cgw_binding_is_gone(response);
@@ -230,9 +230,9 @@ static void binding_looked_up(cgw_errand *errand, const cgw_response *response)
 }
 
 /* A changed address starts the subscription afresh, as it does on ActiveMQ and Artemis. */
-static void durable_looked_up(cgw_errand *errand, const cgw_response *response)
+static void durable_looked_up(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     if (response->status == NOT_FOUND && self->erasing) {
         self->missing = true;
         finish(self, NULL);
@@ -243,13 +243,13 @@ static void durable_looked_up(cgw_errand *errand, const cgw_response *response)
     } else if (self->erasing || is_unfit(self, response->body)) {
         delete_durable(self, response->body);
     } else {
-        cgw_binding_find(self->watch->manager, then(self, binding_looked_up), self->terminus);
+        cgw_binding_find(self->watch->management, then(self, binding_looked_up), self->terminus);
     }
 }
 
-static void durable_looked_up_late(cgw_errand *errand, const cgw_response *response)
+static void durable_looked_up_late(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     self->unchecked = false;
     if (failed(self, response, "look up its queue", NULL))
         return;
@@ -260,17 +260,17 @@ static void durable_looked_up_late(cgw_errand *errand, const cgw_response *respo
 }
 
 /* The backlog may be the very cause of the alarm, so it is read, though nothing vouches for it. */
-static void read_durable_unchecked(cgw_errand *errand)
+static void read_durable_unchecked(cgw_management_call *call)
 {
-    cgw_groundwork *self = owner_of(errand);
-    errand->answered = durable_looked_up_late;
+    cgw_provision *self = owner_of(call);
+    call->answered = durable_looked_up_late;
     self->missing = self->unchecked = true;
     finish(self, NULL);
 }
 
-static void queue_looked_up(cgw_errand *errand, const cgw_response *response)
+static void queue_looked_up(cgw_management_call *call, const cgw_response *response)
 {
-    cgw_groundwork *self = owner_of(errand);
+    cgw_provision *self = owner_of(call);
     if (response->body.at)
         self->queue_type = has_type(response->body, "stream") ? CGW_QUEUE_TYPE_STREAM : CGW_QUEUE_TYPE_OTHER;
     bool absent = response->status == NOT_FOUND;
@@ -280,22 +280,22 @@ static void queue_looked_up(cgw_errand *errand, const cgw_response *response)
         finish(self, NULL);
 }
 
-static void skip_look_up(cgw_errand *errand)
+static void skip_look_up(cgw_management_call *call)
 {
-    cgw_errand_cancel(errand);
-    finish(owner_of(errand), NULL);
+    cgw_management_cancel(call);
+    finish(owner_of(call), NULL);
 }
 
 /* A queue is looked up because before 4.2 an attach to a missing one ends a session that others may share. */
-static void start_managed(cgw_groundwork *self)
+static void start_managed(cgw_provision *self)
 {
     if (self->terminus->kind == CGW_TERMINUS_QUEUE) {
         ask_queue(self, "GET", "null", queue_looked_up);
-        self->errand.blocked = skip_look_up;
+        self->call.blocked = skip_look_up;
     } else if (self->terminus->kind == CGW_TERMINUS_DURABLE_TOPIC) {
         ask_queue(self, "GET", "null", durable_looked_up);
         if (!self->erasing && !self->absent)
-            self->errand.blocked = read_durable_unchecked;
+            self->call.blocked = read_durable_unchecked;
     } else {
         declare_exclusive(self);
     }
@@ -303,56 +303,57 @@ static void start_managed(cgw_groundwork *self)
 
 static void durable_done(cgw_durable *durable, bool existed, const char *fault)
 {
-    cgw_groundwork *self = CGW_OWNER(durable, cgw_groundwork, durable);
+    cgw_provision *self = CGW_OWNER(durable, cgw_provision, durable);
     self->missing = self->missing || (!existed && !fault);
     finish(self, fault);
 }
 
-static void find_durable(cgw_groundwork *self)
+static void find_durable(cgw_provision *self)
 {
-    self->durable = (cgw_durable){.uplink = self->uplink, .terminus = self->terminus, .done = durable_done};
+    self->durable =
+        (cgw_durable){.connection = self->connection, .terminus = self->terminus, .done = durable_done};
     if (self->erasing)
         cgw_durable_erase(&self->durable);
     else
         cgw_durable_find(&self->durable);
 }
 
-void cgw_groundwork_start(cgw_groundwork *groundwork)
+void cgw_provision_start(cgw_provision *provision)
 {
-    const cgw_dialect *dialect = groundwork->uplink->dialect;
-    cgw_terminus_kind kind = groundwork->terminus->kind;
+    const cgw_dialect *dialect = provision->connection->dialect;
+    cgw_terminus_kind kind = provision->terminus->kind;
     if (dialect->managed && (kind != CGW_TERMINUS_REPLIES || dialect->declares_replies))
-        start_managed(groundwork);
-    else if (kind == CGW_TERMINUS_DURABLE_TOPIC && (dialect->finds_durable || groundwork->erasing))
-        find_durable(groundwork);
+        start_managed(provision);
+    else if (kind == CGW_TERMINUS_DURABLE_TOPIC && (dialect->finds_durable || provision->erasing))
+        find_durable(provision);
     else
-        finish(groundwork, NULL);
+        finish(provision, NULL);
 }
 
-void cgw_groundwork_attached(cgw_groundwork *groundwork)
+void cgw_provision_attached(cgw_provision *provision)
 {
-    groundwork->absent = false;
-    if (groundwork->exclusive != CGW_QUEUE_NONE)
-        groundwork->exclusive = CGW_QUEUE_READ;
-    if (groundwork->durable.uplink)
-        cgw_durable_attached(&groundwork->durable);
+    provision->absent = false;
+    if (provision->exclusive != CGW_QUEUE_NONE)
+        provision->exclusive = CGW_QUEUE_READ;
+    if (provision->durable.connection)
+        cgw_durable_attached(&provision->durable);
 }
 
 /* Someone else may declare the queue again before the next look-up. */
-void cgw_groundwork_link_lost(cgw_groundwork *groundwork, pn_condition_t *why)
+void cgw_provision_link_lost(cgw_provision *provision, pn_condition_t *why)
 {
     if (cgw_condition_is(why, "amqp:resource-deleted") || cgw_condition_is(why, "amqp:not-found"))
-        groundwork->missing = groundwork->absent = true;
+        provision->missing = provision->absent = true;
 }
 
-void cgw_groundwork_cancel(cgw_groundwork *groundwork)
+void cgw_provision_cancel(cgw_provision *provision)
 {
-    if (cgw_errand_cancel(&groundwork->errand) && groundwork->exclusive == CGW_QUEUE_ASKED_FOR)
-        groundwork->exclusive = CGW_QUEUE_NONE;
-    cgw_binding_watch_remove(&groundwork->binding);
-    cgw_durable_cancel(&groundwork->durable);
-    if (groundwork->exclusive != CGW_QUEUE_NONE && groundwork->uplink->dialect)
-        remove_exclusive(groundwork);
-    groundwork->exclusive = CGW_QUEUE_NONE;
-    groundwork->unchecked = false;
+    if (cgw_management_cancel(&provision->call) && provision->exclusive == CGW_QUEUE_ASKED_FOR)
+        provision->exclusive = CGW_QUEUE_NONE;
+    cgw_binding_watch_remove(&provision->binding);
+    cgw_durable_cancel(&provision->durable);
+    if (provision->exclusive != CGW_QUEUE_NONE && provision->connection->dialect)
+        remove_exclusive(provision);
+    provision->exclusive = CGW_QUEUE_NONE;
+    provision->unchecked = false;
 }

@@ -7,21 +7,21 @@
 #include "broker/amqp10/durable.h"
 #include "broker/amqp10/stream.h"
 
-typedef struct cgw_groundwork cgw_groundwork;
+typedef struct cgw_provision cgw_provision;
 typedef struct {
-    /* `fault` is NULL on success. It may be called from inside cgw_groundwork_start. After a success it comes
+    /* `fault` is NULL on success. It may be called from inside cgw_provision_start. After a success it comes
      * again, with a fault, if the broker undoes the work. */
-    void (*done)(cgw_groundwork *groundwork, const char *fault);
+    void (*done)(cgw_provision *provision, const char *fault);
     /* An alarm on the broker holds the work up. It goes on by itself, and `done` is still to come. */
-    void (*blocked)(cgw_groundwork *groundwork, const char *why);
-} cgw_groundwork_calls;
+    void (*blocked)(cgw_provision *provision, const char *why);
+} cgw_provision_calls;
 
 /* Lives inside its owner, which sets the first four members. */
-struct cgw_groundwork {
-    cgw_uplink *uplink;
+struct cgw_provision {
+    cgw_amqp_connection *connection;
     cgw_binding_watch *watch;
     const cgw_terminus *terminus;
-    const cgw_groundwork_calls *calls;
+    const cgw_provision_calls *calls;
 
     bool missing;   /* what kept its messages was gone, or may have been; set until the owner clears it */
     bool erasing;   /* set by the owner, to have a durable subscription deleted instead */
@@ -37,16 +37,16 @@ struct cgw_groundwork {
         CGW_QUEUE_BOUND,
         CGW_QUEUE_READ
     } exclusive;
-    cgw_errand errand;
+    cgw_management_call call;
     cgw_watched_binding binding;
     cgw_durable durable;
 };
 
 /* While the connection's events are handled, for all of these. */
-void cgw_groundwork_start(cgw_groundwork *groundwork);
+void cgw_provision_start(cgw_provision *provision);
 /* The owner's link is attached. From now on the name of an exclusive queue must not be used again. */
-void cgw_groundwork_attached(cgw_groundwork *groundwork);
+void cgw_provision_attached(cgw_provision *provision);
 /* The broker has refused or ended the owner's link. */
-void cgw_groundwork_link_lost(cgw_groundwork *groundwork, pn_condition_t *why);
+void cgw_provision_link_lost(cgw_provision *provision, pn_condition_t *why);
 /* No call follows. An exclusive queue is unbound and deleted. */
-void cgw_groundwork_cancel(cgw_groundwork *groundwork);
+void cgw_provision_cancel(cgw_provision *provision);

@@ -23,10 +23,10 @@ typedef struct {
     cgw_settlement how;
 } settlement;
 
-struct cgw_inlet {
-    cgw_agent agent;
+struct cgw_receiver {
+    cgw_task task;
     cgw_link link;
-    cgw_groundwork groundwork;
+    cgw_provision provision;
     cgw_stream stream;
     cgw_consumer *consumer; /* NULL once it is closed */
     cgw_terminus terminus;
@@ -35,7 +35,7 @@ struct cgw_inlet {
     enum {
         DUE,       /* to start, as soon as the connection is open */
         RESTING,   /* until the timer, or the next connection */
-        PREPARING, /* its groundwork is under way */
+        PREPARING, /* its provisioning is under way */
         ABOUT_TO_ATTACH,
         ATTACHING,
         SEEKING, /* in a stream; the timer of ATTACHING runs on */
@@ -54,33 +54,33 @@ struct cgw_inlet {
     bool too_large;
 };
 
-static cgw_loop *loop_of(const cgw_inlet *self)
+static cgw_loop *loop_of(const cgw_receiver *self)
 {
-    return self->agent.uplink->loop;
+    return self->task.connection->loop;
 }
 
-static bool is_durable(const cgw_inlet *self)
+static bool is_durable(const cgw_receiver *self)
 {
     return self->terminus.kind == CGW_TERMINUS_DURABLE_TOPIC;
 }
 
 /* Such a link takes whatever comes, so its consumer's room does not count. */
-static bool has_window(const cgw_inlet *self)
+static bool has_window(const cgw_receiver *self)
 {
-    return self->terminus.kind == CGW_TERMINUS_TOPIC && self->agent.uplink->dialect->discards;
+    return self->terminus.kind == CGW_TERMINUS_TOPIC && self->task.connection->dialect->discards;
 }
 
-static void enter(cgw_inlet *self, unsigned state)
+static void enter(cgw_receiver *self, unsigned state)
 {
-    cgw_uplink_count_link(self->agent.uplink, (state == ATTACHED) - (self->state == ATTACHED));
+    cgw_amqp_connection_count_link(self->task.connection, (state == ATTACHED) - (self->state == ATTACHED));
     cgw_timer_cancel(&loop_of(self)->timers, &self->timer);
     self->timer_fired = false;
     self->state = state;
 }
 
-static void rest(cgw_inlet *self)
+static void rest(cgw_receiver *self)
 {
-    cgw_groundwork_cancel(&self->groundwork);
+    cgw_provision_cancel(&self->provision);
     cgw_link_end(&self->barrier.link, false);
     self->sync_started = self->sync_wanted;
     cgw_topic_window_close(&self->window);
@@ -91,7 +91,7 @@ static void rest(cgw_inlet *self)
     cgw_buf_free(&self->partial);
 }
 
-static void fail(cgw_inlet *self, const cgw_fault *fault)
+static void fail(cgw_receiver *self, const cgw_fault *fault)
 {
     rest(self);
     if (fault->of_broker)
@@ -100,15 +100,15 @@ static void fail(cgw_inlet *self, const cgw_fault *fault)
         cgw_loop_after(loop_of(self), &self->timer,
                        cgw_backoff_next(&self->backoff, cgw_loop_now_ms(loop_of(self))));
     cgw_fault told = *fault;
-    told.gap = self->groundwork.missing;
+    told.gap = self->provision.missing;
     if (self->consumer)
         self->consumer->calls->down(self->consumer, &told);
 }
 
-static void describe_source(const cgw_inlet *self, pn_terminus_t *source)
+static void describe_source(const cgw_receiver *self, pn_terminus_t *source)
 {
     cgw_spelling spelling;
-    cgw_dialect_source(self->agent.uplink->dialect, &self->terminus, &spelling);
+    cgw_dialect_source(self->task.connection->dialect, &self->terminus, &spelling);
     if (*spelling.link)
         pn_terminus_set_address(source, spelling.link);
     else
@@ -116,25 +116,26 @@ static void describe_source(const cgw_inlet *self, pn_terminus_t *source)
     if (spelling.capability)
         pn_data_fill(pn_terminus_capabilities(source), "@T[s]", PN_SYMBOL, spelling.capability);
     if (self->selector)
-        cgw_source_set_selector(source, self->selector);
+        cgw_terminus_set_selector(source, self->selector);
     pn_terminus_set_durability(source, is_durable(self) ? PN_DELIVERIES : PN_NONDURABLE);
     pn_terminus_set_expiry_policy(source, is_durable(self) ? PN_EXPIRE_NEVER : PN_EXPIRE_WITH_LINK);
 }
 
-static void attach(cgw_inlet *self)
+static void attach(cgw_receiver *self)
 {
     bool has_failed = self->backoff.ceiling_ms > 0;
     cgw_link_plan plan = {.risky = has_failed};
-    if (is_durable(self) && !self->agent.uplink->dialect->managed)
+    if (is_durable(self) && !self->task.connection->dialect->managed)
         plan.name = self->name;
-    if (!cgw_link_begin(&self->link, &self->agent.uplink->sessions, plan)) {
+    if (!cgw_link_begin(&self->link, &self->task.connection->sessions, plan)) {
         fail(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
         return;
     }
     describe_source(self, pn_link_source(self->link.pn));
     if (self->terminus.copies_topic && self->consumer->stream)
-        cgw_stream_prepare(&self->stream, self->consumer->stream, self->address, self->agent.uplink->dialect,
-                           self->groundwork.queue_type, pn_link_source(self->link.pn));
+        cgw_stream_prepare(&self->stream, self->consumer->stream, self->address,
+                           self->task.connection->dialect, self->provision.queue_type,
+                           pn_link_source(self->link.pn));
     if (has_window(self))
         cgw_topic_window_open(&self->window, &self->link);
     cgw_link_open(&self->link);
@@ -142,26 +143,26 @@ static void attach(cgw_inlet *self)
     cgw_loop_after(loop_of(self), &self->timer, ATTACH_WAIT_MS);
 }
 
-static void tell_up(cgw_inlet *self)
+static void tell_up(cgw_receiver *self)
 {
-    cgw_attachment attachment = {.reply_to = self->reply_to, .fresh = self->groundwork.missing};
+    cgw_attachment attachment = {.reply_to = self->reply_to, .fresh = self->provision.missing};
     attachment.fresh |= self->stream.gap;
     attachment.resumed = cgw_stream_is_following(&self->stream) && !attachment.fresh;
-    self->groundwork.missing = self->stream.gap = false;
+    self->provision.missing = self->stream.gap = false;
     if (self->consumer)
         self->consumer->calls->up(self->consumer, &attachment);
 }
 
-static void prepared(cgw_groundwork *groundwork, const char *fault)
+static void prepared(cgw_provision *provision, const char *fault)
 {
-    cgw_inlet *self = CGW_OWNER(groundwork, cgw_inlet, groundwork);
+    cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
     if (fault) {
-        cgw_fault failure = {fault, .refusal = groundwork->refusal};
-        groundwork->refusal = 0;
+        cgw_fault failure = {fault, .refusal = provision->refusal};
+        provision->refusal = 0;
         fail(self, &failure);
-    } else if (groundwork->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
+    } else if (provision->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
         fail(self, &(cgw_fault){.text = CGW_STREAM_IS_NO_QUEUE, .lasting = true});
-    } else if (groundwork->erasing) {
+    } else if (provision->erasing) {
         enter(self, RESTING);
         tell_up(self);
     } else if (is_durable(self)) {
@@ -172,15 +173,15 @@ static void prepared(cgw_groundwork *groundwork, const char *fault)
     }
 }
 
-static void blocked(cgw_groundwork *groundwork, const char *why)
+static void blocked(cgw_provision *provision, const char *why)
 {
-    cgw_inlet *self = CGW_OWNER(groundwork, cgw_inlet, groundwork);
+    cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
     if (self->consumer)
         self->consumer->calls->down(self->consumer, &(cgw_fault){.text = why, .of_alarm = true});
 }
 
 /* A transient queue gets a new name each time, since the last one may still be on its way out. */
-static void rename_queue(cgw_inlet *self)
+static void rename_queue(cgw_receiver *self)
 {
     char random[17];
     cgw_random_name(random, sizeof random - 1);
@@ -188,34 +189,34 @@ static void rename_queue(cgw_inlet *self)
     (void)snprintf(self->name, sizeof self->name, "cometgw-%s-%s", replies ? "reply" : "live", random);
 }
 
-static void start(cgw_inlet *self)
+static void start(cgw_receiver *self)
 {
-    const char *objection = cgw_dialect_objection(self->agent.uplink->dialect, &self->terminus);
-    if (objection) {
-        fail(self, &(cgw_fault){.text = objection, .lasting = true});
+    const char *unsupported = cgw_dialect_why_unsupported(self->task.connection->dialect, &self->terminus);
+    if (unsupported) {
+        fail(self, &(cgw_fault){.text = unsupported, .lasting = true});
         return;
     }
     if (self->terminus.kind == CGW_TERMINUS_TOPIC && self->name_is_spent)
         rename_queue(self);
     self->name_is_spent = false;
     enter(self, PREPARING);
-    cgw_groundwork_start(&self->groundwork);
+    cgw_provision_start(&self->provision);
 }
 
-static void start_receiving(cgw_inlet *self)
+static void start_receiving(cgw_receiver *self)
 {
     pn_link_set_drain(self->link.pn, false);
     enter(self, ATTACHED);
     self->backoff.worked_since_ms = cgw_loop_now_ms(loop_of(self));
-    cgw_agent_ring(&self->agent);
+    cgw_task_schedule(&self->task);
     tell_up(self);
 }
 
 static void opened(cgw_link *link)
 {
-    cgw_inlet *self = CGW_OWNER(link, cgw_inlet, link);
+    cgw_receiver *self = CGW_OWNER(link, cgw_receiver, link);
     pn_terminus_t *source = pn_link_remote_source(link->pn);
-    cgw_groundwork_attached(&self->groundwork);
+    cgw_provision_attached(&self->provision);
     self->name_is_spent = true;
     if (self->selector && pn_data_size(pn_terminus_filter(source)) <= 1) {
         fail(self,
@@ -227,7 +228,7 @@ static void opened(cgw_link *link)
     if (self->terminus.kind == CGW_TERMINUS_REPLIES) {
         free(self->reply_to);
         self->reply_to = cgw_strdup(
-            self->agent.uplink->dialect->declares_replies ? self->name : pn_terminus_get_address(source));
+            self->task.connection->dialect->declares_replies ? self->name : pn_terminus_get_address(source));
     }
     if (!cgw_stream_is_seeking(&self->stream)) {
         start_receiving(self);
@@ -239,27 +240,27 @@ static void opened(cgw_link *link)
 
 static void lost(cgw_link *link, pn_condition_t *why)
 {
-    cgw_inlet *self = CGW_OWNER(link, cgw_inlet, link);
-    cgw_groundwork_link_lost(&self->groundwork, why);
+    cgw_receiver *self = CGW_OWNER(link, cgw_receiver, link);
+    cgw_provision_link_lost(&self->provision, why);
     cgw_error what, fault;
     cgw_fail(&what, "the broker %s the link to %s", self->state == ATTACHED ? "ended" : "refused",
              self->address ? self->address : "a temporary queue for replies");
     if (self->selector)
-        cgw_cure_selecting_link(why, what.text, &fault);
+        cgw_diagnose_selecting_link(why, what.text, &fault);
     else
-        cgw_cure_link(why, what.text, &fault);
-    fail(self, &(cgw_fault){fault.text, .refusal = link->maybe_bystander ? 0 : cgw_cure_refusal(why)});
+        cgw_diagnose_link(why, what.text, &fault);
+    fail(self, &(cgw_fault){fault.text, .refusal = link->maybe_bystander ? 0 : cgw_diagnose_status(why)});
 }
 
-/* For a stream, whose messages have no receipts, so the consumer need not hear of it. */
-static void attach_again(cgw_inlet *self, int64_t delay_ms)
+/* For a stream, whose messages have no delivery tags, so the consumer need not hear of it. */
+static void attach_again(cgw_receiver *self, int64_t delay_ms)
 {
     rest(self);
     cgw_loop_after(loop_of(self), &self->timer, delay_ms);
 }
 
 /* False if the message is not for the consumer. Then the link may be gone. */
-static bool pass_stream(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes)
+static bool pass_stream(cgw_receiver *self, pn_delivery_t *delivery, cgw_text bytes)
 {
     if (!self->consumer || self->stream.state == CGW_STREAM_OFF)
         return true;
@@ -273,7 +274,7 @@ static bool pass_stream(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes
     else if (self->state == ATTACHED && self->stream.gap)
         tell_up(self);
     if (step == CGW_STREAM_SKIP || cgw_stream_is_following(&self->stream))
-        cgw_inlet_settle(self, (cgw_receipt *)delivery, CGW_SETTLE_ACCEPT);
+        cgw_receiver_settle(self, (cgw_delivery_tag *)delivery, CGW_SETTLE_ACCEPT);
     if (step == CGW_STREAM_SKIP)
         pn_link_advance(self->link.pn);
     else if (self->consumer)
@@ -281,7 +282,7 @@ static bool pass_stream(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes
     return step == CGW_STREAM_TAKE;
 }
 
-static void finish_seeking(cgw_inlet *self)
+static void finish_seeking(cgw_receiver *self)
 {
     if (cgw_stream_reached_end(&self->stream))
         start_receiving(self);
@@ -289,23 +290,23 @@ static void finish_seeking(cgw_inlet *self)
         attach_again(self, SEEK_PAUSE_MS);
 }
 
-static void hand_over(cgw_inlet *self, pn_delivery_t *delivery, cgw_text bytes)
+static void hand_over(cgw_receiver *self, pn_delivery_t *delivery, cgw_text bytes)
 {
     cgw_loop *loop = loop_of(self);
-    cgw_arrival *arrival = cgw_decoder_load(&loop->decoder, bytes, self->agent.uplink->dialect,
-                                            &self->terminus, loop->message_size);
-    arrival->receipt = cgw_stream_is_following(&self->stream) ? NULL : (cgw_receipt *)delivery;
-    arrival->too_large = self->too_large;
-    arrival->may_be_stray = self->groundwork.unchecked;
+    cgw_inbound_message *inbound = cgw_decoder_load(&loop->decoder, bytes, self->task.connection->dialect,
+                                                    &self->terminus, loop->message_size);
+    inbound->tag = cgw_stream_is_following(&self->stream) ? NULL : (cgw_delivery_tag *)delivery;
+    inbound->too_large = self->too_large;
+    inbound->may_be_stray = self->provision.unchecked;
     pn_link_advance(self->link.pn);
     if (has_window(self))
         cgw_topic_window_count(&self->window, self->too_large ? loop->message_size : bytes.len);
     if (self->consumer)
-        self->consumer->calls->receive(self->consumer, arrival);
+        self->consumer->calls->receive(self->consumer, inbound);
 }
 
 /* False while more of the message is to come. */
-static bool read_delivery(cgw_inlet *self, pn_delivery_t *delivery)
+static bool read_delivery(cgw_receiver *self, pn_delivery_t *delivery)
 {
     cgw_loop *loop = loop_of(self);
     bool partial = pn_delivery_partial(delivery);
@@ -321,40 +322,40 @@ static bool read_delivery(cgw_inlet *self, pn_delivery_t *delivery)
     loop->received.len = 0;
     self->too_large = false;
     cgw_buf_free(&self->partial);
-    cgw_agent_ring(&self->agent);
+    cgw_task_schedule(&self->task);
     return true;
 }
 
 static void window_changed(cgw_topic_window *window, bool gap)
 {
-    cgw_inlet *self = CGW_OWNER(window, cgw_inlet, window);
-    cgw_agent_ring(&self->agent);
+    cgw_receiver *self = CGW_OWNER(window, cgw_receiver, window);
+    cgw_task_schedule(&self->task);
     if (gap && self->consumer)
         self->consumer->calls->gap(self->consumer);
 }
 
 static void passed(cgw_barrier *barrier)
 {
-    cgw_inlet *self = CGW_OWNER(barrier, cgw_inlet, barrier);
-    cgw_agent_ring(&self->agent);
+    cgw_receiver *self = CGW_OWNER(barrier, cgw_receiver, barrier);
+    cgw_task_schedule(&self->task);
     if (self->consumer)
         self->consumer->calls->synced(self->consumer, self->sync_started);
 }
 
 static void moved(cgw_link *link, pn_delivery_t *delivery)
 {
-    cgw_inlet *self = CGW_OWNER(link, cgw_inlet, link);
+    cgw_receiver *self = CGW_OWNER(link, cgw_receiver, link);
     /* From 4.3, RabbitMQ says `released` at a consumer time-out, and sends no more until we settle. */
     if (delivery && pn_delivery_remote_state(delivery) == PN_RELEASED && self->consumer &&
         self->consumer->calls->recalled)
-        self->consumer->calls->recalled(self->consumer, (cgw_receipt *)delivery);
+        self->consumer->calls->recalled(self->consumer, (cgw_delivery_tag *)delivery);
     while (self->state >= SEEKING && (delivery = pn_link_current(link->pn)) && read_delivery(self, delivery))
         continue;
     if (self->state == SEEKING && self->consumer && pn_link_credit(link->pn) <= 0)
         finish_seeking(self);
 }
 
-static void send_settlements(cgw_inlet *self)
+static void send_settlements(cgw_receiver *self)
 {
     static const uint64_t outcomes[] = {[CGW_SETTLE_ACCEPT] = PN_ACCEPTED,
                                         [CGW_SETTLE_RELEASE] = PN_RELEASED,
@@ -363,7 +364,7 @@ static void send_settlements(cgw_inlet *self)
     for (size_t at = 0; at < self->settlements.len; at += sizeof(settlement)) {
         settlement one;
         memcpy(&one, self->settlements.at + at, sizeof one);
-        const cgw_dialect *dialect = self->agent.uplink->dialect;
+        const cgw_dialect *dialect = self->task.connection->dialect;
         if (one.how == CGW_SETTLE_FAIL && dialect->lacks_modified)
             one.how = CGW_SETTLE_RELEASE;
         /* A queue keeps such a message for other links. A topic's subscription has no others. */
@@ -382,11 +383,11 @@ static void send_settlements(cgw_inlet *self)
 
 /* Credit is topped up in batches, to save frames. Where returns are counted, credit that the consumer has no
  * room for is withdrawn, as whatever it brought would have to go back. */
-static void give_credit(cgw_inlet *self)
+static void give_credit(cgw_receiver *self)
 {
     int room = self->consumer->calls->room(self->consumer);
     int credit = pn_link_credit(self->link.pn);
-    const cgw_dialect *dialect = self->agent.uplink->dialect;
+    const cgw_dialect *dialect = self->task.connection->dialect;
     if (room > 0 && credit <= (dialect->batch_credit ? 0 : room / 2))
         pn_link_flow(self->link.pn, dialect->batch_credit ? room : room - credit);
     else if (room <= 0 && credit > 0 && dialect->counts_returns)
@@ -394,7 +395,7 @@ static void give_credit(cgw_inlet *self)
 }
 
 /* Replacing the link is the only way to let other consumers have them, and is free while it holds nothing. */
-static void let_go_of_released(cgw_inlet *self)
+static void let_go_of_released(cgw_receiver *self)
 {
     if (pn_link_credit(self->link.pn) > 0) {
         self->holds_released = false;
@@ -404,10 +405,10 @@ static void let_go_of_released(cgw_inlet *self)
     }
 }
 
-static void destroy(cgw_inlet *self)
+static void destroy(cgw_receiver *self)
 {
     rest(self);
-    cgw_agent_leave(&self->agent);
+    cgw_task_leave(&self->task);
     cgw_buf_free(&self->settlements);
     free(self->address);
     free(self->selector);
@@ -416,21 +417,21 @@ static void destroy(cgw_inlet *self)
     free(self);
 }
 
-static void work(cgw_agent *agent)
+static void work(cgw_task *task)
 {
-    cgw_inlet *self = CGW_OWNER(agent, cgw_inlet, agent);
+    cgw_receiver *self = CGW_OWNER(task, cgw_receiver, task);
     send_settlements(self);
     if (!self->consumer) {
         destroy(self);
-    } else if (!agent->uplink->dialect) {
+    } else if (!task->connection->dialect) {
         return;
     } else if (self->state == ATTACHED && has_window(self)) {
-        cgw_topic_window_top_up(&self->window, &agent->uplink->sessions, &self->link);
+        cgw_topic_window_top_up(&self->window, &task->connection->sessions, &self->link);
     } else if (self->state == ATTACHED) {
         give_credit(self);
         if (self->sync_wanted != self->sync_started && !self->barrier.link.pn) {
             self->sync_started = self->sync_wanted;
-            cgw_barrier_start(&self->barrier, &agent->uplink->sessions, &self->link);
+            cgw_barrier_start(&self->barrier, &task->connection->sessions, &self->link);
         }
         if (self->holds_released)
             let_go_of_released(self);
@@ -439,75 +440,75 @@ static void work(cgw_agent *agent)
     } else if (self->state == ABOUT_TO_ATTACH && self->timer_fired) {
         attach(self);
     } else if ((self->state == ATTACHING || self->state == SEEKING) && self->timer_fired) {
-        fail(self, &(cgw_fault){.text = cgw_cure_silence(agent->uplink->broker)});
+        fail(self, &(cgw_fault){.text = cgw_diagnose_silence(task->connection->broker)});
     }
 }
 
-static void cut_off(cgw_agent *agent, const cgw_fault *fault)
+static void cut_off(cgw_task *task, const cgw_fault *fault)
 {
-    fail(CGW_OWNER(agent, cgw_inlet, agent), fault);
+    fail(CGW_OWNER(task, cgw_receiver, task), fault);
 }
 
 static void timer_fired(cgw_timer *timer)
 {
-    cgw_inlet *self = CGW_OWNER(timer, cgw_inlet, timer);
+    cgw_receiver *self = CGW_OWNER(timer, cgw_receiver, timer);
     self->timer_fired = true;
-    cgw_agent_ring(&self->agent);
+    cgw_task_schedule(&self->task);
 }
 
-cgw_inlet *cgw_inlet_open(cgw_uplink *uplink, cgw_binding_watch *watch, const cgw_terminus *terminus,
-                          cgw_consumer *consumer)
+cgw_receiver *cgw_receiver_open(cgw_amqp_connection *connection, cgw_binding_watch *watch,
+                                const cgw_terminus *terminus, cgw_consumer *consumer)
 {
-    static const cgw_agent_calls agent_calls = {work, cut_off};
+    static const cgw_task_calls task_calls = {work, cut_off};
     static const cgw_link_calls link_calls = {opened, moved, lost};
-    static const cgw_groundwork_calls groundwork_calls = {prepared, blocked};
-    cgw_inlet *self = CGW_NEW(cgw_inlet);
-    *self = (cgw_inlet){.link.calls = &link_calls,
-                        .groundwork = {uplink, watch, &self->terminus, &groundwork_calls},
-                        .barrier.passed = passed,
-                        .window.changed = window_changed,
-                        .consumer = consumer,
-                        .address = cgw_strdup(terminus->address),
-                        .selector = cgw_strdup(terminus->selector),
-                        .exchange = cgw_strdup(terminus->exchange),
-                        .timer.fire = timer_fired};
+    static const cgw_provision_calls provision_calls = {prepared, blocked};
+    cgw_receiver *self = CGW_NEW(cgw_receiver);
+    *self = (cgw_receiver){.link.calls = &link_calls,
+                           .provision = {connection, watch, &self->terminus, &provision_calls},
+                           .barrier.passed = passed,
+                           .window.changed = window_changed,
+                           .consumer = consumer,
+                           .address = cgw_strdup(terminus->address),
+                           .selector = cgw_strdup(terminus->selector),
+                           .exchange = cgw_strdup(terminus->exchange),
+                           .timer.fire = timer_fired};
     self->terminus = (cgw_terminus){terminus->kind, self->address, self->selector,
                                     self->exchange, self->name,    terminus->copies_topic};
     if (terminus->name)
         (void)snprintf(self->name, sizeof self->name, "%s", terminus->name);
     else
         rename_queue(self);
-    cgw_agent_join(&self->agent, uplink, &agent_calls);
+    cgw_task_join(&self->task, connection, &task_calls);
     return self;
 }
 
-void cgw_inlet_erase(cgw_inlet *inlet)
+void cgw_receiver_erase(cgw_receiver *receiver)
 {
-    inlet->groundwork.erasing = true;
+    receiver->provision.erasing = true;
 }
 
-void cgw_inlet_close(cgw_inlet *inlet)
+void cgw_receiver_close(cgw_receiver *receiver)
 {
-    inlet->consumer = NULL;
-    cgw_agent_ring(&inlet->agent);
+    receiver->consumer = NULL;
+    cgw_task_schedule(&receiver->task);
 }
 
-void cgw_inlet_nudge(cgw_inlet *inlet)
+void cgw_receiver_offer_credit(cgw_receiver *receiver)
 {
-    cgw_agent_ring(&inlet->agent);
+    cgw_task_schedule(&receiver->task);
 }
 
-void cgw_inlet_settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how)
+void cgw_receiver_settle(cgw_receiver *receiver, cgw_delivery_tag *tag, cgw_settlement how)
 {
-    if (inlet->consumer && cgw_stream_only_accepts(&inlet->stream))
+    if (receiver->consumer && cgw_stream_only_accepts(&receiver->stream))
         how = CGW_SETTLE_ACCEPT;
-    settlement one = {(pn_delivery_t *)receipt, how};
-    cgw_buf_add(&inlet->settlements, CGW_KEY(one));
-    cgw_agent_ring(&inlet->agent);
+    settlement one = {(pn_delivery_t *)tag, how};
+    cgw_buf_add(&receiver->settlements, CGW_KEY(one));
+    cgw_task_schedule(&receiver->task);
 }
 
-void cgw_inlet_sync(cgw_inlet *inlet, uint64_t mark)
+void cgw_receiver_sync(cgw_receiver *receiver, uint64_t mark)
 {
-    inlet->sync_wanted = mark;
-    cgw_agent_ring(&inlet->agent);
+    receiver->sync_wanted = mark;
+    cgw_task_schedule(&receiver->task);
 }

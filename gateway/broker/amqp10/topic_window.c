@@ -76,7 +76,7 @@ void cgw_topic_window_top_up(cgw_topic_window *window, cgw_sessions *sessions, c
     cgw_link_begin(&window->marker, sessions, (cgw_link_plan){.beside = receiver});
     pn_terminus_t *source = pn_link_source(window->marker.pn);
     pn_terminus_set_address(source, pn_terminus_get_address(pn_link_source(receiver->pn)));
-    cgw_source_set_selector(source, "1 = 0");
+    cgw_terminus_set_selector(source, "1 = 0");
     cgw_link_open(&window->marker);
 }
 

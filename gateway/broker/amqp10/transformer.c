@@ -13,20 +13,20 @@ static void end_links(cgw_transformer_check *self)
 
 static void conclude(cgw_transformer_check *self, cgw_transformer found, const char *finding)
 {
-    cgw_uplink *uplink = self->agent.uplink;
+    cgw_amqp_connection *connection = self->task.connection;
     end_links(self);
     self->found = found;
     cgw_fail(&self->finding, "%s", finding);
-    if (found != self->logged && found != CGW_TRANSFORMER_JMS && !uplink->loop->quiet)
+    if (found != self->logged && found != CGW_TRANSFORMER_JMS && !connection->loop->quiet)
         cgw_log(found == CGW_TRANSFORMER_NATIVE ? CGW_LOG_WARN : CGW_LOG_INFO, "broker %s: %s",
-                uplink->broker->name, finding);
+                connection->broker->name, finding);
     self->logged = found;
 }
 
 static void give_up(cgw_transformer_check *self, pn_condition_t *why)
 {
     cgw_error finding;
-    cgw_cure_link(why, "cannot tell which transformer it uses", &finding);
+    cgw_diagnose_link(why, "cannot tell which transformer it uses", &finding);
     conclude(self, CGW_TRANSFORMER_UNKNOWN, finding.text);
 }
 
@@ -43,7 +43,7 @@ static void sender_lost(cgw_link *link, pn_condition_t *why)
 static bool begin_link(cgw_transformer_check *self, cgw_link *link)
 {
     cgw_link_plan plan = {.sends = link == &self->sender};
-    if (cgw_link_begin(link, &self->agent.uplink->sessions, plan))
+    if (cgw_link_begin(link, &self->task.connection->sessions, plan))
         return true;
     conclude(self, CGW_TRANSFORMER_UNKNOWN, "cannot tell which transformer it uses: " CGW_NO_SESSION_LEFT);
     return false;
@@ -63,14 +63,14 @@ static void receiver_opened(cgw_link *link)
 static void sender_moved(cgw_link *link, pn_delivery_t *delivery)
 {
     cgw_transformer_check *self = CGW_OWNER(link, cgw_transformer_check, sender);
-    cgw_uplink *uplink = self->agent.uplink;
+    cgw_amqp_connection *connection = self->task.connection;
     if (delivery && pn_delivery_remote_state(delivery) == PN_REJECTED) {
         give_up(self, pn_disposition_condition(pn_delivery_remote(delivery)));
     } else if (!self->sent && pn_link_credit(link->pn) > 0) {
-        pn_message_clear(uplink->loop->message);
-        pn_data_fill(pn_message_body(uplink->loop->message), "S", "cometgw");
-        cgw_link_new_delivery(link, &uplink->sessions);
-        pn_message_send(uplink->loop->message, link->pn, &uplink->loop->encoded);
+        pn_message_clear(connection->loop->message);
+        pn_data_fill(pn_message_body(connection->loop->message), "S", "cometgw");
+        cgw_link_new_delivery(link, &connection->sessions);
+        pn_message_send(connection->loop->message, link->pn, &connection->loop->encoded);
         self->sent = true;
     }
 }
@@ -85,7 +85,7 @@ static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
         return;
     pn_delivery_update(delivery, PN_ACCEPTED);
     pn_delivery_settle(delivery);
-    pn_message_t *message = self->agent.uplink->loop->message;
+    pn_message_t *message = self->task.connection->loop->message;
     if (!self->echo.len || pn_message_decode(message, self->echo.at, self->echo.len) != 0)
         conclude(self, CGW_TRANSFORMER_UNKNOWN,
                  "cannot tell which transformer it uses: it garbled a message");
@@ -99,13 +99,13 @@ static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
             "the amqp:// connector in activemq.xml");
 }
 
-static void work(cgw_agent *agent)
+static void work(cgw_task *task)
 {
-    cgw_transformer_check *self = CGW_OWNER(agent, cgw_transformer_check, agent);
-    cgw_uplink *uplink = agent->uplink;
-    if (!uplink->dialect || uplink->detected->id != CGW_DIALECT_ACTIVEMQ)
+    cgw_transformer_check *self = CGW_OWNER(task, cgw_transformer_check, task);
+    cgw_amqp_connection *connection = task->connection;
+    if (!connection->dialect || connection->detected->id != CGW_DIALECT_ACTIVEMQ)
         return;
-    if (uplink->retiring) {
+    if (connection->retiring) {
         end_links(self);
     } else if (self->found == CGW_TRANSFORMER_UNCHECKED && !self->receiver.pn &&
                begin_link(self, &self->receiver)) {
@@ -114,25 +114,25 @@ static void work(cgw_agent *agent)
     }
 }
 
-static void cut_off(cgw_agent *agent, const cgw_fault *fault)
+static void cut_off(cgw_task *task, const cgw_fault *fault)
 {
     (void)fault;
-    cgw_transformer_check *self = CGW_OWNER(agent, cgw_transformer_check, agent);
+    cgw_transformer_check *self = CGW_OWNER(task, cgw_transformer_check, task);
     self->found = CGW_TRANSFORMER_UNCHECKED;
     self->sent = false;
     cgw_buf_free(&self->echo);
 }
 
-void cgw_transformer_check_init(cgw_transformer_check *check, cgw_uplink *uplink)
+void cgw_transformer_check_init(cgw_transformer_check *check, cgw_amqp_connection *connection)
 {
-    static const cgw_agent_calls calls = {work, cut_off};
+    static const cgw_task_calls calls = {work, cut_off};
     static const cgw_link_calls receiver_calls = {receiver_opened, receiver_moved, receiver_lost};
     static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
     *check = (cgw_transformer_check){.receiver.calls = &receiver_calls, .sender.calls = &sender_calls};
-    cgw_agent_join(&check->agent, uplink, &calls);
+    cgw_task_join(&check->task, connection, &calls);
 }
 
 void cgw_transformer_check_destroy(cgw_transformer_check *check)
 {
-    cgw_agent_leave(&check->agent);
+    cgw_task_leave(&check->task);
 }

@@ -14,15 +14,15 @@ typedef enum {
 
 typedef struct {
     cgw_transformer found; /* on the present connection */
-    cgw_error finding;     /* the same in words, with the cure */
+    cgw_error finding;     /* the same in words, with the fix */
 
-    cgw_agent agent;
+    cgw_task task;
     cgw_link receiver, sender;
     cgw_buf echo;
     bool sent;
     cgw_transformer logged;
 } cgw_transformer_check;
 
-void cgw_transformer_check_init(cgw_transformer_check *check, cgw_uplink *uplink);
+void cgw_transformer_check_init(cgw_transformer_check *check, cgw_amqp_connection *connection);
 /* Once the connection is over. */
 void cgw_transformer_check_destroy(cgw_transformer_check *check);

@@ -9,7 +9,7 @@
 typedef struct {
     cgw_buf *joined;
     cgw_text messages; /* the result: borrowed from the input, or from `joined` */
-    cgw_refusal refusal;
+    cgw_status refusal;
 } batch;
 
 static cgw_text validated(batch *self, cgw_text json)
@@ -18,7 +18,7 @@ static cgw_text validated(batch *self, cgw_text json)
     if (cgw_json_is_array(value) || cgw_json_is_object(value))
         return value;
     self->refusal =
-        (cgw_refusal){400, "expected a JSON array of Bayeux messages, in UTF-8, nested at most 128 deep"};
+        (cgw_status){400, "expected a JSON array of Bayeux messages, in UTF-8, nested at most 128 deep"};
     return CGW_NO_TEXT;
 }
 
@@ -88,7 +88,7 @@ static bool is_empty(cgw_text array)
 }
 
 /* Leaves the request's body absent if there is no message. */
-static cgw_refusal finish(batch *self, cgw_request *request)
+static cgw_status finish(batch *self, cgw_request *request)
 {
     if (self->joined->len) {
         cgw_buf_putc(self->joined, ']');
@@ -102,9 +102,9 @@ static cgw_refusal finish(batch *self, cgw_request *request)
         for (cgw_json_walk walk = {self->messages}; cgw_json_next_element(&walk, &(cgw_text){0});)
             count++;
     if (count > CGW_BATCH_MESSAGES_MAX)
-        return (cgw_refusal){413, "a request may hold at most 10000 messages"};
+        return (cgw_status){413, "a request may hold at most 10000 messages"};
     request->body = self->messages;
-    return CGW_GRANTED;
+    return CGW_OK;
 }
 
 /* Only the reply to /meta/connect carries deliveries. If other data matches, all that is lost is the response
@@ -116,12 +116,12 @@ static bool may_connect(cgw_text messages)
 }
 
 /* CometD appends the kind of its message to the URL, so only a clientId there means anything. */
-cgw_refusal cgw_batch_read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
+cgw_status cgw_batch_read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
 {
     batch self = {scratch};
     if (http->method == CGW_HTTP_UPGRADE) {
         request->transport = CGW_TRANSPORT_WEBSOCKET;
-        return CGW_GRANTED;
+        return CGW_OK;
     }
     if (http->method == CGW_HTTP_POST) {
         request->transport = CGW_TRANSPORT_LONG_POLLING;
@@ -129,24 +129,24 @@ cgw_refusal cgw_batch_read_request(const cgw_http_request *http, cgw_request *re
     } else if (strlen(http->name) == CGW_SESSION_ID_LEN) {
         request->transport = CGW_TRANSPORT_EVENTSOURCE;
         request->body = cgw_text_of(http->name);
-        return CGW_GRANTED;
+        return CGW_OK;
     } else {
         request->transport = CGW_TRANSPORT_CALLBACK_POLLING;
         http->each_parameter(http->query, add_parameter, &self);
     }
-    cgw_refusal refusal = finish(&self, request);
+    cgw_status refusal = finish(&self, request);
     if (!request->body.at)
-        return refusal.code ? refusal : (cgw_refusal){400, "the request holds no Bayeux message"};
+        return refusal.code ? refusal : (cgw_status){400, "the request holds no Bayeux message"};
     request->is_brief = !may_connect(request->body);
-    return CGW_GRANTED;
+    return CGW_OK;
 }
 
 /* Old Faye sends [] to keep the socket alive. */
-cgw_refusal cgw_batch_read_frame(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch)
+cgw_status cgw_batch_read_frame(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch)
 {
     batch self = {scratch};
     if (!is_text)
-        return (cgw_refusal){415, "Bayeux needs text frames"};
+        return (cgw_status){415, "Bayeux needs text frames"};
     read_json(&self, payload);
     return finish(&self, request);
 }

@@ -8,5 +8,5 @@
 enum { CGW_BATCH_MESSAGES_MAX = 10000 };
 
 /* As in cgw_protocol. On the `eventsource` transport the body is the clientId whose stream it opens. */
-cgw_refusal cgw_batch_read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch);
-cgw_refusal cgw_batch_read_frame(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
+cgw_status cgw_batch_read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch);
+cgw_status cgw_batch_read_frame(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);

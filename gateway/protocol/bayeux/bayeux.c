@@ -15,7 +15,7 @@ enum { SOCKET_BACKLOG_BYTES = 1 << 20 };
 
 typedef enum { HANDSHAKE, CONNECT, DISCONNECT, SUBSCRIBE, UNSUBSCRIBE, OTHER_META, PUBLISH } message_kind;
 
-/* One request, from its arrival to its response. */
+/* One request, from its inbound message to its response. */
 typedef struct {
     cgw_list in_peer;
     cgw_peer *peer;
@@ -102,7 +102,7 @@ static void go_on(request_context *context)
         run_requests(context->peer);
 }
 
-static void reply(request_context *context, cgw_refusal refusal)
+static void reply(request_context *context, cgw_status refusal)
 {
     cgw_reply_simply(context->peer->ref.all, &context->replies, &context->message, refusal);
     go_on(context);
@@ -146,8 +146,7 @@ static void subscribed(cgw_completion *completion, const cgw_result *result)
         reply(context, result->session_ended ? cgw_client_refusal(find_client(context)) : result->refusal);
         return;
     }
-    cgw_reply good =
-        cgw_reply_begin(context->peer->ref.all, &context->replies, &context->message, CGW_GRANTED);
+    cgw_reply good = cgw_reply_begin(context->peer->ref.all, &context->replies, &context->message, CGW_OK);
     if (result->cursors.len)
         cgw_json_quote(cgw_reply_ext(&good, "cursor"), result->cursors);
     if (result->had_position)
@@ -195,7 +194,7 @@ static void run_publish(request_context *context)
 static void run_connect(request_context *context)
 {
     if (context->has_connect) { /* each would carry all that is unconfirmed */
-        reply(context, (cgw_refusal){400, "a request may hold only one connect"});
+        reply(context, (cgw_status){400, "a request may hold only one connect"});
         return;
     }
     context->has_connect = true;
@@ -226,10 +225,10 @@ static void renewed(cgw_completion *completion, const cgw_result *result)
     else if (context->kind == PUBLISH)
         run_publish(context);
     else
-        reply(context, (cgw_refusal){400, "unknown meta channel"});
+        reply(context, (cgw_status){400, "unknown meta channel"});
 }
 
-static cgw_refusal classify(const cgw_envelope *message, message_kind *kind)
+static cgw_status classify(const cgw_envelope *message, message_kind *kind)
 {
     static const char *const channels[] = {[HANDSHAKE] = "/meta/handshake",
                                            [CONNECT] = "/meta/connect",
@@ -239,20 +238,20 @@ static cgw_refusal classify(const cgw_envelope *message, message_kind *kind)
     char channel[CGW_CHANNEL_MAX + 1];
     cgw_name_kind name = cgw_name_read(message->channel, channel);
     if (name == CGW_NAME_PATTERN)
-        return (cgw_refusal){400, "cannot publish to a pattern"};
+        return (cgw_status){400, "cannot publish to a pattern"};
     if (name == CGW_NAME_INVALID)
-        return (cgw_refusal){400, "the channel is missing or invalid or too long"};
+        return (cgw_status){400, "the channel is missing or invalid or too long"};
     if (message->id.len > CGW_MESSAGE_ID_MAX)
-        return (cgw_refusal){400, "the id is too long"};
+        return (cgw_status){400, "the id is too long"};
     *kind = cgw_channel_is_meta(channel) ? HANDSHAKE : PUBLISH;
     while (*kind < OTHER_META && strcmp(channel, channels[*kind]) != 0)
         ++*kind;
-    return CGW_GRANTED;
+    return CGW_OK;
 }
 
 static void run_message(request_context *context)
 {
-    cgw_refusal refusal = classify(&context->message, &context->kind);
+    cgw_status refusal = classify(&context->message, &context->kind);
     if (refusal.code) {
         reply(context, refusal);
     } else if (context->kind == HANDSHAKE) {
@@ -263,7 +262,7 @@ static void run_message(request_context *context)
     } else if (context->kind == DISCONNECT) {
         finish_connect(context); /* first: in the other order, CometD leaves its socket open */
         cgw_session_end(context->client->session, CGW_END_DISCONNECTED);
-        reply(context, CGW_GRANTED);
+        reply(context, CGW_OK);
     } else {
         cgw_tokens tokens = cgw_tokens_of(context->request, &context->message);
         context->completion.done = renewed;
@@ -307,7 +306,7 @@ static void open_event_stream(cgw_peer *peer, cgw_text client_id)
 {
     cgw_client *client = cgw_client_find(peer, client_id);
     if (!client || client->ended) {
-        cgw_transport_ref_refuse(&peer->ref, (cgw_refusal){404, "unknown session"});
+        cgw_transport_ref_refuse(&peer->ref, (cgw_status){404, "unknown session"});
         return;
     }
     cgw_client_set_stream(client, peer);
@@ -331,7 +330,7 @@ static void take_request(cgw_transport_ref *ref, void *state, const cgw_request 
     size_t backlog_max =
         (size_t)cgw_session_manager_config(ref->all->manager)->limits.queue_size + SOCKET_BACKLOG_BYTES;
     if (!cgw_list_is_empty(&peer->running) && peer->request_bytes > backlog_max) {
-        cgw_transport_ref_refuse(ref, (cgw_refusal){429, "too many requests are waiting"});
+        cgw_transport_ref_refuse(ref, (cgw_status){429, "too many requests are waiting"});
         return;
     }
     request_context *context = cgw_resize(NULL, 1, sizeof *context);

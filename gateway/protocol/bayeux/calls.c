@@ -27,14 +27,14 @@ void cgw_call_subscribe(cgw_session *session, const cgw_envelope *message, cgw_c
     cgw_subscribe_run(subscribe);
 }
 
-cgw_refusal cgw_call_unsubscribe(cgw_session *session, const cgw_envelope *message)
+cgw_status cgw_call_unsubscribe(cgw_session *session, const cgw_envelope *message)
 {
     if (!cgw_names_are_valid(message->subscription))
         return CGW_BAD_NAMES;
     char name[CGW_CHANNEL_MAX + 1];
     for (cgw_names names = cgw_names_of(message->subscription); cgw_names_next(&names, name);)
         cgw_unsubscribe(session, name);
-    return CGW_GRANTED;
+    return CGW_OK;
 }
 
 /* Clients may send the id back as the string that they got, or as a number. */

@@ -16,20 +16,20 @@ cgw_client *cgw_client_find(const cgw_peer *peer, cgw_text client_id)
     return session ? cgw_session_data(session) : NULL;
 }
 
-cgw_refusal cgw_client_refusal(const cgw_client *ended)
+cgw_status cgw_client_refusal(const cgw_client *ended)
 {
     switch (ended ? ended->end_reason : CGW_END_EXPIRED) {
     case CGW_END_TOKEN_EXPIRED:
-        return (cgw_refusal){401, "the token expired"};
+        return (cgw_status){401, "the token expired"};
     case CGW_END_QUEUE_FULL:
     case CGW_END_TOTAL_QUEUED:
-        return (cgw_refusal){402, "the session fell too far behind and was ended"};
+        return (cgw_status){402, "the session fell too far behind and was ended"};
     case CGW_END_OPERATOR:
-        return (cgw_refusal){402, "an operator ended the session"};
+        return (cgw_status){402, "an operator ended the session"};
     case CGW_END_DRAINED:
-        return (cgw_refusal){402, "the gateway is stopping"};
+        return (cgw_status){402, "the gateway is stopping"};
     default:
-        return (cgw_refusal){402, "unknown session"};
+        return (cgw_status){402, "unknown session"};
     }
 }
 
@@ -43,7 +43,7 @@ static cgw_envelope request_of(const cgw_poll *poll)
 static void add_success(const cgw_client *client, const cgw_poll *poll, cgw_output *output)
 {
     cgw_envelope request = request_of(poll);
-    cgw_reply reply = cgw_reply_begin(poll->peer->ref.all, output, &request, CGW_GRANTED);
+    cgw_reply reply = cgw_reply_begin(poll->peer->ref.all, output, &request, CGW_OK);
     cgw_reply_advise(&reply, client->ended ? "none" : "retry",
                      poll->multiple_clients ? OTHER_TAB_INTERVAL_MS : 0, poll->multiple_clients);
     if (client->acks)

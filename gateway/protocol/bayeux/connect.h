@@ -9,7 +9,7 @@ extern const cgw_session_handler cgw_bayeux_handler;
 /* The client may have ended, and stay only so that it can be told why. NULL if there is none. */
 cgw_client *cgw_client_find(const cgw_peer *peer, cgw_text client_id);
 /* Why a message for a client that has ended, or for none (NULL), is refused. */
-cgw_refusal cgw_client_refusal(const cgw_client *ended);
+cgw_status cgw_client_refusal(const cgw_client *ended);
 /* Makes `peer` its stream, or with NULL leaves it without one. An event stream that is replaced ends. */
 void cgw_client_set_stream(cgw_client *client, cgw_peer *peer);
 /* Its held connect or its stream can carry nothing more. */

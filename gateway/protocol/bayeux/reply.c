@@ -24,7 +24,7 @@ static void echo(cgw_buf *text, cgw_text label, cgw_text value)
 }
 
 cgw_reply cgw_reply_begin(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
-                          cgw_refusal refusal)
+                          cgw_status refusal)
 {
     cgw_buf *text = &output->text;
     cgw_array_next(output);
@@ -80,7 +80,7 @@ void cgw_reply_end(cgw_reply *reply)
 }
 
 void cgw_reply_simply(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
-                      cgw_refusal refusal)
+                      cgw_status refusal)
 {
     cgw_reply reply = cgw_reply_begin(worker, output, request, refusal);
     if (refusal.code == 429)

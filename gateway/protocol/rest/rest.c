@@ -92,7 +92,7 @@ static const cgw_session_handler handler = {
     .cannot_confirm = "a plain stream cannot confirm the messages of this queue",
 };
 
-static void refuse(sse_stream *stream, cgw_refusal refusal)
+static void refuse(sse_stream *stream, cgw_status refusal)
 {
     if (stream->session)
         cgw_session_end(stream->session, CGW_END_REFUSED);
@@ -103,9 +103,8 @@ static void subscribed(cgw_completion *completion, const cgw_result *result)
 {
     sse_stream *stream = CGW_OWNER(completion, sse_stream, completion);
     if (result->refusal.code) {
-        refuse(stream, result->session_ended
-                           ? (cgw_refusal){503, "the session ended before its stream opened"}
-                           : result->refusal);
+        refuse(stream, result->session_ended ? (cgw_status){503, "the session ended before its stream opened"}
+                                             : result->refusal);
         return;
     }
     free(stream->request);
@@ -186,15 +185,15 @@ static void add_channel(void *channels, cgw_text name, cgw_text value)
 }
 
 /* The request's body is a JSON array of the names. */
-static cgw_refusal read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
+static cgw_status read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
 {
     http->each_parameter(http->query, add_channel, scratch);
     if (!scratch->len)
-        return (cgw_refusal){400, "name a channel, as in ?channel=/prices/**"};
+        return (cgw_status){400, "name a channel, as in ?channel=/prices/**"};
     cgw_buf_putc(scratch, ']');
     request->transport = CGW_TRANSPORT_STREAM;
     request->body = cgw_buf_text(scratch);
-    return CGW_GRANTED;
+    return CGW_OK;
 }
 
 const cgw_protocol cgw_rest = {

@@ -2,138 +2,139 @@
 
 #include "world.h"
 
-enum { INLETS_MAX = 64, SHIPMENTS_MAX = 8192 };
+enum { RECEIVERS_MAX = 64, OUTBOUNDS_MAX = 8192 };
 
-struct cgw_inlet {
+struct cgw_receiver {
     cgw_consumer *consumer; /* NULL while the place is free */
     bool is_private, up;
-    char receipts[256]; /* 1 for each that is unsettled */
+    char tags[256]; /* 1 for each that is unsettled */
 };
 
-static cgw_inlet inlets[INLETS_MAX];
-static cgw_shipment *shipments[SHIPMENTS_MAX];
-static size_t shipment_count;
+static cgw_receiver receivers[RECEIVERS_MAX];
+static cgw_outbound_message *outbounds[OUTBOUNDS_MAX];
+static size_t outbound_count;
 static char last_request[128];
 static bool delivering_private;
 
-static const cgw_dialect *dialect(cgw_wire *wire, uint64_t broker)
+static const cgw_dialect *dialect(cgw_broker_driver *driver, uint64_t broker)
 {
-    (void)wire, (void)broker;
+    (void)driver, (void)broker;
     return cgw_dialect_get(CGW_DIALECT_ACTIVEMQ);
 }
 
-static cgw_inlet *open_inlet(cgw_wire *wire, uint64_t broker, const cgw_terminus *terminus,
-                             cgw_consumer *consumer)
+static cgw_receiver *open_receiver(cgw_broker_driver *driver, uint64_t broker, const cgw_terminus *terminus,
+                                   cgw_consumer *consumer)
 {
-    (void)wire, (void)broker;
-    cgw_inlet *inlet = inlets;
-    while (inlet->consumer)
-        inlet++;
-    *inlet = (cgw_inlet){consumer, cgw_text_is(cgw_text_of(terminus->address), "private")};
-    return inlet;
+    (void)driver, (void)broker;
+    cgw_receiver *receiver = receivers;
+    while (receiver->consumer)
+        receiver++;
+    *receiver = (cgw_receiver){consumer, cgw_text_is(cgw_text_of(terminus->address), "private")};
+    return receiver;
 }
 
-static void close_inlet(cgw_inlet *inlet)
+static void close_receiver(cgw_receiver *receiver)
 {
-    assert(inlet->consumer);
-    *inlet = (cgw_inlet){0};
+    assert(receiver->consumer);
+    *receiver = (cgw_receiver){0};
 }
 
-static void nudge(cgw_inlet *inlet)
+static void offer_credit(cgw_receiver *receiver)
 {
-    assert(inlet->consumer);
+    assert(receiver->consumer);
 }
 
-static void settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how)
+static void settle(cgw_receiver *receiver, cgw_delivery_tag *tag, cgw_settlement how)
 {
     (void)how;
-    assert(inlet->up && *(char *)receipt);
-    *(char *)receipt = 0;
+    assert(receiver->up && *(char *)tag);
+    *(char *)tag = 0;
 }
 
 /* The answer never comes, which the router must survive. */
-static void sync_inlet(cgw_inlet *inlet, uint64_t mark)
+static void sync_receiver(cgw_receiver *receiver, uint64_t mark)
 {
-    assert(inlet->up && mark);
+    assert(receiver->up && mark);
 }
 
-static void ship(cgw_wire *wire, cgw_shipment *shipment)
+static void ship(cgw_broker_driver *driver, cgw_outbound_message *outbound)
 {
-    (void)wire;
-    assert(shipment_count < SHIPMENTS_MAX);
-    shipments[shipment_count++] = shipment;
-    if (shipment->reply_to)
-        strncpy(last_request, shipment->id, sizeof last_request - 1);
+    (void)driver;
+    assert(outbound_count < OUTBOUNDS_MAX);
+    outbounds[outbound_count++] = outbound;
+    if (outbound->reply_to)
+        strncpy(last_request, outbound->id, sizeof last_request - 1);
 }
 
-static cgw_fate recall(cgw_shipment *shipment)
+static cgw_send_result recall(cgw_outbound_message *outbound)
 {
     size_t at = 0;
-    while (at < shipment_count && shipments[at] != shipment)
+    while (at < outbound_count && outbounds[at] != outbound)
         at++;
-    assert(at < shipment_count);
-    shipments[at] = shipments[--shipment_count];
-    return at % 2 ? CGW_NOT_TAKEN : CGW_FATE_UNKNOWN;
+    assert(at < outbound_count);
+    outbounds[at] = outbounds[--outbound_count];
+    return at % 2 ? CGW_NOT_TAKEN : CGW_MAYBE_TAKEN;
 }
 
-cgw_wire broker_wire = {dialect, open_inlet, close_inlet, nudge, settle, ship, recall, sync_inlet};
+cgw_broker_driver broker_driver = {dialect, open_receiver, close_receiver, offer_credit,
+                                   settle,  ship,          recall,         sync_receiver};
 
 void broker_change_link(void)
 {
     unsigned cut = choose(32);
-    for (cgw_inlet *inlet = inlets; inlet < inlets + INLETS_MAX; inlet++) {
-        if (inlet->consumer && inlet - inlets == (ptrdiff_t)cut - 24) {
-            *inlet = (cgw_inlet){inlet->consumer, inlet->is_private};
-            inlet->consumer->calls->down(inlet->consumer, &(cgw_fault){"cut", .of_broker = true});
-        } else if (inlet->consumer && !inlet->up) {
-            inlet->up = true;
-            inlet->consumer->calls->up(inlet->consumer, &(cgw_attachment){.reply_to = "replies"});
+    for (cgw_receiver *receiver = receivers; receiver < receivers + RECEIVERS_MAX; receiver++) {
+        if (receiver->consumer && receiver - receivers == (ptrdiff_t)cut - 24) {
+            *receiver = (cgw_receiver){receiver->consumer, receiver->is_private};
+            receiver->consumer->calls->down(receiver->consumer, &(cgw_fault){"cut", .of_broker = true});
+        } else if (receiver->consumer && !receiver->up) {
+            receiver->up = true;
+            receiver->consumer->calls->up(receiver->consumer, &(cgw_attachment){.reply_to = "replies"});
         }
     }
 }
 
-static bool decode(cgw_arrival *arrival)
+static bool decode(cgw_inbound_message *inbound)
 {
-    arrival->topic =
+    inbound->topic =
         CHOOSE("live.a", "live.b", "kept.a", "kept.b", "latest.a", "latest.b", "private", "exact.a");
-    arrival->body = cgw_text_of(delivering_private ? "[\"for alice\"]" : "[1]");
-    arrival->correlation_id = cgw_text_of(last_request);
+    inbound->body = cgw_text_of(delivering_private ? "[\"for alice\"]" : "[1]");
+    inbound->correlation_id = cgw_text_of(last_request);
     return true;
 }
 
-static bool header(cgw_arrival *arrival, const char *name, cgw_buf *json)
+static bool header(cgw_inbound_message *inbound, const char *name, cgw_buf *json)
 {
-    (void)arrival, (void)name;
+    (void)inbound, (void)name;
     cgw_buf_puts(json, "\"alice\"");
     return true;
 }
 
 void broker_deliver(void)
 {
-    cgw_inlet *inlet = &inlets[choose(10)];
-    for (unsigned left = 1 + choose(2) * 12; left && inlet->up; left--) {
-        char *receipt = memchr(inlet->receipts, 0, sizeof inlet->receipts);
-        if (!receipt || inlet->consumer->calls->room(inlet->consumer) <= 0)
+    cgw_receiver *receiver = &receivers[choose(10)];
+    for (unsigned left = 1 + choose(2) * 12; left && receiver->up; left--) {
+        char *tag = memchr(receiver->tags, 0, sizeof receiver->tags);
+        if (!tag || receiver->consumer->calls->room(receiver->consumer) <= 0)
             return;
-        *receipt = 1;
-        cgw_arrival arrival = {.receipt = (cgw_receipt *)receipt, .decode = decode, .header = header};
-        delivering_private = inlet->is_private;
-        inlet->consumer->calls->receive(inlet->consumer, &arrival);
+        *tag = 1;
+        cgw_inbound_message inbound = {.tag = (cgw_delivery_tag *)tag, .decode = decode, .header = header};
+        delivering_private = receiver->is_private;
+        receiver->consumer->calls->receive(receiver->consumer, &inbound);
     }
 }
 
 void broker_answer_publish(void)
 {
-    if (!shipment_count)
+    if (!outbound_count)
         return;
-    cgw_shipment *shipment = shipments[--shipment_count];
-    cgw_fate fate = (cgw_fate)choose(3);
-    shipment->done(shipment, fate, fate == CGW_TAKEN ? NULL : &(cgw_fault){.text = "refused"});
+    cgw_outbound_message *outbound = outbounds[--outbound_count];
+    cgw_send_result result = (cgw_send_result)choose(3);
+    outbound->done(outbound, result, result == CGW_TAKEN ? NULL : &(cgw_fault){.text = "refused"});
 }
 
 void broker_check_idle(void)
 {
-    assert(shipment_count == 0);
-    for (const cgw_inlet *inlet = inlets; inlet < inlets + INLETS_MAX; inlet++)
-        assert(!memchr(inlet->receipts, 1, sizeof inlet->receipts));
+    assert(outbound_count == 0);
+    for (const cgw_receiver *receiver = receivers; receiver < receivers + RECEIVERS_MAX; receiver++)
+        assert(!memchr(receiver->tags, 1, sizeof receiver->tags));
 }

@@ -9,7 +9,7 @@ enum { WORKERS = 2 };
 
 typedef struct {
     cgw_host host;
-    cgw_post *post;
+    cgw_ipc *ipc;
     cgw_session_manager *managers[WORKERS];
     cgw_protocols *protocols[WORKERS];
     cgw_router *router;
@@ -30,7 +30,7 @@ void client_touch_connection(void);
 void clients_leave(void);
 
 /* broker.c */
-extern cgw_wire broker_wire;
+extern cgw_broker_driver broker_driver;
 void broker_change_link(void);
 void broker_deliver(void);
 void broker_answer_publish(void);

@@ -25,14 +25,14 @@ static cgw_identity *alice_with(const char *claims)
 }
 
 /* `claims` is NULL for a session without a token. */
-static cgw_verdict decide(const char *rules, const char *name, const char *claims)
+static cgw_decision decide(const char *rules, const char *name, const char *claims)
 {
     char *route = cgw_format("channel: '/a/{id}', publish: anyone, subscribe: %s", rules);
     cgw_config *config = config_with(route);
     cgw_identity *identity = alice_with(claims);
-    cgw_verdict verdict = cgw_rules_decide(&config->routes->subscribe, config->routes, name, identity);
-    cgw_identity_release(identity);
-    cgw_config_release(config);
+    cgw_decision verdict = cgw_rules_decide(&config->routes->subscribe, config->routes, name, identity);
+    cgw_identity_unref(identity);
+    cgw_config_unref(config);
     free(route);
     return verdict;
 }
@@ -86,8 +86,8 @@ static cgw_map_result target_of(const char *channel, const char *claims, cgw_tar
         config_with("channel: '/own/{user}', topic: 'own.{user}.{claims.org.team}', subscribe: users");
     cgw_identity *identity = alice_with(claims);
     cgw_map_result result = cgw_identity_target(identity, config->routes->mapping, channel, out);
-    cgw_identity_release(identity);
-    cgw_config_release(config);
+    cgw_identity_unref(identity);
+    cgw_config_unref(config);
     return result;
 }
 

@@ -22,7 +22,7 @@ static int open_api(__attribute__((unused)) void **state)
 static int close_api(__attribute__((unused)) void **state)
 {
     cgw_buf_free(&reply.body);
-    cgw_config_release(api.config);
+    cgw_config_unref(api.config);
     cgw_process_close(api.process);
     return 0;
 }
@@ -87,7 +87,7 @@ TEST(the_histogram_adds_up_workers_and_buckets)
     assert_non_null(strstr(text, "\ncometgw_delivery_latency_seconds_count 321\n"));
 }
 
-static unsigned conclude(cgw_letter_kind question, const char *first_report, const char *second_report)
+static unsigned conclude(cgw_event_kind question, const char *first_report, const char *second_report)
 {
     cgw_query query = {.silent = 2};
     cgw_query_add(&query, first_report);
@@ -102,18 +102,18 @@ static unsigned conclude(cgw_letter_kind question, const char *first_report, con
 TEST(a_search_joins_the_reports_and_admits_to_a_silent_worker)
 {
     const char *report = "{\"matched\": 7, \"sessions\": [1, 2], \"ended\": []}";
-    conclude(CGW_LETTER_INSPECT, report, "{\"matched\": 1, \"sessions\": [3], \"ended\": [4]}");
+    conclude(CGW_EVENT_INSPECT, report, "{\"matched\": 1, \"sessions\": [3], \"ended\": [4]}");
     assert_string_equal(cgw_buf_string(&reply.body),
                         "{\"matched\":8,\"silent_workers\":0,\"sessions\":[1,2,3],\"ended\":[4]}");
-    conclude(CGW_LETTER_INSPECT, report, NULL);
+    conclude(CGW_EVENT_INSPECT, report, NULL);
     assert_non_null(strstr(cgw_buf_string(&reply.body), "\"silent_workers\":1"));
 }
 
 TEST(an_eviction_is_done_or_not_found_or_unknown)
 {
-    assert_int_equal(conclude(CGW_LETTER_EVICT, "false", "true"), 200);
-    assert_int_equal(conclude(CGW_LETTER_EVICT, "false", "false"), 404);
-    assert_int_equal(conclude(CGW_LETTER_EVICT, "false", NULL), 504);
+    assert_int_equal(conclude(CGW_EVENT_EVICT, "false", "true"), 200);
+    assert_int_equal(conclude(CGW_EVENT_EVICT, "false", "false"), 404);
+    assert_int_equal(conclude(CGW_EVENT_EVICT, "false", NULL), 504);
 }
 
 #define WITH_API(test) cmocka_unit_test_setup_teardown(test, open_api, close_api)

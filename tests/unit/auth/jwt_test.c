@@ -17,7 +17,7 @@ static cgw_identity *identity;
 static int reset(__attribute__((unused)) void **state)
 {
     config = (cgw_jwt_config){.secret = SECRET, .user_claim = "sub"};
-    cgw_identity_release(identity);
+    cgw_identity_unref(identity);
     identity = NULL;
     return 0;
 }
@@ -48,7 +48,7 @@ static cgw_jwt_result verify(const char *token)
 {
     cgw_keys keys = {0};
     assert_true(cgw_keys_from_secret(&keys, SECRET, &cause));
-    cgw_identity_release(identity);
+    cgw_identity_unref(identity);
     cgw_jwt_result result = cgw_jwt_verify(token, &keys, &config, NOW_MS, &identity, &cause);
     cgw_keys_free(&keys);
     assert_int_equal(identity != NULL, result == CGW_JWT_GOOD);

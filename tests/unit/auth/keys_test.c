@@ -82,7 +82,7 @@ TEST(a_set_is_cut_off_at_its_limit)
     cgw_buf_free(&document);
 }
 
-TEST(another_document_gets_its_cure)
+TEST(another_document_gets_its_fix)
 {
     cgw_keys keys = {0};
     assert_false(cgw_keys_from_jwks(&keys, CGW_TEXT("<html>"), &err));
@@ -122,7 +122,7 @@ int main(void)
         cmocka_unit_test(keys_that_are_not_for_signatures_are_skipped),
         cmocka_unit_test(weak_huge_and_broken_keys_are_skipped),
         cmocka_unit_test(a_set_is_cut_off_at_its_limit),
-        cmocka_unit_test(another_document_gets_its_cure),
+        cmocka_unit_test(another_document_gets_its_fix),
         cmocka_unit_test(a_pem_key_must_suit_an_algorithm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

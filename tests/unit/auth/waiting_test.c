@@ -10,14 +10,14 @@
 /* Well formed for HS256, and signed by nobody. */
 #define TOKEN "eyJhbGciOiJIUzI1NiJ9.e30.AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 
-static cgw_post *post;
+static cgw_ipc *ipc;
 static CURLM *multi;
 static cgw_config *config;
 
 static void configure(const char *text)
 {
     cgw_error err;
-    cgw_config_release(config);
+    cgw_config_unref(config);
     config = cgw_config_parse("test.yaml", text, strlen(text), &err);
     assert_non_null(config);
 }
@@ -25,7 +25,7 @@ static void configure(const char *text)
 static int set_up(void **state)
 {
     (void)state;
-    post = cgw_post_new(1);
+    ipc = cgw_ipc_new(1);
     multi = curl_multi_init();
     return 0;
 }
@@ -34,34 +34,34 @@ static int tear_down(void **state)
 {
     (void)state;
     curl_multi_cleanup(multi);
-    cgw_post_free(post);
-    cgw_config_release(config);
+    cgw_ipc_free(ipc);
+    cgw_config_unref(config);
     config = NULL;
     return 0;
 }
 
-static cgw_letter *token_question(void)
+static cgw_event *token_question(void)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_VERIFY, 1);
-    letter->token = cgw_strdup(TOKEN);
-    return letter;
+    cgw_event *event = cgw_event_new(CGW_EVENT_VERIFY, 1);
+    event->token = cgw_strdup(TOKEN);
+    return event;
 }
 
-static cgw_letter *webhook_question(void)
+static cgw_event *webhook_question(void)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_ASK, 1);
-    letter->ask.channel = cgw_strdup("/a");
-    return letter;
+    cgw_event *event = cgw_event_new(CGW_EVENT_ASK, 1);
+    event->ask.channel = cgw_strdup("/a");
+    return event;
 }
 
 /* Of the verdicts since the last call. */
 static void expect_refusals(int with_401, int with_503)
 {
-    for (cgw_letter *next, *letter = cgw_mailbox_take_all(post->workers[0]); letter; letter = next) {
-        next = letter->next;
-        assert_true(letter->verdict.refusal.code == 401 || letter->verdict.refusal.code == 503);
-        --*(letter->verdict.refusal.code == 401 ? &with_401 : &with_503);
-        cgw_letter_free(letter);
+    for (cgw_event *next, *event = cgw_mailbox_take_all(ipc->workers[0]); event; event = next) {
+        next = event->next;
+        assert_true(event->verdict.refusal.code == 401 || event->verdict.refusal.code == 503);
+        --*(event->verdict.refusal.code == 401 ? &with_401 : &with_503);
+        cgw_event_free(event);
     }
     assert_int_equal(with_401, 0);
     assert_int_equal(with_503, 0);
@@ -71,14 +71,14 @@ TEST(only_so_many_tokens_wait_to_be_checked)
 {
     configure("auth: {jwt: {secret: a}}");
     for (int i = 0; i <= CGW_QUESTIONS_MAX; i++)
-        cgw_mailbox_post(post->auth, token_question());
-    cgw_auth_stop(cgw_auth_start(config, post, &(cgw_error){0}));
+        cgw_mailbox_post(ipc->auth, token_question());
+    cgw_auth_stop(cgw_auth_start(config, ipc, &(cgw_error){0}));
     expect_refusals(CGW_QUESTIONS_MAX, 1);
 }
 
 TEST(only_so_many_tokens_wait_for_keys_and_a_reload_judges_them)
 {
-    cgw_verifier verifier = {.post = post, .multi = multi};
+    cgw_verifier verifier = {.ipc = ipc, .multi = multi};
     configure("auth: {jwt: {jwks_url: 'http://127.0.0.1'}}");
     assert_true(cgw_verifier_configure(&verifier, &config->auth.jwt, &(cgw_error){0}));
     for (int i = 0; i < CGW_QUESTIONS_MAX; i++)
@@ -94,7 +94,7 @@ TEST(only_so_many_tokens_wait_for_keys_and_a_reload_judges_them)
 
 TEST(tokens_that_wait_are_dropped_at_the_end)
 {
-    cgw_verifier verifier = {.post = post, .multi = multi};
+    cgw_verifier verifier = {.ipc = ipc, .multi = multi};
     configure("auth: {jwt: {jwks_url: 'http://127.0.0.1'}}");
     assert_true(cgw_verifier_configure(&verifier, &config->auth.jwt, &(cgw_error){0}));
     cgw_verifier_verify(&verifier, token_question());
@@ -106,7 +106,7 @@ TEST(only_so_many_questions_wait_for_the_webhook)
 {
     cgw_webhook webhook;
     configure("auth: {webhook: 'http://127.0.0.1', webhook_calls: 2, webhook_timeout: 1m}");
-    cgw_webhook_init(&webhook, post, multi, config);
+    cgw_webhook_init(&webhook, ipc, multi, config);
     for (int i = 0; i < 2 + CGW_QUESTIONS_MAX; i++)
         cgw_webhook_ask(&webhook, webhook_question());
     expect_refusals(0, 0);

@@ -12,10 +12,11 @@ static pn_rwbytes_t encoded;
 static cgw_buf scratch;
 static const cgw_terminus any_topic = {CGW_TERMINUS_TOPIC, "**", NULL, NULL, NULL};
 
-static cgw_arrival *decode_as(cgw_dialect_id dialect, cgw_text bytes)
+static cgw_inbound_message *decode_as(cgw_dialect_id dialect, cgw_text bytes)
 {
-    cgw_arrival *arrival = cgw_decoder_load(&decoder, bytes, cgw_dialect_get(dialect), &any_topic, 1000);
-    return arrival->decode(arrival) ? arrival : NULL;
+    cgw_inbound_message *inbound =
+        cgw_decoder_load(&decoder, bytes, cgw_dialect_get(dialect), &any_topic, 1000);
+    return inbound->decode(inbound) ? inbound : NULL;
 }
 
 static const char *string_of(cgw_text text)
@@ -27,16 +28,16 @@ static const char *string_of(cgw_text text)
 
 static const char *body_of(cgw_text bytes)
 {
-    cgw_arrival *arrival = decode_as(CGW_DIALECT_GENERIC, bytes);
-    return arrival ? string_of(arrival->body) : "malformed";
+    cgw_inbound_message *inbound = decode_as(CGW_DIALECT_GENERIC, bytes);
+    return inbound ? string_of(inbound->body) : "malformed";
 }
 
 #define expect_body(bytes, json) assert_string_equal(body_of(CGW_TEXT(bytes)), json)
 
-static const char *header_of(cgw_arrival *arrival, const char *name)
+static const char *header_of(cgw_inbound_message *inbound, const char *name)
 {
     scratch.len = 0;
-    return arrival->header(arrival, name, &scratch) ? cgw_buf_string(&scratch) : "absent";
+    return inbound->header(inbound, name, &scratch) ? cgw_buf_string(&scratch) : "absent";
 }
 
 /* Proton writes, so what is read here is checked against another implementation. */
@@ -48,21 +49,21 @@ static cgw_text encode(pn_message_t *message)
     return (cgw_text){encoded.start, (size_t)size};
 }
 
-static cgw_arrival *there_and_back(cgw_dialect_id id, cgw_shipment shipment)
+static cgw_inbound_message *there_and_back(cgw_dialect_id id, cgw_outbound_message outbound)
 {
     cgw_spelling target;
-    shipment.terminus = (cgw_terminus){CGW_TERMINUS_TOPIC, "a.b", NULL, NULL, NULL};
-    cgw_dialect_target(cgw_dialect_get(id), &shipment.terminus, &target);
+    outbound.terminus = (cgw_terminus){CGW_TERMINUS_TOPIC, "a.b", NULL, NULL, NULL};
+    cgw_dialect_target(cgw_dialect_get(id), &outbound.terminus, &target);
     pn_message_t *message = pn_message();
-    cgw_encode_shipment(message, &shipment, cgw_dialect_get(id), &target, 1000);
-    cgw_arrival *arrival = decode_as(id, encode(message));
-    assert_non_null(arrival);
-    return arrival;
+    cgw_encode_message(message, &outbound, cgw_dialect_get(id), &target, 1000);
+    cgw_inbound_message *inbound = decode_as(id, encode(message));
+    assert_non_null(inbound);
+    return inbound;
 }
 
-TEST(a_shipment_comes_back_as_it_was_sent)
+TEST(a_outbound_comes_back_as_it_was_sent)
 {
-    cgw_shipment shipment = {
+    cgw_outbound_message outbound = {
         .id = "m1",
         .user = "alice",
         .form = CGW_FORM_TEXT,
@@ -73,18 +74,18 @@ TEST(a_shipment_comes_back_as_it_was_sent)
         .expires_ms = 4000};
     const cgw_dialect_id dialects[] = {CGW_DIALECT_ACTIVEMQ, CGW_DIALECT_ARTEMIS, CGW_DIALECT_RABBITMQ3};
     for (size_t i = 0; i < CGW_COUNT(dialects); i++) {
-        cgw_arrival *arrival = there_and_back(dialects[i], shipment);
-        assert_string_equal(arrival->topic, "a.b");
-        assert_string_equal(string_of(arrival->id), "m1");
-        assert_string_equal(string_of(arrival->body), "hello");
-        assert_string_equal(string_of(arrival->content_type), "text/plain");
-        assert_true(arrival->binary && arrival->expires_ms == 4000 && arrival->ttl_ms == 3000);
-        assert_string_equal(header_of(arrival, "cometgw_user"), "\"alice\"");
-        assert_string_equal(header_of(arrival, "JMSType"), "\"t\"");
-        assert_string_equal(header_of(arrival, "JMSXGroupID"), "\"5\"");
-        assert_string_equal(header_of(arrival, "JMSCorrelationID"), "\"c\"");
-        assert_string_equal(header_of(arrival, "n"), "-7");
-        assert_string_equal(header_of(arrival, "other"), "absent");
+        cgw_inbound_message *inbound = there_and_back(dialects[i], outbound);
+        assert_string_equal(inbound->topic, "a.b");
+        assert_string_equal(string_of(inbound->id), "m1");
+        assert_string_equal(string_of(inbound->body), "hello");
+        assert_string_equal(string_of(inbound->content_type), "text/plain");
+        assert_true(inbound->binary && inbound->expires_ms == 4000 && inbound->ttl_ms == 3000);
+        assert_string_equal(header_of(inbound, "cometgw_user"), "\"alice\"");
+        assert_string_equal(header_of(inbound, "JMSType"), "\"t\"");
+        assert_string_equal(header_of(inbound, "JMSXGroupID"), "\"5\"");
+        assert_string_equal(header_of(inbound, "JMSCorrelationID"), "\"c\"");
+        assert_string_equal(header_of(inbound, "n"), "-7");
+        assert_string_equal(header_of(inbound, "other"), "absent");
     }
 }
 
@@ -92,8 +93,8 @@ TEST(a_map_comes_back_digit_for_digit)
 {
     const char *json =
         "{\"a\":[1,-2147483649,9007199254740993,0.1,1e+300],\"b\":{\"c\":null,\"d\":false},\"e\":\"\"}";
-    cgw_shipment shipment = {.form = CGW_FORM_MAP, .body = cgw_text_of(json)};
-    assert_string_equal(string_of(there_and_back(CGW_DIALECT_ACTIVEMQ, shipment)->body), json);
+    cgw_outbound_message outbound = {.form = CGW_FORM_MAP, .body = cgw_text_of(json)};
+    assert_string_equal(string_of(there_and_back(CGW_DIALECT_ACTIVEMQ, outbound)->body), json);
 }
 
 TEST(values_that_json_lacks_take_the_nearest_form)
@@ -141,9 +142,9 @@ TEST(a_redelivery_is_told_by_the_count_or_on_rabbitmq_by_first_acquirer)
         pn_message_set_durable(message, true);
         pn_message_set_first_acquirer(message, rows[i].first_acquirer);
         pn_message_set_delivery_count(message, rows[i].count);
-        cgw_arrival *arrival = decode_as(rows[i].dialect, encode(message));
-        assert_int_equal(arrival->delivery_count, rows[i].count);
-        assert_int_equal(arrival->redelivered, rows[i].redelivered);
+        cgw_inbound_message *inbound = decode_as(rows[i].dialect, encode(message));
+        assert_int_equal(inbound->delivery_count, rows[i].count);
+        assert_int_equal(inbound->redelivered, rows[i].redelivered);
     }
 }
 
@@ -188,8 +189,9 @@ TEST(a_few_bytes_cannot_ask_for_endless_work)
 
 static const char *through_classic(const char *content_type, const char *body)
 {
-    cgw_shipment shipment = {.form = CGW_FORM_BYTES, .body = cgw_text_of(body), .content_type = content_type};
-    return string_of(there_and_back(CGW_DIALECT_ACTIVEMQ, shipment)->body);
+    cgw_outbound_message outbound = {
+        .form = CGW_FORM_BYTES, .body = cgw_text_of(body), .content_type = content_type};
+    return string_of(there_and_back(CGW_DIALECT_ACTIVEMQ, outbound)->body);
 }
 
 TEST(only_text_in_javas_utf8_is_mended)
@@ -206,10 +208,10 @@ TEST(an_id_may_have_1024_bytes)
 {
     char id[1026] = "";
     memset(id, 'i', 1025);
-    cgw_shipment shipment = {.id = id + 1, .form = CGW_FORM_TEXT, .body = CGW_TEXT("x")};
-    assert_int_equal(there_and_back(CGW_DIALECT_GENERIC, shipment)->id.len, 1024);
-    shipment.id = id;
-    assert_null(there_and_back(CGW_DIALECT_GENERIC, shipment)->id.at);
+    cgw_outbound_message outbound = {.id = id + 1, .form = CGW_FORM_TEXT, .body = CGW_TEXT("x")};
+    assert_int_equal(there_and_back(CGW_DIALECT_GENERIC, outbound)->id.len, 1024);
+    outbound.id = id;
+    assert_null(there_and_back(CGW_DIALECT_GENERIC, outbound)->id.at);
 }
 
 TEST(a_value_may_be_127_deep)
@@ -227,7 +229,7 @@ TEST(a_value_may_be_127_deep)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_shipment_comes_back_as_it_was_sent),
+        cmocka_unit_test(a_outbound_comes_back_as_it_was_sent),
         cmocka_unit_test(a_map_comes_back_digit_for_digit),
         cmocka_unit_test(values_that_json_lacks_take_the_nearest_form),
         cmocka_unit_test(ids_of_every_type_become_text),

@@ -14,8 +14,8 @@ static void assert_greeting_means(cgw_text greeting, const char *words)
     pn_transport_push(transport, greeting.at, greeting.len);
     pn_transport_close_tail(transport);
     cgw_error why;
-    cgw_cure_connection(pn_transport_condition(transport), &(cgw_broker){0}, &(cgw_broker_url){0}, false,
-                        &why);
+    cgw_diagnose_connection(pn_transport_condition(transport), &(cgw_broker){0}, &(cgw_broker_url){0}, false,
+                            &why);
     pn_transport_free(transport);
     if (!strstr(why.text, words))
         fail_msg("expected \"%s\" in: %s", words, why.text);

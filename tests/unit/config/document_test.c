@@ -87,7 +87,7 @@ TEST(files_read_alike_however_they_were_saved)
     static const char utf16[] = "\xFF\xFEw\0o\0r\0k\0e\0r\0s\0:\0 \0003\0";
     cgw_config *config = cgw_config_parse("a", utf16, sizeof utf16 - 1, &(cgw_error){0});
     assert_int_equal(config->workers, 3);
-    cgw_config_release(config);
+    cgw_config_unref(config);
 }
 
 TEST(variables_expand_inside_values_after_parsing)
@@ -196,7 +196,7 @@ TEST(a_file_and_a_value_have_a_largest_size)
     write_file("big.yaml", text + 1);
     cgw_config *config = cgw_config_compose("big.yaml", (cgw_overrides){0}, &err);
     assert_non_null(config);
-    cgw_config_release(config);
+    cgw_config_unref(config);
     write_file("big.yaml", text);
     assert_null(cgw_config_compose("big.yaml", (cgw_overrides){0}, &err));
     assert_has(err.text, "larger than 4 MB");

@@ -57,10 +57,10 @@ TEST(a_new_certificate_needs_no_restart_but_tls_itself_does)
 {
     write_usual("a");
     write_usual("b");
-    cgw_config *running = cgw_config_hold((cgw_config *)must_parse("tls: {cert: a.crt, key: a.key}"));
+    cgw_config *running = cgw_config_ref((cgw_config *)must_parse("tls: {cert: a.crt, key: a.key}"));
     assert_null(cgw_config_restart_key(running, must_parse("tls: {cert: b.crt, key: b.key}")));
     assert_string_equal(cgw_config_restart_key(running, must_parse(ROUTE)), "tls");
-    cgw_config_release(running);
+    cgw_config_unref(running);
 }
 
 TEST(a_public_key_is_taken_in_each_form)

@@ -41,12 +41,12 @@ TEST(a_key_that_needs_a_restart_is_named)
         {"{workers: 1, instance: a}", "instance"},
         {"{workers: 1, limits: {header_size: 8KB}}", "limits.header_size"},
     };
-    cgw_config *running = cgw_config_hold((cgw_config *)must_parse("workers: 1"));
+    cgw_config *running = cgw_config_ref((cgw_config *)must_parse("workers: 1"));
     for (size_t i = 0; i < CGW_COUNT(changes); i++)
         assert_string_equal(cgw_config_restart_key(running, must_parse(changes[i][0])), changes[i][1]);
     assert_null(
         cgw_config_restart_key(running, must_parse("workers: 1\ndrain: 1s\nlimits: {sessions: 1}\n" ROUTE)));
-    cgw_config_release(running);
+    cgw_config_unref(running);
 }
 
 #define OVERRIDES(...)                              \
@@ -72,14 +72,14 @@ TEST(overrides_win_over_the_file_and_survive_a_reload)
 
     write_file("a.yaml", "drain: 3s");
     cgw_config *next = cgw_config_reload(first, &err);
-    cgw_config_release(first);
+    cgw_config_unref(first);
     assert_non_null(next);
     assert_true(next->drain_ms == 3000 && next->listen.port == 2 && next->origins.count == 2);
     assert_string_equal(next->brokers[0].urls[0].endpoint.host, "new");
     assert_string_equal(next->brokers[0].user, "u");
     assert_string_equal(next->brokers[0].password, "${p}");
     assert_true(next->route_count == 1 && next->routes[0].standing && !next->routes[0].publish.count);
-    cgw_config_release(next);
+    cgw_config_unref(next);
 }
 
 static void assert_override_fault(const char *file, cgw_overrides overrides, const char *words)
@@ -109,8 +109,8 @@ TEST(only_the_lack_of_both_file_and_broker_opens_every_channel)
     assert_has(open->warnings.at[0], "open, in-process Bayeux server: anyone who reaches 127.0.0.1:8080");
     assert_null(cgw_config_route_of(closed, "/any/name"));
     assert_null(cgw_config_route_of(must_parse("workers: 1"), "/any/name"));
-    cgw_config_release(open);
-    cgw_config_release(closed);
+    cgw_config_unref(open);
+    cgw_config_unref(closed);
 }
 
 TEST(one_key_can_be_read_past_mistakes_in_others)
@@ -120,12 +120,12 @@ TEST(one_key_can_be_read_past_mistakes_in_others)
     cgw_config *config = cgw_config_compose_key("typo.yaml", (cgw_overrides){0}, "admin.listen", &err);
     assert_non_null(config);
     assert_int_equal(config->admin.listen.port, 8080);
-    cgw_config_release(config);
+    cgw_config_unref(config);
     config = cgw_config_compose_key("absent.yaml", OVERRIDES({"--admin", "admin.listen", "7"}),
                                     "admin.listen", &err);
     assert_non_null(config);
     assert_int_equal(config->admin.listen.port, 7);
-    cgw_config_release(config);
+    cgw_config_unref(config);
 }
 
 int main(void)

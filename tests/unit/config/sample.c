@@ -27,7 +27,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 int leave_scratch(void **state)
 {
     (void)state;
-    cgw_config_release(last);
+    cgw_config_unref(last);
     return nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
@@ -52,7 +52,7 @@ static const cgw_config *parse(const char *text, cgw_error *err)
         line += *text == '\n';
         column = *text == '\n' ? 1 : column + 1;
     }
-    cgw_config_release(last);
+    cgw_config_unref(last);
     last = cgw_config_parse("test.yaml", cgw_buf_string(&plain), plain.len, err);
     cgw_buf_free(&plain);
     return last;

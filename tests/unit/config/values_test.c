@@ -148,7 +148,7 @@ TEST(a_broker_url_may_carry_the_login)
     assert_string_equal(broker->vhost, "/");
 }
 
-TEST(a_wrong_broker_url_gets_its_cure)
+TEST(a_wrong_broker_url_gets_its_fix)
 {
     assert_fault("brokers: {b: {url: ^'tcp://a:61616'}}", "OpenWire; the gateway speaks AMQP 1.0");
     assert_fault("brokers: {b: {url: ^'failover:(amqp://a,amqp://b)'}}", "a list of URLs");
@@ -220,7 +220,7 @@ int main(void)
         cmocka_unit_test(origins_are_spelled_as_browsers_send_them),
         cmocka_unit_test(proxies_are_addresses_or_networks),
         cmocka_unit_test(a_broker_url_may_carry_the_login),
-        cmocka_unit_test(a_wrong_broker_url_gets_its_cure),
+        cmocka_unit_test(a_wrong_broker_url_gets_its_fix),
         cmocka_unit_test(auth_has_one_source_of_keys),
         cmocka_unit_test(folders_are_checked),
         cmocka_unit_test(doubtful_settings_are_warned_of),

@@ -23,9 +23,9 @@ typedef struct {
 
 static struct stage {
     cgw_now now;
-    cgw_post *post;
+    cgw_ipc *ipc;
     cgw_session_manager *manager;
-    cgw_letter *mail, *read;
+    cgw_event *mail, *read;
     cgw_output output;
     int encodings, flushes, alarms, endings;
     cgw_end_reason end_reason;
@@ -94,25 +94,25 @@ static void start(const char *settings)
     free(text);
     if (!config)
         fail_msg("%s", err.text);
-    stage = (struct stage){{1000000, 1000, 1700000000000}, cgw_post_new(1)};
-    stage.post->auth = (cgw_mailbox_free(stage.post->auth), stage.post->router); /* one order for both */
-    stage.manager = cgw_session_manager_new(&stage.now, stage.post, 0, config);
-    cgw_config_release(config);
+    stage = (struct stage){{1000000, 1000, 1700000000000}, cgw_ipc_new(1)};
+    stage.ipc->auth = (cgw_mailbox_free(stage.ipc->auth), stage.ipc->router); /* one order for both */
+    stage.manager = cgw_session_manager_new(&stage.now, stage.ipc, 0, config);
+    cgw_config_unref(config);
 }
 
 static bool has_mail(void)
 {
     if (!stage.mail)
-        stage.mail = cgw_mailbox_take_all(stage.post->router);
+        stage.mail = cgw_mailbox_take_all(stage.ipc->router);
     return stage.mail;
 }
 
-/* The next letter to the router or auth, which must be of this kind. It lasts until the next call. */
-static const cgw_letter *next_letter(cgw_letter_kind kind)
+/* The next event to the router or auth, which must be of this kind. It lasts until the next call. */
+static const cgw_event *next_event(cgw_event_kind kind)
 {
     assert_true(has_mail());
     if (stage.read)
-        cgw_letter_free(stage.read);
+        cgw_event_free(stage.read);
     stage.read = stage.mail;
     stage.mail = stage.read->next;
     assert_int_equal(stage.read->kind, kind);
@@ -124,11 +124,11 @@ static int stop(void **state)
     (void)state;
     cgw_session_manager_free(stage.manager);
     while (has_mail())
-        next_letter(stage.mail->kind);
+        next_event(stage.mail->kind);
     if (stage.read)
-        cgw_letter_free(stage.read);
-    stage.post->auth = NULL;
-    cgw_post_free(stage.post);
+        cgw_event_free(stage.read);
+    stage.ipc->auth = NULL;
+    cgw_ipc_free(stage.ipc);
     cgw_output_free(&stage.output);
     return cgw_stats.queued_bytes != 0;
 }
@@ -139,18 +139,18 @@ static void pass_ms(int64_t ms)
     cgw_session_manager_flush(stage.manager);
 }
 
-static void tell(cgw_letter *letter)
+static void tell(cgw_event *event)
 {
-    cgw_session_manager_read(stage.manager, letter);
-    cgw_letter_free(letter);
+    cgw_session_manager_read(stage.manager, event);
+    cgw_event_free(event);
 }
 
-static void give_verdict(cgw_letter_kind question, int status, const char *user)
+static void give_verdict(cgw_event_kind question, int status, const char *user)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_VERDICT, next_letter(question)->id);
-    letter->verdict.refusal = (cgw_refusal){status, "staged"};
-    letter->verdict.identity = user ? cgw_identity_new(user, CGW_TEXT("{}"), 0, 0) : NULL;
-    tell(letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_VERDICT, next_event(question)->id);
+    event->verdict.refusal = (cgw_status){status, "staged"};
+    event->verdict.identity = user ? cgw_identity_new(user, CGW_TEXT("{}"), 0, 0) : NULL;
+    tell(event);
 }
 
 static void open_with(const char *token, call *opening)
@@ -181,10 +181,10 @@ static void publish(cgw_session *session, const char *channel, call *publishing)
 
 static uint64_t bring_link_up(void)
 {
-    uint64_t feed = next_letter(CGW_LETTER_WANT)->id;
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feed);
-    letter->feed.state = CGW_FEED_UP;
-    tell(letter);
+    uint64_t feed = next_event(CGW_EVENT_WANT)->id;
+    cgw_event *event = cgw_event_new(CGW_EVENT_FEED, feed);
+    event->feed.state = CGW_FEED_UP;
+    tell(event);
     return feed;
 }
 
@@ -196,8 +196,8 @@ TEST(a_session_opens_once_its_token_is_verified)
     open_with("good", &good);
     open_with("bad", &bad);
     assert_int_equal(good.done + bad.done, 0);
-    give_verdict(CGW_LETTER_VERIFY, 0, "alice");
-    give_verdict(CGW_LETTER_VERIFY, 401, NULL);
+    give_verdict(CGW_EVENT_VERIFY, 0, "alice");
+    give_verdict(CGW_EVENT_VERIFY, 401, NULL);
     assert_done(good, 0);
     assert_done(bad, 401);
     assert_null(bad.result.session);
@@ -207,7 +207,7 @@ TEST(a_session_opens_once_its_token_is_verified)
     assert_done(good, 0);
     cgw_session_renew(session, &(cgw_tokens){{CGW_TEXT("newer")}}, begin(&good));
     assert_int_equal(good.done, 0);
-    give_verdict(CGW_LETTER_VERIFY, 0, "alice");
+    give_verdict(CGW_EVENT_VERIFY, 0, "alice");
     assert_done(good, 0);
 }
 
@@ -217,9 +217,9 @@ TEST(a_cancelled_call_never_completes)
     call opening;
     open_with("good", &opening);
     cgw_completion_cancel(&opening.completion);
-    give_verdict(CGW_LETTER_VERIFY, 0, "alice");
+    give_verdict(CGW_EVENT_VERIFY, 0, "alice");
     assert_int_equal(opening.done, 0);
-    assert_int_equal(stage.post->sessions, 0);
+    assert_int_equal(stage.ipc->sessions, 0);
 }
 
 TEST(a_subscribe_that_waits_is_refused_when_its_session_ends)
@@ -228,13 +228,13 @@ TEST(a_subscribe_that_waits_is_refused_when_its_session_ends)
     call subscribing;
     cgw_session *session = open_session();
     subscribe(session, "/jobs", &subscribing);
-    next_letter(CGW_LETTER_WANT);
+    next_event(CGW_EVENT_WANT);
     cgw_session_end(session, CGW_END_DISCONNECTED);
     assert_int_equal(subscribing.done, 0);
     pass_ms(0);
     assert_done(subscribing, 503);
     assert_true(subscribing.result.session_ended);
-    next_letter(CGW_LETTER_UNWANT);
+    next_event(CGW_EVENT_UNWANT);
 }
 
 TEST(a_publish_asks_the_webhook_once_and_completes_with_the_brokers_outcome)
@@ -245,12 +245,12 @@ TEST(a_publish_asks_the_webhook_once_and_completes_with_the_brokers_outcome)
     cgw_session *session = open_session();
     publish(session, "/jobs", &publishing);
     assert_int_equal(publishing.forwarded, 0);
-    give_verdict(CGW_LETTER_ASK, 0, NULL);
+    give_verdict(CGW_EVENT_ASK, 0, NULL);
     assert_int_equal(publishing.forwarded, 1);
     cgw_session_end(session, CGW_END_DISCONNECTED);
     pass_ms(0);
     assert_int_equal(publishing.done, 0);
-    tell(cgw_letter_new(CGW_LETTER_OUTCOME, next_letter(CGW_LETTER_PUBLISH)->id));
+    tell(cgw_event_new(CGW_EVENT_OUTCOME, next_event(CGW_EVENT_PUBLISH)->id));
     assert_done(publishing, 0);
     assert_false(has_mail());
 }
@@ -260,7 +260,7 @@ TEST(a_drain_completes_a_publish_that_has_no_outcome)
     start("drain: 1s\n" JOBS);
     call publishing;
     publish(open_session(), "/jobs", &publishing);
-    tell(cgw_letter_new(CGW_LETTER_DRAIN, 0));
+    tell(cgw_event_new(CGW_EVENT_DRAIN, 0));
     pass_ms(799);
     assert_false(cgw_session_manager_is_drained(stage.manager));
     pass_ms(10);
@@ -295,12 +295,12 @@ TEST(a_job_is_accepted_only_when_its_batch_is_confirmed)
     cgw_session_set_listening(session, true);
     subscribe(session, "/jobs", &subscribing);
     assert_int_equal(subscribing.done, 0);
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_DELIVER, bring_link_up());
+    cgw_event *event = cgw_event_new(CGW_EVENT_DELIVER, bring_link_up());
     assert_done(subscribing, 0);
-    assert_false(next_letter(CGW_LETTER_PAUSE)->paused);
-    letter->deliver.message = cgw_message_new(&(cgw_draft){.channel = "/jobs", .data = CGW_TEXT("1")});
-    letter->deliver.delivery = 5;
-    tell(letter);
+    assert_false(next_event(CGW_EVENT_PAUSE)->paused);
+    event->deliver.message = cgw_message_new(&(cgw_draft){.channel = "/jobs", .data = CGW_TEXT("1")});
+    event->deliver.delivery = 5;
+    tell(event);
 
     assert_true(cgw_outbox_next_needs_confirming(session));
     cgw_outbox_send(session, encode_channel, &stage.output, 2);
@@ -309,7 +309,7 @@ TEST(a_job_is_accepted_only_when_its_batch_is_confirmed)
     assert_string_equal(cgw_buf_string(&stage.output.text), "/jobs;/jobs;");
     assert_false(has_mail());
     cgw_outbox_confirm(session, 2);
-    assert_int_equal(next_letter(CGW_LETTER_SETTLE)->settle.how, CGW_SETTLE_ACCEPT);
+    assert_int_equal(next_event(CGW_EVENT_SETTLE)->settle.how, CGW_SETTLE_ACCEPT);
     assert_int_equal(cgw_outbox_count(session, CGW_UNCONFIRMED), 0);
 }
 

@@ -11,7 +11,7 @@ static void put(cgw_latest *latest, uint64_t sequence, size_t claimed_bytes)
         cgw_message_new(&(cgw_draft){channel, CGW_TEXT("{}"), .cursor = &(cgw_cursor){.sequence = sequence}});
     message->size = claimed_bytes;
     cgw_latest_put(latest, message);
-    cgw_message_release(message);
+    cgw_message_unref(message);
 }
 
 TEST(one_channel_too_many_evicts_the_quietest)

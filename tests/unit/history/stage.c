@@ -34,7 +34,7 @@ int set_up_memory(void **state)
     history_stage *stage = CGW_NEW(history_stage);
     *stage = (history_stage){
         .dir = "/tmp/cometgw-history-XXXXXX",
-        .post = cgw_post_new(1),
+        .ipc = cgw_ipc_new(1),
         .now_ms = cgw_clock_wall_ms() + 3600000, /* later than the clock that a history opens by */
         .route = {.id = 7,
                   .channel = "/feed/{name}",
@@ -43,8 +43,8 @@ int set_up_memory(void **state)
                   .history = {.messages = 1000000, .size = 1 << 30}},
     };
     sem_init(&news, 0, 0);
-    cgw_mailbox_on_wake(stage->post->router, wake, NULL);
-    cgw_mailbox_on_wake(stage->post->workers[0], wake, NULL);
+    cgw_mailbox_on_wake(stage->ipc->router, wake, NULL);
+    cgw_mailbox_on_wake(stage->ipc->workers[0], wake, NULL);
     *state = stage;
     return mkdtemp(stage->dir) ? 0 : -1;
 }
@@ -60,7 +60,7 @@ int tear_down(void **state)
 {
     history_stage *stage = *state;
     close_history(stage);
-    cgw_post_free(stage->post);
+    cgw_ipc_free(stage->ipc);
     remove_tree(stage->dir);
     free(stage->fault);
     free(stage);
@@ -69,20 +69,20 @@ int tear_down(void **state)
 
 static void act_as_router(history_stage *stage)
 {
-    for (cgw_letter *next, *letter = cgw_mailbox_take_all(stage->post->router); letter; letter = next) {
-        next = letter->next;
-        if (letter->kind == CGW_LETTER_READ) {
-            cgw_history_read(stage->history, letter, stage->now_ms);
+    for (cgw_event *next, *event = cgw_mailbox_take_all(stage->ipc->router); event; event = next) {
+        next = event->next;
+        if (event->kind == CGW_EVENT_READ) {
+            cgw_history_read(stage->history, event, stage->now_ms);
             continue;
         }
-        assert_int_equal(letter->kind, CGW_LETTER_STORED);
-        assert_int_equal(letter->id, stage->route.id);
+        assert_int_equal(event->kind, CGW_EVENT_STORED);
+        assert_int_equal(event->id, stage->route.id);
         if (!stage->stored.epoch)
-            stage->checkpoint = letter->stored.checkpoint;
-        stage->stored = letter->stored.position;
+            stage->checkpoint = event->stored.checkpoint;
+        stage->stored = event->stored.position;
         free(stage->fault);
-        stage->fault = cgw_strdup(letter->stored.fault);
-        cgw_letter_free(letter);
+        stage->fault = cgw_strdup(event->stored.fault);
+        cgw_event_free(event);
     }
 }
 
@@ -94,7 +94,7 @@ void open_history(history_stage *stage)
         fail_msg("%s", err.text);
     act_as_router(stage);
     stage->stored.epoch = 0;
-    stage->history = cgw_history_open(stage->post, stage->store, &stage->route);
+    stage->history = cgw_history_open(stage->ipc, stage->store, &stage->route);
     for (act_as_router(stage); !stage->stored.epoch; act_as_router(stage))
         await_news();
     stage->appended = stage->stored;
@@ -125,7 +125,7 @@ cgw_cursor append(history_stage *stage, cgw_draft draft)
     draft.data = draft.data.at ? draft.data : cgw_text_of(number);
     cgw_message *message = cgw_message_new(&draft);
     cgw_history_append(stage->history, message, &stage->checkpoint);
-    cgw_message_release(message);
+    cgw_message_unref(message);
     return stage->appended;
 }
 
@@ -145,20 +145,20 @@ void await_stored(history_stage *stage)
         await_news();
 }
 
-static cgw_letter *read_page(history_stage *stage, const cgw_read *read)
+static cgw_event *read_page(history_stage *stage, const cgw_read *read)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_READ, 42);
-    letter->read = *read;
-    letter->read.subscription = cgw_strdup(read->subscription ? read->subscription : "/**");
-    letter->read.user = cgw_strdup(read->user);
-    cgw_history_read(stage->history, letter, stage->now_ms);
-    while (!(letter = cgw_mailbox_take_all(stage->post->workers[0]))) {
+    cgw_event *event = cgw_event_new(CGW_EVENT_READ, 42);
+    event->read = *read;
+    event->read.subscription = cgw_strdup(read->subscription ? read->subscription : "/**");
+    event->read.user = cgw_strdup(read->user);
+    cgw_history_read(stage->history, event, stage->now_ms);
+    while (!(event = cgw_mailbox_take_all(stage->ipc->workers[0]))) {
         await_news();
         act_as_router(stage);
     }
-    assert_int_equal(letter->id, 42);
-    assert_null(letter->next);
-    return letter;
+    assert_int_equal(event->id, 42);
+    assert_null(event->next);
+    return event;
 }
 
 static void add_page(replayed *all, const cgw_page *page)
@@ -195,11 +195,11 @@ replayed replay(history_stage *stage, cgw_read read)
     read.max_bytes = read.max_bytes ? read.max_bytes : 1 << 20;
     replayed all = {.recovered = true};
     do {
-        cgw_letter *letter = read_page(stage, &read);
-        add_page(&all, &letter->page);
+        cgw_event *event = read_page(stage, &read);
+        add_page(&all, &event->page);
         read.from = read.from == CGW_FROM_LATEST ? CGW_FROM_LATEST : CGW_FROM_PAGE;
-        read.cursor = (cgw_cursor){.sequence = letter->page.through};
-        cgw_letter_free(letter);
+        read.cursor = (cgw_cursor){.sequence = event->page.through};
+        cgw_event_free(event);
     } while (read.cursor.sequence != read.upto);
     return all;
 }

@@ -24,7 +24,7 @@
 
 typedef struct {
     char dir[64];
-    cgw_post *post;
+    cgw_ipc *ipc;
     cgw_store *store;
     cgw_route route; /* "/feed/{name}", with wide limits */
     cgw_history *history;

@@ -23,7 +23,7 @@ static void assert_client(const char *peer, const char *forwarded_for, const cha
     assert_int_equal(inet_pton(AF_INET6, peer, &address), 1);
     address = cgw_head_request(&(cgw_head){.forwarded_for = forwarded_for}, config, &address).address;
     assert_string_equal(inet_ntop(AF_INET6, &address, text, sizeof text), expected);
-    cgw_config_release(config);
+    cgw_config_unref(config);
 }
 
 TEST(the_client_is_the_last_address_that_is_no_trusted_proxy)
@@ -48,7 +48,7 @@ TEST(only_the_bearer_scheme_gives_a_token)
     assert_true(cgw_text_is(cgw_head_request(&head, config, &in6addr_loopback).bearer, "a.b.c"));
     head.authorization = "Basic YTpi";
     assert_null(cgw_head_request(&head, config, &in6addr_loopback).bearer.at);
-    cgw_config_release(config);
+    cgw_config_unref(config);
 }
 
 TEST(an_origin_is_allowed_if_it_is_our_own_or_listed)
@@ -80,8 +80,8 @@ TEST(an_origin_is_allowed_if_it_is_our_own_or_listed)
         assert_int_equal(cgw_origin_check(&cases[i].head, open, cases[i].is_get),
                          cases[i].is_allowed ? CGW_ORIGIN_ALLOWED : CGW_ORIGIN_WILDCARD);
     }
-    cgw_config_release(strict);
-    cgw_config_release(open);
+    cgw_config_unref(strict);
+    cgw_config_unref(open);
 }
 
 int main(void)

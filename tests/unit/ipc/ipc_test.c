@@ -5,16 +5,16 @@
 
 #include "unit.h"
 
-enum { SENDERS = 3, LETTERS = 20000 };
+enum { SENDERS = 3, EVENTS = 20000 };
 
-static cgw_post *post;
+static cgw_ipc *ipc;
 
 static void *send_numbered(void *sender)
 {
-    for (uint64_t number = 0; number < LETTERS; number++) {
-        cgw_letter *letter = cgw_letter_new(CGW_LETTER_SHED, number);
-        letter->worker = *(unsigned *)sender;
-        cgw_mailbox_post(post->router, letter);
+    for (uint64_t number = 0; number < EVENTS; number++) {
+        cgw_event *event = cgw_event_new(CGW_EVENT_SHED, number);
+        event->worker = *(unsigned *)sender;
+        cgw_mailbox_post(ipc->router, event);
     }
     return NULL;
 }
@@ -31,39 +31,39 @@ TEST(no_wake_is_lost_and_each_senders_order_holds)
     pthread_t threads[SENDERS];
     sem_t mail;
     sem_init(&mail, 0, 0);
-    post = cgw_post_new(1);
-    cgw_mailbox_on_wake(post->router, wake, &mail);
+    ipc = cgw_ipc_new(1);
+    cgw_mailbox_on_wake(ipc->router, wake, &mail);
     for (int i = 0; i < SENDERS; i++)
         pthread_create(&threads[i], NULL, send_numbered, &senders[i]);
-    for (int left = SENDERS * LETTERS; left && sem_wait(&mail) == 0;) {
-        for (cgw_letter *letter = cgw_mailbox_take_all(post->router), *next; letter; letter = next, left--) {
-            assert_int_equal(letter->id, expected[letter->worker]++);
-            next = letter->next;
-            cgw_letter_free(letter);
+    for (int left = SENDERS * EVENTS; left && sem_wait(&mail) == 0;) {
+        for (cgw_event *event = cgw_mailbox_take_all(ipc->router), *next; event; event = next, left--) {
+            assert_int_equal(event->id, expected[event->worker]++);
+            next = event->next;
+            cgw_event_free(event);
         }
     }
     for (int i = 0; i < SENDERS; i++)
         pthread_join(threads[i], NULL);
-    cgw_post_free(post);
+    cgw_ipc_free(ipc);
     sem_destroy(&mail);
 }
 
-TEST(a_worker_has_room_again_once_its_letters_are_freed)
+TEST(a_worker_has_room_again_once_its_events_are_freed)
 {
-    post = cgw_post_new(2);
-    cgw_post_weighed(post, 1, cgw_letter_new(CGW_LETTER_SHED, 0), CGW_WORKER_BACKLOG_MAX);
-    assert_true(cgw_post_has_room(post, 0));
-    assert_false(cgw_post_has_room(post, 1));
-    cgw_letter_free(cgw_mailbox_take_all(post->workers[1]));
-    assert_true(cgw_post_has_room(post, 1));
-    cgw_post_free(post);
+    ipc = cgw_ipc_new(2);
+    cgw_ipc_post_weighed(ipc, 1, cgw_event_new(CGW_EVENT_SHED, 0), CGW_WORKER_BACKLOG_MAX);
+    assert_true(cgw_ipc_has_room(ipc, 0));
+    assert_false(cgw_ipc_has_room(ipc, 1));
+    cgw_event_free(cgw_mailbox_take_all(ipc->workers[1]));
+    assert_true(cgw_ipc_has_room(ipc, 1));
+    cgw_ipc_free(ipc);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_wake_is_lost_and_each_senders_order_holds),
-        cmocka_unit_test(a_worker_has_room_again_once_its_letters_are_freed),
+        cmocka_unit_test(a_worker_has_room_again_once_its_events_are_freed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,7 +19,7 @@ static void add_random_parts(cgw_output *output, cgw_buf *expected)
         cgw_message *message = message_of_size(1 + random_below(2 * CGW_OUTPUT_COPY_MAX));
         cgw_output_add_data(output, message);
         cgw_buf_add(expected, message->data);
-        cgw_message_release(message);
+        cgw_message_unref(message);
         if (random_below(2)) {
             cgw_buf_putc(&output->text, ',');
             cgw_buf_putc(expected, ',');
@@ -57,14 +57,14 @@ TEST(refers_to_a_large_message_and_copies_a_small_one)
     cgw_output output = {0};
     struct iovec parts[3];
     cgw_output_add_data(&output, small);
-    cgw_message_release(small);
+    cgw_message_unref(small);
     cgw_output_add_data(&output, message);
     assert_int_equal(cgw_output_gather(&output, 0, parts, CGW_COUNT(parts)), 2);
     assert_ptr_equal(parts[0].iov_base, output.text.at);
     assert_ptr_equal(parts[1].iov_base, message->data.at);
     cgw_output_free(&output);
     assert_int_equal(message->refs, 1);
-    cgw_message_release(message);
+    cgw_message_unref(message);
 }
 
 int main(void)

@@ -85,12 +85,12 @@ TEST(what_a_broker_cannot_do_is_an_objection)
 {
     cgw_terminus selective = {CGW_TERMINUS_QUEUE, "q", .selector = "a = 1"};
     cgw_terminus durable = {CGW_TERMINUS_DURABLE_TOPIC, "a", .name = "own"};
-    assert_null(cgw_dialect_objection(DIALECT(ARTEMIS), &selective));
-    assert_non_null(strstr(cgw_dialect_objection(DIALECT(RABBITMQ4), &selective), "selector"));
-    assert_null(cgw_dialect_objection(DIALECT(RABBITMQ4), &durable));
-    assert_non_null(strstr(cgw_dialect_objection(DIALECT(RABBITMQ3), &durable), "source_queue"));
-    assert_null(cgw_dialect_objection(DIALECT(GENERIC), TOPIC("a.b*")));
-    assert_non_null(strstr(cgw_dialect_objection(DIALECT(GENERIC), TOPIC("a.*")), "links: exact"));
+    assert_null(cgw_dialect_why_unsupported(DIALECT(ARTEMIS), &selective));
+    assert_non_null(strstr(cgw_dialect_why_unsupported(DIALECT(RABBITMQ4), &selective), "selector"));
+    assert_null(cgw_dialect_why_unsupported(DIALECT(RABBITMQ4), &durable));
+    assert_non_null(strstr(cgw_dialect_why_unsupported(DIALECT(RABBITMQ3), &durable), "source_queue"));
+    assert_null(cgw_dialect_why_unsupported(DIALECT(GENERIC), TOPIC("a.b*")));
+    assert_non_null(strstr(cgw_dialect_why_unsupported(DIALECT(GENERIC), TOPIC("a.*")), "links: exact"));
 }
 
 TEST(each_broker_names_a_topic_in_its_own_field)

@@ -13,7 +13,7 @@ static void assert_refused(cgw_templates templates, int place, const char *words
     assert_int_equal(fault.place, place);
 }
 
-TEST(a_bad_channel_is_refused_with_its_cure)
+TEST(a_bad_channel_is_refused_with_its_fix)
 {
     static const char *const cases[][2] = {
         {"prices", "as in /prices"},
@@ -35,7 +35,7 @@ TEST(a_bad_channel_is_refused_with_its_cure)
         assert_refused((cgw_templates){.channel = cases[i][0]}, CGW_IN_CHANNEL, cases[i][1]);
 }
 
-TEST(a_bad_address_is_refused_with_its_cure)
+TEST(a_bad_address_is_refused_with_its_fix)
 {
     static const char *const cases[][3] = {
         {"/a/**", "a.>", "write ** instead of >"},
@@ -104,8 +104,8 @@ TEST(a_variable_may_have_200_bytes_and_no_more)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_bad_channel_is_refused_with_its_cure),
-        cmocka_unit_test(a_bad_address_is_refused_with_its_cure),
+        cmocka_unit_test(a_bad_channel_is_refused_with_its_fix),
+        cmocka_unit_test(a_bad_address_is_refused_with_its_fix),
         cmocka_unit_test(a_selector_that_a_value_could_widen_is_refused),
         cmocka_unit_test(a_template_may_have_32_segments_and_no_more),
         cmocka_unit_test(addresses_and_selectors_have_a_longest_length),

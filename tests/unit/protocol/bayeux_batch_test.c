@@ -8,7 +8,7 @@ static int post_body(const char *body, const char *expected)
     cgw_buf scratch = {0};
     cgw_request request = {0};
     cgw_http_request http = {CGW_HTTP_POST, .body = cgw_text_of(body)};
-    cgw_refusal refusal = cgw_batch_read_request(&http, &request, &scratch);
+    cgw_status refusal = cgw_batch_read_request(&http, &request, &scratch);
     if (expected && strchr(expected, '{'))
         assert_true(!refusal.code && cgw_text_is(request.body, expected));
     else if (expected)

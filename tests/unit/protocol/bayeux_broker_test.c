@@ -9,39 +9,39 @@
 
 static void tell_state(uint64_t feed, cgw_feed_state state)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, feed);
-    letter->feed.state = state;
-    tell(letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_FEED, feed);
+    event->feed.state = state;
+    tell(event);
 }
 
 /* A queue starts to flow with the connect after the subscribe. */
 static uint64_t take_jobs(int client)
 {
     post(client, SUBSCRIBE);
-    uint64_t feed = router_gets(CGW_LETTER_WANT)->id;
+    uint64_t feed = router_gets(CGW_EVENT_WANT)->id;
     expect(client, "");
     tell_state(feed, CGW_FEED_UP);
     expect(client, "/meta/subscribe");
     assert_true(router_is_idle());
     post(client, CONNECT(0) ",'advice':{'timeout':0}");
     expect(client, "/meta/connect");
-    assert_false(router_gets(CGW_LETTER_PAUSE)->paused);
+    assert_false(router_gets(CGW_EVENT_PAUSE)->paused);
     return feed;
 }
 
 static void deliver(uint64_t feed, uint64_t delivery)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_DELIVER, feed);
-    letter->deliver.message = cgw_message_new(&(cgw_draft){.channel = "/jobs", .data = CGW_TEXT("1")});
-    letter->deliver.delivery = delivery;
-    tell(letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_DELIVER, feed);
+    event->deliver.message = cgw_message_new(&(cgw_draft){.channel = "/jobs", .data = CGW_TEXT("1")});
+    event->deliver.delivery = delivery;
+    tell(event);
 }
 
 static void answer_publish(int code)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_OUTCOME, router_gets(CGW_LETTER_PUBLISH)->id);
-    letter->outcome = (cgw_refusal){code, "staged"};
-    tell(letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_OUTCOME, router_gets(CGW_EVENT_PUBLISH)->id);
+    event->outcome = (cgw_status){code, "staged"};
+    tell(event);
 }
 
 TEST(a_subscribe_waits_five_seconds_for_its_link)
@@ -49,12 +49,12 @@ TEST(a_subscribe_waits_five_seconds_for_its_link)
     start(JOBS);
     int client = join("");
     post(client, SUBSCRIBE);
-    tell_state(router_gets(CGW_LETTER_WANT)->id, CGW_FEED_DOWN);
+    tell_state(router_gets(CGW_EVENT_WANT)->id, CGW_FEED_DOWN);
     pass_ms(CGW_BROKER_WAIT_MS - 1);
     expect(client, "");
     pass_ms(1);
     expect(client, "/meta/subscribe 503");
-    router_gets(CGW_LETTER_UNWANT);
+    router_gets(CGW_EVENT_UNWANT);
 }
 
 TEST(a_retried_connect_confirms_nothing)
@@ -68,8 +68,8 @@ TEST(a_retried_connect_confirms_nothing)
     expect(client, "/jobs=1; /meta/connect; /jobs=1; /meta/connect; /jobs=1; /meta/connect");
     assert_true(router_is_idle());
     post(client, CONNECT(3));
-    const cgw_letter *letter = router_gets(CGW_LETTER_SETTLE);
-    assert_true(letter->settle.delivery == 5 && letter->settle.how == CGW_SETTLE_ACCEPT);
+    const cgw_event *event = router_gets(CGW_EVENT_SETTLE);
+    assert_true(event->settle.delivery == 5 && event->settle.how == CGW_SETTLE_ACCEPT);
 }
 
 /* The router made it before a reload that the worker has already seen. */
@@ -80,7 +80,7 @@ TEST(a_job_without_a_delivery_id_is_not_left_to_the_application)
     deliver(take_jobs(client), 5);
     post(client, CONNECT(1));
     post(client, CONNECT(2));
-    assert_int_equal(router_gets(CGW_LETTER_SETTLE)->settle.how, CGW_SETTLE_ACCEPT);
+    assert_int_equal(router_gets(CGW_EVENT_SETTLE)->settle.how, CGW_SETTLE_ACCEPT);
 }
 
 TEST(a_taker_that_stops_polling_gives_back_what_it_never_got)
@@ -90,8 +90,8 @@ TEST(a_taker_that_stops_polling_gives_back_what_it_never_got)
     pass_ms(4999);
     assert_true(router_is_idle());
     pass_ms(1);
-    assert_true(router_gets(CGW_LETTER_PAUSE)->paused);
-    assert_int_equal(router_gets(CGW_LETTER_SETTLE)->settle.how, CGW_SETTLE_RELEASE);
+    assert_true(router_gets(CGW_EVENT_PAUSE)->paused);
+    assert_int_equal(router_gets(CGW_EVENT_SETTLE)->settle.how, CGW_SETTLE_RELEASE);
 }
 
 TEST(a_resend_reaches_the_broker_only_if_the_first_surely_did_not)

@@ -9,7 +9,7 @@ static void expect_json(cgw_draft draft, bool with_ext, const char *expected)
     cgw_message_json(&output, message, with_ext);
     assert_string_equal(cgw_buf_string(&output.text), expected);
     cgw_output_free(&output);
-    cgw_message_release(message);
+    cgw_message_unref(message);
 }
 
 TEST(all_but_the_channel_and_the_data_goes_in_ext)

@@ -8,10 +8,10 @@ enum { CLIENTS_MAX = 8 };
 
 static struct stage {
     cgw_host host;
-    cgw_post *post;
+    cgw_ipc *ipc;
     cgw_session_manager *manager;
     cgw_protocols *protocols;
-    cgw_letter *mail, *read;
+    cgw_event *mail, *read;
     int client_count;
     struct {
         char *id;
@@ -53,10 +53,10 @@ void start(const char *settings)
     free(text);
     if (!config)
         fail_msg("%s", err.text);
-    stage = (struct stage){{take_output, {1000000, 1000, 1700000000000}}, cgw_post_new(1)};
-    stage.manager = cgw_session_manager_new(&stage.host.now, stage.post, 0, config);
+    stage = (struct stage){{take_output, {1000000, 1000, 1700000000000}}, cgw_ipc_new(1)};
+    stage.manager = cgw_session_manager_new(&stage.host.now, stage.ipc, 0, config);
     stage.protocols = cgw_protocols_new(&stage.host, stage.manager);
-    cgw_config_release(config);
+    cgw_config_unref(config);
 }
 
 int stop(void **state)
@@ -66,8 +66,8 @@ int stop(void **state)
     while (!router_is_idle())
         router_gets(stage.mail->kind);
     if (stage.read)
-        cgw_letter_free(stage.read);
-    cgw_post_free(stage.post);
+        cgw_event_free(stage.read);
+    cgw_ipc_free(stage.ipc);
     for (int client = 0; client < stage.client_count; client++) {
         free(stage.clients[client].id);
         cgw_buf_free(&stage.clients[client].notes);
@@ -128,24 +128,24 @@ const char *transcript(int client)
 bool router_is_idle(void)
 {
     if (!stage.mail)
-        stage.mail = cgw_mailbox_take_all(stage.post->router);
+        stage.mail = cgw_mailbox_take_all(stage.ipc->router);
     return !stage.mail;
 }
 
-const cgw_letter *router_gets(cgw_letter_kind kind)
+const cgw_event *router_gets(cgw_event_kind kind)
 {
     assert_false(router_is_idle());
     if (stage.read)
-        cgw_letter_free(stage.read);
+        cgw_event_free(stage.read);
     stage.read = stage.mail;
     stage.mail = stage.read->next;
     assert_int_equal(stage.read->kind, kind);
     return stage.read;
 }
 
-void tell(cgw_letter *letter)
+void tell(cgw_event *event)
 {
-    cgw_session_manager_read(stage.manager, letter);
+    cgw_session_manager_read(stage.manager, event);
     cgw_session_manager_flush(stage.manager);
-    cgw_letter_free(letter);
+    cgw_event_free(event);
 }

@@ -22,8 +22,8 @@ void hang_up(int client);
 #define expect(client, expected) assert_string_equal(transcript(client), expected)
 const char *transcript(int client);
 
-/* The router's next letter, which must be of this kind. It lasts until the next call. */
-const cgw_letter *router_gets(cgw_letter_kind kind);
+/* The router's next event, which must be of this kind. It lasts until the next call. */
+const cgw_event *router_gets(cgw_event_kind kind);
 bool router_is_idle(void);
-/* Gives the core a letter, and frees it. */
-void tell(cgw_letter *letter);
+/* Gives the core an event, and frees it. */
+void tell(cgw_event *event);

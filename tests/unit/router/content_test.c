@@ -18,13 +18,13 @@ static cgw_error why;
 static const char *outcome_of(cgw_body_mode mode, const char *type, const char *encoding, cgw_text body,
                               size_t most)
 {
-    cgw_arrival arrival = {
+    cgw_inbound_message inbound = {
         .content_type = cgw_text_of(type), .content_encoding = cgw_text_of(encoding), .body = body};
-    cgw_content_outcome outcome = cgw_content_decode(&content, mode, &arrival, most, &why);
+    cgw_content_outcome outcome = cgw_content_decode(&content, mode, &inbound, most, &why);
     if (outcome != CGW_CONTENT_READY)
         return outcome == CGW_CONTENT_UNFIT ? why.text : "too large";
     data.len = 0;
-    return cgw_payload_to_client(mode, &arrival, &data) ? cgw_buf_string(&data) : "misfit";
+    return cgw_payload_to_client(mode, &inbound, &data) ? cgw_buf_string(&data) : "misfit";
 }
 
 #define expect(mode, type, encoding, body, outcome) \
@@ -57,7 +57,7 @@ TEST(a_charset_is_followed_and_never_guessed)
            "\"\xC3\x83\xC2\xA9\"");
     expect(AUTO, "text/plain; charset=windows-1252", "UTF-8", "\x80", "\"\xE2\x82\xAC\"");
     expect(AUTO, "text/plain; charset=windows-1258", NULL, "ca",
-           "\"ca\""); /* iconv holds back the last letter */
+           "\"ca\""); /* iconv holds back the last event */
     expect(AUTO, "application/json; charset=UTF-16", NULL, "\xFE\xFF\x00\x37", "7");
     expect(AUTO, "text/a;charset=ascii", NULL, "\xC3\xA9", BYTES("w6k=", "\"text/a;charset=ascii\""));
     expect(AUTO, "image/a;charset=latin1", NULL, "\xFF", BYTES("/w==", "\"image/a;charset=latin1\""));

@@ -7,7 +7,7 @@ static void start_journal(const char *persistence)
     char *route = cgw_format("{channel: /h, topic: h, subscribe: anyone, persistence: %s}", persistence);
     start(route);
     free(route);
-    expect_wire("");
+    expect_driver("");
     read_mail();
     attach(0, true);
     want(2, 0, NULL, NULL);
@@ -16,31 +16,31 @@ static void start_journal(const char *persistence)
 
 static void report_stored(cgw_cursor position, const char *fault)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_STORED, stage.config->routes[0].id);
-    letter->stored.position = position;
-    letter->stored.fault = cgw_strdup(fault);
-    cgw_router_read(stage.router, letter);
+    cgw_event *event = cgw_event_new(CGW_EVENT_STORED, stage.config->routes[0].id);
+    event->stored.position = position;
+    event->stored.fault = cgw_strdup(fault);
+    cgw_router_read(stage.router, event);
 }
 
 static void read_from(uint64_t route, cgw_cursor cursor, uint64_t upto)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_READ, 9);
-    letter->read = (cgw_read){
+    cgw_event *event = cgw_event_new(CGW_EVENT_READ, 9);
+    event->read = (cgw_read){
         route, CGW_FROM_CURSOR, cursor, .upto = upto, .subscription = cgw_strdup("/h"), .max_bytes = 1000};
-    cgw_router_read(stage.router, letter);
+    cgw_router_read(stage.router, event);
 }
 
 TEST(a_durable_message_is_settled_and_delivered_only_once_it_is_stored)
 {
     start_journal("durable");
-    expect_wire("open durable h");
+    expect_driver("open durable h");
     int room = room_of(0);
     arrive(0, (sent){.body = "1"});
-    expect_wire("");
+    expect_driver("");
     expect_workers("");
     assert_int_equal(room_of(0), room - 1);
     read_mail();
-    expect_wire("accept 1");
+    expect_driver("accept 1");
     expect_workers("2 /h=1");
     assert_int_equal(stage.last[0]->deliver.message->sequence, 1);
 }
@@ -52,7 +52,7 @@ TEST(a_message_of_a_lost_link_is_still_delivered_but_not_settled)
     detach(0);
     read_mail();
     attach(0, false);
-    expect_wire("open durable h");
+    expect_driver("open durable h");
     expect_workers("2 down; 2 /h=1; 2 up");
 }
 
@@ -68,15 +68,15 @@ TEST(a_gap_that_is_known_while_the_link_is_down_is_recorded_at_once)
 {
     start_journal("durable");
     cgw_cursor before = stage.last[0]->feed.position;
-    cgw_consumer *consumer = stage.inlets[0].consumer;
+    cgw_consumer *consumer = stage.receivers[0].consumer;
     consumer->calls->down(consumer, &(cgw_fault){.text = "the queue is gone", .gap = true});
     expect_workers("2 down");
     read_from(stage.config->routes[0].id, before, 0);
-    cgw_letter *answer;
-    while (!(answer = cgw_mailbox_take_all(stage.post->workers[0]))) /* the store's thread answers */
+    cgw_event *answer;
+    while (!(answer = cgw_mailbox_take_all(stage.ipc->workers[0]))) /* the store's thread answers */
         sched_yield();
     assert_false(answer->page.recovered);
-    cgw_letter_free(answer);
+    cgw_event_free(answer);
 }
 
 TEST(a_history_that_cannot_write_stops_the_route_until_it_can)
@@ -107,7 +107,7 @@ TEST(a_skipped_worker_learns_the_last_message_that_it_missed)
     fill_worker(0, true);
     arrive(0, (sent){.body = "1"});
     arrive(0, (sent){.body = "2"});
-    expect_wire("open topic h; accept 1; accept 2");
+    expect_driver("open topic h; accept 1; accept 2");
     read_mail();
     fill_worker(0, false);
     pass_ms(100);
@@ -149,7 +149,7 @@ TEST(a_local_publish_waits_for_its_history_and_succeeds_once_stored)
     expect_workers("2 up");
     read_mail();
     expect_workers("2 /h=1; 7 outcome 0; 2 /h=2; 8 outcome 0");
-    expect_wire("");
+    expect_driver("");
 }
 
 TEST(a_local_publish_that_is_not_stored_in_time_has_an_unknown_outcome)

@@ -30,10 +30,10 @@ TEST(bodies_follow_the_table)
         {CGW_BODY_BASE64, CGW_ARRIVED_TEXT, "text/plain", CGW_TEXT("hi"), BYTES("aGk=", "text/plain")},
     };
     for (size_t i = 0; i < CGW_COUNT(rows); i++) {
-        cgw_arrival arrival = {
+        cgw_inbound_message inbound = {
             .content_type = cgw_text_of(rows[i].type), .body = rows[i].body, .as = rows[i].as};
         cgw_buf out = {0};
-        assert_int_equal(cgw_payload_to_client(rows[i].mode, &arrival, &out), rows[i].data != NULL);
+        assert_int_equal(cgw_payload_to_client(rows[i].mode, &inbound, &out), rows[i].data != NULL);
         if (rows[i].data)
             assert_string_equal(cgw_buf_string(&out), rows[i].data);
         cgw_buf_free(&out);
@@ -62,13 +62,13 @@ TEST(publishes_follow_the_table)
     };
     for (size_t i = 0; i < CGW_COUNT(rows); i++) {
         cgw_buf space = {0};
-        cgw_shipment shipment = {0};
+        cgw_outbound_message outbound = {0};
         const char *refusal =
-            cgw_payload_to_broker(rows[i].mode, cgw_text_of(rows[i].data), &space, &shipment);
+            cgw_payload_to_broker(rows[i].mode, cgw_text_of(rows[i].data), &space, &outbound);
         assert_int_equal(refusal == NULL, rows[i].type != NULL);
         if (!refusal) {
-            assert_string_equal(shipment.content_type, rows[i].type);
-            assert_true(cgw_text_is(shipment.body, rows[i].body));
+            assert_string_equal(outbound.content_type, rows[i].type);
+            assert_true(cgw_text_is(outbound.body, rows[i].body));
         }
         cgw_buf_free(&space);
     }
@@ -82,10 +82,10 @@ TEST(any_bytes_survive_base64_there_and_back)
         for (size_t i = 0; i < text.len; i++)
             bytes[i] = (char)random_below(256);
         cgw_buf json = {0}, space = {0};
-        cgw_shipment shipment = {0};
+        cgw_outbound_message outbound = {0};
         cgw_json_base64(&json, text, CGW_NO_TEXT, CGW_NO_TEXT);
-        assert_null(cgw_payload_to_broker(CGW_BODY_BASE64, cgw_buf_text(&json), &space, &shipment));
-        assert_true(cgw_text_equals(shipment.body, text));
+        assert_null(cgw_payload_to_broker(CGW_BODY_BASE64, cgw_buf_text(&json), &space, &outbound));
+        assert_true(cgw_text_equals(outbound.body, text));
         cgw_buf_free(&json);
         cgw_buf_free(&space);
     }
@@ -94,7 +94,7 @@ TEST(any_bytes_survive_base64_there_and_back)
 static bool is_packed(cgw_body_mode mode, cgw_buf *data)
 {
     cgw_buf space = {0};
-    bool packed = !cgw_payload_to_broker(mode, cgw_buf_text(data), &space, &(cgw_shipment){0});
+    bool packed = !cgw_payload_to_broker(mode, cgw_buf_text(data), &space, &(cgw_outbound_message){0});
     cgw_buf_free(&space);
     cgw_buf_free(data);
     return packed;

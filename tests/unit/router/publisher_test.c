@@ -9,14 +9,14 @@ static void start_calling(const char *reply)
     free(route);
     attach(0, false);
     publish(1, 0, "/service/q", "q", "0");
-    expect_wire("open replies; send q");
+    expect_driver("open replies; send q");
 }
 
 static void publish_with_headers(const char *channel, const char *headers)
 {
-    cgw_letter *letter = new_publish(1, 0, channel, "t", "0");
-    letter->publish.headers = cgw_strdup(headers);
-    cgw_router_read(stage.router, letter);
+    cgw_event *event = new_publish(1, 0, channel, "t", "0");
+    event->publish.headers = cgw_strdup(headers);
+    cgw_router_read(stage.router, event);
 }
 
 TEST(a_publish_has_the_outcome_that_the_broker_gives)
@@ -25,11 +25,11 @@ TEST(a_publish_has_the_outcome_that_the_broker_gives)
     for (uint64_t ticket = 1; ticket <= 3; ticket++)
         publish(ticket, 0, "/o", "o", "0");
     expect_workers("");
-    assert_true(stage.shipments[0]->durable);
-    assert_string_not_equal(stage.shipments[0]->id, stage.shipments[1]->id);
-    finish_shipment(0, CGW_TAKEN);
-    finish_shipment(1, CGW_NOT_TAKEN);
-    finish_shipment(2, CGW_FATE_UNKNOWN);
+    assert_true(stage.outbounds[0]->durable);
+    assert_string_not_equal(stage.outbounds[0]->id, stage.outbounds[1]->id);
+    finish_outbound(0, CGW_TAKEN);
+    finish_outbound(1, CGW_NOT_TAKEN);
+    finish_outbound(2, CGW_MAYBE_TAKEN);
     pass_ms(CGW_BROKER_WAIT_MS);
     expect_workers("1 outcome 0; 2 outcome 503; 3 outcome 504");
 }
@@ -41,22 +41,22 @@ TEST(a_publish_without_an_outcome_is_recalled_after_five_seconds)
     pass_ms(CGW_BROKER_WAIT_MS - 1);
     publish(2, 0, "/o", "o", "0");
     expect_workers("");
-    stage.recalled = CGW_FATE_UNKNOWN;
+    stage.recalled = CGW_MAYBE_TAKEN;
     pass_ms(1);
     stage.recalled = CGW_NOT_TAKEN;
     pass_ms(CGW_BROKER_WAIT_MS);
     expect_workers("1 outcome 504; 2 outcome 503");
-    expect_wire("send o; send o; recall o; recall o");
+    expect_driver("send o; send o; recall o; recall o");
 }
 
 TEST(a_publish_outlives_its_route)
 {
     start(ORDERS);
     publish(1, 0, "/o", "o", "0");
-    cgw_letter *late = new_publish(2, 0, "/o", "o", "0");
+    cgw_event *late = new_publish(2, 0, "/o", "o", "0");
     reload("{channel: /other, publish: anyone}");
     cgw_router_read(stage.router, late);
-    finish_shipment(0, CGW_TAKEN);
+    finish_outbound(0, CGW_TAKEN);
     expect_workers("2 outcome 503; 1 outcome 0");
 }
 
@@ -65,9 +65,9 @@ TEST(only_listed_scalar_headers_cross_and_the_channel_has_the_last_word)
     start("{channel: '/t/{headers.sym}', topic: t, publish: anyone, ttl: 3s, headers: {to_broker: [a, b, "
           "sym]}}");
     publish_with_headers("/t/X", "{\"sym\":\"forged\",\"cometgw_user\":\"root\",\"b\":null,\"a\":1,\"c\":2}");
-    assert_true(cgw_text_is(stage.shipments[0]->headers, "{\"a\":1,\"sym\":\"X\"}"));
-    assert_int_equal(stage.shipments[0]->expires_ms, stage.now.wall_ms + 3000);
-    assert_false(stage.shipments[0]->durable);
+    assert_true(cgw_text_is(stage.outbounds[0]->headers, "{\"a\":1,\"sym\":\"X\"}"));
+    assert_int_equal(stage.outbounds[0]->expires_ms, stage.now.wall_ms + 3000);
+    assert_false(stage.outbounds[0]->durable);
     publish_with_headers("/t/X", "{\"a\":[1]}");
     expect_workers("1 outcome 400");
 }
@@ -76,7 +76,7 @@ TEST(a_jms_header_with_a_bad_value_is_refused)
 {
     start("{channel: /t, topic: t, publish: anyone, headers: {to_broker: [JMSPriority, JMSType]}}");
     publish_with_headers("/t", "{\"JMSPriority\":\"0\"}");
-    assert_true(stage.shipments[0]->has_priority && stage.shipments[0]->priority == 0);
+    assert_true(stage.outbounds[0]->has_priority && stage.outbounds[0]->priority == 0);
     const char *bad[] = {"{\"JMSPriority\":10}", "{\"JMSPriority\":\"\"}", "{\"JMSType\":\"a\\u0000b\"}"};
     for (size_t i = 0; i < CGW_COUNT(bad); i++) {
         publish_with_headers("/t", bad[i]);
@@ -87,35 +87,35 @@ TEST(a_jms_header_with_a_bad_value_is_refused)
 TEST(a_call_gets_one_reply_whichever_id_the_replier_copied)
 {
     start_calling("{timeout: 2s}");
-    assert_string_equal(stage.shipments[0]->reply_to, "temporary");
-    assert_int_equal(stage.shipments[0]->expires_ms, stage.now.wall_ms + 2000);
-    char *id = cgw_format("ID:%s", stage.shipments[0]->id);
-    finish_shipment(0, CGW_TAKEN);
+    assert_string_equal(stage.outbounds[0]->reply_to, "temporary");
+    assert_int_equal(stage.outbounds[0]->expires_ms, stage.now.wall_ms + 2000);
+    char *id = cgw_format("ID:%s", stage.outbounds[0]->id);
+    finish_outbound(0, CGW_TAKEN);
     arrive(0, (sent){.body = "1", .correlation_id = "another"});
     arrive(0, (sent){.body = "2", .correlation_id = id});
     arrive(0, (sent){.body = "3", .correlation_id = id});
     free(id);
     pass_ms(2000);
     expect_workers("1 outcome 0; 1 last /service/q=2");
-    expect_wire("accept 1; accept 2; accept 3");
+    expect_driver("accept 1; accept 2; accept 3");
 }
 
 TEST(a_reply_that_overtakes_the_outcome_stands_for_it)
 {
     start_calling("{timeout: 2s, many: true}");
-    char *id = cgw_strdup(stage.shipments[0]->id);
+    char *id = cgw_strdup(stage.outbounds[0]->id);
     arrive(0, (sent){.body = "1", .correlation_id = id});
     arrive(0, (sent){.body = "2", .correlation_id = id});
     free(id);
     pass_ms(2000);
     expect_workers("1 outcome 0; 1 answer /service/q=1; 1 answer /service/q=2; 1 last 0");
-    expect_wire("recall q; accept 1; accept 2");
+    expect_driver("recall q; accept 1; accept 2");
 }
 
 TEST(an_unanswered_call_fails_at_its_own_time_out)
 {
     start_calling("{timeout: 8s}");
-    finish_shipment(0, CGW_TAKEN);
+    finish_outbound(0, CGW_TAKEN);
     pass_ms(7999);
     expect_workers("1 outcome 0");
     pass_ms(1);
@@ -125,7 +125,7 @@ TEST(an_unanswered_call_fails_at_its_own_time_out)
 TEST(a_request_waits_for_the_reply_queue)
 {
     start_calling("{timeout: 2s}");
-    finish_shipment(0, CGW_NOT_TAKEN);
+    finish_outbound(0, CGW_NOT_TAKEN);
     detach(0);
     publish(2, 0, "/service/q", "first", "0");
     pass_ms(1000);
@@ -133,7 +133,7 @@ TEST(a_request_waits_for_the_reply_queue)
     pass_ms(1000);
     expect_workers("1 outcome 503; 2 outcome 503");
     attach(0, false);
-    expect_wire("send second");
+    expect_driver("send second");
 }
 
 static void publish_with_long_header(const char *name, int len)
@@ -151,7 +151,7 @@ TEST(headers_may_have_16_kib_and_a_jms_header_255_bytes)
         publish_with_long_header("a", (16 << 10) - (int)strlen("{\"a\":\"\"}") + past);
         expect_workers(past ? "1 outcome 400; 1 outcome 400" : "");
     }
-    expect_wire("send t; send t");
+    expect_driver("send t; send t");
 }
 
 TEST(publishes_are_refused_while_128_mib_wait)
@@ -165,7 +165,7 @@ TEST(publishes_are_refused_while_128_mib_wait)
     free(large);
     publish(4, 0, "/o", "o", "0");
     expect_workers("4 outcome 503");
-    finish_shipment(2, CGW_TAKEN);
+    finish_outbound(2, CGW_TAKEN);
     publish(5, 0, "/o", "o", "0");
     expect_workers("3 outcome 0");
 }

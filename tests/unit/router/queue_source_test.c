@@ -8,14 +8,14 @@ static void start_with_takers(const char *more_settings)
     char *route = cgw_format("{channel: /q, queue: q, subscribe: anyone, prefetch: 2%s}", more_settings);
     start(route);
     free(route);
-    expect_wire("");
+    expect_driver("");
     want(2, 0, "/q", "q");
     attach(0, false);
     want(4, 0, "/q", "q");
     assert_int_equal(room_of(0), 0);
     pause_feed(2, false);
     pause_feed(4, false);
-    expect_wire("open queue q");
+    expect_driver("open queue q");
     expect_workers("2 down; 2 up; 4 up");
 }
 
@@ -31,11 +31,11 @@ TEST(takers_take_turns_within_their_prefetch)
     assert_int_equal(room_of(0), 4);
     arrive_numbers(1, 5);
     expect_workers("2 /q=1 #1; 4 /q=2 #2; 2 /q=3 #3; 4 /q=4 #4");
-    expect_wire("");
+    expect_driver("");
     assert_true(room_of(0) <= 0);
     settle(4, 2, CGW_SETTLE_ACCEPT);
     settle(2, 3, CGW_SETTLE_REJECT);
-    expect_wire("accept 2; reject 3");
+    expect_driver("accept 2; reject 3");
     expect_workers("4 /q=5 #5");
     assert_int_equal(room_of(0), 1);
 }
@@ -46,10 +46,10 @@ TEST(a_delivery_is_settled_once_and_only_by_its_taker)
     arrive_numbers(1, 1);
     settle(4, 1, CGW_SETTLE_ACCEPT);
     settle(6, 1, CGW_SETTLE_ACCEPT);
-    expect_wire("");
+    expect_driver("");
     settle(2, 1, CGW_SETTLE_ACCEPT);
     settle(2, 1, CGW_SETTLE_REJECT);
-    expect_wire("accept 1");
+    expect_driver("accept 1");
 }
 
 TEST(what_a_leaver_held_goes_to_another_in_order_and_the_last_closes_the_link)
@@ -62,7 +62,7 @@ TEST(what_a_leaver_held_goes_to_another_in_order_and_the_last_closes_the_link)
     pause_feed(4, false);
     expect_workers("4 /q=1 #3; 4 /q=2 #4");
     unwant(4);
-    expect_wire("close 0");
+    expect_driver("close 0");
 }
 
 static int64_t last_attempt(void)
@@ -75,14 +75,14 @@ TEST(a_released_message_fails_at_the_broker_and_comes_back_to_another_taker)
     start_with_takers(", confirm: manual");
     arrive_numbers(1, 2);
     settle(2, 1, CGW_SETTLE_FAIL);
-    expect_wire("fail 1");
+    expect_driver("fail 1");
     arrive_numbers(1, 1);
     expect_workers("2 /q=1 #1; 4 /q=2 #2; 4 /q=1 #3");
     assert_int_equal(stage.last[0]->deliver.message->delivery, 3);
     assert_int_equal(last_attempt(), 2);
     pause_feed(2, true);
     settle(4, 3, CGW_SETTLE_FAIL);
-    expect_wire("fail 3");
+    expect_driver("fail 3");
     expect_workers("");
     arrive_numbers(1, 1);
     expect_workers("4 /q=1 #4");
@@ -95,7 +95,7 @@ TEST(the_last_failed_attempt_rejects_the_message)
     settle(2, 1, CGW_SETTLE_FAIL);
     arrive_numbers(1, 1);
     settle(4, 2, CGW_SETTLE_FAIL);
-    expect_wire("fail 1; reject 2");
+    expect_driver("fail 1; reject 2");
     assert_int_equal(stats_of(0)->dropped[CGW_DROP_MAX_ATTEMPTS], 1);
 }
 
@@ -105,7 +105,7 @@ TEST(a_leaver_has_used_an_attempt_only_of_what_it_was_sent)
     pause_feed(4, true);
     arrive_numbers(1, 2);
     unwant_after(2, 1);
-    expect_wire("reject 1");
+    expect_driver("reject 1");
     pause_feed(4, false);
     expect_workers("2 /q=1 #1; 2 /q=2 #2; 4 /q=2 #3");
     assert_int_equal(last_attempt(), 1);
@@ -121,7 +121,7 @@ TEST(the_brokers_count_tells_of_attempts_elsewhere_but_not_of_our_own_returns)
     pause_feed(2, true);
     settle(2, 1, CGW_SETTLE_RELEASE);
     pass_ms(1000);
-    expect_wire("release 1");
+    expect_driver("release 1");
     pause_feed(2, false);
     arrive(0, (sent){.delivery_count = 3});
     expect_workers("2 /q=0 #2");
@@ -153,10 +153,10 @@ TEST(an_untried_message_that_a_quorum_queue_has_counted_is_kept_longer_even_with
     unwant(4);
     unwant(2);
     pass_ms(7999);
-    expect_wire("");
+    expect_driver("");
     assert_true(room_of(0) <= 0);
     pass_ms(1);
-    expect_wire("release 1; close 0");
+    expect_driver("release 1; close 0");
 }
 
 TEST(a_client_hears_that_it_settled_only_once_the_broker_says_so)
@@ -166,7 +166,7 @@ TEST(a_client_hears_that_it_settled_only_once_the_broker_says_so)
     worker_transcript();
     settle_by_hand(2, 1, CGW_SETTLE_ACCEPT, 71);
     settle_by_hand(4, 2, CGW_SETTLE_REJECT, 72);
-    expect_wire("accept 1; sync 1; reject 2; sync 2");
+    expect_driver("accept 1; sync 1; reject 2; sync 2");
     expect_workers("");
     finish_sync(0, 1);
     pass_ms(CGW_BROKER_WAIT_MS - 1);
@@ -187,9 +187,9 @@ TEST(the_link_outlasts_its_last_taker_until_the_broker_has_confirmed)
     settle_by_hand(2, 1, CGW_SETTLE_ACCEPT, 71);
     unwant_after(2, 1);
     unwant(4);
-    expect_wire("accept 1; sync 1");
+    expect_driver("accept 1; sync 1");
     finish_sync(0, 1);
-    expect_wire("close 0");
+    expect_driver("close 0");
     expect_workers("2 /q=1 #1; 71 outcome 0");
 }
 
@@ -201,9 +201,9 @@ TEST(what_the_broker_takes_back_is_settled_at_once_and_cannot_be_accepted)
     worker_transcript();
     recall_message(0, 1);
     recall_message(0, 3);
-    expect_wire("release 1; release 3");
+    expect_driver("release 1; release 3");
     settle_by_hand(2, 1, CGW_SETTLE_ACCEPT, 71);
-    expect_wire("");
+    expect_driver("");
     expect_workers("71 outcome 404");
 }
 
@@ -216,25 +216,25 @@ TEST(what_nobody_takes_goes_back_after_a_second)
     arrive_numbers(1, 1);
     pass_ms(999);
     arrive_numbers(2, 2);
-    expect_wire("");
+    expect_driver("");
     pass_ms(1);
-    expect_wire("release 1");
+    expect_driver("release 1");
     pass_ms(999);
-    expect_wire("release 2");
+    expect_driver("release 2");
 }
 
 TEST(without_persistence_the_broker_is_told_as_a_message_is_handed_over)
 {
     start_with_takers(", persistence: none");
     arrive_numbers(1, 1);
-    expect_wire("accept 1");
+    expect_driver("accept 1");
     assert_int_equal(room_of(0), 3);
     settle(2, 1, CGW_SETTLE_RELEASE);
-    expect_wire("");
+    expect_driver("");
     assert_int_equal(room_of(0), 4);
 }
 
-TEST(a_lost_link_voids_its_receipts_but_is_no_gap)
+TEST(a_lost_link_voids_its_tags_but_is_no_gap)
 {
     start_with_takers("");
     arrive_numbers(1, 5);
@@ -245,7 +245,7 @@ TEST(a_lost_link_voids_its_receipts_but_is_no_gap)
     settle(2, 1, CGW_SETTLE_ACCEPT);
     unwant(4);
     pass_ms(5000);
-    expect_wire("");
+    expect_driver("");
     expect_workers("2 down; 4 down; 2 up; 4 up");
 }
 
@@ -258,7 +258,7 @@ TEST(a_message_that_expires_while_it_waits_is_not_handed_over)
     pass_ms(10);
     pause_feed(2, false);
     expect_workers("");
-    expect_wire("accept 1");
+    expect_driver("accept 1");
 }
 
 TEST(a_full_worker_withholds_credit)
@@ -276,7 +276,7 @@ TEST(a_reload_changes_the_prefetch_in_place)
     arrive_numbers(1, 5);
     worker_transcript();
     reload("{channel: /q, queue: q, subscribe: anyone, prefetch: 3}");
-    expect_wire("");
+    expect_driver("");
     expect_workers("2 /q=5 #5");
     assert_int_equal(room_of(0), 1);
 }
@@ -290,7 +290,7 @@ TEST(a_message_that_expires_while_it_waits_goes_to_nobody)
     pass_ms(10);
     settle(2, 1, CGW_SETTLE_ACCEPT);
     expect_workers("");
-    expect_wire("accept 1; accept 5");
+    expect_driver("accept 1; accept 5");
 }
 
 int main(void)
@@ -310,7 +310,7 @@ int main(void)
         STAGED(what_the_broker_takes_back_is_settled_at_once_and_cannot_be_accepted),
         STAGED(what_nobody_takes_goes_back_after_a_second),
         STAGED(without_persistence_the_broker_is_told_as_a_message_is_handed_over),
-        STAGED(a_lost_link_voids_its_receipts_but_is_no_gap),
+        STAGED(a_lost_link_voids_its_tags_but_is_no_gap),
         STAGED(a_message_that_expires_while_it_waits_is_not_handed_over),
         STAGED(a_full_worker_withholds_credit),
         STAGED(a_reload_changes_the_prefetch_in_place),

@@ -10,9 +10,9 @@
 
 stage_state stage;
 
-static cgw_buf wire_notes, worker_notes;
-static char receipts[1 << 12];
-static size_t receipt_count;
+static cgw_buf driver_notes, worker_notes;
+static char tags[1 << 12];
+static size_t tag_count;
 static char folder[64];
 static sem_t mail;
 
@@ -23,66 +23,66 @@ static cgw_buf *next_note(cgw_buf *notes)
     return notes;
 }
 
-static const cgw_dialect *wire_dialect(cgw_wire *wire, uint64_t broker)
+static const cgw_dialect *driver_dialect(cgw_broker_driver *driver, uint64_t broker)
 {
-    (void)wire, (void)broker;
+    (void)driver, (void)broker;
     return stage.dialect;
 }
 
-static cgw_inlet *wire_open(cgw_wire *wire, uint64_t broker, const cgw_terminus *terminus,
-                            cgw_consumer *consumer)
+static cgw_receiver *driver_open(cgw_broker_driver *driver, uint64_t broker, const cgw_terminus *terminus,
+                                 cgw_consumer *consumer)
 {
     static const char *const kinds[] = {"topic ", "durable ", "queue ", "replies"};
-    (void)wire, (void)broker;
-    cgw_buf_printf(next_note(&wire_notes), "open %s%s", kinds[terminus->kind],
+    (void)driver, (void)broker;
+    cgw_buf_printf(next_note(&driver_notes), "open %s%s", kinds[terminus->kind],
                    terminus->address ? terminus->address : "");
-    assert_true(stage.inlet_count < CGW_COUNT(stage.inlets));
-    stage.inlets[stage.inlet_count].consumer = consumer;
-    return &stage.inlets[stage.inlet_count++];
+    assert_true(stage.receiver_count < CGW_COUNT(stage.receivers));
+    stage.receivers[stage.receiver_count].consumer = consumer;
+    return &stage.receivers[stage.receiver_count++];
 }
 
-static void wire_close(cgw_inlet *inlet)
+static void driver_close(cgw_receiver *receiver)
 {
-    cgw_buf_printf(next_note(&wire_notes), "close %td", inlet - stage.inlets);
-    inlet->consumer = NULL;
+    cgw_buf_printf(next_note(&driver_notes), "close %td", receiver - stage.receivers);
+    receiver->consumer = NULL;
 }
 
-static void wire_nudge(cgw_inlet *inlet)
+static void driver_nudge(cgw_receiver *receiver)
 {
-    assert_non_null(inlet->consumer);
+    assert_non_null(receiver->consumer);
 }
 
-static void wire_settle(cgw_inlet *inlet, cgw_receipt *receipt, cgw_settlement how)
+static void driver_settle(cgw_receiver *receiver, cgw_delivery_tag *tag, cgw_settlement how)
 {
     static const char *const verbs[] = {"accept", "release", "fail", "reject"};
-    assert_non_null(inlet->consumer);
-    cgw_buf_printf(next_note(&wire_notes), "%s %td", verbs[how], (char *)receipt - receipts);
+    assert_non_null(receiver->consumer);
+    cgw_buf_printf(next_note(&driver_notes), "%s %td", verbs[how], (char *)tag - tags);
 }
 
-static void wire_sync(cgw_inlet *inlet, uint64_t mark)
+static void driver_sync(cgw_receiver *receiver, uint64_t mark)
 {
-    assert_non_null(inlet->consumer);
-    cgw_buf_printf(next_note(&wire_notes), "sync %" PRIu64, mark);
+    assert_non_null(receiver->consumer);
+    cgw_buf_printf(next_note(&driver_notes), "sync %" PRIu64, mark);
 }
 
-static void wire_send(cgw_wire *wire, cgw_shipment *shipment)
+static void driver_send(cgw_broker_driver *driver, cgw_outbound_message *outbound)
 {
-    (void)wire;
-    cgw_buf_printf(next_note(&wire_notes), "send %s", shipment->terminus.address);
-    assert_true(stage.shipment_count < CGW_COUNT(stage.shipments));
-    stage.shipments[stage.shipment_count++] = shipment;
+    (void)driver;
+    cgw_buf_printf(next_note(&driver_notes), "send %s", outbound->terminus.address);
+    assert_true(stage.outbound_count < CGW_COUNT(stage.outbounds));
+    stage.outbounds[stage.outbound_count++] = outbound;
 }
 
-static cgw_fate wire_recall(cgw_shipment *shipment)
+static cgw_send_result driver_recall(cgw_outbound_message *outbound)
 {
-    cgw_buf_printf(next_note(&wire_notes), "recall %s", shipment->terminus.address);
+    cgw_buf_printf(next_note(&driver_notes), "recall %s", outbound->terminus.address);
     return stage.recalled;
 }
 
-const char *wire_transcript(void)
+const char *driver_transcript(void)
 {
-    const char *notes = cgw_buf_string(&wire_notes);
-    wire_notes.len = 0;
+    const char *notes = cgw_buf_string(&driver_notes);
+    driver_notes.len = 0;
     return notes;
 }
 
@@ -92,46 +92,46 @@ static void note_message(cgw_buf *out, const cgw_message *message)
     cgw_buf_add(out, message->data);
 }
 
-static void note_letter(cgw_buf *out, const cgw_letter *letter)
+static void note_event(cgw_buf *out, const cgw_event *event)
 {
     static const char *const states[] = {"up", "down", "gap", "refused"};
-    cgw_buf_printf(out, "%" PRIu64 " ", letter->id);
-    if (letter->kind == CGW_LETTER_FEED) {
-        cgw_buf_printf(out, "%s%s", states[letter->feed.state], letter->feed.gap ? " with gap" : "");
-        if (letter->feed.refusal.code)
-            cgw_buf_printf(out, " %d", letter->feed.refusal.code);
-    } else if (letter->kind == CGW_LETTER_DELIVER) {
-        note_message(out, letter->deliver.message);
-        if (letter->deliver.delivery)
-            cgw_buf_printf(out, " #%" PRIu64, letter->deliver.delivery);
-    } else if (letter->kind == CGW_LETTER_OUTCOME) {
-        cgw_buf_printf(out, "outcome %d", letter->outcome.code);
-    } else if (letter->kind == CGW_LETTER_ANSWER) {
-        cgw_buf_puts(out, letter->answer.last ? "last " : "answer ");
-        if (letter->answer.message)
-            note_message(out, letter->answer.message);
+    cgw_buf_printf(out, "%" PRIu64 " ", event->id);
+    if (event->kind == CGW_EVENT_FEED) {
+        cgw_buf_printf(out, "%s%s", states[event->feed.state], event->feed.gap ? " with gap" : "");
+        if (event->feed.refusal.code)
+            cgw_buf_printf(out, " %d", event->feed.refusal.code);
+    } else if (event->kind == CGW_EVENT_DELIVER) {
+        note_message(out, event->deliver.message);
+        if (event->deliver.delivery)
+            cgw_buf_printf(out, " #%" PRIu64, event->deliver.delivery);
+    } else if (event->kind == CGW_EVENT_OUTCOME) {
+        cgw_buf_printf(out, "outcome %d", event->outcome.code);
+    } else if (event->kind == CGW_EVENT_ANSWER) {
+        cgw_buf_puts(out, event->answer.last ? "last " : "answer ");
+        if (event->answer.message)
+            note_message(out, event->answer.message);
         else
-            cgw_buf_printf(out, "%d", letter->answer.refusal.code);
+            cgw_buf_printf(out, "%d", event->answer.refusal.code);
     } else {
-        cgw_buf_printf(out, "page of %zu%s", letter->page.count, letter->page.recovered ? ", recovered" : "");
+        cgw_buf_printf(out, "page of %zu%s", event->page.count, event->page.recovered ? ", recovered" : "");
     }
 }
 
-static void keep_last(unsigned worker, cgw_letter *letter)
+static void keep_last(unsigned worker, cgw_event *event)
 {
     if (stage.last[worker])
-        cgw_letter_free(stage.last[worker]);
-    stage.last[worker] = letter;
+        cgw_event_free(stage.last[worker]);
+    stage.last[worker] = event;
 }
 
 const char *worker_transcript(void)
 {
     worker_notes.len = 0;
     for (unsigned worker = 0; worker < 2; worker++) {
-        for (cgw_letter *letter = cgw_mailbox_take_all(stage.post->workers[worker]); letter;
-             letter = letter->next) {
-            note_letter(next_note(&worker_notes), letter);
-            keep_last(worker, letter);
+        for (cgw_event *event = cgw_mailbox_take_all(stage.ipc->workers[worker]); event;
+             event = event->next) {
+            note_event(next_note(&worker_notes), event);
+            keep_last(worker, event);
         }
     }
     return cgw_buf_string(&worker_notes);
@@ -143,7 +143,7 @@ static void parse(const char *routes)
                             "limits: {message_size: 1KB}, auth: {jwt: {secret: %032d}}, routes: [%s]}",
                             1, routes);
     cgw_error err;
-    cgw_config_release(stage.config);
+    cgw_config_unref(stage.config);
     stage.config = cgw_config_parse("stage.yaml", text, strlen(text), &err);
     free(text);
     if (!stage.config)
@@ -163,23 +163,23 @@ static void mail_came(void *reader)
 
 void start(const char *routes)
 {
-    static cgw_wire wire = {wire_dialect, wire_open, wire_close,  wire_nudge,
-                            wire_settle,  wire_send, wire_recall, wire_sync};
+    static cgw_broker_driver driver = {driver_dialect, driver_open, driver_close,  driver_nudge,
+                                       driver_settle,  driver_send, driver_recall, driver_sync};
     cgw_log_configure(CGW_LOG_ERROR, CGW_LOG_TEXT);
-    stage = (stage_state){.post = cgw_post_new(2),
+    stage = (stage_state){.ipc = cgw_ipc_new(2),
                           .recalled = CGW_NOT_TAKEN,
                           .now = {1000000, 1700000000000},
                           .dialect = cgw_dialect_get(CGW_DIALECT_ACTIVEMQ)};
-    receipt_count = 0;
+    tag_count = 0;
     sem_init(&mail, 0, 0);
-    cgw_mailbox_on_wake(stage.post->router, mail_came, &mail);
+    cgw_mailbox_on_wake(stage.ipc->router, mail_came, &mail);
     if (strstr(routes, "durable")) {
         cgw_error err;
         (void)snprintf(folder, sizeof folder, "%s", "/tmp/cometgw-router-XXXXXX");
         stage.store = cgw_store_open(mkdtemp(folder), &err);
         assert_non_null(stage.store);
     }
-    stage.router = cgw_router_new(stage.post, stage.store, &wire, stage.now);
+    stage.router = cgw_router_new(stage.ipc, stage.store, &driver, stage.now);
     reload(routes);
 }
 
@@ -196,9 +196,9 @@ int stop(void **state)
     cgw_store_close(stage.store);
     keep_last(0, NULL);
     keep_last(1, NULL);
-    cgw_post_free(stage.post);
-    cgw_config_release(stage.config);
-    cgw_buf_free(&wire_notes);
+    cgw_ipc_free(stage.ipc);
+    cgw_config_unref(stage.config);
+    cgw_buf_free(&driver_notes);
     cgw_buf_free(&worker_notes);
     sem_destroy(&mail);
     return stage.store ? nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS) : 0;
@@ -213,12 +213,12 @@ void pass_ms(int64_t ms)
 
 void read_mail(void)
 {
-    cgw_letter *letter;
-    while (!(letter = cgw_mailbox_take_all(stage.post->router)) && stage.store)
+    cgw_event *event;
+    while (!(event = cgw_mailbox_take_all(stage.ipc->router)) && stage.store)
         sem_wait(&mail);
-    for (cgw_letter *next; letter; letter = next) {
-        next = letter->next;
-        cgw_router_read(stage.router, letter);
+    for (cgw_event *next; event; event = next) {
+        next = event->next;
+        cgw_router_read(stage.router, event);
     }
 }
 
@@ -229,30 +229,30 @@ cgw_route_stats *stats_of(size_t route)
 
 void fill_worker(unsigned worker, bool full)
 {
-    cgw_count(&stage.post->backlog[worker], full ? CGW_WORKER_BACKLOG_MAX : -CGW_WORKER_BACKLOG_MAX);
+    cgw_count(&stage.ipc->backlog[worker], full ? CGW_WORKER_BACKLOG_MAX : -CGW_WORKER_BACKLOG_MAX);
 }
 
-static cgw_letter *about_feed(cgw_letter_kind kind, uint64_t feed)
+static cgw_event *about_feed(cgw_event_kind kind, uint64_t feed)
 {
-    cgw_letter *letter = cgw_letter_new(kind, feed);
-    letter->worker = feed % 2;
-    return letter;
+    cgw_event *event = cgw_event_new(kind, feed);
+    event->worker = feed % 2;
+    return event;
 }
 
 void want(uint64_t feed, size_t route, const char *channel, const char *address)
 {
-    cgw_letter *letter = about_feed(CGW_LETTER_WANT, feed);
-    letter->want.route = stage.config->routes[route].id;
-    letter->want.channel = cgw_strdup(channel);
-    letter->want.address = cgw_strdup(address);
-    cgw_router_read(stage.router, letter);
+    cgw_event *event = about_feed(CGW_EVENT_WANT, feed);
+    event->want.route = stage.config->routes[route].id;
+    event->want.channel = cgw_strdup(channel);
+    event->want.address = cgw_strdup(address);
+    cgw_router_read(stage.router, event);
 }
 
 void unwant_after(uint64_t feed, uint64_t sent_through)
 {
-    cgw_letter *letter = about_feed(CGW_LETTER_UNWANT, feed);
-    letter->sent_through = sent_through;
-    cgw_router_read(stage.router, letter);
+    cgw_event *event = about_feed(CGW_EVENT_UNWANT, feed);
+    event->sent_through = sent_through;
+    cgw_router_read(stage.router, event);
 }
 
 void unwant(uint64_t feed)
@@ -262,9 +262,9 @@ void unwant(uint64_t feed)
 
 void pause_feed(uint64_t feed, bool paused)
 {
-    cgw_letter *letter = about_feed(CGW_LETTER_PAUSE, feed);
-    letter->paused = paused;
-    cgw_router_read(stage.router, letter);
+    cgw_event *event = about_feed(CGW_EVENT_PAUSE, feed);
+    event->paused = paused;
+    cgw_router_read(stage.router, event);
 }
 
 void settle(uint64_t feed, uint64_t delivery, cgw_settlement how)
@@ -274,22 +274,22 @@ void settle(uint64_t feed, uint64_t delivery, cgw_settlement how)
 
 void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket)
 {
-    cgw_letter *letter = about_feed(CGW_LETTER_SETTLE, feed);
-    letter->settle.ticket = ticket;
-    letter->settle.delivery = delivery;
-    letter->settle.how = how;
-    cgw_router_read(stage.router, letter);
+    cgw_event *event = about_feed(CGW_EVENT_SETTLE, feed);
+    event->settle.ticket = ticket;
+    event->settle.delivery = delivery;
+    event->settle.how = how;
+    cgw_router_read(stage.router, event);
 }
 
-cgw_letter *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
-                        const char *data)
+cgw_event *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
+                       const char *data)
 {
-    cgw_letter *letter = cgw_letter_new(CGW_LETTER_PUBLISH, ticket);
-    letter->publish.route = stage.config->routes[route].id;
-    letter->publish.channel = cgw_strdup(channel);
-    letter->publish.address = cgw_strdup(address);
-    letter->publish.data = cgw_strdup(data);
-    return letter;
+    cgw_event *event = cgw_event_new(CGW_EVENT_PUBLISH, ticket);
+    event->publish.route = stage.config->routes[route].id;
+    event->publish.channel = cgw_strdup(channel);
+    event->publish.address = cgw_strdup(address);
+    event->publish.data = cgw_strdup(data);
+    return event;
 }
 
 void publish(uint64_t ticket, size_t route, const char *channel, const char *address, const char *data)
@@ -297,78 +297,78 @@ void publish(uint64_t ticket, size_t route, const char *channel, const char *add
     cgw_router_read(stage.router, new_publish(ticket, route, channel, address, data));
 }
 
-static cgw_consumer *consumer_of(size_t inlet)
+static cgw_consumer *consumer_of(size_t receiver)
 {
-    assert_non_null(stage.inlets[inlet].consumer);
-    return stage.inlets[inlet].consumer;
+    assert_non_null(stage.receivers[receiver].consumer);
+    return stage.receivers[receiver].consumer;
 }
 
-void attach(size_t inlet, bool fresh)
+void attach(size_t receiver, bool fresh)
 {
-    consumer_of(inlet)->calls->up(consumer_of(inlet), &(cgw_attachment){"temporary", fresh});
+    consumer_of(receiver)->calls->up(consumer_of(receiver), &(cgw_attachment){"temporary", fresh});
 }
 
-void detach(size_t inlet)
+void detach(size_t receiver)
 {
-    consumer_of(inlet)->calls->down(consumer_of(inlet), &(cgw_fault){"cut", .of_broker = true});
+    consumer_of(receiver)->calls->down(consumer_of(receiver), &(cgw_fault){"cut", .of_broker = true});
 }
 
-void recall_message(size_t inlet, size_t receipt)
+void recall_message(size_t receiver, size_t tag)
 {
-    consumer_of(inlet)->calls->recalled(consumer_of(inlet), (cgw_receipt *)&receipts[receipt]);
+    consumer_of(receiver)->calls->recalled(consumer_of(receiver), (cgw_delivery_tag *)&tags[tag]);
 }
 
-void finish_sync(size_t inlet, uint64_t mark)
+void finish_sync(size_t receiver, uint64_t mark)
 {
-    consumer_of(inlet)->calls->synced(consumer_of(inlet), mark);
+    consumer_of(receiver)->calls->synced(consumer_of(receiver), mark);
 }
 
-int room_of(size_t inlet)
+int room_of(size_t receiver)
 {
-    return consumer_of(inlet)->calls->room(consumer_of(inlet));
+    return consumer_of(receiver)->calls->room(consumer_of(receiver));
 }
 
 typedef struct {
-    cgw_arrival arrival;
+    cgw_inbound_message inbound;
     sent message;
-} staged_arrival;
+} staged_inbound;
 
-static bool decode(cgw_arrival *arrival)
+static bool decode(cgw_inbound_message *inbound)
 {
-    const sent *message = &((staged_arrival *)arrival)->message;
+    const sent *message = &((staged_inbound *)inbound)->message;
     stage.decodes++;
-    arrival->topic = message->topic;
-    arrival->id = cgw_text_of(message->id);
-    arrival->correlation_id = cgw_text_of(message->correlation_id);
-    arrival->content_type = CGW_TEXT("application/json");
-    arrival->body = cgw_text_of(message->body ? message->body : "0");
-    arrival->expires_ms = message->expires_ms;
-    arrival->delivery_count = message->delivery_count;
-    arrival->returns = message->returns;
-    arrival->redelivered = message->delivery_count > 0;
+    inbound->topic = message->topic;
+    inbound->id = cgw_text_of(message->id);
+    inbound->correlation_id = cgw_text_of(message->correlation_id);
+    inbound->content_type = CGW_TEXT("application/json");
+    inbound->body = cgw_text_of(message->body ? message->body : "0");
+    inbound->expires_ms = message->expires_ms;
+    inbound->delivery_count = message->delivery_count;
+    inbound->returns = message->returns;
+    inbound->redelivered = message->delivery_count > 0;
     return true;
 }
 
-static bool header(cgw_arrival *arrival, const char *name, cgw_buf *json)
+static bool header(cgw_inbound_message *inbound, const char *name, cgw_buf *json)
 {
-    cgw_text value = cgw_json_member(cgw_text_of(((staged_arrival *)arrival)->message.headers), name);
+    cgw_text value = cgw_json_member(cgw_text_of(((staged_inbound *)inbound)->message.headers), name);
     cgw_buf_add(json, value);
     return value.at != NULL;
 }
 
-void arrive(size_t inlet, sent message)
+void arrive(size_t receiver, sent message)
 {
-    assert_true(++receipt_count < sizeof receipts);
-    staged_arrival staged = {{.receipt = (cgw_receipt *)&receipts[receipt_count],
+    assert_true(++tag_count < sizeof tags);
+    staged_inbound staged = {{.tag = (cgw_delivery_tag *)&tags[tag_count],
                               .too_large = message.too_large,
                               .decode = decode,
                               .header = header},
                              message};
-    consumer_of(inlet)->calls->receive(consumer_of(inlet), &staged.arrival);
+    consumer_of(receiver)->calls->receive(consumer_of(receiver), &staged.inbound);
 }
 
-void finish_shipment(size_t shipment, cgw_fate fate)
+void finish_outbound(size_t outbound, cgw_send_result result)
 {
     cgw_fault fault = {.text = "refused"};
-    stage.shipments[shipment]->done(stage.shipments[shipment], fate, fate == CGW_TAKEN ? NULL : &fault);
+    stage.outbounds[outbound]->done(stage.outbounds[outbound], result, result == CGW_TAKEN ? NULL : &fault);
 }

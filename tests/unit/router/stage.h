@@ -1,4 +1,4 @@
-/* stage.h: a router between a wire and two workers that only take notes. Histories are real.
+/* stage.h: a router between a driver and two workers that only take notes. Histories are real.
  * Each side keeps a transcript, which a test compares with what it expects, and thereby clears. */
 #pragma once
 
@@ -6,23 +6,23 @@
 #include "router/router.h"
 #include "unit.h"
 
-struct cgw_inlet {
+struct cgw_receiver {
     cgw_consumer *consumer; /* NULL once it is closed */
 };
 
 typedef struct {
-    cgw_post *post;
+    cgw_ipc *ipc;
     cgw_store *store;
     cgw_config *config;
     cgw_router *router;
     cgw_moment now;
     const cgw_dialect *dialect;
-    cgw_inlet inlets[16]; /* in the order opened */
-    cgw_shipment *shipments[16];
-    size_t inlet_count, shipment_count;
-    cgw_fate recalled;   /* what `recall` answers */
-    unsigned decodes;    /* of arrivals */
-    cgw_letter *last[2]; /* the last letter of each worker's transcript */
+    cgw_receiver receivers[16]; /* in the order opened */
+    cgw_outbound_message *outbounds[16];
+    size_t receiver_count, outbound_count;
+    cgw_send_result recalled; /* what `recall` answers */
+    unsigned decodes;         /* of inbound messages */
+    cgw_event *last[2];       /* the last event of each worker's transcript */
 } stage_state;
 
 extern stage_state stage;
@@ -34,7 +34,7 @@ int stop(void **state);
 #define STAGED(test) cmocka_unit_test_teardown(test, stop)
 
 void pass_ms(int64_t ms);
-/* Lets the router read its mail. With a store, waits for at least one letter. */
+/* Lets the router read its mail. With a store, waits for at least one event. */
 void read_mail(void);
 cgw_route_stats *stats_of(size_t route);
 void fill_worker(unsigned worker, bool full);
@@ -46,28 +46,28 @@ void unwant_after(uint64_t feed, uint64_t sent_through);
 void pause_feed(uint64_t feed, bool paused);
 void settle(uint64_t feed, uint64_t delivery, cgw_settlement how);
 void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket);
-cgw_letter *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
-                        const char *data);
+cgw_event *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
+                       const char *data);
 void publish(uint64_t ticket, size_t route, const char *channel, const char *address, const char *data);
 
-/* From the broker. Receipts are numbered from 1. `headers` is a JSON object. */
+/* From the broker. Delivery tags are numbered from 1. `headers` is a JSON object. */
 typedef struct {
     const char *topic, *body, *headers, *id, *correlation_id;
     int64_t expires_ms;
     uint32_t delivery_count, returns;
     bool too_large;
 } sent;
-void attach(size_t inlet, bool fresh);
-void detach(size_t inlet);
-void arrive(size_t inlet, sent message);
-void recall_message(size_t inlet, size_t receipt);
-void finish_sync(size_t inlet, uint64_t mark);
-int room_of(size_t inlet);
-void finish_shipment(size_t shipment, cgw_fate fate);
+void attach(size_t receiver, bool fresh);
+void detach(size_t receiver);
+void arrive(size_t receiver, sent message);
+void recall_message(size_t receiver, size_t tag);
+void finish_sync(size_t receiver, uint64_t mark);
+int room_of(size_t receiver);
+void finish_outbound(size_t outbound, cgw_send_result result);
 
 /* As in "open topic a.*; accept 1; close 0; send a.b". */
-#define expect_wire(expected) assert_string_equal(wire_transcript(), expected)
+#define expect_driver(expected) assert_string_equal(driver_transcript(), expected)
 /* As in "1 up; 1 /a=5; 3 /q=6 #2; 7 outcome 503", where #2 is a delivery's number. Worker 0 comes first. */
 #define expect_workers(expected) assert_string_equal(worker_transcript(), expected)
-const char *wire_transcript(void);
+const char *driver_transcript(void);
 const char *worker_transcript(void);

@@ -7,14 +7,14 @@ static void start_up(const char *routes)
     start(routes);
     attach(0, false);
     want(2, 0, NULL, NULL);
-    wire_transcript();
+    driver_transcript();
     expect_workers("2 up");
 }
 
 TEST(one_standing_link_feeds_every_worker_the_same_message)
 {
     start(PRICES);
-    expect_wire("open topic P.*");
+    expect_driver("open topic P.*");
     want(1, 0, NULL, NULL);
     expect_workers("1 down");
     assert_false(stats_of(0)->health.up);
@@ -26,7 +26,7 @@ TEST(one_standing_link_feeds_every_worker_the_same_message)
     assert_true(stats_of(0)->health.up);
     unwant(1);
     unwant(2);
-    expect_wire("accept 1");
+    expect_driver("accept 1");
 }
 
 TEST(a_message_that_nobody_wants_is_settled_undecoded)
@@ -34,7 +34,7 @@ TEST(a_message_that_nobody_wants_is_settled_undecoded)
     start(PRICES);
     attach(0, false);
     arrive(0, (sent){"P.A", .body = "{"});
-    expect_wire("open topic P.*; accept 1");
+    expect_driver("open topic P.*; accept 1");
     assert_int_equal(stage.decodes, 0);
 }
 
@@ -59,7 +59,7 @@ TEST(what_cannot_be_delivered_is_rejected_and_blocks_nothing)
     arrive(0, (sent){"P.A", .body = long_string});
     arrive(0, (sent){"P.A", .body = "6"});
     free(long_string);
-    expect_wire("reject 1; reject 2; reject 3; reject 4; reject 5; accept 6");
+    expect_driver("reject 1; reject 2; reject 3; reject 4; reject 5; accept 6");
     expect_workers("2 /bad/A=6");
     assert_int_equal(stats_of(0)->dropped[CGW_DROP_NO_TOPIC], 2);
     assert_int_equal(stats_of(0)->dropped[CGW_DROP_BAD_BODY], 1);
@@ -81,7 +81,7 @@ TEST(a_source_queue_may_carry_other_topics)
     want(2, 0, NULL, NULL);
     arrive(0, (sent){.topic = "two"});
     arrive(0, (sent){.topic = "one"});
-    expect_wire("open queue q.gw; reject 1; accept 2");
+    expect_driver("open queue q.gw; reject 1; accept 2");
 }
 
 TEST(the_first_route_owns_a_channel_and_an_expired_message_is_skipped)
@@ -93,7 +93,7 @@ TEST(the_first_route_owns_a_channel_and_an_expired_message_is_skipped)
     arrive(0, (sent){"P.A", .expires_ms = stage.now.wall_ms});
     arrive(0, (sent){"P.B", .expires_ms = stage.now.wall_ms + 1});
     expect_workers("2 up; 2 /p/B=0");
-    expect_wire("open topic P.*; accept 1; accept 2; accept 3");
+    expect_driver("open topic P.*; accept 1; accept 2; accept 3");
 }
 
 TEST(only_listed_headers_cross_and_the_id_comes_along)
@@ -101,7 +101,7 @@ TEST(only_listed_headers_cross_and_the_id_comes_along)
     start_up("{channel: '/s/{headers.sym}', topic: s, headers: {to_client: [a, b, c]}, subscribe: anyone}");
     arrive(0, (sent){.id = "m1", .headers = "{\"sym\":\"X.Y\",\"c\":true,\"a\":1,\"secret\":2}"});
     arrive(0, (sent){.headers = "{}"});
-    expect_wire("accept 1; reject 2");
+    expect_driver("accept 1; reject 2");
     expect_workers("2 /s/X~2EY=0");
     assert_string_equal(stage.last[0]->deliver.message->broker_id.at, "m1");
     assert_string_equal(stage.last[0]->deliver.message->headers.at, "{\"a\":1,\"c\":true}");
@@ -147,10 +147,10 @@ TEST(links_on_demand_are_shared_capped_and_closed_with_their_last_feed)
     arrive(0, (sent){.topic = NULL});
     expect_workers("2 down; 4 down; 6 refused 429; 2 up; 2 /e/a=0; 1 down; 1 up; 1 /e/a=0");
     unwant(1);
-    expect_wire("open topic e.a; open topic e.b; accept 1");
+    expect_driver("open topic e.a; open topic e.b; accept 1");
     unwant(2);
     want(8, 0, "/e/c", "e.c");
-    expect_wire("close 0; open topic e.c");
+    expect_driver("close 0; open topic e.c");
 }
 
 TEST(channels_that_share_a_link_get_only_their_own)
@@ -172,7 +172,7 @@ TEST(a_route_that_the_dialect_cannot_serve_is_down_before_anyone_asks)
     cgw_router_broker_changed(stage.router, stage.config->brokers[0].id);
     assert_false(stats_of(0)->health.up);
     want(2, 0, "/sel", "q");
-    cgw_consumer *consumer = stage.inlets[0].consumer;
+    cgw_consumer *consumer = stage.receivers[0].consumer;
     consumer->calls->down(consumer, &(cgw_fault){"no selectors", .lasting = true});
     want(4, 0, "/sel", "q");
     expect_workers("2 down; 2 down 503; 4 down 503");
@@ -182,7 +182,7 @@ TEST(a_refusal_by_the_broker_lasts_until_the_next_attempt_goes_otherwise)
 {
     start("{channel: /q, queue: q, subscribe: anyone}");
     want(2, 0, "/q", "q");
-    cgw_consumer *consumer = stage.inlets[0].consumer;
+    cgw_consumer *consumer = stage.receivers[0].consumer;
     consumer->calls->down(consumer, &(cgw_fault){"denied", .refusal = 403});
     consumer->calls->down(consumer, &(cgw_fault){"denied", .refusal = 403});
     consumer->calls->down(consumer, &(cgw_fault){"missing", .refusal = 404});
@@ -197,9 +197,9 @@ TEST(a_reload_touches_only_the_routes_that_changed)
     uint64_t old_id = stage.config->routes[1].id;
     reload("{channel: /n, topic: other, subscribe: anyone}, "
            "{channel: '/p/{s}', topic: 'P.{s}', subscribe: users, body: text}");
-    expect_wire("close 1; open topic other");
+    expect_driver("close 1; open topic other");
     arrive(0, (sent){"P.A", .body = "5"});
-    cgw_letter *late = cgw_letter_new(CGW_LETTER_WANT, 6);
+    cgw_event *late = cgw_event_new(CGW_EVENT_WANT, 6);
     late->want.route = old_id;
     cgw_router_read(stage.router, late);
     expect_workers("4 down; 4 refused 503; 2 /p/A=\"5\"; 6 refused 503");

@@ -1,27 +1,27 @@
-#include "core/message_ref.h"
+#include "core/message_handle.h"
 
 #include <assert.h>
 
 /* A ring that has grown past this is given back when it empties. */
 enum { FIRST_CAPACITY = 4, KEPT_CAPACITY = 32 };
 
-cgw_message_ref *cgw_message_ref_new(cgw_session_manager *manager, cgw_message *message)
+cgw_message_handle *cgw_message_handle_new(cgw_session_manager *manager, cgw_message *message)
 {
-    cgw_message_ref *ref = cgw_resize(NULL, 1, sizeof *ref);
-    *ref = (cgw_message_ref){.refs = 1, .message = cgw_message_hold(message), .manager = manager};
+    cgw_message_handle *ref = cgw_resize(NULL, 1, sizeof *ref);
+    *ref = (cgw_message_handle){.refs = 1, .message = cgw_message_ref(message), .manager = manager};
     int64_t bytes = (int64_t)message->size;
-    cgw_count_own(&manager->post->queued[manager->worker], bytes);
+    cgw_count_own(&manager->ipc->queued[manager->worker], bytes);
     if (atomic_fetch_add(&message->queuing_workers, 1) == 0)
         cgw_count(&cgw_stats.queued_bytes, bytes);
     return ref;
 }
 
-void cgw_message_ref_release(cgw_message_ref *ref)
+void cgw_message_handle_unref(cgw_message_handle *ref)
 {
     if (--ref->refs)
         return;
     int64_t bytes = (int64_t)ref->message->size;
-    cgw_count_own(&ref->manager->post->queued[ref->manager->worker], -bytes);
+    cgw_count_own(&ref->manager->ipc->queued[ref->manager->worker], -bytes);
     if (atomic_fetch_sub(&ref->message->queuing_workers, 1) == 1)
         cgw_count(&cgw_stats.queued_bytes, -bytes);
     cgw_output_free(&ref->encoding.bytes);
@@ -29,11 +29,11 @@ void cgw_message_ref_release(cgw_message_ref *ref)
         ref->encoding.next = more->next;
         cgw_output_free(&more->bytes);
     }
-    cgw_message_release(ref->message);
+    cgw_message_unref(ref->message);
     free(ref);
 }
 
-const cgw_output *cgw_message_ref_encode(cgw_message_ref *ref, cgw_encoder *encoder)
+const cgw_output *cgw_message_handle_encode(cgw_message_handle *ref, cgw_encoder *encoder)
 {
     cgw_encoding *encoding = &ref->encoding;
     for (; encoding->encoder; encoding = encoding->next) {
@@ -82,7 +82,7 @@ cgw_entry cgw_queue_shift(cgw_queue *queue)
 void cgw_queue_free(cgw_queue *queue)
 {
     while (queue->count)
-        cgw_message_ref_release(cgw_queue_shift(queue).ref);
+        cgw_message_handle_unref(cgw_queue_shift(queue).ref);
     free(queue->ring);
     *queue = (cgw_queue){0};
 }

@@ -1,5 +1,5 @@
-/* message_ref.h: one worker's reference to a message, and queues of those. The worker's sessions share it by
- * a plain count, so a fan-out writes no memory that another thread uses. It also keeps each protocol's
+/* message_handle.h: one worker's reference to a message, and queues of those. The worker's sessions share it
+ * by a plain count, so a fan-out writes no memory that another thread uses. It also keeps each protocol's
  * encoding of the message, so that only the first subscriber pays for that. Private to core/. */
 #pragma once
 
@@ -11,7 +11,7 @@ typedef struct cgw_encoding {
     struct cgw_encoding *next;
 } cgw_encoding;
 
-struct cgw_message_ref {
+struct cgw_message_handle {
     uint32_t refs;
     bool needs_confirming; /* a queue's message, which the broker keeps until the client confirms it */
     bool replayed;
@@ -24,13 +24,13 @@ struct cgw_message_ref {
 };
 
 /* Holds `message`, and counts it against limits.total_queued. */
-cgw_message_ref *cgw_message_ref_new(cgw_session_manager *manager, cgw_message *message);
-void cgw_message_ref_release(cgw_message_ref *ref);
+cgw_message_handle *cgw_message_handle_new(cgw_session_manager *manager, cgw_message *message);
+void cgw_message_handle_unref(cgw_message_handle *ref);
 /* Runs `encoder` only the first time. The result lasts as long as `ref`. */
-const cgw_output *cgw_message_ref_encode(cgw_message_ref *ref, cgw_encoder *encoder);
+const cgw_output *cgw_message_handle_encode(cgw_message_handle *ref, cgw_encoder *encoder);
 
 typedef struct {
-    cgw_message_ref *ref;
+    cgw_message_handle *ref;
     int64_t batch; /* of an unconfirmed delivery: the first batch that carried it */
 } cgw_entry;
 
