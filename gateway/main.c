@@ -9,6 +9,7 @@
 #include "base/listen.h"
 #include "cli/cli.h"
 #include "http/server.h"
+#include "ipc/main_threads.h"
 #include "reload.h"
 #include "router_thread.h"
 
@@ -105,7 +106,7 @@ static void drain(const gateway *parts, const cgw_config *config, const sigset_t
             (double)config->drain_ms / 1000);
     cgw_stats.draining = true;
     for (unsigned i = 0; i < parts->ipc->worker_count; i++)
-        cgw_mailbox_post(parts->ipc->workers[i], cgw_event_new(CGW_EVENT_DRAIN, 0));
+        cgw_mailbox_post(parts->ipc->workers[i], CGW_NEW_MAIN_EVENT(CGW_EVENT_DRAIN));
     int signal = -1;
     do
         signal = next_signal(signals, DRAIN_CHECK_MS);

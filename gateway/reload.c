@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "config/load.h"
+#include "ipc/main_threads.h"
 
 /* stat() follows links, so it sees the swap by which Kubernetes updates a mounted volume. */
 static uint64_t fingerprint(const cgw_config *config)
@@ -33,9 +34,7 @@ void cgw_log_warnings(const cgw_config *config)
 
 static void send_to(cgw_mailbox *box, cgw_config *config)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_CONFIG, 0);
-    event->config = cgw_config_ref(config);
-    cgw_mailbox_post(box, event);
+    cgw_mailbox_post(box, CGW_NEW_MAIN_EVENT(CGW_EVENT_CONFIG, cgw_config_ref(config)));
 }
 
 /* The router and auth come first, so that they know whatever a worker may then ask about. */

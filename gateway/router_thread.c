@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "broker/amqp10/connection_pool.h"
+#include "ipc/main_threads.h"
 #include "router/router.h"
 #include "router/terminus.h"
 
@@ -39,12 +40,16 @@ static void configure(cgw_router_thread *self, cgw_config *config)
 static bool read_events(cgw_router_thread *self)
 {
     bool running = true;
-    for (cgw_event *event = cgw_mailbox_take_all(self->ipc->router), *next; event; event = next) {
-        next = event->next;
-        if (event->kind == CGW_EVENT_CONFIG)
-            configure(self, event->config);
-        running = running && event->kind != CGW_EVENT_STOP;
-        cgw_router_read(self->router, event);
+    CGW_MAILBOX_EACH (event, self->ipc->router) {
+        if (event->type != CGW_MAIN_EVENT) {
+            cgw_router_read(self->router, event);
+            continue;
+        }
+        const cgw_main_event *from_main = (cgw_main_event *)event;
+        if (from_main->kind == CGW_EVENT_CONFIG)
+            configure(self, from_main->config);
+        running = running && from_main->kind != CGW_EVENT_STOP;
+        cgw_event_free(event);
     }
     return running;
 }
@@ -92,7 +97,7 @@ void cgw_router_thread_stop(cgw_router_thread *router_thread)
 {
     if (!router_thread)
         return;
-    cgw_mailbox_post(router_thread->ipc->router, cgw_event_new(CGW_EVENT_STOP, 0));
+    cgw_mailbox_post(router_thread->ipc->router, CGW_NEW_MAIN_EVENT(CGW_EVENT_STOP));
     pthread_join(router_thread->thread, NULL);
     free(router_thread);
 }

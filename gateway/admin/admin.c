@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/listen.h"
+#include "ipc/main_threads.h"
 
 enum {
     CONNECTIONS_MAX = 256,
@@ -37,7 +38,7 @@ typedef struct {
     cgw_api_request request;
     struct MHD_Connection *connection;
     cgw_list link;
-    cgw_event_kind question;
+    cgw_admin_kind question;
     cgw_query query; /* has an id once the workers were asked */
     int64_t deadline_ms;
 } request_context;
@@ -140,13 +141,13 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     *state = NULL;
 }
 
-static void take_report(cgw_admin *admin, const cgw_event *event)
+static void take_report(cgw_admin *admin, const cgw_admin_event *event)
 {
     admin->unanswered--;
-    CGW_LIST_EACH (link, &admin->waiting) {
-        cgw_query *query = &CGW_OWNER(link, request_context, link)->query;
+    CGW_LIST_EACH (request_context, request, &admin->waiting, link) {
+        cgw_query *query = &request->query;
         if (query->id == event->id)
-            cgw_query_add(query, event->report);
+            cgw_query_add(query, event->text);
     }
 }
 
@@ -154,14 +155,14 @@ static void read_events(cgw_admin *admin)
 {
     eventfd_t wakes;
     eventfd_read(admin->wake_fd, &wakes);
-    for (cgw_event *event = cgw_mailbox_take_all(admin->ipc->admin), *next; event; event = next) {
-        next = event->next;
-        if (event->kind == CGW_EVENT_CONFIG) {
+    CGW_MAILBOX_EACH (event, admin->ipc->admin) {
+        const cgw_main_event *from_main = (cgw_main_event *)event;
+        if (event->type == CGW_ADMIN_EVENT) {
+            take_report(admin, (cgw_admin_event *)event);
+        } else if (from_main->kind == CGW_EVENT_CONFIG) {
             cgw_config_unref(admin->api.config);
-            admin->api.config = cgw_config_ref(event->config);
-        } else if (event->kind == CGW_EVENT_REPORT) {
-            take_report(admin, event);
-        } else if (event->kind == CGW_EVENT_STOP) {
+            admin->api.config = cgw_config_ref(from_main->config);
+        } else {
             admin->stopping = true;
         }
         cgw_event_free(event);
@@ -172,11 +173,10 @@ static void read_events(cgw_admin *admin)
 static void resume_finished(cgw_admin *admin)
 {
     int64_t now_ms = cgw_clock_ms();
-    CGW_LIST_EACH (link, &admin->waiting) {
-        request_context *request = CGW_OWNER(link, request_context, link);
+    CGW_LIST_EACH (request_context, request, &admin->waiting, link) {
         if (request->query.silent && now_ms < request->deadline_ms && !admin->stopping)
             continue;
-        cgw_list_remove(link);
+        cgw_list_remove(&request->link);
         MHD_resume_connection(request->connection);
     }
 }
@@ -258,7 +258,7 @@ void cgw_admin_stop(cgw_admin *admin)
     if (!admin)
         return;
     if (admin->started) {
-        cgw_mailbox_post(admin->ipc->admin, cgw_event_new(CGW_EVENT_STOP, 0));
+        cgw_mailbox_post(admin->ipc->admin, CGW_NEW_MAIN_EVENT(CGW_EVENT_STOP));
         pthread_join(admin->thread, NULL);
         cgw_mailbox_on_wake(admin->ipc->admin, NULL, NULL);
     }

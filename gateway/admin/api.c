@@ -85,7 +85,7 @@ static cgw_api_reply end_session(const cgw_api *api, const char *handle)
     return (cgw_api_reply){.question = CGW_EVENT_EVICT, .subject = handle};
 }
 
-cgw_api_reply cgw_api_answer_query(cgw_event_kind question, const cgw_query *query)
+cgw_api_reply cgw_api_answer_query(cgw_admin_kind question, const cgw_query *query)
 {
     if (question == CGW_EVENT_INSPECT)
         return send_json(cgw_query_describe(query));

@@ -24,11 +24,11 @@ typedef struct {
     cgw_buf body;
     /* If `subject` is set, ask the workers first, and cgw_api_answer_query gives the reply. */
     const char *subject; /* the user to search for, or the handle of the session to end */
-    cgw_event_kind question;
+    cgw_admin_kind question;
 } cgw_api_reply;
 
 /* The caller frees the reply's body. */
 cgw_api_reply cgw_api_answer(const cgw_api *api, const cgw_api_request *request);
-cgw_api_reply cgw_api_answer_query(cgw_event_kind question, const cgw_query *query);
+cgw_api_reply cgw_api_answer_query(cgw_admin_kind question, const cgw_query *query);
 /* A line of plain text. */
 cgw_api_reply cgw_api_text(unsigned status, const char *line);

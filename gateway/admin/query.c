@@ -2,15 +2,12 @@
 
 #include "base/alloc.h"
 
-void cgw_query_start(cgw_query *query, cgw_ipc *ipc, cgw_event_kind kind, uint64_t id, const char *subject)
+void cgw_query_start(cgw_query *query, cgw_ipc *ipc, cgw_admin_kind kind, uint64_t id, const char *subject)
 {
     query->id = id;
     query->silent = ipc->worker_count;
-    for (unsigned i = 0; i < ipc->worker_count; i++) {
-        cgw_event *event = cgw_event_new(kind, id);
-        event->query = cgw_strdup(subject);
-        cgw_mailbox_post(ipc->workers[i], event);
-    }
+    for (unsigned i = 0; i < ipc->worker_count; i++)
+        cgw_mailbox_post(ipc->workers[i], CGW_NEW_ADMIN_EVENT(kind, id, cgw_strdup(subject)));
 }
 
 void cgw_query_add(cgw_query *query, const char *report)

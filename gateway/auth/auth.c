@@ -6,6 +6,7 @@
 #include "auth/answer.h"
 #include "auth/verifier.h"
 #include "auth/webhook.h"
+#include "ipc/main_threads.h"
 
 enum { TICK_MS = 1000 };
 
@@ -32,7 +33,7 @@ static void reconfigure(cgw_auth *auth, cgw_config *config)
 
 /* A client can send a token and leave without waiting, so tokens can come faster than they are checked.
  * Refusing those past a limit in one batch keeps the next batch from being larger still. */
-static void verify(cgw_auth *auth, cgw_event *question)
+static void verify(cgw_auth *auth, cgw_auth_event *question)
 {
     if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX)
         cgw_verifier_verify(&auth->verifier, question);
@@ -42,23 +43,18 @@ static void verify(cgw_auth *auth, cgw_event *question)
 
 static void read_event(cgw_auth *auth, cgw_event *event)
 {
-    switch (event->kind) {
-    case CGW_EVENT_VERIFY:
-        verify(auth, event);
-        return;
-    case CGW_EVENT_ASK:
-        cgw_webhook_ask(&auth->webhook, event);
-        return;
-    case CGW_EVENT_CONFIG:
-        reconfigure(auth, event->config);
-        break;
-    case CGW_EVENT_STOP:
-        auth->stopping = true;
-        break;
-    default:
-        break;
+    cgw_auth_event *question = (cgw_auth_event *)event;
+    const cgw_main_event *from_main = (cgw_main_event *)event;
+    if (event->type == CGW_MAIN_EVENT) {
+        if (from_main->kind == CGW_EVENT_CONFIG)
+            reconfigure(auth, from_main->config);
+        auth->stopping |= from_main->kind == CGW_EVENT_STOP;
+        cgw_event_free(event);
+    } else if (question->kind == CGW_EVENT_VERIFY) {
+        verify(auth, question);
+    } else {
+        cgw_webhook_ask(&auth->webhook, question);
     }
-    cgw_event_free(event);
 }
 
 static void *run(void *argument)
@@ -68,10 +64,8 @@ static void *run(void *argument)
     while (!auth->stopping) {
         curl_multi_poll(auth->multi, NULL, 0, TICK_MS, NULL);
         auth->tokens_this_turn = 0;
-        for (cgw_event *next, *event = cgw_mailbox_take_all(auth->ipc->auth); event; event = next) {
-            next = event->next;
+        CGW_MAILBOX_EACH (event, auth->ipc->auth)
             read_event(auth, event);
-        }
         cgw_verifier_tick(&auth->verifier);
         cgw_calls_run(auth->multi);
     }
@@ -114,7 +108,7 @@ void cgw_auth_stop(cgw_auth *auth)
     if (!auth)
         return;
     if (auth->started) {
-        cgw_mailbox_post(auth->ipc->auth, cgw_event_new(CGW_EVENT_STOP, 0));
+        cgw_mailbox_post(auth->ipc->auth, CGW_NEW_MAIN_EVENT(CGW_EVENT_STOP));
         pthread_join(auth->thread, NULL);
     }
     cgw_mailbox_on_wake(auth->ipc->auth, NULL, NULL);

@@ -37,7 +37,7 @@ static bool fetch_on_demand(cgw_verifier *verifier)
     return verifier->fetch.easy != NULL;
 }
 
-static void check_token(cgw_verifier *verifier, cgw_event *question, bool may_wait)
+static void check_token(cgw_verifier *verifier, cgw_auth_event *question, bool may_wait)
 {
     cgw_error cause;
     cgw_identity *identity = NULL;
@@ -47,8 +47,8 @@ static void check_token(cgw_verifier *verifier, cgw_event *question, bool may_wa
     bool keys_are_coming = lacks_key && may_wait && fetch_on_demand(verifier);
 
     if (keys_are_coming && verifier->waiting_count < CGW_QUESTIONS_MAX) {
-        question->next = verifier->waiting;
-        verifier->waiting = question;
+        question->head.next = verifier->waiting;
+        verifier->waiting = &question->head;
         verifier->waiting_count++;
     } else if (keys_are_coming || (lacks_key && verifier->keys.count == 0)) {
         cgw_auth_answer(verifier->ipc, question, NULL, (cgw_status){503, "Signing keys unavailable"});
@@ -72,7 +72,7 @@ static void check_waiting(cgw_verifier *verifier, bool may_wait)
     while (oldest_first) {
         cgw_event *question = oldest_first;
         oldest_first = question->next;
-        check_token(verifier, question, may_wait);
+        check_token(verifier, (cgw_auth_event *)question, may_wait);
     }
 }
 
@@ -135,7 +135,7 @@ bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_jwt_config *config
     return ok;
 }
 
-void cgw_verifier_verify(cgw_verifier *verifier, cgw_event *question)
+void cgw_verifier_verify(cgw_verifier *verifier, cgw_auth_event *question)
 {
     check_token(verifier, question, true);
 }

@@ -5,6 +5,7 @@
 #include "auth/call.h"
 #include "auth/jwt.h"
 #include "ipc/ipc.h"
+#include "ipc/worker_auth.h"
 
 /* Zero it, and set `ipc` and `multi`. */
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
 /* Borrows `config` until the next call has returned. If this fails there are no keys, so no token passes. */
 bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_jwt_config *config, cgw_error *err);
 /* Takes the event. */
-void cgw_verifier_verify(cgw_verifier *verifier, cgw_event *question);
+void cgw_verifier_verify(cgw_verifier *verifier, cgw_auth_event *question);
 /* Starts a fetch if one is due. */
 void cgw_verifier_tick(cgw_verifier *verifier);
 /* Drops the questions that are waiting. */

@@ -7,7 +7,7 @@
 typedef struct {
     cgw_list link;
     cgw_webhook *webhook;
-    cgw_event *question;
+    cgw_auth_event *question;
     int64_t deadline_ms;
     cgw_call call;
 } pending_call;
@@ -15,11 +15,11 @@ typedef struct {
 static const cgw_status FORBIDDEN = {403, "Forbidden"};
 static const cgw_status UNAVAILABLE = {503, "Authorization unavailable"};
 
-static void write_question(cgw_buf *json, const cgw_event *question)
+static void write_question(cgw_buf *json, const cgw_auth_event *question)
 {
-    const cgw_identity *identity = question->ask.identity;
-    cgw_buf_printf(json, "{\"action\":\"%s\",\"channel\":", question->ask.publish ? "publish" : "subscribe");
-    cgw_json_quote(json, cgw_text_of(question->ask.channel));
+    const cgw_identity *identity = question->identity;
+    cgw_buf_printf(json, "{\"action\":\"%s\",\"channel\":", question->publish ? "publish" : "subscribe");
+    cgw_json_quote(json, cgw_text_of(question->channel));
     cgw_buf_puts(json, ",\"user\":");
     if (identity)
         cgw_json_quote(json, cgw_text_of(identity->user));
@@ -80,7 +80,7 @@ static cgw_status refusal_for(const pending_call *self, long status)
 {
     if (status / 100 == 2)
         return (cgw_status){0};
-    if (status == 401 && !self->question->ask.identity)
+    if (status == 401 && !self->question->identity)
         return (cgw_status){401, "Token required"};
     if (status == 0)
         cgw_log(CGW_LOG_WARN, "auth.webhook gave no answer, which refuses: %s", self->call.failure);
@@ -105,7 +105,7 @@ void cgw_webhook_init(cgw_webhook *webhook, cgw_ipc *ipc, CURLM *multi, const cg
     cgw_list_init(&webhook->calling);
 }
 
-void cgw_webhook_ask(cgw_webhook *webhook, cgw_event *question)
+void cgw_webhook_ask(cgw_webhook *webhook, cgw_auth_event *question)
 {
     pending_call *self = CGW_NEW(pending_call);
     self->webhook = webhook;
@@ -123,9 +123,8 @@ void cgw_webhook_ask(cgw_webhook *webhook, cgw_event *question)
 
 static void drop_all(cgw_list *calls)
 {
-    CGW_LIST_EACH (link, calls) {
-        pending_call *self = CGW_OWNER(link, pending_call, link);
-        cgw_event_free(self->question);
+    CGW_LIST_EACH (pending_call, self, calls, link) {
+        cgw_event_free(&self->question->head);
         discard(self);
     }
 }

@@ -5,6 +5,7 @@
 #include "auth/call.h"
 #include "base/list.h"
 #include "ipc/ipc.h"
+#include "ipc/worker_auth.h"
 
 typedef struct {
     cgw_ipc *ipc;
@@ -16,6 +17,6 @@ typedef struct {
 
 void cgw_webhook_init(cgw_webhook *webhook, cgw_ipc *ipc, CURLM *multi, const cgw_config *config);
 /* Takes the event. */
-void cgw_webhook_ask(cgw_webhook *webhook, cgw_event *question);
+void cgw_webhook_ask(cgw_webhook *webhook, cgw_auth_event *question);
 /* Drops the questions that are not answered yet. */
 void cgw_webhook_free(cgw_webhook *webhook);

@@ -10,6 +10,13 @@
 /* The struct that holds `pointer` as its `member`. */
 #define CGW_OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* In front of a local pointer: it is freed when its block ends. Give it a value where it is declared. */
+#define CGW_AUTO_FREE __attribute__((cleanup(cgw_free_at)))
+static inline void cgw_free_at(void *pointer)
+{
+    free(*(void **)pointer);
+}
+
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *cgw_alloc(size_t size);
 /* Like reallocarray: new space is not zeroed. */

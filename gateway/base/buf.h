@@ -54,3 +54,5 @@ const char *cgw_buf_string(cgw_buf *buf);
 char *cgw_buf_take(cgw_buf *buf);
 /* Leaves `buf` empty and usable. */
 void cgw_buf_free(cgw_buf *buf);
+/* Declares an empty local buffer that is freed when its block ends. */
+#define CGW_AUTO_BUF(name) __attribute__((cleanup(cgw_buf_free))) cgw_buf name = {0}

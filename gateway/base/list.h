@@ -10,10 +10,12 @@ typedef struct cgw_list {
     struct cgw_list *next, *prev;
 } cgw_list;
 
-/* Visits each link. The body may remove or free the current member, but no other. */
-#define CGW_LIST_EACH(link, head)                                                  \
-    for (cgw_list *link = (head)->next, *link##_next = link->next; link != (head); \
-         link = link##_next, link##_next = link->next)
+/* Visits each member, as `type *item`; `link` names its cgw_list. The body may remove or free the current
+ * member, but no other. */
+#define CGW_LIST_EACH(type, item, head, link)                                                               \
+    for (const cgw_list *item##_end = (head), *item##_at = item##_end->next; item##_end; item##_end = NULL) \
+        for (type * item; item##_at != item##_end &&                                                        \
+                          (item = CGW_OWNER(item##_at, type, link), item##_at = item##_at->next);)
 
 static inline void cgw_list_init(cgw_list *head)
 {

@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 #include "base/buf.h"
-#include "ipc/event.h"
+#include "ipc/checkpoint.h"
+#include "ipc/worker_router.h"
 #include "mapping/body.h"
 #include "mapping/dialect.h"
 

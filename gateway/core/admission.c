@@ -23,9 +23,9 @@ typedef struct {
 
 static void verify(const cgw_operation *operation, cgw_text token)
 {
-    cgw_event *event = cgw_event_from(operation->manager, CGW_EVENT_VERIFY, operation->ticket);
-    event->token = cgw_text_dup(token);
-    cgw_mailbox_post(operation->manager->ipc->auth, event);
+    cgw_mailbox_post(operation->manager->ipc->auth,
+                     CGW_NEW_AUTH_EVENT(CGW_EVENT_VERIFY, operation->manager->worker, operation->ticket,
+                                        .token = cgw_text_dup(token)));
 }
 
 static size_t place_of(const cgw_session *session, uint64_t hash)

@@ -89,8 +89,7 @@ static const cgw_binding *binding_of(const cgw_subscription *subscription, const
 
 bool cgw_binding_yields(const cgw_binding *binding, const cgw_message *message)
 {
-    CGW_LIST_EACH (link, &binding->session->subscription_list) {
-        const cgw_subscription *earlier = CGW_OWNER(link, cgw_subscription, link);
+    CGW_LIST_EACH (cgw_subscription, earlier, &binding->session->subscription_list, link) {
         if (earlier == binding->subscription)
             break;
         if (!cgw_channel_matches(earlier->name, message->channel))

@@ -18,8 +18,7 @@ static void release_some(cgw_timer *timer)
     cgw_session_manager *manager = CGW_OWNER(timer, cgw_session_manager, drain.timer);
     int64_t elapsed_us = (manager->now->ms - manager->drain.began_ms) * 1000;
     bool is_late = elapsed_us >= release_window_us(manager);
-    CGW_LIST_EACH (link, &manager->live) {
-        cgw_session *session = CGW_OWNER(link, cgw_session, in_live);
+    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live) {
         if (!is_late && (int64_t)manager->drain.released * manager->drain.step_us > elapsed_us)
             break;
         if (!is_late && cgw_own_publishes_is_waiting(session))
@@ -72,11 +71,9 @@ static void end_longest(cgw_session_manager *manager)
 {
     cgw_session **sessions = cgw_resize(NULL, manager->live_count, sizeof(cgw_session *));
     size_t count = 0;
-    CGW_LIST_EACH (link, &manager->live) {
-        cgw_session *session = CGW_OWNER(link, cgw_session, in_live);
+    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
         if (cgw_outbox_bytes(&session->outbox))
             sessions[count++] = session;
-    }
     qsort(sessions, count, sizeof(cgw_session *), longest_first);
     for (size_t i = 0; i < count && is_over_total(manager) && heaviest_worker(manager) == manager->worker;
          i++)
@@ -93,15 +90,14 @@ void cgw_shed(cgw_session_manager *manager)
     unsigned heaviest = heaviest_worker(manager);
     manager->shed_asked_ms = manager->now->ms;
     if (heaviest != manager->worker)
-        cgw_mailbox_post(manager->ipc->workers[heaviest], cgw_event_from(manager, CGW_EVENT_SHED, 0));
+        cgw_mailbox_post(manager->ipc->workers[heaviest], CGW_NEW_WORKER_EVENT(CGW_EVENT_SHED));
 }
 
-void cgw_evict_by_handle(cgw_session_manager *manager, const cgw_event *event)
+void cgw_evict_by_handle(cgw_session_manager *manager, const cgw_admin_event *event)
 {
-    uint64_t handle = strtoull(event->query, NULL, 16);
+    uint64_t handle = strtoull(event->text, NULL, 16);
     bool found = false;
-    CGW_LIST_EACH (link, &manager->live) {
-        cgw_session *session = CGW_OWNER(link, cgw_session, in_live);
+    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live) {
         if (session->handle == handle) {
             cgw_session_end(session, CGW_END_OPERATOR);
             found = true;

@@ -20,8 +20,7 @@ static int64_t offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *re
     int64_t taken = 0;
     if (!set)
         return 0;
-    CGW_LIST_EACH (link, &set->bindings) {
-        cgw_binding *binding = CGW_OWNER(link, cgw_binding, in_set);
+    CGW_LIST_EACH (cgw_binding, binding, &set->bindings, in_set) {
         if (!is_for(binding, ref->message))
             continue;
         if (binding->replay) {
@@ -91,13 +90,13 @@ static void deliver_to_taker(cgw_feed *feed, cgw_message *message, uint64_t deli
         cgw_outbox_give_back(taker);
 }
 
-void cgw_fan_out_delivery(cgw_session_manager *manager, const cgw_event *event)
+void cgw_fan_out_delivery(cgw_session_manager *manager, const cgw_router_event *event)
 {
     cgw_feed *feed = cgw_map_get(&manager->feeds, CGW_KEY(event->id));
     if (feed && feed->taker[0])
-        deliver_to_taker(feed, event->deliver.message, event->deliver.delivery);
+        deliver_to_taker(feed, event->message, event->delivery);
     else if (feed)
-        deliver_to_all(feed, event->deliver.message);
+        deliver_to_all(feed, event->message);
 }
 
 void cgw_fan_out_local(cgw_session_manager *manager, uint64_t route, cgw_message *message)
@@ -110,8 +109,7 @@ void cgw_fan_out_local(cgw_session_manager *manager, uint64_t route, cgw_message
 static void notify_all(const cgw_feed *feed, const char *event, const char *more)
 {
     CGW_MAP_EACH (cgw_subscriber_set, set, &feed->subscriber_sets)
-        CGW_LIST_EACH (link, &set->bindings) {
-            cgw_binding *binding = CGW_OWNER(link, cgw_binding, in_set);
+        CGW_LIST_EACH (cgw_binding, binding, &set->bindings, in_set) {
             if (binding->replay)
                 cgw_replay_distrust_live(binding->replay);
             cgw_outbox_notify(binding->session, event, set->name, more);
@@ -125,7 +123,7 @@ static void revoke_all(cgw_feed *feed)
         cgw_revoke(CGW_OWNER(set->bindings.next, cgw_binding, in_set)->subscription);
 }
 
-static void change_state(cgw_feed *feed, const cgw_event *event)
+static void change_state(cgw_feed *feed, const cgw_router_event *event)
 {
     cgw_feed_state state = event->feed.state;
     if (state == CGW_FEED_GAP)
@@ -137,7 +135,7 @@ static void change_state(cgw_feed *feed, const cgw_event *event)
 
     feed->up = state == CGW_FEED_UP || (state == CGW_FEED_GAP && feed->up);
     feed->was_up |= feed->up;
-    feed->refusal = event->feed.refusal;
+    feed->refusal = event->status;
     if (state == CGW_FEED_UP || state == CGW_FEED_GAP)
         feed->position = event->feed.position;
     /* With 503 the route is gone, and the configuration that says what follows is on its way. */
@@ -147,14 +145,14 @@ static void change_state(cgw_feed *feed, const cgw_event *event)
         revoke_all(feed);
 }
 
-void cgw_fan_out_state(cgw_session_manager *manager, const cgw_event *event)
+void cgw_fan_out_state(cgw_session_manager *manager, const cgw_router_event *event)
 {
     cgw_feed *feed = cgw_map_get(&manager->feeds, CGW_KEY(event->id));
     if (!feed)
         return;
     feed->holds++;
     change_state(feed, event);
-    CGW_LIST_EACH (link, &feed->waiters)
-        cgw_operation_wake(CGW_OWNER(link, cgw_operation, in_wait));
+    CGW_LIST_EACH (cgw_operation, operation, &feed->waiters, in_wait)
+        cgw_operation_wake(operation);
     cgw_binding_release_feed(feed);
 }

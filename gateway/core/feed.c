@@ -23,14 +23,12 @@ static cgw_buf key_of(const cgw_session *session, const cgw_route *route, const 
 
 static void ask_router(cgw_feed *feed, const char *channel, const cgw_target *target)
 {
-    cgw_event *event = cgw_event_from(feed->manager, CGW_EVENT_WANT, feed->id);
-    event->want.route = feed->route_id;
-    if (feed->route->on_demand) {
-        event->want.channel = cgw_strdup(channel);
-        event->want.address = cgw_strdup(target->address);
-        event->want.selector = cgw_strdup(target->selector);
-    }
-    cgw_mailbox_post(feed->manager->ipc->router, event);
+    if (feed->route->on_demand)
+        CGW_ASK_ROUTER(feed->manager, CGW_EVENT_SUBSCRIBE, feed->id,
+                       .subscribe = {feed->route_id, cgw_strdup(channel), cgw_strdup(target->address),
+                                     cgw_strdup(target->selector)});
+    else
+        CGW_ASK_ROUTER(feed->manager, CGW_EVENT_SUBSCRIBE, feed->id, .subscribe.route = feed->route_id);
     feed->asked_router = true;
 }
 
@@ -75,11 +73,8 @@ void cgw_feed_retire(cgw_feed *feed)
 void cgw_feed_free(cgw_feed *feed)
 {
     cgw_session_manager *manager = feed->manager;
-    if (feed->asked_router) {
-        cgw_event *event = cgw_event_from(manager, CGW_EVENT_UNWANT, feed->id);
-        event->sent_through = feed->sent_through;
-        cgw_mailbox_post(manager->ipc->router, event);
-    }
+    if (feed->asked_router)
+        CGW_ASK_ROUTER(manager, CGW_EVENT_UNSUBSCRIBE, feed->id, .sent_through = feed->sent_through);
     cgw_feed_retire(feed);
     cgw_map_remove(&manager->feeds, CGW_KEY(feed->id));
     cgw_map_free(&feed->subscriber_sets);
@@ -112,9 +107,7 @@ void cgw_feed_pause(cgw_feed *feed, bool paused)
     if (feed->flowing != paused)
         return;
     feed->flowing = !paused;
-    cgw_event *event = cgw_event_from(feed->manager, CGW_EVENT_PAUSE, feed->id);
-    event->paused = paused;
-    cgw_mailbox_post(feed->manager->ipc->router, event);
+    CGW_ASK_ROUTER(feed->manager, CGW_EVENT_PAUSE, feed->id, .paused = paused);
 }
 
 static uint64_t *find_by_hand(const cgw_feed *feed, uint64_t delivery)
@@ -137,9 +130,5 @@ void cgw_feed_settle(cgw_session_manager *manager, uint64_t feed, uint64_t deliv
     uint64_t *by_hand = known ? find_by_hand(known, delivery) : NULL;
     if (by_hand)
         *by_hand = known->by_hand[--known->by_hand_count];
-    cgw_event *event = cgw_event_from(manager, CGW_EVENT_SETTLE, feed);
-    event->settle.delivery = delivery;
-    event->settle.ticket = ticket;
-    event->settle.how = how;
-    cgw_mailbox_post(manager->ipc->router, event);
+    CGW_ASK_ROUTER(manager, CGW_EVENT_SETTLE, feed, .settle = {delivery, ticket, how});
 }

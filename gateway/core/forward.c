@@ -69,20 +69,18 @@ static char *compacted(cgw_text value)
     return cgw_buf_take(&out);
 }
 
-static cgw_event *event_for(const cgw_session *session, const cgw_route *route, const char *address,
-                            const cgw_publication *publication)
+static cgw_publish_request request_for(const cgw_session *session, const cgw_route *route,
+                                       const char *address, const cgw_publication *publication)
 {
-    cgw_event *event = cgw_event_from(session->manager, CGW_EVENT_PUBLISH, ++session->manager->last_id);
-    event->publish.route = route->id;
-    event->publish.channel = cgw_strdup(publication->channel);
-    event->publish.address = cgw_strdup(address);
-    event->publish.data = compacted(publication->data);
-    event->publish.headers =
-        cgw_json_is_object(publication->headers) ? compacted(publication->headers) : NULL;
-    event->publish.user = session->identity ? cgw_strdup(session->identity->user) : NULL;
-    event->publish.reply_id = route->reply.enabled ? compacted(publication->id) : NULL;
-    event->publish.binary = publication->binary;
-    return event;
+    return (cgw_publish_request){
+        .route = route->id,
+        .channel = cgw_strdup(publication->channel),
+        .address = cgw_strdup(address),
+        .data = compacted(publication->data),
+        .headers = cgw_json_is_object(publication->headers) ? compacted(publication->headers) : NULL,
+        .user = session->identity ? cgw_strdup(session->identity->user) : NULL,
+        .reply_id = route->reply.enabled ? compacted(publication->id) : NULL,
+        .binary = publication->binary};
 }
 
 /* One publish always fits. */
@@ -119,12 +117,12 @@ void cgw_forward(cgw_session *session, const cgw_route *route, const char *addre
         return;
     }
 
-    cgw_event *event = event_for(session, route, address, publication);
+    cgw_publish_request request = request_for(session, route, address, publication);
     in_flight *publish = CGW_NEW(in_flight);
-    *publish = (in_flight){.ticket = event->id,
+    *publish = (in_flight){.ticket = ++manager->last_id,
                            .digest = digest,
                            .channel = route->reply.enabled ? cgw_strdup(publication->channel) : NULL,
-                           .id = cgw_strdup(event->publish.reply_id),
+                           .id = cgw_strdup(request.reply_id),
                            .bytes = bytes,
                            .stats = manager->route_stats[route->index]};
     memcpy(publish->session, session->id, sizeof session->id);
@@ -133,7 +131,7 @@ void cgw_forward(cgw_session *session, const cgw_route *route, const char *addre
     manager->publishing_bytes += bytes;
     if (digest)
         cgw_resends_add(resends, (cgw_sent){digest, manager->now->ms, publish->ticket, false});
-    cgw_mailbox_post(manager->ipc->router, event);
+    CGW_ASK_ROUTER(manager, CGW_EVENT_PUBLISH, publish->ticket, .publish = request);
     add_waiter(manager, publish, completion);
 }
 
@@ -160,16 +158,16 @@ static void conclude(cgw_session_manager *manager, in_flight *publish, cgw_statu
     publish->waiter_count = 0;
 }
 
-void cgw_forward_read_outcome(cgw_session_manager *manager, const cgw_event *event)
+void cgw_forward_read_outcome(cgw_session_manager *manager, const cgw_router_event *event)
 {
     in_flight *publish = cgw_map_get(&manager->publishes, CGW_KEY(event->id));
     if (!publish) { /* that of a settlement */
-        cgw_operation_answer(manager, event->id, event->outcome, NULL);
+        cgw_operation_answer(manager, event->id, event->status, NULL);
         return;
     }
     if (publish->waiter_count)
-        conclude(manager, publish, event->outcome);
-    if (event->outcome.code || !publish->channel)
+        conclude(manager, publish, event->status);
+    if (event->status.code || !publish->channel)
         forget(manager, publish);
 }
 
@@ -180,22 +178,22 @@ void cgw_publishes_give_up(cgw_session_manager *manager)
             conclude(manager, publish, CGW_OUTCOME_UNKNOWN);
 }
 
-void cgw_forward_read_answer(cgw_session_manager *manager, const cgw_event *event)
+void cgw_forward_read_answer(cgw_session_manager *manager, const cgw_router_event *event)
 {
     in_flight *publish = cgw_map_get(&manager->publishes, CGW_KEY(event->id));
     if (!publish)
         return;
     cgw_session *session = session_of(manager, publish);
-    if (session && event->answer.message) {
-        cgw_outbox_add_own(session, cgw_message_ref(event->answer.message));
+    if (session && event->message) {
+        cgw_outbox_add_own(session, cgw_message_ref(event->message));
         cgw_count(&publish->stats->deliveries, 1);
-    } else if (session && event->answer.refusal.code) {
+    } else if (session && event->status.code) {
         /* The publish is complete, so a time-out travels as a delivery does. */
         cgw_draft failure = {publish->channel, .reply_id = cgw_text_of(publish->id),
-                             .failure = event->answer.refusal};
+                             .failure = event->status};
         cgw_outbox_add_own(session, cgw_message_new(&failure));
     }
-    if (event->answer.last || !event->answer.message)
+    if (event->last || !event->message)
         forget(manager, publish);
 }
 

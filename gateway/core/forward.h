@@ -7,8 +7,8 @@
 /* `address` is NULL on a local route. */
 void cgw_forward(cgw_session *session, const cgw_route *route, const char *address,
                  const cgw_publication *publication, cgw_completion *completion);
-void cgw_forward_read_outcome(cgw_session_manager *manager, const cgw_event *event);
-void cgw_forward_read_answer(cgw_session_manager *manager, const cgw_event *event);
+void cgw_forward_read_outcome(cgw_session_manager *manager, const cgw_router_event *event);
+void cgw_forward_read_answer(cgw_session_manager *manager, const cgw_router_event *event);
 
 /* Whether the session waits for an outcome or an answer. */
 bool cgw_own_publishes_is_waiting(const cgw_session *session);

@@ -8,6 +8,9 @@
 #include "base/timer.h"
 #include "core/interface.h"
 #include "ipc/ipc.h"
+#include "ipc/worker_admin.h"
+#include "ipc/worker_auth.h"
+#include "ipc/worker_worker.h"
 
 enum { CGW_ENDED_KEPT = 1000 };
 
@@ -46,10 +49,6 @@ struct cgw_session_manager {
     } ended;
 };
 
-/* An event from this worker. */
-static inline cgw_event *cgw_event_from(const cgw_session_manager *manager, cgw_event_kind kind, uint64_t id)
-{
-    cgw_event *event = cgw_event_new(kind, id);
-    event->worker = manager->worker;
-    return event;
-}
+/* Posts a request from this worker: its kind, its id, and the member of cgw_router_request that it needs. */
+#define CGW_ASK_ROUTER(manager, kind, ...) \
+    cgw_mailbox_post((manager)->ipc->router, CGW_NEW_ROUTER_REQUEST(kind, (manager)->worker, __VA_ARGS__))

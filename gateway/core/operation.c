@@ -93,11 +93,10 @@ void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters)
 
 void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel)
 {
-    cgw_event *event = cgw_event_from(session->manager, CGW_EVENT_ASK, ticket);
-    event->ask.publish = publish;
-    event->ask.channel = cgw_strdup(channel);
-    event->ask.identity = cgw_identity_ref(session->identity);
-    cgw_mailbox_post(session->manager->ipc->auth, event);
+    cgw_mailbox_post(session->manager->ipc->auth,
+                     CGW_NEW_AUTH_EVENT(CGW_EVENT_AUTHORIZE, session->manager->worker, ticket,
+                                        .channel = cgw_strdup(channel), .publish = publish,
+                                        .identity = cgw_identity_ref(session->identity)));
 }
 
 void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel)

@@ -47,7 +47,7 @@ bool cgw_operation_is_late(const cgw_operation *operation);
 void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters);
 /* Its next step comes with the webhook's answer, or with a 503 if it is late. */
 void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel);
-/* The answer is a VERDICT with this ticket. */
+/* The answer is a DECISION with this ticket. */
 void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel);
 
 /* Takes the next step of each operation whose wait is over. */

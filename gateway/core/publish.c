@@ -32,7 +32,10 @@ static cgw_status broadcast(cgw_session_manager *manager, const cgw_route *route
     cgw_buf_free(&data);
     for (unsigned worker = 0; worker < ipc->worker_count; worker++)
         if (worker != manager->worker)
-            cgw_ipc_broadcast(ipc, worker, route->id, message);
+            cgw_ipc_post_weighed(ipc, worker,
+                                 CGW_NEW_WORKER_EVENT(CGW_EVENT_BROADCAST, .id = route->id,
+                                                      .message = cgw_message_ref(message)),
+                                 sizeof *message + message->size);
     cgw_fan_out_local(manager, route->id, message);
     cgw_message_unref(message);
     return CGW_OK;

@@ -64,8 +64,8 @@ static void recheck_one(cgw_subscription *subscription)
 
 void cgw_recheck(cgw_session *session)
 {
-    CGW_LIST_EACH (link, &session->subscription_list)
-        recheck_one(CGW_OWNER(link, cgw_subscription, link));
+    CGW_LIST_EACH (cgw_subscription, subscription, &session->subscription_list, link)
+        recheck_one(subscription);
 }
 
 /* One question at a time, so that a client cannot flood the webhook by renewing its token. */
@@ -88,13 +88,13 @@ void cgw_recheck_with_webhook(cgw_session *session)
             ask_again(subscription);
 }
 
-void cgw_recheck_read_verdict(cgw_session_manager *manager, const cgw_event *event)
+void cgw_recheck_read_verdict(cgw_session_manager *manager, const cgw_auth_event *event)
 {
     cgw_subscription *subscription = cgw_map_remove(&manager->rechecks, CGW_KEY(event->id));
     if (!subscription)
         return;
     subscription->ticket = 0;
-    if (event->verdict.refusal.code) {
+    if (event->status.code) {
         subscription->webhook = CGW_WEBHOOK_REFUSED;
         recheck_one(subscription);
     } else if (subscription->asks_again) {

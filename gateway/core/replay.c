@@ -42,8 +42,7 @@ static void ask(cgw_replay *replay, size_t max_bytes)
     replay->ticket = ++manager->last_id;
     cgw_map_put(&manager->replays, CGW_KEY(replay->ticket), replay);
 
-    cgw_event *event = cgw_event_from(manager, CGW_EVENT_READ, replay->ticket);
-    event->read = (cgw_read){
+    cgw_read read = {
         .route = binding->feed->route_id,
         .from = replay->from,
         .cursor = replay->cursor,
@@ -53,7 +52,7 @@ static void ask(cgw_replay *replay, size_t max_bytes)
         .user = identity ? cgw_strdup(identity->user) : NULL,
         .max_bytes = max_bytes,
     };
-    cgw_mailbox_post(manager->ipc->router, event);
+    CGW_ASK_ROUTER(manager, CGW_EVENT_READ, replay->ticket, .read = read);
 }
 
 static cgw_replay *begin(cgw_binding *binding, cgw_read_from from)
@@ -226,7 +225,7 @@ static void join_live_flow(cgw_replay *replay)
     finish(replay);
 }
 
-void cgw_replay_read_page(cgw_session_manager *manager, const cgw_event *event)
+void cgw_replay_read_page(cgw_session_manager *manager, const cgw_router_event *event)
 {
     cgw_replay *replay = cgw_map_remove(&manager->replays, CGW_KEY(event->id));
     if (!replay)

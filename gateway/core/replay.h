@@ -26,6 +26,6 @@ void cgw_replay_abandon(cgw_replay *replay);
 void cgw_replay_set_aside(cgw_replay *replay, cgw_message_handle *ref);
 /* The live flow may have a hole, which the next page must fill. */
 void cgw_replay_distrust_live(cgw_replay *replay);
-void cgw_replay_read_page(cgw_session_manager *manager, const cgw_event *event);
+void cgw_replay_read_page(cgw_session_manager *manager, const cgw_router_event *event);
 /* Asks for a page if the outbox has room. */
 void cgw_replays_continue(cgw_session *session);

@@ -25,9 +25,9 @@ static json_t *describe(const cgw_session *session)
     const cgw_outbox *outbox = &session->outbox;
     char address[INET6_ADDRSTRLEN];
     json_t *names = json_array();
-    CGW_LIST_EACH (link, &session->subscription_list)
+    CGW_LIST_EACH (cgw_subscription, subscription, &session->subscription_list, link)
         if (json_array_size(names) < LISTED_MAX)
-            json_array_append_new(names, json_string(CGW_OWNER(link, cgw_subscription, link)->name));
+            json_array_append_new(names, json_string(subscription->name));
     /* clang-format off */
     return json_pack("{so ss ss sI sb sI sI so? so}",
                      "handle", json_sprintf("%016" PRIx64, session->handle),
@@ -85,30 +85,26 @@ static bool is_sought(const char *user, const char *query)
     return !*query || (user && strcasestr(user, query));
 }
 
-void cgw_report_sessions(cgw_session_manager *manager, const cgw_event *event)
+void cgw_report_sessions(cgw_session_manager *manager, const cgw_admin_event *event)
 {
     json_t *live = json_array();
     json_int_t matched = 0;
-    CGW_LIST_EACH (link, &manager->live) {
-        const cgw_session *session = CGW_OWNER(link, cgw_session, in_live);
-        if (is_sought(user_of(session), event->query) && ++matched <= LISTED_MAX)
+    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
+        if (is_sought(user_of(session), event->text) && ++matched <= LISTED_MAX)
             json_array_append_new(live, describe(session));
-    }
     json_t *ended = json_array();
     for (size_t back = 1; back <= CGW_ENDED_KEPT && back <= manager->ended.total; back++) {
         size_t place = (manager->ended.total - back) % CGW_ENDED_KEPT;
-        if (json_array_size(ended) < LISTED_MAX && is_sought(manager->ended.user[place], event->query))
+        if (json_array_size(ended) < LISTED_MAX && is_sought(manager->ended.user[place], event->text))
             json_array_append_new(ended, json_loads(manager->ended.json[place], 0, NULL));
     }
     json_t *report = json_pack("{so sI so}", "sessions", live, "matched", matched, "ended", ended);
     cgw_report_send(manager, event, text_of(report));
 }
 
-void cgw_report_send(cgw_session_manager *manager, const cgw_event *question, char *json)
+void cgw_report_send(cgw_session_manager *manager, const cgw_admin_event *question, char *json)
 {
-    cgw_event *event = cgw_event_from(manager, CGW_EVENT_REPORT, question->id);
-    event->report = json;
-    cgw_mailbox_post(manager->ipc->admin, event);
+    cgw_mailbox_post(manager->ipc->admin, CGW_NEW_ADMIN_EVENT(CGW_EVENT_REPORT, question->id, json));
 }
 
 void cgw_report_free(cgw_session_manager *manager)

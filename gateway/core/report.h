@@ -7,7 +7,7 @@
 /* Logs the end of a session and keeps a record. Call it while the session still has its outbox. */
 void cgw_report_ending(const cgw_session *session, cgw_end_reason reason);
 /* Answers an INSPECT. */
-void cgw_report_sessions(cgw_session_manager *manager, const cgw_event *event);
+void cgw_report_sessions(cgw_session_manager *manager, const cgw_admin_event *event);
 /* Takes `json`. */
-void cgw_report_send(cgw_session_manager *manager, const cgw_event *question, char *json);
+void cgw_report_send(cgw_session_manager *manager, const cgw_admin_event *question, char *json);
 void cgw_report_free(cgw_session_manager *manager);

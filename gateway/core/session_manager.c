@@ -9,6 +9,7 @@
 #include "core/replay.h"
 #include "core/report.h"
 #include "core/session.h"
+#include "ipc/main_threads.h"
 
 static void adopt_config(cgw_session_manager *manager, cgw_config *config)
 {
@@ -18,8 +19,8 @@ static void adopt_config(cgw_session_manager *manager, cgw_config *config)
     for (size_t i = 0; i < config->route_count; i++)
         manager->route_stats[i] = cgw_stats_route(config->routes[i].channel);
     cgw_feeds_follow_config(manager);
-    CGW_LIST_EACH (link, &manager->live)
-        cgw_recheck(CGW_OWNER(link, cgw_session, in_live));
+    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
+        cgw_recheck(session);
     cgw_config_unref(before);
 }
 
@@ -42,8 +43,8 @@ void cgw_session_manager_free(cgw_session_manager *manager)
 {
     if (!manager)
         return;
-    CGW_LIST_EACH (link, &manager->live)
-        cgw_session_end(CGW_OWNER(link, cgw_session, in_live), CGW_END_DRAINED);
+    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
+        cgw_session_end(session, CGW_END_DRAINED);
     for (cgw_session *ended; (ended = cgw_map_next(&manager->sessions, &(size_t){0}));)
         cgw_session_forget(ended);
     cgw_publishes_free(manager);
@@ -61,45 +62,44 @@ void cgw_session_manager_free(cgw_session_manager *manager)
     free(manager);
 }
 
+static void read_from_router(cgw_session_manager *manager, const cgw_router_event *event)
+{
+    static void (*const readers[])(cgw_session_manager *, const cgw_router_event *) = {
+        [CGW_EVENT_FEED] = cgw_fan_out_state,
+        [CGW_EVENT_DELIVER] = cgw_fan_out_delivery,
+        [CGW_EVENT_OUTCOME] = cgw_forward_read_outcome,
+        [CGW_EVENT_REPLY] = cgw_forward_read_answer,
+        [CGW_EVENT_PAGE] = cgw_replay_read_page};
+    readers[event->kind](manager, event);
+}
+
 void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event)
 {
-    switch (event->kind) {
-    case CGW_EVENT_CONFIG:
-        adopt_config(manager, event->config);
+    const cgw_main_event *from_main = (const void *)event;
+    const cgw_auth_event *from_auth = (const void *)event;
+    const cgw_admin_event *from_admin = (const void *)event;
+    const cgw_worker_event *from_worker = (const void *)event;
+    switch (event->type) {
+    case CGW_ROUTER_EVENT:
+        read_from_router(manager, (const void *)event);
         break;
-    case CGW_EVENT_DRAIN:
-        cgw_drain_begin(manager);
+    case CGW_MAIN_EVENT:
+        if (from_main->kind == CGW_EVENT_CONFIG)
+            adopt_config(manager, from_main->config);
+        else if (from_main->kind == CGW_EVENT_DRAIN)
+            cgw_drain_begin(manager);
         break;
-    case CGW_EVENT_FEED:
-        cgw_fan_out_state(manager, event);
+    case CGW_AUTH_EVENT:
+        cgw_operation_answer(manager, from_auth->id, from_auth->status, from_auth->identity);
+        cgw_recheck_read_verdict(manager, from_auth);
         break;
-    case CGW_EVENT_DELIVER:
-        cgw_fan_out_delivery(manager, event);
+    case CGW_ADMIN_EVENT:
+        (from_admin->kind == CGW_EVENT_INSPECT ? cgw_report_sessions : cgw_evict_by_handle)(manager,
+                                                                                            from_admin);
         break;
-    case CGW_EVENT_BROADCAST:
-        cgw_fan_out_local(manager, event->id, event->deliver.message);
-        break;
-    case CGW_EVENT_OUTCOME:
-        cgw_forward_read_outcome(manager, event);
-        break;
-    case CGW_EVENT_ANSWER:
-        cgw_forward_read_answer(manager, event);
-        break;
-    case CGW_EVENT_PAGE:
-        cgw_replay_read_page(manager, event);
-        break;
-    case CGW_EVENT_VERDICT:
-        cgw_operation_answer(manager, event->id, event->verdict.refusal, event->verdict.identity);
-        cgw_recheck_read_verdict(manager, event);
-        break;
-    case CGW_EVENT_INSPECT:
-        cgw_report_sessions(manager, event);
-        break;
-    case CGW_EVENT_EVICT:
-        cgw_evict_by_handle(manager, event);
-        break;
-    default: /* SHED has done its work by causing a flush */
-        break;
+    default: /* a SHED has done its work by causing a flush */
+        if (from_worker->kind == CGW_EVENT_BROADCAST)
+            cgw_fan_out_local(manager, from_worker->id, from_worker->message);
     }
     cgw_operations_run(manager);
 }
@@ -109,11 +109,9 @@ void cgw_session_manager_flush(cgw_session_manager *manager)
     cgw_timers_run(&manager->timers, manager->now->ms);
     cgw_operations_run(manager);
     /* Among many clients, each one's connection is cold. Asked for together, they come in the time of one. */
-    CGW_LIST_EACH (link, &manager->ready) {
-        cgw_session *session = CGW_OWNER(link, cgw_session, in_ready);
+    CGW_LIST_EACH (cgw_session, session, &manager->ready, in_ready)
         if (session->handler->prefetch)
             session->handler->prefetch(session);
-    }
     for (cgw_list *link; (link = cgw_list_shift(&manager->ready));)
         cgw_session_flush(CGW_OWNER(link, cgw_session, in_ready));
     cgw_shed(manager);

@@ -76,8 +76,7 @@ static void succeed(cgw_operation *operation)
 {
     cgw_subscribe *self = (cgw_subscribe *)operation;
     if (self->notify_gaps)
-        CGW_LIST_EACH (link, &operation->session->subscription_list) {
-            cgw_subscription *subscription = CGW_OWNER(link, cgw_subscription, link);
+        CGW_LIST_EACH (cgw_subscription, subscription, &operation->session->subscription_list, link) {
             if (subscription->lost)
                 cgw_outbox_notify(operation->session, "gap", subscription->name, "");
             subscription->lost = false;
@@ -123,8 +122,8 @@ static void start_all(cgw_operation *operation)
 
 static cgw_feed *first_down(const cgw_subscribe *self)
 {
-    CGW_LIST_EACH (link, &self->pending)
-        for (cgw_binding *at = CGW_OWNER(link, cgw_subscription, link)->bindings; at; at = at->next)
+    CGW_LIST_EACH (cgw_subscription, subscription, &self->pending, link)
+        for (cgw_binding *at = subscription->bindings; at; at = at->next)
             if (!at->feed->up)
                 return at->feed;
     return NULL;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/interface.h"
-#include "ipc/event.h"
+#include "ipc/worker_router.h"
 
 typedef struct cgw_subscribe cgw_subscribe;
 

@@ -1,6 +1,6 @@
 #include "history/history.h"
 
-#include "history/backend.h"
+#include "history/ring.h"
 
 cgw_history *cgw_history_open(cgw_ipc *ipc, cgw_store *store, const cgw_route *route)
 {
@@ -12,30 +12,36 @@ cgw_history *cgw_history_open(cgw_ipc *ipc, cgw_store *store, const cgw_route *r
 void cgw_history_close(cgw_history *history)
 {
     if (history)
-        history->backend->close(history);
+        history->take((cgw_job){.kind = CGW_JOB_CLOSE, history});
 }
 
 void cgw_history_set_limits(cgw_history *history, const cgw_history_limits *limits)
 {
-    history->backend->set_limits(history, limits);
+    history->take((cgw_job){.kind = CGW_JOB_SET_LIMITS, history, .limits = *limits});
 }
 
 void cgw_history_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint)
 {
-    history->backend->append(history, message, checkpoint);
+    history->take((cgw_job){
+        .kind = CGW_JOB_APPEND, history, .append = {message ? cgw_message_ref(message) : NULL, *checkpoint}});
 }
 
 void cgw_history_mark_gap(cgw_history *history, int64_t now_ms)
 {
-    history->backend->mark_gap(history, now_ms);
+    history->take((cgw_job){.kind = CGW_JOB_MARK_GAP, history, now_ms});
 }
 
-void cgw_history_read(cgw_history *history, cgw_event *read, int64_t now_ms)
+void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t now_ms)
 {
-    history->backend->read(history, read, now_ms);
+    history->take((cgw_job){.kind = CGW_JOB_READ, history, now_ms, .read = read});
 }
 
 void cgw_history_tick(cgw_history *history, int64_t now_ms)
 {
-    history->backend->tick(history, now_ms);
+    history->take((cgw_job){.kind = CGW_JOB_TICK, history, now_ms});
+}
+
+bool cgw_history_work(cgw_history *history, int64_t now_ms, cgw_cursor *stored)
+{
+    return cgw_ring_work(history, now_ms, stored);
 }

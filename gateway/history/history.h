@@ -1,27 +1,31 @@
 /* history.h: the recent messages of one route, in a ring in memory or in SQLite. Router thread only, and no
- * call waits for the disk: results come as events, STORED to the router and PAGE to the asking worker. */
+ * call waits for the disk. A durable history says what it has stored in a cgw_store_event; one in memory says
+ * so through cgw_history_work. */
 #pragma once
 
 #include "history/store.h"
+#include "ipc/checkpoint.h"
 
 typedef struct cgw_history cgw_history;
 
 /* A durable route's history lives in `store`, under its channel template; a changed address or selector
- * marks a gap. Any other lives in memory, and `store` may be NULL. Posts a first STORED once it is open. */
+ * marks a gap. Any other lives in memory, and `store` may be NULL. */
 cgw_history *cgw_history_open(cgw_ipc *ipc, cgw_store *store, const cgw_route *route);
 /* What was appended is still written, if it can be; reads that are waiting are still answered. */
 void cgw_history_close(cgw_history *history);
 void cgw_history_set_limits(cgw_history *history, const cgw_history_limits *limits);
 
-/* Takes a hold on `message`, whose cursor follows the last one appended, or else the first STORED's position.
- * The caller bounds what is not yet STORED, by link credit. One STORED may cover many messages.
- * A durable history commits `checkpoint` with the message. With a NULL message it commits only that, and no
- * STORED follows. */
+/* Takes a reference to `message`, whose cursor follows the last one appended, or else the position that the
+ * history first reported. The caller bounds what is not yet stored, by link credit. A durable history commits
+ * `checkpoint` with the message. With a NULL message it commits only that, and reports nothing. */
 void cgw_history_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint);
 /* Messages may be missing after the last one appended, so no earlier or equal cursor is `recovered`,
  * unless its time is later than `now_ms` (since 1970). */
 void cgw_history_mark_gap(cgw_history *history, int64_t now_ms);
-/* Takes a READ event, and posts its PAGE. */
-void cgw_history_read(cgw_history *history, cgw_event *read, int64_t now_ms);
+/* Takes a READ request, and posts its PAGE to the worker. */
+void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t now_ms);
 /* Applies the age limit; call it about once a second. */
 void cgw_history_tick(cgw_history *history, int64_t now_ms);
+/* Only for a history in memory, which has no thread to work for it: call this after an open, an append or a
+ * read. It goes on with long reads, and gives the last position that is stored. True if reads are left. */
+bool cgw_history_work(cgw_history *history, int64_t now_ms, cgw_cursor *stored);

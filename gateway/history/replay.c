@@ -189,29 +189,29 @@ static bool fill(replay *self)
     return true;
 }
 
-static void post_page(cgw_ipc *ipc, cgw_event *read, cgw_page page)
+static void post_page(cgw_ipc *ipc, cgw_router_request *read, cgw_page page)
 {
-    cgw_event *answer = cgw_event_new(CGW_EVENT_PAGE, read->id);
-    answer->page = page;
-    cgw_mailbox_post(ipc->workers[read->worker], answer);
-    cgw_event_free(read);
+    cgw_mailbox_post(ipc->workers[read->worker],
+                     CGW_NEW_ROUTER_EVENT(CGW_EVENT_PAGE, read->id, .page = page));
+    cgw_event_free(&read->head);
 }
 
-bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_event *event, int64_t now_ms)
+bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request, int64_t now_ms)
 {
-    if (event->read.upto > retention->last.sequence) { /* it was meant for an earlier history of the route */
-        cgw_replay_give_up(ipc, event);
+    if (request->read.upto >
+        retention->last.sequence) { /* it was meant for an earlier history of the route */
+        cgw_replay_give_up(ipc, request);
         return true;
     }
     cgw_retention_trim(retention, now_ms);
-    replay self = {.retention = retention, .read = &event->read, .now_ms = now_ms};
+    replay self = {.retention = retention, .read = &request->read, .now_ms = now_ms};
     if (!fill(&self))
         return false;
-    post_page(ipc, event, self.page);
+    post_page(ipc, request, self.page);
     return true;
 }
 
-void cgw_replay_give_up(cgw_ipc *ipc, cgw_event *event)
+void cgw_replay_give_up(cgw_ipc *ipc, cgw_router_request *request)
 {
-    post_page(ipc, event, (cgw_page){.after = event->read.upto, .through = event->read.upto});
+    post_page(ipc, request, (cgw_page){.after = request->read.upto, .through = request->read.upto});
 }

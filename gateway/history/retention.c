@@ -104,12 +104,3 @@ bool cgw_retention_has_gap_after(const cgw_retention *retention, const cgw_curso
         return true;
     return cursor->sequence <= retention->gap.sequence && cursor->time_ms <= retention->gap.time_ms;
 }
-
-void cgw_retention_report(const cgw_retention *retention, cgw_ipc *ipc, uint64_t route_id, const char *fault)
-{
-    cgw_event *event = cgw_event_new(CGW_EVENT_STORED, route_id);
-    event->stored.position = retention->last;
-    event->stored.checkpoint = retention->checkpoint;
-    event->stored.fault = cgw_strdup(fault);
-    cgw_mailbox_post(ipc->router, event);
-}

@@ -4,6 +4,7 @@
 
 #include "history/epochs.h"
 #include "history/latest.h"
+#include "ipc/checkpoint.h"
 #include "ipc/ipc.h"
 
 typedef struct cgw_retention cgw_retention;
@@ -52,6 +53,3 @@ void cgw_retention_mark_gap(cgw_retention *retention, const cgw_cursor *last, in
 bool cgw_retention_knows(const cgw_retention *retention, const cgw_cursor *cursor);
 /* For a cursor that it knows. */
 bool cgw_retention_has_gap_after(const cgw_retention *retention, const cgw_cursor *cursor);
-
-/* Tells the router that everything up to `last` is safe. `fault` may be NULL. */
-void cgw_retention_report(const cgw_retention *retention, cgw_ipc *ipc, uint64_t route_id, const char *fault);

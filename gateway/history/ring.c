@@ -1,10 +1,9 @@
-/* ring.c: a history in memory. All of it runs on the router's thread. */
-#include "base/alloc.h"
+#include "history/ring.h"
+
 #include "base/clock.h"
-#include "history/backend.h"
 #include "history/replay.h"
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 64, STEPS_A_TURN = 64 };
 
 typedef struct {
     cgw_history history;
@@ -12,12 +11,8 @@ typedef struct {
     cgw_message **slots; /* by sequence, modulo `capacity` */
     size_t capacity;     /* a power of two */
     uint64_t oldest;     /* the first sequence that is still held */
+    cgw_list reads;      /* jobs that wait their turn */
 } ring;
-
-static ring *ring_of(cgw_history *history)
-{
-    return CGW_OWNER(history, ring, history);
-}
 
 static cgw_message **slot(const ring *self, uint64_t sequence)
 {
@@ -51,71 +46,76 @@ static void grow(ring *self)
     self->capacity = capacity;
 }
 
-static void ring_tick(cgw_history *history, int64_t now_ms)
+static void trim(ring *self, int64_t now_ms)
 {
-    ring *self = ring_of(history);
     cgw_retention_trim(&self->retention, now_ms);
     release_before(self, self->retention.first);
 }
 
-static void ring_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint)
+static void append(ring *self, cgw_message *message)
 {
-    (void)checkpoint;
-    if (!message)
-        return;
-    ring *self = ring_of(history);
     if (message->sequence - self->oldest == self->capacity)
         grow(self);
-    *slot(self, message->sequence) = cgw_message_ref(message);
+    *slot(self, message->sequence) = message;
     cgw_retention_add(&self->retention, message);
-    ring_tick(history, 0);
-    cgw_retention_report(&self->retention, history->ipc, history->route_id, NULL);
+    trim(self, 0);
 }
 
-static void ring_set_limits(cgw_history *history, const cgw_history_limits *limits)
+static void free_ring(ring *self)
 {
-    cgw_retention_set_limits(&ring_of(history)->retention, limits);
-}
-
-static void ring_mark_gap(cgw_history *history, int64_t now_ms)
-{
-    cgw_retention *retention = &ring_of(history)->retention;
-    cgw_retention_mark_gap(retention, &retention->last, now_ms);
-}
-
-static void ring_read(cgw_history *history, cgw_event *read, int64_t now_ms)
-{
-    /* An unfinished read goes to the back of the router's mailbox, and so comes here again. */
-    if (!cgw_replay_answer(&ring_of(history)->retention, history->ipc, read, now_ms))
-        cgw_mailbox_post(history->ipc->router, read);
-}
-
-static void ring_close(cgw_history *history)
-{
-    ring *self = ring_of(history);
+    CGW_LIST_EACH (cgw_job, job, &self->reads, link) {
+        cgw_replay_give_up(self->history.ipc, job->read);
+        free(job);
+    }
     release_before(self, self->retention.last.sequence + 1);
     cgw_retention_free(&self->retention);
     free(self->slots);
     free(self);
 }
 
+static void take_job(cgw_job job)
+{
+    ring *self = (ring *)job.history;
+    if (job.kind == CGW_JOB_APPEND && job.append.message) {
+        append(self, job.append.message);
+    } else if (job.kind == CGW_JOB_READ &&
+               !cgw_replay_answer(&self->retention, self->history.ipc, job.read, job.now_ms)) {
+        cgw_job *waiting = memcpy(CGW_NEW(cgw_job), &job, sizeof job);
+        cgw_list_append(&self->reads, &waiting->link);
+    } else if (job.kind == CGW_JOB_SET_LIMITS) {
+        cgw_retention_set_limits(&self->retention, &job.limits);
+    } else if (job.kind == CGW_JOB_MARK_GAP) {
+        cgw_retention_mark_gap(&self->retention, &self->retention.last, job.now_ms);
+    } else if (job.kind == CGW_JOB_TICK) {
+        trim(self, job.now_ms);
+    } else if (job.kind == CGW_JOB_CLOSE) {
+        free_ring(self);
+    }
+}
+
+bool cgw_ring_work(cgw_history *history, int64_t now_ms, cgw_cursor *stored)
+{
+    ring *self = (ring *)history;
+    for (int step = 0; step < STEPS_A_TURN && !cgw_list_is_empty(&self->reads); step++) {
+        cgw_job *job = CGW_OWNER(cgw_list_shift(&self->reads), cgw_job, link);
+        if (cgw_replay_answer(&self->retention, history->ipc, job->read, now_ms))
+            free(job);
+        else
+            cgw_list_append(&self->reads, &job->link);
+    }
+    *stored = self->retention.last;
+    return !cgw_list_is_empty(&self->reads);
+}
+
 cgw_history *cgw_ring_open(cgw_ipc *ipc, const cgw_route *route)
 {
     static const cgw_retention_medium medium = {.peek = peek, .load = load};
-    static const cgw_history_backend backend = {
-        .close = ring_close,
-        .set_limits = ring_set_limits,
-        .append = ring_append,
-        .mark_gap = ring_mark_gap,
-        .read = ring_read,
-        .tick = ring_tick,
-    };
     ring *self = CGW_NEW(ring);
-    self->history = (cgw_history){&backend, ipc, route->id};
+    self->history = (cgw_history){take_job, ipc, route->id};
     self->capacity = FIRST_CAPACITY;
     self->slots = cgw_resize(NULL, self->capacity, sizeof(cgw_message *));
     self->oldest = 1;
     cgw_retention_init(&self->retention, &medium, route, cgw_clock_wall_ms());
-    cgw_retention_report(&self->retention, ipc, route->id, NULL);
+    cgw_list_init(&self->reads);
     return &self->history;
 }

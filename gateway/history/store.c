@@ -124,58 +124,20 @@ void cgw_store_mark_gap(cgw_store *store, const char *channel_template)
            (cgw_job){.kind = CGW_JOB_MARK_STORED_GAP, .channel_template = cgw_strdup(channel_template)});
 }
 
-static void submit_for(cgw_history *history, cgw_job job)
+static void take_job(cgw_job job)
 {
-    job.durable = CGW_OWNER(history, cgw_durable_history, history);
-    submit(job.durable->store, job);
-}
-
-static void durable_close(cgw_history *history)
-{
-    CGW_OWNER(history, cgw_durable_history, history)->closed = true;
-    submit_for(history, (cgw_job){.kind = CGW_JOB_CLOSE});
-}
-
-static void durable_set_limits(cgw_history *history, const cgw_history_limits *limits)
-{
-    submit_for(history, (cgw_job){.kind = CGW_JOB_SET_LIMITS, .limits = *limits});
-}
-
-static void durable_append(cgw_history *history, cgw_message *message, const cgw_checkpoint *checkpoint)
-{
-    cgw_message *held = message ? cgw_message_ref(message) : NULL;
-    submit_for(history, (cgw_job){.kind = CGW_JOB_APPEND, .append = {held, *checkpoint}});
-}
-
-static void durable_mark_gap(cgw_history *history, int64_t now_ms)
-{
-    submit_for(history, (cgw_job){.kind = CGW_JOB_MARK_GAP, .now_ms = now_ms});
-}
-
-static void durable_read(cgw_history *history, cgw_event *read, int64_t now_ms)
-{
-    submit_for(history, (cgw_job){.kind = CGW_JOB_READ, .read = read, .now_ms = now_ms});
-}
-
-static void durable_tick(cgw_history *history, int64_t now_ms)
-{
-    submit_for(history, (cgw_job){.kind = CGW_JOB_TICK, .now_ms = now_ms});
+    cgw_durable_history *durable = (cgw_durable_history *)job.history;
+    if (job.kind == CGW_JOB_CLOSE)
+        durable->closed = true;
+    submit(durable->store, job);
 }
 
 cgw_history *cgw_store_open_history(cgw_store *store, cgw_ipc *ipc, const cgw_route *route)
 {
-    static const cgw_history_backend backend = {
-        .close = durable_close,
-        .set_limits = durable_set_limits,
-        .append = durable_append,
-        .mark_gap = durable_mark_gap,
-        .read = durable_read,
-        .tick = durable_tick,
-    };
     cgw_durable_history *durable = CGW_NEW(cgw_durable_history);
-    durable->history = (cgw_history){&backend, ipc, route->id};
+    durable->history = (cgw_history){take_job, ipc, route->id};
     durable->store = store;
     cgw_table_init(&durable->table, &store->writer.db, route, cgw_clock_wall_ms());
-    submit_for(&durable->history, (cgw_job){.kind = CGW_JOB_OPEN});
+    take_job((cgw_job){.kind = CGW_JOB_OPEN, &durable->history});
     return &durable->history;
 }

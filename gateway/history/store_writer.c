@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "history/replay.h"
+#include "ipc/store_router.h"
 
 /* How long replays may keep new messages waiting. */
 enum { READING_TURN_MS = 10 };
@@ -10,9 +11,11 @@ static void report(cgw_durable_history *durable, const char *fault)
 {
     bool is_news = !fault || !durable->faulted;
     durable->faulted = fault != NULL;
+    const cgw_retention *kept = &durable->table.retention;
     if (is_news && !durable->closed)
-        cgw_retention_report(&durable->table.retention, durable->history.ipc, durable->history.route_id,
-                             fault);
+        cgw_mailbox_post(
+            durable->history.ipc->router,
+            CGW_NEW_STORE_EVENT(durable->history.route_id, kept->last, kept->checkpoint, cgw_strdup(fault)));
 }
 
 static void load(cgw_store_writer *writer, cgw_durable_history *durable)
@@ -36,8 +39,7 @@ static void conclude(cgw_store_writer *writer, cgw_durable_history *durable, boo
 static void commit(cgw_store_writer *writer)
 {
     bool ok = cgw_database_begin(&writer->db);
-    CGW_LIST_EACH (link, &writer->histories) {
-        cgw_durable_history *durable = CGW_OWNER(link, cgw_durable_history, link);
+    CGW_LIST_EACH (cgw_durable_history, durable, &writer->histories, link) {
         durable->writing =
             durable->state == CGW_DURABLE_HISTORY_OPEN && cgw_table_has_changes(&durable->table);
         if (durable->writing && ok)
@@ -45,11 +47,9 @@ static void commit(cgw_store_writer *writer)
     }
     ok = cgw_database_finish(&writer->db, ok);
     cgw_database_begin(&writer->db); /* for the reads until the next commit, which also work without it */
-    CGW_LIST_EACH (link, &writer->histories) {
-        cgw_durable_history *durable = CGW_OWNER(link, cgw_durable_history, link);
+    CGW_LIST_EACH (cgw_durable_history, durable, &writer->histories, link)
         if (durable->writing)
             conclude(writer, durable, ok);
-    }
     writer->due = false;
     writer->stalled = !ok;
 }
@@ -57,7 +57,7 @@ static void commit(cgw_store_writer *writer)
 /* False if the read needs another turn; otherwise the job is gone. */
 static bool answer(cgw_job *job)
 {
-    cgw_durable_history *durable = job->durable;
+    cgw_durable_history *durable = (cgw_durable_history *)job->history;
     if (durable->state != CGW_DURABLE_HISTORY_OPEN)
         cgw_replay_give_up(durable->history.ipc, job->read);
     else if (!cgw_replay_answer(&durable->table.retention, durable->history.ipc, job->read, job->now_ms))
@@ -70,21 +70,17 @@ static bool answer(cgw_job *job)
 static void retire(cgw_store_writer *writer, cgw_durable_history *durable)
 {
     commit(writer);
-    CGW_LIST_EACH (link, &writer->reads) {
-        cgw_job *job = CGW_OWNER(link, cgw_job, link);
-        for (bool waiting = job->durable == durable; waiting;)
+    CGW_LIST_EACH (cgw_job, job, &writer->reads, link)
+        for (bool waiting = job->history == &durable->history; waiting;)
             waiting = !answer(job);
-    }
     durable->state = CGW_DURABLE_HISTORY_RETIRED;
 }
 
 static void open_durable(cgw_store_writer *writer, cgw_durable_history *durable)
 {
-    CGW_LIST_EACH (link, &writer->histories) {
-        cgw_durable_history *other = CGW_OWNER(link, cgw_durable_history, link);
+    CGW_LIST_EACH (cgw_durable_history, other, &writer->histories, link)
         if (other->table.id == durable->table.id)
             retire(writer, other);
-    }
     cgw_list_append(&writer->histories, &durable->link);
     load(writer, durable);
 }
@@ -123,19 +119,19 @@ static void mark_stored_gap(cgw_database *db, char *channel_template)
     free(channel_template);
 }
 
-static void append(cgw_store_writer *writer, const cgw_job *job)
+static void append(cgw_store_writer *writer, cgw_durable_history *durable, const cgw_job *job)
 {
-    cgw_table_set_checkpoint(&job->durable->table, &job->append.checkpoint);
+    cgw_table_set_checkpoint(&durable->table, &job->append.checkpoint);
     if (!job->append.message)
         return;
-    cgw_table_append(&job->durable->table, job->append.message);
+    cgw_table_append(&durable->table, job->append.message);
     if (writer->stalled)
-        report(job->durable, writer->db.fault.text);
+        report(durable, writer->db.fault.text);
 }
 
 void cgw_store_writer_take(cgw_store_writer *writer, cgw_job *job)
 {
-    cgw_durable_history *durable = job->durable;
+    cgw_durable_history *durable = (cgw_durable_history *)job->history;
     switch (job->kind) {
     case CGW_JOB_READ:
         cgw_list_append(&writer->reads, &job->link);
@@ -150,7 +146,7 @@ void cgw_store_writer_take(cgw_store_writer *writer, cgw_job *job)
         cgw_retention_set_limits(&durable->table.retention, &job->limits);
         break;
     case CGW_JOB_APPEND:
-        append(writer, job);
+        append(writer, durable, job);
         break;
     case CGW_JOB_MARK_GAP:
         cgw_table_mark_gap(&durable->table, job->now_ms);

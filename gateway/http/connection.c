@@ -198,8 +198,7 @@ cgw_connection *cgw_connection_new(cgw_worker *worker, int fd, const struct in6_
 
 void cgw_connections_close(cgw_worker *worker)
 {
-    CGW_LIST_EACH (link, &worker->connections) {
-        cgw_connection *connection = CGW_OWNER(link, cgw_connection, in_worker);
+    CGW_LIST_EACH (cgw_connection, connection, &worker->connections, in_worker) {
         if (connection->state == CGW_CONNECTION_NEW)
             cgw_connection_close_new(connection);
         else

@@ -51,8 +51,8 @@ void cgw_linger(cgw_worker *worker, int fd)
 
 void cgw_lingerers_close(cgw_worker *worker)
 {
-    CGW_LIST_EACH (link, &worker->lingerers)
-        finish(CGW_OWNER(link, lingerer, link));
+    CGW_LIST_EACH (lingerer, each, &worker->lingerers, link)
+        finish(each);
 }
 
 void cgw_discard_unsent(int fd)

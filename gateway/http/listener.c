@@ -63,14 +63,11 @@ static void assign_to_worker(cgw_listener *listener, int fd, const socket_addres
     struct in6_addr peer =
         from->any.sa_family == AF_INET6 ? from->v6.sin6_addr : cgw_mapped_address(from->v4.sin_addr);
     unsigned chosen = listener->next_worker++ % worker->ipc->worker_count;
-    if (chosen == worker->index) {
+    if (chosen == worker->index)
         cgw_placement_adopt(worker, fd, &peer);
-        return;
-    }
-    cgw_event *event = cgw_event_new(CGW_EVENT_ADOPT, 0);
-    event->adopt.fd = fd;
-    event->adopt.peer = peer;
-    cgw_mailbox_post(worker->ipc->workers[chosen], event);
+    else
+        cgw_mailbox_post(worker->ipc->workers[chosen],
+                         CGW_NEW_WORKER_EVENT(CGW_EVENT_ADOPT, .fd = fd, .peer = peer));
 }
 
 static void accept_some(cgw_watch *watch, uint32_t events)

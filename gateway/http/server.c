@@ -11,6 +11,7 @@
 #include "http/listener.h"
 #include "http/placement.h"
 #include "http/websocket.h"
+#include "ipc/main_threads.h"
 
 struct cgw_server {
     cgw_ipc *ipc;
@@ -102,38 +103,36 @@ static void adopt_config(cgw_worker *worker, cgw_config *config)
     cgw_config_unref(before);
 }
 
-static void read_event(cgw_worker *worker, cgw_event *event)
+static void read_from_worker(cgw_worker *worker, cgw_worker_event *event)
 {
     switch (event->kind) {
-    case CGW_EVENT_STOP:
-        worker->stopped = true;
-        return;
     case CGW_EVENT_ADOPT:
-        cgw_placement_adopt(worker, event->adopt.fd, &event->adopt.peer);
-        event->adopt.fd = -1;
-        return;
+        cgw_placement_adopt(worker, event->fd, &event->peer);
+        event->fd = -1;
+        break;
     case CGW_EVENT_REQUEST:
         cgw_protocols_request(worker->protocols, event->request);
-        return;
+        break;
     case CGW_EVENT_WRITTEN:
         cgw_protocols_written(worker->protocols, event->id);
-        return;
+        break;
     case CGW_EVENT_CLOSED:
         cgw_protocols_closed(worker->protocols, event->id);
-        return;
+        break;
     case CGW_EVENT_OUTPUT:
         cgw_transport_read_output(worker, event);
-        return;
-    case CGW_EVENT_CONFIG:
-        adopt_config(worker, event->config);
-        break;
-    case CGW_EVENT_DRAIN:
-        worker->draining = true;
         break;
     default:
-        break;
+        cgw_session_manager_read(worker->manager, &event->head);
     }
-    cgw_session_manager_read(worker->manager, event);
+}
+
+static void read_from_main(cgw_worker *worker, const cgw_main_event *event)
+{
+    if (event->kind == CGW_EVENT_CONFIG)
+        adopt_config(worker, event->config);
+    worker->draining |= event->kind == CGW_EVENT_DRAIN;
+    worker->stopped |= event->kind == CGW_EVENT_STOP;
 }
 
 static void read_mail(cgw_worker *worker)
@@ -147,7 +146,12 @@ static void read_mail(cgw_worker *worker)
         cgw_event *event = worker->unread;
         worker->unread = event->next;
         bytes += event->weight;
-        read_event(worker, event);
+        if (event->type == CGW_MAIN_EVENT)
+            read_from_main(worker, (cgw_main_event *)event);
+        if (event->type == CGW_WORKER_EVENT)
+            read_from_worker(worker, (cgw_worker_event *)event);
+        else
+            cgw_session_manager_read(worker->manager, event);
         cgw_event_free(event);
     }
 }
@@ -231,7 +235,7 @@ void cgw_server_stop(cgw_server *server)
     if (!server)
         return;
     for (unsigned i = 0; i < server->running; i++)
-        cgw_mailbox_post(server->ipc->workers[i], cgw_event_new(CGW_EVENT_STOP, 0));
+        cgw_mailbox_post(server->ipc->workers[i], CGW_NEW_MAIN_EVENT(CGW_EVENT_STOP));
     for (unsigned i = 0; i < server->running; i++)
         pthread_join(server->threads[i], NULL);
     for (unsigned i = 0; i < server->ipc->worker_count; i++)

@@ -25,8 +25,7 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
         cgw_protocols_request(worker->protocols, request);
         return true;
     }
-    cgw_event *event = cgw_event_new(CGW_EVENT_REQUEST, transport->id);
-    event->request = cgw_request_copy(request);
+    cgw_event *event = CGW_NEW_WORKER_EVENT(CGW_EVENT_REQUEST, .request = cgw_request_copy(request));
     cgw_ipc_post_weighed(worker->ipc, owner, event, request->body.len);
     cgw_count_own(&worker->stats->wrong_worker, 1);
     return true;
@@ -35,14 +34,14 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
 /* Tells each worker in the bit set `workers` that the transport has written all, or has closed. Empties the
  * set. */
 static void tell(const cgw_http_transport *transport, cgw_transport_id id, uint64_t *workers,
-                 cgw_event_kind kind)
+                 cgw_worker_kind kind)
 {
     cgw_worker *worker = transport->worker;
     uint64_t left = *workers;
     for (*workers = 0; left; left &= left - 1) {
         unsigned owner = (unsigned)__builtin_ctzll(left);
         if (owner != worker->index)
-            cgw_mailbox_post(worker->ipc->workers[owner], cgw_event_new(kind, id));
+            cgw_mailbox_post(worker->ipc->workers[owner], CGW_NEW_WORKER_EVENT(kind, .id = id));
         else if (kind == CGW_EVENT_WRITTEN)
             cgw_protocols_written(worker->protocols, id);
         else
@@ -82,16 +81,16 @@ bool cgw_transport_take_output(cgw_host *host, cgw_transport_id id, void *nearby
     cgw_worker *worker = CGW_OWNER(host, cgw_worker, host);
     if (nearby)
         return hand_over(nearby, worker->index, output);
-    cgw_event *event = cgw_event_new(CGW_EVENT_OUTPUT, id);
-    event->worker = worker->index;
-    event->output = cgw_output_take(output);
+    cgw_event *event =
+        CGW_NEW_WORKER_EVENT(CGW_EVENT_OUTPUT, worker->index, id, .output = cgw_output_take(output));
     cgw_mailbox_post(worker->ipc->workers[cgw_transport_id_worker(id)], event);
     return false;
 }
 
-void cgw_transport_read_output(cgw_worker *worker, cgw_event *event)
+void cgw_transport_read_output(cgw_worker *worker, cgw_worker_event *event)
 {
     cgw_http_transport *transport = cgw_map_get(&worker->transports, CGW_KEY(event->id));
     if (transport && hand_over(transport, event->worker, &event->output) && transport->is_stream)
-        cgw_mailbox_post(worker->ipc->workers[event->worker], cgw_event_new(CGW_EVENT_WRITTEN, event->id));
+        cgw_mailbox_post(worker->ipc->workers[event->worker],
+                         CGW_NEW_WORKER_EVENT(CGW_EVENT_WRITTEN, .id = event->id));
 }

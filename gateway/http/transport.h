@@ -4,6 +4,7 @@
 #pragma once
 
 #include "http/worker.h"
+#include "ipc/worker_worker.h"
 
 typedef struct cgw_http_transport {
     cgw_worker *worker;
@@ -25,4 +26,4 @@ void cgw_transport_close(cgw_http_transport *transport);
 
 /* An output for a transport: from this worker's protocol, and in an event from another's. */
 bool cgw_transport_take_output(cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output);
-void cgw_transport_read_output(cgw_worker *worker, cgw_event *event);
+void cgw_transport_read_output(cgw_worker *worker, cgw_worker_event *event);

@@ -282,8 +282,7 @@ void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_reques
 
 void cgw_websockets_close(cgw_worker *worker)
 {
-    CGW_LIST_EACH (link, &worker->websockets) {
-        cgw_websocket *ws = CGW_OWNER(link, cgw_websocket, in_worker);
+    CGW_LIST_EACH (cgw_websocket, ws, &worker->websockets, in_worker) {
         close_with(ws, WSLAY_CODE_GOING_AWAY, "the gateway is stopping");
         free_websocket(ws);
     }

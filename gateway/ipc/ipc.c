@@ -1,7 +1,5 @@
 #include "ipc/ipc.h"
 
-#include "base/alloc.h"
-
 cgw_ipc *cgw_ipc_new(unsigned worker_count)
 {
     cgw_ipc *ipc = CGW_NEW(cgw_ipc);
@@ -32,25 +30,14 @@ bool cgw_ipc_has_room(const cgw_ipc *ipc, unsigned worker)
 void cgw_ipc_post_weighed(cgw_ipc *ipc, unsigned worker, cgw_event *event, size_t bytes)
 {
     event->backlog = &ipc->backlog[worker];
-    event->weight = (int64_t)(sizeof *event + bytes);
+    event->weight = (int64_t)(sizeof(cgw_router_event) + bytes);
     cgw_count(event->backlog, event->weight);
     cgw_mailbox_post(ipc->workers[worker], event);
 }
 
-static void post_message(cgw_ipc *ipc, unsigned worker, cgw_event *event, cgw_message *message)
-{
-    event->deliver.message = cgw_message_ref(message);
-    cgw_ipc_post_weighed(ipc, worker, event, sizeof *message + message->size);
-}
-
 void cgw_ipc_deliver(cgw_ipc *ipc, unsigned worker, uint64_t feed, cgw_message *message, uint64_t delivery)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_DELIVER, feed);
-    event->deliver.delivery = delivery;
-    post_message(ipc, worker, event, message);
-}
-
-void cgw_ipc_broadcast(cgw_ipc *ipc, unsigned worker, uint64_t route, cgw_message *message)
-{
-    post_message(ipc, worker, cgw_event_new(CGW_EVENT_BROADCAST, route), message);
+    cgw_event *event = CGW_NEW_ROUTER_EVENT(CGW_EVENT_DELIVER, feed, .message = cgw_message_ref(message),
+                                            .delivery = delivery);
+    cgw_ipc_post_weighed(ipc, worker, event, sizeof *message + message->size);
 }

@@ -1,8 +1,10 @@
 /* ipc.h: the mailbox of every thread. Made before the threads start, and freed after all have ended. */
 #pragma once
 
-#include "base/stats.h"
-#include "ipc/event.h"
+#include "base/buf.h"
+#include "config/config.h"
+#include "ipc/mailbox.h"
+#include "ipc/worker_router.h"
 
 /* How many bytes of deliveries may wait for one worker. */
 enum { CGW_WORKER_BACKLOG_MAX = 32 << 20 };
@@ -26,7 +28,5 @@ void cgw_ipc_free(cgw_ipc *ipc);
 bool cgw_ipc_has_room(const cgw_ipc *ipc, unsigned worker);
 /* Any thread. Posts an event whose `bytes` count against the worker's room until it is freed. */
 void cgw_ipc_post_weighed(cgw_ipc *ipc, unsigned worker, cgw_event *event, size_t bytes);
-/* Any thread. Posts a DELIVER with a new hold on `message`, whether or not there is room. */
+/* Any thread. Posts a DELIVER with a new reference to `message`, whether or not there is room. */
 void cgw_ipc_deliver(cgw_ipc *ipc, unsigned worker, uint64_t feed, cgw_message *message, uint64_t delivery);
-/* The same for a BROADCAST. */
-void cgw_ipc_broadcast(cgw_ipc *ipc, unsigned worker, uint64_t route, cgw_message *message);

@@ -2,9 +2,6 @@
 
 #include <pthread.h>
 
-#include "base/alloc.h"
-#include "ipc/event.h"
-
 struct cgw_mailbox {
     pthread_mutex_t lock;
     cgw_event *first, *last;

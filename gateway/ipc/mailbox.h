@@ -2,7 +2,8 @@
  * requests bound the events that they cause, and ipc.h bounds deliveries. */
 #pragma once
 
-typedef struct cgw_event cgw_event;
+#include "ipc/event.h"
+
 typedef struct cgw_mailbox cgw_mailbox;
 
 cgw_mailbox *cgw_mailbox_new(void);
@@ -13,5 +14,9 @@ void cgw_mailbox_on_wake(cgw_mailbox *box, void (*wake)(void *reader), void *rea
 void cgw_mailbox_post(cgw_mailbox *box, cgw_event *event);
 /* Reader only. Takes every event, oldest first, chained by `next`; NULL if there is none. */
 cgw_event *cgw_mailbox_take_all(cgw_mailbox *box);
+/* The same, as a loop whose body frees or keeps each event. */
+#define CGW_MAILBOX_EACH(event, box)                                   \
+    for (cgw_event * event, *event##_rest = cgw_mailbox_take_all(box); \
+         (event = event##_rest) && (event##_rest = event->next, true);)
 /* Once every thread that posts has ended. Frees unread events. Accepts NULL. */
 void cgw_mailbox_free(cgw_mailbox *box);

@@ -28,8 +28,8 @@ static void forget(cgw_attempts *attempts, record *oldest)
 
 void cgw_attempts_free(cgw_attempts *attempts)
 {
-    CGW_LIST_EACH (link, &attempts->by_age)
-        free(CGW_OWNER(link, record, in_age));
+    CGW_LIST_EACH (record, each, &attempts->by_age, in_age)
+        free(each);
     cgw_map_free(&attempts->by_digest);
 }
 

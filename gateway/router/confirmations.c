@@ -9,17 +9,10 @@ typedef struct {
     int64_t deadline_ms;
 } confirmation;
 
-static void post_outcome(cgw_router *router, unsigned worker, uint64_t ticket, cgw_status outcome)
-{
-    cgw_event *event = cgw_event_new(CGW_EVENT_OUTCOME, ticket);
-    event->outcome = outcome;
-    cgw_mailbox_post(router->ipc->workers[worker], event);
-}
-
-void cgw_settle_answer(cgw_router *router, const cgw_event *settle, cgw_status outcome)
+void cgw_settle_answer(cgw_router *router, const cgw_router_request *settle, cgw_status outcome)
 {
     if (settle->settle.ticket)
-        post_outcome(router, settle->worker, settle->settle.ticket, outcome);
+        cgw_router_answer(router, settle->worker, settle->settle.ticket, outcome);
 }
 
 /* Answers those up to `mark`, or else up to `deadline_ms`, and sets the timer for the rest. */
@@ -27,14 +20,13 @@ static void conclude(cgw_confirmations *self, uint64_t mark, int64_t deadline_ms
 {
     cgw_router *router = self->source->owner->router;
     cgw_timer_cancel(&router->timers, &self->timer);
-    CGW_LIST_EACH (link, &self->waiting) {
-        confirmation *one = CGW_OWNER(link, confirmation, link);
+    CGW_LIST_EACH (confirmation, one, &self->waiting, link) {
         if (one->mark > mark && one->deadline_ms > deadline_ms) {
             cgw_timer_set(&router->timers, &self->timer, one->deadline_ms);
             return;
         }
-        post_outcome(router, one->worker, one->ticket, outcome);
-        cgw_list_remove(link);
+        cgw_router_answer(router, one->worker, one->ticket, outcome);
+        cgw_list_remove(&one->link);
         free(one);
     }
 }
@@ -52,7 +44,7 @@ void cgw_confirmations_init(cgw_confirmations *confirmations, cgw_source *source
     cgw_list_init(&confirmations->waiting);
 }
 
-void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_event *settle)
+void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_router_request *settle)
 {
     if (!settle->settle.ticket)
         return;

@@ -13,11 +13,11 @@ typedef struct {
 } cgw_confirmations;
 
 /* Answers a SETTLE event now, if it has a ticket. */
-void cgw_settle_answer(cgw_router *router, const cgw_event *settle, cgw_status outcome);
+void cgw_settle_answer(cgw_router *router, const cgw_router_request *settle, cgw_status outcome);
 
 void cgw_confirmations_init(cgw_confirmations *confirmations, cgw_source *source);
 /* Answers a SETTLE event, if it has a ticket, once the broker has read what has been settled so far. */
-void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_event *settle);
+void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_router_request *settle);
 /* Takes the mark of the driver's `synced`. */
 void cgw_confirmations_pass(cgw_confirmations *confirmations, uint64_t mark);
 /* The link is gone, so nobody will know. */

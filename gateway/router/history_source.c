@@ -2,7 +2,6 @@
 
 #include "history/history.h"
 #include "router/inbound.h"
-#include "router/publisher.h"
 #include "router/terminus.h"
 #include "router/topic_source.h"
 
@@ -29,8 +28,9 @@ typedef struct {
     size_t typical_size;       /* of recent messages */
     bool open, stalled;        /* the history has said that it is open; that it cannot write */
     bool linked, was_linked, certain;
-    bool missed; /* the subscribers have yet to hear of a gap */
-    cgw_timer room_timer, age_timer;
+    bool missed;      /* the subscribers have yet to hear of a gap */
+    cgw_list appends; /* of local publishes, the oldest first */
+    cgw_timer work_timer, age_timer;
 } history_source;
 
 static bool is_durable(const history_source *self)
@@ -69,6 +69,12 @@ static void mark_gap(history_source *self)
     self->missed = true;
 }
 
+static void schedule_work(history_source *self)
+{
+    if (!is_durable(self))
+        cgw_router_after(self->source.owner->router, &self->work_timer, 0);
+}
+
 /* `message` may be NULL. */
 static void store(history_source *self, cgw_message *message)
 {
@@ -96,6 +102,7 @@ static uint64_t append(history_source *self, cgw_draft *draft, cgw_delivery_tag 
     self->unstored_count++;
     self->typical_size = (self->typical_size * 7 + item->message->size) / 8;
     store(self, item->message);
+    schedule_work(self);
     return cursor.sequence;
 }
 
@@ -110,12 +117,11 @@ static void free_entry(history_source *self, entry *item)
 static void deliver(history_source *self, cgw_message *message)
 {
     cgw_router *router = self->source.owner->router;
-    CGW_LIST_EACH (link, &self->source.subscribers) {
-        cgw_source_subscriber *subscriber = CGW_OWNER(link, cgw_source_subscriber, in_source);
+    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &self->source.subscribers, in_source) {
         if (is_durable(self)) /* it withholds credit instead of skipping */
             cgw_ipc_deliver(router->ipc, (unsigned)subscriber->key.worker, subscriber->key.id, message, 0);
-        else if (!cgw_subscriber_offer(subscriber, message))
-            cgw_router_after(router, &self->room_timer, CGW_ROOM_POLL_MS);
+        else
+            cgw_subscriber_offer(subscriber, message);
     }
     self->delivered.sequence = message->sequence;
 }
@@ -128,7 +134,7 @@ static int room(cgw_consumer *consumer)
     if (self->stalled)
         return 0;
     if (is_durable(self) && cgw_router_is_congested(router)) {
-        cgw_router_after(router, &self->room_timer, CGW_ROOM_POLL_MS);
+        cgw_source_await_room(&self->source);
         return 0;
     }
     size_t window = LEAST_WINDOW + CGW_WORKER_BACKLOG_MAX / (self->typical_size + 1);
@@ -137,22 +143,26 @@ static int room(cgw_consumer *consumer)
     return (int)(window < most ? window : most) - self->unstored_count;
 }
 
-static void ask_for_more(history_source *self)
+static bool try_append(history_source *self, cgw_append *one)
 {
-    if (self->source.owner->route->broker)
-        cgw_source_offer_credit(&self->source);
-    else
-        cgw_publisher_resume(self->source.owner);
+    if (self->open && room(&self->source.consumer) > 0)
+        one->sequence = append(self, &one->draft, NULL);
+    return one->sequence != 0;
 }
 
-static void poll_room(cgw_timer *timer)
+/* Lets in more messages, from the broker or from local publishers. */
+static void take_more(cgw_source *source)
 {
-    history_source *self = CGW_OWNER(timer, history_source, room_timer);
-    cgw_router *router = self->source.owner->router;
-    if (!cgw_source_catch_up_all(&self->source) || (is_durable(self) && cgw_router_is_congested(router)))
-        cgw_router_after(router, timer, CGW_ROOM_POLL_MS);
-    else
-        ask_for_more(self);
+    history_source *self = (history_source *)source;
+    cgw_source_offer_credit(source);
+    CGW_LIST_EACH (cgw_append, one, &self->appends, link) {
+        if (!one->sequence && !try_append(self, one))
+            break;
+        if (one->sequence <= self->delivered.sequence) {
+            cgw_list_remove(&one->link);
+            one->stored(one);
+        }
+    }
 }
 
 static void age(cgw_timer *timer)
@@ -219,8 +229,8 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
     self->linked = false;
     if (fault->gap && !self->missed) /* at once, as the process may end before the link is back */
         mark_gap(self);
-    CGW_LIST_EACH (link, &self->unstored)
-        CGW_OWNER(link, entry, link)->tag = NULL;
+    CGW_LIST_EACH (entry, item, &self->unstored, link)
+        item->tag = NULL;
     cgw_source_set_down(&self->source, fault);
 }
 
@@ -257,14 +267,13 @@ static void begin(history_source *self, cgw_cursor start, const cgw_checkpoint *
     cgw_source_open_receiver(&self->source, &from.terminus);
 }
 
-void cgw_history_source_stored(cgw_source *source, const cgw_event *stored)
+void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored)
 {
     history_source *self = (history_source *)source;
-    if (!self->open && !stored->stored.fault)
-        begin(self, stored->stored.position, &stored->stored.checkpoint);
-    CGW_LIST_EACH (link, &self->unstored) {
-        entry *item = CGW_OWNER(link, entry, link);
-        if (item->message->sequence > stored->stored.position.sequence)
+    if (!self->open && !stored->fault)
+        begin(self, stored->position, &stored->checkpoint);
+    CGW_LIST_EACH (entry, item, &self->unstored, link) {
+        if (item->message->sequence > stored->position.sequence)
             break;
         deliver(self, item->message);
         if (item->precedes_gap)
@@ -272,30 +281,40 @@ void cgw_history_source_stored(cgw_source *source, const cgw_event *stored)
         cgw_source_settle(source, item->tag, CGW_SETTLE_ACCEPT);
         free_entry(self, item);
     }
-    self->stalled = stored->stored.fault != NULL;
+    self->stalled = stored->fault != NULL;
     if (self->stalled) {
         cgw_error why;
-        cgw_fail(&why, "takes no messages until its history can be written: %s", stored->stored.fault);
+        cgw_fail(&why, "takes no messages until its history can be written: %s", stored->fault);
         cgw_source_set_down(source, &(cgw_fault){.text = why.text});
     }
     resume_if_able(self);
-    ask_for_more(self);
+    take_more(source);
 }
 
-uint64_t cgw_history_source_append(cgw_source *source, cgw_draft *draft)
+static void work(cgw_timer *timer)
+{
+    history_source *self = CGW_OWNER(timer, history_source, work_timer);
+    cgw_router *router = self->source.owner->router;
+    cgw_store_event stored = {0};
+    if (cgw_history_work(self->history, router->now.wall_ms, &stored.position))
+        cgw_router_after(router, timer, 1); /* so that other routes get their turn */
+    cgw_history_source_stored(&self->source, &stored);
+}
+
+void cgw_history_source_append(cgw_source *source, cgw_append *append)
 {
     history_source *self = (history_source *)source;
-    return self->open && room(&source->consumer) > 0 ? append(self, draft, NULL) : 0;
+    bool behind_another =
+        !cgw_list_is_empty(&self->appends) && !CGW_OWNER(self->appends.prev, cgw_append, link)->sequence;
+    cgw_list_append(&self->appends, &append->link);
+    if (!behind_another)
+        try_append(self, append);
 }
 
-uint64_t cgw_history_source_stored_through(const cgw_source *source)
-{
-    return ((const history_source *)source)->delivered.sequence;
-}
-
-void cgw_history_source_read(cgw_source *source, cgw_event *read)
+void cgw_history_source_read(cgw_source *source, cgw_router_request *read)
 {
     cgw_history_read(((history_source *)source)->history, read, source->owner->router->now.wall_ms);
+    schedule_work((history_source *)source);
 }
 
 void cgw_history_source_reconfigure(cgw_source *source)
@@ -306,10 +325,10 @@ void cgw_history_source_reconfigure(cgw_source *source)
 static void closing(cgw_source *source)
 {
     history_source *self = (history_source *)source;
-    cgw_timer_cancel(&source->owner->router->timers, &self->room_timer);
+    cgw_timer_cancel(&source->owner->router->timers, &self->work_timer);
     cgw_timer_cancel(&source->owner->router->timers, &self->age_timer);
-    CGW_LIST_EACH (link, &self->unstored)
-        free_entry(self, CGW_OWNER(link, entry, link));
+    CGW_LIST_EACH (entry, item, &self->unstored, link)
+        free_entry(self, item);
     store_checkpoint_if_due(self);
     cgw_history_close(self->history);
 }
@@ -319,13 +338,16 @@ cgw_source *cgw_history_source_open(cgw_route_state *state)
     static const cgw_source_kind kind = {{up, down, room, receive, gap},
                                          sizeof(cgw_source_subscriber),
                                          .position = position,
+                                         .has_room = take_more,
                                          .closing = closing};
     history_source *self = CGW_NEW(history_source);
     cgw_source_init(&self->source, &kind, state);
     cgw_list_init(&self->unstored);
-    self->room_timer.fire = poll_room;
+    cgw_list_init(&self->appends);
+    self->work_timer.fire = work;
     self->age_timer.fire = age;
     self->history = cgw_history_open(state->router->ipc, state->router->store, state->route);
     cgw_router_after(state->router, &self->age_timer, AGEING_MS);
+    schedule_work(self);
     return &self->source;
 }

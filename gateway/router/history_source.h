@@ -2,16 +2,22 @@
  * route's broker hears of it, only once it is stored. Private to router/. */
 #pragma once
 
+#include "ipc/store_router.h"
 #include "router/source.h"
 
-cgw_source *cgw_history_source_open(cgw_route_state *state);
-/* Takes the limits of the route's new snapshot. */
-void cgw_history_source_reconfigure(cgw_source *source);
-void cgw_history_source_stored(cgw_source *source, const cgw_event *stored);
-/* Takes the event. */
-void cgw_history_source_read(cgw_source *source, cgw_event *read);
+/* A publish on a local route. Its owner keeps it until `stored`, or cancels it by removing `link`. */
+typedef struct cgw_append {
+    cgw_draft draft;
+    void (*stored)(struct cgw_append *append);
+    uint64_t sequence; /* 0 until the history has room for it */
+    cgw_list link;
+} cgw_append;
 
-/* For a local route. Returns the message's sequence, or 0 if the history cannot take one just now. */
-uint64_t cgw_history_source_append(cgw_source *source, cgw_draft *draft);
-/* The last sequence that is stored. */
-uint64_t cgw_history_source_stored_through(const cgw_source *source);
+cgw_source *cgw_history_source_open(cgw_route_state *state);
+/* Takes the limits of the route's new configuration. */
+void cgw_history_source_reconfigure(cgw_source *source);
+void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored);
+/* Takes the request. */
+void cgw_history_source_read(cgw_source *source, cgw_router_request *read);
+/* Appends keep their order. All must be over before the source is closed. */
+void cgw_history_source_append(cgw_source *source, cgw_append *append);

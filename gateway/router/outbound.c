@@ -97,13 +97,14 @@ static const char *pack_priority(cgw_outbound_message *outbound)
 }
 
 /* A broker may end the link, and with it other clients' publishes, over a property that it cannot carry. */
-static const char *pack_headers(cgw_outbound *outbound, const cgw_route *route, const cgw_event *publish)
+static const char *pack_headers(cgw_outbound *outbound, const cgw_route *route,
+                                const cgw_publish_request *publish)
 {
     enum { HEADERS_MAX = 16 << 10 };
     cgw_buf *out = &outbound->headers;
-    if (!add_client_headers(out, route, cgw_text_of(publish->publish.headers)))
+    if (!add_client_headers(out, route, cgw_text_of(publish->headers)))
         return "A header must be a string or a number or a boolean";
-    add_channel_headers(out, route, publish->publish.channel);
+    add_channel_headers(out, route, publish->channel);
     if (!out->len)
         return NULL;
     cgw_buf_putc(out, '}');
@@ -114,25 +115,25 @@ static const char *pack_headers(cgw_outbound *outbound, const cgw_route *route, 
     return problem ? problem : pack_priority(&outbound->outbound);
 }
 
-const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route, const cgw_event *publish,
-                              int64_t now_ms)
+const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route,
+                              const cgw_publish_request *publish, int64_t now_ms)
 {
     outbound->exchange = cgw_strdup(route->exchange);
     outbound->outbound = (cgw_outbound_message){
         .broker = route->broker->id,
         .route = route->id,
         .terminus = {.kind = route->kind == CGW_ROUTE_QUEUE ? CGW_TERMINUS_QUEUE : CGW_TERMINUS_TOPIC,
-                     .address = publish->publish.address,
+                     .address = publish->address,
                      .exchange = outbound->exchange},
-        .user = publish->publish.user,
+        .user = publish->user,
         .durable = route->persistence == CGW_PERSIST_DURABLE,
-        .binary = publish->publish.binary,
+        .binary = publish->binary,
         .expires_ms = route->ttl_ms ? now_ms + route->ttl_ms : 0,
     };
     const char *problem = pack_headers(outbound, route, publish);
     if (problem)
         return problem;
-    return cgw_payload_to_broker(route->body, cgw_text_of(publish->publish.data), &outbound->body,
+    return cgw_payload_to_broker(route->body, cgw_text_of(publish->data), &outbound->body,
                                  &outbound->outbound);
 }
 

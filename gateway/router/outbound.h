@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/driver.h"
+#include "config/config.h"
 
 /* `outbound` points into the rest, and into the event. It needs nothing of the route once it is packed. */
 typedef struct {
@@ -12,6 +13,6 @@ typedef struct {
 
 /* Fills a zeroed packing, but for the outbound message's id, reply address and callback. Returns NULL, or the
  * reason why the publish is a bad request. */
-const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route, const cgw_event *publish,
-                              int64_t now_ms);
+const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route,
+                              const cgw_publish_request *publish, int64_t now_ms);
 void cgw_outbound_free(cgw_outbound *outbound);

@@ -27,18 +27,18 @@ typedef struct {
     cgw_publisher *publisher;
     cgw_list in_all, in_route;
     uint64_t route;
-    cgw_event *event;
+    cgw_router_request *request;
     cgw_outbound outbound;
     char id[ID_LEN + 1];
     char *reply_to;
     size_t weight;
     enum {
-        HELD,    /* in its route, until the history or the reply queue is ready */
-        STORING, /* in its route, until `sequence` is stored */
+        HELD,    /* until the reply queue is ready */
+        STORING, /* with the history of a local route */
         SENDING, /* with the driver */
         CALLING, /* the broker has it, and replies may come */
     } stage;
-    uint64_t sequence;
+    cgw_append append;
     int64_t call_ends_ms; /* 0 if no reply is expected */
     bool answered;
     cgw_timer timer;
@@ -49,28 +49,21 @@ typedef struct {
     const char *address; /* NULL while it is down */
 } replies;
 
-static const cgw_status success = {0, NULL};
-
 static cgw_route_state *route_of(const publish *self)
 {
     return cgw_map_get(&self->publisher->router->routes, CGW_KEY(self->route));
 }
 
-static void post_outcome(cgw_router *router, const cgw_event *request, cgw_status outcome)
+static void post_outcome(cgw_router *router, const cgw_router_request *request, cgw_status outcome)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_OUTCOME, request->id);
-    event->outcome = outcome;
-    cgw_mailbox_post(router->ipc->workers[request->worker], event);
+    cgw_router_answer(router, request->worker, request->id, outcome);
 }
 
-static void post_answer(const publish *self, cgw_message *message, bool last)
+static void post_reply(const publish *self, cgw_message *message, bool last)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_ANSWER, self->event->id);
-    event->answer.message = message;
-    event->answer.last = last;
-    if (!message && !self->answered)
-        event->answer.refusal = (cgw_status){504, "No reply came in time"};
-    cgw_mailbox_post(self->publisher->router->ipc->workers[self->event->worker], event);
+    cgw_status status = message || self->answered ? CGW_OK : (cgw_status){504, "No reply came in time"};
+    cgw_mailbox_post(self->publisher->router->ipc->workers[self->request->worker],
+                     CGW_NEW_ROUTER_EVENT(CGW_EVENT_REPLY, self->request->id, status, message, .last = last));
 }
 
 static void set_weight(publish *self, size_t weight)
@@ -85,10 +78,11 @@ static void free_publish(publish *self)
     set_weight(self, 0);
     cgw_list_remove(&self->in_all);
     cgw_list_remove(&self->in_route);
+    cgw_list_remove(&self->append.link);
     cgw_map_remove(&publisher->calls, cgw_text_of(self->id));
     cgw_timer_cancel(&publisher->router->timers, &self->timer);
     cgw_outbound_free(&self->outbound);
-    cgw_event_free(self->event);
+    cgw_event_free(&self->request->head);
     free(self->reply_to);
     free(self);
 }
@@ -97,11 +91,11 @@ static void free_publish(publish *self)
 static void await_replies(publish *self)
 {
     cgw_router *router = self->publisher->router;
-    post_outcome(router, self->event, success);
+    post_outcome(router, self->request, CGW_OK);
     self->stage = CALLING;
     cgw_outbound_free(&self->outbound);
-    free(self->event->publish.data);
-    self->event->publish.data = NULL;
+    free(self->request->publish.data);
+    self->request->publish.data = NULL;
     set_weight(self, sizeof *self);
     cgw_timer_set(&router->timers, &self->timer, self->call_ends_ms);
 }
@@ -112,14 +106,14 @@ static void conclude(publish *self, cgw_status outcome)
         await_replies(self);
         return;
     }
-    post_outcome(self->publisher->router, self->event, outcome);
+    post_outcome(self->publisher->router, self->request, outcome);
     free_publish(self);
 }
 
 static cgw_status outcome_of(cgw_send_result result, const cgw_fault *fault)
 {
     if (result == CGW_TAKEN)
-        return success;
+        return CGW_OK;
     if (result == CGW_NOT_TAKEN && fault && fault->refusal)
         return cgw_status_of_fault(fault);
     if (result == CGW_NOT_TAKEN)
@@ -151,20 +145,14 @@ static void time_out_sending(publish *self)
 
 static void give_up(publish *self)
 {
-    switch (self->stage) {
-    case HELD:
-        conclude(self, (cgw_status){503, "The route is not ready"});
-        break;
-    case STORING:
-        conclude(self, (cgw_status){504, "The message was not stored in time"});
-        break;
-    case SENDING:
+    if (self->stage == SENDING) {
         time_out_sending(self);
-        break;
-    case CALLING:
-        post_answer(self, NULL, true);
+    } else if (self->stage == CALLING) {
+        post_reply(self, NULL, true);
         free_publish(self);
-        break;
+    } else {
+        conclude(self, self->append.sequence ? (cgw_status){504, "The message was not stored in time"}
+                                             : (cgw_status){503, "The route is not ready"});
     }
 }
 
@@ -173,18 +161,22 @@ static void time_out(cgw_timer *timer)
     give_up(CGW_OWNER(timer, publish, timer));
 }
 
-static bool try_append(publish *self, cgw_route_state *state)
+static void stored(cgw_append *append)
+{
+    conclude(CGW_OWNER(append, publish, append), CGW_OK);
+}
+
+static void store(publish *self, cgw_route_state *state)
 {
     cgw_moment now = state->router->now;
-    cgw_draft draft = {.channel = self->event->publish.channel,
-                       .data = cgw_text_of(self->event->publish.data),
-                       .binary = self->event->publish.binary,
-                       .expires_ms = state->route->ttl_ms ? now.wall_ms + state->route->ttl_ms : 0,
-                       .received_us = now.us};
-    self->sequence = cgw_history_source_append(state->standing, &draft);
-    if (self->sequence)
-        self->stage = STORING;
-    return self->sequence != 0;
+    self->stage = STORING;
+    self->append = (cgw_append){{.channel = self->request->publish.channel,
+                                 .data = cgw_text_of(self->request->publish.data),
+                                 .binary = self->request->publish.binary,
+                                 .expires_ms = state->route->ttl_ms ? now.wall_ms + state->route->ttl_ms : 0,
+                                 .received_us = now.us},
+                                stored};
+    cgw_history_source_append(state->standing, &self->append);
 }
 
 /* False if it must wait for the reply queue. */
@@ -210,39 +202,30 @@ static bool try_send(publish *self, cgw_route_state *state)
     return true;
 }
 
-static bool try_start(publish *self, cgw_route_state *state)
+/* Sends the publishes that wait for the reply queue, in their order. */
+static void send_held(cgw_route_state *state)
 {
-    return state->route->broker ? try_send(self, state) : try_append(self, state);
-}
-
-void cgw_publisher_resume(cgw_route_state *state)
-{
-    CGW_LIST_EACH (link, &state->publishes) {
-        publish *self = CGW_OWNER(link, publish, in_route);
-        if (self->stage == HELD) {
-            if (!try_start(self, state))
-                break;
-        } else if (self->sequence <= cgw_history_source_stored_through(state->standing)) {
-            conclude(self, success);
-        }
-    }
+    CGW_LIST_EACH (publish, self, &state->publishes, in_route)
+        if (!try_send(self, state))
+            break;
 }
 
 void cgw_publisher_abandon(cgw_route_state *state)
 {
-    CGW_LIST_EACH (link, &state->publishes)
-        give_up(CGW_OWNER(link, publish, in_route));
+    CGW_LIST_EACH (publish, self, &state->publishes, in_route)
+        give_up(self);
 }
 
-static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cgw_event *event)
+static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cgw_router_request *request)
 {
     cgw_router *router = publisher->router;
     publish *self = CGW_NEW(publish);
-    *self = (publish){.publisher = publisher, .route = route->id, .event = event, .timer.fire = time_out};
+    *self = (publish){.publisher = publisher, .route = route->id, .request = request, .timer.fire = time_out};
     (void)snprintf(self->id, sizeof self->id, ID_PREFIX "%016" PRIx64 "%016" PRIx64, publisher->run,
                    ++publisher->count);
     cgw_list_append(&publisher->all, &self->in_all);
-    set_weight(self, sizeof *self + strlen(event->publish.data) + cgw_text_of(event->publish.headers).len);
+    set_weight(self,
+               sizeof *self + strlen(request->publish.data) + cgw_text_of(request->publish.headers).len);
     cgw_router_after(router, &self->timer, CGW_BROKER_WAIT_MS);
     if (route->reply.enabled) {
         self->call_ends_ms = cgw_router_now_ms(router) + route->reply.timeout_ms;
@@ -251,30 +234,27 @@ static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cg
     return self;
 }
 
-void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_event *event)
+void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_router_request *request)
 {
     cgw_router *router = publisher->router;
     bool has_route =
-        state && (state->route->broker ? event->publish.address != NULL : state->standing != NULL);
+        state && (state->route->broker ? request->publish.address != NULL : state->standing != NULL);
     if (!has_route || publisher->weight > WEIGHT_MAX) {
         const char *reason = has_route ? "Too many publishes are waiting" : "The route has changed";
-        post_outcome(router, event, (cgw_status){503, reason});
-        cgw_event_free(event);
+        post_outcome(router, request, (cgw_status){503, reason});
+        cgw_event_free(&request->head);
         return;
     }
-    publish *self = new_publish(publisher, state->route, event);
-    const char *problem = state->route->broker
-                              ? cgw_outbound_fill(&self->outbound, state->route, event, router->now.wall_ms)
-                              : NULL;
-    if (problem) {
-        conclude(self, (cgw_status){400, problem});
-        return;
-    }
-    bool behind_another = !cgw_list_is_empty(&state->publishes) &&
-                          CGW_OWNER(state->publishes.prev, publish, in_route)->stage == HELD;
+    publish *self = new_publish(publisher, state->route, request);
     cgw_list_append(&state->publishes, &self->in_route);
-    if (!behind_another)
-        try_start(self, state);
+    const char *problem = NULL;
+    if (!state->route->broker)
+        store(self, state);
+    else if ((problem =
+                  cgw_outbound_fill(&self->outbound, state->route, &request->publish, router->now.wall_ms)))
+        conclude(self, (cgw_status){400, problem});
+    else
+        send_held(state);
 }
 
 cgw_publisher *cgw_publisher_new(cgw_router *router)
@@ -288,8 +268,8 @@ cgw_publisher *cgw_publisher_new(cgw_router *router)
 
 void cgw_publisher_free(cgw_publisher *publisher)
 {
-    CGW_LIST_EACH (link, &publisher->all)
-        give_up(CGW_OWNER(link, publish, in_all));
+    CGW_LIST_EACH (publish, self, &publisher->all, in_all)
+        give_up(self);
     cgw_map_free(&publisher->calls);
     free(publisher);
 }
@@ -326,10 +306,10 @@ static void receive_reply(cgw_consumer *consumer, cgw_inbound_message *inbound)
         source->owner->router->driver->recall(&call->outbound.outbound);
         await_replies(call);
     }
-    draft.channel = call->event->publish.channel;
-    draft.reply_id = cgw_text_of(call->event->publish.reply_id);
+    draft.channel = call->request->publish.channel;
+    draft.reply_id = cgw_text_of(call->request->publish.reply_id);
     bool last = !source->owner->route->reply.many;
-    post_answer(call, cgw_message_new(&draft), last);
+    post_reply(call, cgw_message_new(&draft), last);
     call->answered = true;
     if (last)
         free_publish(call);
@@ -341,7 +321,7 @@ static void replies_up(cgw_consumer *consumer, const cgw_attachment *attachment)
     replies *self = (replies *)consumer;
     self->address = attachment->reply_to;
     cgw_source_set_up(&self->source, false);
-    cgw_publisher_resume(self->source.owner);
+    send_held(self->source.owner);
 }
 
 static void replies_down(cgw_consumer *consumer, const cgw_fault *fault)
@@ -349,18 +329,13 @@ static void replies_down(cgw_consumer *consumer, const cgw_fault *fault)
     replies *self = (replies *)consumer;
     self->address = NULL;
     cgw_source_set_down(&self->source, fault);
-    cgw_publisher_resume(self->source.owner);
-}
-
-static int replies_room(cgw_consumer *consumer)
-{
-    (void)consumer;
-    return CGW_CREDIT_WINDOW;
+    send_held(self->source.owner);
 }
 
 cgw_source *cgw_replies_open(cgw_route_state *state)
 {
-    static const cgw_source_kind kind = {.consumer = {replies_up, replies_down, replies_room, receive_reply}};
+    static const cgw_source_kind kind = {
+        .consumer = {replies_up, replies_down, cgw_source_full_window, receive_reply}};
     replies *self = CGW_NEW(replies);
     cgw_source_init(&self->source, &kind, state);
     cgw_source_open_receiver(&self->source, &(cgw_terminus){.kind = CGW_TERMINUS_REPLIES});

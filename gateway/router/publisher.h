@@ -11,10 +11,9 @@ cgw_publisher *cgw_publisher_new(cgw_router *router);
 void cgw_publisher_free(cgw_publisher *publisher);
 
 /* Takes a PUBLISH event. `state` is NULL if its route is gone. */
-void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_event *event);
-/* Goes on with the publishes that wait for the route's history, or for its reply queue. */
-void cgw_publisher_resume(cgw_route_state *state);
-/* Fails those publishes instead. What is already with the driver still gets its outcome. */
+void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_router_request *request);
+/* Fails the publishes that wait for the route's history, or for its reply queue. What is already with the
+ * driver still gets its outcome. */
 void cgw_publisher_abandon(cgw_route_state *state);
 
 /* The source on which a reply route's answers arrive. */

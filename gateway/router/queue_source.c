@@ -37,7 +37,7 @@ typedef struct {
     int64_t room;    /* of all takers */
     int64_t present; /* takers that are not paused */
     cgw_confirmations confirmations;
-    cgw_timer hoard_timer, room_timer;
+    cgw_timer hoard_timer;
 } queue;
 
 static cgw_router *router_of(const queue *self)
@@ -187,21 +187,18 @@ static uint64_t digest_of(const taker *one)
 /* Whoever released a message gets it again only if nobody else is there. */
 static taker *next_taker(queue *self, const job *item)
 {
-    CGW_LIST_EACH (link, &self->turns) {
-        taker *one = CGW_OWNER(link, taker, in_turn);
+    CGW_LIST_EACH (taker, one, &self->turns, in_turn)
         if (!item->attempts.failed_by || self->present == 1 || item->attempts.failed_by != digest_of(one))
             return one;
-    }
     return NULL;
 }
 
 static void dispatch(queue *self)
 {
     cgw_router *router = router_of(self);
-    CGW_LIST_EACH (link, &self->waiting) {
+    CGW_LIST_EACH (job, item, &self->waiting, link) {
         if (cgw_list_is_empty(&self->turns))
             break;
-        job *item = CGW_OWNER(link, job, link);
         taker *one = next_taker(self, item);
         if (!one)
             continue;
@@ -220,8 +217,7 @@ static void give_back(cgw_timer *timer)
 {
     queue *self = CGW_OWNER(timer, queue, hoard_timer);
     cgw_router *router = router_of(self);
-    CGW_LIST_EACH (link, &self->waiting) {
-        job *item = CGW_OWNER(link, job, link);
+    CGW_LIST_EACH (job, item, &self->waiting, link) {
         int64_t left_ms = item->deadline_ms - cgw_router_now_ms(router);
         if (left_ms > 0) {
             cgw_router_after(router, timer, left_ms);
@@ -253,52 +249,48 @@ static int room(cgw_consumer *consumer)
 {
     queue *self = (queue *)consumer;
     if (cgw_router_is_congested(router_of(self))) {
-        cgw_router_after(router_of(self), &self->room_timer, CGW_ROOM_POLL_MS);
+        cgw_source_await_room(&self->source);
         return 0;
     }
     int64_t spare = self->room - self->waiting_count;
     return spare < CGW_CREDIT_WINDOW ? (int)spare : CGW_CREDIT_WINDOW;
 }
 
-static void poll_room(cgw_timer *timer)
-{
-    cgw_source_offer_credit(&CGW_OWNER(timer, queue, room_timer)->source);
-}
-
 static job *find_job(taker *one, uint64_t delivery)
 {
-    CGW_LIST_EACH (link, &one->jobs)
-        if (CGW_OWNER(link, job, link)->delivery == delivery)
-            return CGW_OWNER(link, job, link);
+    CGW_LIST_EACH (job, item, &one->jobs, link)
+        if (item->delivery == delivery)
+            return item;
     return NULL;
 }
 
-void cgw_queue_source_settle(cgw_router *router, cgw_source_subscriber *subscriber, const cgw_event *event)
+void cgw_queue_source_settle(cgw_router *router, cgw_source_subscriber *subscriber,
+                             const cgw_router_request *request)
 {
     taker *one = (taker *)subscriber;
-    job *item = one ? find_job(one, event->settle.delivery) : NULL;
+    job *item = one ? find_job(one, request->settle.delivery) : NULL;
     if (!item) {
-        cgw_settle_answer(router, event, WENT_BACK);
+        cgw_settle_answer(router, request, WENT_BACK);
         return;
     }
     queue *self = (queue *)subscriber->source;
-    cgw_settlement how = event->settle.how;
+    cgw_settlement how = request->settle.how;
     cgw_list_remove(&item->link);
     one->held--;
     update_room(self, one);
     if (how == CGW_SETTLE_FAIL) { /* it comes again, whether or not the broker reads this */
         item->attempts.failed_by = digest_of(one);
         finish(self, item, is_spent(self, item) ? CGW_SETTLE_REJECT : how);
-        cgw_settle_answer(router, event, (cgw_status){0});
+        cgw_settle_answer(router, request, (cgw_status){0});
     } else if (!item->tag) {
         free(item);
-        cgw_settle_answer(router, event, WENT_BACK);
+        cgw_settle_answer(router, request, WENT_BACK);
     } else if (how == CGW_SETTLE_RELEASE) {
         item->attempts.used--;
         start_waiting(self, item, self->waiting.next);
     } else {
         finish(self, item, how);
-        cgw_confirmations_add(&self->confirmations, event);
+        cgw_confirmations_add(&self->confirmations, request);
     }
     dispatch(self);
 }
@@ -341,8 +333,8 @@ void cgw_queue_source_pause(cgw_source_subscriber *subscriber, bool paused)
 
 void cgw_queue_source_reconfigure(cgw_source *source)
 {
-    CGW_LIST_EACH (link, &source->subscribers)
-        update_room((queue *)source, (taker *)CGW_OWNER(link, cgw_source_subscriber, in_source));
+    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source)
+        update_room((queue *)source, (taker *)subscriber);
     dispatch((queue *)source);
 }
 
@@ -360,8 +352,7 @@ static void leaving(cgw_source_subscriber *subscriber, uint64_t sent_through)
     taker *one = (taker *)subscriber;
     set_paused(self, one, true);
     cgw_list *first = self->waiting.next;
-    CGW_LIST_EACH (link, &one->jobs) {
-        job *item = CGW_OWNER(link, job, link);
+    CGW_LIST_EACH (job, item, &one->jobs, link) {
         bool tried = item->delivery <= sent_through;
         if (tried)
             item->returns = 0;
@@ -379,8 +370,8 @@ static void leaving(cgw_source_subscriber *subscriber, uint64_t sent_through)
 static bool lingers(const cgw_source *source)
 {
     const queue *self = (const queue *)source;
-    CGW_LIST_EACH (link, &self->waiting)
-        if (hoard_ms(CGW_OWNER(link, job, link)) > HOARD_MS)
+    CGW_LIST_EACH (job, item, &self->waiting, link)
+        if (hoard_ms(item) > HOARD_MS)
             return true;
     return !cgw_list_is_empty(&self->confirmations.waiting);
 }
@@ -389,11 +380,10 @@ static bool lingers(const cgw_source *source)
 static void lose_link(queue *self)
 {
     cgw_confirmations_fail(&self->confirmations);
-    CGW_LIST_EACH (in_source, &self->source.subscribers)
-        CGW_LIST_EACH (link, &((taker *)CGW_OWNER(in_source, cgw_source_subscriber, in_source))->jobs)
-            let_go(self, CGW_OWNER(link, job, link));
-    CGW_LIST_EACH (link, &self->waiting) {
-        job *item = CGW_OWNER(link, job, link);
+    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &self->source.subscribers, in_source)
+        CGW_LIST_EACH (job, item, &((taker *)subscriber)->jobs, link)
+            let_go(self, item);
+    CGW_LIST_EACH (job, item, &self->waiting, link) {
         stop_waiting(self, item);
         let_go(self, item);
         free(item);
@@ -418,11 +408,10 @@ static void closing(cgw_source *source)
 {
     queue *self = (queue *)source;
     cgw_timer_cancel(&router_of(self)->timers, &self->hoard_timer);
-    cgw_timer_cancel(&router_of(self)->timers, &self->room_timer);
     lose_link(self);
-    CGW_LIST_EACH (in_source, &source->subscribers)
-        CGW_LIST_EACH (link, &((taker *)CGW_OWNER(in_source, cgw_source_subscriber, in_source))->jobs)
-            free(CGW_OWNER(link, job, link));
+    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source)
+        CGW_LIST_EACH (job, item, &((taker *)subscriber)->jobs, link)
+            free(item);
     cgw_map_free(&self->by_tag);
 }
 
@@ -433,6 +422,7 @@ cgw_source *cgw_queue_source_open(cgw_route_state *state, const cgw_terminus *te
                                          .joined = joined,
                                          .leaving = leaving,
                                          .lingers = lingers,
+                                         .has_room = cgw_source_offer_credit,
                                          .closing = closing};
     queue *self = CGW_NEW(queue);
     cgw_source_init(&self->source, &kind, state);
@@ -440,7 +430,6 @@ cgw_source *cgw_queue_source_open(cgw_route_state *state, const cgw_terminus *te
     cgw_confirmations_init(&self->confirmations, &self->source);
     cgw_list_init(&self->turns);
     self->hoard_timer.fire = give_back;
-    self->room_timer.fire = poll_room;
     cgw_source_open_receiver(&self->source, terminus);
     return &self->source;
 }

@@ -10,4 +10,5 @@ void cgw_queue_source_reconfigure(cgw_source *source);
 /* Takes a subscriber of a queue's source, which starts paused. */
 void cgw_queue_source_pause(cgw_source_subscriber *subscriber, bool paused);
 /* Carries out a SETTLE event. `subscriber` is NULL if it is gone. */
-void cgw_queue_source_settle(cgw_router *router, cgw_source_subscriber *subscriber, const cgw_event *event);
+void cgw_queue_source_settle(cgw_router *router, cgw_source_subscriber *subscriber,
+                             const cgw_router_request *request);

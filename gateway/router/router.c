@@ -1,5 +1,6 @@
 #include "router/router.h"
 
+#include "history/replay.h"
 #include "router/history_source.h"
 #include "router/inbound.h"
 #include "router/publisher.h"
@@ -153,19 +154,19 @@ static cgw_source *source_on_demand(cgw_route_state *state, const char *address,
     return source;
 }
 
-static void want(cgw_router *router, cgw_event *event)
+static void subscribe(cgw_router *router, cgw_router_request *request)
 {
-    cgw_subscriber_key key = {event->id, event->worker};
-    cgw_route_state *state = find_route(router, event->want.route);
-    if (!state || (event->want.address ? !state->route->on_demand : !state->standing)) {
+    cgw_subscriber_key key = {request->id, request->worker};
+    cgw_route_state *state = find_route(router, request->subscribe.route);
+    if (!state || (request->subscribe.address ? !state->route->on_demand : !state->standing)) {
         cgw_subscriber_refuse(router, key, (cgw_status){503, "The route has changed"});
         return;
     }
     cgw_source *source = state->standing;
-    if (event->want.address)
-        source = source_on_demand(state, event->want.address, event->want.selector);
+    if (request->subscribe.address)
+        source = source_on_demand(state, request->subscribe.address, request->subscribe.selector);
     if (source) {
-        cgw_source_add_subscriber(source, event);
+        cgw_source_add_subscriber(source, request);
         return;
     }
     cgw_log(CGW_LOG_WARN,
@@ -174,69 +175,54 @@ static void want(cgw_router *router, cgw_event *event)
     cgw_subscriber_refuse(router, key, (cgw_status){429, "The route has too many links"});
 }
 
-static void read_for_subscriber(cgw_router *router, const cgw_event *event)
+static void read_for_subscriber(cgw_router *router, const cgw_router_request *request)
 {
-    cgw_subscriber_key key = {event->id, event->worker};
+    cgw_subscriber_key key = {request->id, request->worker};
     cgw_source_subscriber *subscriber = cgw_map_get(&router->subscribers, CGW_KEY(key));
     cgw_source_subscriber *taker =
         subscriber && subscriber->source->owner->route->kind == CGW_ROUTE_QUEUE ? subscriber : NULL;
-    if (event->kind == CGW_EVENT_SETTLE)
-        cgw_queue_source_settle(router, taker, event);
-    else if (event->kind == CGW_EVENT_PAUSE && taker)
-        cgw_queue_source_pause(taker, event->paused);
-    else if (event->kind == CGW_EVENT_UNWANT && subscriber)
-        cgw_source_remove_subscriber(subscriber, event->sent_through);
+    if (request->kind == CGW_EVENT_SETTLE)
+        cgw_queue_source_settle(router, taker, request);
+    else if (request->kind == CGW_EVENT_PAUSE && taker)
+        cgw_queue_source_pause(taker, request->paused);
+    else if (request->kind == CGW_EVENT_UNSUBSCRIBE && subscriber)
+        cgw_source_remove_subscriber(subscriber, request->sent_through);
 }
 
-static cgw_source *find_journal(cgw_router *router, uint64_t route)
+static cgw_source *find_history(cgw_router *router, uint64_t route)
 {
     cgw_route_state *state = find_route(router, route);
     return state && state->route->has_history ? state->standing : NULL;
 }
 
-static void read_history(cgw_router *router, cgw_event *event)
+static void read_request(cgw_router *router, cgw_router_request *request)
 {
-    cgw_source *history_source = find_journal(router, event->read.route);
-    if (history_source) {
-        cgw_history_source_read(history_source, event);
-        return;
+    cgw_source *history = request->kind == CGW_EVENT_READ ? find_history(router, request->read.route) : NULL;
+    if (request->kind == CGW_EVENT_PUBLISH) {
+        cgw_publisher_take(router->publisher, find_route(router, request->publish.route), request);
+    } else if (history) {
+        cgw_history_source_read(history, request);
+    } else if (request->kind == CGW_EVENT_READ) {
+        cgw_replay_give_up(router->ipc, request);
+    } else {
+        if (request->kind == CGW_EVENT_SUBSCRIBE)
+            subscribe(router, request);
+        else
+            read_for_subscriber(router, request);
+        cgw_event_free(&request->head);
     }
-    cgw_event *empty = cgw_event_new(CGW_EVENT_PAGE, event->id);
-    empty->page.after = empty->page.through = event->read.upto;
-    cgw_mailbox_post(router->ipc->workers[event->worker], empty);
-    cgw_event_free(event);
-}
-
-static void stored(cgw_router *router, const cgw_event *event)
-{
-    cgw_source *history_source = find_journal(router, event->id);
-    if (history_source)
-        cgw_history_source_stored(history_source, event);
 }
 
 void cgw_router_read(cgw_router *router, cgw_event *event)
 {
-    switch (event->kind) {
-    case CGW_EVENT_PUBLISH:
-        cgw_publisher_take(router->publisher, find_route(router, event->publish.route), event);
+    if (event->type == CGW_ROUTER_REQUEST) {
+        read_request(router, (cgw_router_request *)event);
         return;
-    case CGW_EVENT_READ:
-        read_history(router, event);
-        return;
-    case CGW_EVENT_WANT:
-        want(router, event);
-        break;
-    case CGW_EVENT_UNWANT:
-    case CGW_EVENT_PAUSE:
-    case CGW_EVENT_SETTLE:
-        read_for_subscriber(router, event);
-        break;
-    case CGW_EVENT_STORED:
-        stored(router, event);
-        break;
-    default:
-        break;
     }
+    const cgw_store_event *stored = (cgw_store_event *)event;
+    cgw_source *history = find_history(router, stored->route);
+    if (history)
+        cgw_history_source_stored(history, stored);
     cgw_event_free(event);
 }
 

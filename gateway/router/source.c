@@ -1,48 +1,5 @@
 #include "router/source.h"
 
-#include "base/hash.h"
-
-bool cgw_router_is_congested(const cgw_router *router)
-{
-    for (unsigned worker = 0; worker < router->ipc->worker_count; worker++)
-        if (!cgw_ipc_has_room(router->ipc, worker))
-            return true;
-    return false;
-}
-
-cgw_status cgw_status_of_fault(const cgw_fault *fault)
-{
-    if (fault->refusal == 403)
-        return (cgw_status){403, "The broker does not allow it"};
-    if (fault->refusal == 404)
-        return (cgw_status){404, "The broker has no such destination"};
-    return fault->lasting ? (cgw_status){503, "The broker cannot serve this route"} : (cgw_status){0};
-}
-
-/* A denial is known by its fix, as the broker's own words may name a new temporary queue each time. */
-static uint64_t hash_fault(const cgw_fault *fault)
-{
-    const char *fix = fault->refusal == 403 ? strrchr(fault->text, ';') : NULL;
-    return cgw_hash(cgw_text_of(fix ? fix : fault->text));
-}
-
-void cgw_route_state_fault(cgw_route_state *state, const cgw_fault *fault)
-{
-    cgw_health_note(&state->stats->health, fault->text);
-    uint64_t hash = hash_fault(fault);
-    if (fault->of_broker || hash == state->last_fault)
-        return;
-    state->last_fault = hash;
-    cgw_log(CGW_LOG_ERROR, "route %s: %s", state->route->channel, fault->text);
-}
-
-/* A route with links on demand counts as down only when it has some and all of them fail. */
-void cgw_route_state_update_health(cgw_route_state *state)
-{
-    bool needs_source = state->standing || state->replies || state->sources_failing > 0;
-    atomic_store(&state->stats->health.up, state->usable && (!needs_source || state->sources_up > 0));
-}
-
 void cgw_source_init(cgw_source *source, const cgw_source_kind *kind, cgw_route_state *state)
 {
     source->consumer.calls = &kind->consumer;
@@ -70,8 +27,8 @@ static void set_state(cgw_source *source, unsigned next)
 
 static void tell_subscribers(cgw_source *source, cgw_feed_state state, bool gap)
 {
-    CGW_LIST_EACH (link, &source->subscribers)
-        cgw_subscriber_tell(CGW_OWNER(link, cgw_source_subscriber, in_source), state, gap);
+    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source)
+        cgw_subscriber_tell(subscriber, state, gap);
 }
 
 void cgw_source_set_up(cgw_source *source, bool gap)
@@ -141,8 +98,8 @@ void cgw_source_close(cgw_source *source)
     cgw_router *router = source->owner->router;
     if (source->kind->closing)
         source->kind->closing(source);
-    CGW_LIST_EACH (link, &source->subscribers) {
-        cgw_source_subscriber *subscriber = CGW_OWNER(link, cgw_source_subscriber, in_source);
+    cgw_timer_cancel(&router->timers, &source->room_timer);
+    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source) {
         cgw_subscriber_refuse(router, subscriber->key, (cgw_status){503, "The route has changed"});
         free_subscriber(subscriber);
     }
@@ -153,12 +110,12 @@ void cgw_source_close(cgw_source *source)
     free(source);
 }
 
-void cgw_source_add_subscriber(cgw_source *source, cgw_event *want)
+void cgw_source_add_subscriber(cgw_source *source, cgw_router_request *request)
 {
     cgw_source_subscriber *subscriber = cgw_alloc(source->kind->subscriber_size);
     *subscriber = (cgw_source_subscriber){
-        .key = {want->id, want->worker}, .source = source, .channel = want->want.channel};
-    want->want.channel = NULL;
+        .key = {request->id, request->worker}, .source = source, .channel = request->subscribe.channel};
+    request->subscribe.channel = NULL;
     cgw_list_append(&source->subscribers, &subscriber->in_source);
     cgw_map_put(&source->owner->router->subscribers, CGW_KEY(subscriber->key), subscriber);
     cgw_subscriber_tell(subscriber, source->state == CGW_SOURCE_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
@@ -187,10 +144,10 @@ void cgw_source_close_if_unused(cgw_source *source)
 void cgw_subscriber_tell(cgw_source_subscriber *subscriber, cgw_feed_state state, bool gap)
 {
     cgw_source *source = subscriber->source;
-    cgw_event *event = cgw_event_new(CGW_EVENT_FEED, subscriber->key.id);
-    event->feed.state = state;
+    cgw_router_event *event =
+        (cgw_router_event *)CGW_NEW_ROUTER_EVENT(CGW_EVENT_FEED, subscriber->key.id, .feed.state = state);
     if (state == CGW_FEED_DOWN) {
-        event->feed.refusal = source->refusal;
+        event->status = source->refusal;
     } else {
         event->feed.gap = state == CGW_FEED_UP && subscriber->was_up && (gap || subscriber->skipped);
         if (source->kind->position)
@@ -198,34 +155,57 @@ void cgw_subscriber_tell(cgw_source_subscriber *subscriber, cgw_feed_state state
         subscriber->was_up = true;
         subscriber->skipped = false;
     }
-    cgw_mailbox_post(source->owner->router->ipc->workers[subscriber->key.worker], event);
+    cgw_mailbox_post(source->owner->router->ipc->workers[subscriber->key.worker], &event->head);
 }
 
 void cgw_subscriber_refuse(cgw_router *router, cgw_subscriber_key key, cgw_status refusal)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_FEED, key.id);
-    event->feed.state = CGW_FEED_REFUSED;
-    event->feed.refusal = refusal;
-    cgw_mailbox_post(router->ipc->workers[key.worker], event);
+    cgw_mailbox_post(router->ipc->workers[key.worker],
+                     CGW_NEW_ROUTER_EVENT(CGW_EVENT_FEED, key.id, refusal, .feed.state = CGW_FEED_REFUSED));
 }
 
-bool cgw_subscriber_catch_up(cgw_source_subscriber *subscriber)
+/* Tells a skipped subscriber of its gap. False while its worker has no room. */
+static bool catch_up(cgw_source_subscriber *subscriber)
 {
-    if (!cgw_ipc_has_room(subscriber->source->owner->router->ipc, (unsigned)subscriber->key.worker))
+    if (!cgw_ipc_has_room(subscriber->source->owner->router->ipc, (unsigned)subscriber->key.worker)) {
+        cgw_source_await_room(subscriber->source);
         return false;
+    }
     if (subscriber->skipped && subscriber->source->state == CGW_SOURCE_UP)
         cgw_subscriber_tell(subscriber, CGW_FEED_GAP, false);
     return true;
 }
 
-bool cgw_subscriber_offer(cgw_source_subscriber *subscriber, cgw_message *message)
+void cgw_subscriber_offer(cgw_source_subscriber *subscriber, cgw_message *message)
 {
     cgw_route_state *state = subscriber->source->owner;
-    if (!cgw_subscriber_catch_up(subscriber)) {
+    if (catch_up(subscriber)) {
+        cgw_ipc_deliver(state->router->ipc, (unsigned)subscriber->key.worker, subscriber->key.id, message, 0);
+    } else {
         subscriber->skipped = true;
         cgw_count(&state->stats->dropped[CGW_DROP_WORKER_FULL], 1);
-        return false;
     }
-    cgw_ipc_deliver(state->router->ipc, (unsigned)subscriber->key.worker, subscriber->key.id, message, 0);
-    return true;
+}
+
+static void poll_room(cgw_timer *timer)
+{
+    cgw_source *source = CGW_OWNER(timer, cgw_source, room_timer);
+    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source)
+        if (subscriber->skipped)
+            catch_up(subscriber);
+    if (source->kind->has_room)
+        source->kind->has_room(source);
+}
+
+void cgw_source_await_room(cgw_source *source)
+{
+    enum { POLL_MS = 10 }; /* nobody says when a worker has room again */
+    source->room_timer.fire = poll_room;
+    cgw_router_after(source->owner->router, &source->room_timer, POLL_MS);
+}
+
+int cgw_source_full_window(cgw_consumer *consumer)
+{
+    (void)consumer;
+    return CGW_CREDIT_WINDOW;
 }

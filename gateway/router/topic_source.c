@@ -6,7 +6,6 @@ typedef struct {
     cgw_source source;
     bool certain;
     cgw_stream_position stream;
-    cgw_timer room_timer;
 } topic;
 
 bool cgw_topic_is_certain(const cgw_terminus *terminus)
@@ -14,37 +13,12 @@ bool cgw_topic_is_certain(const cgw_terminus *terminus)
     return terminus->kind != CGW_TERMINUS_QUEUE && !cgw_address_has_wildcard(terminus->address);
 }
 
-bool cgw_source_catch_up_all(cgw_source *source)
-{
-    bool all = true;
-    CGW_LIST_EACH (link, &source->subscribers) {
-        cgw_source_subscriber *subscriber = CGW_OWNER(link, cgw_source_subscriber, in_source);
-        if (subscriber->skipped && !cgw_subscriber_catch_up(subscriber))
-            all = false;
-    }
-    return all;
-}
-
-static void poll_room(cgw_timer *timer)
-{
-    topic *self = CGW_OWNER(timer, topic, room_timer);
-    if (!cgw_source_catch_up_all(&self->source))
-        cgw_router_after(self->source.owner->router, timer, CGW_ROOM_POLL_MS);
-}
-
-static void offer(topic *self, cgw_source_subscriber *subscriber, cgw_message *message)
-{
-    if (!cgw_subscriber_offer(subscriber, message))
-        cgw_router_after(self->source.owner->router, &self->room_timer, CGW_ROOM_POLL_MS);
-}
-
 /* Several channels may share a link on demand, and each needs a message of its own. */
 static void fan_out(topic *self, cgw_draft *draft, const char *standing_channel)
 {
     const cgw_mapping *mapping = self->source.owner->route->mapping;
     cgw_message *message = NULL;
-    CGW_LIST_EACH (link, &self->source.subscribers) {
-        cgw_source_subscriber *subscriber = CGW_OWNER(link, cgw_source_subscriber, in_source);
+    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &self->source.subscribers, in_source) {
         if (!standing_channel) {
             if (!cgw_mapping_headers_agree(mapping, subscriber->channel, cgw_inbound_headers(&self->source)))
                 continue;
@@ -56,7 +30,7 @@ static void fan_out(topic *self, cgw_draft *draft, const char *standing_channel)
         draft->channel = standing_channel ? standing_channel : subscriber->channel;
         if (!message)
             message = cgw_message_new(draft);
-        offer(self, subscriber, message);
+        cgw_subscriber_offer(subscriber, message);
     }
     cgw_message_unref(message);
 }
@@ -101,24 +75,12 @@ static void gap(cgw_consumer *consumer)
     cgw_source_tell_gap((cgw_source *)consumer);
 }
 
-static int room(cgw_consumer *consumer)
-{
-    (void)consumer;
-    return CGW_CREDIT_WINDOW;
-}
-
-static void closing(cgw_source *source)
-{
-    cgw_timer_cancel(&source->owner->router->timers, &((topic *)source)->room_timer);
-}
-
 cgw_source *cgw_topic_source_open(cgw_route_state *state, const cgw_terminus *terminus)
 {
-    static const cgw_source_kind kind = {
-        {up, down, room, receive, gap}, sizeof(cgw_source_subscriber), .closing = closing};
+    static const cgw_source_kind kind = {{up, down, cgw_source_full_window, receive, gap},
+                                         sizeof(cgw_source_subscriber)};
     topic *self = CGW_NEW(topic);
     self->certain = cgw_topic_is_certain(terminus);
-    self->room_timer.fire = poll_room;
     cgw_source_init(&self->source, &kind, state);
     self->source.consumer.stream = &self->stream;
     cgw_source_open_receiver(&self->source, terminus);

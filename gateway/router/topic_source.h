@@ -7,5 +7,3 @@
 cgw_source *cgw_topic_source_open(cgw_route_state *state, const cgw_terminus *terminus);
 /* Whether all that a standing link to `terminus` brings is sure to come from the route's one topic. */
 bool cgw_topic_is_certain(const cgw_terminus *terminus);
-/* Tells the skipped subscribers of any source of their gaps, where there is room. False if some must wait. */
-bool cgw_source_catch_up_all(cgw_source *source);

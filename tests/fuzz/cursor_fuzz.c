@@ -16,9 +16,7 @@ static void fill_history(void)
     ipc = cgw_ipc_new(1);
     history = cgw_history_open(
         ipc, NULL, &(cgw_route){.channel = "/a", .history = {.messages = RETAINED, .size = 1 << 20}});
-    cgw_event *opened = cgw_mailbox_take_all(ipc->router);
-    last = opened->stored.position;
-    cgw_event_free(opened);
+    cgw_history_work(history, 0, &last);
     while (last.sequence < APPENDED) {
         last.time_ms = 1000 * (int64_t)++last.sequence;
         cgw_message *message =
@@ -32,15 +30,15 @@ static void fill_history(void)
 
 static void check_page(cgw_cursor cursor)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_READ, 1);
+    cgw_router_request *event = (void *)CGW_NEW_ROUTER_REQUEST(CGW_EVENT_READ, .id = 1);
     event->read = (cgw_read){.from = CGW_FROM_CURSOR,
                              .cursor = cursor,
                              .upto = APPENDED,
                              .subscription = cgw_strdup("/a"),
                              .max_bytes = 1 << 20};
     cgw_history_read(history, event, last.time_ms);
-    event = cgw_mailbox_take_all(ipc->workers[0]);
-    const cgw_page *page = &event->page;
+    cgw_event *answer = cgw_mailbox_take_all(ipc->workers[0]);
+    const cgw_page *page = &((cgw_router_event *)answer)->page;
     assert(page->through == APPENDED && page->count <= RETAINED && page->after + page->count == APPENDED);
     for (size_t i = 0; i < page->count; i++)
         assert(page->messages[i]->sequence == page->after + 1 + i);
@@ -48,7 +46,7 @@ static void check_page(cgw_cursor cursor)
         assert(cursor.epoch == last.epoch && cursor.sequence == page->after);
         assert(cursor.sequence > GAP_AFTER || cursor.time_ms > 1000 * GAP_AFTER);
     }
-    cgw_event_free(event);
+    cgw_event_free(answer);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

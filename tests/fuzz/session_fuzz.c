@@ -4,6 +4,8 @@
 
 #include "config/load.h"
 #include "fuzz.h"
+#include "ipc/main_threads.h"
+#include "ipc/worker_auth.h"
 #include "session/world.h"
 
 #define OPEN "subscribe: anyone, publish: anyone"
@@ -45,18 +47,18 @@ unsigned choose(unsigned count)
 }
 
 /* A token is its user's name, and lasts half a minute. */
-static void play_auth(const cgw_event *question)
+static void play_auth(const cgw_auth_event *question)
 {
-    cgw_event *answer = cgw_event_new(CGW_EVENT_VERDICT, question->id);
+    cgw_auth_event *answer = (void *)CGW_NEW_AUTH_EVENT(CGW_EVENT_DECISION, .id = question->id);
     int64_t now_ms = world.host.now.wall_ms;
-    if (question->kind == CGW_EVENT_ASK)
-        answer->verdict.refusal = (cgw_status){choose(4) == 3 ? 403 : 0, "refused"};
+    if (question->kind == CGW_EVENT_AUTHORIZE)
+        answer->status = (cgw_status){choose(4) == 3 ? 403 : 0, "refused"};
     else if (strcmp(question->token, "bad") == 0)
-        answer->verdict.refusal = (cgw_status){401, "bad"};
+        answer->status = (cgw_status){401, "bad"};
     else
-        answer->verdict.identity = cgw_identity_new(question->token[0] == 'a' ? "alice" : "bob",
-                                                    CGW_TEXT("{}"), now_ms, now_ms + 30000);
-    cgw_mailbox_post(world.ipc->workers[question->worker], answer);
+        answer->identity = cgw_identity_new(question->token[0] == 'a' ? "alice" : "bob", CGW_TEXT("{}"),
+                                            now_ms, now_ms + 30000);
+    cgw_mailbox_post(world.ipc->workers[question->worker], &answer->head);
 }
 
 /* Readers 0 and 1 are the workers; then come the router and auth. Returns whether there was mail. */
@@ -73,11 +75,13 @@ static bool read_mail(unsigned reader)
         if (reader < WORKERS)
             cgw_session_manager_read(world.managers[reader], event);
         else
-            play_auth(event);
+            play_auth((void *)event);
         cgw_event_free(event);
     }
     if (reader < WORKERS)
         cgw_session_manager_flush(world.managers[reader]);
+    else if (reader == WORKERS)
+        cgw_router_advance(world.router, (cgw_moment){world.host.now.us, world.host.now.wall_ms});
     return first != NULL;
 }
 
@@ -97,14 +101,13 @@ static void pass_ms(int64_t ms)
     cgw_router_advance(world.router, (cgw_moment){now->us, now->wall_ms});
 }
 
-static void tell_workers(cgw_event_kind kind, cgw_config *config)
+/* Without a configuration, they are told to drain. */
+static void tell_workers(cgw_config *config)
 {
-    for (unsigned worker = 0; worker < WORKERS; worker++) {
-        cgw_event *event = cgw_event_new(kind, 0);
-        if (config)
-            event->config = cgw_config_ref(config);
-        cgw_mailbox_post(world.ipc->workers[worker], event);
-    }
+    for (unsigned worker = 0; worker < WORKERS; worker++)
+        cgw_mailbox_post(world.ipc->workers[worker],
+                         config ? CGW_NEW_MAIN_EVENT(CGW_EVENT_CONFIG, cgw_config_ref(config))
+                                : CGW_NEW_MAIN_EVENT(CGW_EVENT_DRAIN));
 }
 
 static void operate(void)
@@ -112,11 +115,11 @@ static void operate(void)
     unsigned choice = choose(8);
     if (choice == 7 && !draining) {
         draining = true;
-        tell_workers(CGW_EVENT_DRAIN, NULL);
+        tell_workers(NULL);
         return;
     }
     cgw_router_configure(world.router, configs[choice % CGW_COUNT(configs)]);
-    tell_workers(CGW_EVENT_CONFIG, configs[choice % CGW_COUNT(configs)]);
+    tell_workers(configs[choice % CGW_COUNT(configs)]);
 }
 
 static void step(void)

@@ -18,8 +18,7 @@ static void check(cgw_watched_binding *binding)
 
 static void check_its_exchange(const cgw_watched_binding *lost)
 {
-    CGW_LIST_EACH (link, &lost->watch->by_age) {
-        cgw_watched_binding *each = CGW_OWNER(link, cgw_watched_binding, by_age);
+    CGW_LIST_EACH (cgw_watched_binding, each, &lost->watch->by_age, by_age) {
         if (each != lost && strcmp(exchange_of(each), exchange_of(lost)) == 0) {
             each->suspect = true;
             check(each);
@@ -43,8 +42,7 @@ static void checked(cgw_management_call *call, const cgw_response *response)
 static void check_oldest_and_durable(cgw_binding_watch *self)
 {
     cgw_map exchanges = {0};
-    CGW_LIST_EACH (link, &self->by_age) {
-        cgw_watched_binding *each = CGW_OWNER(link, cgw_watched_binding, by_age);
+    CGW_LIST_EACH (cgw_watched_binding, each, &self->by_age, by_age) {
         cgw_text exchange = cgw_text_of(exchange_of(each));
         if (!cgw_map_get(&exchanges, exchange) || each->terminus->kind == CGW_TERMINUS_DURABLE_TOPIC) {
             cgw_map_put(&exchanges, exchange, each);

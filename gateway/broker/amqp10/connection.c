@@ -28,8 +28,8 @@ void cgw_task_leave(cgw_task *task)
 
 static void schedule_all(cgw_amqp_connection *self)
 {
-    CGW_LIST_EACH (link, &self->tasks)
-        cgw_task_schedule(CGW_OWNER(link, cgw_task, in_connection));
+    CGW_LIST_EACH (cgw_task, task, &self->tasks, in_connection)
+        cgw_task_schedule(task);
 }
 
 void cgw_amqp_connection_count_link(cgw_amqp_connection *connection, int change)
@@ -62,10 +62,8 @@ static void locate(const cgw_amqp_connection *self, const char *text, cgw_error 
 static void cut_off_tasks(cgw_amqp_connection *self)
 {
     cgw_fault fault = {.text = self->fault.text, .of_broker = true};
-    CGW_LIST_EACH (link, &self->tasks) {
-        cgw_task *task = CGW_OWNER(link, cgw_task, in_connection);
+    CGW_LIST_EACH (cgw_task, task, &self->tasks, in_connection)
         task->calls->cut_off(task, &fault);
-    }
 }
 
 static void report(cgw_amqp_connection *self)

@@ -27,11 +27,9 @@ typedef struct {
 
 static line *find_line(cgw_connection_pool *pool, uint64_t broker)
 {
-    CGW_LIST_EACH (link, &pool->lines) {
-        line *each = CGW_OWNER(link, line, in_board);
+    CGW_LIST_EACH (line, each, &pool->lines, in_board)
         if (each->connection.broker->id == broker && !each->connection.retiring)
             return each;
-    }
     return NULL;
 }
 
@@ -93,8 +91,8 @@ static bool has_broker(const cgw_config *config, uint64_t id)
 
 void cgw_connection_pool_keep_only(cgw_connection_pool *pool, const cgw_config *config)
 {
-    CGW_LIST_EACH (link, &pool->lines) {
-        cgw_amqp_connection *connection = &CGW_OWNER(link, line, in_board)->connection;
+    CGW_LIST_EACH (line, each, &pool->lines, in_board) {
+        cgw_amqp_connection *connection = &each->connection;
         if (!connection->retiring && !has_broker(config, connection->broker->id))
             cgw_amqp_connection_retire(connection);
     }
@@ -113,13 +111,12 @@ static void prepare_lines(cgw_connection_pool *pool)
 {
     cgw_list over;
     cgw_list_init(&over);
-    CGW_LIST_EACH (link, &pool->lines) {
-        line *each = CGW_OWNER(link, line, in_board);
+    CGW_LIST_EACH (line, each, &pool->lines, in_board) {
         cgw_amqp_connection_prepare(&each->connection);
         if (!cgw_amqp_connection_is_over(&each->connection))
             continue;
-        cgw_list_remove(link);
-        cgw_list_append(&over, link);
+        cgw_list_remove(&each->in_board);
+        cgw_list_append(&over, &each->in_board);
     }
     for (cgw_list *link; (link = cgw_list_shift(&over));)
         free_line(CGW_OWNER(link, line, in_board));

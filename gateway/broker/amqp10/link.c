@@ -89,8 +89,8 @@ void cgw_sessions_begin_held(cgw_sessions *sessions)
     while (cgw_sessions_have_work(sessions)) {
         session *self = CGW_OWNER(cgw_list_shift(&sessions->held), session, in_held);
         pn_session_open(self->pn);
-        CGW_LIST_EACH (link, &self->links)
-            cgw_link_open(CGW_OWNER(link, cgw_link, in_session));
+        CGW_LIST_EACH (cgw_link, link, &self->links, in_session)
+            cgw_link_open(link);
     }
     if (cgw_list_is_empty(&sessions->held))
         cgw_timer_cancel(&sessions->loop->timers, &sessions->hold);
@@ -98,11 +98,9 @@ void cgw_sessions_begin_held(cgw_sessions *sessions)
 
 static session *find_unused(cgw_sessions *sessions)
 {
-    CGW_LIST_EACH (at, &sessions->all) {
-        session *each = CGW_OWNER(at, session, in_all);
+    CGW_LIST_EACH (session, each, &sessions->all, in_all)
         if (!each->handles && !each->ending)
             return each;
-    }
     return NULL;
 }
 
@@ -139,12 +137,10 @@ static session *choose_session(cgw_sessions *sessions, cgw_link_plan plan)
     if (plan.name ||
         sessions->own_count < sessions->dialect->own_sessions + (plan.risky ? RISKY_SESSIONS : 0))
         return empty_session(sessions, true, plan.sends);
-    CGW_LIST_EACH (at, &sessions->all) {
-        session *shared = CGW_OWNER(at, session, in_all);
+    CGW_LIST_EACH (session, shared, &sessions->all, in_all)
         if (!shared->own && !shared->ending && !is_held(shared) && shared->sends == plan.sends &&
             shared->handles < LINKS_PER_SESSION)
             return shared;
-    }
     return empty_session(sessions, false, plan.sends);
 }
 
@@ -298,17 +294,16 @@ void cgw_sessions_wind_up(cgw_sessions *sessions)
     if (!sessions->keeps_empty)
         return;
     sessions->keeps_empty = false;
-    CGW_LIST_EACH (at, &sessions->all)
-        end_if_empty(CGW_OWNER(at, session, in_all));
+    CGW_LIST_EACH (session, each, &sessions->all, in_all)
+        end_if_empty(each);
 }
 
 void cgw_sessions_forget(cgw_sessions *sessions)
 {
     cgw_timer_cancel(&sessions->loop->timers, &sessions->hold);
-    CGW_LIST_EACH (at, &sessions->all) {
-        session *self = CGW_OWNER(at, session, in_all);
-        CGW_LIST_EACH (in_session, &self->links)
-            part(CGW_OWNER(in_session, cgw_link, in_session));
+    CGW_LIST_EACH (session, self, &sessions->all, in_all) {
+        CGW_LIST_EACH (cgw_link, link, &self->links, in_session)
+            part(link);
         free_session(sessions, self);
     }
 }

@@ -239,8 +239,8 @@ static void cut_off(cgw_task *task, const cgw_fault *fault)
     if (self->current)
         free_request(self->current);
     stop_waiting(self);
-    CGW_LIST_EACH (link, &self->queue)
-        free_request(CGW_OWNER(link, request, in_queue));
+    CGW_LIST_EACH (request, each, &self->queue, in_queue)
+        free_request(each);
 }
 
 static void timer_fired(cgw_timer *timer)

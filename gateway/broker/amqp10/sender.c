@@ -72,8 +72,8 @@ static void close_sender_link(sender_link *self, cgw_send_result in_flight, cons
     cgw_sender *sender = self->sender;
     cgw_amqp_connection *connection = self->task.connection;
     cgw_list *newer = sender->unsorted.next;
-    CGW_LIST_EACH (link, &self->waiting)
-        move_before(CGW_OWNER(link, dispatch, link), newer);
+    CGW_LIST_EACH (dispatch, each, &self->waiting, link)
+        move_before(each, newer);
     cgw_task_schedule(&sender->task);
     conclude_all(&self->in_flight, in_flight, fault);
     cgw_link_end(&self->link, false);

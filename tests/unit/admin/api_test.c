@@ -87,7 +87,7 @@ TEST(the_histogram_adds_up_workers_and_buckets)
     assert_non_null(strstr(text, "\ncometgw_delivery_latency_seconds_count 321\n"));
 }
 
-static unsigned conclude(cgw_event_kind question, const char *first_report, const char *second_report)
+static unsigned conclude(cgw_admin_kind question, const char *first_report, const char *second_report)
 {
     cgw_query query = {.silent = 2};
     cgw_query_add(&query, first_report);

@@ -40,27 +40,27 @@ static int tear_down(void **state)
     return 0;
 }
 
-static cgw_event *token_question(void)
+static cgw_auth_event *token_question(void)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_VERIFY, 1);
+    cgw_auth_event *event = (void *)CGW_NEW_AUTH_EVENT(CGW_EVENT_VERIFY, .id = 1);
     event->token = cgw_strdup(TOKEN);
     return event;
 }
 
-static cgw_event *webhook_question(void)
+static cgw_auth_event *webhook_question(void)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_ASK, 1);
-    event->ask.channel = cgw_strdup("/a");
+    cgw_auth_event *event = (void *)CGW_NEW_AUTH_EVENT(CGW_EVENT_AUTHORIZE, .id = 1);
+    event->channel = cgw_strdup("/a");
     return event;
 }
 
 /* Of the verdicts since the last call. */
 static void expect_refusals(int with_401, int with_503)
 {
-    for (cgw_event *next, *event = cgw_mailbox_take_all(ipc->workers[0]); event; event = next) {
-        next = event->next;
-        assert_true(event->verdict.refusal.code == 401 || event->verdict.refusal.code == 503);
-        --*(event->verdict.refusal.code == 401 ? &with_401 : &with_503);
+    CGW_MAILBOX_EACH (event, ipc->workers[0]) {
+        int code = ((cgw_auth_event *)event)->status.code;
+        assert_true(code == 401 || code == 503);
+        --*(code == 401 ? &with_401 : &with_503);
         cgw_event_free(event);
     }
     assert_int_equal(with_401, 0);
@@ -71,7 +71,7 @@ TEST(only_so_many_tokens_wait_to_be_checked)
 {
     configure("auth: {jwt: {secret: a}}");
     for (int i = 0; i <= CGW_QUESTIONS_MAX; i++)
-        cgw_mailbox_post(ipc->auth, token_question());
+        cgw_mailbox_post(ipc->auth, &token_question()->head);
     cgw_auth_stop(cgw_auth_start(config, ipc, &(cgw_error){0}));
     expect_refusals(CGW_QUESTIONS_MAX, 1);
 }

@@ -7,6 +7,8 @@
 #include "core/session.h"
 #include "core/session_manager.h"
 #include "core/subscribe.h"
+#include "ipc/main_threads.h"
+#include "ipc/worker_auth.h"
 #include "unit.h"
 
 #define OPEN "subscribe: anyone, publish: anyone"
@@ -107,16 +109,23 @@ static bool has_mail(void)
     return stage.mail;
 }
 
-/* The next event to the router or auth, which must be of this kind. It lasts until the next call. */
-static const cgw_event *next_event(cgw_event_kind kind)
+/* The next event to the router or auth. It lasts until the next call. */
+static const void *next_event(cgw_event_type type)
 {
     assert_true(has_mail());
     if (stage.read)
         cgw_event_free(stage.read);
     stage.read = stage.mail;
     stage.mail = stage.read->next;
-    assert_int_equal(stage.read->kind, kind);
+    assert_int_equal(stage.read->type, type);
     return stage.read;
+}
+
+static const cgw_router_request *router_gets(cgw_router_request_kind kind)
+{
+    const cgw_router_request *request = next_event(CGW_ROUTER_REQUEST);
+    assert_int_equal(request->kind, kind);
+    return request;
 }
 
 static int stop(void **state)
@@ -124,7 +133,7 @@ static int stop(void **state)
     (void)state;
     cgw_session_manager_free(stage.manager);
     while (has_mail())
-        next_event(stage.mail->kind);
+        next_event(stage.mail->type);
     if (stage.read)
         cgw_event_free(stage.read);
     stage.ipc->auth = NULL;
@@ -145,12 +154,14 @@ static void tell(cgw_event *event)
     cgw_event_free(event);
 }
 
-static void give_verdict(cgw_event_kind question, int status, const char *user)
+static void decide(enum cgw_auth_kind kind, int status, const char *user)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_VERDICT, next_event(question)->id);
-    event->verdict.refusal = (cgw_status){status, "staged"};
-    event->verdict.identity = user ? cgw_identity_new(user, CGW_TEXT("{}"), 0, 0) : NULL;
-    tell(event);
+    const cgw_auth_event *question = next_event(CGW_AUTH_EVENT);
+    assert_int_equal(question->kind, kind);
+    cgw_auth_event *event = (void *)CGW_NEW_AUTH_EVENT(CGW_EVENT_DECISION, .id = question->id);
+    event->status = (cgw_status){status, "staged"};
+    event->identity = user ? cgw_identity_new(user, CGW_TEXT("{}"), 0, 0) : NULL;
+    tell(&event->head);
 }
 
 static void open_with(const char *token, call *opening)
@@ -181,10 +192,10 @@ static void publish(cgw_session *session, const char *channel, call *publishing)
 
 static uint64_t bring_link_up(void)
 {
-    uint64_t feed = next_event(CGW_EVENT_WANT)->id;
-    cgw_event *event = cgw_event_new(CGW_EVENT_FEED, feed);
+    uint64_t feed = router_gets(CGW_EVENT_SUBSCRIBE)->id;
+    cgw_router_event *event = (void *)CGW_NEW_ROUTER_EVENT(CGW_EVENT_FEED, .id = feed);
     event->feed.state = CGW_FEED_UP;
-    tell(event);
+    tell(&event->head);
     return feed;
 }
 
@@ -196,8 +207,8 @@ TEST(a_session_opens_once_its_token_is_verified)
     open_with("good", &good);
     open_with("bad", &bad);
     assert_int_equal(good.done + bad.done, 0);
-    give_verdict(CGW_EVENT_VERIFY, 0, "alice");
-    give_verdict(CGW_EVENT_VERIFY, 401, NULL);
+    decide(CGW_EVENT_VERIFY, 0, "alice");
+    decide(CGW_EVENT_VERIFY, 401, NULL);
     assert_done(good, 0);
     assert_done(bad, 401);
     assert_null(bad.result.session);
@@ -207,7 +218,7 @@ TEST(a_session_opens_once_its_token_is_verified)
     assert_done(good, 0);
     cgw_session_renew(session, &(cgw_tokens){{CGW_TEXT("newer")}}, begin(&good));
     assert_int_equal(good.done, 0);
-    give_verdict(CGW_EVENT_VERIFY, 0, "alice");
+    decide(CGW_EVENT_VERIFY, 0, "alice");
     assert_done(good, 0);
 }
 
@@ -217,7 +228,7 @@ TEST(a_cancelled_call_never_completes)
     call opening;
     open_with("good", &opening);
     cgw_completion_cancel(&opening.completion);
-    give_verdict(CGW_EVENT_VERIFY, 0, "alice");
+    decide(CGW_EVENT_VERIFY, 0, "alice");
     assert_int_equal(opening.done, 0);
     assert_int_equal(stage.ipc->sessions, 0);
 }
@@ -228,13 +239,13 @@ TEST(a_subscribe_that_waits_is_refused_when_its_session_ends)
     call subscribing;
     cgw_session *session = open_session();
     subscribe(session, "/jobs", &subscribing);
-    next_event(CGW_EVENT_WANT);
+    router_gets(CGW_EVENT_SUBSCRIBE);
     cgw_session_end(session, CGW_END_DISCONNECTED);
     assert_int_equal(subscribing.done, 0);
     pass_ms(0);
     assert_done(subscribing, 503);
     assert_true(subscribing.result.session_ended);
-    next_event(CGW_EVENT_UNWANT);
+    router_gets(CGW_EVENT_UNSUBSCRIBE);
 }
 
 TEST(a_publish_asks_the_webhook_once_and_completes_with_the_brokers_outcome)
@@ -245,12 +256,12 @@ TEST(a_publish_asks_the_webhook_once_and_completes_with_the_brokers_outcome)
     cgw_session *session = open_session();
     publish(session, "/jobs", &publishing);
     assert_int_equal(publishing.forwarded, 0);
-    give_verdict(CGW_EVENT_ASK, 0, NULL);
+    decide(CGW_EVENT_AUTHORIZE, 0, NULL);
     assert_int_equal(publishing.forwarded, 1);
     cgw_session_end(session, CGW_END_DISCONNECTED);
     pass_ms(0);
     assert_int_equal(publishing.done, 0);
-    tell(cgw_event_new(CGW_EVENT_OUTCOME, next_event(CGW_EVENT_PUBLISH)->id));
+    tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_OUTCOME, router_gets(CGW_EVENT_PUBLISH)->id));
     assert_done(publishing, 0);
     assert_false(has_mail());
 }
@@ -260,7 +271,7 @@ TEST(a_drain_completes_a_publish_that_has_no_outcome)
     start("drain: 1s\n" JOBS);
     call publishing;
     publish(open_session(), "/jobs", &publishing);
-    tell(cgw_event_new(CGW_EVENT_DRAIN, 0));
+    tell(CGW_NEW_MAIN_EVENT(CGW_EVENT_DRAIN));
     pass_ms(799);
     assert_false(cgw_session_manager_is_drained(stage.manager));
     pass_ms(10);
@@ -295,12 +306,12 @@ TEST(a_job_is_accepted_only_when_its_batch_is_confirmed)
     cgw_session_set_listening(session, true);
     subscribe(session, "/jobs", &subscribing);
     assert_int_equal(subscribing.done, 0);
-    cgw_event *event = cgw_event_new(CGW_EVENT_DELIVER, bring_link_up());
+    cgw_router_event *event = (void *)CGW_NEW_ROUTER_EVENT(CGW_EVENT_DELIVER, .id = bring_link_up());
     assert_done(subscribing, 0);
-    assert_false(next_event(CGW_EVENT_PAUSE)->paused);
-    event->deliver.message = cgw_message_new(&(cgw_draft){.channel = "/jobs", .data = CGW_TEXT("1")});
-    event->deliver.delivery = 5;
-    tell(event);
+    assert_false(router_gets(CGW_EVENT_PAUSE)->paused);
+    event->message = cgw_message_new(&(cgw_draft){.channel = "/jobs", .data = CGW_TEXT("1")});
+    event->delivery = 5;
+    tell(&event->head);
 
     assert_true(cgw_outbox_next_needs_confirming(session));
     cgw_outbox_send(session, encode_channel, &stage.output, 2);
@@ -309,7 +320,7 @@ TEST(a_job_is_accepted_only_when_its_batch_is_confirmed)
     assert_string_equal(cgw_buf_string(&stage.output.text), "/jobs;/jobs;");
     assert_false(has_mail());
     cgw_outbox_confirm(session, 2);
-    assert_int_equal(next_event(CGW_EVENT_SETTLE)->settle.how, CGW_SETTLE_ACCEPT);
+    assert_int_equal(router_gets(CGW_EVENT_SETTLE)->settle.how, CGW_SETTLE_ACCEPT);
     assert_int_equal(cgw_outbox_count(session, CGW_UNCONFIRMED), 0);
 }
 

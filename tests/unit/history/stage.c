@@ -14,6 +14,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "ipc/store_router.h"
 
 static sem_t news;
 
@@ -67,23 +68,22 @@ int tear_down(void **state)
     return 0;
 }
 
-static void act_as_router(history_stage *stage)
+/* True while a history in memory has reads left. */
+static bool act_as_router(history_stage *stage)
 {
-    for (cgw_event *next, *event = cgw_mailbox_take_all(stage->ipc->router); event; event = next) {
-        next = event->next;
-        if (event->kind == CGW_EVENT_READ) {
-            cgw_history_read(stage->history, event, stage->now_ms);
-            continue;
-        }
-        assert_int_equal(event->kind, CGW_EVENT_STORED);
-        assert_int_equal(event->id, stage->route.id);
+    CGW_MAILBOX_EACH (head, stage->ipc->router) {
+        const cgw_store_event *event = (void *)head;
+        assert_int_equal(head->type, CGW_STORE_EVENT);
+        assert_int_equal(event->route, stage->route.id);
         if (!stage->stored.epoch)
-            stage->checkpoint = event->stored.checkpoint;
-        stage->stored = event->stored.position;
+            stage->checkpoint = event->checkpoint;
+        stage->stored = event->position;
         free(stage->fault);
-        stage->fault = cgw_strdup(event->stored.fault);
-        cgw_event_free(event);
+        stage->fault = cgw_strdup(event->fault);
+        cgw_event_free(head);
     }
+    return stage->history && stage->route.persistence != CGW_PERSIST_DURABLE &&
+           cgw_history_work(stage->history, stage->now_ms, &stage->stored);
 }
 
 void open_history(history_stage *stage)
@@ -145,20 +145,23 @@ void await_stored(history_stage *stage)
         await_news();
 }
 
-static cgw_event *read_page(history_stage *stage, const cgw_read *read)
+static cgw_router_event *read_page(history_stage *stage, const cgw_read *read)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_READ, 42);
+    cgw_router_request *event = (void *)CGW_NEW_ROUTER_REQUEST(CGW_EVENT_READ, .id = 42);
     event->read = *read;
     event->read.subscription = cgw_strdup(read->subscription ? read->subscription : "/**");
     event->read.user = cgw_strdup(read->user);
     cgw_history_read(stage->history, event, stage->now_ms);
-    while (!(event = cgw_mailbox_take_all(stage->ipc->workers[0]))) {
+    while (act_as_router(stage))
+        continue;
+    cgw_router_event *answer;
+    while (!(answer = (void *)cgw_mailbox_take_all(stage->ipc->workers[0]))) {
         await_news();
         act_as_router(stage);
     }
-    assert_int_equal(event->id, 42);
-    assert_null(event->next);
-    return event;
+    assert_int_equal(answer->id, 42);
+    assert_null(answer->head.next);
+    return answer;
 }
 
 static void add_page(replayed *all, const cgw_page *page)
@@ -195,11 +198,11 @@ replayed replay(history_stage *stage, cgw_read read)
     read.max_bytes = read.max_bytes ? read.max_bytes : 1 << 20;
     replayed all = {.recovered = true};
     do {
-        cgw_event *event = read_page(stage, &read);
+        cgw_router_event *event = read_page(stage, &read);
         add_page(&all, &event->page);
         read.from = read.from == CGW_FROM_LATEST ? CGW_FROM_LATEST : CGW_FROM_PAGE;
         read.cursor = (cgw_cursor){.sequence = event->page.through};
-        cgw_event_free(event);
+        cgw_event_free(&event->head);
     } while (read.cursor.sequence != read.upto);
     return all;
 }

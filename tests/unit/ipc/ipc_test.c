@@ -1,4 +1,5 @@
 #include "ipc/ipc.h"
+#include "ipc/worker_worker.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -12,9 +13,9 @@ static cgw_ipc *ipc;
 static void *send_numbered(void *sender)
 {
     for (uint64_t number = 0; number < EVENTS; number++) {
-        cgw_event *event = cgw_event_new(CGW_EVENT_SHED, number);
+        cgw_worker_event *event = (void *)CGW_NEW_WORKER_EVENT(CGW_EVENT_SHED, .id = number);
         event->worker = *(unsigned *)sender;
-        cgw_mailbox_post(ipc->router, event);
+        cgw_mailbox_post(ipc->router, &event->head);
     }
     return NULL;
 }
@@ -36,10 +37,11 @@ TEST(no_wake_is_lost_and_each_senders_order_holds)
     for (int i = 0; i < SENDERS; i++)
         pthread_create(&threads[i], NULL, send_numbered, &senders[i]);
     for (int left = SENDERS * EVENTS; left && sem_wait(&mail) == 0;) {
-        for (cgw_event *event = cgw_mailbox_take_all(ipc->router), *next; event; event = next, left--) {
+        CGW_MAILBOX_EACH (head, ipc->router) {
+            const cgw_worker_event *event = (void *)head;
             assert_int_equal(event->id, expected[event->worker]++);
-            next = event->next;
-            cgw_event_free(event);
+            cgw_event_free(head);
+            left--;
         }
     }
     for (int i = 0; i < SENDERS; i++)
@@ -51,7 +53,7 @@ TEST(no_wake_is_lost_and_each_senders_order_holds)
 TEST(a_worker_has_room_again_once_its_events_are_freed)
 {
     ipc = cgw_ipc_new(2);
-    cgw_ipc_post_weighed(ipc, 1, cgw_event_new(CGW_EVENT_SHED, 0), CGW_WORKER_BACKLOG_MAX);
+    cgw_ipc_post_weighed(ipc, 1, CGW_NEW_WORKER_EVENT(CGW_EVENT_SHED), CGW_WORKER_BACKLOG_MAX);
     assert_true(cgw_ipc_has_room(ipc, 0));
     assert_false(cgw_ipc_has_room(ipc, 1));
     cgw_event_free(cgw_mailbox_take_all(ipc->workers[1]));

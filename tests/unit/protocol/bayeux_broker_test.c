@@ -9,16 +9,16 @@
 
 static void tell_state(uint64_t feed, cgw_feed_state state)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_FEED, feed);
+    cgw_router_event *event = (void *)CGW_NEW_ROUTER_EVENT(CGW_EVENT_FEED, .id = feed);
     event->feed.state = state;
-    tell(event);
+    tell(&event->head);
 }
 
 /* A queue starts to flow with the connect after the subscribe. */
 static uint64_t take_jobs(int client)
 {
     post(client, SUBSCRIBE);
-    uint64_t feed = router_gets(CGW_EVENT_WANT)->id;
+    uint64_t feed = router_gets(CGW_EVENT_SUBSCRIBE)->id;
     expect(client, "");
     tell_state(feed, CGW_FEED_UP);
     expect(client, "/meta/subscribe");
@@ -31,17 +31,18 @@ static uint64_t take_jobs(int client)
 
 static void deliver(uint64_t feed, uint64_t delivery)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_DELIVER, feed);
-    event->deliver.message = cgw_message_new(&(cgw_draft){.channel = "/jobs", .data = CGW_TEXT("1")});
-    event->deliver.delivery = delivery;
-    tell(event);
+    cgw_router_event *event = (void *)CGW_NEW_ROUTER_EVENT(CGW_EVENT_DELIVER, .id = feed);
+    event->message = cgw_message_new(&(cgw_draft){.channel = "/jobs", .data = CGW_TEXT("1")});
+    event->delivery = delivery;
+    tell(&event->head);
 }
 
 static void answer_publish(int code)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_OUTCOME, router_gets(CGW_EVENT_PUBLISH)->id);
-    event->outcome = (cgw_status){code, "staged"};
-    tell(event);
+    cgw_router_event *event =
+        (void *)CGW_NEW_ROUTER_EVENT(CGW_EVENT_OUTCOME, .id = router_gets(CGW_EVENT_PUBLISH)->id);
+    event->status = (cgw_status){code, "staged"};
+    tell(&event->head);
 }
 
 TEST(a_subscribe_waits_five_seconds_for_its_link)
@@ -49,12 +50,12 @@ TEST(a_subscribe_waits_five_seconds_for_its_link)
     start(JOBS);
     int client = join("");
     post(client, SUBSCRIBE);
-    tell_state(router_gets(CGW_EVENT_WANT)->id, CGW_FEED_DOWN);
+    tell_state(router_gets(CGW_EVENT_SUBSCRIBE)->id, CGW_FEED_DOWN);
     pass_ms(CGW_BROKER_WAIT_MS - 1);
     expect(client, "");
     pass_ms(1);
     expect(client, "/meta/subscribe 503");
-    router_gets(CGW_EVENT_UNWANT);
+    router_gets(CGW_EVENT_UNSUBSCRIBE);
 }
 
 TEST(a_retried_connect_confirms_nothing)
@@ -68,7 +69,7 @@ TEST(a_retried_connect_confirms_nothing)
     expect(client, "/jobs=1; /meta/connect; /jobs=1; /meta/connect; /jobs=1; /meta/connect");
     assert_true(router_is_idle());
     post(client, CONNECT(3));
-    const cgw_event *event = router_gets(CGW_EVENT_SETTLE);
+    const cgw_router_request *event = router_gets(CGW_EVENT_SETTLE);
     assert_true(event->settle.delivery == 5 && event->settle.how == CGW_SETTLE_ACCEPT);
 }
 

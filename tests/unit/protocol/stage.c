@@ -64,7 +64,7 @@ int stop(void **state)
     (void)state;
     cgw_protocols_free(stage.protocols);
     while (!router_is_idle())
-        router_gets(stage.mail->kind);
+        router_gets(((cgw_router_request *)stage.mail)->kind);
     if (stage.read)
         cgw_event_free(stage.read);
     cgw_ipc_free(stage.ipc);
@@ -132,15 +132,16 @@ bool router_is_idle(void)
     return !stage.mail;
 }
 
-const cgw_event *router_gets(cgw_event_kind kind)
+const cgw_router_request *router_gets(cgw_router_request_kind kind)
 {
     assert_false(router_is_idle());
     if (stage.read)
         cgw_event_free(stage.read);
     stage.read = stage.mail;
     stage.mail = stage.read->next;
-    assert_int_equal(stage.read->kind, kind);
-    return stage.read;
+    const cgw_router_request *request = (void *)stage.read;
+    assert_int_equal(request->kind, kind);
+    return request;
 }
 
 void tell(cgw_event *event)

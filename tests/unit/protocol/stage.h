@@ -23,7 +23,7 @@ void hang_up(int client);
 const char *transcript(int client);
 
 /* The router's next event, which must be of this kind. It lasts until the next call. */
-const cgw_event *router_gets(cgw_event_kind kind);
+const cgw_router_request *router_gets(cgw_router_request_kind kind);
 bool router_is_idle(void);
 /* Gives the core an event, and frees it. */
 void tell(cgw_event *event);

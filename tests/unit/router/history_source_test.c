@@ -1,8 +1,9 @@
 #include <sched.h>
 
+#include "ipc/store_router.h"
 #include "router/stage.h"
 
-static void start_journal(const char *persistence)
+static void start_history(const char *persistence)
 {
     char *route = cgw_format("{channel: /h, topic: h, subscribe: anyone, persistence: %s}", persistence);
     start(route);
@@ -16,23 +17,21 @@ static void start_journal(const char *persistence)
 
 static void report_stored(cgw_cursor position, const char *fault)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_STORED, stage.config->routes[0].id);
-    event->stored.position = position;
-    event->stored.fault = cgw_strdup(fault);
-    cgw_router_read(stage.router, event);
+    cgw_router_read(stage.router,
+                    CGW_NEW_STORE_EVENT(stage.config->routes[0].id, position, .fault = cgw_strdup(fault)));
 }
 
 static void read_from(uint64_t route, cgw_cursor cursor, uint64_t upto)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_READ, 9);
+    cgw_router_request *event = (void *)CGW_NEW_ROUTER_REQUEST(CGW_EVENT_READ, .id = 9);
     event->read = (cgw_read){
         route, CGW_FROM_CURSOR, cursor, .upto = upto, .subscription = cgw_strdup("/h"), .max_bytes = 1000};
-    cgw_router_read(stage.router, event);
+    cgw_router_read(stage.router, &event->head);
 }
 
 TEST(a_durable_message_is_settled_and_delivered_only_once_it_is_stored)
 {
-    start_journal("durable");
+    start_history("durable");
     expect_driver("open durable h");
     int room = room_of(0);
     arrive(0, (sent){.body = "1"});
@@ -42,12 +41,12 @@ TEST(a_durable_message_is_settled_and_delivered_only_once_it_is_stored)
     read_mail();
     expect_driver("accept 1");
     expect_workers("2 /h=1");
-    assert_int_equal(stage.last[0]->deliver.message->sequence, 1);
+    assert_int_equal(stage.last[0]->message->sequence, 1);
 }
 
 TEST(a_message_of_a_lost_link_is_still_delivered_but_not_settled)
 {
-    start_journal("durable");
+    start_history("durable");
     arrive(0, (sent){.body = "1"});
     detach(0);
     read_mail();
@@ -58,7 +57,7 @@ TEST(a_message_of_a_lost_link_is_still_delivered_but_not_settled)
 
 TEST(a_durable_subscription_that_had_to_be_made_anew_is_a_gap)
 {
-    start_journal("durable");
+    start_history("durable");
     detach(0);
     attach(0, true);
     expect_workers("2 down; 2 up with gap");
@@ -66,7 +65,7 @@ TEST(a_durable_subscription_that_had_to_be_made_anew_is_a_gap)
 
 TEST(a_gap_that_is_known_while_the_link_is_down_is_recorded_at_once)
 {
-    start_journal("durable");
+    start_history("durable");
     cgw_cursor before = stage.last[0]->feed.position;
     cgw_consumer *consumer = stage.receivers[0].consumer;
     consumer->calls->down(consumer, &(cgw_fault){.text = "the queue is gone", .gap = true});
@@ -75,13 +74,13 @@ TEST(a_gap_that_is_known_while_the_link_is_down_is_recorded_at_once)
     cgw_event *answer;
     while (!(answer = cgw_mailbox_take_all(stage.ipc->workers[0]))) /* the store's thread answers */
         sched_yield();
-    assert_false(answer->page.recovered);
+    assert_false(((cgw_router_event *)answer)->page.recovered);
     cgw_event_free(answer);
 }
 
 TEST(a_history_that_cannot_write_stops_the_route_until_it_can)
 {
-    start_journal("durable");
+    start_history("durable");
     cgw_cursor position = stage.last[0]->feed.position;
     report_stored(position, "the disk is full");
     assert_int_equal(room_of(0), 0);
@@ -93,7 +92,7 @@ TEST(a_history_that_cannot_write_stops_the_route_until_it_can)
 
 TEST(a_durable_route_withholds_credit_rather_than_skip_a_worker)
 {
-    start_journal("durable");
+    start_history("durable");
     fill_worker(0, true);
     assert_int_equal(room_of(0), 0);
     arrive(0, (sent){.body = "1"});
@@ -103,7 +102,7 @@ TEST(a_durable_route_withholds_credit_rather_than_skip_a_worker)
 
 TEST(a_skipped_worker_learns_the_last_message_that_it_missed)
 {
-    start_journal("memory");
+    start_history("memory");
     fill_worker(0, true);
     arrive(0, (sent){.body = "1"});
     arrive(0, (sent){.body = "2"});
@@ -117,7 +116,7 @@ TEST(a_skipped_worker_learns_the_last_message_that_it_missed)
 
 TEST(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is)
 {
-    start_journal("memory");
+    start_history("memory");
     cgw_cursor before = stage.last[0]->feed.position;
     detach(0);
     attach(0, false);
@@ -132,7 +131,7 @@ TEST(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is)
 
 TEST(a_read_of_a_route_that_is_gone_gets_an_empty_last_page)
 {
-    start_journal("memory");
+    start_history("memory");
     read_from(12345, (cgw_cursor){0}, 7);
     expect_workers("9 page of 0");
     assert_int_equal(stage.last[0]->page.through, 7);
@@ -140,21 +139,32 @@ TEST(a_read_of_a_route_that_is_gone_gets_an_empty_last_page)
 
 TEST(a_local_publish_waits_for_its_history_and_succeeds_once_stored)
 {
-    start("{channel: /h, subscribe: anyone, publish: anyone, persistence: memory}");
+    start("{channel: /h, subscribe: anyone, publish: anyone, persistence: durable}");
     want(2, 0, NULL, NULL);
     publish(7, 0, "/h", NULL, "1");
     publish(8, 0, "/h", NULL, "2");
     expect_workers("2 down");
     read_mail();
     expect_workers("2 up");
-    read_mail();
+    report_stored((cgw_cursor){.sequence = 1}, NULL);
+    report_stored((cgw_cursor){.sequence = 2}, NULL);
     expect_workers("2 /h=1; 7 outcome 0; 2 /h=2; 8 outcome 0");
     expect_driver("");
 }
 
-TEST(a_local_publish_that_is_not_stored_in_time_has_an_unknown_outcome)
+TEST(a_history_in_memory_sends_its_own_thread_no_event)
 {
     start("{channel: /h, subscribe: anyone, publish: anyone, persistence: memory}");
+    want(2, 0, NULL, NULL);
+    publish(7, 0, "/h", NULL, "1");
+    pass_ms(0);
+    expect_workers("2 down; 2 up; 2 /h=1; 7 outcome 0");
+    assert_null(cgw_mailbox_take_all(stage.ipc->router));
+}
+
+TEST(a_local_publish_that_is_not_stored_in_time_has_an_unknown_outcome)
+{
+    start("{channel: /h, subscribe: anyone, publish: anyone, persistence: durable}");
     read_mail();
     publish(7, 0, "/h", NULL, "1");
     pass_ms(CGW_BROKER_WAIT_MS);
@@ -174,6 +184,7 @@ int main(void)
         STAGED(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is),
         STAGED(a_read_of_a_route_that_is_gone_gets_an_empty_last_page),
         STAGED(a_local_publish_waits_for_its_history_and_succeeds_once_stored),
+        STAGED(a_history_in_memory_sends_its_own_thread_no_event),
         STAGED(a_local_publish_that_is_not_stored_in_time_has_an_unknown_outcome),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,9 +14,9 @@ static void start_calling(const char *reply)
 
 static void publish_with_headers(const char *channel, const char *headers)
 {
-    cgw_event *event = new_publish(1, 0, channel, "t", "0");
+    cgw_router_request *event = new_publish(1, 0, channel, "t", "0");
     event->publish.headers = cgw_strdup(headers);
-    cgw_router_read(stage.router, event);
+    cgw_router_read(stage.router, &event->head);
 }
 
 TEST(a_publish_has_the_outcome_that_the_broker_gives)
@@ -53,9 +53,9 @@ TEST(a_publish_outlives_its_route)
 {
     start(ORDERS);
     publish(1, 0, "/o", "o", "0");
-    cgw_event *late = new_publish(2, 0, "/o", "o", "0");
+    cgw_router_request *late = new_publish(2, 0, "/o", "o", "0");
     reload("{channel: /other, publish: anyone}");
-    cgw_router_read(stage.router, late);
+    cgw_router_read(stage.router, &late->head);
     finish_outbound(0, CGW_TAKEN);
     expect_workers("2 outcome 503; 1 outcome 0");
 }

@@ -67,7 +67,7 @@ TEST(what_a_leaver_held_goes_to_another_in_order_and_the_last_closes_the_link)
 
 static int64_t last_attempt(void)
 {
-    return stage.last[0]->deliver.message->attempt;
+    return stage.last[0]->message->attempt;
 }
 
 TEST(a_released_message_fails_at_the_broker_and_comes_back_to_another_taker)
@@ -78,7 +78,7 @@ TEST(a_released_message_fails_at_the_broker_and_comes_back_to_another_taker)
     expect_driver("fail 1");
     arrive_numbers(1, 1);
     expect_workers("2 /q=1 #1; 4 /q=2 #2; 4 /q=1 #3");
-    assert_int_equal(stage.last[0]->deliver.message->delivery, 3);
+    assert_int_equal(stage.last[0]->message->delivery, 3);
     assert_int_equal(last_attempt(), 2);
     pause_feed(2, true);
     settle(4, 3, CGW_SETTLE_FAIL);

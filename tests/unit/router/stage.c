@@ -92,35 +92,35 @@ static void note_message(cgw_buf *out, const cgw_message *message)
     cgw_buf_add(out, message->data);
 }
 
-static void note_event(cgw_buf *out, const cgw_event *event)
+static void note_event(cgw_buf *out, const cgw_router_event *event)
 {
     static const char *const states[] = {"up", "down", "gap", "refused"};
     cgw_buf_printf(out, "%" PRIu64 " ", event->id);
     if (event->kind == CGW_EVENT_FEED) {
         cgw_buf_printf(out, "%s%s", states[event->feed.state], event->feed.gap ? " with gap" : "");
-        if (event->feed.refusal.code)
-            cgw_buf_printf(out, " %d", event->feed.refusal.code);
+        if (event->status.code)
+            cgw_buf_printf(out, " %d", event->status.code);
     } else if (event->kind == CGW_EVENT_DELIVER) {
-        note_message(out, event->deliver.message);
-        if (event->deliver.delivery)
-            cgw_buf_printf(out, " #%" PRIu64, event->deliver.delivery);
+        note_message(out, event->message);
+        if (event->delivery)
+            cgw_buf_printf(out, " #%" PRIu64, event->delivery);
     } else if (event->kind == CGW_EVENT_OUTCOME) {
-        cgw_buf_printf(out, "outcome %d", event->outcome.code);
-    } else if (event->kind == CGW_EVENT_ANSWER) {
-        cgw_buf_puts(out, event->answer.last ? "last " : "answer ");
-        if (event->answer.message)
-            note_message(out, event->answer.message);
+        cgw_buf_printf(out, "outcome %d", event->status.code);
+    } else if (event->kind == CGW_EVENT_REPLY) {
+        cgw_buf_puts(out, event->last ? "last " : "answer ");
+        if (event->message)
+            note_message(out, event->message);
         else
-            cgw_buf_printf(out, "%d", event->answer.refusal.code);
+            cgw_buf_printf(out, "%d", event->status.code);
     } else {
         cgw_buf_printf(out, "page of %zu%s", event->page.count, event->page.recovered ? ", recovered" : "");
     }
 }
 
-static void keep_last(unsigned worker, cgw_event *event)
+static void keep_last(unsigned worker, cgw_router_event *event)
 {
     if (stage.last[worker])
-        cgw_event_free(stage.last[worker]);
+        cgw_event_free(&stage.last[worker]->head);
     stage.last[worker] = event;
 }
 
@@ -128,10 +128,9 @@ const char *worker_transcript(void)
 {
     worker_notes.len = 0;
     for (unsigned worker = 0; worker < 2; worker++) {
-        for (cgw_event *event = cgw_mailbox_take_all(stage.ipc->workers[worker]); event;
-             event = event->next) {
-            note_event(next_note(&worker_notes), event);
-            keep_last(worker, event);
+        CGW_MAILBOX_EACH (event, stage.ipc->workers[worker]) {
+            note_event(next_note(&worker_notes), (void *)event);
+            keep_last(worker, (void *)event);
         }
     }
     return cgw_buf_string(&worker_notes);
@@ -220,6 +219,7 @@ void read_mail(void)
         next = event->next;
         cgw_router_read(stage.router, event);
     }
+    pass_ms(0); /* a history in memory reports by a timer */
 }
 
 cgw_route_stats *stats_of(size_t route)
@@ -232,27 +232,25 @@ void fill_worker(unsigned worker, bool full)
     cgw_count(&stage.ipc->backlog[worker], full ? CGW_WORKER_BACKLOG_MAX : -CGW_WORKER_BACKLOG_MAX);
 }
 
-static cgw_event *about_feed(cgw_event_kind kind, uint64_t feed)
+static cgw_router_request *about_feed(cgw_router_request_kind kind, uint64_t feed)
 {
-    cgw_event *event = cgw_event_new(kind, feed);
-    event->worker = feed % 2;
-    return event;
+    return (void *)CGW_NEW_ROUTER_REQUEST(kind, feed % 2, feed);
 }
 
 void want(uint64_t feed, size_t route, const char *channel, const char *address)
 {
-    cgw_event *event = about_feed(CGW_EVENT_WANT, feed);
-    event->want.route = stage.config->routes[route].id;
-    event->want.channel = cgw_strdup(channel);
-    event->want.address = cgw_strdup(address);
-    cgw_router_read(stage.router, event);
+    cgw_router_request *event = about_feed(CGW_EVENT_SUBSCRIBE, feed);
+    event->subscribe.route = stage.config->routes[route].id;
+    event->subscribe.channel = cgw_strdup(channel);
+    event->subscribe.address = cgw_strdup(address);
+    cgw_router_read(stage.router, &event->head);
 }
 
 void unwant_after(uint64_t feed, uint64_t sent_through)
 {
-    cgw_event *event = about_feed(CGW_EVENT_UNWANT, feed);
+    cgw_router_request *event = about_feed(CGW_EVENT_UNSUBSCRIBE, feed);
     event->sent_through = sent_through;
-    cgw_router_read(stage.router, event);
+    cgw_router_read(stage.router, &event->head);
 }
 
 void unwant(uint64_t feed)
@@ -262,9 +260,9 @@ void unwant(uint64_t feed)
 
 void pause_feed(uint64_t feed, bool paused)
 {
-    cgw_event *event = about_feed(CGW_EVENT_PAUSE, feed);
+    cgw_router_request *event = about_feed(CGW_EVENT_PAUSE, feed);
     event->paused = paused;
-    cgw_router_read(stage.router, event);
+    cgw_router_read(stage.router, &event->head);
 }
 
 void settle(uint64_t feed, uint64_t delivery, cgw_settlement how)
@@ -274,17 +272,17 @@ void settle(uint64_t feed, uint64_t delivery, cgw_settlement how)
 
 void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket)
 {
-    cgw_event *event = about_feed(CGW_EVENT_SETTLE, feed);
+    cgw_router_request *event = about_feed(CGW_EVENT_SETTLE, feed);
     event->settle.ticket = ticket;
     event->settle.delivery = delivery;
     event->settle.how = how;
-    cgw_router_read(stage.router, event);
+    cgw_router_read(stage.router, &event->head);
 }
 
-cgw_event *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
-                       const char *data)
+cgw_router_request *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
+                                const char *data)
 {
-    cgw_event *event = cgw_event_new(CGW_EVENT_PUBLISH, ticket);
+    cgw_router_request *event = (void *)CGW_NEW_ROUTER_REQUEST(CGW_EVENT_PUBLISH, .id = ticket);
     event->publish.route = stage.config->routes[route].id;
     event->publish.channel = cgw_strdup(channel);
     event->publish.address = cgw_strdup(address);
@@ -294,7 +292,7 @@ cgw_event *new_publish(uint64_t ticket, size_t route, const char *channel, const
 
 void publish(uint64_t ticket, size_t route, const char *channel, const char *address, const char *data)
 {
-    cgw_router_read(stage.router, new_publish(ticket, route, channel, address, data));
+    cgw_router_read(stage.router, &new_publish(ticket, route, channel, address, data)->head);
 }
 
 static cgw_consumer *consumer_of(size_t receiver)

@@ -20,9 +20,9 @@ typedef struct {
     cgw_receiver receivers[16]; /* in the order opened */
     cgw_outbound_message *outbounds[16];
     size_t receiver_count, outbound_count;
-    cgw_send_result recalled; /* what `recall` answers */
-    unsigned decodes;         /* of inbound messages */
-    cgw_event *last[2];       /* the last event of each worker's transcript */
+    cgw_send_result recalled;  /* what `recall` answers */
+    unsigned decodes;          /* of inbound messages */
+    cgw_router_event *last[2]; /* the last event of each worker's transcript */
 } stage_state;
 
 extern stage_state stage;
@@ -46,8 +46,8 @@ void unwant_after(uint64_t feed, uint64_t sent_through);
 void pause_feed(uint64_t feed, bool paused);
 void settle(uint64_t feed, uint64_t delivery, cgw_settlement how);
 void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket);
-cgw_event *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
-                       const char *data);
+cgw_router_request *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
+                                const char *data);
 void publish(uint64_t ticket, size_t route, const char *channel, const char *address, const char *data);
 
 /* From the broker. Delivery tags are numbered from 1. `headers` is a JSON object. */

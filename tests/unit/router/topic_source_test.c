@@ -22,7 +22,7 @@ TEST(one_standing_link_feeds_every_worker_the_same_message)
     want(2, 0, NULL, NULL);
     arrive(0, (sent){"P.A", .body = "5"});
     expect_workers("2 up; 2 /p/A=5; 1 up; 1 /p/A=5");
-    assert_ptr_equal(stage.last[0]->deliver.message, stage.last[1]->deliver.message);
+    assert_ptr_equal(stage.last[0]->message, stage.last[1]->message);
     assert_true(stats_of(0)->health.up);
     unwant(1);
     unwant(2);
@@ -103,8 +103,8 @@ TEST(only_listed_headers_cross_and_the_id_comes_along)
     arrive(0, (sent){.headers = "{}"});
     expect_driver("accept 1; reject 2");
     expect_workers("2 /s/X~2EY=0");
-    assert_string_equal(stage.last[0]->deliver.message->broker_id.at, "m1");
-    assert_string_equal(stage.last[0]->deliver.message->headers.at, "{\"a\":1,\"c\":true}");
+    assert_string_equal(stage.last[0]->message->broker_id.at, "m1");
+    assert_string_equal(stage.last[0]->message->headers.at, "{\"a\":1,\"c\":true}");
 }
 
 TEST(a_recipient_is_a_whole_scalar_property)
@@ -116,7 +116,7 @@ TEST(a_recipient_is_a_whole_scalar_property)
         arrive(0, (sent){.headers = unfit[i]});
     arrive(0, (sent){.headers = "{\"to\":42}"});
     expect_workers("2 /t=0");
-    assert_string_equal(stage.last[0]->deliver.message->recipient, "42");
+    assert_string_equal(stage.last[0]->message->recipient, "42");
     assert_int_equal(stats_of(0)->dropped[CGW_DROP_NO_RECIPIENT], CGW_COUNT(unfit));
 }
 
@@ -199,9 +199,9 @@ TEST(a_reload_touches_only_the_routes_that_changed)
            "{channel: '/p/{s}', topic: 'P.{s}', subscribe: users, body: text}");
     expect_driver("close 1; open topic other");
     arrive(0, (sent){"P.A", .body = "5"});
-    cgw_event *late = cgw_event_new(CGW_EVENT_WANT, 6);
-    late->want.route = old_id;
-    cgw_router_read(stage.router, late);
+    cgw_router_request *late = (void *)CGW_NEW_ROUTER_REQUEST(CGW_EVENT_SUBSCRIBE, .id = 6);
+    late->subscribe.route = old_id;
+    cgw_router_read(stage.router, &late->head);
     expect_workers("4 down; 4 refused 503; 2 /p/A=\"5\"; 6 refused 503");
 }
 

@@ -1,0 +1,28 @@
+/* worker_admin.h: the admin thread asks each worker to INSPECT or EVICT sessions, and gets one REPORT. */
+#pragma once
+
+#include "ipc/event.h"
+
+typedef enum {
+    CGW_EVENT_INSPECT, /* `text` is to be found in user names; "" finds all */
+    CGW_EVENT_EVICT,   /* `text` is a session's "handle" from a report */
+    /* `text` is JSON. For EVICT, true or false. For INSPECT, with at most 100 in each list:
+     * {"matched": N, "sessions": [SESSION], "ended": [SESSION with "ended_ms" and "reason"]}, where SESSION
+     * is
+     * {"handle", "user" (or null), "address", "transport", "began_ms", "acks", "queued", "queued_bytes",
+     * "subscriptions": [TEXT]}. */
+    CGW_EVENT_REPORT,
+} cgw_admin_kind;
+
+typedef struct {
+    cgw_event head;
+    cgw_admin_kind kind;
+    uint64_t id; /* the ticket */
+    char *text;
+} cgw_admin_event;
+
+#define CGW_NEW_ADMIN_EVENT(...) CGW_EVENT_NEW(cgw_admin_event, CGW_ADMIN_EVENT, __VA_ARGS__)
+static inline void cgw_admin_event_clear(cgw_event *head)
+{
+    free(((cgw_admin_event *)head)->text);
+}

@@ -1,0 +1,32 @@
+#include "ipc/worker_router.h"
+
+void cgw_router_request_clear(cgw_event *head)
+{
+    cgw_router_request *request = (cgw_router_request *)head;
+    if (request->kind == CGW_EVENT_SUBSCRIBE) {
+        free(request->subscribe.channel);
+        free(request->subscribe.address);
+        free(request->subscribe.selector);
+    } else if (request->kind == CGW_EVENT_PUBLISH) {
+        free(request->publish.channel);
+        free(request->publish.address);
+        free(request->publish.data);
+        free(request->publish.headers);
+        free(request->publish.user);
+        free(request->publish.reply_id);
+    } else if (request->kind == CGW_EVENT_READ) {
+        free(request->read.subscription);
+        free(request->read.user);
+    }
+}
+
+void cgw_router_event_clear(cgw_event *head)
+{
+    cgw_router_event *event = (cgw_router_event *)head;
+    cgw_message_unref(event->message);
+    if (event->kind != CGW_EVENT_PAGE)
+        return;
+    for (size_t i = 0; i < event->page.count; i++)
+        cgw_message_unref(event->page.messages[i]);
+    free(event->page.messages);
+}

@@ -1,0 +1,131 @@
+/* worker_router.h: what a worker asks of the router, and what comes back.
+ * A feed is one worker's subscription to one source of messages: a standing route, one link on demand, or one
+ * session's place among the consumers of a queue. The worker picks its id, and never uses an id twice. */
+#pragma once
+
+#include "ipc/event.h"
+#include "ipc/message.h"
+
+/* How long a publish waits for its outcome, and a subscribe for its link. CometD gives up at 10 s. */
+enum { CGW_BROKER_WAIT_MS = 5000 };
+
+typedef enum {
+    CGW_FEED_UP,      /* every later message will come */
+    CGW_FEED_DOWN,    /* not yet, or no longer; the router keeps trying */
+    CGW_FEED_GAP,     /* still up, but messages were skipped */
+    CGW_FEED_REFUSED, /* over max_links (429), or the route is gone (503); the router forgot the feed */
+} cgw_feed_state;
+
+typedef enum {
+    CGW_SETTLE_ACCEPT,
+    CGW_SETTLE_RELEASE, /* it goes back as it came, since no client was handed it */
+    CGW_SETTLE_FAIL,    /* it goes back after a failed attempt: AMQP's modified, with delivery-failed */
+    CGW_SETTLE_REJECT,
+} cgw_settlement;
+
+/* Where a replay starts. */
+typedef enum {
+    CGW_FROM_CURSOR, /* a client's cursor, which may be aged out or another gateway's */
+    CGW_FROM_OLDEST,
+    CGW_FROM_LAST,   /* the last `count` messages that match */
+    CGW_FROM_LATEST, /* the last message of each channel (and recipient) that matches */
+    CGW_FROM_PAGE,   /* just after `cursor.sequence`, which was an earlier page's `through` */
+} cgw_read_from;
+
+/* A page of the messages up to sequence `upto` that `subscription` takes and `user` may see, oldest first,
+ * without the expired ones. FROM_LATEST is paged too: it leaves out sequences up to `cursor.sequence`. */
+typedef struct {
+    uint64_t route;
+    cgw_read_from from;
+    cgw_cursor cursor;
+    int64_t count;
+    uint64_t upto;
+    char *subscription;
+    char *user;       /* NULL without a token */
+    size_t max_bytes; /* by the messages' sizes; a page may always hold one message */
+} cgw_read;
+
+typedef struct {
+    cgw_message **messages;
+    size_t count;
+    uint64_t after;   /* the sequence that the page starts after */
+    uint64_t through; /* the last sequence looked at; `upto` when nothing is left */
+    /* Nothing is missing from the position asked for up to `upto`: no retention, link outage, changed source
+     * or other epoch lies between. FROM_PAGE looks at retention only. The other starts never lose it. */
+    bool recovered;
+} cgw_page;
+
+typedef struct {
+    uint64_t route;
+    char *channel;
+    char *address;  /* NULL on a local route with a history */
+    char *data;     /* compact JSON */
+    char *headers;  /* the client's headers as a compact JSON object, not yet filtered; or NULL */
+    char *user;     /* or NULL */
+    char *reply_id; /* on a reply route: the request's id as compact JSON, or NULL */
+    bool binary;
+} cgw_publish_request;
+
+typedef enum {
+    CGW_EVENT_SUBSCRIBE,   /* answered by FEED, now and at each change, until UNSUBSCRIBE */
+    CGW_EVENT_UNSUBSCRIBE, /* whatever the feed has not settled goes to another, or back to the broker */
+    CGW_EVENT_PAUSE,       /* a queue feed's session is away, or back; such a feed starts paused */
+    CGW_EVENT_SETTLE,      /* with a ticket, answered by one OUTCOME within CGW_BROKER_WAIT_MS */
+    CGW_EVENT_PUBLISH,     /* answered by one OUTCOME within CGW_BROKER_WAIT_MS */
+    CGW_EVENT_READ,        /* answered by one PAGE, which a durable history posts from the store's thread */
+} cgw_router_request_kind;
+
+typedef struct {
+    cgw_event head;
+    cgw_router_request_kind kind;
+    unsigned worker;
+    uint64_t id; /* the feed; for PUBLISH and READ, the ticket */
+    union {
+        /* For a standing route, or a local one with a history, the three strings are NULL. */
+        struct {
+            uint64_t route;
+            char *channel, *address, *selector;
+        } subscribe;
+        uint64_t sent_through; /* UNSUBSCRIBE of a queue's feed: the last delivery that went to its client */
+        bool paused;
+        struct {
+            uint64_t delivery, ticket;
+            cgw_settlement how;
+        } settle;
+        cgw_publish_request publish;
+        cgw_read read;
+    };
+} cgw_router_request;
+
+typedef struct {
+    cgw_event head;
+    enum {
+        CGW_EVENT_FEED,
+        /* A queue's message has a `delivery`, and counts against `prefetch` until it is settled. With
+         * `persistence: none` the broker is told on receipt, and SETTLE only makes room. */
+        CGW_EVENT_DELIVER,
+        CGW_EVENT_OUTCOME,
+        /* Follows a good OUTCOME on a reply route, until one is `last`. It has no message when the wait is
+         * over; then `status` is 504 if no reply came at all. */
+        CGW_EVENT_REPLY,
+        CGW_EVENT_PAGE,
+    } kind;
+    uint64_t id;       /* the feed, or the ticket */
+    cgw_status status; /* of a FEED: why it is REFUSED, or DOWN where waiting is useless */
+    cgw_message *message;
+    union {
+        struct {
+            cgw_feed_state state;
+            bool gap;            /* UP after DOWN: messages may be missing */
+            cgw_cursor position; /* UP or GAP with a history: the last message that will not come live */
+        } feed;
+        uint64_t delivery;
+        bool last;
+        cgw_page page;
+    };
+} cgw_router_event;
+
+#define CGW_NEW_ROUTER_REQUEST(...) CGW_EVENT_NEW(cgw_router_request, CGW_ROUTER_REQUEST, __VA_ARGS__)
+#define CGW_NEW_ROUTER_EVENT(...) CGW_EVENT_NEW(cgw_router_event, CGW_ROUTER_EVENT, __VA_ARGS__)
+void cgw_router_request_clear(cgw_event *head);
+void cgw_router_event_clear(cgw_event *head);
