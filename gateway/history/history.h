@@ -1,6 +1,6 @@
 /* history.h: the recent messages of one route, in a ring in memory or in SQLite. Router thread only, and no
- * call waits for the disk. A durable history says what it has stored in a cgw_store_event; one in memory says
- * so through cgw_history_work. */
+ * call waits for the disk. A durable history says what it has stored in a cgw_store_event; one in memory has
+ * stored it when the call returns. */
 #pragma once
 
 #include "history/store.h"
@@ -26,6 +26,6 @@ void cgw_history_mark_gap(cgw_history *history, int64_t now_ms);
 void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t now_ms);
 /* Applies the age limit; call it about once a second. */
 void cgw_history_tick(cgw_history *history, int64_t now_ms);
-/* Only for a history in memory, which has no thread to work for it: call this after an open, an append or a
- * read. It goes on with long reads, and gives the last position that is stored. True if reads are left. */
+/* Only for a history in memory, which has no thread to work for it: it goes on with long reads, and gives the
+ * last position that is stored. True if reads are left. */
 bool cgw_history_work(cgw_history *history, int64_t now_ms, cgw_cursor *stored);

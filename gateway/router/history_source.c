@@ -28,9 +28,8 @@ typedef struct {
     size_t typical_size;       /* of recent messages */
     bool open, stalled;        /* the history has said that it is open; that it cannot write */
     bool linked, was_linked, certain;
-    bool missed;      /* the subscribers have yet to hear of a gap */
-    cgw_list appends; /* of local publishes, the oldest first */
-    cgw_timer work_timer, age_timer;
+    bool missed; /* the subscribers have yet to hear of a gap */
+    cgw_timer read_timer, age_timer;
 } history_source;
 
 static bool is_durable(const history_source *self)
@@ -69,12 +68,6 @@ static void mark_gap(history_source *self)
     self->missed = true;
 }
 
-static void schedule_work(history_source *self)
-{
-    if (!is_durable(self))
-        cgw_router_after(self->source.owner->router, &self->work_timer, 0);
-}
-
 /* `message` may be NULL. */
 static void store(history_source *self, cgw_message *message)
 {
@@ -89,31 +82,6 @@ static void store_checkpoint_if_due(history_source *self)
         store(self, NULL);
 }
 
-static uint64_t append(history_source *self, cgw_draft *draft, cgw_delivery_tag *tag)
-{
-    cgw_cursor cursor = position(&self->source);
-    cursor.sequence = ++self->appended;
-    self->earliest_ms = cursor.time_ms;
-    draft->cursor = &cursor;
-    entry *item = CGW_NEW(entry);
-    *item = (entry){.message = cgw_message_new(draft), .tag = tag};
-    draft->cursor = NULL;
-    cgw_list_append(&self->unstored, &item->link);
-    self->unstored_count++;
-    self->typical_size = (self->typical_size * 7 + item->message->size) / 8;
-    store(self, item->message);
-    schedule_work(self);
-    return cursor.sequence;
-}
-
-static void free_entry(history_source *self, entry *item)
-{
-    cgw_list_remove(&item->link);
-    self->unstored_count--;
-    cgw_message_unref(item->message);
-    free(item);
-}
-
 static void deliver(history_source *self, cgw_message *message)
 {
     cgw_router *router = self->source.owner->router;
@@ -124,6 +92,36 @@ static void deliver(history_source *self, cgw_message *message)
             cgw_subscriber_offer(subscriber, message);
     }
     self->delivered.sequence = message->sequence;
+}
+
+/* A history in memory has stored the message at once, so it is delivered here. */
+static void append(history_source *self, cgw_draft draft, cgw_delivery_tag *tag)
+{
+    cgw_cursor cursor = position(&self->source);
+    cursor.sequence = ++self->appended;
+    self->earliest_ms = cursor.time_ms;
+    draft.cursor = &cursor;
+    cgw_message *message = cgw_message_new(&draft);
+    self->typical_size = (self->typical_size * 7 + message->size) / 8;
+    store(self, message);
+    if (!is_durable(self)) {
+        deliver(self, message);
+        cgw_source_settle(&self->source, tag, CGW_SETTLE_ACCEPT);
+        cgw_message_unref(message);
+        return;
+    }
+    entry *item = CGW_NEW(entry);
+    *item = (entry){.message = message, .tag = tag};
+    cgw_list_append(&self->unstored, &item->link);
+    self->unstored_count++;
+}
+
+static void free_entry(history_source *self, entry *item)
+{
+    cgw_list_remove(&item->link);
+    self->unstored_count--;
+    cgw_message_unref(item->message);
+    free(item);
 }
 
 /* Credit counts messages, so fewer are let in when they are large. */
@@ -141,28 +139,6 @@ static int room(cgw_consumer *consumer)
     size_t most =
         (size_t)CGW_CREDIT_WINDOW * (is_durable(self) ? 4 : 1); /* commits overlap inbound messages */
     return (int)(window < most ? window : most) - self->unstored_count;
-}
-
-static bool try_append(history_source *self, cgw_append *one)
-{
-    if (self->open && room(&self->source.consumer) > 0)
-        one->sequence = append(self, &one->draft, NULL);
-    return one->sequence != 0;
-}
-
-/* Lets in more messages, from the broker or from local publishers. */
-static void take_more(cgw_source *source)
-{
-    history_source *self = (history_source *)source;
-    cgw_source_offer_credit(source);
-    CGW_LIST_EACH (cgw_append, one, &self->appends, link) {
-        if (!one->sequence && !try_append(self, one))
-            break;
-        if (one->sequence <= self->delivered.sequence) {
-            cgw_list_remove(&one->link);
-            one->stored(one);
-        }
-    }
 }
 
 static void age(cgw_timer *timer)
@@ -188,10 +164,8 @@ static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
         return;
     draft.channel = channel;
     for (; (channel = cgw_inbound_next_channel(source)); draft.channel = channel)
-        append(self, &draft, NULL); /* the receipt goes with the last, which is stored last */
-    append(self, &draft, is_durable(self) ? inbound->tag : NULL);
-    if (!is_durable(self))
-        cgw_source_settle(source, inbound->tag, CGW_SETTLE_ACCEPT);
+        append(self, draft, NULL); /* the receipt goes with the last, which is stored last */
+    append(self, draft, inbound->tag);
 }
 
 static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
@@ -288,33 +262,28 @@ void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored
         cgw_source_set_down(source, &(cgw_fault){.text = why.text});
     }
     resume_if_able(self);
-    take_more(source);
+    cgw_source_offer_credit(source);
 }
 
-static void work(cgw_timer *timer)
+static void go_on_reading(cgw_timer *timer)
 {
-    history_source *self = CGW_OWNER(timer, history_source, work_timer);
+    history_source *self = CGW_OWNER(timer, history_source, read_timer);
     cgw_router *router = self->source.owner->router;
-    cgw_store_event stored = {0};
-    if (cgw_history_work(self->history, router->now.wall_ms, &stored.position))
+    if (cgw_history_work(self->history, router->now.wall_ms, &(cgw_cursor){0}))
         cgw_router_after(router, timer, 1); /* so that other routes get their turn */
-    cgw_history_source_stored(&self->source, &stored);
 }
 
-void cgw_history_source_append(cgw_source *source, cgw_append *append)
+void cgw_history_source_append(cgw_source *source, cgw_draft draft)
 {
-    history_source *self = (history_source *)source;
-    bool behind_another =
-        !cgw_list_is_empty(&self->appends) && !CGW_OWNER(self->appends.prev, cgw_append, link)->sequence;
-    cgw_list_append(&self->appends, &append->link);
-    if (!behind_another)
-        try_append(self, append);
+    append((history_source *)source, draft, NULL);
 }
 
 void cgw_history_source_read(cgw_source *source, cgw_router_request *read)
 {
-    cgw_history_read(((history_source *)source)->history, read, source->owner->router->now.wall_ms);
-    schedule_work((history_source *)source);
+    history_source *self = (history_source *)source;
+    cgw_history_read(self->history, read, source->owner->router->now.wall_ms);
+    if (!is_durable(self))
+        cgw_router_after(source->owner->router, &self->read_timer, 0);
 }
 
 void cgw_history_source_reconfigure(cgw_source *source)
@@ -325,7 +294,7 @@ void cgw_history_source_reconfigure(cgw_source *source)
 static void closing(cgw_source *source)
 {
     history_source *self = (history_source *)source;
-    cgw_timer_cancel(&source->owner->router->timers, &self->work_timer);
+    cgw_timer_cancel(&source->owner->router->timers, &self->read_timer);
     cgw_timer_cancel(&source->owner->router->timers, &self->age_timer);
     CGW_LIST_EACH (entry, item, &self->unstored, link)
         free_entry(self, item);
@@ -338,16 +307,19 @@ cgw_source *cgw_history_source_open(cgw_route_state *state)
     static const cgw_source_kind kind = {{up, down, room, receive, gap},
                                          sizeof(cgw_source_subscriber),
                                          .position = position,
-                                         .has_room = take_more,
+                                         .has_room = cgw_source_offer_credit,
                                          .closing = closing};
     history_source *self = CGW_NEW(history_source);
     cgw_source_init(&self->source, &kind, state);
     cgw_list_init(&self->unstored);
-    cgw_list_init(&self->appends);
-    self->work_timer.fire = work;
+    self->read_timer.fire = go_on_reading;
     self->age_timer.fire = age;
     self->history = cgw_history_open(state->router->ipc, state->router->store, state->route);
     cgw_router_after(state->router, &self->age_timer, AGEING_MS);
-    schedule_work(self);
+    if (!is_durable(self)) { /* it is open already */
+        cgw_store_event opened = {0};
+        cgw_history_work(self->history, state->router->now.wall_ms, &opened.position);
+        cgw_history_source_stored(&self->source, &opened);
+    }
     return &self->source;
 }

@@ -34,11 +34,9 @@ typedef struct {
     size_t weight;
     enum {
         HELD,    /* until the reply queue is ready */
-        STORING, /* with the history of a local route */
         SENDING, /* with the driver */
         CALLING, /* the broker has it, and replies may come */
     } stage;
-    cgw_append append;
     int64_t call_ends_ms; /* 0 if no reply is expected */
     bool answered;
     cgw_timer timer;
@@ -78,7 +76,6 @@ static void free_publish(publish *self)
     set_weight(self, 0);
     cgw_list_remove(&self->in_all);
     cgw_list_remove(&self->in_route);
-    cgw_list_remove(&self->append.link);
     cgw_map_remove(&publisher->calls, cgw_text_of(self->id));
     cgw_timer_cancel(&publisher->router->timers, &self->timer);
     cgw_outbound_free(&self->outbound);
@@ -151,8 +148,7 @@ static void give_up(publish *self)
         post_reply(self, NULL, true);
         free_publish(self);
     } else {
-        conclude(self, self->append.sequence ? (cgw_status){504, "The message was not stored in time"}
-                                             : (cgw_status){503, "The route is not ready"});
+        conclude(self, (cgw_status){503, "The route is not ready"});
     }
 }
 
@@ -161,22 +157,16 @@ static void time_out(cgw_timer *timer)
     give_up(CGW_OWNER(timer, publish, timer));
 }
 
-static void stored(cgw_append *append)
-{
-    conclude(CGW_OWNER(append, publish, append), CGW_OK);
-}
-
-static void store(publish *self, cgw_route_state *state)
+static void publish_locally(cgw_route_state *state, const cgw_publish_request *request)
 {
     cgw_moment now = state->router->now;
-    self->stage = STORING;
-    self->append = (cgw_append){{.channel = self->request->publish.channel,
-                                 .data = cgw_text_of(self->request->publish.data),
-                                 .binary = self->request->publish.binary,
-                                 .expires_ms = state->route->ttl_ms ? now.wall_ms + state->route->ttl_ms : 0,
-                                 .received_us = now.us},
-                                stored};
-    cgw_history_source_append(state->standing, &self->append);
+    cgw_history_source_append(
+        state->standing,
+        (cgw_draft){.channel = request->channel,
+                    .data = cgw_text_of(request->data),
+                    .binary = request->binary,
+                    .expires_ms = state->route->ttl_ms ? now.wall_ms + state->route->ttl_ms : 0,
+                    .received_us = now.us});
 }
 
 /* False if it must wait for the reply queue. */
@@ -234,27 +224,34 @@ static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cg
     return self;
 }
 
-void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_router_request *request)
+static void start(publish *self, cgw_route_state *state)
 {
-    cgw_router *router = publisher->router;
-    bool has_route =
-        state && (state->route->broker ? request->publish.address != NULL : state->standing != NULL);
-    if (!has_route || publisher->weight > WEIGHT_MAX) {
-        const char *reason = has_route ? "Too many publishes are waiting" : "The route has changed";
-        post_outcome(router, request, (cgw_status){503, reason});
-        cgw_event_free(&request->head);
-        return;
-    }
-    publish *self = new_publish(publisher, state->route, request);
     cgw_list_append(&state->publishes, &self->in_route);
-    const char *problem = NULL;
-    if (!state->route->broker)
-        store(self, state);
-    else if ((problem =
-                  cgw_outbound_fill(&self->outbound, state->route, &request->publish, router->now.wall_ms)))
+    const char *problem =
+        cgw_outbound_fill(&self->outbound, state->route, &self->request->publish, state->router->now.wall_ms);
+    if (problem)
         conclude(self, (cgw_status){400, problem});
     else
         send_held(state);
+}
+
+void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_router_request *request)
+{
+    cgw_router *router = publisher->router;
+    const cgw_route *route = state ? state->route : NULL;
+    cgw_status outcome = CGW_OK;
+    if (!route || (route->broker ? !request->publish.address : !state->standing)) {
+        outcome = (cgw_status){503, "The route has changed"};
+    } else if (publisher->weight > WEIGHT_MAX) {
+        outcome = (cgw_status){503, "Too many publishes are waiting"};
+    } else if (!route->broker) {
+        publish_locally(state, &request->publish);
+    } else {
+        start(new_publish(publisher, route, request), state);
+        return;
+    }
+    post_outcome(router, request, outcome);
+    cgw_event_free(&request->head);
 }
 
 cgw_publisher *cgw_publisher_new(cgw_router *router)

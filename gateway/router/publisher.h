@@ -12,7 +12,7 @@ void cgw_publisher_free(cgw_publisher *publisher);
 
 /* Takes a PUBLISH event. `state` is NULL if its route is gone. */
 void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_router_request *request);
-/* Fails the publishes that wait for the route's history, or for its reply queue. What is already with the
+/* Fails the publishes that wait for the route's reply queue. What is already with the
  * driver still gets its outcome. */
 void cgw_publisher_abandon(cgw_route_state *state);
 

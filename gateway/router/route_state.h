@@ -33,7 +33,7 @@ typedef struct {
     cgw_source *standing; /* of a standing route, or of a local one with a history */
     cgw_source *replies;  /* of a reply route */
     cgw_map on_demand;    /* sources, by address and selector */
-    cgw_list publishes;   /* that wait for its history or its reply queue */
+    cgw_list publishes;   /* that wait for its reply queue */
     size_t sources_up, sources_failing;
     bool usable;         /* its broker is connected, and can do what the route asks */
     uint64_t last_fault; /* a hash, so that a fault that goes on is logged once */

@@ -8,8 +8,10 @@ static void start_history(const char *persistence)
     char *route = cgw_format("{channel: /h, topic: h, subscribe: anyone, persistence: %s}", persistence);
     start(route);
     free(route);
-    expect_driver("");
-    read_mail();
+    if (stage.store) { /* no message can be numbered until the history is open */
+        expect_driver("");
+        read_mail();
+    }
     attach(0, true);
     want(2, 0, NULL, NULL);
     expect_workers("2 up");
@@ -137,38 +139,16 @@ TEST(a_read_of_a_route_that_is_gone_gets_an_empty_last_page)
     assert_int_equal(stage.last[0]->page.through, 7);
 }
 
-TEST(a_local_publish_waits_for_its_history_and_succeeds_once_stored)
-{
-    start("{channel: /h, subscribe: anyone, publish: anyone, persistence: durable}");
-    want(2, 0, NULL, NULL);
-    publish(7, 0, "/h", NULL, "1");
-    publish(8, 0, "/h", NULL, "2");
-    expect_workers("2 down");
-    read_mail();
-    expect_workers("2 up");
-    report_stored((cgw_cursor){.sequence = 1}, NULL);
-    report_stored((cgw_cursor){.sequence = 2}, NULL);
-    expect_workers("2 /h=1; 7 outcome 0; 2 /h=2; 8 outcome 0");
-    expect_driver("");
-}
-
-TEST(a_history_in_memory_sends_its_own_thread_no_event)
+TEST(a_local_publish_succeeds_once_stored_and_the_router_sends_itself_no_event)
 {
     start("{channel: /h, subscribe: anyone, publish: anyone, persistence: memory}");
     want(2, 0, NULL, NULL);
+    expect_workers("2 up");
     publish(7, 0, "/h", NULL, "1");
-    pass_ms(0);
-    expect_workers("2 down; 2 up; 2 /h=1; 7 outcome 0");
+    publish(8, 0, "/h", NULL, "2");
+    expect_workers("2 /h=1; 7 outcome 0; 2 /h=2; 8 outcome 0");
+    expect_driver("");
     assert_null(cgw_mailbox_take_all(stage.ipc->router));
-}
-
-TEST(a_local_publish_that_is_not_stored_in_time_has_an_unknown_outcome)
-{
-    start("{channel: /h, subscribe: anyone, publish: anyone, persistence: durable}");
-    read_mail();
-    publish(7, 0, "/h", NULL, "1");
-    pass_ms(CGW_BROKER_WAIT_MS);
-    expect_workers("7 outcome 504");
 }
 
 int main(void)
@@ -183,9 +163,7 @@ int main(void)
         STAGED(a_skipped_worker_learns_the_last_message_that_it_missed),
         STAGED(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is),
         STAGED(a_read_of_a_route_that_is_gone_gets_an_empty_last_page),
-        STAGED(a_local_publish_waits_for_its_history_and_succeeds_once_stored),
-        STAGED(a_history_in_memory_sends_its_own_thread_no_event),
-        STAGED(a_local_publish_that_is_not_stored_in_time_has_an_unknown_outcome),
+        STAGED(a_local_publish_succeeds_once_stored_and_the_router_sends_itself_no_event),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

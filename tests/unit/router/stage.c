@@ -219,7 +219,6 @@ void read_mail(void)
         next = event->next;
         cgw_router_read(stage.router, event);
     }
-    pass_ms(0); /* a history in memory reports by a timer */
 }
 
 cgw_route_stats *stats_of(size_t route)
