@@ -85,7 +85,7 @@ const cgw_dialect *cgw_dialect_detect(const char *product, const char *version);
 
 /* Why `terminus` cannot be read on this broker, with the fix; NULL if it can. */
 const char *cgw_dialect_why_unsupported(const cgw_dialect *dialect, const cgw_terminus *terminus);
-/* For a terminus without an objection. An empty `link` asks the broker to make the terminus. */
+/* For a terminus that is supported. An empty `link` asks the broker to make the terminus. */
 void cgw_dialect_source(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out);
 /* An empty `link` is the anonymous relay, which takes its destination from each message. */
 void cgw_dialect_target(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out);

@@ -48,11 +48,11 @@ cgw_decision cgw_rules_decide(const cgw_rules *rules, const cgw_route *route, co
 {
     cgw_decision best = CGW_DENY;
     for (size_t i = 0; i < rules->count; i++) {
-        cgw_decision verdict = decide(&rules->at[i], route, name, identity);
-        if (verdict == CGW_ALLOW)
+        cgw_decision decision = decide(&rules->at[i], route, name, identity);
+        if (decision == CGW_ALLOW)
             return CGW_ALLOW;
-        if (verdict != CGW_DENY && best != CGW_ASK_WEBHOOK)
-            best = verdict;
+        if (decision != CGW_DENY && best != CGW_ASK_WEBHOOK)
+            best = decision;
     }
     return best;
 }

@@ -6,7 +6,7 @@
 
 typedef struct cgw_admin cgw_admin;
 
-/* Holds `config`, which has `admin.listen`. On failure returns NULL and fills `err`. */
+/* Takes a reference to `config`, which has `admin.listen`. On failure returns NULL and fills `err`. */
 cgw_admin *cgw_admin_start(cgw_config *config, cgw_ipc *ipc, cgw_error *err);
 /* Closes the port and joins the thread. Accepts NULL. */
 void cgw_admin_stop(cgw_admin *admin);

@@ -1,4 +1,4 @@
-/* answer.h: sends a worker the auth thread's answer about a token or a webhook call. */
+/* answer.h: the auth thread's answer to a question, which is a worker's VERIFY or AUTHORIZE event. */
 #pragma once
 
 #include "ipc/ipc.h"
@@ -9,10 +9,10 @@ enum { CGW_QUESTIONS_MAX = 10000 };
 
 /* Takes `question` and `identity`, which may be NULL. */
 static inline void cgw_auth_answer(cgw_ipc *ipc, cgw_auth_event *question, cgw_identity *identity,
-                                   cgw_status refusal)
+                                   cgw_status status)
 {
     cgw_mailbox_post(
         ipc->workers[question->worker],
-        CGW_NEW_AUTH_EVENT(CGW_EVENT_DECISION, .id = question->id, .identity = identity, .status = refusal));
+        CGW_NEW_AUTH_EVENT(CGW_EVENT_DECISION, .id = question->id, .identity = identity, .status = status));
     cgw_event_free(&question->head);
 }

@@ -6,7 +6,7 @@
 
 typedef struct cgw_auth cgw_auth;
 
-/* Holds `config`, and returns without waiting for keys. On failure returns NULL and fills `err`. */
+/* Takes a reference to `config`, and does not wait for keys. On failure returns NULL and fills `err`. */
 cgw_auth *cgw_auth_start(cgw_config *config, cgw_ipc *ipc, cgw_error *err);
 /* Drops the calls in flight, and joins the thread. Accepts NULL. */
 void cgw_auth_stop(cgw_auth *auth);

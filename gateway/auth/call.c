@@ -85,7 +85,7 @@ void cgw_calls_run(CURLM *multi)
 {
     int unused = 0;
     curl_multi_perform(multi, &unused);
-    for (CURLMsg *news; (news = curl_multi_info_read(multi, &unused));)
-        if (news->msg == CURLMSG_DONE)
-            finish(news->easy_handle, news->data.result);
+    for (CURLMsg *message; (message = curl_multi_info_read(multi, &unused));)
+        if (message->msg == CURLMSG_DONE)
+            finish(message->easy_handle, message->data.result);
 }

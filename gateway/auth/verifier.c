@@ -12,7 +12,7 @@ enum {
     KEYLESS_GAP_MS = 1000,   /* the same, while there are no keys at all */
 };
 
-static cgw_status refusal_for(cgw_jwt_result result)
+static cgw_status status_for(cgw_jwt_result result)
 {
     if (result == CGW_JWT_GOOD)
         return (cgw_status){0};
@@ -55,7 +55,7 @@ static void check_token(cgw_verifier *verifier, cgw_auth_event *question, bool m
     } else {
         if (!identity)
             cgw_log(CGW_LOG_INFO, "refused a token: %s", cause.text);
-        cgw_auth_answer(verifier->ipc, question, identity, refusal_for(result));
+        cgw_auth_answer(verifier->ipc, question, identity, status_for(result));
     }
 }
 

@@ -35,9 +35,9 @@ static void discard(pending_call *self)
     free(self);
 }
 
-static void conclude(pending_call *self, cgw_status refusal)
+static void conclude(pending_call *self, cgw_status status)
 {
-    cgw_auth_answer(self->webhook->ipc, self->question, NULL, refusal);
+    cgw_auth_answer(self->webhook->ipc, self->question, NULL, status);
     discard(self);
 }
 
@@ -76,7 +76,7 @@ static void call_waiting(cgw_webhook *webhook)
     }
 }
 
-static cgw_status refusal_for(const pending_call *self, long status)
+static cgw_status status_for(const pending_call *self, long status)
 {
     if (status / 100 == 2)
         return (cgw_status){0};
@@ -93,7 +93,7 @@ static void on_answer(cgw_call *done, long status)
 {
     pending_call *self = CGW_OWNER(done, pending_call, call);
     cgw_webhook *webhook = self->webhook;
-    conclude(self, refusal_for(self, status));
+    conclude(self, status_for(self, status));
     webhook->calling_count--;
     call_waiting(webhook);
 }

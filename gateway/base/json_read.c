@@ -1,4 +1,4 @@
-/* Reading JSON that is known to be valid. */
+/* json_read.c: reads JSON that is known to be valid. */
 #include <stdlib.h>
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-/* The grammar of RFC 8259. Each step returns the end of what it read, or NULL. */
+/* json_validate.c: the grammar of RFC 8259. Each step returns the end of what it read, or NULL. */
 #include <ctype.h>
 
 #include "base/json.h"

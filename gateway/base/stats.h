@@ -107,7 +107,7 @@ typedef struct {
     cgw_counter rate_limited;  /* requests refused with 429 */
     cgw_counter denied;        /* requests refused with 401 or 403 */
     cgw_counter wrong_gateway; /* requests with a clientId that another gateway process gave out */
-    cgw_counter wrong_worker;  /* requests passed on by event */
+    cgw_counter wrong_worker;  /* requests passed on to their session's worker */
     cgw_counter latency[CGW_LATENCY_BOUNDS + 1];
     cgw_counter latency_sum_us;
 } cgw_worker_stats;

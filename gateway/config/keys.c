@@ -25,9 +25,9 @@ _Static_assert(CGW_WORKERS_MAX == 62, "the range of `workers` states it");
 /* clang-format off */
 
 static const cgw_key tls_keys[] = {
-    {"cert", &cgw_type_cert, IN_CONFIG(tls.cert), .flags = CGW_KEY_REQUIRED | CGW_KEY_TWIN,
+    {"cert", &cgw_type_cert, IN_CONFIG(tls.cert), .flags = CGW_KEY_REQUIRED | CGW_KEY_FILE,
      .help = "The certificate, followed by its chain."},
-    {"key", &cgw_type_private_key, IN_CONFIG(tls.key), .flags = CGW_KEY_REQUIRED | CGW_KEY_TWIN,
+    {"key", &cgw_type_private_key, IN_CONFIG(tls.key), .flags = CGW_KEY_REQUIRED | CGW_KEY_FILE,
      .help = "Its private key, without a passphrase."},
     {0},
 };
@@ -35,7 +35,7 @@ static const cgw_key tls_keys[] = {
 static const cgw_key admin_keys[] = {
     {"listen", &cgw_type_endpoint, IN_CONFIG(admin.listen), .flags = CGW_KEY_REQUIRED | CGW_KEY_RESTART,
      .help = "Where the admin port listens."},
-    {"token", &cgw_type_secret, IN_CONFIG(admin.token), .flags = CGW_KEY_TWIN,
+    {"token", &cgw_type_secret, IN_CONFIG(admin.token), .flags = CGW_KEY_FILE,
      .help = "Guards the console and its API. Without it, a port off loopback serves only health and metrics."},
     {0},
 };
@@ -82,9 +82,9 @@ static const cgw_key log_keys[] = {
 };
 
 static const cgw_key jwt_keys[] = {
-    {"secret", &cgw_type_secret, IN_CONFIG(auth.jwt.secret), .flags = CGW_KEY_TWIN,
+    {"secret", &cgw_type_secret, IN_CONFIG(auth.jwt.secret), .flags = CGW_KEY_FILE,
      .help = "The shared secret of HS256 tokens; use 32 bytes or more."},
-    {"public_key", &cgw_type_public_key, IN_CONFIG(auth.jwt.public_key), .flags = CGW_KEY_TWIN,
+    {"public_key", &cgw_type_public_key, IN_CONFIG(auth.jwt.public_key), .flags = CGW_KEY_FILE,
      .help = "An RSA key of 2048 to 8192 bits, an EC key on P-256, or a certificate that holds one."},
     {"jwks_url", &cgw_type_http_url, IN_CONFIG(auth.jwt.jwks_url),
      .help = "Where the provider publishes its keys."},
@@ -121,7 +121,7 @@ static const cgw_key broker_keys[] = {
              "`USER:PASSWORD@` and `/VHOST`, percent-encoded. A list fails over."},
     {"user", &cgw_type_text, IN_BROKER(user),
      .help = "The name to log in with."},
-    {"password", &cgw_type_secret, IN_BROKER(password), .flags = CGW_KEY_TWIN,
+    {"password", &cgw_type_secret, IN_BROKER(password), .flags = CGW_KEY_FILE,
      .help = "Its password."},
     {"vhost", &cgw_type_text, IN_BROKER(vhost),
      .help = "The virtual host, on RabbitMQ."},

@@ -45,7 +45,7 @@ typedef enum {
     CGW_KEY_REQUIRED = 1 << 0,
     CGW_KEY_LIST = 1 << 1,    /* an array at `offset`, and its length at `count_offset` */
     CGW_KEY_NAMED = 1 << 2,   /* the same, written as a map from names */
-    CGW_KEY_TWIN = 1 << 3,    /* it has a twin, KEY_file, that names a file with the value */
+    CGW_KEY_FILE = 1 << 3,    /* it may be given as KEY_file, which names a file with the value */
     CGW_KEY_SWITCH = 1 << 4,  /* a section that may be written as true or false */
     CGW_KEY_RESTART = 1 << 5, /* see cgw_config_restart_key */
     /* Where a key of a route is refused: */

@@ -29,7 +29,7 @@ static const char *kinds_of_route(unsigned flags)
 static void write_row(cgw_buf *out, const char *prefix, const cgw_key *key)
 {
     cgw_buf_printf(out, "| `%s%s`", prefix, key->name);
-    if (key->flags & CGW_KEY_TWIN)
+    if (key->flags & CGW_KEY_FILE)
         cgw_buf_printf(out, ", `%s%s_file`", prefix, key->name);
     cgw_buf_puts(out, " | ");
     write_value(out, key);

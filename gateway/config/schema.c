@@ -40,13 +40,13 @@ static void describe_key(json_t *properties, const cgw_key *key)
         json_object_set_new(schema, "default", typed ? typed : json_string(key->fallback));
     }
     json_object_set_new(properties, key->name, schema);
-    if (!(key->flags & CGW_KEY_TWIN))
+    if (!(key->flags & CGW_KEY_FILE))
         return;
-    char *twin = cgw_format("%s_file", key->name);
+    char *file_form = cgw_format("%s_file", key->name);
     json_object_set_new(
-        properties, twin,
+        properties, file_form,
         json_pack("{s:s++,s:s}", "description", "A file that holds `", key->name, "`.", "type", "string"));
-    free(twin);
+    free(file_form);
 }
 
 static json_t *describe_section(const cgw_section *section)
@@ -54,7 +54,7 @@ static json_t *describe_section(const cgw_section *section)
     json_t *properties = json_object(), *required = json_array();
     for (const cgw_key *key = section->keys; key->name; key++) {
         describe_key(properties, key);
-        if ((key->flags & CGW_KEY_REQUIRED) && !(key->flags & CGW_KEY_TWIN))
+        if ((key->flags & CGW_KEY_REQUIRED) && !(key->flags & CGW_KEY_FILE))
             json_array_append_new(required, json_string(key->name));
     }
     bool may_be_empty = json_array_size(required) == 0;

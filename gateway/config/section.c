@@ -8,17 +8,17 @@
 
 enum { NAME_MAX_BYTES = 40 };
 
-static bool is_twin_of(const cgw_key *key, const char *name)
+static bool is_file_form(const cgw_key *key, const char *name)
 {
     size_t len = strlen(key->name);
-    return (key->flags & CGW_KEY_TWIN) && strncmp(name, key->name, len) == 0 &&
+    return (key->flags & CGW_KEY_FILE) && strncmp(name, key->name, len) == 0 &&
            strcmp(name + len, "_file") == 0;
 }
 
 static const cgw_key *find_key(const cgw_section *section, const char *name)
 {
     for (const cgw_key *key = section->keys; key->name; key++)
-        if (strcmp(key->name, name) == 0 || is_twin_of(key, name))
+        if (strcmp(key->name, name) == 0 || is_file_form(key, name))
             return key;
     return NULL;
 }
@@ -121,18 +121,18 @@ static bool read_items(const cgw_value *value)
     return true;
 }
 
-static const cgw_node *find_twin(const cgw_value *section, const cgw_key *key)
+static const cgw_node *find_file_form(const cgw_value *section, const cgw_key *key)
 {
     char name[NAME_MAX_BYTES];
     snprintf(name, sizeof name, "%s_file", key->name);
-    return key->flags & CGW_KEY_TWIN ? cgw_node_value(section->node, name) : NULL;
+    return key->flags & CGW_KEY_FILE ? cgw_node_value(section->node, name) : NULL;
 }
 
 static cgw_value member_of(const cgw_value *section, const cgw_key *key)
 {
-    const cgw_node *twin = find_twin(section, key);
-    const cgw_node *node = twin ? twin : cgw_node_value(section->node, key->name);
-    return (cgw_value){section->reader, key, node, section->target, .names_file = twin != NULL};
+    const cgw_node *file_form = find_file_form(section, key);
+    const cgw_node *node = file_form ? file_form : cgw_node_value(section->node, key->name);
+    return (cgw_value){section->reader, key, node, section->target, .names_file = file_form != NULL};
 }
 
 cgw_value cgw_section_member(const cgw_value *section, const char *name)

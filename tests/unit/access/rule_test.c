@@ -30,11 +30,11 @@ static cgw_decision decide(const char *rules, const char *name, const char *clai
     char *route = cgw_format("channel: '/a/{id}', publish: anyone, subscribe: %s", rules);
     cgw_config *config = config_with(route);
     cgw_identity *identity = alice_with(claims);
-    cgw_decision verdict = cgw_rules_decide(&config->routes->subscribe, config->routes, name, identity);
+    cgw_decision decision = cgw_rules_decide(&config->routes->subscribe, config->routes, name, identity);
     cgw_identity_unref(identity);
     cgw_config_unref(config);
     free(route);
-    return verdict;
+    return decision;
 }
 
 TEST(each_kind_of_rule)

@@ -54,7 +54,7 @@ static cgw_auth_event *webhook_question(void)
     return event;
 }
 
-/* Of the verdicts since the last call. */
+/* Of the decisions since the last call. */
 static void expect_refusals(int with_401, int with_503)
 {
     CGW_MAILBOX_EACH (event, ipc->workers[0]) {
