@@ -18,6 +18,17 @@ static bool read_name(const cgw_value *value)
     return cgw_value_keep(value, text);
 }
 
+/* Stray white space would show only as a login that fails, and anyone can guess a secret that is $NAME. */
+static const char *why_doubtful(const char *secret)
+{
+    if (isspace((unsigned char)secret[0]) || isspace((unsigned char)secret[strlen(secret) - 1]) ||
+        strpbrk(secret, "\r\n"))
+        return "has several lines, or white space around it";
+    size_t name_len = strspn(secret + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    bool is_variable = secret[0] == '$' && name_len && !secret[1 + name_len];
+    return is_variable ? "looks like a variable, which needs braces as in ${NAME}" : NULL;
+}
+
 static bool read_secret(const cgw_value *value)
 {
     char *path = value->names_file ? cgw_value_path(value) : NULL;
@@ -32,13 +43,10 @@ static bool read_secret(const cgw_value *value)
     if (!*secret)
         return cgw_value_refuse(value, "%s is empty; fill it in, or leave the key out",
                                 path ? path : "the value");
-    /* A secret may hold these, but if they are a mistake it would show only as a login or token that fails.
-     */
-    if (isspace((unsigned char)secret[0]) || isspace((unsigned char)secret[strlen(secret) - 1]) ||
-        strpbrk(secret, "\r\n"))
-        cgw_reader_warn(value->reader, value->node,
-                        "the %s has several lines, or white space around it; it is used exactly as it stands",
-                        value->key->name);
+    const char *doubt = why_doubtful(secret);
+    if (doubt)
+        cgw_reader_warn(value->reader, value->node, "the %s %s; it is used exactly as it stands",
+                        value->key->name, doubt);
     return cgw_value_keep(value, secret);
 }
 

@@ -134,6 +134,12 @@ TEST(white_space_in_a_secret_is_warned_of)
     }
     write_file("secret.txt", "\uFEFF\"" SECRET " and more\r\n\r\n");
     assert_no_warning(ROUTE "auth: {jwt: {secret_file: secret.txt}}");
+}
+
+TEST(a_secret_that_is_a_variable_without_braces_is_warned_of)
+{
+    assert_warning(ROUTE "admin: {listen: 1, token: ^$ADMIN_TOKEN}", "${NAME}");
+    assert_warning(ROUTE "auth: {jwt: {secret: ^$THE_HS256_SECRET_OF_THIS_APPLICATION}}", "${NAME}");
     assert_string_equal(must_parse("admin: {listen: 1, token: $ADMIN_TOKEN}")->admin.token, "$ADMIN_TOKEN");
     assert_no_warning(ROUTE "admin: {listen: 1, token: $a/b}");
 }
@@ -258,6 +264,7 @@ int main(void)
         cmocka_unit_test(variables_expand_inside_values_after_parsing),
         cmocka_unit_test(a_secret_may_come_from_a_file),
         cmocka_unit_test(white_space_in_a_secret_is_warned_of),
+        cmocka_unit_test(a_secret_that_is_a_variable_without_braces_is_warned_of),
         cmocka_unit_test(names_and_lists_have_a_largest_size),
         cmocka_unit_test(aliases_and_merges_are_followed),
         cmocka_unit_test(nesting_and_aliases_are_bounded),
