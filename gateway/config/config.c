@@ -56,6 +56,7 @@ const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *
         {"listen", same_endpoint(running->listen, next->listen)},
         {"tls", !running->tls.cert == !next->tls.cert},
         {"workers", running->workers == next->workers},
+        {"http_fast_path", running->http_fast_path == next->http_fast_path},
         {"admin.listen", same_endpoint(running->admin.listen, next->admin.listen)},
         {"data_dir", same_text(running->data_dir, next->data_dir)},
         {"instance", same_text(running->instance, next->instance)},

@@ -47,7 +47,7 @@ typedef enum {
     CGW_KEY_NAMED = 1 << 2,   /* the same, written as a map from names */
     CGW_KEY_FILE = 1 << 3,    /* it may be given as KEY_file, which names a file with the value */
     CGW_KEY_SWITCH = 1 << 4,  /* a section that may be written as true or false */
-    CGW_KEY_RESTART = 1 << 5, /* see cgw_config_restart_key */
+    CGW_KEY_RESTART = 1 << 5, /* for the docs; cgw_config_restart_key in config.c needs a row too */
     /* Where a key of a route is refused: */
     CGW_KEY_NOT_LOCAL = 1 << 6,
     CGW_KEY_NOT_TOPIC = 1 << 7,

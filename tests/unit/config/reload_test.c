@@ -37,6 +37,7 @@ TEST(a_key_that_needs_a_restart_is_named)
         {"{workers: 1, listen: 1}", "listen"},
         {"{workers: 2}", "workers"},
         {"{workers: 1, admin: {listen: 1}}", "admin.listen"},
+        {"{workers: 1, http_fast_path: false}", "http_fast_path"},
         {"{workers: 1, data_dir: a}", "data_dir"},
         {"{workers: 1, instance: a}", "instance"},
         {"{workers: 1, limits: {header_size: 8KB}}", "limits.header_size"},
