@@ -64,7 +64,7 @@ static bool load_file(const cgw_value *value, pem_source *pem)
         return false;
     }
     pem->name = pem->path = cgw_value_path(value);
-    pem->text = cgw_value_load(value, pem->path);
+    pem->text = pem->path ? cgw_value_load(value, pem->path) : NULL;
     return pem->text != NULL;
 }
 

@@ -46,6 +46,8 @@ TEST(the_bad_half_of_a_tls_pair_is_named)
     assert_int_equal(config->sources.count, 3);
     assert_fault("tls: {cert: ^a.key, key: a.crt}", "a.key holds no certificate (OpenSSL: no start line)");
     assert_fault("tls: {cert: a.crt, key: ^a.pub}", "a.pub holds no private key");
+    assert_fault("tls: {cert: ^~/a.crt, key: a.key}", "${HOME}");
+    assert_fault("brokers: {a: {url: 'amqps://a', ca: ^$CERTS/a.crt}}", "${NAME}");
     assert_fault("tls: {cert: a.crt, key: ^a.locked}", "a.locked has a passphrase");
     assert_fault("tls: {cert: a.crt, key: ^b.key}", "does not belong");
     assert_fault("tls: {cert: ^absent.crt, key: a.key}", "absent.crt: No such file");
