@@ -14,6 +14,7 @@ typedef struct {
 
 #define CGW_TEXT(literal) ((cgw_text){"" literal, sizeof(literal) - 1})
 #define CGW_NO_TEXT ((cgw_text){NULL, 0})
+#define CGW_ALNUM "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 /* The bytes of an integer or other plain lvalue, as a key. */
 #define CGW_KEY(lvalue) ((cgw_text){(const char *)&(lvalue), sizeof(lvalue)})

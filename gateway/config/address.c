@@ -12,13 +12,6 @@ static bool parse_number(const char *text, unsigned long most, unsigned long *ou
     return isdigit((unsigned char)text[0]) && !*end && *out <= most;
 }
 
-static bool consists_of(const char *text, const char *marks)
-{
-    while (isalnum((unsigned char)*text) || (*text && strchr(marks, *text)))
-        text++;
-    return !*text;
-}
-
 /* NULL if `host`, which this may cut short, is neither a name nor an address. */
 static const char *parse_host(char *host)
 {
@@ -31,14 +24,11 @@ static const char *parse_host(char *host)
     }
     if (strspn(host, "0123456789.") == len)
         return inet_pton(AF_INET, host, &(struct in_addr){0}) == 1 ? host : NULL;
-    return consists_of(host, "-_.") ? host : NULL;
+    return strspn(host, CGW_ALNUM "-_.") == len ? host : NULL;
 }
 
-static bool read_endpoint(const cgw_value *value)
+static bool parse_endpoint(const cgw_value *value, const char *text)
 {
-    const char *text = cgw_value_text(value);
-    if (!text)
-        return false;
     const char *colon = strrchr(text, ':');
     const char *host = "127.0.0.1";
     if (colon)
@@ -53,13 +43,10 @@ static bool read_endpoint(const cgw_value *value)
     return true;
 }
 
-static bool read_network(const cgw_value *value)
+static bool parse_network(const cgw_value *value, const char *text)
 {
     enum { V4_BITS = 32, V6_BITS = 128 };
     cgw_network *network = value->target;
-    const char *text = cgw_value_text(value);
-    if (!text)
-        return false;
     size_t len = strcspn(text, "/");
     const char *address = cgw_pool_copy(&value->reader->scratch, (cgw_text){text, len});
     network->address = (struct in6_addr){.s6_addr = {[10] = 0xFF, [11] = 0xFF}};
@@ -74,23 +61,20 @@ static bool read_network(const cgw_value *value)
     return true;
 }
 
-static bool read_mount(const cgw_value *value)
+static bool parse_mount(const cgw_value *value, const char *text)
 {
-    char *path = cgw_value_text(value);
-    if (!path)
-        return false;
+    char *path = cgw_pool_copy(&value->reader->scratch, cgw_text_of(text));
     size_t len = strlen(path);
     if (len > 1 && path[len - 1] == '/')
         path[--len] = '\0';
     if (path[0] != '/' || path[len - 1] == '/' || strstr(path, "//") || strstr(path, "/.") ||
-        !consists_of(path, "/-_.~"))
+        strspn(path, CGW_ALNUM "/-_.~") != len)
         return cgw_value_refuse(
             value, "\"%.80s\" is no path to serve at; write a slash and a name, as in /cometd", path);
     return cgw_value_keep(value, path);
 }
 
-const cgw_type cgw_type_endpoint = {"`HOST:PORT`", "{\"type\": [\"string\", \"integer\"]}",
-                                    sizeof(cgw_endpoint), read_endpoint};
-const cgw_type cgw_type_network = {"address or network", CGW_SCHEMA_STRING, sizeof(cgw_network),
-                                   read_network};
-const cgw_type cgw_type_mount = {"URL path", CGW_SCHEMA_STRING, sizeof(char *), read_mount};
+const cgw_type cgw_type_endpoint = {"`HOST:PORT`", parse_endpoint,
+                                    .schema = "{\"type\": [\"string\", \"integer\"]}"};
+const cgw_type cgw_type_network = {"address or network", parse_network, .size = sizeof(cgw_network)};
+const cgw_type cgw_type_mount = {"URL path", .parse = parse_mount};

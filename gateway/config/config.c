@@ -1,7 +1,5 @@
 #include "config/config.h"
 
-#include <ctype.h>
-
 #include "base/alloc.h"
 #include "config/pool.h"
 #include "mapping/table.h"
@@ -70,8 +68,6 @@ const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *
 
 bool cgw_config_is_name(const char *text)
 {
-    size_t len = 0;
-    while (isalnum((unsigned char)text[len]) || (text[len] && strchr("-_.", text[len])))
-        len++;
+    size_t len = strspn(text, CGW_ALNUM "-_.");
     return len > 0 && len <= NAME_LENGTH_MAX && !text[len];
 }

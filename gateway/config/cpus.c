@@ -12,14 +12,12 @@
 /* Both are 0 where the file is missing, or says "max". */
 static void read_numbers(cgw_text folder, const char *name, long long numbers[2])
 {
-    char *path = cgw_format("%.*s/%s", (int)folder.len, folder.at, name);
-    cgw_buf text = {0};
+    CGW_AUTO_FREE char *path = cgw_format("%.*s/%s", (int)folder.len, folder.at, name);
+    CGW_AUTO_BUF(text);
     char *rest;
     cgw_file_read(path, &text, &(cgw_error){0});
     numbers[0] = strtoll(cgw_buf_string(&text), &rest, 10);
     numbers[1] = strtoll(rest, NULL, 10);
-    cgw_buf_free(&text);
-    free(path);
 }
 
 static int quota_in(cgw_text folder)
@@ -34,13 +32,12 @@ static int quota_in(cgw_text folder)
 
 int cgw_cpus_quota(const char *root, const char *group)
 {
-    char *path = cgw_format("%s%s/", root, group);
+    CGW_AUTO_FREE char *path = cgw_format("%s%s/", root, group);
     int tightest = INT_MAX;
     for (const char *slash = path + strlen(root); slash; slash = strchr(slash + 1, '/')) {
         int quota = quota_in((cgw_text){path, (size_t)(slash - path)});
         tightest = MIN(tightest, quota);
     }
-    free(path);
     return tightest;
 }
 
@@ -65,12 +62,11 @@ static void measure(void)
     usable = MIN(usable, CGW_WORKERS_MAX);
     cgw_buf memberships = {0};
     cgw_file_read("/proc/self/cgroup", &memberships, &(cgw_error){0});
-    char *lines = cgw_buf_take(&memberships);
+    CGW_AUTO_FREE char *lines = cgw_buf_take(&memberships);
     for (char *rest = lines; rest;) {
         int quota = quota_of_membership(strsep(&rest, "\n"));
         usable = MIN(usable, quota);
     }
-    free(lines);
 }
 
 int cgw_cpus_usable(void)

@@ -130,8 +130,8 @@ static bool merge(parser *in, open_map *map)
         const cgw_node *other = cgw_node_item(map->merged, i);
         if (other->kind != CGW_NODE_MAP)
             return cgw_fail_at(in->err, map->node->place, "<< takes an alias of a map, or a list of those");
-        for (const cgw_node_entry *entry = other->entries;
-             other->count && entry < other->entries + other->count; entry++) {
+        for (size_t at = 0; at < other->count; at++) {
+            const cgw_node_entry *entry = &other->entries[at];
             if (cgw_map_get(&map->keys, cgw_text_of(entry->key->text)))
                 continue;
             cgw_map_put(&map->keys, cgw_text_of(entry->key->text), (void *)entry->key);
@@ -155,9 +155,9 @@ static const cgw_node *parse_map(parser *in, int depth)
 static const cgw_node *parse_alias(parser *in)
 {
     const cgw_node *node = cgw_map_get(&in->anchors, cgw_text_of((const char *)in->event.data.alias.anchor));
-    return node ? node
-                : refuse(in,
-                         "this alias has no anchor before it; put quotes around a value that starts with *");
+    if (node)
+        return node;
+    return refuse(in, "this alias has no anchor before it; put quotes around a value that starts with *");
 }
 
 static const char *copy_anchor(parser *in)

@@ -1,20 +1,18 @@
 #include "config/explain.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "config/quantity.h"
 
-static void start_line(cgw_buf *out, const char *label)
-{
-    cgw_buf_printf(out, "%-12s ", label);
-}
+/* Starts a line: the label in a column of its own, and then the formatted text. */
+#define LABELLED(out, label, format, ...) cgw_buf_printf(out, "%-12s " format, label, __VA_ARGS__)
 
 /* Nothing for a NULL `text`. */
 static void write_line(cgw_buf *out, const char *label, const char *text)
 {
-    if (!text)
-        return;
-    start_line(out, label);
-    cgw_buf_printf(out, "%s\n", text);
+    if (text)
+        LABELLED(out, label, "%s\n", text);
 }
 
 /* Stands for the identity, which is not known here. */
@@ -31,21 +29,21 @@ static const char *find_placeholder(cgw_values *values, const char *variable)
     placeholder *own = CGW_OWNER(values, placeholder, values);
     if (cgw_mapping_variable(own->mapping, own->channel, variable, own->text))
         return own->text;
-    char *braced = cgw_format("{%.200s}", variable);
-    memcpy(own->text, braced, strlen(braced) + 1);
-    free(braced);
+    snprintf(own->text, sizeof own->text, "{%.200s}", variable);
     return own->text;
 }
 
 /* The dot of a placeholder such as {claims.team} was escaped like that of any value. */
-static void write_address(cgw_buf *out, const char *address)
+static void write_address(cgw_buf *out, const char *label, const char *address)
 {
+    CGW_AUTO_BUF(shown);
     for (bool in_braces = false; *address; address++) {
         in_braces = *address == '{' || (in_braces && *address != '}');
         bool is_dot = in_braces && strncmp(address, "~2E", 3) == 0;
-        cgw_buf_putc(out, (char)(is_dot ? '.' : *address));
+        cgw_buf_putc(&shown, (char)(is_dot ? '.' : *address));
         address += is_dot ? 2 : 0;
     }
+    write_line(out, label, cgw_buf_string(&shown));
 }
 
 static const char *why_unmapped(const cgw_route *route, const char *channel, cgw_map_result result)
@@ -64,40 +62,36 @@ static void write_target(cgw_buf *out, const cgw_route *route, const char *chann
     placeholder identity = {.values = {find_placeholder}, .mapping = route->mapping, .channel = channel};
     cgw_target target;
     cgw_map_result result = cgw_mapping_to_target(route->mapping, channel, &identity.values, &target);
-    start_line(out, route->kind == CGW_ROUTE_QUEUE ? "queue" : "topic");
+    const char *label = route->kind == CGW_ROUTE_QUEUE ? "queue" : "topic";
     if (result == CGW_MAPPED)
-        write_address(out, target.address);
+        write_address(out, label, target.address);
     else
-        cgw_buf_printf(out, "refused: %s", why_unmapped(route, channel, result));
-    cgw_buf_putc(out, '\n');
+        LABELLED(out, label, "refused: %s\n", why_unmapped(route, channel, result));
     write_line(out, "selector", target.selector[0] ? target.selector : NULL);
 }
 
 static void write_broker(cgw_buf *out, const cgw_broker *broker)
 {
-    start_line(out, "broker");
-    cgw_buf_puts(out, broker->name);
+    LABELLED(out, "broker", "%s", broker->name);
     for (size_t i = 0; i < broker->url_count; i++) {
-        char *url = cgw_endpoint_url(broker->urls[i].tls ? "amqps" : "amqp", broker->urls[i].endpoint, "");
+        CGW_AUTO_FREE char *url =
+            cgw_endpoint_url(broker->urls[i].tls ? "amqps" : "amqp", broker->urls[i].endpoint, "");
         cgw_buf_printf(out, " %s %s", i ? "or" : "at", url);
-        free(url);
     }
     cgw_buf_putc(out, '\n');
 }
 
 static void write_links(cgw_buf *out, const cgw_route *route)
 {
-    start_line(out, "links");
-    if (route->standing) {
-        cgw_target target;
-        cgw_mapping_standing_target(route->mapping, &target);
-        cgw_buf_printf(out, "one standing link, on %s\n",
-                       route->source_queue ? route->source_queue : target.address);
-    } else if (route->on_demand) {
-        cgw_buf_printf(out, "opened on demand, up to %lld\n", (long long)route->max_links);
-    } else {
-        cgw_buf_puts(out, "the route only sends\n");
-    }
+    cgw_target target;
+    cgw_mapping_standing_target(route->mapping, &target);
+    if (route->standing)
+        LABELLED(out, "links", "one standing link, on %s\n",
+                 route->source_queue ? route->source_queue : target.address);
+    else if (route->on_demand)
+        LABELLED(out, "links", "opened on demand, up to %lld\n", (long long)route->max_links);
+    else
+        write_line(out, "links", "the route only sends");
 }
 
 static void write_rule(cgw_buf *out, const cgw_rule *rule)
@@ -116,18 +110,17 @@ static void write_rule(cgw_buf *out, const cgw_rule *rule)
 
 static void write_rules(cgw_buf *out, const char *label, const cgw_rules *rules)
 {
-    start_line(out, label);
+    LABELLED(out, label, "%s", rules->count ? "" : "nobody");
     for (size_t i = 0; i < rules->count; i++) {
         cgw_buf_puts(out, i ? ", or " : "");
         write_rule(out, &rules->at[i]);
     }
-    cgw_buf_puts(out, rules->count ? "\n" : "nobody\n");
+    cgw_buf_putc(out, '\n');
 }
 
 static void write_history(cgw_buf *out, const cgw_history_limits *history)
 {
-    start_line(out, "history");
-    cgw_buf_printf(out, "up to %lld messages and ", (long long)history->messages);
+    LABELLED(out, "history", "up to %lld messages and ", (long long)history->messages);
     cgw_size_print(out, history->size);
     if (history->age_ms) {
         cgw_buf_puts(out, ", for ");
@@ -145,8 +138,7 @@ static void write_duration(cgw_buf *out, const char *label, const char *words, i
 {
     if (!ms)
         return;
-    start_line(out, label);
-    cgw_buf_puts(out, words);
+    LABELLED(out, label, "%s", words);
     cgw_duration_print(out, ms);
     cgw_buf_putc(out, '\n');
 }
@@ -157,11 +149,9 @@ static void write_delivery(cgw_buf *out, const cgw_route *route)
     write_line(out, "persistence", levels[route->persistence]);
     if (route->has_history)
         write_history(out, &route->history);
-    if (route->kind == CGW_ROUTE_QUEUE && route->on_demand && route->persistence != CGW_PERSIST_NONE) {
-        start_line(out, "confirm");
-        cgw_buf_printf(out, "%s, with up to %lld unconfirmed for each session\n",
-                       route->manual_confirm ? "by hand" : "on receipt", (long long)route->prefetch);
-    }
+    if (route->kind == CGW_ROUTE_QUEUE && route->on_demand && route->persistence != CGW_PERSIST_NONE)
+        LABELLED(out, "confirm", "%s, with up to %lld unconfirmed for each session\n",
+                 route->manual_confirm ? "by hand" : "on receipt", (long long)route->prefetch);
     write_line(out, "require_ack", route->require_ack ? "subscribers need the ack extension" : NULL);
     write_duration(out, "max_rate", "at most one delivery in ", route->min_interval_ms);
     write_duration(out, "reply", route->reply.many ? "any number, within " : "one, within ",
@@ -171,8 +161,7 @@ static void write_delivery(cgw_buf *out, const cgw_route *route)
 
 static void write_route(cgw_buf *out, const cgw_route *route, const char *channel)
 {
-    start_line(out, "route");
-    cgw_buf_printf(out, "%s (number %zu)\n", route->channel, route->index + 1);
+    LABELLED(out, "route", "%s (number %zu)\n", route->channel, route->index + 1);
     if (route->broker) {
         write_broker(out, route->broker);
         write_line(out, "exchange", route->exchange);
@@ -210,8 +199,8 @@ static bool write_pattern(cgw_buf *out, const cgw_config *config, const char *pa
         if (!cgw_mapping_overlaps(route->mapping, pattern))
             continue;
         const char *reason = why_not_covered(route);
-        start_line(out, reason ? "leaves out" : "covers");
-        cgw_buf_printf(out, "%s%s%s\n", route->channel, reason ? ": " : "", reason ? reason : "");
+        LABELLED(out, reason ? "leaves out" : "covers", "%s%s%s\n", route->channel, reason ? ": " : "",
+                 reason ? reason : "");
         if (!reason)
             write_rules(out, "  for", &route->subscribe);
         covers_any |= !reason;

@@ -88,10 +88,9 @@ static void warn_of_route(cgw_reader *reader, const cgw_node *node, const cgw_ro
 static bool may_block(const cgw_config *config, const cgw_route *closed, const cgw_route *other)
 {
     int fixed = (int)strcspn(closed->channel, "{*");
-    char *pattern = cgw_format("%.*s**", fixed, closed->channel);
+    CGW_AUTO_FREE char *pattern = cgw_format("%.*s**", fixed, closed->channel);
     bool overlaps = closed->channel[fixed] ? cgw_mapping_overlaps(other->mapping, pattern)
                                            : cgw_mapping_matches(other->mapping, closed->channel);
-    free(pattern);
     return (overlaps && other->index > closed->index) || reaches(config, other, closed);
 }
 

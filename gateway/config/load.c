@@ -20,7 +20,7 @@ static cgw_overrides keep_overrides(cgw_reader *reader, cgw_overrides given)
 /* What a configuration is made from. */
 typedef struct {
     const char *file; /* may be NULL */
-    cgw_text text;    /* absent until the file is read */
+    cgw_text text;    /* if absent, it is read from the file */
     cgw_overrides overrides;
     const char *only_key; /* dotted; if given, the rest of the document is passed over */
 } inputs;
@@ -31,9 +31,13 @@ static bool fill(cgw_reader *reader, inputs from)
     cgw_config *config = reader->config;
     const cgw_node *root = NULL;
     if (from.file) {
+        CGW_AUTO_BUF(contents);
+        if (!from.text.at && !cgw_file_read(from.file, &contents, reader->err))
+            return false;
         config->file = cgw_reader_path(reader, from.file, NULL);
         cgw_reader_add_source(reader, config->file);
-        root = cgw_document_parse(&reader->scratch, from.file, from.text, reader->err);
+        root = cgw_document_parse(&reader->scratch, from.file,
+                                  from.text.at ? from.text : cgw_buf_text(&contents), reader->err);
         if (!root)
             return false;
         if (from.only_key)
@@ -68,19 +72,9 @@ static cgw_config *build(inputs from, cgw_error *err)
     return NULL;
 }
 
-static cgw_config *read_and_build(inputs from, cgw_error *err)
-{
-    cgw_buf text = {0};
-    bool readable = !from.file || cgw_file_read(from.file, &text, err);
-    from.text = cgw_buf_text(&text);
-    cgw_config *config = readable ? build(from, err) : NULL;
-    cgw_buf_free(&text);
-    return config;
-}
-
 cgw_config *cgw_config_compose(const char *file, cgw_overrides overrides, cgw_error *err)
 {
-    return read_and_build((inputs){.file = file, .overrides = overrides}, err);
+    return build((inputs){.file = file, .overrides = overrides}, err);
 }
 
 cgw_config *cgw_config_compose_key(const char *file, cgw_overrides overrides, const char *key, cgw_error *err)
@@ -88,12 +82,12 @@ cgw_config *cgw_config_compose_key(const char *file, cgw_overrides overrides, co
     for (size_t i = 0; i < overrides.count; i++)
         if (strcmp(overrides.at[i].key, key) == 0)
             return build((inputs){.overrides = {&overrides.at[i], 1}, .only_key = key}, err);
-    return read_and_build((inputs){.file = file, .only_key = key}, err);
+    return build((inputs){.file = file, .only_key = key}, err);
 }
 
 cgw_config *cgw_config_parse(const char *file, const char *text, size_t len, cgw_error *err)
 {
-    return build((inputs){.file = file, .text = {text, len}}, err);
+    return build((inputs){.file = file, .text = {text ? text : "", len}}, err);
 }
 
 cgw_config *cgw_config_reload(const cgw_config *running, cgw_error *err)

@@ -66,22 +66,19 @@ static const cgw_node *with_setting(cgw_reader *reader, const cgw_node *root, co
     return with_dotted_key(&reader->scratch, root, key, value);
 }
 
-static const cgw_node *with_item(cgw_pool **pool, const cgw_node *list, const cgw_node *item)
+/* Appends a route to which anyone may subscribe, and that has one more key. */
+static const cgw_node *with_route(cgw_pool **pool, const cgw_node *root, cgw_place place, const char *channel,
+                                  const char *key, const char *value)
 {
-    cgw_node *copy = cgw_node_new(pool, CGW_NODE_LIST, list ? list->place : item->place);
-    for (size_t i = 0; i < cgw_node_length(list); i++)
-        cgw_node_add(pool, copy, (cgw_node_entry){NULL, cgw_node_item(list, i)});
-    cgw_node_add(pool, copy, (cgw_node_entry){NULL, item});
-    return copy;
-}
-
-static const cgw_node *with_route(cgw_pool **pool, const cgw_node *root, const char *const pairs[3][2],
-                                  cgw_place place)
-{
-    const cgw_node *route = NULL;
-    for (size_t i = 0; i < 3; i++)
-        route = with_key(pool, route, pairs[i][0], cgw_node_scalar(pool, pairs[i][1], place));
-    return with_key(pool, root, "routes", with_item(pool, cgw_node_value(root, "routes"), route));
+    const cgw_node *route = with_key(pool, NULL, "channel", cgw_node_scalar(pool, channel, place));
+    route = with_key(pool, route, "subscribe", cgw_node_scalar(pool, "anyone", place));
+    route = with_key(pool, route, key, cgw_node_scalar(pool, value, place));
+    const cgw_node *old = cgw_node_value(root, "routes");
+    cgw_node *routes = cgw_node_new(pool, CGW_NODE_LIST, old ? old->place : place);
+    for (size_t i = 0; i < cgw_node_length(old); i++)
+        cgw_node_add(pool, routes, (cgw_node_entry){NULL, cgw_node_item(old, i)});
+    cgw_node_add(pool, routes, (cgw_node_entry){NULL, route});
+    return with_key(pool, root, "routes", routes);
 }
 
 static const cgw_node *with_topics(cgw_reader *reader, const cgw_node *root, const cgw_node *topics)
@@ -96,9 +93,7 @@ static const cgw_node *with_topics(cgw_reader *reader, const cgw_node *root, con
         }
         const char *channel =
             cgw_pool_copy(&reader->scratch, (cgw_text){given->text, (size_t)(equals - given->text)});
-        const char *const pairs[3][2] = {
-            {"channel", channel}, {"topic", equals + 1}, {"subscribe", "anyone"}};
-        root = with_route(&reader->scratch, root, pairs, given->place);
+        root = with_route(&reader->scratch, root, given->place, channel, "topic", equals + 1);
     }
     return root;
 }
@@ -151,13 +146,11 @@ bool cgw_overrides_leave_open(const cgw_config *config)
 
 const cgw_node *cgw_overrides_apply(cgw_reader *reader, const cgw_node *root)
 {
-    static const char *const open_route[3][2] = {
-        {"channel", "/**"}, {"subscribe", "anyone"}, {"publish", "anyone"}};
     cgw_overrides overrides = reader->config->overrides;
     if (!root)
         root = cgw_node_new(&reader->scratch, CGW_NODE_MAP, (cgw_place){.origin = "cometgw"});
     if (cgw_overrides_leave_open(reader->config))
-        root = with_route(&reader->scratch, root, open_route, root->place);
+        root = with_route(&reader->scratch, root, root->place, "/**", "publish", "anyone");
     for (size_t at = 0; root && at < overrides.count;) {
         const char *key = overrides.at[at].key;
         const cgw_node *value = shift_value(&reader->scratch, overrides, &at);

@@ -22,8 +22,8 @@ static const char *end_parsing(BIO *in)
 
 typedef struct {
     const char *text;
-    char *path;         /* NULL if the text stood in the configuration */
     const char *name;   /* for a message */
+    const char *kept;   /* what the configuration keeps: the text or the path */
     const char *reason; /* OpenSSL's, after parsing has failed */
 } pem_source;
 
@@ -54,24 +54,23 @@ static EVP_PKEY *parse_public_key(pem_source *pem)
     return key;
 }
 
-static bool load_file(const cgw_value *value, pem_source *pem)
+/* A `_path` type takes the path of a file only. The others take the PEM text itself too. */
+static bool load(const cgw_value *value, pem_source *pem)
 {
-    const char *given = cgw_value_text(value);
-    if (!given)
+    const cgw_type *type = value->key->type;
+    bool keeps_path = type == &cgw_type_cert_path || type == &cgw_type_private_key_path;
+    const char *given = cgw_value_exact(value);
+    *pem = (pem_source){.text = given, .name = "the value", .kept = given};
+    if (given && !keeps_path && !value->names_file && strstr(given, "-----BEGIN"))
+        return true;
+    if (!given || !(given = cgw_value_text(value)))
         return false;
-    if (strchr(given, '\n') || strstr(given, "-----") || strlen(given) > PATH_LENGTH_LIKELY) {
-        cgw_value_refuse(value, "this looks like a key's contents; give the path of a PEM file");
-        return false;
-    }
-    pem->name = pem->path = cgw_value_path(value);
-    pem->text = pem->path ? cgw_value_load(value, pem->path) : NULL;
-    return pem->text != NULL;
-}
-
-static bool load_text_or_file(const cgw_value *value, pem_source *pem)
-{
-    *pem = (pem_source){.text = cgw_value_exact(value), .name = "the value"};
-    return pem->text && ((!value->names_file && strstr(pem->text, "-----BEGIN")) || load_file(value, pem));
+    if (strchr(given, '\n') || strstr(given, "-----") || strlen(given) > PATH_LENGTH_LIKELY)
+        return cgw_value_refuse(value, "this looks like a key's contents; give the path of a PEM file");
+    char *path = cgw_value_path(value);
+    const char *text = path ? cgw_value_load(value, path) : NULL;
+    *pem = (pem_source){.text = text, .name = path, .kept = keeps_path ? path : text};
+    return text != NULL;
 }
 
 static bool refuse_unreadable(const cgw_value *value, const pem_source *pem, const char *fault)
@@ -95,54 +94,35 @@ static bool has_damaged_cert(pem_source *pem)
     return unread > 0;
 }
 
-static bool check_cert(const cgw_value *value, pem_source *pem)
-{
-    if (has_damaged_cert(pem))
-        return refuse_unreadable(value, pem, "holds a certificate that is damaged");
-    X509 *cert = parse_cert(pem);
-    if (!cert)
-        return refuse_unreadable(value, pem, "holds no certificate");
-    bool stands_alone = !strstr(strstr(pem->text, "-----END"), "-----BEGIN CERT");
-    if (stands_alone && X509_cmp_current_time(X509_get0_notAfter(cert)) < 0)
-        cgw_reader_warn(value->reader, value->node, "the certificate in %s has expired; renew it", pem->name);
-    X509_free(cert);
-    return true;
-}
-
-static bool check_private_key(const cgw_value *value, pem_source *pem)
-{
-    EVP_PKEY *key = parse_private_key(pem);
-    bool found = key != NULL;
-    EVP_PKEY_free(key);
-    if (!found && strstr(pem->text, "ENCRYPTED"))
-        return cgw_value_refuse(value, "%s has a passphrase; remove it with `openssl pkey -in OLD -out NEW`",
-                                pem->name);
-    return found || refuse_unreadable(value, pem, "holds no private key");
-}
-
 static bool read_cert(const cgw_value *value)
 {
     pem_source pem;
-    return load_text_or_file(value, &pem) && check_cert(value, &pem) && cgw_value_keep(value, pem.text);
+    if (!load(value, &pem))
+        return false;
+    if (has_damaged_cert(&pem))
+        return refuse_unreadable(value, &pem, "holds a certificate that is damaged");
+    X509 *cert = parse_cert(&pem);
+    if (!cert)
+        return refuse_unreadable(value, &pem, "holds no certificate");
+    bool stands_alone = !strstr(strstr(pem.text, "-----END"), "-----BEGIN CERT");
+    if (stands_alone && X509_cmp_current_time(X509_get0_notAfter(cert)) < 0)
+        cgw_reader_warn(value->reader, value->node, "the certificate in %s has expired; renew it", pem.name);
+    X509_free(cert);
+    return cgw_value_keep(value, pem.kept);
 }
 
 static bool read_private_key(const cgw_value *value)
 {
     pem_source pem;
-    return load_text_or_file(value, &pem) && check_private_key(value, &pem) &&
-           cgw_value_keep(value, pem.text);
-}
-
-static bool read_cert_path(const cgw_value *value)
-{
-    pem_source pem = {0};
-    return load_file(value, &pem) && check_cert(value, &pem) && cgw_value_keep(value, pem.path);
-}
-
-static bool read_private_key_path(const cgw_value *value)
-{
-    pem_source pem = {0};
-    return load_file(value, &pem) && check_private_key(value, &pem) && cgw_value_keep(value, pem.path);
+    if (!load(value, &pem))
+        return false;
+    EVP_PKEY *key = parse_private_key(&pem);
+    bool found = key != NULL;
+    EVP_PKEY_free(key);
+    if (!found && strstr(pem.text, "ENCRYPTED"))
+        return cgw_value_refuse(value, "%s has a passphrase; remove it with `openssl pkey -in OLD -out NEW`",
+                                pem.name);
+    return found ? cgw_value_keep(value, pem.kept) : refuse_unreadable(value, &pem, "holds no private key");
 }
 
 static bool can_verify_tokens(const EVP_PKEY *key)
@@ -169,7 +149,7 @@ static bool keep_public_key(const cgw_value *value, EVP_PKEY *key)
 static bool read_public_key(const cgw_value *value)
 {
     pem_source pem;
-    if (!load_text_or_file(value, &pem))
+    if (!load(value, &pem))
         return false;
     if (strstr(pem.text, "PRIVATE KEY"))
         return cgw_value_refuse(
@@ -197,10 +177,8 @@ bool cgw_pem_check_pair(const cgw_value *key, const char *cert_text, const char 
                                             "give the matching one, and put a chain's own certificate first");
 }
 
-const cgw_type cgw_type_cert = {"PEM file or text", CGW_SCHEMA_STRING, sizeof(char *), read_cert};
-const cgw_type cgw_type_private_key = {"PEM file or text", CGW_SCHEMA_STRING, sizeof(char *),
-                                       read_private_key};
-const cgw_type cgw_type_public_key = {"PEM file or text", CGW_SCHEMA_STRING, sizeof(char *), read_public_key};
-const cgw_type cgw_type_cert_path = {"PEM file", CGW_SCHEMA_STRING, sizeof(char *), read_cert_path};
-const cgw_type cgw_type_private_key_path = {"PEM file", CGW_SCHEMA_STRING, sizeof(char *),
-                                            read_private_key_path};
+const cgw_type cgw_type_cert = {"PEM file or text", .read = read_cert};
+const cgw_type cgw_type_private_key = {"PEM file or text", .read = read_private_key};
+const cgw_type cgw_type_public_key = {"PEM file or text", .read = read_public_key};
+const cgw_type cgw_type_cert_path = {"PEM file", .read = read_cert};
+const cgw_type cgw_type_private_key_path = {"PEM file", .read = read_private_key};

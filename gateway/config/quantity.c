@@ -1,7 +1,6 @@
 #include "config/quantity.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #include "config/types.h"
 
@@ -10,7 +9,7 @@ typedef struct {
     const char *spellings[7]; /* the first is the one to print */
 } unit;
 
-typedef struct {
+typedef struct cgw_measure {
     const char *advice;
     bool adds_up;  /* as in 1h30m */
     unit units[6]; /* the largest first */
@@ -114,52 +113,32 @@ void cgw_size_print(cgw_buf *out, int64_t bytes)
     print(&sizes, out, bytes);
 }
 
-static bool read_quantity(const measure *kind, const cgw_value *value, int64_t *out)
+static bool parse_quantity(const cgw_value *value, const char *text)
 {
     const cgw_key *key = value->key;
-    const char *text = cgw_value_text(value);
-    if (!text)
-        return false;
+    const measure *kind = key->type->measure;
+    int64_t *out = value->target, least, most;
     if (!parse(kind, text, out))
         return cgw_value_refuse(value, "\"%.60s\" %s", text, kind->advice);
-    int64_t least, most;
     parse(kind, key->least, &least);
     parse(kind, key->most, &most);
     return (*out >= least && *out <= most) ||
            cgw_value_refuse(value, "%.60s is out of range; write from %s to %s", text, key->least, key->most);
 }
 
-static bool read_count(const cgw_value *value)
-{
-    return read_quantity(&counts, value, value->target);
-}
-
-static bool read_size(const cgw_value *value)
-{
-    return read_quantity(&sizes, value, value->target);
-}
-
-static bool read_duration(const cgw_value *value)
-{
-    return read_quantity(&durations, value, value->target);
-}
-
 /* Into the least interval that keeps to the rate. */
-static bool read_rate(const cgw_value *value)
+static bool parse_rate(const cgw_value *value, const char *text)
 {
-    int64_t thousandths = 0;
-    if (!read_quantity(&rates, value, &thousandths))
+    if (!parse_quantity(value, text))
         return false;
-    *(int64_t *)value->target = thousandths ? (1000000 + thousandths - 1) / thousandths : 0;
+    int64_t *interval_ms = value->target, thousandths = *interval_ms;
+    *interval_ms = thousandths ? (1000000 + thousandths - 1) / thousandths : 0;
     return true;
 }
 
-static bool read_on_subscribe(const cgw_value *value)
+static bool parse_on_subscribe(const cgw_value *value, const char *text)
 {
     cgw_history_limits *history = value->target;
-    const char *text = cgw_value_text(value);
-    if (!text)
-        return false;
     history->latest = strcasecmp(text, "latest") == 0;
     return history->latest || parse(&counts, text, &history->on_subscribe) ||
            cgw_value_refuse(value, "\"%.60s\" is neither a count nor latest", text);
@@ -168,10 +147,13 @@ static bool read_on_subscribe(const cgw_value *value)
 #define NUMERIC(type, pattern) \
     "{\"type\": [\"" type "\", \"string\"], \"minimum\": 0, \"pattern\": \"" pattern "|\\\\$\\\\{\""
 
-const cgw_type cgw_type_count = {"count", NUMERIC("integer", "^[0-9_]+$") "}", sizeof(int64_t), read_count};
-const cgw_type cgw_type_size = {"size", NUMERIC("integer", "^[0-9]") "}", sizeof(int64_t), read_size};
-const cgw_type cgw_type_duration = {"duration", NUMERIC("integer", "^[0-9]") ", \"maximum\": 0}",
-                                    sizeof(int64_t), read_duration};
-const cgw_type cgw_type_rate = {"number", NUMERIC("number", "^[0-9]") "}", sizeof(int64_t), read_rate};
-const cgw_type cgw_type_on_subscribe = {"count, or `latest`", NUMERIC("integer", "^([0-9_]+|latest)$") "}", 0,
-                                        read_on_subscribe};
+const cgw_type cgw_type_count = {"count", parse_quantity, .measure = &counts,
+                                 .schema = NUMERIC("integer", "^[0-9_]+$") "}"};
+const cgw_type cgw_type_size = {"size", parse_quantity, .measure = &sizes,
+                                .schema = NUMERIC("integer", "^[0-9]") "}"};
+const cgw_type cgw_type_duration = {"duration", parse_quantity, .measure = &durations,
+                                    .schema = NUMERIC("integer", "^[0-9]") ", \"maximum\": 0}"};
+const cgw_type cgw_type_rate = {"number", parse_rate, .measure = &rates,
+                                .schema = NUMERIC("number", "^[0-9]") "}"};
+const cgw_type cgw_type_on_subscribe = {"count, or `latest`", parse_on_subscribe,
+                                        .schema = NUMERIC("integer", "^([0-9_]+|latest)$") "}"};

@@ -37,15 +37,13 @@ char *cgw_reader_keep(cgw_reader *reader, const char *text)
 char *cgw_reader_path(cgw_reader *reader, const char *path, const char *beside)
 {
     char here[PATH_MAX];
-    cgw_buf whole = {0};
+    CGW_AUTO_BUF(whole);
     if (path[0] != '/' && beside)
         cgw_buf_add(&whole, (cgw_text){beside, strlen(beside) - strlen(basename(beside))});
     else if (path[0] != '/' && getcwd(here, sizeof here))
         cgw_buf_printf(&whole, "%s/", strcmp(here, "/") == 0 ? "" : here);
     cgw_buf_puts(&whole, path);
-    char *kept = cgw_reader_keep(reader, cgw_buf_string(&whole));
-    cgw_buf_free(&whole);
-    return kept;
+    return cgw_reader_keep(reader, cgw_buf_string(&whole));
 }
 
 void cgw_reader_add_source(cgw_reader *reader, char *path)
@@ -79,9 +77,7 @@ bool cgw_value_refuse(const cgw_value *value, const char *format, ...)
 /* `*rest` is just past a "${", and moves past the closing brace. */
 static bool expand_variable(const cgw_value *value, const char **rest, cgw_buf *out)
 {
-    size_t len = 0;
-    while (isalnum((unsigned char)(*rest)[len]) || (*rest)[len] == '_')
-        len++;
+    size_t len = strspn(*rest, CGW_ALNUM "_");
     const char *after = *rest + len, *end = strchr(after, '}');
     bool has_default = strncmp(after, ":-", 2) == 0;
     if (!len || !end || (end != after && !has_default) || memchr(after, '{', (size_t)(end - after)))
@@ -135,11 +131,9 @@ static bool check_scalar(const cgw_value *value)
 
 char *cgw_value_exact(const cgw_value *value)
 {
-    cgw_buf text = {0};
+    CGW_AUTO_BUF(text);
     bool ok = check_scalar(value) && expand(value, &text);
-    char *copy = ok ? cgw_pool_copy(&value->reader->scratch, cgw_buf_text(&text)) : NULL;
-    cgw_buf_free(&text);
-    return copy;
+    return ok ? cgw_pool_copy(&value->reader->scratch, cgw_buf_text(&text)) : NULL;
 }
 
 static char *trim(char *text)
@@ -184,7 +178,7 @@ char *cgw_value_path(const cgw_value *value)
 
 char *cgw_value_load(const cgw_value *value, char *path)
 {
-    cgw_buf contents = {0};
+    CGW_AUTO_BUF(contents);
     cgw_error cause;
     char *text = NULL;
     if (!cgw_file_read(path, &contents, &cause))
@@ -194,7 +188,6 @@ char *cgw_value_load(const cgw_value *value, char *path)
                          path);
     else
         text = cgw_pool_copy(&value->reader->scratch, cgw_buf_text(&contents));
-    cgw_buf_free(&contents);
     cgw_reader_add_source(value->reader, path);
     return text && strncmp(text, "\uFEFF", 3) == 0 ? text + 3 : text;
 }

@@ -26,13 +26,15 @@ typedef struct {
 } cgw_value;
 
 typedef struct {
-    const char *noun;   /* for the reference page */
-    const char *schema; /* JSON */
-    size_t size;        /* of what it reads into, if it can stand in a list */
+    const char *noun; /* for the reference page */
+    /* Each fills the value's target, or reports a fault. A type has one of the two: `parse` is given the
+     * result of cgw_value_text, and `read` is for a value that is more than such a text. */
+    bool (*parse)(const cgw_value *value, const char *text);
     bool (*read)(const cgw_value *value);
+    size_t size;                       /* of what it reads into, if it can stand in a list */
+    const char *schema;                /* JSON; NULL for a plain string */
+    const struct cgw_measure *measure; /* the units of a number */
 } cgw_type;
-
-#define CGW_SCHEMA_STRING "{\"type\": \"string\"}"
 
 struct cgw_section {
     const cgw_key *keys; /* ends with a nameless one */

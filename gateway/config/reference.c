@@ -50,9 +50,8 @@ static void write_rows(cgw_buf *out, const char *prefix, const cgw_section *sect
         write_row(out, prefix, key);
         if (!key->section)
             continue;
-        char *inner = cgw_format("%s%s.", prefix, key->name);
+        CGW_AUTO_FREE char *inner = cgw_format("%s%s.", prefix, key->name);
         write_rows(out, inner, key->section);
-        free(inner);
     }
 }
 

@@ -1,6 +1,4 @@
 /* rule.c: reads a route's `subscribe` and `publish`. */
-#include <strings.h>
-
 #include "base/alloc.h"
 #include "config/checks.h"
 #include "config/types.h"
@@ -111,12 +109,10 @@ bool cgw_rules_finish(const cgw_value *value, const cgw_route *route, cgw_rules 
 }
 
 const cgw_type cgw_type_rule = {
-    "rule",
-    "{\"anyOf\": [{\"enum\": [\"nobody\", \"anyone\", \"users\", \"webhook\"]},"
-    " {\"type\": \"string\", \"pattern\": \"\\\\$\\\\{\"},"
-    " {\"type\": \"object\", \"required\": [\"claims\"], \"additionalProperties\": false, \"properties\":"
-    "  {\"claims\": {\"type\": \"object\", \"minProperties\": 1,"
-    "   \"additionalProperties\": {\"type\": [\"string\", \"number\", \"boolean\"]}}}}]}",
-    sizeof(cgw_rule),
-    read_rule,
-};
+    "rule", .read = read_rule, .size = sizeof(cgw_rule),
+    .schema =
+        "{\"anyOf\": [{\"enum\": [\"nobody\", \"anyone\", \"users\", \"webhook\"]},"
+        " {\"type\": \"string\", \"pattern\": \"\\\\$\\\\{\"},"
+        " {\"type\": \"object\", \"required\": [\"claims\"], \"additionalProperties\": false, \"properties\":"
+        "  {\"claims\": {\"type\": \"object\", \"minProperties\": 1,"
+        "   \"additionalProperties\": {\"type\": [\"string\", \"number\", \"boolean\"]}}}}]}"};

@@ -1,19 +1,12 @@
 /* scalar.c: the types of key that hold a word or a text. */
 #include <ctype.h>
-#include <strings.h>
 
 #include "base/buf.h"
 #include "config/types.h"
 
-static bool read_text(const cgw_value *value)
+static bool parse_name(const cgw_value *value, const char *text)
 {
-    return cgw_value_keep(value, cgw_value_text(value));
-}
-
-static bool read_name(const cgw_value *value)
-{
-    const char *text = cgw_value_text(value);
-    if (text && !cgw_config_is_name(text))
+    if (!cgw_config_is_name(text))
         return cgw_value_refuse(value, "\"%.70s\" is no name; use " CGW_NAME_RULE, text);
     return cgw_value_keep(value, text);
 }
@@ -69,54 +62,37 @@ static int find_word(const char *const *words, const char *text)
     return -1;
 }
 
-static bool read_flag(const cgw_value *value)
+static bool parse_flag(const cgw_value *value, const char *text)
 {
     static const char *const pairs[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
-    const char *text = cgw_value_text(value);
-    if (!text)
-        return false;
     int found = find_word(pairs, text);
     *(bool *)value->target = found % 2 == 1;
     return found >= 0 || cgw_value_refuse(value, "\"%.60s\" is neither true nor false", text);
 }
 
-/* -1 once a fault is reported. */
-static int choose(const cgw_value *value)
+static bool parse_choice(const cgw_value *value, const char *text)
 {
     const char *const *choices = value->key->choices;
-    const char *text = cgw_value_text(value);
-    int found = text ? find_word(choices, text) : -1;
-    if (!text || found >= 0)
-        return found;
-    cgw_buf list = {0};
+    int found = find_word(choices, text);
+    if (value->key->type == &cgw_type_either)
+        *(bool *)value->target = found == 1;
+    else
+        memcpy(value->target, &found, sizeof found);
+    if (found >= 0)
+        return true;
+    CGW_AUTO_BUF(list);
     for (size_t i = 0; choices[i]; i++)
         cgw_buf_printf(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-    cgw_value_refuse(value, "\"%.60s\" is not known; write %s", text, cgw_buf_string(&list));
-    cgw_buf_free(&list);
-    return -1;
-}
-
-static bool read_choice(const cgw_value *value)
-{
-    int found = choose(value);
-    memcpy(value->target, &found, sizeof found);
-    return found >= 0;
-}
-
-static bool read_either(const cgw_value *value)
-{
-    int found = choose(value);
-    *(bool *)value->target = found == 1;
-    return found >= 0;
+    return cgw_value_refuse(value, "\"%.60s\" is not known; write %s", text, cgw_buf_string(&list));
 }
 
 #define ANY_SCALAR "{\"type\": [\"string\", \"number\", \"boolean\"]}"
 
-const cgw_type cgw_type_text = {"text", ANY_SCALAR, sizeof(char *), read_text};
-const cgw_type cgw_type_name = {"name", ANY_SCALAR, sizeof(char *), read_name};
-const cgw_type cgw_type_secret = {"secret", ANY_SCALAR, sizeof(char *), read_secret};
-const cgw_type cgw_type_folder = {"folder", CGW_SCHEMA_STRING, sizeof(char *), read_folder};
-const cgw_type cgw_type_flag = {"`true` or `false`", "{\"type\": [\"boolean\", \"string\"]}", sizeof(bool),
-                                read_flag};
-const cgw_type cgw_type_choice = {"", CGW_SCHEMA_STRING, sizeof(int), read_choice};
-const cgw_type cgw_type_either = {"", CGW_SCHEMA_STRING, sizeof(bool), read_either};
+const cgw_type cgw_type_text = {"text", cgw_value_keep, .size = sizeof(char *), .schema = ANY_SCALAR};
+const cgw_type cgw_type_name = {"name", parse_name, .schema = ANY_SCALAR};
+const cgw_type cgw_type_secret = {"secret", .read = read_secret, .schema = ANY_SCALAR};
+const cgw_type cgw_type_folder = {"folder", .read = read_folder};
+const cgw_type cgw_type_flag = {"`true` or `false`", parse_flag,
+                                .schema = "{\"type\": [\"boolean\", \"string\"]}"};
+const cgw_type cgw_type_choice = {"", .parse = parse_choice};
+const cgw_type cgw_type_either = {"", .parse = parse_choice};

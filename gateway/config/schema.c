@@ -8,19 +8,20 @@
 
 static json_t *describe_section(const cgw_section *section);
 
-static json_t *describe_choices(const char *const *choices)
+static json_t *describe_scalar(const cgw_key *key)
 {
+    if (!key->choices)
+        return key->type->schema ? json_loads(key->type->schema, 0, NULL)
+                                 : json_pack("{s:s}", "type", "string");
     json_t *words = json_array();
-    for (; *choices; choices++)
-        json_array_append_new(words, json_string(*choices));
+    for (size_t i = 0; key->choices[i]; i++)
+        json_array_append_new(words, json_string(key->choices[i]));
     return json_pack("{s:[{s:o},{s:s,s:s}]}", "anyOf", "enum", words, "type", "string", "pattern", "\\$\\{");
 }
 
 static json_t *describe_value(const cgw_key *key)
 {
-    json_t *one = key->section   ? describe_section(key->section)
-                  : key->choices ? describe_choices(key->choices)
-                                 : json_loads(key->type->schema, 0, NULL);
+    json_t *one = key->section ? describe_section(key->section) : describe_scalar(key);
     if (key->flags & CGW_KEY_NAMED)
         return json_pack("{s:[s,s],s:o}", "type", "object", "null", "additionalProperties", one);
     if (key->flags & CGW_KEY_SWITCH)
@@ -42,16 +43,16 @@ static void describe_key(json_t *properties, const cgw_key *key)
     json_object_set_new(properties, key->name, schema);
     if (!(key->flags & CGW_KEY_FILE))
         return;
-    char *file_form = cgw_format("%s_file", key->name);
+    CGW_AUTO_FREE char *file_form = cgw_format("%s_file", key->name);
     json_object_set_new(
         properties, file_form,
         json_pack("{s:s++,s:s}", "description", "A file that holds `", key->name, "`.", "type", "string"));
-    free(file_form);
 }
 
 static json_t *describe_section(const cgw_section *section)
 {
-    json_t *properties = json_object(), *required = json_array();
+    json_t *properties = json_object();
+    json_auto_t *required = json_array();
     for (const cgw_key *key = section->keys; key->name; key++) {
         describe_key(properties, key);
         if ((key->flags & CGW_KEY_REQUIRED) && !(key->flags & CGW_KEY_FILE))
@@ -63,17 +64,14 @@ static json_t *describe_section(const cgw_section *section)
                                "additionalProperties", false, "properties", properties);
     if (!may_be_empty)
         json_object_set(schema, "required", required);
-    json_decref(required);
     return schema;
 }
 
 void cgw_schema_write(cgw_buf *out)
 {
-    json_t *schema = json_pack("{s:s,s:s}", "$schema", "http://json-schema.org/draft-07/schema#", "title",
-                               "cometgw configuration");
+    json_auto_t *schema = json_pack("{s:s,s:s}", "$schema", "http://json-schema.org/draft-07/schema#",
+                                    "title", "cometgw configuration");
     json_object_update_new(schema, describe_section(&cgw_root_section));
-    char *text = json_dumps(schema, JSON_INDENT(2));
+    CGW_AUTO_FREE char *text = json_dumps(schema, JSON_INDENT(2));
     cgw_buf_printf(out, "%s\n", text);
-    free(text);
-    json_decref(schema);
 }

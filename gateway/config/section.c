@@ -1,12 +1,10 @@
 #include "config/section.h"
 
-#include <stdio.h>
+#include <assert.h>
 
 #include "base/alloc.h"
 #include "config/nearest.h"
 #include "config/types.h"
-
-enum { NAME_MAX_BYTES = 40 };
 
 static bool is_file_form(const cgw_key *key, const char *name)
 {
@@ -78,20 +76,26 @@ static bool check_keys(const cgw_section *section, const cgw_value *value)
     return true;
 }
 
+static bool read_as(const cgw_type *type, const cgw_value *value)
+{
+    if (type->read)
+        return type->read(value);
+    const char *text = cgw_value_text(value);
+    return text && type->parse(value, text);
+}
+
 static bool read_one(const cgw_value *value)
 {
     const cgw_key *key = value->key;
-    return key->section ? cgw_section_read(key->section, value) : key->type->read(value);
+    return key->section ? cgw_section_read(key->section, value) : read_as(key->type, value);
 }
 
 static bool read_switch(cgw_value *value)
 {
     bool on;
-    cgw_value flag = *value;
-    flag.target = &on;
-    if (!cgw_type_flag.read(&flag))
+    if (!read_as(&cgw_type_flag, &(cgw_value){value->reader, value->key, value->node, .target = &on}))
         return false;
-    value->node = on ? cgw_node_new(&value->reader->scratch, CGW_NODE_MAP, flag.node->place) : NULL;
+    value->node = on ? cgw_node_new(&value->reader->scratch, CGW_NODE_MAP, value->node->place) : NULL;
     return read_one(value);
 }
 
@@ -109,6 +113,7 @@ static bool read_items(const cgw_value *value)
     if (key->most && count > strtoul(key->most, NULL, 10))
         return cgw_value_refuse(value, "there are %zu entries, and the most is %s", count, key->most);
     size_t size = key->section ? key->section->size : key->type->size;
+    assert(size);
     char *items = cgw_pool_alloc(&value->reader->config->pool, count * size);
     memcpy((char *)value->target + key->offset, (void *)&items, sizeof items);
     memcpy((char *)value->target + key->count_offset, &count, sizeof count);
@@ -121,18 +126,12 @@ static bool read_items(const cgw_value *value)
     return true;
 }
 
-static const cgw_node *find_file_form(const cgw_value *section, const cgw_key *key)
-{
-    char name[NAME_MAX_BYTES];
-    snprintf(name, sizeof name, "%s_file", key->name);
-    return key->flags & CGW_KEY_FILE ? cgw_node_value(section->node, name) : NULL;
-}
-
 static cgw_value member_of(const cgw_value *section, const cgw_key *key)
 {
-    const cgw_node *file_form = find_file_form(section, key);
-    const cgw_node *node = file_form ? file_form : cgw_node_value(section->node, key->name);
-    return (cgw_value){section->reader, key, node, section->target, .names_file = file_form != NULL};
+    CGW_AUTO_FREE char *file_key = key->flags & CGW_KEY_FILE ? cgw_format("%s_file", key->name) : NULL;
+    const cgw_node *file = file_key ? cgw_node_value(section->node, file_key) : NULL;
+    const cgw_node *node = file ? file : cgw_node_value(section->node, key->name);
+    return (cgw_value){section->reader, key, node, section->target, .names_file = file != NULL};
 }
 
 cgw_value cgw_section_member(const cgw_value *section, const char *name)

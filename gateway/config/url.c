@@ -1,8 +1,6 @@
 /* url.c: the types of key that hold a URL. No message repeats one, as it may hold a password. */
 #include <ctype.h>
 #include <curl/curl.h>
-#include <stdio.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 #include "config/types.h"
@@ -24,9 +22,8 @@ static char *lower(char *text)
 static char *take_part(const cgw_value *value, CURLU *url, CURLUPart which, CURLUcode *status)
 {
     char *part = NULL;
-    if (curl_url_get(url, which, &part,
-                     which == CURLUPART_QUERY || which == CURLUPART_FRAGMENT ? 0 : CURLU_URLDECODE) ==
-        CURLUE_URLDECODE)
+    unsigned flags = which == CURLUPART_QUERY || which == CURLUPART_FRAGMENT ? 0 : CURLU_URLDECODE;
+    if (curl_url_get(url, which, &part, flags) == CURLUE_URLDECODE)
         *status = CURLUE_URLDECODE;
     char *copy = part && *part ? cgw_pool_copy(&value->reader->scratch, cgw_text_of(part)) : NULL;
     curl_free(part);
@@ -76,15 +73,14 @@ static bool check_broker_scheme(const cgw_value *value, const char *text)
                "tcp:// is OpenWire; the gateway speaks AMQP 1.0, so name the broker's AMQP connector");
 }
 
-static bool read_broker_url(const cgw_value *value)
+static bool parse_broker_url(const cgw_value *value, const char *text)
 {
     enum { AMQP_PORT = 5672, AMQPS_PORT = 5671 };
     static const char advice[] =
         "write amqp://HOST:PORT or amqp://USER:PASSWORD@HOST:PORT/VHOST, with any of "
         "@ / ? # , % or a space in the password as %40 %2F %3F %23 %2C %25 %20";
     url_parts url;
-    const char *text = cgw_value_text(value);
-    if (!text || !check_broker_scheme(value, text) || !split(value, text, advice, &url))
+    if (!check_broker_scheme(value, text) || !split(value, text, advice, &url))
         return false;
     if (url.fragment || strpbrk(url.host, "@,") || (url.path && strchr(url.path, '@')) ||
         (url.query && strchr(url.query, '@')))
@@ -107,26 +103,22 @@ static bool read_broker_url(const cgw_value *value)
     return true;
 }
 
-static bool read_http_url(const cgw_value *value)
+static bool parse_http_url(const cgw_value *value, const char *text)
 {
     static const char advice[] = "write http://HOST/PATH or https://HOST/PATH";
     url_parts url;
-    const char *text = cgw_value_text(value);
-    if (!text || !split(value, text, advice, &url))
+    if (!split(value, text, advice, &url))
         return false;
     if (strcmp(url.scheme, "http") != 0 && strcmp(url.scheme, "https") != 0)
         return cgw_value_refuse(value, "%s", advice);
     return cgw_value_keep(value, text);
 }
 
-static bool read_origin(const cgw_value *value)
+static bool parse_origin(const cgw_value *value, const char *text)
 {
     static const char advice[] =
         "an origin is a scheme, a host and maybe a port, as in https://app.example.com";
     url_parts url;
-    const char *text = cgw_value_text(value);
-    if (!text)
-        return false;
     if (strcmp(text, "*") == 0)
         return cgw_value_keep(value, text);
     if (strpbrk(text, "*, "))
@@ -137,13 +129,11 @@ static bool read_origin(const cgw_value *value)
         return cgw_value_refuse(value, "%s, with nothing after it", advice);
     bool is_usual_port = !url.port || (url.port == 80 && strcmp(url.scheme, "http") == 0) ||
                          (url.port == 443 && strcmp(url.scheme, "https") == 0);
-    char *spelling = is_usual_port ? cgw_format("%s://%s", url.scheme, url.host)
-                                   : cgw_format("%s://%s:%u", url.scheme, url.host, url.port);
-    cgw_value_keep(value, spelling);
-    free(spelling);
-    return true;
+    CGW_AUTO_FREE char *spelling = is_usual_port ? cgw_format("%s://%s", url.scheme, url.host)
+                                                 : cgw_format("%s://%s:%u", url.scheme, url.host, url.port);
+    return cgw_value_keep(value, spelling);
 }
 
-const cgw_type cgw_type_broker_url = {"URL", CGW_SCHEMA_STRING, sizeof(cgw_broker_url), read_broker_url};
-const cgw_type cgw_type_http_url = {"URL", CGW_SCHEMA_STRING, sizeof(char *), read_http_url};
-const cgw_type cgw_type_origin = {"origin", CGW_SCHEMA_STRING, sizeof(char *), read_origin};
+const cgw_type cgw_type_broker_url = {"URL", parse_broker_url, .size = sizeof(cgw_broker_url)};
+const cgw_type cgw_type_http_url = {"URL", .parse = parse_http_url};
+const cgw_type cgw_type_origin = {"origin", parse_origin, .size = sizeof(char *)};
