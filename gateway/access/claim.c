@@ -8,9 +8,8 @@ cgw_text cgw_claim_find(cgw_text claims, const char *name)
 {
     cgw_text value = cgw_json_member(claims, name);
     for (const char *dot = strchr(name, '.'); dot && !value.at; dot = strchr(dot + 1, '.')) {
-        char *outer_name = cgw_text_dup((cgw_text){name, (size_t)(dot - name)});
+        CGW_AUTO_FREE char *outer_name = cgw_text_dup((cgw_text){name, (size_t)(dot - name)});
         cgw_text outer = cgw_json_member(claims, outer_name);
-        free(outer_name);
         if (cgw_json_is_object(outer))
             value = cgw_claim_find(outer, dot + 1);
     }
@@ -36,13 +35,12 @@ static bool scalar_is(cgw_text value, const char *wanted, cgw_buf *scratch)
 
 bool cgw_claim_holds(cgw_text value, const char *wanted)
 {
-    cgw_buf scratch = {0};
-    bool holds = scalar_is(value, wanted, &scratch);
-    if (cgw_json_is_array(value)) {
-        cgw_json_walk list = {value};
-        for (cgw_text element; !holds && cgw_json_next_element(&list, &element);)
-            holds = scalar_is(element, wanted, &scratch);
-    }
-    cgw_buf_free(&scratch);
-    return holds;
+    CGW_AUTO_BUF(scratch);
+    if (!cgw_json_is_array(value))
+        return scalar_is(value, wanted, &scratch);
+    cgw_text element;
+    for (cgw_json_walk list = {value}; cgw_json_next_element(&list, &element);)
+        if (scalar_is(element, wanted, &scratch))
+            return true;
+    return false;
 }

@@ -6,16 +6,11 @@
 
 cgw_identity *cgw_identity_new(const char *user, cgw_text claims, int64_t issued_ms, int64_t expires_ms)
 {
-    cgw_buf compact = {0};
+    CGW_AUTO_BUF(compact);
     cgw_json_compact(&compact, claims);
-
     cgw_identity *identity = CGW_NEW(cgw_identity);
-    atomic_init(&identity->refs, 1);
-    identity->user = cgw_strdup(user);
-    identity->claims = cgw_text_dup(cgw_buf_text(&compact));
-    identity->issued_ms = issued_ms;
-    identity->expires_ms = expires_ms;
-    cgw_buf_free(&compact);
+    *identity = (cgw_identity){
+        .refs = 1, cgw_strdup(user), cgw_text_dup(cgw_buf_text(&compact)), issued_ms, expires_ms};
     return identity;
 }
 

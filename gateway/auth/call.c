@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
@@ -67,17 +66,15 @@ void cgw_call_end(cgw_call *call)
 
 static void finish(CURL *easy, CURLcode result)
 {
-    char *context = NULL;
-    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &context);
-    cgw_call *call = (cgw_call *)(void *)context;
+    cgw_call *call = NULL;
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call);
     long status = 0;
     if (result == CURLE_OK)
         curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
     else if (result == CURLE_WRITE_ERROR)
-        (void)snprintf(call->failure, sizeof call->failure, "the response is over %d bytes",
-                       CGW_CALL_BODY_MAX);
+        snprintf(call->failure, sizeof call->failure, "the response is over %d bytes", CGW_CALL_BODY_MAX);
     else if (!call->failure[0])
-        (void)snprintf(call->failure, sizeof call->failure, "%s", curl_easy_strerror(result));
+        snprintf(call->failure, sizeof call->failure, "%s", curl_easy_strerror(result));
     call->done(call, status);
 }
 

@@ -29,29 +29,28 @@ unsigned cgw_algorithm_named(const char *name)
 
 bool cgw_is_base64url(cgw_text text)
 {
-    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     for (size_t i = 0; i < text.len; i++)
-        if (!memchr(alphabet, text.at[i], sizeof alphabet - 1))
+        if (!text.at[i] || !strchr(CGW_ALNUM "-_", text.at[i]))
             return false;
     return text.len % 4 != 1;
 }
 
-static cgw_signing_key rsa_key(number *modulus, number *exponent)
+static cgw_signing_key rsa_key(number modulus, number exponent)
 {
-    size_t bits = modulus->len ? 8 * (modulus->len - 1) + (size_t)BN_num_bits_word(modulus->at[0]) : 0;
-    if (bits < CGW_RSA_BITS_MIN || exponent->len == 0)
+    size_t bits = modulus.len ? 8 * (modulus.len - 1) + (size_t)BN_num_bits_word(modulus.at[0]) : 0;
+    if (bits < CGW_RSA_BITS_MIN || exponent.len == 0)
         return (cgw_signing_key){0};
     cjose_jwk_rsa_keyspec spec = {
-        .n = modulus->at, .nlen = modulus->len, .e = exponent->at, .elen = exponent->len};
+        .n = modulus.at, .nlen = modulus.len, .e = exponent.at, .elen = exponent.len};
     return (cgw_signing_key){.jwk = cjose_jwk_create_RSA_spec(&spec, NULL),
                              .algorithms = CGW_RS256 | CGW_PS256,
-                             .signature_len = modulus->len};
+                             .signature_len = modulus.len};
 }
 
-static cgw_signing_key p256_key(number *x, number *y)
+static cgw_signing_key p256_key(number x, number y)
 {
     cjose_jwk_ec_keyspec spec = {
-        .crv = CJOSE_JWK_EC_P_256, .x = x->at, .xlen = x->len, .y = y->at, .ylen = y->len};
+        .crv = CJOSE_JWK_EC_P_256, .x = x.at, .xlen = x.len, .y = y.at, .ylen = y.len};
     return (cgw_signing_key){.jwk = cjose_jwk_create_EC_spec(&spec, NULL),
                              .algorithms = CGW_ES256,
                              .signature_len = 2 * (size_t)P256_LEN};
@@ -93,16 +92,10 @@ static number parameter(const EVP_PKEY *key, const char *name)
 static cgw_signing_key key_of_pem(const EVP_PKEY *key)
 {
     char curve[32] = "";
-    if (EVP_PKEY_is_a(key, "RSA")) {
-        number modulus = parameter(key, OSSL_PKEY_PARAM_RSA_N);
-        number exponent = parameter(key, OSSL_PKEY_PARAM_RSA_E);
-        return rsa_key(&modulus, &exponent);
-    }
-    if (EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL) && strcmp(curve, "prime256v1") == 0) {
-        number x = parameter(key, OSSL_PKEY_PARAM_EC_PUB_X);
-        number y = parameter(key, OSSL_PKEY_PARAM_EC_PUB_Y);
-        return p256_key(&x, &y);
-    }
+    if (EVP_PKEY_is_a(key, "RSA"))
+        return rsa_key(parameter(key, OSSL_PKEY_PARAM_RSA_N), parameter(key, OSSL_PKEY_PARAM_RSA_E));
+    if (EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL) && strcmp(curve, "prime256v1") == 0)
+        return p256_key(parameter(key, OSSL_PKEY_PARAM_EC_PUB_X), parameter(key, OSSL_PKEY_PARAM_EC_PUB_Y));
     return (cgw_signing_key){0};
 }
 
@@ -129,14 +122,12 @@ static number number_member(const json_t *jwk, const char *name)
     cgw_text text = string_member(jwk, name);
     while (text.len && text.at[text.len - 1] == '=') /* some providers pad */
         text.len--;
-    uint8_t *bytes = NULL;
+    CGW_AUTO_FREE uint8_t *bytes = NULL;
     size_t len = 0;
     if (!text.len || !cgw_is_base64url(text) ||
         !cjose_base64url_decode(text.at, text.len, &bytes, &len, NULL))
         return (number){0};
-    number out = number_of(BN_bin2bn(bytes, (int)len, NULL));
-    free(bytes);
-    return out;
+    return number_of(BN_bin2bn(bytes, (int)len, NULL));
 }
 
 static bool is_for_verifying(const json_t *jwk)
@@ -154,16 +145,10 @@ static bool is_for_verifying(const json_t *jwk)
 static cgw_signing_key key_of_jwk(const json_t *jwk)
 {
     cgw_text type = string_member(jwk, "kty");
-    if (cgw_text_is(type, "RSA")) {
-        number modulus = number_member(jwk, "n");
-        number exponent = number_member(jwk, "e");
-        return rsa_key(&modulus, &exponent);
-    }
-    if (cgw_text_is(type, "EC") && cgw_text_is(string_member(jwk, "crv"), "P-256")) {
-        number x = number_member(jwk, "x");
-        number y = number_member(jwk, "y");
-        return p256_key(&x, &y);
-    }
+    if (cgw_text_is(type, "RSA"))
+        return rsa_key(number_member(jwk, "n"), number_member(jwk, "e"));
+    if (cgw_text_is(type, "EC") && cgw_text_is(string_member(jwk, "crv"), "P-256"))
+        return p256_key(number_member(jwk, "x"), number_member(jwk, "y"));
     return (cgw_signing_key){0};
 }
 
@@ -185,19 +170,16 @@ bool cgw_keys_from_jwks(cgw_keys *keys, cgw_text document, cgw_error *err)
 {
     const cgw_text byte_order_mark = CGW_TEXT("\xEF\xBB\xBF");
     size_t skip = cgw_text_starts(document, byte_order_mark) ? byte_order_mark.len : 0;
-    json_t *root = json_loadb(document.at + skip, document.len - skip, 0, NULL);
+    json_auto_t *root = json_loadb(document.at + skip, document.len - skip, 0, NULL);
     const json_t *list = json_object_get(root, "keys");
     for (size_t i = 0; i < json_array_size(list) && keys->count < CGW_KEYS_MAX; i++)
         add_jwk(keys, json_array_get(list, i));
-
-    bool is_key_set = json_is_array(list);
+    if (json_is_array(list))
+        return true;
     const char *better_url = string_member(root, "jwks_uri").at;
-    if (!is_key_set && better_url)
-        cgw_fail(err, "it is a discovery document; use its jwks_uri, %.300s", better_url);
-    else if (!is_key_set)
-        cgw_fail(err, "it is not a JSON object with a list of \"keys\"");
-    json_decref(root);
-    return is_key_set;
+    if (better_url)
+        return cgw_fail(err, "it is a discovery document; use its jwks_uri, %.300s", better_url);
+    return cgw_fail(err, "it is not a JSON object with a list of \"keys\"");
 }
 
 void cgw_keys_free(cgw_keys *keys)

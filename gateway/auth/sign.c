@@ -20,19 +20,18 @@ static bool add_usual_claims(json_t *claims, const cgw_jwt_config *config, const
                              int64_t lifetime_ms, cgw_error *err)
 {
     const char *audience = config->audience.count ? config->audience.at[0] : NULL;
-    json_t *usual =
+    json_auto_t *usual =
         json_pack("{ss ss* ss* sI sI}", "sub", user, "iss", config->issuer, "aud", audience, "iat",
                   (json_int_t)now_ms / 1000, "exp", (json_int_t)(now_ms + lifetime_ms + 999) / 1000);
     bool added = *user && json_object_update_missing(claims, usual) == 0 &&
                  json_object_set_new(claims, config->user_claim, json_string(user)) == 0;
-    json_decref(usual);
     return added || cgw_fail(err, "--user must be a name in UTF-8");
 }
 
 static char *sign(const json_t *claims, const cgw_signing_key *key, cgw_error *err)
 {
-    char *payload = json_dumps(claims, JSON_COMPACT);
-    json_t *header = json_pack("{ss ss}", "alg", "HS256", "typ", "JWT");
+    CGW_AUTO_FREE char *payload = json_dumps(claims, JSON_COMPACT);
+    json_auto_t *header = json_pack("{ss ss}", "alg", "HS256", "typ", "JWT");
     cjose_jws_t *jws =
         cjose_jws_sign(key->jwk, (cjose_header_t *)header, (const uint8_t *)payload, strlen(payload), NULL);
     const char *compact = NULL;
@@ -44,8 +43,6 @@ static char *sign(const json_t *claims, const cgw_signing_key *key, cgw_error *e
     else
         token = cgw_strdup(compact);
     cjose_jws_release(jws);
-    json_decref(header);
-    free(payload);
     return token;
 }
 
@@ -54,11 +51,10 @@ char *cgw_jwt_sign(const cgw_jwt_config *config, const char *user, const char *c
 {
     cgw_keys keys = {0};
     char *token = NULL;
-    json_t *all = parse_claims(claims, err);
+    json_auto_t *all = parse_claims(claims, err);
     if (all && add_usual_claims(all, config, user, now_ms, lifetime_ms, err) &&
         cgw_keys_from_secret(&keys, config->secret, err))
         token = sign(all, &keys.at[0], err);
     cgw_keys_free(&keys);
-    json_decref(all);
     return token;
 }

@@ -1,7 +1,6 @@
 #include "auth/verifier.h"
 
 #include "auth/answer.h"
-#include "base/alloc.h"
 #include "base/clock.h"
 
 enum {
@@ -11,13 +10,6 @@ enum {
     ON_DEMAND_GAP_MS = 5000, /* between fetches that tokens cause */
     KEYLESS_GAP_MS = 1000,   /* the same, while there are no keys at all */
 };
-
-static cgw_status status_for(cgw_jwt_result result)
-{
-    if (result == CGW_JWT_GOOD)
-        return (cgw_status){0};
-    return (cgw_status){401, result == CGW_JWT_EXPIRED ? "Token expired" : "Invalid token"};
-}
 
 static void start_fetch(cgw_verifier *verifier)
 {
@@ -47,33 +39,24 @@ static void check_token(cgw_verifier *verifier, cgw_auth_event *question, bool m
     bool keys_are_coming = lacks_key && may_wait && fetch_on_demand(verifier);
 
     if (keys_are_coming && verifier->waiting_count < CGW_QUESTIONS_MAX) {
-        question->head.next = verifier->waiting;
-        verifier->waiting = &question->head;
+        cgw_mailbox_post(verifier->waiting, &question->head);
         verifier->waiting_count++;
     } else if (keys_are_coming || (lacks_key && verifier->keys.count == 0)) {
         cgw_auth_answer(verifier->ipc, question, NULL, (cgw_status){503, "Signing keys unavailable"});
+    } else if (identity) {
+        cgw_auth_answer(verifier->ipc, question, identity, (cgw_status){0});
     } else {
-        if (!identity)
-            cgw_log(CGW_LOG_INFO, "refused a token: %s", cause.text);
-        cgw_auth_answer(verifier->ipc, question, identity, status_for(result));
+        cgw_log(CGW_LOG_INFO, "refused a token: %s", cause.text);
+        cgw_status status = {401, result == CGW_JWT_EXPIRED ? "Token expired" : "Invalid token"};
+        cgw_auth_answer(verifier->ipc, question, NULL, status);
     }
 }
 
 static void check_waiting(cgw_verifier *verifier, bool may_wait)
 {
-    cgw_event *oldest_first = NULL;
-    while (verifier->waiting) {
-        cgw_event *question = verifier->waiting;
-        verifier->waiting = question->next;
-        question->next = oldest_first;
-        oldest_first = question;
-    }
     verifier->waiting_count = 0;
-    while (oldest_first) {
-        cgw_event *question = oldest_first;
-        oldest_first = question->next;
+    CGW_MAILBOX_EACH (question, verifier->waiting)
         check_token(verifier, (cgw_auth_event *)question, may_wait);
-    }
 }
 
 /* A well-formed set replaces the keys, even with none: that is how a provider withdraws one. */
@@ -118,6 +101,8 @@ bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_jwt_config *config
 {
     bool keeps_keys = has_same_provider(verifier->config, config);
     verifier->config = config;
+    if (!verifier->waiting)
+        verifier->waiting = cgw_mailbox_new();
     verifier->fetch.done = on_fetched;
     verifier->refresh_ms = 0;
     if (keeps_keys)
@@ -148,11 +133,7 @@ void cgw_verifier_tick(cgw_verifier *verifier)
 
 void cgw_verifier_free(cgw_verifier *verifier)
 {
-    while (verifier->waiting) {
-        cgw_event *question = verifier->waiting;
-        verifier->waiting = question->next;
-        cgw_event_free(question);
-    }
+    cgw_mailbox_free(verifier->waiting);
     cgw_call_end(&verifier->fetch);
     cgw_keys_free(&verifier->keys);
 }

@@ -17,7 +17,7 @@ typedef struct {
     cgw_call fetch;
     int64_t refresh_ms;   /* when the next periodic fetch is due */
     int64_t on_demand_ms; /* from when a token may cause a fetch */
-    cgw_event *waiting;   /* for the fetch under way, newest first */
+    cgw_mailbox *waiting; /* questions that wait for the fetch under way; no other thread posts here */
     size_t waiting_count;
 } cgw_verifier;
 

@@ -4,7 +4,6 @@
 
 #include "access/claim.h"
 #include "auth/jwt.h"
-#include "base/alloc.h"
 #include "base/json.h"
 
 /* Later than any real date, and safe to count in milliseconds. */
@@ -161,24 +160,19 @@ static bool check_audience(const parsed_token *token, const cgw_strings *audienc
 static cgw_identity *identify(const parsed_token *token, const char *user_claim, int64_t issued_ms,
                               int64_t expires_ms, cgw_error *err)
 {
-    cgw_buf scratch = {0};
+    CGW_AUTO_BUF(scratch);
     cgw_text claim = cgw_claim_find(token->claims, user_claim);
     const char *user = cgw_claim_scalar(claim, &scratch);
-    cgw_identity *identity = NULL;
     if (user && *user && !cgw_text_is(claim, "true") && !cgw_text_is(claim, "false"))
-        identity = cgw_identity_new(user, token->claims, issued_ms, expires_ms);
-    else
-        refuse_claim(token, user_claim, "the user's name (auth.jwt.user_claim says where it is)", err);
-    cgw_buf_free(&scratch);
-    return identity;
+        return cgw_identity_new(user, token->claims, issued_ms, expires_ms);
+    refuse_claim(token, user_claim, "the user's name (auth.jwt.user_claim says where it is)", err);
+    return NULL;
 }
 
 static cgw_jwt_result check_claims(const parsed_token *token, const cgw_jwt_config *config, int64_t now_ms,
                                    cgw_identity **identity, cgw_error *err)
 {
-    int64_t issued_ms = 0;
-    int64_t starts_ms = 0;
-    int64_t expires_ms = 0;
+    int64_t issued_ms = 0, starts_ms = 0, expires_ms = 0;
     if (!read_time(token, "iat", &issued_ms, err) || !read_time(token, "nbf", &starts_ms, err) ||
         !read_time(token, "exp", &expires_ms, err))
         return CGW_JWT_MALFORMED;

@@ -50,12 +50,11 @@ static void refuse_as_busy(pending_call *self)
 static void call(pending_call *self, int64_t timeout_ms)
 {
     cgw_webhook *webhook = self->webhook;
-    cgw_buf json = {0};
+    CGW_AUTO_BUF(json);
     write_question(&json, self->question);
     cgw_call_request request = {
         .url = webhook->config->auth.webhook, .json = cgw_buf_string(&json), .timeout_ms = timeout_ms};
     cgw_call_start(&self->call, webhook->multi, &request);
-    cgw_buf_free(&json);
     cgw_list_append(&webhook->calling, &self->link);
     webhook->calling_count++;
 }

@@ -67,9 +67,7 @@ cgw_text cgw_json_member(cgw_text object, const char *name)
     cgw_text found = CGW_NO_TEXT;
     if (!cgw_json_is_object(object))
         return found;
-    cgw_text wanted = cgw_text_of(name);
-    cgw_text key;
-    cgw_text value;
+    cgw_text wanted = cgw_text_of(name), key, value;
     for (cgw_json_walk walk = {object}; cgw_json_next_member(&walk, &key, &value);)
         if (cgw_json_string_is(key, wanted))
             found = value;
@@ -83,11 +81,9 @@ bool cgw_json_string_is(cgw_text value, cgw_text plain)
     cgw_text inside = {value.at + 1, value.len - 2};
     if (!memchr(inside.at, '\\', inside.len))
         return cgw_text_equals(inside, plain);
-    cgw_buf unquoted = {0};
+    CGW_AUTO_BUF(unquoted);
     cgw_json_unquote(&unquoted, value);
-    bool equal = cgw_text_equals(cgw_buf_text(&unquoted), plain);
-    cgw_buf_free(&unquoted);
-    return equal;
+    return cgw_text_equals(cgw_buf_text(&unquoted), plain);
 }
 
 bool cgw_json_integer(cgw_text value, int64_t *out)

@@ -106,19 +106,15 @@ void cgw_json_quote(cgw_buf *out, cgw_text bytes)
 
 void cgw_json_ieee754(cgw_buf *out, uint64_t bits, bool single)
 {
-    union {
-        uint32_t bits;
-        float real;
-    } narrow = {(uint32_t)bits};
-    union {
-        uint64_t bits;
-        double real;
-    } wide = {bits};
-    double real = single ? narrow.real : wide.real;
+    float narrow;
+    double wide;
+    memcpy(&narrow, &(uint32_t){(uint32_t)bits}, sizeof narrow);
+    memcpy(&wide, &bits, sizeof wide);
+    double real = single ? narrow : wide;
     char digits[40] = "null"; /* JSON has neither NaN nor infinity */
     for (int precision = single ? 6 : 15; isfinite(real) && precision <= 17; precision++) {
         (void)snprintf(digits, sizeof digits, "%.*g", precision, real);
-        if (single ? strtof(digits, NULL) == narrow.real : strtod(digits, NULL) == real)
+        if (single ? strtof(digits, NULL) == narrow : strtod(digits, NULL) == real)
             break;
     }
     cgw_buf_puts(out, digits);

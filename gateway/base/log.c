@@ -100,9 +100,8 @@ void cgw_log(cgw_log_level level, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    cgw_buf line = {0};
+    CGW_AUTO_BUF(line);
     (line_format == CGW_LOG_JSON ? add_json_line : add_text_line)(&line, level, cgw_text_of(text), left_out);
     cgw_buf_putc(&line, '\n');
     fputs(cgw_buf_string(&line), stderr);
-    cgw_buf_free(&line);
 }
