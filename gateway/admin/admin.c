@@ -144,11 +144,9 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 static void take_report(cgw_admin *admin, const cgw_admin_event *event)
 {
     admin->unanswered--;
-    CGW_LIST_EACH (request_context, request, &admin->waiting, link) {
-        cgw_query *query = &request->query;
-        if (query->id == event->id)
-            cgw_query_add(query, event->text);
-    }
+    CGW_LIST_EACH (request_context, request, &admin->waiting, link)
+        if (request->query.id == event->id)
+            cgw_query_add(&request->query, event->text);
 }
 
 static void read_events(cgw_admin *admin)
@@ -208,8 +206,7 @@ static void *run(void *context)
 
 static void wake(void *reader)
 {
-    const cgw_admin *admin = reader;
-    eventfd_write(admin->wake_fd, 1);
+    eventfd_write(((const cgw_admin *)reader)->wake_fd, 1);
 }
 
 static bool open_port(cgw_admin *admin, cgw_error *err)

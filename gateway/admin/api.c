@@ -29,60 +29,39 @@ cgw_api_reply cgw_api_text(unsigned status, const char *line)
 /* Takes `json`, which is NULL if jansson could not build it. */
 static cgw_api_reply send_json(json_t *json)
 {
-    char *text = json_dumps(json, JSON_COMPACT);
-    cgw_api_reply reply =
-        text ? send_text(200, "application/json", text) : cgw_api_text(500, "out of memory");
-    free(text);
+    CGW_AUTO_FREE char *text = json_dumps(json, JSON_COMPACT);
     json_decref(json);
-    return reply;
+    return text ? send_text(200, "application/json", text) : cgw_api_text(500, "out of memory");
 }
 
-static cgw_api_reply get_health(const cgw_api *api, const char *argument)
-{
-    (void)api, (void)argument;
-    return cgw_api_text(200, "alive");
-}
+typedef enum { HEALTH, READINESS, METRICS, STATUS, EXPLANATION, FIND_SESSIONS, END_SESSION } operation;
 
-static cgw_api_reply get_readiness(const cgw_api *api, const char *argument)
-{
-    (void)api, (void)argument;
-    const char *unready = cgw_stats_unready();
-    return unready ? cgw_api_text(503, unready) : cgw_api_text(200, "ready");
-}
-
-static cgw_api_reply get_metrics(const cgw_api *api, const char *argument)
-{
-    (void)argument;
-    cgw_api_reply reply = {.status = 200, .type = "text/plain; version=0.0.4; charset=utf-8"};
-    cgw_metrics_write(&reply.body, api->config, api->process);
-    return reply;
-}
-
-static cgw_api_reply get_status(const cgw_api *api, const char *argument)
-{
-    (void)argument;
-    return send_json(cgw_admin_status(api->config, cgw_process_usage(api->process)));
-}
-
-static cgw_api_reply get_explanation(const cgw_api *api, const char *channel)
+static cgw_api_reply perform(const cgw_api *api, const cgw_api_request *request, operation wanted)
 {
     cgw_api_reply reply = {.status = 200, .type = TEXT};
-    cgw_explain(api->config, channel, &reply.body);
+    const char *unready = cgw_stats_unready();
+    switch (wanted) {
+    case HEALTH:
+        return cgw_api_text(200, "alive");
+    case READINESS:
+        return unready ? cgw_api_text(503, unready) : cgw_api_text(200, "ready");
+    case METRICS:
+        reply.type = "text/plain; version=0.0.4; charset=utf-8";
+        cgw_metrics_write(&reply.body, api->config, api->process);
+        break;
+    case STATUS:
+        return send_json(cgw_admin_status(api->config, cgw_process_usage(api->process)));
+    case EXPLANATION:
+        cgw_explain(api->config, request->argument(request, "channel"), &reply.body);
+        break;
+    case FIND_SESSIONS:
+        return (cgw_api_reply){.question = CGW_EVENT_INSPECT, .subject = request->argument(request, "user")};
+    case END_SESSION:
+        reply = (cgw_api_reply){.question = CGW_EVENT_EVICT, .subject = request->argument(request, "handle")};
+        if (!reply.subject[0])
+            return cgw_api_text(400, "name the session: ?handle=HANDLE, from GET /api/sessions");
+    }
     return reply;
-}
-
-static cgw_api_reply find_sessions(const cgw_api *api, const char *user)
-{
-    (void)api;
-    return (cgw_api_reply){.question = CGW_EVENT_INSPECT, .subject = user};
-}
-
-static cgw_api_reply end_session(const cgw_api *api, const char *handle)
-{
-    (void)api;
-    if (!handle[0])
-        return cgw_api_text(400, "name the session: ?handle=HANDLE, from GET /api/sessions");
-    return (cgw_api_reply){.question = CGW_EVENT_EVICT, .subject = handle};
 }
 
 cgw_api_reply cgw_api_answer_query(cgw_admin_kind question, const cgw_query *query)
@@ -104,25 +83,24 @@ typedef enum {
 typedef struct {
     const char *method, *path;
     resource_access access;
-    cgw_api_reply (*answer)(const cgw_api *api, const char *argument);
-    const char *argument;    /* the query parameter that `answer` is given */
-    const char *type, *file; /* in place of `answer` */
+    operation operation;
+    const char *type, *file; /* of a PAGE, which has no operation */
 } resource;
 
 static const resource resources[] = {
-    {"GET", "/healthz", OPEN, .answer = get_health},
-    {"GET", "/readyz", OPEN, .answer = get_readiness},
-    {"GET", "/metrics", OPEN, .answer = get_metrics},
+    {"GET", "/healthz", OPEN, .operation = HEALTH},
+    {"GET", "/readyz", OPEN, .operation = READINESS},
+    {"GET", "/metrics", OPEN, .operation = METRICS},
     {"GET", "/", PAGE, .type = "text/html; charset=utf-8", .file = cgw_console_page},
     {"GET", "/console.css", PAGE, .type = "text/css; charset=utf-8", .file = cgw_console_style},
     {"GET", "/console.js", PAGE, .type = SCRIPT, .file = cgw_console_script},
     {"GET", "/charts.js", PAGE, .type = SCRIPT, .file = cgw_console_charts},
     {"GET", "/sessions.js", PAGE, .type = SCRIPT, .file = cgw_console_sessions},
     {"GET", "/common.js", PAGE, .type = SCRIPT, .file = cgw_console_common},
-    {"GET", "/api/status", PROTECTED, .answer = get_status},
-    {"GET", "/api/explain", PROTECTED, .answer = get_explanation, .argument = "channel"},
-    {"GET", "/api/sessions", PROTECTED, .answer = find_sessions, .argument = "user"},
-    {"DELETE", "/api/sessions", PROTECTED, .answer = end_session, .argument = "handle"},
+    {"GET", "/api/status", PROTECTED, .operation = STATUS},
+    {"GET", "/api/explain", PROTECTED, .operation = EXPLANATION},
+    {"GET", "/api/sessions", PROTECTED, .operation = FIND_SESSIONS},
+    {"DELETE", "/api/sessions", PROTECTED, .operation = END_SESSION},
 };
 
 static cgw_api_reply refuse(cgw_admin_access access)
@@ -153,9 +131,7 @@ static cgw_api_reply serve(const cgw_api *api, const cgw_api_request *request, c
         bool locked = access == CGW_ADMIN_NO_TOKEN || access == CGW_ADMIN_WRONG_TOKEN;
         return send_text(locked && found->file == cgw_console_page ? 401 : 200, found->type, found->file);
     }
-    if (access != CGW_ADMIN_ALLOWED)
-        return refuse(access);
-    return found->answer(api, found->argument ? request->argument(request, found->argument) : NULL);
+    return access == CGW_ADMIN_ALLOWED ? perform(api, request, found->operation) : refuse(access);
 }
 
 cgw_api_reply cgw_api_answer(const cgw_api *api, const cgw_api_request *request)

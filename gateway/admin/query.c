@@ -1,7 +1,5 @@
 #include "admin/query.h"
 
-#include "base/alloc.h"
-
 void cgw_query_start(cgw_query *query, cgw_ipc *ipc, cgw_admin_kind kind, uint64_t id, const char *subject)
 {
     query->id = id;

@@ -13,11 +13,9 @@ bool cgw_admin_route_is_up(const cgw_route *route)
 /* A broker's error may hold any bytes, and json_string refuses bad UTF-8. */
 static json_t *string_of_bytes(const char *bytes)
 {
-    cgw_buf quoted = {0};
+    CGW_AUTO_BUF(quoted);
     cgw_json_quote(&quoted, cgw_text_of(bytes));
-    json_t *string = json_loadb(quoted.at, quoted.len, JSON_DECODE_ANY, NULL);
-    cgw_buf_free(&quoted);
-    return string;
+    return json_loadb(quoted.at, quoted.len, JSON_DECODE_ANY, NULL);
 }
 
 /* An object of the counts that are not zero. */
@@ -46,9 +44,8 @@ static json_t *describe_broker(const cgw_broker *broker)
     const cgw_broker_stats *stats = cgw_stats_broker(broker->name);
     json_t *urls = json_array();
     for (const cgw_broker_url *url = broker->urls; url < broker->urls + broker->url_count; url++) {
-        char *text = cgw_endpoint_url(url->tls ? "amqps" : "amqp", url->endpoint, "");
+        CGW_AUTO_FREE char *text = cgw_endpoint_url(url->tls ? "amqps" : "amqp", url->endpoint, "");
         json_array_append_new(urls, json_string(text));
-        free(text);
     }
     json_t *object = json_pack("{ss so sI sI}", "name", broker->name, "urls", urls, "links",
                                (json_int_t)stats->links, "connects", (json_int_t)stats->connects);
