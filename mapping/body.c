@@ -1,7 +1,5 @@
 #include "mapping/body.h"
 
-#include <strings.h>
-
 #include "mapping/span.h"
 
 /* "Application/JSON; charset=utf-8" without its parameters. */

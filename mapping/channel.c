@@ -1,6 +1,6 @@
 #include "mapping/channel.h"
 
-#include <string.h>
+#include "mapping/span.h"
 
 bool cgw_channel_allows(char byte)
 {
@@ -27,8 +27,8 @@ cgw_name_kind cgw_channel_classify(const char *name, size_t len)
 
 static bool lies_under(const char *name, const char *root)
 {
-    size_t len = strlen(root);
-    return strncmp(name, root, len) == 0 && (name[len] == '/' || name[len] == '\0');
+    const char *rest = cgw_after(name, root);
+    return rest && (*rest == '/' || *rest == '\0');
 }
 
 bool cgw_channel_is_service(const char *name)

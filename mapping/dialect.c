@@ -50,7 +50,7 @@ const cgw_dialect *cgw_dialect_detect(const char *product, const char *version)
         return &broker_j;
     if (!strcasestr(product, "rabbitmq"))
         return &dialects[CGW_DIALECT_GENERIC];
-    if (version && strncmp(version, "4.0.", strlen("4.0.")) == 0)
+    if (cgw_after(version, "4.0."))
         return &rabbitmq4_0;
     bool old = version && strtol(version, NULL, 10) == 3;
     return &dialects[old ? CGW_DIALECT_RABBITMQ3 : CGW_DIALECT_RABBITMQ4];
@@ -146,24 +146,18 @@ static writers writers_on(cgw_spelling *out)
                      cgw_writer_on(out->key, CGW_SPELLING_MAX - 1)};
 }
 
-static void spell_replies(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out)
-{
-    writers write = writers_on(out);
-    if (dialect->id == CGW_DIALECT_RABBITMQ3) /* it has no dynamic sources */
-        put_path(&write.link, dialect, "/queue/", terminus->name);
-    else if (dialect->declares_replies)
-        put_path(&write.link, dialect, "/queues/", terminus->name);
-    else
-        out->capability = "temporary-queue";
-}
-
 void cgw_dialect_source(const cgw_dialect *dialect, const cgw_terminus *terminus, cgw_spelling *out)
 {
+    writers write = writers_on(out);
     if (terminus->kind == CGW_TERMINUS_REPLIES) {
-        spell_replies(dialect, terminus, out);
+        if (dialect->id == CGW_DIALECT_RABBITMQ3) /* it has no dynamic sources */
+            put_path(&write.link, dialect, "/queue/", terminus->name);
+        else if (dialect->declares_replies)
+            put_path(&write.link, dialect, "/queues/", terminus->name);
+        else
+            out->capability = "temporary-queue";
         return;
     }
-    writers write = writers_on(out);
     bool topic = is_topic(terminus);
     switch (dialect->id) {
     case CGW_DIALECT_ACTIVEMQ:
@@ -229,16 +223,10 @@ void cgw_dialect_target(const cgw_dialect *dialect, const cgw_terminus *terminus
     }
 }
 
-static const char *after(const char *string, const char *prefix)
-{
-    size_t len = strlen(prefix);
-    return string && strncmp(string, prefix, len) == 0 ? string + len : NULL;
-}
-
 /* ActiveMQ copies the virtual topic T into each queue named Consumer.NAME.T. */
 static const char *virtual_topic(const char *queue)
 {
-    const char *consumer = after(queue, "Consumer.");
+    const char *consumer = cgw_after(queue, "Consumer.");
     const char *dot = consumer ? strchr(consumer, '.') : NULL;
     return dot ? dot + 1 : NULL;
 }
@@ -249,10 +237,10 @@ static const char *claimed_topic(const cgw_dialect *dialect, const cgw_origin *o
         return origin->subject;
     if (dialect->id == CGW_DIALECT_RABBITMQ4) /* the default exchange routes by the name of a queue */
         return origin->exchange && !*origin->exchange ? NULL : origin->routing_key;
-    const char *queue = after(origin->to, "queue://");
+    const char *queue = cgw_after(origin->to, "queue://");
     if (queue)
         return virtual_topic(queue);
-    const char *topic = after(origin->to, "topic://");
+    const char *topic = cgw_after(origin->to, "topic://");
     return topic ? topic : origin->to;
 }
 

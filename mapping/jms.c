@@ -1,6 +1,6 @@
 #include "mapping/jms.h"
 
-#include <string.h>
+#include "mapping/span.h"
 
 #define AS_ROW(id, name, settable) [CGW_JMS_##id] = {name, settable},
 static const struct {
@@ -8,14 +8,9 @@ static const struct {
     bool settable;
 } headers[] = {CGW_JMS_HEADERS(AS_ROW)};
 
-static bool starts_with(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 cgw_jms_header cgw_jms_header_named(const char *name)
 {
-    for (cgw_jms_header header = 0; starts_with(name, "JMS") && header < CGW_JMS_NONE; header++)
+    for (cgw_jms_header header = 0; cgw_after(name, "JMS") && header < CGW_JMS_NONE; header++)
         if (strcmp(name, headers[header].name) == 0)
             return header;
     return CGW_JMS_NONE;
@@ -27,5 +22,5 @@ bool cgw_jms_crosses(const char *name, bool to_broker)
     if (header != CGW_JMS_NONE)
         return !to_broker || headers[header].settable;
     /* A vendor's JMS_ name is an ordinary property, but ActiveMQ keeps those of JMS_AMQP_ to itself. */
-    return !starts_with(name, "JMS") || (starts_with(name, "JMS_") && !starts_with(name, "JMS_AMQP_"));
+    return !cgw_after(name, "JMS") || (cgw_after(name, "JMS_") && !cgw_after(name, "JMS_AMQP_"));
 }

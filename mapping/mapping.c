@@ -1,8 +1,6 @@
 /* mapping.c: from a channel to a broker address and back. */
 #include "mapping/mapping.h"
 
-#include <strings.h>
-
 #include "mapping/escape.h"
 #include "mapping/selector.h"
 #include "mapping/template.h"
@@ -121,7 +119,8 @@ bool cgw_mapping_overlaps(const cgw_mapping *mapping, const char *pattern)
 
 bool cgw_mapping_uses_identity(const cgw_mapping *mapping)
 {
-    return mapping->uses_identity;
+    return mapping->channel.has[CGW_SEGMENT_IDENTITY] || mapping->address.has[CGW_SEGMENT_IDENTITY] ||
+           mapping->selects_by_identity;
 }
 
 bool cgw_mapping_selects_by_channel(const cgw_mapping *mapping)
@@ -188,30 +187,25 @@ static cgw_map_result write_chosen(const expansion *job, cgw_span chosen, cgw_wr
     return CGW_MAPPED;
 }
 
-static cgw_map_result write_address_segment(const expansion *job, const cgw_segment *segment, cgw_writer *out)
-{
-    if (segment->counterpart >= 0)
-        return write_chosen(job, job->channel.at[segment->counterpart], out);
-    if (segment->kind == CGW_SEGMENT_LITERAL) {
-        cgw_writer_add(out, segment->text);
-        return CGW_MAPPED;
-    }
-    const char *value = find_value(job->identity, segment->text.at);
-    if (!value)
-        return CGW_MAP_NO_IDENTITY;
-    cgw_escape_for_address(out, cgw_span_of(value));
-    return CGW_MAPPED;
-}
-
 static cgw_map_result write_address(const expansion *job, cgw_writer out)
 {
     const cgw_template *address = &job->mapping->address;
     for (int i = 0; i < address->count; i++) {
+        const cgw_segment *segment = &address->at[i];
         if (i > 0)
             cgw_writer_putc(&out, '.');
-        cgw_map_result result = write_address_segment(job, &address->at[i], &out);
-        if (result != CGW_MAPPED)
-            return result;
+        if (segment->kind == CGW_SEGMENT_LITERAL) {
+            cgw_writer_add(&out, segment->text);
+        } else if (segment->kind == CGW_SEGMENT_IDENTITY) {
+            const char *value = find_value(job->identity, segment->text.at);
+            if (!value)
+                return CGW_MAP_NO_IDENTITY;
+            cgw_escape_for_address(&out, cgw_span_of(value));
+        } else {
+            cgw_map_result result = write_chosen(job, job->channel.at[segment->counterpart], &out);
+            if (result != CGW_MAPPED)
+                return result;
+        }
     }
     if (out.overflowed)
         return CGW_MAP_TOO_LONG;
@@ -361,8 +355,7 @@ static const cgw_segment *segment_for(const cgw_template *template, int place)
 {
     if (place < template->count)
         return &template->at[place];
-    bool has_rest = template->count && template->at[template->count - 1].kind == CGW_SEGMENT_REST;
-    return has_rest ? &template->at[template->count - 1] : NULL;
+    return template->has[CGW_SEGMENT_REST] ? &template->at[template->count - 1] : NULL;
 }
 
 bool cgw_mapping_common_address(const cgw_mapping *a, const cgw_mapping *b, char out[CGW_ADDRESS_MAX + 1])

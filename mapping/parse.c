@@ -46,6 +46,7 @@ static bool parse_template(cgw_template *template, const char *text, char separa
         cgw_segment *segment = &template->at[template->count++];
         if (!parse_segment(segment, start, fault))
             return false;
+        template->has[segment->kind] = true;
         if (segment->kind == CGW_SEGMENT_REST && next)
             return cgw_mapping_fail(fault, "** must be the last segment; {name} stands for one segment");
     }
@@ -116,7 +117,7 @@ static bool parse_address(cgw_template *address, const char *text, cgw_mapping_f
     static const char *const prefixes[] = {"topic://", "queue://",   "/topic/",     "/queue/",
                                            "/queues/", "/exchange/", "/exchanges/", "/amq/queue/"};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
-        if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+        if (cgw_after(text, prefixes[i]))
             return cgw_mapping_fail(fault, "leave out \"%s\"; the dialect supplies the prefix", prefixes[i]);
     if (strlen(text) > CGW_ADDRESS_MAX)
         return cgw_mapping_fail(fault, "it is longer than %d bytes", CGW_ADDRESS_MAX);
@@ -176,30 +177,19 @@ static bool check_all_used(const cgw_mapping *mapping, cgw_mapping_fault *fault)
     return true;
 }
 
-static bool has_kind(const cgw_template *template, cgw_segment_kind kind)
-{
-    for (int i = 0; i < template->count; i++)
-        if (template->at[i].kind == kind)
-            return true;
-    return false;
-}
-
 static bool parse_mapping(cgw_mapping *mapping, cgw_templates templates, cgw_mapping_fault *fault)
 {
     if (!parse_channel(&mapping->channel, templates.channel, fault))
         return false;
-    mapping->uses_identity = has_kind(&mapping->channel, CGW_SEGMENT_IDENTITY);
     if (!templates.address)
-        return !has_kind(&mapping->channel, CGW_SEGMENT_HEADER) ||
+        return !mapping->channel.has[CGW_SEGMENT_HEADER] ||
                cgw_mapping_fail(fault, "{headers.NAME} comes from a broker's message; add a topic");
     fault->place = CGW_IN_SELECTOR;
     if (templates.selector && !cgw_selector_parse(mapping, templates.selector, fault))
         return false;
     fault->place = CGW_IN_ADDRESS;
-    if (!parse_address(&mapping->address, templates.address, fault))
-        return false;
-    mapping->uses_identity |= has_kind(&mapping->address, CGW_SEGMENT_IDENTITY);
-    return pair_variables(mapping, fault) && check_all_used(mapping, fault);
+    return parse_address(&mapping->address, templates.address, fault) && pair_variables(mapping, fault) &&
+           check_all_used(mapping, fault);
 }
 
 cgw_mapping *cgw_mapping_new(cgw_templates templates, cgw_mapping_fault *fault)

@@ -75,7 +75,7 @@ static bool check_variable(cgw_mapping *mapping, cgw_selector_piece piece, cgw_m
         return cgw_mapping_fail(fault, "{%.*s} becomes a whole quoted string; it cannot touch another", len,
                                 piece.name.at);
     if (cgw_variable_kind(piece.name) == CGW_SEGMENT_IDENTITY)
-        mapping->uses_identity = true;
+        mapping->selects_by_identity = true;
     else
         mapping->selects_by_channel = true;
     return true;

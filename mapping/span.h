@@ -26,6 +26,12 @@ static inline bool cgw_span_is(cgw_span span, const char *string)
     return cgw_span_equals(span, cgw_span_of(string));
 }
 
+/* What follows `prefix` in `string`; NULL if that is NULL or starts otherwise. */
+static inline const char *cgw_after(const char *string, const char *prefix)
+{
+    return string && strncmp(string, prefix, strlen(prefix)) == 0 ? string + strlen(prefix) : NULL;
+}
+
 /* Takes the segment at `*rest`, which moves past the separator, or becomes NULL after the last segment. */
 static inline cgw_span cgw_span_shift(const char **rest, char separator)
 {

@@ -105,9 +105,8 @@ size_t cgw_route_table_shadow(const cgw_route_table *table, const cgw_mapping *m
                        channel->at[i].kind == CGW_SEGMENT_LITERAL ? channel->at[i].text : cgw_span_of("*"));
     }
     size_t owner = find(table, probe + 1);
-    bool has_rest = channel->at[channel->count - 1].kind == CGW_SEGMENT_REST;
-    for (int count = channel->count; has_rest && owner != CGW_NO_ROUTE && count <= CGW_SEGMENTS_MAX;
-         count++) {
+    bool has_rest = channel->has[CGW_SEGMENT_REST];
+    for (int n = channel->count; has_rest && owner != CGW_NO_ROUTE && n <= CGW_SEGMENTS_MAX; n++) {
         cgw_writer_add(&out, cgw_span_of("/*"));
         owner = find(table, probe + 1);
     }

@@ -24,13 +24,14 @@ typedef struct {
 typedef struct {
     cgw_segment at[CGW_SEGMENTS_MAX];
     int count;
+    bool has[CGW_SEGMENT_HEADER + 1]; /* by kind of segment */
     char *storage;
 } cgw_template;
 
 struct cgw_mapping {
     cgw_template channel, address; /* `address` is empty for a local route */
     char *selector;
-    bool uses_identity, selects_by_channel;
+    bool selects_by_identity, selects_by_channel; /* what the variables of the selector name */
 };
 
 /* What `{name}` stands for; CGW_SEGMENT_LITERAL if that is no name for a variable. */
