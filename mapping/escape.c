@@ -43,12 +43,6 @@ void cgw_escape_for_address(cgw_writer *out, cgw_span value)
     escape(out, value, is_plain_in_address);
 }
 
-static int hex_value(char digit)
-{
-    const char *found = digit ? strchr(hex_digits, digit) : NULL;
-    return found ? (int)(found - hex_digits) : -1;
-}
-
 bool cgw_unescape(cgw_writer *out, cgw_span segment)
 {
     for (size_t i = 0; i < segment.len; i++) {
@@ -56,11 +50,11 @@ bool cgw_unescape(cgw_writer *out, cgw_span segment)
         if (byte == '~') {
             if (segment.len - i < 3)
                 return false;
-            int high = hex_value(segment.at[++i]);
-            int low = hex_value(segment.at[++i]);
-            if (high < 0 || low < 0)
+            const char *high = memchr(hex_digits, segment.at[++i], 16);
+            const char *low = memchr(hex_digits, segment.at[++i], 16);
+            if (!high || !low)
                 return false;
-            byte = (char)(high << 4 | low);
+            byte = (char)((high - hex_digits) << 4 | (low - hex_digits));
             if (is_plain_in_channel(byte))
                 return false;
         }

@@ -91,17 +91,12 @@ bool cgw_mapping_matches(const cgw_mapping *mapping, const char *channel)
     return capture_channel(mapping, channel, &found) && !cgw_channel_is_reserved(channel);
 }
 
-static bool is_out_of_reach(const cgw_mapping *mapping, const char *pattern)
-{
-    const cgw_segment *first = &mapping->channel.at[0];
-    return cgw_channel_is_service(pattern) || cgw_channel_is_meta(pattern) ||
-           (first->kind == CGW_SEGMENT_LITERAL && cgw_span_is(first->text, "service"));
-}
-
 bool cgw_mapping_overlaps(const cgw_mapping *mapping, const char *pattern)
 {
-    if (is_out_of_reach(mapping, pattern))
-        return false;
+    const cgw_segment *first = &mapping->channel.at[0];
+    if (cgw_channel_is_service(pattern) || cgw_channel_is_meta(pattern) ||
+        (first->kind == CGW_SEGMENT_LITERAL && cgw_span_is(first->text, "service")))
+        return false; /* no pattern reaches these */
     const char *rest = pattern + 1;
     for (int i = 0; i < mapping->channel.count && rest; i++) {
         const cgw_segment *segment = &mapping->channel.at[i];

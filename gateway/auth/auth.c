@@ -31,16 +31,6 @@ static void reconfigure(cgw_auth *auth, cgw_config *config)
     auth->config = cgw_config_ref(config);
 }
 
-/* A client can send a token and leave without waiting, so tokens can come faster than they are checked.
- * Refusing those past a limit in one batch keeps the next batch from being larger still. */
-static void verify(cgw_auth *auth, cgw_auth_event *question)
-{
-    if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX)
-        cgw_verifier_verify(&auth->verifier, question);
-    else
-        cgw_auth_answer(auth->ipc, question, NULL, (cgw_status){503, "Too many tokens are waiting"});
-}
-
 static void read_event(cgw_auth *auth, cgw_event *event)
 {
     cgw_auth_event *question = (cgw_auth_event *)event;
@@ -50,10 +40,14 @@ static void read_event(cgw_auth *auth, cgw_event *event)
             reconfigure(auth, from_main->config);
         auth->stopping |= from_main->kind == CGW_EVENT_STOP;
         cgw_event_free(event);
-    } else if (question->kind == CGW_EVENT_VERIFY) {
-        verify(auth, question);
-    } else {
+    } else if (question->kind == CGW_EVENT_AUTHORIZE) {
         cgw_webhook_ask(&auth->webhook, question);
+    } else if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX) {
+        cgw_verifier_verify(&auth->verifier, question);
+    } else {
+        /* A client can send a token and leave without waiting, so tokens can come faster than they are
+         * checked. Refusing those past a limit in one batch keeps the next batch from being larger still. */
+        cgw_auth_answer(auth->ipc, question, NULL, (cgw_status){503, "Too many tokens are waiting"});
     }
 }
 

@@ -13,8 +13,19 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static void set_request(cgw_call *call, const cgw_call_request *request)
+void cgw_call_start(cgw_call *call, CURLM *multi, const cgw_call_request *request)
 {
+    assert(!call->easy && request->timeout_ms > 0);
+    call->multi = multi;
+    call->easy = curl_easy_init();
+    curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call);
+    curl_easy_setopt(call->easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(call->easy, CURLOPT_USERAGENT, "cometgw/" COMETGW_VERSION);
+    curl_easy_setopt(call->easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(call->easy, CURLOPT_QUICK_EXIT, 1L); /* or a time-out waits for a stuck DNS look-up */
+    curl_easy_setopt(call->easy, CURLOPT_ERRORBUFFER, call->failure);
+    curl_easy_setopt(call->easy, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(call->easy, CURLOPT_WRITEDATA, call);
     curl_easy_setopt(call->easy, CURLOPT_URL, request->url);
     curl_easy_setopt(call->easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
     if (request->ca) {
@@ -33,22 +44,6 @@ static void set_request(cgw_call *call, const cgw_call_request *request)
         curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
         curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, request->json);
     }
-}
-
-void cgw_call_start(cgw_call *call, CURLM *multi, const cgw_call_request *request)
-{
-    assert(!call->easy && request->timeout_ms > 0);
-    call->multi = multi;
-    call->easy = curl_easy_init();
-    curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call);
-    curl_easy_setopt(call->easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(call->easy, CURLOPT_USERAGENT, "cometgw/" COMETGW_VERSION);
-    curl_easy_setopt(call->easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(call->easy, CURLOPT_QUICK_EXIT, 1L); /* or a time-out waits for a stuck DNS look-up */
-    curl_easy_setopt(call->easy, CURLOPT_ERRORBUFFER, call->failure);
-    curl_easy_setopt(call->easy, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(call->easy, CURLOPT_WRITEDATA, call);
-    set_request(call, request);
     if (curl_multi_add_handle(multi, call->easy) != CURLM_OK)
         abort(); /* out of memory */
 }

@@ -21,8 +21,7 @@ static bool check_login(const cgw_value *section, cgw_broker *broker)
 {
     cgw_value urls = cgw_section_member(section, "url");
     for (size_t i = 0; i < broker->url_count; i++) {
-        cgw_value url = urls;
-        url.node = cgw_node_item(urls.node, i);
+        cgw_value url = {urls.reader, urls.key, .node = cgw_node_item(urls.node, i)};
         if (!adopt(&url, "user", broker->urls[i].user, &broker->user) ||
             !adopt(&url, "password", broker->urls[i].password, &broker->password) ||
             !adopt(&url, "vhost", broker->urls[i].vhost, &broker->vhost))
@@ -35,34 +34,27 @@ static bool check_login(const cgw_value *section, cgw_broker *broker)
     return true;
 }
 
-/* The text of the file of `ca`, `cert` or `key`, or "" if there is none. NULL once a fault is reported. */
-static const char *load_tls_file(const cgw_value *section, const char *name, const char *path)
-{
-    const cgw_broker *broker = section->target;
-    cgw_value value = cgw_section_member(section, name);
-    bool uses_tls = false;
-    for (size_t i = 0; i < broker->url_count; i++)
-        uses_tls |= broker->urls[i].tls;
-    if (!path)
-        return "";
-    if (uses_tls)
-        return cgw_value_load(&value, cgw_value_path(&value));
-    cgw_value_refuse(&value, "this is for TLS, but the URL is plain; start it with amqps://");
-    return NULL;
-}
-
 static bool check_tls(const cgw_value *section, cgw_broker *broker)
 {
+    enum { CA, CERT, KEY, FILES };
+    static const char *const names[FILES] = {"ca", "cert", "key"};
     cgw_value lone = cgw_section_member(section, broker->key ? "key" : "cert");
     if (!broker->cert != !broker->key)
         return cgw_value_refuse(&lone, "a client certificate needs both `cert` and `key`");
-    const char *ca = load_tls_file(section, "ca", broker->ca);
-    const char *cert = ca ? load_tls_file(section, "cert", broker->cert) : NULL;
-    const char *key = cert ? load_tls_file(section, "key", broker->key) : NULL;
-    if (!key || (broker->key && !cgw_pem_check_pair(&lone, cert, key)))
-        return false;
-    broker->id = cgw_id_add(cgw_id_add(cgw_id_add(broker->id, ca), cert), key);
-    return true;
+    bool uses_tls = false;
+    for (size_t i = 0; i < broker->url_count; i++)
+        uses_tls |= broker->urls[i].tls;
+    const char *texts[FILES];
+    for (int i = 0; i < FILES; i++) {
+        cgw_value file = cgw_section_member(section, names[i]);
+        if (file.node && !uses_tls)
+            return cgw_value_refuse(&file, "this is for TLS, but the URL is plain; start it with amqps://");
+        texts[i] = file.node ? cgw_value_load(&file) : "";
+        if (!texts[i])
+            return false;
+        broker->id = cgw_id_add(broker->id, texts[i]);
+    }
+    return !broker->key || cgw_pem_check_pair(&lone, texts[CERT], texts[KEY]);
 }
 
 static void add_settings_to_id(cgw_broker *broker)

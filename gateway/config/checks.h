@@ -13,7 +13,7 @@ bool cgw_reply_finish(const cgw_value *reply);
 bool cgw_route_finish(const cgw_value *section);
 
 /* Checks a route's `subscribe` or `publish` against its channel and `auth`, and drops `nobody`. */
-bool cgw_rules_finish(const cgw_value *value, const cgw_route *route, cgw_rules *rules);
+bool cgw_rules_finish(cgw_value list, const cgw_route *route, cgw_rules *rules);
 /* Checks that a certificate and a private key, both PEM text that was checked, belong together. */
 bool cgw_pem_check_pair(const cgw_value *key, const char *cert_text, const char *key_text);
 /* Warns where one route opens addresses that another guards. `routes` is their list in the document. */

@@ -67,8 +67,7 @@ static bool load(const cgw_value *value, pem_source *pem)
         return false;
     if (strchr(given, '\n') || strstr(given, "-----") || strlen(given) > PATH_LENGTH_LIKELY)
         return cgw_value_refuse(value, "this looks like a key's contents; give the path of a PEM file");
-    char *path = cgw_value_path(value);
-    const char *text = path ? cgw_value_load(value, path) : NULL;
+    const char *path = cgw_value_path(value), *text = cgw_value_load(value);
     *pem = (pem_source){.text = text, .name = path, .kept = keeps_path ? path : text};
     return text != NULL;
 }

@@ -176,8 +176,11 @@ char *cgw_value_path(const cgw_value *value)
     return path ? cgw_reader_path(value->reader, path, beside) : NULL;
 }
 
-char *cgw_value_load(const cgw_value *value, char *path)
+char *cgw_value_load(const cgw_value *value)
 {
+    char *path = cgw_value_path(value);
+    if (!path)
+        return NULL;
     CGW_AUTO_BUF(contents);
     cgw_error cause;
     char *text = NULL;

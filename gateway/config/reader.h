@@ -96,5 +96,5 @@ char *cgw_value_exact(const cgw_value *value);
 char *cgw_value_text(const cgw_value *value);
 /* The scalar as an absolute path, which lasts as long as the configuration. */
 char *cgw_value_path(const cgw_value *value);
-/* The text of the file at `path`, without a BOM. The file becomes one of the configuration's sources. */
-char *cgw_value_load(const cgw_value *value, char *path);
+/* The text of the file that it names, without a BOM. The file becomes one of the configuration's sources. */
+char *cgw_value_load(const cgw_value *value);

@@ -103,10 +103,8 @@ static bool build_mapping(const cgw_value *section, cgw_route *route)
 
 static bool check_access(const cgw_value *section, cgw_route *route)
 {
-    cgw_value subscribe = cgw_section_member(section, "subscribe"),
-              publish = cgw_section_member(section, "publish");
-    if (!cgw_rules_finish(&subscribe, route, &route->subscribe) ||
-        !cgw_rules_finish(&publish, route, &route->publish))
+    if (!cgw_rules_finish(cgw_section_member(section, "subscribe"), route, &route->subscribe) ||
+        !cgw_rules_finish(cgw_section_member(section, "publish"), route, &route->publish))
         return false;
     for (size_t i = 0; i < route->headers_to_broker.count; i++)
         if (strcmp(route->headers_to_broker.at[i], "cometgw_user") == 0)
@@ -217,14 +215,13 @@ static bool check_persistence(const cgw_value *section, cgw_route *route)
 /* These are no errors, so that a route can be closed for a while by its rules alone. */
 static void warn_of_idle_keys(const cgw_value *section, const cgw_route *route)
 {
+    unsigned idle =
+        (route->subscribe.count ? 0 : CGW_KEY_FOR_READERS) | (route->publish.count ? 0 : CGW_KEY_FOR_WRITERS);
     for (const cgw_key *key = section->key->section->keys; key->name; key++) {
         const cgw_node *written = cgw_node_key(section->node, key->name);
-        if (written && (key->flags & CGW_KEY_FOR_READERS) && !route->subscribe.count)
-            cgw_reader_warn(section->reader, written, "`%s` has no effect while nobody may subscribe",
-                            key->name);
-        if (written && (key->flags & CGW_KEY_FOR_WRITERS) && !route->publish.count)
-            cgw_reader_warn(section->reader, written, "`%s` has no effect while nobody may publish",
-                            key->name);
+        if (written && (key->flags & idle))
+            cgw_reader_warn(section->reader, written, "`%s` has no effect while nobody may %s", key->name,
+                            key->flags & CGW_KEY_FOR_READERS ? "subscribe" : "publish");
     }
 }
 

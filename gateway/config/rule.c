@@ -7,8 +7,7 @@
 
 static bool read_claim(const cgw_value *rule, cgw_node_entry entry, cgw_claim_test *claim)
 {
-    cgw_value value = *rule;
-    value.node = entry.value;
+    cgw_value value = {rule->reader, rule->key, .node = entry.value};
     const char *name = entry.key->text;
     if (entry.value->kind == CGW_NODE_LIST)
         return cgw_value_refuse(&value,
@@ -92,15 +91,14 @@ static bool check_rule(const cgw_value *value, const cgw_route *route, const cgw
     return true;
 }
 
-bool cgw_rules_finish(const cgw_value *value, const cgw_route *route, cgw_rules *rules)
+bool cgw_rules_finish(cgw_value list, const cgw_route *route, cgw_rules *rules)
 {
     size_t written = rules->count;
     rules->count = 0;
     for (size_t i = 0; i < written; i++) {
         if (rules->at[i].kind == CGW_RULE_NOBODY)
             continue;
-        cgw_value item = *value;
-        item.node = cgw_node_item(value->node, i);
+        cgw_value item = {list.reader, list.key, .node = cgw_node_item(list.node, i)};
         if (!check_rule(&item, route, &rules->at[i]))
             return false;
         rules->at[rules->count++] = rules->at[i];

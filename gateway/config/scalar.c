@@ -24,10 +24,7 @@ static const char *why_doubtful(const char *secret)
 
 static bool read_secret(const cgw_value *value)
 {
-    char *path = value->names_file ? cgw_value_path(value) : NULL;
-    if (value->names_file && !path)
-        return false;
-    char *secret = path ? cgw_value_load(value, path) : cgw_value_exact(value);
+    char *secret = value->names_file ? cgw_value_load(value) : cgw_value_exact(value);
     if (!secret)
         return false;
     /* Editors, `echo` and YAML's block style all end the line. */
@@ -35,7 +32,7 @@ static bool read_secret(const cgw_value *value)
         secret[len - 1] = '\0';
     if (!*secret)
         return cgw_value_refuse(value, "%s is empty; fill it in, or leave the key out",
-                                path ? path : "the value");
+                                value->names_file ? cgw_value_path(value) : "the value");
     const char *doubt = why_doubtful(secret);
     if (doubt)
         cgw_reader_warn(value->reader, value->node, "the %s %s; it is used exactly as it stands",
