@@ -75,7 +75,7 @@ static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *appli
 static void admit_verified(cgw_operation *operation)
 {
     cgw_result result = {operation->manager->drain.begun ? STOPPING : operation->answer};
-    if (!result.refusal.code)
+    if (!result.status.code)
         result = admit(operation->manager, &((opening *)operation)->applicant, operation->identity);
     cgw_operation_finish(operation, &result);
 }

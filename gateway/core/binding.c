@@ -29,7 +29,7 @@ void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription)
     binding->overlapped =
         route && route->has_history && session->subscriptions.count > 1 && session->pattern_count;
     join_set(binding);
-    if (binding->feed->taker[0]) {
+    if (binding->feed->consumer[0]) {
         session->queue_count++;
         bool is_pushed =
             session->streaming && !session->acks && route && route->persistence == CGW_PERSIST_NONE;
@@ -44,7 +44,7 @@ void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription)
 void cgw_binding_stop(cgw_binding *binding)
 {
     cgw_subscriber_set *set = binding->set;
-    binding->session->queue_count -= binding->feed->taker[0] != '\0';
+    binding->session->queue_count -= binding->feed->consumer[0] != '\0';
     cgw_throttle_flush(binding->session, binding->feed->id);
     cgw_list_remove(&binding->in_set);
     binding->feed->pattern_count -= binding->subscription->is_pattern;
@@ -52,18 +52,18 @@ void cgw_binding_stop(cgw_binding *binding)
         cgw_map_remove(&binding->feed->subscriber_sets, cgw_text_of(set->name));
         free(set);
     }
-    if (binding->feed->holds > 1) /* a subscribe that may yet be refused holds it too */
+    if (binding->feed->refs > 1) /* a subscribe that may yet be refused has a reference too */
         cgw_feed_pause(binding->feed, true);
 }
 
-void cgw_binding_release_feed(cgw_feed *feed)
+void cgw_binding_unref_feed(cgw_feed *feed)
 {
-    if (--feed->holds)
+    if (--feed->refs)
         return;
-    cgw_session *taker =
-        feed->taker[0] ? cgw_map_get(&feed->manager->sessions, cgw_text_of(feed->taker)) : NULL;
-    if (taker)
-        cgw_outbox_forget_feed(taker, feed->id);
+    cgw_session *consumer =
+        feed->consumer[0] ? cgw_map_get(&feed->manager->sessions, cgw_text_of(feed->consumer)) : NULL;
+    if (consumer)
+        cgw_outbox_forget_feed(consumer, feed->id);
     cgw_feed_free(feed);
 }
 
@@ -87,7 +87,7 @@ static const cgw_binding *binding_of(const cgw_subscription *subscription, const
     return binding;
 }
 
-bool cgw_binding_yields(const cgw_binding *binding, const cgw_message *message)
+bool cgw_binding_is_covered(const cgw_binding *binding, const cgw_message *message)
 {
     CGW_LIST_EACH (cgw_subscription, earlier, &binding->session->subscription_list, link) {
         if (earlier == binding->subscription)
@@ -101,7 +101,7 @@ bool cgw_binding_yields(const cgw_binding *binding, const cgw_message *message)
     return false;
 }
 
-void cgw_binding_tell_yielders(const cgw_binding *binding)
+void cgw_binding_notify_covered(const cgw_binding *binding)
 {
     const cgw_subscription *own = binding->subscription;
     for (cgw_list *link = own->link.next; link != &binding->session->subscription_list; link = link->next) {

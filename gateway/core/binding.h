@@ -42,11 +42,11 @@ typedef struct cgw_binding {
 /* Start and stop its deliveries. `subscription` is active. */
 void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription);
 void cgw_binding_stop(cgw_binding *binding);
-/* Gives up one hold on a feed. After the last, the router takes back what a queue's session still has. */
-void cgw_binding_release_feed(cgw_feed *feed);
+/* Drops a reference to a feed. After the last, the router takes back what a queue's session still has. */
+void cgw_binding_unref_feed(cgw_feed *feed);
 /* Queues a live message for its session, within the route's max_rate. */
 void cgw_binding_deliver(const cgw_binding *binding, cgw_message_handle *ref);
 /* Whether an earlier subscription of the session brings it this message of a history, live or by replay. */
-bool cgw_binding_yields(const cgw_binding *binding, const cgw_message *message);
+bool cgw_binding_is_covered(const cgw_binding *binding, const cgw_message *message);
 /* A binding goes before it has brought all that later ones left to it: tells those of the gap. */
-void cgw_binding_tell_yielders(const cgw_binding *binding);
+void cgw_binding_notify_covered(const cgw_binding *binding);

@@ -10,7 +10,7 @@ static bool is_for(const cgw_binding *binding, const cgw_message *message)
     const cgw_identity *identity = message->recipient ? binding->session->identity : NULL;
     return (!message->recipient || (identity && strcmp(identity->user, message->recipient) == 0)) &&
            (!message->sequence || message->sequence > binding->since) &&
-           !(binding->overlapped && cgw_binding_yields(binding, message));
+           !(binding->overlapped && cgw_binding_is_covered(binding, message));
 }
 
 /* Returns how many sessions got it. */
@@ -60,7 +60,7 @@ static void deliver_to_all(cgw_feed *feed, cgw_message *message)
         feed->position.sequence = message->sequence;
         feed->position.time_ms = message->time_ms;
     }
-    cgw_message_handle *ref = cgw_feed_message_ref(feed, message);
+    cgw_message_handle *ref = cgw_feed_handle_of(feed, message);
     uint64_t fan_out = ++feed->manager->last_id;
     cgw_text channel = cgw_text_of(message->channel);
     int64_t taken = offer(feed, channel, ref, fan_out);
@@ -70,31 +70,32 @@ static void deliver_to_all(cgw_feed *feed, cgw_message *message)
     cgw_message_handle_unref(ref);
 }
 
-/* If the taker or the route is gone, the feed is about to go too, and the router takes the message back. */
-static void deliver_to_taker(cgw_feed *feed, cgw_message *message, uint64_t delivery)
+/* If the consumer or the route is gone, the feed is about to go too, and the router takes the message back.
+ */
+static void deliver_to_consumer(cgw_feed *feed, cgw_message *message, uint64_t delivery)
 {
-    cgw_session *taker = cgw_map_get(&feed->manager->sessions, cgw_text_of(feed->taker));
-    if (!taker || taker->ended || !feed->route)
+    cgw_session *consumer = cgw_map_get(&feed->manager->sessions, cgw_text_of(feed->consumer));
+    if (!consumer || consumer->ended || !feed->route)
         return;
-    cgw_message_handle *ref = cgw_feed_message_ref(feed, message);
+    cgw_message_handle *ref = cgw_feed_handle_of(feed, message);
     ref->delivery = delivery;
     ref->needs_confirming = feed->route->persistence != CGW_PERSIST_NONE;
     if (message->delivery) {
-        feed->by_hand = cgw_resize(feed->by_hand, feed->by_hand_count + 1, sizeof *feed->by_hand);
-        feed->by_hand[feed->by_hand_count++] = delivery;
+        feed->unsettled = cgw_resize(feed->unsettled, feed->unsettled_count + 1, sizeof *feed->unsettled);
+        feed->unsettled[feed->unsettled_count++] = delivery;
     }
-    cgw_outbox_add(taker, ref);
+    cgw_outbox_add(consumer, ref);
     cgw_message_handle_unref(ref);
     cgw_count(&feed->stats->deliveries, 1);
-    if (taker->away)
-        cgw_outbox_give_back(taker);
+    if (consumer->away)
+        cgw_outbox_give_back(consumer);
 }
 
 void cgw_fan_out_delivery(cgw_session_manager *manager, const cgw_router_event *event)
 {
     cgw_feed *feed = cgw_map_get(&manager->feeds, CGW_KEY(event->id));
-    if (feed && feed->taker[0])
-        deliver_to_taker(feed, event->message, event->delivery);
+    if (feed && feed->consumer[0])
+        deliver_to_consumer(feed, event->message, event->delivery);
     else if (feed)
         deliver_to_all(feed, event->message);
 }
@@ -135,13 +136,13 @@ static void change_state(cgw_feed *feed, const cgw_router_event *event)
 
     feed->up = state == CGW_FEED_UP || (state == CGW_FEED_GAP && feed->up);
     feed->was_up |= feed->up;
-    feed->refusal = event->status;
+    feed->status = event->status;
     if (state == CGW_FEED_UP || state == CGW_FEED_GAP)
         feed->position = event->feed.position;
     /* With 503 the route is gone, and the configuration that says what follows is on its way. */
     if (state == CGW_FEED_REFUSED)
         cgw_feed_retire(feed);
-    if (state == CGW_FEED_REFUSED && feed->refusal.code != 503)
+    if (state == CGW_FEED_REFUSED && feed->status.code != 503)
         revoke_all(feed);
 }
 
@@ -150,9 +151,9 @@ void cgw_fan_out_state(cgw_session_manager *manager, const cgw_router_event *eve
     cgw_feed *feed = cgw_map_get(&manager->feeds, CGW_KEY(event->id));
     if (!feed)
         return;
-    feed->holds++;
+    feed->refs++;
     change_state(feed, event);
     CGW_LIST_EACH (cgw_operation, operation, &feed->waiters, in_wait)
         cgw_operation_wake(operation);
-    cgw_binding_release_feed(feed);
+    cgw_binding_unref_feed(feed);
 }

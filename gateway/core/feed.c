@@ -32,7 +32,7 @@ static void ask_router(cgw_feed *feed, const char *channel, const cgw_target *ta
     feed->asked_router = true;
 }
 
-cgw_feed *cgw_feed_hold(cgw_session *session, const cgw_route *route, const char *channel,
+cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char *channel,
                         const cgw_target *target)
 {
     cgw_session_manager *manager = session->manager;
@@ -40,7 +40,7 @@ cgw_feed *cgw_feed_hold(cgw_session *session, const cgw_route *route, const char
     cgw_feed *feed = cgw_map_get(&manager->shared_feeds, cgw_buf_text(&key));
     if (feed) {
         cgw_buf_free(&key);
-        feed->holds++;
+        feed->refs++;
         return feed;
     }
     feed = CGW_NEW(cgw_feed);
@@ -49,7 +49,7 @@ cgw_feed *cgw_feed_hold(cgw_session *session, const cgw_route *route, const char
                        .route_id = route->id,
                        .route = route,
                        .stats = manager->route_stats[route->index],
-                       .holds = 1,
+                       .refs = 1,
                        .key = key};
     cgw_list_init(&feed->waiters);
     cgw_map_put(&manager->feeds, CGW_KEY(feed->id), feed);
@@ -59,7 +59,7 @@ cgw_feed *cgw_feed_hold(cgw_session *session, const cgw_route *route, const char
     else
         ask_router(feed, channel, target);
     if (route->kind == CGW_ROUTE_QUEUE)
-        memcpy(feed->taker, session->id, sizeof feed->taker);
+        memcpy(feed->consumer, session->id, sizeof feed->consumer);
     return feed;
 }
 
@@ -78,7 +78,7 @@ void cgw_feed_free(cgw_feed *feed)
     cgw_feed_retire(feed);
     cgw_map_remove(&manager->feeds, CGW_KEY(feed->id));
     cgw_map_free(&feed->subscriber_sets);
-    free(feed->by_hand);
+    free(feed->unsettled);
     free(feed);
 }
 
@@ -92,7 +92,7 @@ void cgw_feeds_follow_config(cgw_session_manager *manager)
     cgw_map_free(&routes);
 }
 
-cgw_message_handle *cgw_feed_message_ref(const cgw_feed *feed, cgw_message *message)
+cgw_message_handle *cgw_feed_handle_of(const cgw_feed *feed, cgw_message *message)
 {
     cgw_message_handle *ref = cgw_message_handle_new(feed->manager, message);
     ref->feed = feed->id;
@@ -110,25 +110,25 @@ void cgw_feed_pause(cgw_feed *feed, bool paused)
     CGW_ASK_ROUTER(feed->manager, CGW_EVENT_PAUSE, feed->id, .paused = paused);
 }
 
-static uint64_t *find_by_hand(const cgw_feed *feed, uint64_t delivery)
+static uint64_t *find_unsettled(const cgw_feed *feed, uint64_t delivery)
 {
-    for (size_t i = 0; i < feed->by_hand_count; i++)
-        if (feed->by_hand[i] == delivery)
-            return &feed->by_hand[i];
+    for (size_t i = 0; i < feed->unsettled_count; i++)
+        if (feed->unsettled[i] == delivery)
+            return &feed->unsettled[i];
     return NULL;
 }
 
 bool cgw_feed_awaits_settling(const cgw_feed *feed, uint64_t delivery)
 {
-    return find_by_hand(feed, delivery) != NULL;
+    return find_unsettled(feed, delivery) != NULL;
 }
 
 void cgw_feed_settle(cgw_session_manager *manager, uint64_t feed, uint64_t delivery, cgw_settlement how,
                      uint64_t ticket)
 {
     cgw_feed *known = cgw_map_get(&manager->feeds, CGW_KEY(feed));
-    uint64_t *by_hand = known ? find_by_hand(known, delivery) : NULL;
-    if (by_hand)
-        *by_hand = known->by_hand[--known->by_hand_count];
+    uint64_t *unsettled = known ? find_unsettled(known, delivery) : NULL;
+    if (unsettled)
+        *unsettled = known->unsettled[--known->unsettled_count];
     CGW_ASK_ROUTER(manager, CGW_EVENT_SETTLE, feed, .settle = {delivery, ticket, how});
 }

@@ -10,12 +10,12 @@ typedef struct {
     uint64_t id, route_id;
     const cgw_route *route; /* NULL once a reload has removed it */
     cgw_route_stats *stats;
-    size_t holds;
+    size_t refs;
     cgw_buf key;
     bool asked_router;
 
     bool up, was_up;
-    cgw_status refusal;  /* why waiting for it is useless */
+    cgw_status status;   /* why waiting for it is useless */
     cgw_cursor position; /* with a history: the last message that came, or went by */
     cgw_list waiters;    /* subscribes that wait for it to be up */
 
@@ -23,24 +23,25 @@ typedef struct {
     size_t pattern_count;
 
     /* For a queue only. */
-    char taker[CGW_SESSION_ID_LEN + 1]; /* the id of its one session */
-    bool flowing;                       /* the router hands it messages */
-    uint64_t sent_through;              /* the last delivery that went to its client */
-    uint64_t *by_hand;                  /* the deliveries that its client has yet to settle */
-    size_t by_hand_count;
+    char consumer[CGW_SESSION_ID_LEN + 1]; /* the id of its one session */
+    bool flowing;                          /* the router hands it messages */
+    uint64_t sent_through;                 /* the last delivery that went to its client */
+    uint64_t *unsettled;                   /* the deliveries that its client has yet to settle */
+    size_t unsettled_count;
 } cgw_feed;
 
-/* Finds or makes the feed. `channel` and `target` count only for a route whose links open on demand. */
-cgw_feed *cgw_feed_hold(cgw_session *session, const cgw_route *route, const char *channel,
+/* Returns a new reference to the feed, which it finds or makes. `channel` and `target` count only for a route
+ * whose links open on demand. */
+cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char *channel,
                         const cgw_target *target);
-/* Once nothing holds it: see cgw_binding_release_feed. */
+/* Once it has no reference left: see cgw_binding_unref_feed. */
 void cgw_feed_free(cgw_feed *feed);
 /* The router has forgotten it, so later subscriptions get a new one. */
 void cgw_feed_retire(cgw_feed *feed);
 /* Points each feed at its route in the manager's new configuration. */
 void cgw_feeds_follow_config(cgw_session_manager *manager);
-/* A reference to one of the feed's messages, for the caller to release. */
-cgw_message_handle *cgw_feed_message_ref(const cgw_feed *feed, cgw_message *message);
+/* A new handle of one of the feed's messages, for the caller to unref. */
+cgw_message_handle *cgw_feed_handle_of(const cgw_feed *feed, cgw_message *message);
 
 /* A queue's feed starts paused, so that it takes nothing from the broker until a client can be handed it. */
 void cgw_feed_pause(cgw_feed *feed, bool paused);

@@ -43,7 +43,7 @@ typedef struct {
 } cgw_publication;
 
 typedef struct {
-    cgw_status refusal;
+    cgw_status status;
     bool session_ended;   /* it was refused because its session ended while it waited */
     cgw_session *session; /* of cgw_session_open */
     /* Of a subscribe: where its histories start, and whether all since the positions given will come. */

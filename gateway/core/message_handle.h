@@ -23,7 +23,7 @@ struct cgw_message_handle {
     cgw_route_stats *stats; /* NULL for a notice or an answer */
 };
 
-/* Holds `message`, and counts it against limits.total_queued. */
+/* Takes a reference to `message`, and counts it against limits.total_queued. */
 cgw_message_handle *cgw_message_handle_new(cgw_session_manager *manager, cgw_message *message);
 void cgw_message_handle_unref(cgw_message_handle *ref);
 /* Runs `encoder` only the first time. The result lasts as long as `ref`. */
@@ -46,9 +46,9 @@ static inline cgw_entry cgw_queue_at(const cgw_queue *queue, uint32_t index)
     return queue->ring[(queue->first + index) & (queue->capacity - 1)];
 }
 
-/* Holds the entry's `ref`. */
+/* Takes a reference to the entry's handle. */
 void cgw_queue_push(cgw_queue *queue, cgw_entry entry);
-/* Removes the first entry, whose `ref` the caller must release. */
+/* Removes the first entry, whose handle the caller must unref. */
 cgw_entry cgw_queue_shift(cgw_queue *queue);
 /* Leaves `queue` empty and usable. */
 void cgw_queue_free(cgw_queue *queue);

@@ -56,9 +56,9 @@ uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completio
     return operation->ticket;
 }
 
-void cgw_complete(cgw_completion *completion, cgw_status refusal)
+void cgw_complete(cgw_completion *completion, cgw_status status)
 {
-    completion->done(completion, &(cgw_result){refusal});
+    completion->done(completion, &(cgw_result){status});
 }
 
 void cgw_operation_wake(cgw_operation *operation)

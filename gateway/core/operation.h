@@ -18,7 +18,7 @@ typedef struct cgw_operation {
     cgw_list in_session;
     cgw_list in_wait; /* among a feed's waiters, or the manager's runnable operations */
     cgw_timer timer;
-    /* The last answer from another thread. The operation holds the identity. */
+    /* The last answer from another thread. The operation has a reference to the identity. */
     cgw_status answer;
     cgw_identity *identity;
 } cgw_operation;
@@ -34,7 +34,7 @@ void cgw_operation_free(cgw_operation *operation);
  * first. */
 uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completion *completion);
 /* Completes a call that had no need to wait. */
-void cgw_complete(cgw_completion *completion, cgw_status refusal);
+void cgw_complete(cgw_completion *completion, cgw_status status);
 
 /* Its wait is over. */
 void cgw_operation_wake(cgw_operation *operation);

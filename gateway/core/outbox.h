@@ -22,7 +22,7 @@ void cgw_outbox_confirm(cgw_session *session, int64_t batch);
 
 /* For the core. Past limits.queue_size, the session ends at the next flush. */
 void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref);
-/* The same for a message that only this session gets. Releases `message`. */
+/* The same for a message that only this session gets. Takes the caller's reference to it. */
 void cgw_outbox_add_own(cgw_session *session, cgw_message *message);
 /* Tells a session that listens for notices. `more` is further JSON members, each after a comma. */
 void cgw_outbox_notify(cgw_session *session, const char *event, const char *channel, const char *more);

@@ -1,12 +1,12 @@
 #include "core/permit.h"
 
-cgw_status cgw_status_of_decision(cgw_decision verdict)
+cgw_status cgw_status_of_decision(cgw_decision decision)
 {
-    return verdict == CGW_NEEDS_TOKEN ? (cgw_status){401, "this channel needs a token"}
-                                      : (cgw_status){403, "the route does not allow it"};
+    return decision == CGW_NEEDS_TOKEN ? (cgw_status){401, "this channel needs a token"}
+                                       : (cgw_status){403, "the route does not allow it"};
 }
 
-static cgw_status refusal_of(cgw_map_result result, const cgw_identity *identity)
+static cgw_status status_of(cgw_map_result result, const cgw_identity *identity)
 {
     switch (result) {
     case CGW_MAPPED:
@@ -28,10 +28,10 @@ static cgw_status refusal_of(cgw_map_result result, const cgw_identity *identity
 cgw_status cgw_permit_target(const cgw_route *route, const char *channel, const cgw_identity *identity,
                              cgw_target *target)
 {
-    return refusal_of(cgw_identity_target(identity, route->mapping, channel, target), identity);
+    return status_of(cgw_identity_target(identity, route->mapping, channel, target), identity);
 }
 
 cgw_status cgw_permit_standing(const cgw_route *route, const char *channel)
 {
-    return refusal_of(cgw_mapping_check_standing(route->mapping, channel), NULL);
+    return status_of(cgw_mapping_check_standing(route->mapping, channel), NULL);
 }

@@ -51,20 +51,20 @@ static void send_allowed(cgw_session *session, const cgw_route *route, const cgw
         cgw_forward(session, route, is_local ? NULL : target->address, publication, completion);
         return;
     }
-    cgw_status refusal = is_service ? CGW_OK : broadcast(session->manager, route, publication);
+    cgw_status status = is_service ? CGW_OK : broadcast(session->manager, route, publication);
     cgw_route_stats *stats = session->manager->route_stats[route->index];
-    cgw_count(refusal.code ? &stats->publish_failures : &stats->publishes, 1);
-    cgw_complete(completion, refusal);
+    cgw_count(status.code ? &stats->publish_failures : &stats->publishes, 1);
+    cgw_complete(completion, status);
 }
 
-/* Applies the route's rule and expands its address. With no refusal, `verdict` says if the webhook decides.
+/* Applies the route's rule and expands its address. On success, `decision` says if the webhook decides.
  */
 static cgw_status permit(const cgw_session *session, const cgw_route *route, const char *channel,
-                         cgw_target *target, cgw_decision *verdict)
+                         cgw_target *target, cgw_decision *decision)
 {
-    *verdict = cgw_rules_decide(&route->publish, route, channel, session->identity);
-    if (*verdict == CGW_DENY || *verdict == CGW_NEEDS_TOKEN)
-        return cgw_status_of_decision(*verdict);
+    *decision = cgw_rules_decide(&route->publish, route, channel, session->identity);
+    if (*decision == CGW_DENY || *decision == CGW_NEEDS_TOKEN)
+        return cgw_status_of_decision(*decision);
     return cgw_permit_target(route, channel, session->identity, target);
 }
 
@@ -81,12 +81,12 @@ static void read_webhook_answer(cgw_operation *operation)
 
     const cgw_route *route = cgw_config_route_of(session->manager->config, channel);
     cgw_target target;
-    cgw_decision verdict = CGW_DENY;
-    cgw_status refusal = route ? permit(session, route, channel, &target, &verdict) : CGW_NO_ROUTE;
-    if (!refusal.code && verdict == CGW_ASK_WEBHOOK)
-        refusal = answer;
-    if (refusal.code)
-        cgw_complete(completion, refusal);
+    cgw_decision decision = CGW_DENY;
+    cgw_status status = route ? permit(session, route, channel, &target, &decision) : CGW_NO_ROUTE;
+    if (!status.code && decision == CGW_ASK_WEBHOOK)
+        status = answer;
+    if (status.code)
+        cgw_complete(completion, status);
     else
         send_allowed(session, route, &target, &publication, completion);
 }
@@ -118,13 +118,13 @@ void cgw_publish(cgw_session *session, const cgw_publication *publication, cgw_c
 {
     const cgw_route *route = cgw_config_route_of(session->manager->config, publication->channel);
     cgw_target target;
-    cgw_decision verdict = CGW_DENY;
-    cgw_status refusal = route ? check_limits(session, publication) : CGW_NO_ROUTE;
-    if (route && !refusal.code)
-        refusal = permit(session, route, publication->channel, &target, &verdict);
-    if (refusal.code)
-        cgw_complete(completion, refusal);
-    else if (verdict == CGW_ASK_WEBHOOK)
+    cgw_decision decision = CGW_DENY;
+    cgw_status status = route ? check_limits(session, publication) : CGW_NO_ROUTE;
+    if (route && !status.code)
+        status = permit(session, route, publication->channel, &target, &decision);
+    if (status.code)
+        cgw_complete(completion, status);
+    else if (decision == CGW_ASK_WEBHOOK)
         ask_webhook(session, publication, completion);
     else
         send_allowed(session, route, &target, publication, completion);

@@ -88,7 +88,7 @@ void cgw_recheck_with_webhook(cgw_session *session)
             ask_again(subscription);
 }
 
-void cgw_recheck_read_verdict(cgw_session_manager *manager, const cgw_auth_event *event)
+void cgw_recheck_read_decision(cgw_session_manager *manager, const cgw_auth_event *event)
 {
     cgw_subscription *subscription = cgw_map_remove(&manager->rechecks, CGW_KEY(event->id));
     if (!subscription)

@@ -8,6 +8,6 @@
 void cgw_recheck(cgw_session *session);
 /* Asks the webhook again about each subscription that it allowed. They flow until it answers. */
 void cgw_recheck_with_webhook(cgw_session *session);
-void cgw_recheck_read_verdict(cgw_session_manager *manager, const cgw_auth_event *event);
+void cgw_recheck_read_decision(cgw_session_manager *manager, const cgw_auth_event *event);
 /* Ends a subscription, and tells its session. */
 void cgw_revoke(cgw_subscription *subscription);

@@ -67,12 +67,13 @@ static cgw_replay *begin(cgw_binding *binding, cgw_read_from from)
     return replay;
 }
 
-static void begin_and_report(cgw_starts *starts, cgw_binding *binding, cgw_read_from from, cgw_cursor cursor)
+static void begin_and_report(cgw_replay_group *group, cgw_binding *binding, cgw_read_from from,
+                             cgw_cursor cursor)
 {
     cgw_replay *replay = begin(binding, from);
     replay->cursor = cursor;
-    replay->reporter = starts->operation.ticket;
-    starts->pages_due++;
+    replay->reporter = group->operation.ticket;
+    group->pages_due++;
     ask(replay, FIRST_PAGE_BYTES);
 }
 
@@ -81,40 +82,40 @@ static bool has_history(const cgw_binding *binding)
     return binding->feed->route && binding->feed->route->has_history;
 }
 
-static void note_start(cgw_starts *starts, const cgw_binding *binding, const cgw_cursor *start,
+static void note_start(cgw_replay_group *group, const cgw_binding *binding, const cgw_cursor *start,
                        bool recovered)
 {
-    starts->lost |= !recovered;
+    group->lost |= !recovered;
     if (binding->subscription) /* a repeat has none */
         binding->subscription->lost |= !recovered;
     if (start)
-        cgw_cursors_keep_earliest(&starts->cursors, start);
+        cgw_cursors_keep_earliest(&group->cursors, start);
 }
 
-void cgw_replay_skip(cgw_starts *starts, const cgw_binding *binding, cgw_text position)
+void cgw_replay_skip(cgw_replay_group *group, const cgw_binding *binding, cgw_text position)
 {
     cgw_cursor here = binding->feed->position;
-    here.time_ms = starts->operation.manager->now->wall_ms;
+    here.time_ms = group->operation.manager->now->wall_ms;
     bool recovered = !position.at || cgw_text_is(position, "-1");
-    note_start(starts, binding, has_history(binding) ? &here : NULL, recovered);
+    note_start(group, binding, has_history(binding) ? &here : NULL, recovered);
 }
 
-void cgw_replay_start(cgw_starts *starts, cgw_binding *binding, cgw_text position)
+void cgw_replay_start(cgw_replay_group *group, cgw_binding *binding, cgw_text position)
 {
     cgw_cursor cursor = {0};
     if (!has_history(binding) || cgw_text_is(position, "-1")) {
-        cgw_replay_skip(starts, binding, position);
+        cgw_replay_skip(group, binding, position);
         return;
     }
     const cgw_history_limits *history = &binding->feed->route->history;
     if (cgw_text_is(position, "-2")) {
-        begin_and_report(starts, binding, CGW_FROM_OLDEST, cursor);
+        begin_and_report(group, binding, CGW_FROM_OLDEST, cursor);
     } else if (cgw_cursors_find(position, binding->feed->position.route, &cursor)) {
-        begin_and_report(starts, binding, CGW_FROM_CURSOR, cursor);
+        begin_and_report(group, binding, CGW_FROM_CURSOR, cursor);
     } else if (!position.at && history->on_subscribe) {
-        begin_and_report(starts, binding, CGW_FROM_LAST, cursor);
+        begin_and_report(group, binding, CGW_FROM_LAST, cursor);
     } else {
-        cgw_replay_skip(starts, binding, position);
+        cgw_replay_skip(group, binding, position);
         if (history->latest)
             begin(binding, CGW_FROM_LATEST);
     }
@@ -122,14 +123,14 @@ void cgw_replay_start(cgw_starts *starts, cgw_binding *binding, cgw_text positio
 
 static void report(cgw_replay *replay, const cgw_cursor *start, bool recovered)
 {
-    cgw_starts *starts =
+    cgw_replay_group *group =
         cgw_map_get(&replay->binding->session->manager->operations, CGW_KEY(replay->reporter));
     replay->reporter = 0;
-    if (!starts)
+    if (!group)
         return;
-    note_start(starts, replay->binding, start, recovered);
-    if (--starts->pages_due == 0)
-        cgw_operation_wake(&starts->operation);
+    note_start(group, replay->binding, start, recovered);
+    if (--group->pages_due == 0)
+        cgw_operation_wake(&group->operation);
 }
 
 static void finish(cgw_replay *replay)
@@ -148,7 +149,7 @@ void cgw_replay_abandon(cgw_replay *replay)
 {
     const cgw_binding *binding = replay->binding;
     if (!binding->session->ended && binding->since < binding->feed->position.sequence)
-        cgw_binding_tell_yielders(binding);
+        cgw_binding_notify_covered(binding);
     finish(replay);
 }
 
@@ -191,7 +192,8 @@ static bool is_wanted(const cgw_replay *replay, const cgw_message *message)
 {
     const cgw_binding *binding = replay->binding;
     return cgw_config_route_of(binding->session->manager->config, message->channel) == binding->feed->route &&
-           !(binding->overlapped && replay->from != CGW_FROM_LATEST && cgw_binding_yields(binding, message));
+           !(binding->overlapped && replay->from != CGW_FROM_LATEST &&
+             cgw_binding_is_covered(binding, message));
 }
 
 static void queue_page(cgw_replay *replay, const cgw_page *page)
@@ -204,7 +206,7 @@ static void queue_page(cgw_replay *replay, const cgw_page *page)
         replay->cursor.sequence = message->sequence;
         if (!is_wanted(replay, message))
             continue;
-        cgw_message_handle *ref = cgw_feed_message_ref(binding->feed, message);
+        cgw_message_handle *ref = cgw_feed_handle_of(binding->feed, message);
         ref->replayed = true;
         cgw_outbox_add(binding->session, ref);
         cgw_message_handle_unref(ref);

@@ -14,12 +14,12 @@ typedef struct {
     unsigned pages_due;
     cgw_buf cursors; /* joined by commas */
     bool lost;
-} cgw_starts;
+} cgw_replay_group;
 
 /* Starts an active binding from `position` (see subscribe.h). Reports at once, or with the first page. */
-void cgw_replay_start(cgw_starts *starts, cgw_binding *binding, cgw_text position);
+void cgw_replay_start(cgw_replay_group *group, cgw_binding *binding, cgw_text position);
 /* Reports that a binding starts with the live flow, whatever was asked. */
-void cgw_replay_skip(cgw_starts *starts, const cgw_binding *binding, cgw_text position);
+void cgw_replay_skip(cgw_replay_group *group, const cgw_binding *binding, cgw_text position);
 /* Its binding is going. */
 void cgw_replay_abandon(cgw_replay *replay);
 

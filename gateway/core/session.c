@@ -32,13 +32,13 @@ static void check_deadlines(cgw_timer *timer)
     } else if (now_ms >= due.expiry_ms || now_ms >= due.token_ms) {
         cgw_session_end(session, now_ms >= due.expiry_ms ? CGW_END_EXPIRED : CGW_END_TOKEN_EXPIRED);
     } else {
-        bool rings = now_ms >= session->alarm_ms;
-        if (rings)
+        bool has_alarm = now_ms >= session->alarm_ms;
+        if (has_alarm)
             session->alarm_ms = CGW_NEVER;
         if (now_ms >= due.away_ms)
             cgw_session_set_away(session, true);
         cgw_session_schedule(session);
-        if (rings) /* last, as it may end the session */
+        if (has_alarm) /* last, as it may end the session */
             session->handler->alarm(session);
     }
 }

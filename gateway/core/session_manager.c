@@ -91,7 +91,7 @@ void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *eve
         break;
     case CGW_AUTH_EVENT:
         cgw_operation_answer(manager, from_auth->id, from_auth->status, from_auth->identity);
-        cgw_recheck_read_verdict(manager, from_auth);
+        cgw_recheck_read_decision(manager, from_auth);
         break;
     case CGW_ADMIN_EVENT:
         (from_admin->kind == CGW_EVENT_INSPECT ? cgw_report_sessions : cgw_evict_by_handle)(manager,

@@ -8,7 +8,7 @@
 #include "core/interface.h"
 #include "ipc/ipc.h"
 
-/* Holds `config`. The caller keeps `now` current. */
+/* Takes a reference to `config`. The caller keeps `now` current. */
 cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, unsigned worker,
                                              cgw_config *config);
 /* Once no call is waiting. Ends the sessions that are left. Accepts NULL. */

@@ -8,14 +8,14 @@
 #define TOO_MANY ((cgw_status){429, "over limits.subscriptions"})
 
 struct cgw_subscribe {
-    cgw_starts starts;
+    cgw_replay_group group;
     cgw_list pending;     /* subscriptions that are not the session's yet */
     cgw_list *unresolved; /* the first of them that is still to resolve */
     cgw_map named;        /* the same by name, so that a repeat costs nothing */
     size_t added;         /* how many of them are new to the session */
     bool too_many, had_position, notify_gaps;
     cgw_config *config;
-    cgw_identity *identity; /* the two that it began with, held */
+    cgw_identity *identity; /* references to the two that it began with */
 };
 
 static void release(cgw_operation *operation)
@@ -26,7 +26,7 @@ static void release(cgw_operation *operation)
     cgw_map_free(&self->named);
     cgw_config_unref(self->config);
     cgw_identity_unref(self->identity);
-    cgw_buf_free(&self->starts.cursors);
+    cgw_buf_free(&self->group.cursors);
 }
 
 static void refuse(cgw_operation *operation, cgw_status refusal)
@@ -43,7 +43,7 @@ static bool fits(const cgw_session *session, size_t added)
 cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completion, bool notify_gaps)
 {
     cgw_subscribe *self = cgw_operation_new(sizeof *self, session->manager, session, completion);
-    self->starts.operation.release = release;
+    self->group.operation.release = release;
     self->notify_gaps = notify_gaps;
     self->config = cgw_config_ref(session->manager->config);
     self->identity = cgw_identity_ref(session->identity);
@@ -53,7 +53,7 @@ cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completio
 
 void cgw_subscribe_add(cgw_subscribe *self, const char *name)
 {
-    const cgw_session *session = self->starts.operation.session;
+    const cgw_session *session = self->group.operation.session;
     if (self->too_many || cgw_map_get(&self->named, cgw_text_of(name)))
         return;
     self->added += !cgw_map_get(&session->subscriptions, cgw_text_of(name));
@@ -81,11 +81,11 @@ static void succeed(cgw_operation *operation)
                 cgw_outbox_notify(operation->session, "gap", subscription->name, "");
             subscription->lost = false;
         }
-    cgw_buf cursors = self->starts.cursors;
-    self->starts.cursors = (cgw_buf){0};
+    cgw_buf cursors = self->group.cursors;
+    self->group.cursors = (cgw_buf){0};
     cgw_operation_finish(operation, &(cgw_result){.cursors = cgw_buf_text(&cursors),
                                                   .had_position = self->had_position,
-                                                  .recovered = !self->starts.lost});
+                                                  .recovered = !self->group.lost});
     cgw_buf_free(&cursors);
 }
 
@@ -95,13 +95,13 @@ static void start_one(cgw_subscribe *self, cgw_session *session, cgw_subscriptio
     if (cgw_map_get(&session->subscriptions, cgw_text_of(subscription->name))) {
         /* Repeating a subscription changes nothing. */
         for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
-            cgw_replay_skip(&self->starts, binding, subscription->position);
+            cgw_replay_skip(&self->group, binding, subscription->position);
         cgw_subscription_free(subscription);
         return;
     }
     cgw_subscription_activate(subscription, session);
     for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
-        cgw_replay_start(&self->starts, binding, subscription->position);
+        cgw_replay_start(&self->group, binding, subscription->position);
 }
 
 static void start_all(cgw_operation *operation)
@@ -116,7 +116,7 @@ static void start_all(cgw_operation *operation)
     if (self->identity != session->identity)
         cgw_recheck_with_webhook(session);
     operation->resume = succeed;
-    if (!self->starts.pages_due)
+    if (!self->group.pages_due)
         succeed(operation);
 }
 
@@ -138,8 +138,8 @@ static void await_links(cgw_operation *operation)
         start_all(operation);
     else if (!down)
         refuse(operation, TOO_MANY);
-    else if (down->refusal.code)
-        refuse(operation, down->refusal);
+    else if (down->status.code)
+        refuse(operation, down->status);
     else if (cgw_operation_is_late(operation))
         refuse(operation, (cgw_status){503, "the link to the broker is down"});
     else
@@ -155,9 +155,9 @@ static void resolve_names(cgw_operation *operation)
             cgw_operation_ask_webhook(operation, false, next->name);
             return;
         }
-        cgw_status refusal = cgw_subscription_resolve(next, operation->session);
-        if (refusal.code) {
-            refuse(operation, next->webhook == CGW_WEBHOOK_REFUSED ? operation->answer : refusal);
+        cgw_status status = cgw_subscription_resolve(next, operation->session);
+        if (status.code) {
+            refuse(operation, next->webhook == CGW_WEBHOOK_REFUSED ? operation->answer : status);
             return;
         }
     }
@@ -177,8 +177,8 @@ static void read_webhook_answer(cgw_operation *operation)
 void cgw_subscribe_run(cgw_subscribe *self)
 {
     self->unresolved = self->pending.next;
-    self->starts.operation.resume = read_webhook_answer;
-    resolve_names(&self->starts.operation);
+    self->group.operation.resume = read_webhook_answer;
+    resolve_names(&self->group.operation);
 }
 
 void cgw_unsubscribe(cgw_session *session, const char *name)

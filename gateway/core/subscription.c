@@ -43,8 +43,8 @@ static cgw_decision decide(const cgw_route *route, const char *name, const cgw_i
 {
     if (!route->reply.enabled)
         return cgw_rules_decide(&route->subscribe, route, name, identity);
-    cgw_decision verdict = cgw_rules_decide(&route->publish, route, name, identity);
-    return verdict == CGW_ASK_WEBHOOK ? CGW_ALLOW : verdict;
+    cgw_decision decision = cgw_rules_decide(&route->publish, route, name, identity);
+    return decision == CGW_ASK_WEBHOOK ? CGW_ALLOW : decision;
 }
 
 bool cgw_subscription_needs_webhook(const cgw_session *session, const char *name)
@@ -68,20 +68,21 @@ static cgw_status check_confirming(const cgw_route *route, const cgw_session *se
 
 static cgw_status bind_route(cgw_subscription *subscription, cgw_session *session, const cgw_route *route)
 {
-    cgw_decision verdict = decide(route, subscription->name, session->identity);
-    if (verdict != CGW_ALLOW && !(verdict == CGW_ASK_WEBHOOK && subscription->webhook == CGW_WEBHOOK_ALLOWED))
-        return cgw_status_of_decision(verdict);
+    cgw_decision decision = decide(route, subscription->name, session->identity);
+    if (decision != CGW_ALLOW &&
+        !(decision == CGW_ASK_WEBHOOK && subscription->webhook == CGW_WEBHOOK_ALLOWED))
+        return cgw_status_of_decision(decision);
     if (route->reply.enabled)
         return CGW_OK;
     cgw_target target;
-    cgw_status refusal = check_confirming(route, session);
-    if (!refusal.code && !subscription->is_pattern)
-        refusal = route->standing ? cgw_permit_standing(route, subscription->name)
-                                  : cgw_permit_target(route, subscription->name, session->identity, &target);
-    if (refusal.code)
-        return refusal;
+    cgw_status status = check_confirming(route, session);
+    if (!status.code && !subscription->is_pattern)
+        status = route->standing ? cgw_permit_standing(route, subscription->name)
+                                 : cgw_permit_target(route, subscription->name, session->identity, &target);
+    if (status.code)
+        return status;
     cgw_binding *binding = CGW_NEW(cgw_binding);
-    binding->feed = cgw_feed_hold(session, route, subscription->name, &target);
+    binding->feed = cgw_feed_open(session, route, subscription->name, &target);
     binding->next = subscription->bindings;
     subscription->bindings = binding;
     return CGW_OK;
@@ -95,9 +96,9 @@ cgw_status cgw_subscription_resolve(cgw_subscription *subscription, cgw_session 
         subscription->is_pattern ? (cgw_status){403, "no route takes this pattern"} : CGW_NO_ROUTE;
     for (const cgw_route *route = NULL;
          (route = next_route(session->manager->config, subscription->name, route));) {
-        cgw_status refusal = bind_route(subscription, session, route);
-        if (best.code && (!refusal.code || best.code != 401))
-            best = refusal;
+        cgw_status status = bind_route(subscription, session, route);
+        if (best.code && (!status.code || best.code != 401))
+            best = status;
     }
     return best;
 }
@@ -118,7 +119,7 @@ void cgw_binding_free(cgw_binding *binding)
         cgw_replay_abandon(binding->replay);
     if (binding->session)
         cgw_binding_stop(binding);
-    cgw_binding_release_feed(binding->feed);
+    cgw_binding_unref_feed(binding->feed);
     free(binding);
 }
 
@@ -146,7 +147,7 @@ void cgw_subscription_free(cgw_subscription *subscription)
 void cgw_subscriptions_pause_queues(cgw_session *session)
 {
     CGW_MAP_EACH (cgw_subscription, subscription, &session->subscriptions)
-        if (subscription->bindings && subscription->bindings->feed->taker[0])
+        if (subscription->bindings && subscription->bindings->feed->consumer[0])
             cgw_feed_pause(subscription->bindings->feed, session->away);
 }
 

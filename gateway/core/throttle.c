@@ -16,7 +16,7 @@ typedef struct cgw_throttle {
     int64_t interval_ms;
     cgw_timer timer;
     cgw_map slots;
-    cgw_list served, waiting; /* the latter in order of inbound message */
+    cgw_list served, waiting; /* the latter in order of arrival */
 } cgw_throttle;
 
 static void free_slots(cgw_throttle *throttle, cgw_list *slots)

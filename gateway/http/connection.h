@@ -44,7 +44,7 @@ typedef struct cgw_connection {
     /* Of the current request. The texts live in the library's pool. */
     struct {
         cgw_buf body;
-        cgw_status refusal; /* set once the body is being discarded */
+        cgw_status status; /* set once the body is being discarded */
         size_t discarded;
         cgw_buf early;        /* frames that a WebSocket client sent before the 101 */
         const char *origin;   /* an allowed one, for CORS */

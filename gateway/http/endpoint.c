@@ -39,10 +39,10 @@ static void keep_upload(cgw_connection *connection, cgw_text upload)
     size_t largest = cgw_request_size_max(worker->config);
     connection->unread_bytes -= (int64_t)upload.len;
     if (body->len + upload.len > largest)
-        connection->request.refusal = TOO_LARGE;
+        connection->request.status = TOO_LARGE;
     else if (body->len && !cgw_worker_takes_uploads(worker))
-        connection->request.refusal = CGW_OVERLOADED;
-    if (connection->request.refusal.code) {
+        connection->request.status = CGW_OVERLOADED;
+    if (connection->request.status.code) {
         cgw_connection_free_body(connection);
         connection->request.discarded += upload.len;
         if (connection->request.discarded > largest + DISCARDED_MAX)
@@ -70,9 +70,9 @@ static void start_transport(cgw_connection *connection, const cgw_head *head, co
                             cgw_request *request)
 {
     cgw_buf scratch = {0};
-    cgw_status refusal = request->protocol->read_request(http, request, &scratch);
-    if (refusal.code)
-        cgw_respond_refusal(connection, refusal);
+    cgw_status status = request->protocol->read_request(http, request, &scratch);
+    if (status.code)
+        cgw_respond_refusal(connection, status);
     else if (request->transport == CGW_TRANSPORT_LONG_POLLING)
         cgw_polling_post(connection, request);
     else if (request->transport == CGW_TRANSPORT_CALLBACK_POLLING)
@@ -91,20 +91,20 @@ static void serve_protocol(cgw_connection *connection, const char *method, const
     bool is_get = strcmp(method, "GET") == 0;
     cgw_head head;
     cgw_head_read(&head, config, connection->mhd, &connection->peer);
-    cgw_origin_verdict verdict = cgw_origin_check(&head, config, is_get);
-    if (verdict != CGW_ORIGIN_REFUSED)
+    cgw_origin_trust trust = cgw_origin_check(&head, config, is_get);
+    if (trust != CGW_ORIGIN_REFUSED)
         connection->request.origin = head.origin;
     if ((is_get || strcmp(method, "HEAD") == 0) && http->name &&
         cgw_files_serve_helper(connection, http->name))
         return;
-    if (verdict == CGW_ORIGIN_REFUSED) {
+    if (trust == CGW_ORIGIN_REFUSED) {
         cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
                 head.origin ? head.origin : "another site");
         cgw_count_own(&connection->transport.worker->stats->denied, 1);
         cgw_respond_refusal(connection, (cgw_status){403, "this origin is not listed in `origins`"});
         return;
     }
-    if (verdict == CGW_ORIGIN_WILDCARD)
+    if (trust == CGW_ORIGIN_WILDCARD)
         head.token_cookie = NULL;
     connection->request.secure = cgw_head_is_secure(&head, config);
     if (protocol->browser_cookie)
@@ -147,8 +147,8 @@ static void serve(cgw_connection *connection, const char *method, const char *pa
     const cgw_config *config = connection->transport.worker->config;
     cgw_http_request http = describe(connection, method, path);
     const cgw_protocol *protocol = cgw_protocol_for(&http, config);
-    if (connection->request.refusal.code)
-        cgw_respond_refusal(connection, connection->request.refusal);
+    if (connection->request.status.code)
+        cgw_respond_refusal(connection, connection->request.status);
     else if (protocol)
         serve_protocol(connection, method, &http, protocol);
     else if (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0)

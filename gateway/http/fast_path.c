@@ -63,7 +63,7 @@ static size_t count_entries(cgw_text head)
 size_t cgw_fast_path_pool_size(const cgw_peek *peek)
 {
     enum { ENTRY_BYTES = 64, RESPONSE_HEAD_BYTES = 512 };
-    if (peek->verdict != CGW_PEEK_COMPLETE)
+    if (peek->kind != CGW_PEEK_COMPLETE)
         return SIZE_MAX;
     return 2 * (peek->head.len + peek->after_get.len + count_entries(peek->head) * ENTRY_BYTES) +
            RESPONSE_HEAD_BYTES;
@@ -123,9 +123,9 @@ int cgw_fast_path_unpark(cgw_connection *connection)
 {
     cgw_peek peek = cgw_peek_socket(connection->fd, connection->transport.worker->config);
     size_t pool_size = cgw_fast_path_expect(connection, &peek);
-    if (peek.verdict == CGW_PEEK_NOTHING && !connection->peer_closed)
+    if (peek.kind == CGW_PEEK_NOTHING && !connection->peer_closed)
         return -1;
-    bool stays = peek.verdict == CGW_PEEK_NOTHING || peek.verdict == CGW_PEEK_OTHER ||
+    bool stays = peek.kind == CGW_PEEK_NOTHING || peek.kind == CGW_PEEK_OTHER ||
                  cgw_shard_suits(connection->shard, pool_size);
     int fd = stays ? -1 : swap_socket_out(connection);
     if (fd < 0) {

@@ -45,7 +45,7 @@ static bool is_cross_site(const cgw_head *head)
            strcmp(head->fetch_site, "none") != 0;
 }
 
-cgw_origin_verdict cgw_origin_check(const cgw_head *head, const cgw_config *config, bool is_get)
+cgw_origin_trust cgw_origin_check(const cgw_head *head, const cgw_config *config, bool is_get)
 {
     cgw_text origin = cgw_text_of(head->origin);
     if (!origin.at && is_get && head->referer)

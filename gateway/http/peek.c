@@ -8,7 +8,7 @@ enum { HEAD_MAX = 128 << 10 };
 
 /* The library may hold the start of a pipelined head, so only a whole method shows that these bytes begin
  * one. */
-static cgw_peek_verdict read_method(cgw_text bytes)
+static cgw_peek_kind read_method(cgw_text bytes)
 {
     static const char *const methods[] = {"POST ", "GET ", "OPTIONS ", "HEAD "};
     for (size_t i = 0; i < CGW_COUNT(methods); i++) {
@@ -37,13 +37,13 @@ static size_t measure_head(cgw_text bytes)
 cgw_peek cgw_peek_bytes(cgw_text seen, size_t head_max)
 {
     cgw_peek peek = {read_method(seen), seen.len < head_max ? (int64_t)seen.len : -1};
-    if (peek.verdict != CGW_PEEK_INCOMPLETE)
+    if (peek.kind != CGW_PEEK_INCOMPLETE)
         return peek;
     peek.head = (cgw_text){seen.at, measure_head(seen)};
     if (peek.head.len)
-        peek.verdict = CGW_PEEK_COMPLETE;
+        peek.kind = CGW_PEEK_COMPLETE;
     else if (seen.len == head_max)
-        peek.verdict = CGW_PEEK_TOO_LARGE;
+        peek.kind = CGW_PEEK_TOO_LARGE;
     if (peek.head.len && cgw_text_starts(seen, CGW_TEXT("GET ")))
         peek.after_get = (cgw_text){seen.at + peek.head.len, seen.len - peek.head.len};
     return peek;

@@ -11,10 +11,10 @@ typedef enum {
     CGW_PEEK_INCOMPLETE,
     CGW_PEEK_COMPLETE,
     CGW_PEEK_TOO_LARGE,
-} cgw_peek_verdict;
+} cgw_peek_kind;
 
 typedef struct {
-    cgw_peek_verdict verdict;
+    cgw_peek_kind kind;
     int64_t waiting;    /* bytes in the socket, or -1 if there may be more than were seen */
     cgw_text head;      /* with its empty line, if it is COMPLETE */
     cgw_text after_get; /* what follows the head of a GET, such as an eager WebSocket client's frames */

@@ -36,9 +36,9 @@ static void hand_to_library(cgw_connection *connection, size_t pool_size)
 static void place_new(cgw_connection *connection)
 {
     cgw_peek peek = cgw_peek_socket(connection->fd, connection->transport.worker->config);
-    if (peek.verdict == CGW_PEEK_TOO_LARGE)
+    if (peek.kind == CGW_PEEK_TOO_LARGE)
         refuse_head(connection);
-    else if (peek.verdict == CGW_PEEK_COMPLETE || peek.verdict == CGW_PEEK_OTHER)
+    else if (peek.kind == CGW_PEEK_COMPLETE || peek.kind == CGW_PEEK_OTHER)
         hand_to_library(connection, cgw_fast_path_expect(connection, &peek));
     else if (connection->peer_closed)
         cgw_connection_close_new(connection);

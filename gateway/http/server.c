@@ -21,13 +21,13 @@ struct cgw_server {
     pthread_t threads[CGW_WORKERS_MAX];
 };
 
-/* A turn reads only so much mail, so that polling clients can come back for more during a burst. */
+/* A turn reads only so many events, so that polling clients can come back for more during a burst. */
 enum { SOCKETS_A_TURN = 256, EVENTS_A_TURN = 2048, EVENT_BYTES_A_TURN = 256 << 10, LONGEST_SLEEP_MS = 60000 };
 
 /* The descriptor is watched edge-triggered, and without a cgw_watch, so its counter need never be read. */
 static void wake(void *reader)
 {
-    eventfd_write(((cgw_worker *)reader)->mail_fd, 1);
+    eventfd_write(((cgw_worker *)reader)->wake_fd, 1);
 }
 
 /* Accepts NULL or a half-built worker. */
@@ -53,8 +53,8 @@ static void free_worker(cgw_worker *worker)
     cgw_config_unref(worker->config);
     if (worker->epoll >= 0)
         close(worker->epoll);
-    if (worker->mail_fd >= 0)
-        close(worker->mail_fd);
+    if (worker->wake_fd >= 0)
+        close(worker->wake_fd);
     free(worker);
 }
 
@@ -78,9 +78,9 @@ static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, 
     worker->protocols = cgw_protocols_new(&worker->host, worker->manager);
 
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
-    worker->mail_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (worker->epoll < 0 || worker->mail_fd < 0 ||
-        !cgw_worker_watch(worker, EPOLL_CTL_ADD, worker->mail_fd, EPOLLIN | EPOLLET, NULL))
+    worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (worker->epoll < 0 || worker->wake_fd < 0 ||
+        !cgw_worker_watch(worker, EPOLL_CTL_ADD, worker->wake_fd, EPOLLIN | EPOLLET, NULL))
         cgw_fail(err, "cannot make a worker: %s; raise the descriptor limit, or lower `workers`",
                  strerror(errno));
     else
@@ -135,10 +135,10 @@ static void read_from_main(cgw_worker *worker, const cgw_main_event *event)
     worker->stopped |= event->kind == CGW_EVENT_STOP;
 }
 
-static void read_mail(cgw_worker *worker)
+static void read_events(cgw_worker *worker)
 {
-    if (!worker->unread && worker->has_mail) {
-        worker->has_mail = false;
+    if (!worker->unread && worker->has_events) {
+        worker->has_events = false;
         worker->unread = cgw_mailbox_take_all(worker->ipc->workers[worker->index]);
     }
     int64_t bytes = 0;
@@ -158,7 +158,7 @@ static void read_mail(cgw_worker *worker)
 
 static int sleep_ms(const cgw_worker *worker)
 {
-    if (worker->unread || worker->has_mail || !cgw_list_is_empty(&worker->shards->due))
+    if (worker->unread || worker->has_events || !cgw_list_is_empty(&worker->shards->due))
         return 0;
     int64_t own_ms = cgw_timers_next(&worker->timers);
     int64_t core_ms = cgw_session_manager_due_ms(worker->manager);
@@ -175,10 +175,10 @@ static void *work(void *context)
     while (!worker->stopped) {
         int count = epoll_wait(worker->epoll, events, SOCKETS_A_TURN, sleep_ms(worker));
         worker->host.now = cgw_clock_now();
-        /* Mail comes first: a request may answer a message that another worker has just passed on. */
+        /* The mailbox comes first: a request may answer a message that another worker has just passed on. */
         for (int i = 0; i < count; i++)
-            worker->has_mail |= !events[i].data.ptr;
-        read_mail(worker);
+            worker->has_events |= !events[i].data.ptr;
+        read_events(worker);
         for (int i = 0; i < count; i++) {
             cgw_watch *watch = events[i].data.ptr;
             if (watch)

@@ -6,7 +6,7 @@
 
 typedef struct cgw_server cgw_server;
 
-/* Takes the listening socket, and holds `config`. On failure returns NULL and fills `err`. */
+/* Takes the listening socket, and a reference to `config`. On failure returns NULL and fills `err`. */
 cgw_server *cgw_server_start(cgw_config *config, cgw_ipc *ipc, int listener, cgw_error *err);
 /* After DRAIN events: whether every session is released and every answer written. */
 bool cgw_server_is_drained(const cgw_server *server);

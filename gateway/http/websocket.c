@@ -157,12 +157,12 @@ static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
     set_partial_bytes(ws, 0);
     cgw_buf scratch = {0};
     cgw_request request = *ws->opening;
-    cgw_status refusal = request.protocol->read_frame(is_text, payload, &request, &scratch);
-    if (refusal.code == 413 || refusal.code == 415)
-        close_with(ws, refusal.code == 413 ? WSLAY_CODE_MESSAGE_TOO_BIG : WSLAY_CODE_UNSUPPORTED_DATA,
-                   refusal.reason);
-    else if (refusal.code)
-        close_with(ws, WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA, refusal.reason);
+    cgw_status status = request.protocol->read_frame(is_text, payload, &request, &scratch);
+    if (status.code == 413 || status.code == 415)
+        close_with(ws, status.code == 413 ? WSLAY_CODE_MESSAGE_TOO_BIG : WSLAY_CODE_UNSUPPORTED_DATA,
+                   status.reason);
+    else if (status.code)
+        close_with(ws, WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA, status.reason);
     else if (request.body.at && !cgw_transport_request(&ws->transport, &request))
         close_with(ws, TRY_AGAIN_LATER, "the gateway is overloaded");
     cgw_buf_free(&scratch);

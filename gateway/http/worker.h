@@ -27,8 +27,8 @@ typedef struct cgw_worker {
     int epoll;
     unsigned fast_path; /* the flags from cgw_fast_path_choose; 0 if it is off */
 
-    int mail_fd;
-    bool has_mail;
+    int wake_fd;
+    bool has_events;
     cgw_event *unread; /* taken from the mailbox, and left for the next turn */
 
     struct cgw_listener *listener; /* the first worker's only */

@@ -27,11 +27,11 @@ static void check_body(cgw_text body)
 {
     cgw_buf scratch = {0};
     cgw_request request = {&cgw_bayeux};
-    cgw_status refusal =
+    cgw_status status =
         cgw_bayeux.read_request(&(cgw_http_request){CGW_HTTP_POST, .body = body}, &request, &scratch);
     cgw_text message;
     size_t count = 0;
-    if (!refusal.code) {
+    if (!status.code) {
         for (cgw_json_walk walk = {request.body}; cgw_json_next_element(&walk, &message); count++) {
             assert(cgw_json_validate(message).len == message.len);
             check_message(message);
@@ -39,7 +39,7 @@ static void check_body(cgw_text body)
         assert(count > 0);
         assert(cgw_request_owner(&request, 0, 3) < 3);
     } else {
-        assert(refusal.code == 400 || refusal.code == 413);
+        assert(status.code == 400 || status.code == 413);
     }
     cgw_buf_free(&scratch);
 }

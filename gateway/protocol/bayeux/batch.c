@@ -9,7 +9,7 @@
 typedef struct {
     cgw_buf *joined;
     cgw_text messages; /* the result: borrowed from the input, or from `joined` */
-    cgw_status refusal;
+    cgw_status status;
 } batch;
 
 static cgw_text validated(batch *self, cgw_text json)
@@ -17,7 +17,7 @@ static cgw_text validated(batch *self, cgw_text json)
     cgw_text value = cgw_json_validate(json);
     if (cgw_json_is_array(value) || cgw_json_is_object(value))
         return value;
-    self->refusal =
+    self->status =
         (cgw_status){400, "expected a JSON array of Bayeux messages, in UTF-8, nested at most 128 deep"};
     return CGW_NO_TEXT;
 }
@@ -94,8 +94,8 @@ static cgw_status finish(batch *self, cgw_request *request)
         cgw_buf_putc(self->joined, ']');
         self->messages = cgw_buf_text(self->joined);
     }
-    if (self->refusal.code || !self->messages.at || is_empty(self->messages))
-        return self->refusal;
+    if (self->status.code || !self->messages.at || is_empty(self->messages))
+        return self->status;
     /* A message and its comma take at least two bytes, so a short batch need not be counted. */
     size_t count = 0;
     if (self->messages.len > 2 * (size_t)CGW_BATCH_MESSAGES_MAX)
@@ -134,9 +134,9 @@ cgw_status cgw_batch_read_request(const cgw_http_request *http, cgw_request *req
         request->transport = CGW_TRANSPORT_CALLBACK_POLLING;
         http->each_parameter(http->query, add_parameter, &self);
     }
-    cgw_status refusal = finish(&self, request);
+    cgw_status status = finish(&self, request);
     if (!request->body.at)
-        return refusal.code ? refusal : (cgw_status){400, "the request holds no Bayeux message"};
+        return status.code ? status : (cgw_status){400, "the request holds no Bayeux message"};
     request->is_brief = !may_connect(request->body);
     return CGW_OK;
 }

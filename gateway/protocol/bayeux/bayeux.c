@@ -15,7 +15,7 @@ enum { SOCKET_BACKLOG_BYTES = 1 << 20 };
 
 typedef enum { HANDSHAKE, CONNECT, DISCONNECT, SUBSCRIBE, UNSUBSCRIBE, OTHER_META, PUBLISH } message_kind;
 
-/* One request, from its inbound message to its response. */
+/* One request, from its arrival to its response. */
 typedef struct {
     cgw_list in_peer;
     cgw_peer *peer;
@@ -80,15 +80,15 @@ static bool respond(request_context *context)
     cgw_peer *peer = context->peer;
     bool is_held = context->has_connect && context->is_single && !context->connect.peer;
     finish_connect(context);
-    bool speaks = !is_held && (context->replies.text.len || !peer->ref.is_stream);
+    bool has_reply = !is_held && (context->replies.text.len || !peer->ref.is_stream);
     cgw_output output = cgw_output_take(&context->replies);
     free_context(context);
 
-    if (speaks)
+    if (has_reply)
         cgw_array_close(&output);
     output.last = peer->closing && cgw_peer_is_idle(peer);
-    bool stays = !output.last && (peer->ref.is_stream || !speaks);
-    if (speaks || output.last)
+    bool stays = !output.last && (peer->ref.is_stream || !has_reply);
+    if (has_reply || output.last)
         cgw_transport_ref_send(&peer->ref, &output);
     cgw_output_free(&output);
     return stays;
@@ -102,9 +102,9 @@ static void go_on(request_context *context)
         run_requests(context->peer);
 }
 
-static void reply(request_context *context, cgw_status refusal)
+static void reply(request_context *context, cgw_status status)
 {
-    cgw_reply_simply(context->peer->ref.all, &context->replies, &context->message, refusal);
+    cgw_reply_simply(context->peer->ref.all, &context->replies, &context->message, status);
     go_on(context);
 }
 
@@ -142,8 +142,8 @@ static void handshaken(cgw_completion *completion, const cgw_result *result)
 static void subscribed(cgw_completion *completion, const cgw_result *result)
 {
     request_context *context = CGW_OWNER(completion, request_context, completion);
-    if (result->refusal.code) {
-        reply(context, result->session_ended ? cgw_client_refusal(find_client(context)) : result->refusal);
+    if (result->status.code) {
+        reply(context, result->session_ended ? cgw_client_refusal(find_client(context)) : result->status);
         return;
     }
     cgw_reply good = cgw_reply_begin(context->peer->ref.all, &context->replies, &context->message, CGW_OK);
@@ -171,10 +171,10 @@ static void published(cgw_completion *completion, const cgw_result *result)
     cgw_list_remove(&publish->link);
     free(publish);
     if (!was_forwarded) {
-        reply(context, result->session_ended ? cgw_client_refusal(find_client(context)) : result->refusal);
+        reply(context, result->session_ended ? cgw_client_refusal(find_client(context)) : result->status);
         return;
     }
-    cgw_reply_simply(context->peer->ref.all, &context->replies, &echo, result->refusal);
+    cgw_reply_simply(context->peer->ref.all, &context->replies, &echo, result->status);
     /* One that is still first among the running has a message that waits for something else. */
     if (cgw_list_is_empty(&context->publishes) && context->peer->running.next != &context->in_peer)
         respond(context);
@@ -251,9 +251,9 @@ static cgw_status classify(const cgw_envelope *message, message_kind *kind)
 
 static void run_message(request_context *context)
 {
-    cgw_status refusal = classify(&context->message, &context->kind);
-    if (refusal.code) {
-        reply(context, refusal);
+    cgw_status status = classify(&context->message, &context->kind);
+    if (status.code) {
+        reply(context, status);
     } else if (context->kind == HANDSHAKE) {
         context->completion.done = handshaken;
         cgw_handshake_begin(context->peer, context->request, &context->message, &context->completion);

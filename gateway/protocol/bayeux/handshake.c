@@ -50,7 +50,7 @@ void cgw_handshake_begin(cgw_peer *peer, const cgw_request *request, const cgw_e
 void cgw_handshake_reply(cgw_peer *peer, const cgw_request *request, const cgw_envelope *message,
                          const cgw_result *result, cgw_output *output)
 {
-    cgw_reply reply = cgw_reply_begin(peer->ref.all, output, message, result->refusal);
+    cgw_reply reply = cgw_reply_begin(peer->ref.all, output, message, result->status);
     cgw_buf_puts(reply.text, ",\"version\":\"1.0\",\"supportedConnectionTypes\":" CONNECTION_TYPES);
     if (result->session) {
         cgw_client *client = cgw_session_data(result->session);
@@ -64,7 +64,7 @@ void cgw_handshake_reply(cgw_peer *peer, const cgw_request *request, const cgw_e
         cgw_buf_puts(cgw_reply_ext(&reply, "replay"), "true");
         if (client->acks)
             cgw_buf_puts(cgw_reply_ext(&reply, "ack"), "true");
-    } else if (result->refusal.code == 400) {
+    } else if (result->status.code == 400) {
         cgw_reply_advise(&reply, "none", 0, false);
     } else {
         cgw_reply_advise(&reply, "handshake", RETRY_AFTER_MS + (int64_t)(cgw_random() % RETRY_SPREAD_MS),

@@ -24,7 +24,7 @@ static void echo(cgw_buf *text, cgw_text label, cgw_text value)
 }
 
 cgw_reply cgw_reply_begin(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
-                          cgw_status refusal)
+                          cgw_status status)
 {
     cgw_buf *text = &output->text;
     cgw_array_next(output);
@@ -32,9 +32,9 @@ cgw_reply cgw_reply_begin(const cgw_transport_refs *worker, cgw_output *output, 
     echo(text, CGW_TEXT("\"channel\":"), request->channel);
     echo(text, CGW_TEXT("\"id\":"), request->id);
     echo(text, CGW_TEXT("\"subscription\":"), request->subscription);
-    if (refusal.code) {
-        cgw_buf_printf(text, "\"successful\":false,\"error\":\"%d::%s\"", refusal.code, refusal.reason);
-        cgw_session_manager_count_refusal(worker->manager, refusal);
+    if (status.code) {
+        cgw_buf_printf(text, "\"successful\":false,\"error\":\"%d::%s\"", status.code, status.reason);
+        cgw_session_manager_count_refusal(worker->manager, status);
     } else {
         cgw_buf_puts(text, "\"successful\":true");
     }
@@ -80,10 +80,10 @@ void cgw_reply_end(cgw_reply *reply)
 }
 
 void cgw_reply_simply(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
-                      cgw_status refusal)
+                      cgw_status status)
 {
-    cgw_reply reply = cgw_reply_begin(worker, output, request, refusal);
-    if (refusal.code == 429)
+    cgw_reply reply = cgw_reply_begin(worker, output, request, status);
+    if (status.code == 429)
         cgw_reply_advise(&reply, NULL, RATE_WAIT_MS, false);
     cgw_reply_end(&reply);
 }

@@ -18,7 +18,7 @@ void cgw_array_close(cgw_output *output);
 /* Echoes the request's channel, id and subscription, and says if it was successful. The rest go in this
  * order. */
 cgw_reply cgw_reply_begin(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
-                          cgw_status refusal);
+                          cgw_status status);
 /* Always the whole of the advice, since some clients merge it and others replace it. Clients misread
  * `reconnect` on anything but a handshake or a connect: give NULL there. */
 void cgw_reply_advise(cgw_reply *reply, const char *reconnect, int64_t interval_ms, bool multiple_clients);
@@ -28,4 +28,4 @@ void cgw_reply_end(cgw_reply *reply);
 
 /* A whole reply to anything but a handshake or a connect. */
 void cgw_reply_simply(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
-                      cgw_status refusal);
+                      cgw_status status);

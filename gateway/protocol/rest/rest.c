@@ -102,9 +102,9 @@ static void refuse(sse_stream *stream, cgw_status refusal)
 static void subscribed(cgw_completion *completion, const cgw_result *result)
 {
     sse_stream *stream = CGW_OWNER(completion, sse_stream, completion);
-    if (result->refusal.code) {
+    if (result->status.code) {
         refuse(stream, result->session_ended ? (cgw_status){503, "the session ended before its stream opened"}
-                                             : result->refusal);
+                                             : result->status);
         return;
     }
     free(stream->request);
@@ -127,7 +127,7 @@ static void admitted(cgw_completion *completion, const cgw_result *result)
     if (stream->session)
         *(sse_stream **)cgw_session_data(stream->session) = stream;
     if (!stream->session || !cgw_names_are_valid(request->body)) {
-        refuse(stream, stream->session ? CGW_BAD_NAMES : result->refusal);
+        refuse(stream, stream->session ? CGW_BAD_NAMES : result->status);
         return;
     }
     cgw_session_set_listening(stream->session, true);

@@ -27,7 +27,7 @@ static struct stage {
     cgw_now now;
     cgw_ipc *ipc;
     cgw_session_manager *manager;
-    cgw_event *mail, *read;
+    cgw_event *events, *read;
     cgw_output output;
     int encodings, flushes, alarms, endings;
     cgw_end_reason end_reason;
@@ -85,8 +85,8 @@ static cgw_completion *begin(call *made)
     return &made->completion;
 }
 
-#define assert_done(made, status) \
-    (assert_int_equal((made).done, 1), assert_int_equal((made).result.refusal.code, status))
+#define assert_done(made, wanted) \
+    (assert_int_equal((made).done, 1), assert_int_equal((made).result.status.code, wanted))
 
 static void start(const char *settings)
 {
@@ -102,21 +102,21 @@ static void start(const char *settings)
     cgw_config_unref(config);
 }
 
-static bool has_mail(void)
+static bool has_events(void)
 {
-    if (!stage.mail)
-        stage.mail = cgw_mailbox_take_all(stage.ipc->router);
-    return stage.mail;
+    if (!stage.events)
+        stage.events = cgw_mailbox_take_all(stage.ipc->router);
+    return stage.events;
 }
 
 /* The next event to the router or auth. It lasts until the next call. */
 static const void *next_event(cgw_event_type type)
 {
-    assert_true(has_mail());
+    assert_true(has_events());
     if (stage.read)
         cgw_event_free(stage.read);
-    stage.read = stage.mail;
-    stage.mail = stage.read->next;
+    stage.read = stage.events;
+    stage.events = stage.read->next;
     assert_int_equal(stage.read->type, type);
     return stage.read;
 }
@@ -132,8 +132,8 @@ static int stop(void **state)
 {
     (void)state;
     cgw_session_manager_free(stage.manager);
-    while (has_mail())
-        next_event(stage.mail->type);
+    while (has_events())
+        next_event(stage.events->type);
     if (stage.read)
         cgw_event_free(stage.read);
     stage.ipc->auth = NULL;
@@ -263,7 +263,7 @@ TEST(a_publish_asks_the_webhook_once_and_completes_with_the_brokers_outcome)
     assert_int_equal(publishing.done, 0);
     tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_OUTCOME, router_gets(CGW_EVENT_PUBLISH)->id));
     assert_done(publishing, 0);
-    assert_false(has_mail());
+    assert_false(has_events());
 }
 
 TEST(a_drain_completes_a_publish_that_has_no_outcome)
@@ -318,7 +318,7 @@ TEST(a_job_is_accepted_only_when_its_batch_is_confirmed)
     cgw_outbox_confirm(session, 1);
     cgw_outbox_resend(session, 0, encode_channel, &stage.output);
     assert_string_equal(cgw_buf_string(&stage.output.text), "/jobs;/jobs;");
-    assert_false(has_mail());
+    assert_false(has_events());
     cgw_outbox_confirm(session, 2);
     assert_int_equal(router_gets(CGW_EVENT_SETTLE)->settle.how, CGW_SETTLE_ACCEPT);
     assert_int_equal(cgw_outbox_count(session, CGW_UNCONFIRMED), 0);

@@ -16,28 +16,28 @@ TEST(a_head_is_complete_only_with_its_last_byte)
                                         "POST /a HTTP/1.1\nHost: a\n\n"};
     for (size_t i = 0; i < CGW_COUNT(heads); i++) {
         for (size_t len = 0; len < strlen(heads[i]); len++)
-            assert_int_equal(cgw_peek_bytes((cgw_text){heads[i], len}, HEAD_MAX).verdict,
+            assert_int_equal(cgw_peek_bytes((cgw_text){heads[i], len}, HEAD_MAX).kind,
                              len < strlen("POST ") ? CGW_PEEK_NOTHING : CGW_PEEK_INCOMPLETE);
-        assert_int_equal(peek_at(heads[i]).verdict, CGW_PEEK_COMPLETE);
+        assert_int_equal(peek_at(heads[i]).kind, CGW_PEEK_COMPLETE);
         assert_true(cgw_text_is(peek_at(heads[i]).head, heads[i]));
     }
 }
 
 TEST(what_starts_with_no_known_method_is_left_to_the_library)
 {
-    assert_int_equal(peek_at("\x16\x03\x01").verdict, CGW_PEEK_OTHER);
-    assert_int_equal(peek_at("OST /a HTTP/1.1\r\n\r\n").verdict, CGW_PEEK_OTHER);
-    assert_int_equal(peek_at("POSTS /a HTTP/1.1\r\n\r\n").verdict, CGW_PEEK_OTHER);
+    assert_int_equal(peek_at("\x16\x03\x01").kind, CGW_PEEK_OTHER);
+    assert_int_equal(peek_at("OST /a HTTP/1.1\r\n\r\n").kind, CGW_PEEK_OTHER);
+    assert_int_equal(peek_at("POSTS /a HTTP/1.1\r\n\r\n").kind, CGW_PEEK_OTHER);
 }
 
 TEST(a_head_may_fill_the_limit_but_not_pass_it)
 {
     cgw_text head = CGW_TEXT("GET / HTTP/1.1\r\n\r\n");
     assert_int_equal(cgw_peek_bytes(head, head.len + 1).waiting, head.len);
-    assert_int_equal(cgw_peek_bytes(head, head.len).verdict, CGW_PEEK_COMPLETE);
+    assert_int_equal(cgw_peek_bytes(head, head.len).kind, CGW_PEEK_COMPLETE);
     assert_true(cgw_peek_bytes(head, head.len).waiting == -1);
     head.len--;
-    assert_int_equal(cgw_peek_bytes(head, head.len).verdict, CGW_PEEK_TOO_LARGE);
+    assert_int_equal(cgw_peek_bytes(head, head.len).kind, CGW_PEEK_TOO_LARGE);
 }
 
 TEST(what_follows_a_get_is_kept_and_a_body_is_not)

@@ -8,13 +8,13 @@ static int post_body(const char *body, const char *expected)
     cgw_buf scratch = {0};
     cgw_request request = {0};
     cgw_http_request http = {CGW_HTTP_POST, .body = cgw_text_of(body)};
-    cgw_status refusal = cgw_batch_read_request(&http, &request, &scratch);
+    cgw_status status = cgw_batch_read_request(&http, &request, &scratch);
     if (expected && strchr(expected, '{'))
-        assert_true(!refusal.code && cgw_text_is(request.body, expected));
+        assert_true(!status.code && cgw_text_is(request.body, expected));
     else if (expected)
-        assert_string_equal(refusal.reason, "the request holds no Bayeux message");
+        assert_string_equal(status.reason, "the request holds no Bayeux message");
     cgw_buf_free(&scratch);
-    return refusal.code;
+    return status.code;
 }
 
 #define assert_read(body, expected) post_body(body, expected)

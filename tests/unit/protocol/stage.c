@@ -11,7 +11,7 @@ static struct stage {
     cgw_ipc *ipc;
     cgw_session_manager *manager;
     cgw_protocols *protocols;
-    cgw_event *mail, *read;
+    cgw_event *events, *read;
     int client_count;
     struct {
         char *id;
@@ -64,7 +64,7 @@ int stop(void **state)
     (void)state;
     cgw_protocols_free(stage.protocols);
     while (!router_is_idle())
-        router_gets(((cgw_router_request *)stage.mail)->kind);
+        router_gets(((cgw_router_request *)stage.events)->kind);
     if (stage.read)
         cgw_event_free(stage.read);
     cgw_ipc_free(stage.ipc);
@@ -127,9 +127,9 @@ const char *transcript(int client)
 
 bool router_is_idle(void)
 {
-    if (!stage.mail)
-        stage.mail = cgw_mailbox_take_all(stage.ipc->router);
-    return !stage.mail;
+    if (!stage.events)
+        stage.events = cgw_mailbox_take_all(stage.ipc->router);
+    return !stage.events;
 }
 
 const cgw_router_request *router_gets(cgw_router_request_kind kind)
@@ -137,8 +137,8 @@ const cgw_router_request *router_gets(cgw_router_request_kind kind)
     assert_false(router_is_idle());
     if (stage.read)
         cgw_event_free(stage.read);
-    stage.read = stage.mail;
-    stage.mail = stage.read->next;
+    stage.read = stage.events;
+    stage.events = stage.read->next;
     const cgw_router_request *request = (void *)stage.read;
     assert_int_equal(request->kind, kind);
     return request;
