@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "core/operation.h"
 #include "core/rate_limit.h"
-#include "core/recheck.h"
 #include "core/session.h"
+#include "core/subscription.h"
 
 enum { TOKENS = sizeof(cgw_tokens) / sizeof(cgw_text) };
 
@@ -45,22 +45,15 @@ static void remember(cgw_session *session, uint64_t hash)
     session->tokens_seen[0] = hash;
 }
 
-static bool reserve_session(cgw_session_manager *manager)
+static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *applicant, cgw_identity *identity)
 {
     int64_t before = atomic_fetch_add(&manager->ipc->sessions, 1);
-    bool has_room = !manager->config->limits.sessions || before < manager->config->limits.sessions;
-    if (!has_room) {
+    if (manager->config->limits.sessions && before >= manager->config->limits.sessions) {
         cgw_count(&manager->ipc->sessions, -1);
         cgw_log(CGW_LOG_WARN,
                 "a new session was refused: limits.sessions is reached; raise it, or add a gateway");
-    }
-    return has_room;
-}
-
-static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *applicant, cgw_identity *identity)
-{
-    if (!reserve_session(manager))
         return (cgw_result){{429, "over limits.sessions"}};
+    }
     cgw_session *session = cgw_session_new(manager, applicant->handler, applicant->transport);
     session->address = applicant->address;
     session->acks = applicant->acks;

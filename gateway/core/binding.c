@@ -37,7 +37,8 @@ void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription)
             cgw_feed_pause(binding->feed, false);
         else
             session->queues_wait = true;
-        cgw_session_schedule(session);
+        /* With a queue the session can count as away, so its timer must work out its deadlines again. */
+        cgw_timer_hasten(&session->manager->timers, &session->timer, session->manager->now->ms);
     }
 }
 
@@ -74,7 +75,7 @@ void cgw_binding_deliver(const cgw_binding *binding, cgw_message_handle *ref)
         cgw_throttle_add(binding->session, ref, route->min_interval_ms);
         return;
     }
-    if (binding->session->throttles) /* a reload may have lifted max_rate */
+    if (!cgw_list_is_empty(&binding->session->throttles)) /* a reload may have lifted max_rate */
         cgw_throttle_flush(binding->session, ref->feed);
     cgw_outbox_add(binding->session, ref);
 }

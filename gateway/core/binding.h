@@ -1,7 +1,6 @@
 /* binding.h: a subscription is a channel or pattern that a session listens to, and a binding joins it to one
- * feed. A pattern has a binding for each route that it overlaps. Each feed indexes its bindings by name, so
- * that a fan-out costs no more than its subscribers. Private to core/; subscription.h makes and frees both.
- */
+ * feed. A pattern has a binding for each route that it overlaps. A feed indexes its bindings by name, so a
+ * fan-out costs no more than its subscribers. Private to core/; subscription.h makes and frees both. */
 #pragma once
 
 #include "core/feed.h"
@@ -48,5 +47,5 @@ void cgw_binding_unref_feed(cgw_feed *feed);
 void cgw_binding_deliver(const cgw_binding *binding, cgw_message_handle *ref);
 /* Whether an earlier subscription of the session brings it this message of a history, live or by replay. */
 bool cgw_binding_is_covered(const cgw_binding *binding, const cgw_message *message);
-/* A binding goes before it has brought all that later ones left to it: tells those of the gap. */
+/* A binding is going in mid-replay: sends `gap` for the later subscriptions that counted on it. */
 void cgw_binding_notify_covered(const cgw_binding *binding);

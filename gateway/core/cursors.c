@@ -1,7 +1,6 @@
 #include "core/cursors.h"
 
-/* Returns the route's part of `cursors`, or absent text. */
-static cgw_text find(cgw_text cursors, uint32_t route, cgw_cursor *out)
+cgw_text cgw_cursors_find(cgw_text cursors, uint32_t route, cgw_cursor *out)
 {
     for (size_t at = 0, len = 0; at < cursors.len; at += len + 1) {
         const char *comma = memchr(cursors.at + at, ',', cursors.len - at);
@@ -13,17 +12,12 @@ static cgw_text find(cgw_text cursors, uint32_t route, cgw_cursor *out)
     return CGW_NO_TEXT;
 }
 
-bool cgw_cursors_find(cgw_text cursors, uint32_t route, cgw_cursor *out)
-{
-    return find(cursors, route, out).at != NULL;
-}
-
-static void keep(cgw_buf *cursors, const cgw_cursor *cursor, bool latest)
+void cgw_cursors_add(cgw_buf *cursors, const cgw_cursor *cursor, cgw_cursor_choice keep)
 {
     cgw_cursor known;
-    cgw_text part = find(cgw_buf_text(cursors), cursor->route, &known);
+    cgw_text part = cgw_cursors_find(cgw_buf_text(cursors), cursor->route, &known);
     if (part.at && cgw_cursor_same_history(&known, cursor) &&
-        (latest ? known.sequence >= cursor->sequence : known.sequence <= cursor->sequence))
+        (keep == CGW_KEEP_LATEST ? known.sequence >= cursor->sequence : known.sequence <= cursor->sequence))
         return;
     if (!part.at && cursors->len)
         cgw_buf_putc(cursors, ',');
@@ -36,14 +30,4 @@ static void keep(cgw_buf *cursors, const cgw_cursor *cursor, bool latest)
     memmove(cursors->at + at + written.len, cursors->at + at + part.len, cursors->len - at - part.len);
     memcpy(cursors->at + at, written.at, written.len);
     cursors->len = cursors->len - part.len + written.len;
-}
-
-void cgw_cursors_keep_earliest(cgw_buf *cursors, const cgw_cursor *cursor)
-{
-    keep(cursors, cursor, false);
-}
-
-void cgw_cursors_keep_latest(cgw_buf *cursors, const cgw_cursor *cursor)
-{
-    keep(cursors, cursor, true);
 }

@@ -5,8 +5,9 @@
 #include "base/buf.h"
 #include "ipc/cursor.h"
 
-/* `cursors` may be any bytes. */
-bool cgw_cursors_find(cgw_text cursors, uint32_t route, cgw_cursor *out);
-/* Each adds a cursor, or chooses between it and the one that its route has there. */
-void cgw_cursors_keep_earliest(cgw_buf *cursors, const cgw_cursor *cursor);
-void cgw_cursors_keep_latest(cgw_buf *cursors, const cgw_cursor *cursor);
+typedef enum { CGW_KEEP_EARLIEST, CGW_KEEP_LATEST } cgw_cursor_choice;
+
+/* Returns the route's part of `cursors`, which may be any bytes, or absent text. */
+cgw_text cgw_cursors_find(cgw_text cursors, uint32_t route, cgw_cursor *out);
+/* Adds a cursor, or chooses between it and the one that its route has there. */
+void cgw_cursors_add(cgw_buf *cursors, const cgw_cursor *cursor, cgw_cursor_choice keep);

@@ -1,7 +1,7 @@
 #include "core/evict.h"
 
-#include "core/forward.h"
-#include "core/report.h"
+#include "core/operation.h"
+#include "core/publish.h"
 #include "core/session.h"
 
 /* Sessions leave in the first part of the window, which leaves the rest for their last answers. A few
@@ -21,7 +21,7 @@ static void release_some(cgw_timer *timer)
     CGW_LIST_EACH (cgw_session, session, &manager->live, in_live) {
         if (!is_late && (int64_t)manager->drain.released * manager->drain.step_us > elapsed_us)
             break;
-        if (!is_late && cgw_own_publishes_is_waiting(session))
+        if (!is_late && session->publishing_bytes)
             continue;
         cgw_session_end(session, CGW_END_DRAINED);
         manager->drain.released++;
@@ -93,15 +93,13 @@ void cgw_shed(cgw_session_manager *manager)
         cgw_mailbox_post(manager->ipc->workers[heaviest], CGW_NEW_WORKER_EVENT(CGW_EVENT_SHED));
 }
 
-void cgw_evict_by_handle(cgw_session_manager *manager, const cgw_admin_event *event)
+bool cgw_evict_by_handle(cgw_session_manager *manager, uint64_t handle)
 {
-    uint64_t handle = strtoull(event->text, NULL, 16);
-    bool found = false;
     CGW_LIST_EACH (cgw_session, session, &manager->live, in_live) {
         if (session->handle == handle) {
             cgw_session_end(session, CGW_END_OPERATOR);
-            found = true;
+            return true;
         }
     }
-    cgw_report_send(manager, event, cgw_strdup(found ? "true" : "false"));
+    return false;
 }

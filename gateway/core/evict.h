@@ -8,5 +8,5 @@
 void cgw_drain_begin(cgw_session_manager *manager);
 /* Past limits.total_queued, the worker that holds the most ends its longest queues. */
 void cgw_shed(cgw_session_manager *manager);
-/* Answers an EVICT. */
-void cgw_evict_by_handle(cgw_session_manager *manager, const cgw_admin_event *event);
+/* For an operator. False if this worker has no such session. */
+bool cgw_evict_by_handle(cgw_session_manager *manager, uint64_t handle);

@@ -1,8 +1,8 @@
 #include "core/fan_out.h"
 
 #include "core/outbox.h"
-#include "core/recheck.h"
 #include "core/replay.h"
+#include "core/subscription.h"
 
 /* A client's cursor may come from a worker that was ahead of this one. */
 static bool is_for(const cgw_binding *binding, const cgw_message *message)

@@ -1,6 +1,5 @@
-/* interface.h: the types that pass between core/ and a protocol. A protocol calls down into the core to open
- * sessions, subscribe and publish. The core calls back only through the two structs here, on the same thread.
- */
+/* interface.h: the types that pass between core/ and a protocol. A protocol calls the core to open sessions,
+ * subscribe and publish. The core calls back only through the structs here, on the same thread. */
 #pragma once
 
 #include "base/stats.h"
@@ -61,3 +60,9 @@ typedef struct cgw_completion {
     int64_t asked_ms; /* when the client asked. No wait for a link or webhook begins long after it. */
     struct cgw_operation *operation; /* the core's own: not NULL while the call waits */
 } cgw_completion;
+
+/* Completes a call that had no need to wait. */
+static inline void cgw_complete(cgw_completion *completion, cgw_status status)
+{
+    completion->done(completion, &(cgw_result){status});
+}

@@ -12,11 +12,7 @@ void *cgw_operation_new(size_t size, cgw_session_manager *manager, cgw_session *
 {
     /* Not calloc, which in glibc bypasses the thread's cache. */
     cgw_operation *operation = memset(cgw_resize(NULL, 1, size), 0, size);
-    operation->manager = manager;
-    operation->session = session;
-    operation->completion = completion;
-    operation->ticket = ++manager->last_id;
-    operation->timer.fire = time_out;
+    *operation = (cgw_operation){manager, session, completion, ++manager->last_id, .timer.fire = time_out};
     cgw_map_put(&manager->operations, CGW_KEY(operation->ticket), operation);
     if (session)
         cgw_list_append(&session->operations, &operation->in_session);
@@ -54,11 +50,6 @@ uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completio
     operation->resume = finish_with_answer;
     operation->answer = CGW_OUTCOME_UNKNOWN;
     return operation->ticket;
-}
-
-void cgw_complete(cgw_completion *completion, cgw_status status)
-{
-    completion->done(completion, &(cgw_result){status});
 }
 
 void cgw_operation_wake(cgw_operation *operation)

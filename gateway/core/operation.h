@@ -9,12 +9,12 @@
 #define CGW_OUTCOME_UNKNOWN ((cgw_status){504, "the broker did not say whether it took the message"})
 
 typedef struct cgw_operation {
-    void (*resume)(struct cgw_operation *operation);  /* its next step */
-    void (*release)(struct cgw_operation *operation); /* frees what its kind holds; may be NULL */
     cgw_session_manager *manager;
     cgw_session *session; /* NULL if it goes on without one */
     cgw_completion *completion;
-    uint64_t ticket; /* by which an answer finds it */
+    uint64_t ticket;                                  /* by which an answer finds it */
+    void (*resume)(struct cgw_operation *operation);  /* its next step */
+    void (*release)(struct cgw_operation *operation); /* frees what its kind holds; may be NULL */
     cgw_list in_session;
     cgw_list in_wait; /* among a feed's waiters, or the manager's runnable operations */
     cgw_timer timer;
@@ -33,8 +33,6 @@ void cgw_operation_free(cgw_operation *operation);
 /* Begins an operation that completes with the answer to the ticket returned, or with 504 if a drain ends
  * first. */
 uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completion *completion);
-/* Completes a call that had no need to wait. */
-void cgw_complete(cgw_completion *completion, cgw_status status);
 
 /* Its wait is over. */
 void cgw_operation_wake(cgw_operation *operation);

@@ -35,10 +35,8 @@ void cgw_outbox_notify(cgw_session *session, const char *event, const char *chan
         !cgw_map_get(&session->subscriptions, CGW_TEXT(CGW_NOTICE_CHANNEL)))
         return;
     /* A channel name needs no escaping. */
-    char *data = cgw_format("{\"event\":\"%s\",\"channel\":\"%s\"%s}", event, channel, more);
-    cgw_outbox_add_own(
-        session, cgw_message_new(&(cgw_draft){.channel = CGW_NOTICE_CHANNEL, .data = cgw_text_of(data)}));
-    free(data);
+    CGW_AUTO_FREE char *data = cgw_format("{\"event\":\"%s\",\"channel\":\"%s\"%s}", event, channel, more);
+    cgw_outbox_add_own(session, cgw_message_new(&(cgw_draft){CGW_NOTICE_CHANNEL, cgw_text_of(data)}));
 }
 
 uint32_t cgw_outbox_count(const cgw_session *session, cgw_outbox_queue queue)

@@ -25,11 +25,6 @@ static size_t page_bytes(const cgw_session *session)
     return share < PAGE_BYTES ? share : PAGE_BYTES;
 }
 
-static bool has_room(const cgw_session *session)
-{
-    return cgw_outbox_bytes(&session->outbox) <= page_bytes(session);
-}
-
 static void ask(cgw_replay *replay, size_t max_bytes)
 {
     const cgw_binding *binding = replay->binding;
@@ -58,9 +53,7 @@ static void ask(cgw_replay *replay, size_t max_bytes)
 static cgw_replay *begin(cgw_binding *binding, cgw_read_from from)
 {
     cgw_replay *replay = CGW_NEW(cgw_replay);
-    replay->binding = binding;
-    replay->from = from;
-    replay->upto = binding->feed->position.sequence;
+    *replay = (cgw_replay){.binding = binding, .from = from, .upto = binding->feed->position.sequence};
     binding->replay = replay;
     cgw_list_append(&binding->session->replays, &replay->in_session);
     cgw_session_mark_ready(binding->session);
@@ -89,7 +82,7 @@ static void note_start(cgw_replay_group *group, const cgw_binding *binding, cons
     if (binding->subscription) /* a repeat has none */
         binding->subscription->lost |= !recovered;
     if (start)
-        cgw_cursors_keep_earliest(&group->cursors, start);
+        cgw_cursors_add(&group->cursors, start, CGW_KEEP_EARLIEST);
 }
 
 void cgw_replay_skip(cgw_replay_group *group, const cgw_binding *binding, cgw_text position)
@@ -110,7 +103,7 @@ void cgw_replay_start(cgw_replay_group *group, cgw_binding *binding, cgw_text po
     const cgw_history_limits *history = &binding->feed->route->history;
     if (cgw_text_is(position, "-2")) {
         begin_and_report(group, binding, CGW_FROM_OLDEST, cursor);
-    } else if (cgw_cursors_find(position, binding->feed->position.route, &cursor)) {
+    } else if (cgw_cursors_find(position, binding->feed->position.route, &cursor).at) {
         begin_and_report(group, binding, CGW_FROM_CURSOR, cursor);
     } else if (!position.at && history->on_subscribe) {
         begin_and_report(group, binding, CGW_FROM_LAST, cursor);
@@ -256,6 +249,6 @@ void cgw_replay_read_page(cgw_session_manager *manager, const cgw_router_event *
 void cgw_replays_continue(cgw_session *session)
 {
     cgw_replay *first = CGW_OWNER(session->replays.next, cgw_replay, in_session);
-    if (!first->ticket && has_room(session))
+    if (!first->ticket && cgw_outbox_bytes(&session->outbox) <= page_bytes(session))
         ask(first, page_bytes(session));
 }

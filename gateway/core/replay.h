@@ -8,7 +8,7 @@
 
 typedef struct cgw_replay cgw_replay;
 
-/* A subscribe, as it learns where each of its bindings starts. It is woken by the last first page. */
+/* The replays of one subscribe. Each reports where it starts, and the last to do so wakes the operation. */
 typedef struct {
     cgw_operation operation;
     unsigned pages_due;

@@ -85,26 +85,20 @@ static bool is_sought(const char *user, const char *query)
     return !*query || (user && strcasestr(user, query));
 }
 
-void cgw_report_sessions(cgw_session_manager *manager, const cgw_admin_event *event)
+char *cgw_report_sessions(const cgw_session_manager *manager, const char *query)
 {
     json_t *live = json_array();
     json_int_t matched = 0;
     CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
-        if (is_sought(user_of(session), event->text) && ++matched <= LISTED_MAX)
+        if (is_sought(user_of(session), query) && ++matched <= LISTED_MAX)
             json_array_append_new(live, describe(session));
     json_t *ended = json_array();
     for (size_t back = 1; back <= CGW_ENDED_KEPT && back <= manager->ended.total; back++) {
         size_t place = (manager->ended.total - back) % CGW_ENDED_KEPT;
-        if (json_array_size(ended) < LISTED_MAX && is_sought(manager->ended.user[place], event->text))
+        if (json_array_size(ended) < LISTED_MAX && is_sought(manager->ended.user[place], query))
             json_array_append_new(ended, json_loads(manager->ended.json[place], 0, NULL));
     }
-    json_t *report = json_pack("{so sI so}", "sessions", live, "matched", matched, "ended", ended);
-    cgw_report_send(manager, event, text_of(report));
-}
-
-void cgw_report_send(cgw_session_manager *manager, const cgw_admin_event *question, char *json)
-{
-    cgw_mailbox_post(manager->ipc->admin, CGW_NEW_ADMIN_EVENT(CGW_EVENT_REPORT, question->id, json));
+    return text_of(json_pack("{so sI so}", "sessions", live, "matched", matched, "ended", ended));
 }
 
 void cgw_report_free(cgw_session_manager *manager)

@@ -1,12 +1,41 @@
 #include "core/session.h"
 
+#include <sys/param.h>
+
 #include "base/random.h"
-#include "core/forward.h"
+#include "core/operation.h"
 #include "core/outbox.h"
-#include "core/replay.h"
 #include "core/report.h"
 #include "core/subscription.h"
 #include "core/throttle.h"
+
+/* Longer than the pause of a browser's tab that takes turns with others. */
+enum { AWAY_AFTER_MS = 5000 };
+
+/* When its token expires, when it expires itself, and when it counts as away. Each may be CGW_NEVER. */
+typedef struct {
+    int64_t token_ms, expiry_ms, away_ms;
+} deadlines;
+
+static deadlines deadlines_of(const cgw_session *session)
+{
+    const cgw_now *now = session->manager->now;
+    deadlines due = {CGW_NEVER, CGW_NEVER, CGW_NEVER};
+    if (session->identity && session->identity->expires_ms)
+        due.token_ms = now->ms + (session->identity->expires_ms - now->wall_ms);
+    if (!session->listening)
+        due.expiry_ms = session->quiet_since_ms + session->manager->config->session.expiry_ms;
+    if (!session->listening && session->queue_count && !session->away)
+        due.away_ms = session->quiet_since_ms + AWAY_AFTER_MS;
+    return due;
+}
+
+void cgw_session_schedule(cgw_session *session)
+{
+    deadlines due = deadlines_of(session);
+    int64_t first_ms = MIN(MIN(due.token_ms, due.expiry_ms), MIN(due.away_ms, session->alarm_ms));
+    cgw_timer_hasten(&session->manager->timers, &session->timer, first_ms);
+}
 
 void cgw_session_set_away(cgw_session *session, bool away)
 {
@@ -25,7 +54,7 @@ void cgw_session_set_away(cgw_session *session, bool away)
 static void check_deadlines(cgw_timer *timer)
 {
     cgw_session *session = CGW_OWNER(timer, cgw_session, timer);
-    cgw_deadlines due = cgw_session_deadlines(session);
+    deadlines due = deadlines_of(session);
     int64_t now_ms = session->manager->now->ms;
     if (now_ms >= due.expiry_ms && session->ended) {
         cgw_session_forget(session);
@@ -56,6 +85,7 @@ cgw_session *cgw_session_new(cgw_session_manager *manager, const cgw_session_han
     session->alarm_ms = CGW_NEVER;
     session->timer.fire = check_deadlines;
     cgw_list_init(&session->replays);
+    cgw_list_init(&session->throttles);
     cgw_list_init(&session->operations);
     cgw_list_init(&session->subscription_list);
     cgw_session_id_make(session->id, manager->worker);
@@ -130,17 +160,6 @@ void cgw_session_wake(cgw_session *session)
     cgw_session_mark_ready(session);
 }
 
-void cgw_session_flush(cgw_session *session)
-{
-    if (session->outbox.overflowed) {
-        cgw_session_end(session, CGW_END_QUEUE_FULL);
-        return;
-    }
-    session->handler->flush(session);
-    if (cgw_session_is_replaying(session))
-        cgw_replays_continue(session);
-}
-
 void cgw_session_end(cgw_session *session, cgw_end_reason reason)
 {
     cgw_session_manager *manager = session->manager;
@@ -157,7 +176,7 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
     cgw_outbox_free(session);
     cgw_throttles_free(session);
     cgw_subscriptions_free(session);
-    cgw_own_publishes_free(session);
+    cgw_resends_free(&session->resends);
     cgw_identity_unref(session->identity);
     session->identity = NULL;
     session->listening = false;

@@ -34,5 +34,5 @@ void cgw_session_forget(cgw_session *session);
 /* For the core. The caller has counted it in `ipc->sessions`. */
 cgw_session *cgw_session_new(cgw_session_manager *manager, const cgw_session_handler *handler,
                              cgw_transport transport);
-/* The session may end. */
-void cgw_session_flush(cgw_session *session);
+/* Call it after any deadline of the session has come closer. */
+void cgw_session_schedule(cgw_session *session);

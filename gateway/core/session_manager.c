@@ -4,11 +4,11 @@
 
 #include "core/evict.h"
 #include "core/fan_out.h"
-#include "core/forward.h"
-#include "core/recheck.h"
+#include "core/publish.h"
 #include "core/replay.h"
 #include "core/report.h"
 #include "core/session.h"
+#include "core/subscription.h"
 #include "ipc/main_threads.h"
 
 static void adopt_config(cgw_session_manager *manager, cgw_config *config)
@@ -28,10 +28,7 @@ cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, u
                                              cgw_config *config)
 {
     cgw_session_manager *manager = CGW_NEW(cgw_session_manager);
-    manager->now = now;
-    manager->ipc = ipc;
-    manager->worker = worker;
-    manager->stats = &cgw_stats.workers[worker];
+    *manager = (cgw_session_manager){now, ipc, worker, &cgw_stats.workers[worker]};
     cgw_list_init(&manager->live);
     cgw_list_init(&manager->ready);
     cgw_list_init(&manager->runnable);
@@ -67,17 +64,27 @@ static void read_from_router(cgw_session_manager *manager, const cgw_router_even
     static void (*const readers[])(cgw_session_manager *, const cgw_router_event *) = {
         [CGW_EVENT_FEED] = cgw_fan_out_state,
         [CGW_EVENT_DELIVER] = cgw_fan_out_delivery,
-        [CGW_EVENT_OUTCOME] = cgw_forward_read_outcome,
-        [CGW_EVENT_REPLY] = cgw_forward_read_answer,
+        [CGW_EVENT_OUTCOME] = cgw_publish_read_outcome,
+        [CGW_EVENT_REPLY] = cgw_publish_read_answer,
         [CGW_EVENT_PAGE] = cgw_replay_read_page};
     readers[event->kind](manager, event);
+}
+
+static void answer_admin(cgw_session_manager *manager, const cgw_admin_event *question)
+{
+    char *json;
+    if (question->kind == CGW_EVENT_INSPECT)
+        json = cgw_report_sessions(manager, question->text);
+    else
+        json =
+            cgw_strdup(cgw_evict_by_handle(manager, strtoull(question->text, NULL, 16)) ? "true" : "false");
+    cgw_mailbox_post(manager->ipc->admin, CGW_NEW_ADMIN_EVENT(CGW_EVENT_REPORT, question->id, json));
 }
 
 void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event)
 {
     const cgw_main_event *from_main = (const void *)event;
     const cgw_auth_event *from_auth = (const void *)event;
-    const cgw_admin_event *from_admin = (const void *)event;
     const cgw_worker_event *from_worker = (const void *)event;
     switch (event->type) {
     case CGW_ROUTER_EVENT:
@@ -94,14 +101,24 @@ void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *eve
         cgw_recheck_read_decision(manager, from_auth);
         break;
     case CGW_ADMIN_EVENT:
-        (from_admin->kind == CGW_EVENT_INSPECT ? cgw_report_sessions : cgw_evict_by_handle)(manager,
-                                                                                            from_admin);
+        answer_admin(manager, (const void *)event);
         break;
     default: /* a SHED has done its work by causing a flush */
         if (from_worker->kind == CGW_EVENT_BROADCAST)
             cgw_fan_out_local(manager, from_worker->id, from_worker->message);
     }
     cgw_operations_run(manager);
+}
+
+static void flush_session(cgw_session *session)
+{
+    if (session->outbox.overflowed) {
+        cgw_session_end(session, CGW_END_QUEUE_FULL);
+        return;
+    }
+    session->handler->flush(session);
+    if (!cgw_list_is_empty(&session->replays))
+        cgw_replays_continue(session);
 }
 
 void cgw_session_manager_flush(cgw_session_manager *manager)
@@ -113,7 +130,7 @@ void cgw_session_manager_flush(cgw_session_manager *manager)
         if (session->handler->prefetch)
             session->handler->prefetch(session);
     for (cgw_list *link; (link = cgw_list_shift(&manager->ready));)
-        cgw_session_flush(CGW_OWNER(link, cgw_session, in_ready));
+        flush_session(CGW_OWNER(link, cgw_session, in_ready));
     cgw_shed(manager);
 }
 

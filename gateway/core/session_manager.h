@@ -16,8 +16,7 @@ void cgw_session_manager_free(cgw_session_manager *manager);
 
 /* Borrows an event from main, the router, auth or admin, or a BROADCAST or SHED from another worker. */
 void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event);
-/* Fires the timers, and then has protocols write what this turn has queued: so a burst shares its responses.
- */
+/* Fires the timers, and has protocols write what this turn has queued, so a burst shares its responses. */
 void cgw_session_manager_flush(cgw_session_manager *manager);
 /* When the next flush is due, on the monotonic clock, or CGW_NEVER. */
 int64_t cgw_session_manager_due_ms(const cgw_session_manager *manager);

@@ -1,10 +1,9 @@
-/* session_state.h: the inside of a session, and its deadlines. Private to core/; protocols use session.h. */
+/* session_state.h: the inside of a session. Private to core/; protocols use session.h. */
 #pragma once
-
-#include <netinet/in.h>
 
 #include "core/id.h"
 #include "core/message_handle.h"
+#include "core/resend.h"
 
 enum { CGW_TOKENS_REMEMBERED = 4 };
 
@@ -21,8 +20,7 @@ struct cgw_session {
     uint64_t last_fan_out; /* so that overlapping subscriptions get one copy */
     cgw_list in_ready;
     cgw_outbox outbox;
-    cgw_list replays;
-    struct cgw_throttle *throttles;
+    cgw_list replays, throttles;
     bool acks, listening, streaming, away; /* see admission.h and session.h */
     bool queues_wait; /* it joined a queue while it was not listening, which starts to flow when it is back */
     bool ended;
@@ -41,7 +39,8 @@ struct cgw_session {
     uint32_t pattern_count, queue_count;
 
     cgw_counter publish_allowance;
-    struct cgw_own_publishes *publisher;
+    cgw_resends resends;
+    int64_t publishing_bytes; /* of its publishes that still wait for an outcome or an answer */
 
     cgw_list in_live;
     uint64_t handle; /* names it to an operator, who must not learn its id */
@@ -61,12 +60,3 @@ static inline void cgw_session_mark_ready(cgw_session *session)
     if (!cgw_list_is_linked(&session->in_ready) && !session->ended)
         cgw_list_append(&session->manager->ready, &session->in_ready);
 }
-
-/* When its token expires, when it expires itself, and when it counts as away. Each may be CGW_NEVER. */
-typedef struct {
-    int64_t token_ms, expiry_ms, away_ms;
-} cgw_deadlines;
-
-cgw_deadlines cgw_session_deadlines(const cgw_session *session);
-/* Call it after any deadline of the session has come closer. */
-void cgw_session_schedule(cgw_session *session);

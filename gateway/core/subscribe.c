@@ -2,8 +2,8 @@
 #include "core/subscribe.h"
 
 #include "core/outbox.h"
-#include "core/recheck.h"
 #include "core/replay.h"
+#include "core/subscription.h"
 
 #define TOO_MANY ((cgw_status){429, "over limits.subscriptions"})
 
@@ -21,8 +21,8 @@ struct cgw_subscribe {
 static void release(cgw_operation *operation)
 {
     cgw_subscribe *self = (cgw_subscribe *)operation;
-    for (cgw_list *link; (link = cgw_list_shift(&self->pending));)
-        cgw_subscription_free(CGW_OWNER(link, cgw_subscription, link));
+    CGW_LIST_EACH (cgw_subscription, subscription, &self->pending, link)
+        cgw_subscription_free(subscription);
     cgw_map_free(&self->named);
     cgw_config_unref(self->config);
     cgw_identity_unref(self->identity);

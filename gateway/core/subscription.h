@@ -1,6 +1,5 @@
 /* subscription.h: the life of a subscription: which routes a session may read by a name, and the bindings
- * that follow. It keeps its name, and is resolved again when the configuration or the token changes. Private
- * to core/. */
+ * that follow. Private to core/. */
 #pragma once
 
 #include "core/binding.h"
@@ -13,10 +12,17 @@ bool cgw_subscription_needs_webhook(const cgw_session *session, const char *name
 cgw_status cgw_subscription_resolve(cgw_subscription *subscription, cgw_session *session);
 /* Makes it the session's, and starts its bindings. */
 void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *session);
-void cgw_subscription_unbind(cgw_subscription *subscription);
 void cgw_subscription_free(cgw_subscription *subscription);
-void cgw_binding_free(cgw_binding *binding);
+/* Frees an active one, and tells its session. */
+void cgw_revoke(cgw_subscription *subscription);
 
 /* Tells the router whether the session is away, for each of its queues. */
 void cgw_subscriptions_pause_queues(cgw_session *session);
 void cgw_subscriptions_free(cgw_session *session);
+
+/* After a reload or a new token, resolves each subscription again; what the webhook said still holds. One
+ * that keeps its feeds misses nothing, and the session is told of any other. */
+void cgw_recheck(cgw_session *session);
+/* Asks the webhook again about each subscription that it allowed. They flow until it answers. */
+void cgw_recheck_with_webhook(cgw_session *session);
+void cgw_recheck_read_decision(cgw_session_manager *manager, const cgw_auth_event *event);

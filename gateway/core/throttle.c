@@ -9,8 +9,8 @@ typedef struct {
     char channel[];
 } slot;
 
-typedef struct cgw_throttle {
-    struct cgw_throttle *next;
+typedef struct {
+    cgw_list link;
     cgw_session *session;
     uint64_t feed;
     int64_t interval_ms;
@@ -32,21 +32,12 @@ static void free_slots(cgw_throttle *throttle, cgw_list *slots)
 
 static void free_throttle(cgw_throttle *throttle)
 {
-    cgw_throttle **place = &throttle->session->throttles;
-    while (*place != throttle)
-        place = &(*place)->next;
-    *place = throttle->next;
+    cgw_list_remove(&throttle->link);
     free_slots(throttle, &throttle->served);
     free_slots(throttle, &throttle->waiting);
     cgw_map_free(&throttle->slots);
     cgw_timer_cancel(&throttle->session->manager->timers, &throttle->timer);
     free(throttle);
-}
-
-static void begin_interval(cgw_throttle *throttle)
-{
-    cgw_session_manager *manager = throttle->session->manager;
-    cgw_timer_set(&manager->timers, &throttle->timer, manager->now->ms + throttle->interval_ms);
 }
 
 static void serve_waiting(cgw_throttle *throttle)
@@ -69,36 +60,35 @@ static void end_interval(cgw_timer *timer)
     }
     free_slots(throttle, &throttle->served);
     serve_waiting(throttle);
-    begin_interval(throttle);
+    cgw_session_manager *manager = throttle->session->manager;
+    cgw_timer_set(&manager->timers, timer, manager->now->ms + throttle->interval_ms);
 }
 
 static cgw_throttle *find(const cgw_session *session, uint64_t feed)
 {
-    cgw_throttle *throttle = session->throttles;
-    while (throttle && throttle->feed != feed)
-        throttle = throttle->next;
-    return throttle;
+    CGW_LIST_EACH (cgw_throttle, throttle, &session->throttles, link)
+        if (throttle->feed == feed)
+            return throttle;
+    return NULL;
 }
 
-static cgw_throttle *throttle_for(cgw_session *session, uint64_t feed, int64_t interval_ms)
+static cgw_throttle *new_throttle(cgw_session *session, uint64_t feed, int64_t interval_ms)
 {
-    cgw_throttle *throttle = find(session, feed);
-    if (!throttle) {
-        throttle = CGW_NEW(cgw_throttle);
-        *throttle =
-            (cgw_throttle){session->throttles, session, feed, interval_ms, .timer = {.fire = end_interval}};
-        cgw_list_init(&throttle->served);
-        cgw_list_init(&throttle->waiting);
-        session->throttles = throttle;
-        begin_interval(throttle);
-    }
-    throttle->interval_ms = interval_ms;
+    cgw_throttle *throttle = CGW_NEW(cgw_throttle);
+    *throttle = (cgw_throttle){.session = session, .feed = feed, .timer.fire = end_interval};
+    cgw_list_init(&throttle->served);
+    cgw_list_init(&throttle->waiting);
+    cgw_list_append(&session->throttles, &throttle->link);
+    cgw_timer_set(&session->manager->timers, &throttle->timer, session->manager->now->ms + interval_ms);
     return throttle;
 }
 
 void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, int64_t interval_ms)
 {
-    cgw_throttle *throttle = throttle_for(session, ref->feed, interval_ms);
+    cgw_throttle *throttle = find(session, ref->feed);
+    if (!throttle)
+        throttle = new_throttle(session, ref->feed, interval_ms);
+    throttle->interval_ms = interval_ms;
     cgw_text channel = cgw_text_of(ref->message->channel);
     slot *own = cgw_map_get(&throttle->slots, channel);
     bool passes = !own && cgw_list_is_empty(&throttle->waiting);
@@ -130,8 +120,6 @@ void cgw_throttle_flush(cgw_session *session, uint64_t feed)
 
 void cgw_throttles_free(cgw_session *session)
 {
-    for (cgw_throttle *throttle = session->throttles, *next = NULL; throttle; throttle = next) {
-        next = throttle->next;
+    CGW_LIST_EACH (cgw_throttle, throttle, &session->throttles, link)
         free_throttle(throttle);
-    }
 }

@@ -47,7 +47,7 @@ static void add_event(sse_stream *stream, cgw_output *output)
     stream->has_caught_up |=
         !cgw_session_is_replaying(session) && cgw_outbox_count(session, CGW_WAITING) == 1;
     if (cursor.sequence && (stream->has_caught_up || cgw_session_subscription_count(session) == 1))
-        cgw_cursors_keep_latest(&stream->cursors, &cursor);
+        cgw_cursors_add(&stream->cursors, &cursor, CGW_KEEP_LATEST);
     if (cursor.sequence)
         add_id(output, stream);
     cgw_outbox_send(session, encode, output, 0);
