@@ -146,7 +146,7 @@ static void serve(cgw_connection *connection, const char *method, const char *pa
 {
     const cgw_config *config = connection->transport.worker->config;
     cgw_http_request http = describe(connection, method, path);
-    const cgw_protocol *protocol = cgw_protocol_for(&http, config);
+    const cgw_protocol *protocol = cgw_protocol_for(&http);
     if (connection->request.status.code)
         cgw_respond_refusal(connection, connection->request.status);
     else if (protocol)

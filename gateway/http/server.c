@@ -47,7 +47,7 @@ static void free_worker(cgw_worker *worker)
     cgw_connections_close(worker);
     cgw_shards_free(worker->shards);
     cgw_lingerers_close(worker);
-    cgw_protocols_free(worker->protocols);
+    cgw_protocols_stop(&worker->host);
     cgw_map_free(&worker->transports);
     cgw_timers_free(&worker->timers);
     cgw_config_unref(worker->config);
@@ -74,8 +74,7 @@ static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, 
     cgw_list_init(&worker->connections);
     cgw_list_init(&worker->websockets);
     cgw_list_init(&worker->lingerers);
-    worker->manager = cgw_session_manager_new(&worker->host.now, ipc, index, config);
-    worker->protocols = cgw_protocols_new(&worker->host, worker->manager);
+    worker->host.manager = cgw_session_manager_new(&worker->host.now, ipc, index, config);
 
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
     worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -111,19 +110,19 @@ static void read_from_worker(cgw_worker *worker, cgw_worker_event *event)
         event->fd = -1;
         break;
     case CGW_EVENT_REQUEST:
-        cgw_protocols_request(worker->protocols, event->request);
+        cgw_protocols_request(&worker->host, event->request);
         break;
     case CGW_EVENT_WRITTEN:
-        cgw_protocols_written(worker->protocols, event->id);
+        cgw_protocols_written(&worker->host, event->id);
         break;
     case CGW_EVENT_CLOSED:
-        cgw_protocols_closed(worker->protocols, event->id);
+        cgw_protocols_closed(&worker->host, event->id);
         break;
     case CGW_EVENT_OUTPUT:
         cgw_transport_read_output(worker, event);
         break;
     default:
-        cgw_session_manager_read(worker->manager, &event->head);
+        cgw_session_manager_read(worker->host.manager, &event->head);
     }
 }
 
@@ -151,7 +150,7 @@ static void read_events(cgw_worker *worker)
         if (event->type == CGW_WORKER_EVENT)
             read_from_worker(worker, (cgw_worker_event *)event);
         else
-            cgw_session_manager_read(worker->manager, event);
+            cgw_session_manager_read(worker->host.manager, event);
         cgw_event_free(event);
     }
 }
@@ -161,7 +160,7 @@ static int sleep_ms(const cgw_worker *worker)
     if (worker->unread || worker->has_events || !cgw_list_is_empty(&worker->shards->due))
         return 0;
     int64_t own_ms = cgw_timers_next(&worker->timers);
-    int64_t core_ms = cgw_session_manager_due_ms(worker->manager);
+    int64_t core_ms = cgw_session_manager_due_ms(worker->host.manager);
     int64_t left_ms = (own_ms < core_ms ? own_ms : core_ms) - worker->host.now.ms;
     return left_ms < 0 ? 0 : (int)(left_ms < LONGEST_SLEEP_MS ? left_ms : LONGEST_SLEEP_MS);
 }
@@ -186,11 +185,11 @@ static void *work(void *context)
         }
         cgw_placement_run(worker->shards);
         cgw_timers_run(&worker->timers, worker->host.now.ms);
-        cgw_session_manager_flush(worker->manager);
+        cgw_session_manager_flush(worker->host.manager);
         cgw_placement_run(worker->shards);
         if (worker->draining)
             worker->is_drained =
-                cgw_session_manager_is_drained(worker->manager) && worker->owed_responses == 0;
+                cgw_session_manager_is_drained(worker->host.manager) && worker->owed_responses == 0;
     }
     return NULL;
 }

@@ -22,7 +22,7 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
     request->nearby = owner == worker->index ? transport : NULL;
     transport->known_to |= bit_of(owner);
     if (owner == worker->index) {
-        cgw_protocols_request(worker->protocols, request);
+        cgw_protocols_request(&worker->host, request);
         return true;
     }
     cgw_event *event = CGW_NEW_WORKER_EVENT(CGW_EVENT_REQUEST, .request = cgw_request_copy(request));
@@ -43,9 +43,9 @@ static void tell(const cgw_http_transport *transport, cgw_transport_id id, uint6
         if (owner != worker->index)
             cgw_mailbox_post(worker->ipc->workers[owner], CGW_NEW_WORKER_EVENT(kind, .id = id));
         else if (kind == CGW_EVENT_WRITTEN)
-            cgw_protocols_written(worker->protocols, id);
+            cgw_protocols_written(&worker->host, id);
         else
-            cgw_protocols_closed(worker->protocols, id);
+            cgw_protocols_closed(&worker->host, id);
     }
 }
 

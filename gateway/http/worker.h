@@ -17,8 +17,6 @@ typedef struct cgw_watch {
 
 typedef struct cgw_worker {
     cgw_host host;
-    cgw_session_manager *manager;
-    cgw_protocols *protocols;
     cgw_ipc *ipc;
     unsigned index;
     cgw_worker_stats *stats;

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 
-static cgw_buf *ext_member(cgw_buf *json, bool *in_ext, const char *name)
+cgw_buf *cgw_json_ext(cgw_buf *json, bool *in_ext, const char *name)
 {
     cgw_buf_puts(json, *in_ext ? ",\"" : ",\"ext\":{\"");
     cgw_buf_puts(json, name);
@@ -18,21 +18,21 @@ static void add_ext(cgw_buf *json, const cgw_message *message)
         char cursor[CGW_CURSOR_MAX + 1];
         cgw_cursor_write(&(cgw_cursor){message->route, message->epoch, message->sequence, message->time_ms},
                          cursor);
-        cgw_json_quote(ext_member(json, &in_ext, "cursor"), cgw_text_of(cursor));
+        cgw_json_quote(cgw_json_ext(json, &in_ext, "cursor"), cgw_text_of(cursor));
     }
     if (message->broker_id.len)
-        cgw_json_quote(ext_member(json, &in_ext, "id"), message->broker_id);
+        cgw_json_quote(cgw_json_ext(json, &in_ext, "id"), message->broker_id);
     if (message->delivery) {
-        cgw_buf_putc(ext_member(json, &in_ext, "delivery"), '"');
+        cgw_buf_putc(cgw_json_ext(json, &in_ext, "delivery"), '"');
         cgw_buf_number(json, message->delivery);
         cgw_buf_putc(json, '"');
     }
     if (message->attempt)
-        cgw_buf_number(ext_member(json, &in_ext, "attempt"), message->attempt);
+        cgw_buf_number(cgw_json_ext(json, &in_ext, "attempt"), message->attempt);
     if (message->headers.len)
-        cgw_buf_add(ext_member(json, &in_ext, "headers"), message->headers);
+        cgw_buf_add(cgw_json_ext(json, &in_ext, "headers"), message->headers);
     if (message->binary)
-        cgw_buf_puts(ext_member(json, &in_ext, "binary"), "{}");
+        cgw_buf_puts(cgw_json_ext(json, &in_ext, "binary"), "{}");
     if (in_ext)
         cgw_buf_putc(json, '}');
 }

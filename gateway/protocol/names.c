@@ -6,7 +6,7 @@ cgw_name_kind cgw_name_read(cgw_text value, char out[CGW_CHANNEL_MAX + 1])
     if (!cgw_json_is_string(value))
         return CGW_NAME_INVALID;
     cgw_text name = {value.at + 1, value.len - 2};
-    cgw_buf unescaped = {0};
+    CGW_AUTO_BUF(unescaped);
     if (memchr(name.at, '\\', name.len)) {
         cgw_json_unquote(&unescaped, value);
         name = cgw_buf_text(&unescaped);
@@ -17,7 +17,6 @@ cgw_name_kind cgw_name_read(cgw_text value, char out[CGW_CHANNEL_MAX + 1])
         memcpy(out, name.at, name.len);
         out[name.len] = '\0';
     }
-    cgw_buf_free(&unescaped);
     return kind;
 }
 

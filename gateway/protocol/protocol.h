@@ -1,9 +1,7 @@
 /* protocol.h: what a protocol is. It turns a client's bytes into calls on core/, and deliveries into bytes.
- * It has no socket and reads no clock. Each has a folder here, one constant cgw_protocol, and a row in
- * protocols.c. */
+ * It has no socket and reads no clock. Each is a folder here, a cgw_protocol and a row in protocols.c. */
 #pragma once
 
-#include "config/config.h"
 #include "ipc/request.h"
 #include "ipc/status.h"
 
@@ -23,9 +21,9 @@ typedef struct {
 typedef struct cgw_protocol {
     /* These run on the connection's worker, and keep no state. The two that read fill in `request`, whose
      * body may lie in `scratch`. `read_request` picks the transport. `read_frame` takes a WebSocket's
-     * message, and leaves the body absent to ignore it; its refusal is 400, 413, or 415 for the wrong kind of
-     * frame. */
-    bool (*takes)(const cgw_http_request *http, const cgw_config *config);
+     * message, and leaves the body absent to ignore it; it refuses with 400, 413, or 415 for the wrong kind
+     * of frame. */
+    bool (*takes)(const cgw_http_request *http);
     cgw_status (*read_request)(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch);
     cgw_status (*read_frame)(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
     /* The id (core/id.h) that names the session's worker. If it is NULL or gives none, any worker will do. */
@@ -33,9 +31,7 @@ typedef struct cgw_protocol {
     const char *browser_cookie; /* the name of the cookie for `request->browser`, or NULL */
 
     /* These run on the session's worker. */
-    size_t state_size; /* of its state on each worker, which is at first zero and is freed with no call */
-    size_t ref_size;   /* of its struct for each connection: a cgw_transport_ref, and then at first zero */
-    void (*request)(cgw_transport_ref *ref, void *state, const cgw_request *borrowed);
-    void (*written)(cgw_transport_ref *ref); /* it is no longer busy */
-    void (*closed)(cgw_transport_ref *ref);  /* it is freed after this */
+    size_t ref_size; /* of its struct for each connection: a cgw_transport_ref, and then at first zero */
+    void (*request)(cgw_transport_ref *ref, const cgw_request *borrowed);
+    void (*closed)(cgw_transport_ref *ref); /* it is freed after this */
 } cgw_protocol;

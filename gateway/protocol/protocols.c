@@ -1,22 +1,18 @@
 #include "protocol/protocols.h"
 
-#include "base/alloc.h"
 #include "core/id.h"
+#include "core/outbox.h"
+#include "core/session.h"
 #include "protocol/bayeux/bayeux.h"
 #include "protocol/rest/rest.h"
 
 /* The first that takes a request gets it. */
 static const cgw_protocol *const table[] = {&cgw_rest, &cgw_bayeux};
 
-struct cgw_protocols {
-    cgw_transport_refs refs;
-    void *states[CGW_COUNT(table)];
-};
-
-const cgw_protocol *cgw_protocol_for(const cgw_http_request *http, const cgw_config *config)
+const cgw_protocol *cgw_protocol_for(const cgw_http_request *http)
 {
     for (size_t i = 0; i < CGW_COUNT(table); i++)
-        if (table[i]->takes(http, config))
+        if (table[i]->takes(http))
             return table[i];
     return NULL;
 }
@@ -28,50 +24,47 @@ unsigned cgw_request_owner(const cgw_request *request, unsigned here, unsigned w
     return cgw_id_worker(request->protocol->affinity(request), here, worker_count);
 }
 
-cgw_protocols *cgw_protocols_new(cgw_host *host, cgw_session_manager *manager)
+void cgw_protocols_request(cgw_host *host, const cgw_request *request)
 {
-    cgw_protocols *protocols = CGW_NEW(cgw_protocols);
-    protocols->refs = (cgw_transport_refs){host, manager};
-    for (size_t i = 0; i < CGW_COUNT(table); i++)
-        protocols->states[i] = table[i]->state_size ? cgw_alloc(table[i]->state_size) : NULL;
-    return protocols;
+    cgw_transport_ref *ref = cgw_map_get(&host->refs, CGW_KEY(request->transport_id));
+    if (!ref) {
+        size_t size = request->protocol->ref_size;
+        ref = memset(cgw_resize(NULL, 1, size), 0, size); /* not calloc, which bypasses the thread's cache */
+        *ref = (cgw_transport_ref){host,
+                                   request->transport_id,
+                                   request->nearby,
+                                   request->protocol,
+                                   request->transport,
+                                   cgw_request_is_stream(request)};
+        cgw_map_put(&host->refs, CGW_KEY(ref->id), ref);
+    }
+    request->protocol->request(ref, request);
 }
 
-void cgw_protocols_free(cgw_protocols *protocols)
+void cgw_protocols_written(cgw_host *host, cgw_transport_id id)
 {
-    if (!protocols)
-        return;
-    /* Connections on other workers may have closed without the news getting here. */
-    for (cgw_transport_ref *ref; (ref = cgw_map_next(&protocols->refs.by_id, &(size_t){0}));)
-        cgw_transport_ref_drop(ref);
-    cgw_session_manager_free(protocols->refs.manager); /* its sessions still use their protocols' state */
-    for (size_t i = 0; i < CGW_COUNT(table); i++)
-        free(protocols->states[i]);
-    cgw_map_free(&protocols->refs.by_id);
-    cgw_output_free(&protocols->refs.output);
-    free(protocols);
-}
-
-void cgw_protocols_request(cgw_protocols *protocols, const cgw_request *request)
-{
-    size_t row = 0;
-    while (table[row] != request->protocol)
-        row++;
-    table[row]->request(cgw_transport_ref_for(&protocols->refs, request), protocols->states[row], request);
-}
-
-void cgw_protocols_written(cgw_protocols *protocols, cgw_transport_id id)
-{
-    cgw_transport_ref *ref = cgw_map_get(&protocols->refs.by_id, CGW_KEY(id));
+    cgw_transport_ref *ref = cgw_map_get(&host->refs, CGW_KEY(id));
     if (!ref)
         return;
     ref->busy = false;
-    ref->protocol->written(ref);
+    if (ref->session && cgw_outbox_count(ref->session, CGW_WAITING))
+        cgw_session_wake(ref->session);
 }
 
-void cgw_protocols_closed(cgw_protocols *protocols, cgw_transport_id id)
+void cgw_protocols_closed(cgw_host *host, cgw_transport_id id)
 {
-    cgw_transport_ref *ref = cgw_map_get(&protocols->refs.by_id, CGW_KEY(id));
+    cgw_transport_ref *ref = cgw_map_get(&host->refs, CGW_KEY(id));
     if (ref)
         cgw_transport_ref_drop(ref);
+}
+
+void cgw_protocols_stop(cgw_host *host)
+{
+    /* Connections on other workers may have closed without the news getting here. */
+    for (cgw_transport_ref *ref; (ref = cgw_map_next(&host->refs, &(size_t){0}));)
+        cgw_transport_ref_drop(ref);
+    cgw_session_manager_free(host->manager); /* before the rest, which its sessions still use */
+    cgw_map_free(&host->refs);
+    cgw_map_free(&host->browsers);
+    cgw_output_free(&host->output);
 }

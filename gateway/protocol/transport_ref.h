@@ -7,35 +7,31 @@
 #include "core/session_manager.h"
 #include "protocol/protocol.h"
 
-/* What http/ does for the protocols of its worker. */
+/* What the protocols have of their worker. http/ owns it and sets the first three members; the rest start
+ * as zero. */
 typedef struct cgw_host {
     /* Lends an output, whose contents the host may take. True if it is written already; otherwise a stream or
      * WebSocket gets no more deliveries until it says so. Must call no protocol. */
-    bool (*output)(struct cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output);
-    cgw_now now; /* the host keeps it current */
-} cgw_host;
-
-/* One worker's transport refs, and what their protocols share. */
-typedef struct {
-    cgw_host *host;
+    bool (*write)(struct cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output);
+    cgw_now now; /* kept current */
     cgw_session_manager *manager;
-    cgw_map by_id;
+    cgw_map refs;      /* by id */
+    cgw_map browsers;  /* what a protocol keeps for each `request->browser`, while that has sessions */
     cgw_output output; /* scratch, for one output at a time */
-} cgw_transport_refs;
+} cgw_host;
 
 /* A protocol puts this first in a struct of its own. */
 struct cgw_transport_ref {
-    cgw_transport_refs *all;
+    cgw_host *host;
     cgw_transport_id id;
     void *nearby;
     const cgw_protocol *protocol;
     cgw_transport transport;
-    bool is_stream; /* an event stream or a WebSocket */
-    bool busy;      /* its last output is not written yet */
+    bool is_stream;       /* an event stream or a WebSocket */
+    bool busy;            /* its last output is not written yet */
+    cgw_session *session; /* set by the protocol, or NULL: is flushed again when the ref stops being busy */
 };
 
-/* Finds the ref of the request's connection, or makes it. */
-cgw_transport_ref *cgw_transport_ref_for(cgw_transport_refs *all, const cgw_request *request);
 /* Hands over `output` and empties it. After an HTTP response or a `last` output, the ref is dropped. */
 void cgw_transport_ref_send(cgw_transport_ref *ref, cgw_output *output);
 /* Ends the connection with an HTTP status, or a WebSocket's close. The ref is dropped. */

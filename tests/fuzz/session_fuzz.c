@@ -50,7 +50,7 @@ unsigned choose(unsigned count)
 static void play_auth(const cgw_auth_event *question)
 {
     cgw_auth_event *answer = (void *)CGW_NEW_AUTH_EVENT(CGW_EVENT_DECISION, .id = question->id);
-    int64_t now_ms = world.host.now.wall_ms;
+    int64_t now_ms = world.now.wall_ms;
     if (question->kind == CGW_EVENT_AUTHORIZE)
         answer->status = (cgw_status){choose(4) == 3 ? 403 : 0, "refused"};
     else if (strcmp(question->token, "bad") == 0)
@@ -73,15 +73,15 @@ static bool read_mail(unsigned reader)
             continue;
         }
         if (reader < WORKERS)
-            cgw_session_manager_read(world.managers[reader], event);
+            cgw_session_manager_read(world.hosts[reader].manager, event);
         else
             play_auth((void *)event);
         cgw_event_free(event);
     }
     if (reader < WORKERS)
-        cgw_session_manager_flush(world.managers[reader]);
+        cgw_session_manager_flush(world.hosts[reader].manager);
     else if (reader == WORKERS)
-        cgw_router_advance(world.router, (cgw_moment){world.host.now.us, world.host.now.wall_ms});
+        cgw_router_advance(world.router, (cgw_moment){world.now.us, world.now.wall_ms});
     return first != NULL;
 }
 
@@ -96,8 +96,10 @@ static void read_all_mail(void)
 
 static void pass_ms(int64_t ms)
 {
-    cgw_now *now = &world.host.now;
+    cgw_now *now = &world.now;
     *now = (cgw_now){now->us + ms * 1000, now->ms + ms, now->wall_ms + ms};
+    for (unsigned worker = 0; worker < WORKERS; worker++)
+        world.hosts[worker].now = *now;
     cgw_router_advance(world.router, (cgw_moment){now->us, now->wall_ms});
 }
 
@@ -152,12 +154,13 @@ static void begin(void)
         assert(configs[i]);
     }
     draining = false;
-    world = (world_state){{clients_take_output, {1000000, 1000, 1700000000000}}, cgw_ipc_new(WORKERS)};
+    world = (world_state){{1000000, 1000, 1700000000000}, cgw_ipc_new(WORKERS)};
     world.router = cgw_router_new(world.ipc, NULL, &broker_driver, (cgw_moment){1000000, 1700000000000});
     cgw_router_configure(world.router, configs[0]);
     for (unsigned worker = 0; worker < WORKERS; worker++) {
-        world.managers[worker] = cgw_session_manager_new(&world.host.now, world.ipc, worker, configs[0]);
-        world.protocols[worker] = cgw_protocols_new(&world.host, world.managers[worker]);
+        cgw_host *host = &world.hosts[worker];
+        *host = (cgw_host){clients_take_output, world.now};
+        host->manager = cgw_session_manager_new(&host->now, world.ipc, worker, configs[0]);
     }
 }
 
@@ -178,8 +181,8 @@ static void end(void)
     broker_check_idle();
     assert(world.ipc->sessions == 0 && cgw_stats.queued_bytes == 0);
     for (unsigned worker = 0; worker < WORKERS; worker++) {
-        assert(cgw_session_manager_is_drained(world.managers[worker]) == draining);
-        cgw_protocols_free(world.protocols[worker]);
+        assert(cgw_session_manager_is_drained(world.hosts[worker].manager) == draining);
+        cgw_protocols_stop(&world.hosts[worker]);
     }
     cgw_router_free(world.router);
     cgw_ipc_free(world.ipc);

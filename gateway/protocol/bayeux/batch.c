@@ -51,14 +51,13 @@ static void add_parameter(void *self, cgw_text name, cgw_text json)
 
 static void add_form_value(batch *self, cgw_text encoded)
 {
-    char *spaced = cgw_text_dup(encoded);
+    CGW_AUTO_FREE char *spaced = cgw_text_dup(encoded);
     for (char *plus = spaced; (plus = strchr(plus, '+'));)
         *plus = ' ';
     int len = 0;
     char *value = curl_easy_unescape(NULL, spaced, 0, &len);
     add_parameter(self, CGW_TEXT("message"), (cgw_text){value, (size_t)len});
     curl_free(value);
-    free(spaced);
 }
 
 static void read_body(batch *self, cgw_text body)

@@ -2,7 +2,6 @@
  * completed its call, or has forwarded its publish: the broker's outcome then holds up only the response. */
 #include "protocol/bayeux/bayeux.h"
 
-#include "core/outbox.h"
 #include "protocol/bayeux/batch.h"
 #include "protocol/bayeux/calls.h"
 #include "protocol/bayeux/connect.h"
@@ -56,8 +55,7 @@ static void free_context(request_context *context)
     context->peer->request_bytes -= weight(context);
     cgw_list_remove(&context->in_peer);
     cgw_completion_cancel(&context->completion);
-    for (cgw_list *link; (link = cgw_list_shift(&context->publishes));) {
-        pending_publish *publish = CGW_OWNER(link, pending_publish, link);
+    CGW_LIST_EACH (pending_publish, publish, &context->publishes, link) {
         cgw_completion_cancel(&publish->completion);
         free(publish);
     }
@@ -104,7 +102,7 @@ static void go_on(request_context *context)
 
 static void reply(request_context *context, cgw_status status)
 {
-    cgw_reply_simply(context->peer->ref.all, &context->replies, &context->message, status);
+    cgw_reply_simply(context->peer->ref.host, &context->replies, &context->message, status);
     go_on(context);
 }
 
@@ -146,7 +144,7 @@ static void subscribed(cgw_completion *completion, const cgw_result *result)
         reply(context, result->session_ended ? cgw_client_refusal(find_client(context)) : result->status);
         return;
     }
-    cgw_reply good = cgw_reply_begin(context->peer->ref.all, &context->replies, &context->message, CGW_OK);
+    cgw_reply good = cgw_reply_begin(context->peer->ref.host, &context->replies, &context->message, CGW_OK);
     if (result->cursors.len)
         cgw_json_quote(cgw_reply_ext(&good, "cursor"), result->cursors);
     if (result->had_position)
@@ -174,7 +172,7 @@ static void published(cgw_completion *completion, const cgw_result *result)
         reply(context, result->session_ended ? cgw_client_refusal(find_client(context)) : result->status);
         return;
     }
-    cgw_reply_simply(context->peer->ref.all, &context->replies, &echo, result->status);
+    cgw_reply_simply(context->peer->ref.host, &context->replies, &echo, result->status);
     /* One that is still first among the running has a message that waits for something else. */
     if (cgw_list_is_empty(&context->publishes) && context->peer->running.next != &context->in_peer)
         respond(context);
@@ -278,7 +276,7 @@ static bool next_message(request_context *context)
         return false;
     cgw_json_walk ahead = context->rest;
     context->is_single = is_first && !cgw_json_next_element(&ahead, &(cgw_text){0});
-    cgw_envelope_read(&context->message, message, &context->peer->ref.all->host->now);
+    cgw_envelope_read(&context->message, message, &context->peer->ref.host->now);
     return true;
 }
 
@@ -311,15 +309,14 @@ static void open_event_stream(cgw_peer *peer, cgw_text client_id)
     }
     cgw_client_set_stream(client, peer);
     cgw_session_set_transport(client->session, CGW_TRANSPORT_EVENTSOURCE);
-    cgw_buf_puts(&peer->ref.all->output.text, "retry: 2000\n\n");
-    cgw_transport_ref_send(&peer->ref, &peer->ref.all->output);
+    cgw_buf_puts(&peer->ref.host->output.text, "retry: 2000\n\n");
+    cgw_transport_ref_send(&peer->ref, &peer->ref.host->output);
 }
 
-static void take_request(cgw_transport_ref *ref, void *state, const cgw_request *request)
+static void take_request(cgw_transport_ref *ref, const cgw_request *request)
 {
     cgw_peer *peer = (cgw_peer *)ref;
-    if (!peer->state) {
-        peer->state = state;
+    if (!cgw_list_is_linked(&peer->running)) { /* its first request */
         cgw_list_init(&peer->running);
         cgw_list_init(&peer->settling);
     }
@@ -328,14 +325,14 @@ static void take_request(cgw_transport_ref *ref, void *state, const cgw_request 
         return;
     }
     size_t backlog_max =
-        (size_t)cgw_session_manager_config(ref->all->manager)->limits.queue_size + SOCKET_BACKLOG_BYTES;
+        (size_t)cgw_session_manager_config(ref->host->manager)->limits.queue_size + SOCKET_BACKLOG_BYTES;
     if (!cgw_list_is_empty(&peer->running) && peer->request_bytes > backlog_max) {
         cgw_transport_ref_refuse(ref, (cgw_status){429, "too many requests are waiting"});
         return;
     }
     request_context *context = cgw_resize(NULL, 1, sizeof *context);
     *context = (request_context){
-        .peer = peer, .request = cgw_request_copy(request), .completion.asked_ms = ref->all->host->now.ms};
+        .peer = peer, .request = cgw_request_copy(request), .completion.asked_ms = ref->host->now.ms};
     context->rest.rest = context->request->body;
     cgw_list_init(&context->publishes);
     peer->request_bytes += weight(context);
@@ -343,20 +340,12 @@ static void take_request(cgw_transport_ref *ref, void *state, const cgw_request 
     run_requests(peer);
 }
 
-static void written(cgw_transport_ref *ref)
-{
-    const cgw_client *client = ((cgw_peer *)ref)->client;
-    if (client && cgw_outbox_count(client->session, CGW_WAITING))
-        cgw_session_wake(client->session);
-}
-
 static void closed(cgw_transport_ref *ref)
 {
     cgw_peer *peer = (cgw_peer *)ref;
     for (cgw_list *link; (link = cgw_list_shift(&peer->running)) || (link = cgw_list_shift(&peer->settling));)
         free_context(CGW_OWNER(link, request_context, in_peer));
-    if (peer->client)
-        cgw_client_lose_peer(peer->client, peer);
+    cgw_peer_leave_client(peer);
 }
 
 /* The first clientId, or for a handshake over HTTP the cookie, so that one worker sees all of a browser's
@@ -372,9 +361,8 @@ static cgw_text affinity(const cgw_request *request)
     return id.len ? id : request->browser;
 }
 
-static bool takes(const cgw_http_request *http, const cgw_config *config)
+static bool takes(const cgw_http_request *http)
 {
-    (void)config;
     return http->name != NULL;
 }
 
@@ -384,9 +372,7 @@ const cgw_protocol cgw_bayeux = {
     .read_frame = cgw_batch_read_frame,
     .affinity = affinity,
     .browser_cookie = "BAYEUX_BROWSER",
-    .state_size = sizeof(cgw_bayeux_state),
     .ref_size = sizeof(cgw_peer),
     .request = take_request,
-    .written = written,
     .closed = closed,
 };

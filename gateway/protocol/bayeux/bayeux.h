@@ -1,5 +1,4 @@
-/* bayeux.h: Bayeux, the protocol of CometD and Faye. It takes whatever lies under `path` and is no other's.
- */
+/* bayeux.h: Bayeux, the protocol of CometD and Faye. It takes all below `path` that no other takes. */
 #pragma once
 
 #include "protocol/protocol.h"

@@ -8,7 +8,7 @@
 void cgw_call_subscribe(cgw_session *session, const cgw_envelope *message, cgw_completion *completion)
 {
     if (!cgw_names_are_valid(message->subscription)) {
-        completion->done(completion, &(cgw_result){CGW_BAD_NAMES});
+        cgw_complete(completion, CGW_BAD_NAMES);
         return;
     }
     cgw_subscribe *subscribe = cgw_subscribe_new(session, completion, false);
@@ -51,8 +51,7 @@ static void settle(cgw_session *session, cgw_text data, cgw_completion *completi
             return;
         }
     }
-    completion->done(completion,
-                     &(cgw_result){{400, "expected accept or release or reject with a delivery id"}});
+    cgw_complete(completion, (cgw_status){400, "expected accept or release or reject with a delivery id"});
 }
 
 void cgw_call_publish(cgw_session *session, const cgw_envelope *message, cgw_completion *completion)

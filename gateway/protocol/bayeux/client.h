@@ -1,4 +1,4 @@
-/* client.h: what Bayeux keeps beside the core's state: for each session, each connection and each worker. */
+/* client.h: what Bayeux keeps beside the core's state, for each session and connection. Their worker only. */
 #pragma once
 
 #include "base/list.h"
@@ -6,22 +6,14 @@
 #include "protocol/bayeux/envelope.h"
 #include "protocol/transport_ref.h"
 
-typedef struct cgw_client cgw_client;
-
-typedef struct {
-    cgw_map browsers; /* by cookie: see tabs.h */
-} cgw_bayeux_state;
-
 /* One HTTP request, event stream or WebSocket. */
 typedef struct {
-    cgw_transport_ref ref;
-    cgw_client *client; /* the one whose held connect or stream this is */
-    cgw_bayeux_state *state;
-    cgw_list running;     /* requests with messages still to run; the others wait behind the first */
-    cgw_list settling;    /* requests that wait only for the broker's outcomes */
-    size_t request_bytes; /* of all of those */
-    bool is_running;      /* its requests are being run, further up the stack */
-    bool closing;         /* it ends once its requests are answered */
+    cgw_transport_ref ref; /* its session is the one whose held connect or stream this is */
+    cgw_list running;      /* requests with messages still to run; the others wait behind the first */
+    cgw_list settling;     /* requests that wait only for the broker's outcomes */
+    size_t request_bytes;  /* of all of those */
+    bool is_running;       /* its requests are being run, further up the stack */
+    bool closing;          /* it ends once its requests are answered */
 } cgw_peer;
 
 /* A /meta/connect that has not been answered yet. */
@@ -33,19 +25,18 @@ typedef struct {
 } cgw_poll;
 
 /* Lives inside its session, whose id is the clientId. */
-struct cgw_client {
+typedef struct {
     cgw_session *session;
     cgw_peer *stream; /* its WebSocket or event stream */
     bool acks;        /* it uses the ack extension */
-    bool in_transit;  /* a response with deliveries may still be on its way, and a stream must not overtake it
-                       */
+    bool in_transit;  /* a response with deliveries may be on its way, which a stream must not overtake */
     bool has_connected, ended;
     cgw_end_reason end_reason;
     cgw_poll poll;
     int64_t batch;         /* the number of the last connect reply */
     uint64_t last_connect; /* a hash of its id */
     struct cgw_browser *browser;
-};
+} cgw_client;
 
 static inline bool cgw_peer_is_idle(const cgw_peer *peer)
 {

@@ -12,7 +12,7 @@ enum { OTHER_TAB_INTERVAL_MS = 2000 };
 
 cgw_client *cgw_client_find(const cgw_peer *peer, cgw_text client_id)
 {
-    cgw_session *session = cgw_session_find(peer->ref.all->manager, client_id, &cgw_bayeux_handler);
+    cgw_session *session = cgw_session_find(peer->ref.host->manager, client_id, &cgw_bayeux_handler);
     return session ? cgw_session_data(session) : NULL;
 }
 
@@ -33,36 +33,10 @@ cgw_status cgw_client_refusal(const cgw_client *ended)
     }
 }
 
-static cgw_envelope request_of(const cgw_poll *poll)
-{
-    return (cgw_envelope){
-        .channel = CGW_TEXT("\"/meta/connect\""), .id = cgw_text_of(poll->id), .timesync = poll->timesync};
-}
-
-/* With acknowledgements, the reply vouches for every batch so far, so it comes after the deliveries. */
-static void add_success(const cgw_client *client, const cgw_poll *poll, cgw_output *output)
-{
-    cgw_envelope request = request_of(poll);
-    cgw_reply reply = cgw_reply_begin(poll->peer->ref.all, output, &request, CGW_OK);
-    cgw_reply_advise(&reply, client->ended ? "none" : "retry",
-                     poll->multiple_clients ? OTHER_TAB_INTERVAL_MS : 0, poll->multiple_clients);
-    if (client->acks)
-        cgw_buf_number(cgw_reply_ext(&reply, "ack"), (uint64_t)client->batch);
-    cgw_reply_end(&reply);
-}
-
-static void add_answer(cgw_client *client, const cgw_poll *poll, cgw_output *output)
-{
-    cgw_deliveries_add_batch(client, output);
-    add_success(client, poll, output);
-    if (cgw_session_is_replaying(client->session) || cgw_outbox_count(client->session, CGW_WAITING))
-        cgw_session_wake(client->session);
-}
-
 static void add_failure(const cgw_client *ended, const cgw_peer *peer, const cgw_envelope *request,
                         cgw_output *output)
 {
-    cgw_reply reply = cgw_reply_begin(peer->ref.all, output, request, cgw_client_refusal(ended));
+    cgw_reply reply = cgw_reply_begin(peer->ref.host, output, request, cgw_client_refusal(ended));
     cgw_reply_advise(&reply, ended && ended->end_reason == CGW_END_OPERATOR ? "none" : "handshake", 0, false);
     cgw_reply_end(&reply);
 }
@@ -75,12 +49,28 @@ void cgw_connect_refuse(cgw_client *ended, const cgw_peer *peer, const cgw_envel
         cgw_session_forget(ended->session);
 }
 
+/* With acknowledgements, the reply vouches for every batch so far, so it comes after the deliveries. */
+static void add_reply(const cgw_client *client, const cgw_poll *poll, cgw_output *output)
+{
+    cgw_envelope request = {CGW_TEXT("\"/meta/connect\""), cgw_text_of(poll->id), .timesync = poll->timesync};
+    if (!client || (client->ended && client->end_reason != CGW_END_DISCONNECTED)) {
+        add_failure(client, poll->peer, &request, output);
+        return;
+    }
+    cgw_reply reply = cgw_reply_begin(poll->peer->ref.host, output, &request, CGW_OK);
+    cgw_reply_advise(&reply, client->ended ? "none" : "retry",
+                     poll->multiple_clients ? OTHER_TAB_INTERVAL_MS : 0, poll->multiple_clients);
+    if (client->acks)
+        cgw_buf_number(cgw_reply_ext(&reply, "ack"), (uint64_t)client->batch);
+    cgw_reply_end(&reply);
+}
+
 /* Forgets the held connect, and returns its peer. */
 static cgw_peer *release_held(cgw_client *client)
 {
     cgw_peer *peer = client->poll.peer;
     if (peer != client->stream)
-        peer->client = NULL;
+        peer->ref.session = NULL;
     free(client->poll.id);
     client->poll = (cgw_poll){0};
     cgw_session_set_alarm(client->session, CGW_NEVER);
@@ -88,43 +78,31 @@ static cgw_peer *release_held(cgw_client *client)
     return peer;
 }
 
-static cgw_output *held_output(const cgw_client *client)
+/* Answers the held connect, if any, and takes nothing from the outbox. Nothing is unconfirmed while a connect
+ * is held, so the last batch's number vouches for nothing new. */
+static void answer_held(cgw_client *client)
 {
-    return &client->poll.peer->ref.all->output;
-}
-
-static void send_held(cgw_client *client)
-{
-    cgw_output *output = held_output(client);
+    if (!client->poll.peer)
+        return;
+    cgw_output *output = &client->poll.peer->ref.host->output;
+    add_reply(client, &client->poll, output);
     cgw_array_close(output);
     cgw_transport_ref_send(&release_held(client)->ref, output);
 }
 
-static void answer_held(cgw_session *session)
+static void answer_with_batch(cgw_session *session)
 {
     cgw_client *client = cgw_session_data(session);
-    add_answer(client, &client->poll, held_output(client));
-    send_held(client);
-}
-
-/* Answers the held connect, if any, and leaves the outbox for a newer one. Nothing is unconfirmed while a
- * connect is held, so the last batch's number vouches for nothing new. */
-static void supersede(cgw_client *client)
-{
-    if (!client->poll.peer)
-        return;
-    add_success(client, &client->poll, held_output(client));
-    send_held(client);
+    cgw_deliveries_add_batch(client, &client->poll.peer->ref.host->output);
+    answer_held(client);
 }
 
 /* Ends a stream or a WebSocket, now or once its requests are answered. */
 static void close_peer(cgw_peer *peer)
 {
     peer->closing = true;
-    cgw_output end = {.last = true};
     if (cgw_peer_is_idle(peer))
-        cgw_transport_ref_send(&peer->ref, &end);
-    cgw_output_free(&end);
+        cgw_transport_ref_send(&peer->ref, &(cgw_output){.last = true});
 }
 
 void cgw_client_set_stream(cgw_client *client, cgw_peer *peer)
@@ -133,24 +111,27 @@ void cgw_client_set_stream(cgw_client *client, cgw_peer *peer)
     if (before == peer)
         return;
     if (before && before == client->poll.peer)
-        supersede(client);
-    if (peer && peer->client)
-        cgw_client_lose_peer(peer->client, peer);
+        answer_held(client);
+    if (peer) {
+        cgw_peer_leave_client(peer);
+        peer->ref.session = client->session;
+    }
     client->stream = peer;
     cgw_session_set_streaming(client->session, peer != NULL);
-    if (peer)
-        peer->client = client;
     if (before) {
-        before->client = NULL;
+        before->ref.session = NULL;
         if (before->ref.transport != CGW_TRANSPORT_WEBSOCKET)
             close_peer(before);
     }
     cgw_session_wake(client->session);
 }
 
-void cgw_client_lose_peer(cgw_client *client, cgw_peer *peer)
+void cgw_peer_leave_client(cgw_peer *peer)
 {
-    peer->client = NULL;
+    if (!peer->ref.session)
+        return;
+    cgw_client *client = cgw_session_data(peer->ref.session);
+    peer->ref.session = NULL;
     if (client->stream == peer) {
         client->stream = NULL;
         cgw_session_set_streaming(client->session, false);
@@ -177,7 +158,7 @@ static void confirm(cgw_client *client, const cgw_envelope *request, bool looks_
 /* A client may ask for a shorter hold, for this request only. */
 static int64_t hold_ms(const cgw_peer *peer, const cgw_envelope *request)
 {
-    int64_t longest = cgw_session_manager_config(peer->ref.all->manager)->session.timeout_ms;
+    int64_t longest = cgw_session_manager_config(peer->ref.host->manager)->session.timeout_ms;
     int64_t asked = longest;
     cgw_json_integer(cgw_json_member(request->advice, "timeout"), &asked);
     return asked >= 0 && asked < longest ? asked : longest;
@@ -197,7 +178,7 @@ cgw_poll cgw_connect_run(cgw_client *client, cgw_peer *peer, const cgw_envelope 
 {
     cgw_session *session = client->session;
     int64_t hold = hold_ms(peer, request);
-    supersede(client);
+    answer_held(client);
     confirm(client, request, is_single && hold == 0);
     follow_transport(client, peer);
     cgw_session_set_away(session, false);
@@ -205,7 +186,7 @@ cgw_poll cgw_connect_run(cgw_client *client, cgw_peer *peer, const cgw_envelope 
         cgw_session_wake(session);
 
     cgw_poll poll = {peer, cgw_text_dup(request->id), request->timesync, false};
-    poll.multiple_clients = !peer->ref.is_stream && !cgw_tabs_take_turn(peer->state, client, browser);
+    poll.multiple_clients = !peer->ref.is_stream && !cgw_tabs_take_turn(peer->ref.host, client, browser);
     /* Some clients wait for their first connect before they subscribe. */
     bool holds = hold > 0 && client->has_connected && is_single && !poll.multiple_clients &&
                  !cgw_deliveries_want_connect(client);
@@ -213,23 +194,22 @@ cgw_poll cgw_connect_run(cgw_client *client, cgw_peer *peer, const cgw_envelope 
     cgw_session_set_listening(session, holds);
     if (!holds)
         return poll;
-    peer->client = client;
+    peer->ref.session = session;
     client->poll = poll;
-    cgw_session_set_alarm(session, peer->ref.all->host->now.ms + hold);
+    cgw_session_set_alarm(session, peer->ref.host->now.ms + hold);
     return (cgw_poll){0};
 }
 
 void cgw_connect_finish(cgw_client *client, cgw_poll *poll, cgw_output *output)
 {
-    cgw_envelope request = request_of(poll);
-    if (!client || client->ended) {
-        cgw_connect_refuse(client, poll->peer, &request, output);
-    } else if (client->poll.peer) { /* a newer connect came while this request waited for the broker */
-        add_success(client, poll, output);
-    } else {
-        add_answer(client, poll, output);
+    /* While this request waited for the broker, the session may have ended, or a newer connect have come. */
+    if (client && !client->ended && !client->poll.peer) {
+        cgw_deliveries_add_batch(client, output);
         cgw_session_set_listening(client->session, false);
     }
+    add_reply(client, poll, output);
+    if (client && client->ended)
+        cgw_session_forget(client->session);
     free(poll->id);
     *poll = (cgw_poll){0};
 }
@@ -239,7 +219,7 @@ static void flush(cgw_session *session)
     cgw_client *client = cgw_session_data(session);
     cgw_deliveries_push(client);
     if (client->poll.peer && !client->poll.peer->ref.busy && cgw_deliveries_want_connect(client)) {
-        answer_held(session);
+        answer_with_batch(session);
         cgw_deliveries_push(client);
     }
 }
@@ -259,17 +239,11 @@ static bool ended(cgw_session *session, cgw_end_reason reason)
     client->ended = true;
     client->end_reason = reason;
     cgw_tabs_leave(client);
-    if (reason == CGW_END_DISCONNECTED) {
-        supersede(client);
-    } else if (told) {
-        cgw_envelope request = request_of(&client->poll);
-        add_failure(client, client->poll.peer, &request, held_output(client));
-        send_held(client);
-    }
+    answer_held(client);
     cgw_peer *stream = client->stream;
     client->stream = NULL;
     if (stream) {
-        stream->client = NULL;
+        stream->ref.session = NULL;
         /* A WebSocket stays open for the next handshake, unless its client is to go elsewhere or is not
          * reading. */
         bool stays = reason == CGW_END_DISCONNECTED || reason == CGW_END_TOKEN_EXPIRED;
@@ -284,7 +258,7 @@ const cgw_session_handler cgw_bayeux_handler = {
     .data_size = sizeof(cgw_client),
     .flush = flush,
     .ended = ended,
-    .alarm = answer_held,
+    .alarm = answer_with_batch,
     .prefetch = prefetch,
     .needs_acks = "this channel needs the ack extension",
 };

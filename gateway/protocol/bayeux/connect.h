@@ -12,8 +12,8 @@ cgw_client *cgw_client_find(const cgw_peer *peer, cgw_text client_id);
 cgw_status cgw_client_refusal(const cgw_client *ended);
 /* Makes `peer` its stream, or with NULL leaves it without one. An event stream that is replaced ends. */
 void cgw_client_set_stream(cgw_client *client, cgw_peer *peer);
-/* Its held connect or its stream can carry nothing more. */
-void cgw_client_lose_peer(cgw_client *client, cgw_peer *peer);
+/* The peer stops being a client's held connect or stream, if it is either. */
+void cgw_peer_leave_client(cgw_peer *peer);
 
 /* Confirms what the connect vouches for. Then holds it, and returns a poll without a peer; or returns it, to
  * be answered after the rest of its request. `is_single` says that there is no rest. */

@@ -23,7 +23,7 @@ void cgw_deliveries_push(cgw_client *client)
 {
     while (client->stream && !client->stream->ref.busy && !client->in_transit &&
            way_of_next(client) == BY_STREAM) {
-        cgw_output *output = &client->stream->ref.all->output;
+        cgw_output *output = &client->stream->ref.host->output;
         bool is_event = client->stream->ref.transport == CGW_TRANSPORT_EVENTSOURCE;
         if (is_event)
             cgw_buf_puts(&output->text, "data: ");
@@ -57,4 +57,6 @@ void cgw_deliveries_add_batch(cgw_client *client, cgw_output *output)
         cgw_outbox_send(session, encode, output, is_kept ? client->batch : 0);
         client->in_transit |= !client->stream;
     }
+    if (cgw_session_is_replaying(session) || cgw_outbox_count(session, CGW_WAITING))
+        cgw_session_wake(session);
 }

@@ -42,15 +42,15 @@ void cgw_handshake_begin(cgw_peer *peer, const cgw_request *request, const cgw_e
     cgw_applicant applicant = {&cgw_bayeux_handler, request->transport, request->address,
                                cgw_tokens_of(request, message), offers_acks(message)};
     if (shares_a_transport(message->connection_types))
-        cgw_session_open(peer->ref.all->manager, &applicant, completion);
+        cgw_session_open(peer->ref.host->manager, &applicant, completion);
     else
-        completion->done(completion, &(cgw_result){{400, "no connection type in common"}});
+        cgw_complete(completion, (cgw_status){400, "no connection type in common"});
 }
 
 void cgw_handshake_reply(cgw_peer *peer, const cgw_request *request, const cgw_envelope *message,
                          const cgw_result *result, cgw_output *output)
 {
-    cgw_reply reply = cgw_reply_begin(peer->ref.all, output, message, result->status);
+    cgw_reply reply = cgw_reply_begin(peer->ref.host, output, message, result->status);
     cgw_buf_puts(reply.text, ",\"version\":\"1.0\",\"supportedConnectionTypes\":" CONNECTION_TYPES);
     if (result->session) {
         cgw_client *client = cgw_session_data(result->session);
@@ -72,5 +72,5 @@ void cgw_handshake_reply(cgw_peer *peer, const cgw_request *request, const cgw_e
     }
     cgw_reply_end(&reply);
     /* A WebSocket would keep its client from trying another gateway. */
-    peer->closing |= cgw_session_manager_is_draining(peer->ref.all->manager) && peer->ref.is_stream;
+    peer->closing |= cgw_session_manager_is_draining(peer->ref.host->manager) && peer->ref.is_stream;
 }

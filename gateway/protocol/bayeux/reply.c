@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "protocol/message_json.h"
+
 enum { RATE_WAIT_MS = 1000 };
 
 void cgw_array_next(cgw_output *output)
@@ -23,7 +25,7 @@ static void echo(cgw_buf *text, cgw_text label, cgw_text value)
     cgw_buf_putc(text, ',');
 }
 
-cgw_reply cgw_reply_begin(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
+cgw_reply cgw_reply_begin(const cgw_host *host, cgw_output *output, const cgw_envelope *request,
                           cgw_status status)
 {
     cgw_buf *text = &output->text;
@@ -34,11 +36,11 @@ cgw_reply cgw_reply_begin(const cgw_transport_refs *worker, cgw_output *output, 
     echo(text, CGW_TEXT("\"subscription\":"), request->subscription);
     if (status.code) {
         cgw_buf_printf(text, "\"successful\":false,\"error\":\"%d::%s\"", status.code, status.reason);
-        cgw_session_manager_count_refusal(worker->manager, status);
+        cgw_session_manager_count_refusal(host->manager, status);
     } else {
         cgw_buf_puts(text, "\"successful\":true");
     }
-    return (cgw_reply){worker, text, request->timesync, false};
+    return (cgw_reply){host, text, request->timesync, false};
 }
 
 void cgw_reply_advise(cgw_reply *reply, const char *reconnect, int64_t interval_ms, bool multiple_clients)
@@ -53,7 +55,7 @@ void cgw_reply_advise(cgw_reply *reply, const char *reconnect, int64_t interval_
     cgw_buf_puts(text, "\"interval\":");
     cgw_buf_number(text, (uint64_t)interval_ms);
     cgw_buf_puts(text, ",\"timeout\":");
-    cgw_buf_number(text, (uint64_t)cgw_session_manager_config(reply->worker->manager)->session.timeout_ms);
+    cgw_buf_number(text, (uint64_t)cgw_session_manager_config(reply->host->manager)->session.timeout_ms);
     if (multiple_clients)
         cgw_buf_puts(text, ",\"multiple-clients\":true");
     cgw_buf_putc(text, '}');
@@ -61,11 +63,7 @@ void cgw_reply_advise(cgw_reply *reply, const char *reconnect, int64_t interval_
 
 cgw_buf *cgw_reply_ext(cgw_reply *reply, const char *name)
 {
-    cgw_buf_puts(reply->text, reply->in_ext ? ",\"" : ",\"ext\":{\"");
-    cgw_buf_puts(reply->text, name);
-    cgw_buf_puts(reply->text, "\":");
-    reply->in_ext = true;
-    return reply->text;
+    return cgw_json_ext(reply->text, &reply->in_ext, name);
 }
 
 void cgw_reply_end(cgw_reply *reply)
@@ -74,15 +72,15 @@ void cgw_reply_end(cgw_reply *reply)
     if (sync->arrived_ms)
         cgw_buf_printf(cgw_reply_ext(reply, "timesync"),
                        "{\"tc\":%" PRId64 ",\"ts\":%" PRId64 ",\"p\":%" PRId64 ",\"a\":%" PRId64 "}",
-                       sync->client_ms, sync->arrived_ms, reply->worker->host->now.wall_ms - sync->arrived_ms,
+                       sync->client_ms, sync->arrived_ms, reply->host->now.wall_ms - sync->arrived_ms,
                        sync->accuracy_ms);
     cgw_buf_puts(reply->text, reply->in_ext ? "}}" : "}");
 }
 
-void cgw_reply_simply(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
+void cgw_reply_simply(const cgw_host *host, cgw_output *output, const cgw_envelope *request,
                       cgw_status status)
 {
-    cgw_reply reply = cgw_reply_begin(worker, output, request, status);
+    cgw_reply reply = cgw_reply_begin(host, output, request, status);
     if (status.code == 429)
         cgw_reply_advise(&reply, NULL, RATE_WAIT_MS, false);
     cgw_reply_end(&reply);

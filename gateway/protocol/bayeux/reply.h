@@ -5,7 +5,7 @@
 #include "protocol/transport_ref.h"
 
 typedef struct {
-    const cgw_transport_refs *worker;
+    const cgw_host *host;
     cgw_buf *text;
     cgw_timesync timesync;
     bool in_ext;
@@ -17,7 +17,7 @@ void cgw_array_close(cgw_output *output);
 
 /* Echoes the request's channel, id and subscription, and says if it was successful. The rest go in this
  * order. */
-cgw_reply cgw_reply_begin(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
+cgw_reply cgw_reply_begin(const cgw_host *host, cgw_output *output, const cgw_envelope *request,
                           cgw_status status);
 /* Always the whole of the advice, since some clients merge it and others replace it. Clients misread
  * `reconnect` on anything but a handshake or a connect: give NULL there. */
@@ -27,5 +27,5 @@ cgw_buf *cgw_reply_ext(cgw_reply *reply, const char *name);
 void cgw_reply_end(cgw_reply *reply);
 
 /* A whole reply to anything but a handshake or a connect. */
-void cgw_reply_simply(const cgw_transport_refs *worker, cgw_output *output, const cgw_envelope *request,
+void cgw_reply_simply(const cgw_host *host, cgw_output *output, const cgw_envelope *request,
                       cgw_status status);

@@ -20,13 +20,13 @@ static void join(cgw_map *browsers, cgw_client *client, cgw_text cookie)
     client->browser = browser;
 }
 
-bool cgw_tabs_take_turn(cgw_bayeux_state *state, cgw_client *client, cgw_text cookie)
+bool cgw_tabs_take_turn(cgw_host *host, cgw_client *client, cgw_text cookie)
 {
     if (cookie.len != CGW_BROWSER_ID_LEN)
         return true;
     if (!client->browser || !cgw_text_equals(cookie, CGW_KEY(client->browser->id))) {
         cgw_tabs_leave(client);
-        join(&state->browsers, client, cookie);
+        join(&host->browsers, client, cookie);
     }
     const cgw_client *holder = client->browser->last_holder;
     if (holder && holder != client && holder->poll.peer && !holder->poll.peer->ref.is_stream)
@@ -46,7 +46,5 @@ void cgw_tabs_leave(cgw_client *client)
     if (--browser->client_count)
         return;
     cgw_map_remove(browser->browsers, CGW_KEY(browser->id));
-    if (!browser->browsers->count)
-        cgw_map_free(browser->browsers);
     free(browser);
 }

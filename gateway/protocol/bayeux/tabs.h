@@ -5,5 +5,5 @@
 #include "protocol/bayeux/client.h"
 
 /* Notes the client's cookie, and returns whether it may hold a connect. If so, the turn is its own. */
-bool cgw_tabs_take_turn(cgw_bayeux_state *state, cgw_client *client, cgw_text cookie);
+bool cgw_tabs_take_turn(cgw_host *host, cgw_client *client, cgw_text cookie);
 void cgw_tabs_leave(cgw_client *client);

@@ -11,11 +11,10 @@
 #include "protocol/transport_ref.h"
 
 typedef struct {
-    cgw_transport_ref ref;
-    cgw_session *session; /* NULL until it is admitted, and once it has ended */
-    cgw_buf cursors;      /* the event id */
-    bool has_caught_up;   /* its replays are over, and all that they queued is sent */
-    cgw_request *request; /* NULL once the stream is open */
+    cgw_transport_ref ref; /* its session is NULL until it is admitted, and once it has ended */
+    cgw_buf cursors;       /* the event id */
+    bool has_caught_up;    /* its replays are over, and all that they queued is sent */
+    cgw_request *request;  /* NULL once the stream is open */
     cgw_completion completion;
 } sse_stream;
 
@@ -42,7 +41,7 @@ static void add_id(cgw_output *output, const sse_stream *stream)
 /* Replays of several subscriptions interleave, so no one cursor is safe until all are sent. */
 static void add_event(sse_stream *stream, cgw_output *output)
 {
-    cgw_session *session = stream->session;
+    cgw_session *session = stream->ref.session;
     cgw_cursor cursor = cgw_outbox_next_cursor(session);
     stream->has_caught_up |=
         !cgw_session_is_replaying(session) && cgw_outbox_count(session, CGW_WAITING) == 1;
@@ -56,7 +55,7 @@ static void add_event(sse_stream *stream, cgw_output *output)
 static void flush(cgw_session *session)
 {
     sse_stream *stream = stream_of(session);
-    cgw_output *output = &stream->ref.all->output;
+    cgw_output *output = &stream->ref.host->output;
     /* Nothing goes ahead of the response's head. */
     while (!stream->request && !stream->ref.busy && cgw_outbox_count(session, CGW_WAITING)) {
         while (cgw_outbox_count(session, CGW_WAITING) && cgw_output_size(output) < CGW_OUTPUT_FULL)
@@ -74,11 +73,9 @@ static void prefetch(cgw_session *session)
 static bool ended(cgw_session *session, cgw_end_reason reason)
 {
     sse_stream *stream = stream_of(session);
-    stream->session = NULL;
-    cgw_output end = {.last = true};
+    stream->ref.session = NULL;
     if (!stream->request && reason != CGW_END_DISCONNECTED)
-        cgw_transport_ref_send(&stream->ref, &end);
-    cgw_output_free(&end);
+        cgw_transport_ref_send(&stream->ref, &(cgw_output){.last = true});
     return false;
 }
 
@@ -94,8 +91,8 @@ static const cgw_session_handler handler = {
 
 static void refuse(sse_stream *stream, cgw_status refusal)
 {
-    if (stream->session)
-        cgw_session_end(stream->session, CGW_END_REFUSED);
+    if (stream->ref.session)
+        cgw_session_end(stream->ref.session, CGW_END_REFUSED);
     cgw_transport_ref_refuse(&stream->ref, refusal);
 }
 
@@ -109,30 +106,30 @@ static void subscribed(cgw_completion *completion, const cgw_result *result)
     }
     free(stream->request);
     stream->request = NULL;
-    cgw_output *output = &stream->ref.all->output;
+    cgw_output *output = &stream->ref.host->output;
     cgw_buf_add(&stream->cursors, result->cursors);
     cgw_buf_puts(&output->text, "retry: 2000\n");
     if (stream->cursors.len)
         add_id(output, stream);
     cgw_buf_putc(&output->text, '\n');
     cgw_transport_ref_send(&stream->ref, output);
-    cgw_session_wake(stream->session);
+    cgw_session_wake(stream->ref.session);
 }
 
 static void admitted(cgw_completion *completion, const cgw_result *result)
 {
     sse_stream *stream = CGW_OWNER(completion, sse_stream, completion);
     const cgw_request *request = stream->request;
-    stream->session = result->session;
-    if (stream->session)
-        *(sse_stream **)cgw_session_data(stream->session) = stream;
-    if (!stream->session || !cgw_names_are_valid(request->body)) {
-        refuse(stream, stream->session ? CGW_BAD_NAMES : result->status);
+    stream->ref.session = result->session;
+    if (stream->ref.session)
+        *(sse_stream **)cgw_session_data(stream->ref.session) = stream;
+    if (!stream->ref.session || !cgw_names_are_valid(request->body)) {
+        refuse(stream, stream->ref.session ? CGW_BAD_NAMES : result->status);
         return;
     }
-    cgw_session_set_listening(stream->session, true);
+    cgw_session_set_listening(stream->ref.session, true);
     completion->done = subscribed;
-    cgw_subscribe *subscribe = cgw_subscribe_new(stream->session, completion, true);
+    cgw_subscribe *subscribe = cgw_subscribe_new(stream->ref.session, completion, true);
     char name[CGW_CHANNEL_MAX + 1];
     for (cgw_names names = cgw_names_of(request->body); cgw_names_next(&names, name);) {
         cgw_subscribe_add(subscribe, name);
@@ -142,37 +139,28 @@ static void admitted(cgw_completion *completion, const cgw_result *result)
     cgw_subscribe_run(subscribe);
 }
 
-static void open_stream(cgw_transport_ref *ref, void *state, const cgw_request *borrowed)
+static void open_stream(cgw_transport_ref *ref, const cgw_request *borrowed)
 {
-    (void)state;
     sse_stream *stream = (sse_stream *)ref;
     const cgw_request *request = stream->request = cgw_request_copy(borrowed);
-    stream->completion = (cgw_completion){admitted, .asked_ms = ref->all->host->now.ms};
+    stream->completion = (cgw_completion){admitted, .asked_ms = ref->host->now.ms};
     cgw_applicant applicant = {
         &handler, request->transport, request->address, {{request->bearer, request->cookie}}};
-    cgw_session_open(ref->all->manager, &applicant, &stream->completion);
-}
-
-static void written(cgw_transport_ref *ref)
-{
-    cgw_session *session = ((sse_stream *)ref)->session;
-    if (session && cgw_outbox_count(session, CGW_WAITING))
-        cgw_session_wake(session);
+    cgw_session_open(ref->host->manager, &applicant, &stream->completion);
 }
 
 static void closed(cgw_transport_ref *ref)
 {
     sse_stream *stream = (sse_stream *)ref;
     cgw_completion_cancel(&stream->completion);
-    if (stream->session)
-        cgw_session_end(stream->session, CGW_END_DISCONNECTED);
+    if (stream->ref.session)
+        cgw_session_end(stream->ref.session, CGW_END_DISCONNECTED);
     cgw_buf_free(&stream->cursors);
     free(stream->request);
 }
 
-static bool takes(const cgw_http_request *http, const cgw_config *config)
+static bool takes(const cgw_http_request *http)
 {
-    (void)config;
     return http->method == CGW_HTTP_GET && cgw_text_is(cgw_text_of(http->name), "stream");
 }
 
@@ -201,6 +189,5 @@ const cgw_protocol cgw_rest = {
     .read_request = read_request,
     .ref_size = sizeof(sse_stream),
     .request = open_stream,
-    .written = written,
     .closed = closed,
 };

@@ -23,9 +23,9 @@ static struct client {
 
 static uint64_t last_transport;
 
-static cgw_protocols *worker_of(unsigned client)
+static cgw_host *worker_of(unsigned client)
 {
-    return world.protocols[client / 2 % WORKERS];
+    return &world.hosts[client / 2 % WORKERS];
 }
 
 static void keep_string(char *to, size_t size, cgw_text value)

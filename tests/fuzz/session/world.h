@@ -8,10 +8,9 @@
 enum { WORKERS = 2 };
 
 typedef struct {
-    cgw_host host;
+    cgw_now now;
     cgw_ipc *ipc;
-    cgw_session_manager *managers[WORKERS];
-    cgw_protocols *protocols[WORKERS];
+    cgw_host hosts[WORKERS];
     cgw_router *router;
 } world_state;
 

@@ -9,8 +9,6 @@ enum { CLIENTS_MAX = 8 };
 static struct stage {
     cgw_host host;
     cgw_ipc *ipc;
-    cgw_session_manager *manager;
-    cgw_protocols *protocols;
     cgw_event *events, *read;
     int client_count;
     struct {
@@ -54,15 +52,14 @@ void start(const char *settings)
     if (!config)
         fail_msg("%s", err.text);
     stage = (struct stage){{take_output, {1000000, 1000, 1700000000000}}, cgw_ipc_new(1)};
-    stage.manager = cgw_session_manager_new(&stage.host.now, stage.ipc, 0, config);
-    stage.protocols = cgw_protocols_new(&stage.host, stage.manager);
+    stage.host.manager = cgw_session_manager_new(&stage.host.now, stage.ipc, 0, config);
     cgw_config_unref(config);
 }
 
 int stop(void **state)
 {
     (void)state;
-    cgw_protocols_free(stage.protocols);
+    cgw_protocols_stop(&stage.host);
     while (!router_is_idle())
         router_gets(((cgw_router_request *)stage.events)->kind);
     if (stage.read)
@@ -79,7 +76,7 @@ void pass_ms(int64_t ms)
 {
     cgw_now *now = &stage.host.now;
     *now = (cgw_now){now->us + ms * 1000, now->ms + ms, now->wall_ms + ms};
-    cgw_session_manager_flush(stage.manager);
+    cgw_session_manager_flush(stage.host.manager);
 }
 
 static cgw_transport_id transport_of(int client)
@@ -96,8 +93,8 @@ void post(int client, const char *members)
     cgw_request request = {&cgw_bayeux, CGW_TRANSPORT_LONG_POLLING, transport_of(client),
                            .body = cgw_json_validate(cgw_text_of(body))};
     assert_non_null(request.body.at);
-    cgw_protocols_request(stage.protocols, &request);
-    cgw_session_manager_flush(stage.manager);
+    cgw_protocols_request(&stage.host, &request);
+    cgw_session_manager_flush(stage.host.manager);
     free(body);
 }
 
@@ -114,8 +111,8 @@ int join(const char *ext)
 
 void hang_up(int client)
 {
-    cgw_protocols_closed(stage.protocols, transport_of(client));
-    cgw_session_manager_flush(stage.manager);
+    cgw_protocols_closed(&stage.host, transport_of(client));
+    cgw_session_manager_flush(stage.host.manager);
 }
 
 const char *transcript(int client)
@@ -146,7 +143,7 @@ const cgw_router_request *router_gets(cgw_router_request_kind kind)
 
 void tell(cgw_event *event)
 {
-    cgw_session_manager_read(stage.manager, event);
-    cgw_session_manager_flush(stage.manager);
+    cgw_session_manager_read(stage.host.manager, event);
+    cgw_session_manager_flush(stage.host.manager);
     cgw_event_free(event);
 }
