@@ -21,17 +21,6 @@ static cgw_buf key_of(const cgw_session *session, const cgw_route *route, const 
     return key;
 }
 
-static void ask_router(cgw_feed *feed, const char *channel, const cgw_target *target)
-{
-    if (feed->route->on_demand)
-        CGW_ASK_ROUTER(feed->manager, CGW_EVENT_SUBSCRIBE, feed->id,
-                       .subscribe = {feed->route_id, cgw_strdup(channel), cgw_strdup(target->address),
-                                     cgw_strdup(target->selector)});
-    else
-        CGW_ASK_ROUTER(feed->manager, CGW_EVENT_SUBSCRIBE, feed->id, .subscribe.route = feed->route_id);
-    feed->asked_router = true;
-}
-
 cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char *channel,
                         const cgw_target *target)
 {
@@ -54,10 +43,15 @@ cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char
     cgw_list_init(&feed->waiters);
     cgw_map_put(&manager->feeds, CGW_KEY(feed->id), feed);
     cgw_map_put(&manager->shared_feeds, cgw_buf_text(&feed->key), feed);
-    if (route->kind == CGW_ROUTE_LOCAL && !route->has_history)
+    feed->asked_router = route->kind != CGW_ROUTE_LOCAL || route->has_history;
+    if (!feed->asked_router)
         feed->up = feed->was_up = true;
+    else if (route->on_demand)
+        CGW_ASK_ROUTER(manager, CGW_EVENT_SUBSCRIBE, feed->id,
+                       .subscribe = {route->id, cgw_strdup(channel), cgw_strdup(target->address),
+                                     cgw_strdup(target->selector)});
     else
-        ask_router(feed, channel, target);
+        CGW_ASK_ROUTER(manager, CGW_EVENT_SUBSCRIBE, feed->id, .subscribe.route = route->id);
     if (route->kind == CGW_ROUTE_QUEUE)
         memcpy(feed->consumer, session->id, sizeof feed->consumer);
     return feed;

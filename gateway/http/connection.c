@@ -7,6 +7,8 @@
 
 /* Longer than the 60 s of common proxies, so that they close first. */
 enum { KEEP_ALIVE_MS = 75000 };
+/* A comment for an event stream that has been idle, so that proxies do not close it. */
+#define HEARTBEAT ":\n\n"
 
 static bool owes_response(cgw_connection_state state)
 {
@@ -174,7 +176,7 @@ static void check_deadline(cgw_timer *timer)
     } else if (connection->state == CGW_CONNECTION_NEW) {
         cgw_connection_close_new(connection);
     } else if (connection->state == CGW_CONNECTION_HELD) {
-        cgw_buf_puts(&connection->request.stream->unsent.text, connection->request.stream->heartbeat);
+        cgw_buf_puts(&connection->request.stream->unsent.text, HEARTBEAT);
         cgw_connection_resume(connection);
     } else {
         if (connection->state == CGW_CONNECTION_WRITING)
@@ -186,9 +188,7 @@ static void check_deadline(cgw_timer *timer)
 cgw_connection *cgw_connection_new(cgw_worker *worker, int fd, const struct in6_addr *peer)
 {
     cgw_connection *connection = CGW_NEW(cgw_connection);
-    connection->timer.fire = check_deadline;
-    connection->fd = fd;
-    connection->peer = *peer;
+    *connection = (cgw_connection){.fd = fd, .timer.fire = check_deadline, .peer = *peer};
     cgw_transport_open(&connection->transport, worker);
     cgw_list_append(&worker->connections, &connection->in_worker);
     cgw_count_own(&worker->stats->connections, 1);
@@ -204,6 +204,50 @@ void cgw_connections_close(cgw_worker *worker)
         else
             cgw_connection_abandon(connection);
     }
+}
+
+void cgw_respond(cgw_connection *connection, int status, cgw_response *response, const char *content_type)
+{
+    cgw_response_add_header(response, "Content-Type", content_type);
+    if (connection->request.origin) {
+        cgw_response_add_header(response, "Access-Control-Allow-Origin", connection->request.origin);
+        cgw_response_add_header(response, "Access-Control-Allow-Credentials", "true");
+        cgw_response_add_header(response, "Vary", "Origin");
+    }
+    /* While draining, the next request should be free to reach another gateway. */
+    if (connection->request.lingers || (connection->transport.worker->draining && status != 101))
+        cgw_response_add_header(response, "Connection", "close");
+    if (!cgw_mhd_respond(connection->mhd, status, response))
+        connection->abandoned = true;
+    cgw_connection_resume(connection);
+}
+
+void cgw_respond_refusal(cgw_connection *connection, cgw_status refusal)
+{
+    CGW_AUTO_FREE char *text = cgw_format("%s\n", refusal.reason);
+    cgw_response *response = cgw_response_of_text(cgw_text_of(text));
+    cgw_response_add_header(response, "Cache-Control", "no-store");
+    cgw_response_add_header(response, "X-Content-Type-Options", "nosniff");
+    if (refusal.code == 401)
+        cgw_response_add_header(response, "WWW-Authenticate", "Bearer");
+    if (refusal.code == 405)
+        cgw_response_add_header(response, "Allow", "GET, POST");
+    if (refusal.code == 426)
+        cgw_response_add_header(response, "Sec-WebSocket-Version", "13");
+    if (refusal.code == 429 || refusal.code == 503)
+        cgw_response_add_header(response, "Retry-After", "1");
+    cgw_respond(connection, refusal.code, response, "text/plain;charset=UTF-8");
+}
+
+void cgw_respond_by_protocol(cgw_connection *connection, cgw_request *request,
+                             bool (*output)(cgw_http_transport *transport, cgw_output *output))
+{
+    connection->transport.output = output;
+    connection->transport.is_stream = cgw_request_is_stream(request);
+    if (!cgw_transport_request(&connection->transport, request))
+        cgw_respond_refusal(connection, CGW_OVERLOADED);
+    else if (connection->state == CGW_CONNECTION_READING)
+        cgw_connection_hold(connection);
 }
 
 void cgw_connection_on_completed(cgw_connection *connection, bool is_answered)

@@ -1,12 +1,13 @@
-/* connection.h: one HTTP connection: its state, its deadline and its current request. It belongs to the
- * worker that adopted it. libmicrohttpd neither times out a suspended connection nor sees its peer leave, so
- * the worker watches every socket itself, and keeps all the deadlines. */
+/* connection.h: one HTTP connection: its state, its deadline, and its current request and response. It
+ * belongs to the worker that adopted it. libmicrohttpd neither times out a suspended connection nor sees its
+ * peer leave, so the worker watches every socket itself, and keeps all the deadlines. */
 #pragma once
 
 #include "http/shard.h"
 #include "http/transport.h"
 
 #define CGW_CONNECTION_EVENTS (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)
+#define CGW_OVERLOADED ((cgw_status){503, "the gateway is overloaded"})
 
 typedef enum {
     CGW_CONNECTION_NEW,    /* its first request head has not all come, so it has no shard yet */
@@ -19,12 +20,11 @@ typedef enum {
     CGW_CONNECTION_GONE,     /* the library is about to forget it */
 } cgw_connection_state;
 
-/* The body of a response that stays open. */
+/* The body of an event stream. */
 typedef struct {
     cgw_output unsent;
-    size_t offset;         /* how much of `unsent` the library has taken */
-    bool ends;             /* after `unsent` */
-    const char *heartbeat; /* written when it has been idle, so that proxies do not close it */
+    size_t offset; /* how much of `unsent` the library has taken */
+    bool ends;     /* after `unsent` */
 } cgw_stream;
 
 typedef struct cgw_connection {
@@ -51,8 +51,7 @@ typedef struct cgw_connection {
         const char *callback; /* JSONP */
         bool secure;          /* see cgw_head_is_secure */
         bool lingers; /* the peer may still be sending when the response ends, so the close must linger */
-        bool answers_half_closed; /* the response has no deliveries to lose, so a peer that may have left gets
-                                     it */
+        bool answers_half_closed; /* it has no deliveries to lose, so a peer that may have left is answered */
         cgw_stream *stream;
         cgw_request *opening; /* who asked for the library's upgrade, if this request is one */
     } request;
@@ -85,6 +84,15 @@ void cgw_connection_free_body(cgw_connection *connection);
 int cgw_connection_detach(cgw_connection *connection);
 /* As the library closes it: gives the peer time to read the response, unless it has left. */
 void cgw_connection_linger(cgw_connection *connection);
+
+/* Queues a response, with the headers that all of ours share, while the request is being handled or is held.
+ * Takes `response`, which may be NULL if the library could not make it. */
+void cgw_respond(cgw_connection *connection, int status, cgw_response *response, const char *content_type);
+/* In plain text. */
+void cgw_respond_refusal(cgw_connection *connection, cgw_status refusal);
+/* Sends the request to its session, and holds the connection unless `output` has answered by then. */
+void cgw_respond_by_protocol(cgw_connection *connection, cgw_request *request,
+                             bool (*output)(cgw_http_transport *transport, cgw_output *output));
 
 /* One of cgw_mhd_handlers. */
 void cgw_connection_on_completed(cgw_connection *connection, bool is_answered);

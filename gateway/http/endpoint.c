@@ -2,21 +2,15 @@
 
 #include "http/event_stream.h"
 #include "http/files.h"
-#include "http/origin.h"
+#include "http/head.h"
 #include "http/polling.h"
-#include "http/respond.h"
-#include "http/upgrade.h"
+#include "http/websocket.h"
 
 #define WRONG_METHOD ((cgw_status){405, "use GET or POST"})
+#define HEAD_TOO_LARGE ((cgw_status){431, "the request head is over limits.header_size"})
 #define TOO_LARGE ((cgw_status){413, "the request is over twice limits.message_size"})
 
 enum { DISCARDED_MAX = 4 << 20 };
-
-static void refuse_unread(cgw_connection *connection, cgw_status refusal)
-{
-    connection->request.lingers = true;
-    cgw_respond_refusal(connection, refusal);
-}
 
 static void check_sizes(cgw_connection *connection)
 {
@@ -24,10 +18,11 @@ static void check_sizes(cgw_connection *connection)
     size_t head_size = cgw_mhd_head_size(connection->mhd);
     const char *length = cgw_mhd_value(connection->mhd, CGW_HEADER, "Content-Length");
     connection->unread_bytes -= (int64_t)head_size;
-    if (head_size > (size_t)config->limits.header_size)
-        refuse_unread(connection, (cgw_status){431, "the request head is over limits.header_size"});
-    else if (length && strtoull(length, NULL, 10) > cgw_request_size_max(config))
-        refuse_unread(connection, TOO_LARGE);
+    bool is_long_head = head_size > (size_t)config->limits.header_size;
+    if (is_long_head || (length && strtoull(length, NULL, 10) > cgw_request_size_max(config))) {
+        connection->request.lingers = true;
+        cgw_respond_refusal(connection, is_long_head ? HEAD_TOO_LARGE : TOO_LARGE);
+    }
 }
 
 /* The library cannot answer in the middle of a body, so the rest of one that is refused is discarded. If that
@@ -69,7 +64,7 @@ static void answer_preflight(cgw_connection *connection, const cgw_head *head)
 static void start_transport(cgw_connection *connection, const cgw_head *head, const cgw_http_request *http,
                             cgw_request *request)
 {
-    cgw_buf scratch = {0};
+    CGW_AUTO_BUF(scratch);
     cgw_status status = request->protocol->read_request(http, request, &scratch);
     if (status.code)
         cgw_respond_refusal(connection, status);
@@ -78,10 +73,9 @@ static void start_transport(cgw_connection *connection, const cgw_head *head, co
     else if (request->transport == CGW_TRANSPORT_CALLBACK_POLLING)
         cgw_polling_jsonp(connection, request);
     else if (request->transport == CGW_TRANSPORT_WEBSOCKET)
-        cgw_upgrade_accept(connection, head, request);
+        cgw_websocket_accept(connection, head, request);
     else
         cgw_event_stream_open(connection, request);
-    cgw_buf_free(&scratch);
 }
 
 static void serve_protocol(cgw_connection *connection, const char *method, const cgw_http_request *http,

@@ -1,7 +1,6 @@
 #include "http/event_stream.h"
 
 #include "http/fast_path.h"
-#include "http/respond.h"
 
 /* The library's buffer for a stream without chunks. */
 enum { UNCHUNKED_BLOCK = 1024 };
@@ -30,7 +29,6 @@ static ssize_t read_stream(void *context, uint64_t position, char *to, size_t ro
 static void begin_response(cgw_connection *connection)
 {
     connection->request.stream = CGW_NEW(cgw_stream);
-    connection->request.stream->heartbeat = ":\n\n";
     cgw_response *response =
         cgw_response_of_reader(CGW_SIZE_UNKNOWN, UNCHUNKED_BLOCK, read_stream, connection, NULL);
     cgw_fast_path_begin_stream(connection, response);

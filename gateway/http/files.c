@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "http/respond.h"
-
 #define NOT_FOUND ((cgw_status){404, "not found"})
 
 extern const char cgw_helper_script[], cgw_helper_types[];
@@ -51,7 +49,7 @@ static void respond_with_file(cgw_connection *connection, cgw_response *response
 /* Relative links in a folder's page need the slash. The target is relative too, so it suits a proxy. */
 static void redirect_into(cgw_connection *connection, const char *path)
 {
-    cgw_buf location = {0};
+    CGW_AUTO_BUF(location);
     cgw_buf_puts(&location, "./");
     for (const char *at = strrchr(path, '/') + 1; *at; at++)
         cgw_buf_printf(&location, isalnum((unsigned char)*at) || strchr("-_.", *at) ? "%c" : "%%%02X",
@@ -59,7 +57,6 @@ static void redirect_into(cgw_connection *connection, const char *path)
     cgw_buf_putc(&location, '/');
     cgw_response *response = cgw_response_of_text(CGW_NO_TEXT);
     cgw_response_add_header(response, "Location", cgw_buf_string(&location));
-    cgw_buf_free(&location);
     cgw_respond(connection, 301, response, NULL);
 }
 
@@ -70,7 +67,7 @@ void cgw_files_serve_static(cgw_connection *connection, const char *folder, cons
         return;
     }
     bool is_index = path[strlen(path) - 1] == '/';
-    char *file = cgw_format("%s%s%s", folder, path, is_index ? "index.html" : "");
+    CGW_AUTO_FREE char *file = cgw_format("%s%s%s", folder, path, is_index ? "index.html" : "");
     int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status = {0};
     cgw_response *response = NULL;
@@ -85,7 +82,6 @@ void cgw_files_serve_static(cgw_connection *connection, const char *folder, cons
         redirect_into(connection, path);
     else
         cgw_respond_refusal(connection, NOT_FOUND);
-    free(file);
 }
 
 bool cgw_files_serve_helper(cgw_connection *connection, const char *name)

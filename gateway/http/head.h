@@ -1,5 +1,6 @@
-/* head.h: the request headers that the gateway reads, and what they say about the client: its address, its
- * tokens, and whether it uses TLS. A head is a value on the stack of the worker that serves the request. */
+/* head.h: the request headers that the gateway reads, and what they say about the client: its address, tokens
+ * and origin, and whether it uses TLS. A head is a value on the stack of the worker that serves the request.
+ */
 #pragma once
 
 #include "http/mhd.h"
@@ -27,3 +28,13 @@ void cgw_head_read(cgw_head *head, const cgw_config *config, cgw_mhd_connection 
 bool cgw_head_is_secure(const cgw_head *head, const cgw_config *config);
 /* A request with the client's address, tokens and browser filled in. */
 cgw_request cgw_head_request(const cgw_head *head, const cgw_config *config, const struct in6_addr *peer);
+
+/* The pages that may use the gateway are those of its own host, and those that `origins` lists. */
+typedef enum {
+    CGW_ORIGIN_REFUSED,
+    CGW_ORIGIN_ALLOWED,  /* also a client that is no browser */
+    CGW_ORIGIN_WILDCARD, /* allowed only by "*" in `origins`, so it must not act with the user's cookie */
+} cgw_origin_trust;
+
+/* Goes by Origin, or where a browser sends none, as for JSONP, by Referer. */
+cgw_origin_trust cgw_origin_check(const cgw_head *head, const cgw_config *config, bool is_get);

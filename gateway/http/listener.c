@@ -22,7 +22,7 @@ struct cgw_listener {
 /* The kernel gives out the lowest free descriptor, so a high one means that few are left. */
 static int first_reserved(void)
 {
-    int limit = cgw_descriptor_limit();
+    int limit = getdtablesize();
     return limit - (limit / 8 < RESERVED_MAX ? limit / 8 : RESERVED_MAX);
 }
 
@@ -33,7 +33,7 @@ static void pause_accepting(cgw_listener *listener, int cause)
         cgw_log(CGW_LOG_WARN,
                 "out of descriptors (%s; the limit is %d), so new connections wait; "
                 "raise the hard limit (ulimit -Hn, or LimitNOFILE=)",
-                strerror(cause), cgw_descriptor_limit());
+                strerror(cause), getdtablesize());
     listener->quiet_until_ms = worker->host.now.ms + QUIET_MS;
     cgw_worker_watch(worker, EPOLL_CTL_MOD, listener->fd, 0, &listener->watch);
     cgw_timer_set(&worker->timers, &listener->pause, worker->host.now.ms + PAUSE_MS);
@@ -99,11 +99,4 @@ cgw_listener *cgw_listener_new(cgw_worker *worker, int fd)
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, &listener->watch);
     return listener;
-}
-
-void cgw_listener_free(cgw_listener *listener)
-{
-    if (listener)
-        cgw_timer_cancel(&listener->worker->timers, &listener->pause);
-    free(listener);
 }

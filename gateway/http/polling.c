@@ -2,7 +2,6 @@
 
 #include "core/id.h"
 #include "http/fast_path.h"
-#include "http/respond.h"
 
 enum { CALLBACK_MAX = 64, BLOCK_BYTES = 32 << 10 };
 
@@ -51,10 +50,9 @@ static void set_browser_cookie(const cgw_connection *connection, cgw_response *r
 {
     char id[CGW_BROWSER_ID_LEN + 1];
     cgw_id_make(id, CGW_BROWSER_ID_LEN, connection->transport.worker->index);
-    char *cookie = cgw_format("%s=%s; Path=/; HttpOnly%s", name, id,
-                              connection->request.secure ? "; Secure; SameSite=None" : "");
+    CGW_AUTO_FREE char *cookie = cgw_format("%s=%s; Path=/; HttpOnly%s", name, id,
+                                            connection->request.secure ? "; Secure; SameSite=None" : "");
     cgw_response_add_header(response, "Set-Cookie", cookie);
-    free(cookie);
 }
 
 static bool answer(cgw_http_transport *transport, cgw_output *output)

@@ -40,7 +40,6 @@ static void free_worker(cgw_worker *worker)
         worker->unread = event->next;
         cgw_event_free(event);
     }
-    cgw_listener_free(worker->listener);
     cgw_websockets_close(worker);
     if (worker->shards && !worker->fast_path)
         cgw_placement_run(worker->shards); /* relays the close frames over TLS */
@@ -50,6 +49,7 @@ static void free_worker(cgw_worker *worker)
     cgw_protocols_stop(&worker->host);
     cgw_map_free(&worker->transports);
     cgw_timers_free(&worker->timers);
+    free(worker->listener);
     cgw_config_unref(worker->config);
     if (worker->epoll >= 0)
         close(worker->epoll);
@@ -65,12 +65,10 @@ static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, 
                               cgw_error *err)
 {
     cgw_worker *worker = CGW_NEW(cgw_worker);
-    worker->host = (cgw_host){cgw_transport_take_output, cgw_clock_now()};
-    worker->ipc = ipc;
-    worker->index = index;
+    *worker = (cgw_worker){.ipc = ipc, .index = index, .config = cgw_config_ref(config)};
     worker->fast_path = fast_path;
     worker->stats = &cgw_stats.workers[index];
-    worker->config = cgw_config_ref(config);
+    worker->host = (cgw_host){cgw_transport_take_output, cgw_clock_now()};
     cgw_list_init(&worker->connections);
     cgw_list_init(&worker->websockets);
     cgw_list_init(&worker->lingerers);
@@ -197,8 +195,7 @@ static void *work(void *context)
 cgw_server *cgw_server_start(cgw_config *config, cgw_ipc *ipc, int listener, cgw_error *err)
 {
     cgw_server *server = CGW_NEW(cgw_server);
-    server->ipc = ipc;
-    server->listener = listener;
+    *server = (cgw_server){ipc, listener};
     unsigned fast_path = cgw_fast_path_choose(config);
     for (unsigned i = 0; i < ipc->worker_count; i++) {
         server->workers[i] = new_worker(config, ipc, i, fast_path, err);

@@ -1,5 +1,7 @@
 #include "http/shard.h"
 
+#include <unistd.h>
+
 /* Shards of 12 or 16 measured no faster. */
 enum { SHARD_SIZE = 32, SMALLEST_POOL = 4 << 10 };
 
@@ -66,10 +68,8 @@ cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers,
 
 void cgw_shards_retire(cgw_shards *shards)
 {
-    for (cgw_shard_class *size_class = shards->classes; size_class < shards->classes + CGW_SHARD_CLASSES;
-         size_class++) {
-        for (cgw_list *link;
-             (link = cgw_list_shift(&size_class->open)) || (link = cgw_list_shift(&size_class->full));) {
+    for (cgw_shard_class *each = shards->classes; each < shards->classes + CGW_SHARD_CLASSES; each++) {
+        for (cgw_list *link; (link = cgw_list_shift(&each->open)) || (link = cgw_list_shift(&each->full));) {
             cgw_shard *shard = CGW_OWNER(link, cgw_shard, in_class);
             shard->size_class = NULL;
             cgw_list_append(&shards->retired, link);
@@ -115,7 +115,7 @@ cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size, int fd)
     /* A daemon costs a descriptor, so when few are left (`fd` is high) the full shards grow in turn. */
     cgw_shard *grown =
         cgw_list_is_empty(&size_class->full) ? NULL : CGW_OWNER(size_class->full.next, cgw_shard, in_class);
-    cgw_shard *made = grown && fd > cgw_descriptor_limit() / 10 * 9 ? NULL : new_shard(shards, size_class);
+    cgw_shard *made = grown && fd > getdtablesize() / 10 * 9 ? NULL : new_shard(shards, size_class);
     return made ? made : grown;
 }
 

@@ -1,10 +1,14 @@
 #include "http/websocket.h"
 
 #include <errno.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <sys/param.h>
 
+#include "http/fast_path.h"
 #include "http/frames.h"
 
-enum { READ_A_TURN = 64 << 10, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
+enum { KEY_LEN = 24, READ_A_TURN = 64 << 10, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
 
 typedef struct {
     cgw_http_transport transport;
@@ -155,7 +159,7 @@ static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
         return;
     ws->message_ms = ws->partial_since_ms = now_ms(ws);
     set_partial_bytes(ws, 0);
-    cgw_buf scratch = {0};
+    CGW_AUTO_BUF(scratch);
     cgw_request request = *ws->opening;
     cgw_status status = request.protocol->read_frame(is_text, payload, &request, &scratch);
     if (status.code == 413 || status.code == 415)
@@ -164,8 +168,7 @@ static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
     else if (status.code)
         close_with(ws, WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA, status.reason);
     else if (request.body.at && !cgw_transport_request(&ws->transport, &request))
-        close_with(ws, TRY_AGAIN_LATER, "the gateway is overloaded");
-    cgw_buf_free(&scratch);
+        close_with(ws, TRY_AGAIN_LATER, CGW_OVERLOADED.reason);
 }
 
 static void write_control(cgw_frame_sink *sink, cgw_text bytes)
@@ -179,7 +182,7 @@ static void read_raw(cgw_websocket *ws, cgw_text bytes)
     if (!ws->reader) {
         ws->partial_since_ms = now_ms(ws);
     } else if (!cgw_worker_takes_uploads(worker)) {
-        close_with(ws, TRY_AGAIN_LATER, "the gateway is overloaded");
+        close_with(ws, TRY_AGAIN_LATER, CGW_OVERLOADED.reason);
         return;
     }
     if (!cgw_frames_read(&ws->reader, &ws->sink, bytes, cgw_request_size_max(worker->config)))
@@ -226,11 +229,6 @@ static void free_websocket(cgw_websocket *ws)
     free(ws);
 }
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* A live client sends a message at least once in session.timeout, so pongs need not be counted. */
 static void check_deadlines(cgw_timer *timer)
 {
@@ -239,7 +237,8 @@ static void check_deadlines(cgw_timer *timer)
     int64_t patience_ms = config->limits.request_timeout_ms;
     int64_t silent_ms = ws->message_ms + config->session.timeout_ms + config->session.expiry_ms;
     int64_t slow_ms = ws->reader ? ws->partial_since_ms + patience_ms : CGW_NEVER;
-    if (now_ms(ws) >= earlier(silent_ms, slow_ms))
+    int64_t read_ms = MIN(silent_ms, slow_ms);
+    if (now_ms(ws) >= read_ms)
         close_with(ws, WSLAY_CODE_POLICY_VIOLATION, "no whole message came in time");
     else if (!ws->is_stalled && now_ms(ws) >= ws->wrote_ms + config->session.heartbeat_ms)
         write_frame(ws, WSLAY_PING, &(cgw_output){0});
@@ -252,11 +251,12 @@ static void check_deadlines(cgw_timer *timer)
     if (ws->state == CLOSING)
         cgw_transport_close(&ws->transport);
     cgw_timer_set(&ws->transport.worker->timers, timer,
-                  ws->state == OPEN ? earlier(write_ms, earlier(silent_ms, slow_ms)) : write_ms);
+                  ws->state == OPEN ? MIN(write_ms, read_ms) : write_ms);
 }
 
-void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_request *opening, cgw_text answer,
-                        cgw_text early)
+/* Takes `io`. `opening` says who the client is, `answer` is written first, and `early` is read first. */
+static void open_websocket(cgw_worker *worker, cgw_upgraded_io io, const cgw_request *opening,
+                           cgw_text answer, cgw_text early)
 {
     cgw_websocket *ws = CGW_NEW(cgw_websocket);
     *ws = (cgw_websocket){
@@ -278,6 +278,69 @@ void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_reques
         write_raw(ws, answer);
     if (early.len)
         read_raw(ws, early);
+}
+
+void cgw_websocket_answer_key(const char *key, char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1])
+{
+    CGW_AUTO_FREE char *joined = cgw_format("%s258EAFA5-E914-47DA-95CA-C5AB0DC85B11", key);
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    SHA1((unsigned char *)joined, strlen(joined), digest);
+    EVP_EncodeBlock((unsigned char *)accept, digest, sizeof digest);
+}
+
+static void on_upgraded(void *context, cgw_mhd_connection *mhd, void *unused, const char *early,
+                        size_t early_len, int fd, cgw_mhd_upgrade *upgrade)
+{
+    (void)mhd, (void)unused;
+    cgw_connection *connection = context;
+    cgw_worker *worker = connection->transport.worker;
+    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+    cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
+    open_websocket(worker, (cgw_upgraded_io){fd, .connection = connection, .upgrade = upgrade},
+                   connection->request.opening, CGW_NO_TEXT, (cgw_text){early, early_len});
+}
+
+static void upgrade_by_library(cgw_connection *connection, const cgw_request *request, const char *accept)
+{
+    cgw_response *response = cgw_response_of_upgrade(on_upgraded, connection);
+    cgw_response_add_header(response, "Upgrade", "websocket");
+    cgw_response_add_header(response, "Sec-WebSocket-Accept", accept);
+    connection->request.opening = cgw_request_copy(request);
+    cgw_respond(connection, 101, response, NULL);
+}
+
+static void upgrade_directly(cgw_connection *connection, const cgw_request *request, const char *accept)
+{
+    cgw_upgraded_io io;
+    if (!cgw_fast_path_take_over(connection, &io)) {
+        cgw_respond_refusal(connection, (cgw_status){503, "the gateway is out of descriptors"});
+        return;
+    }
+    CGW_AUTO_FREE char *response =
+        cgw_format("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+                   "Sec-WebSocket-Accept: %s\r\n\r\n",
+                   accept);
+    open_websocket(connection->transport.worker, io, request, cgw_text_of(response),
+                   cgw_buf_text(&connection->request.early));
+}
+
+void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_request *request)
+{
+    if (!head->websocket_key || strlen(head->websocket_key) != KEY_LEN) {
+        cgw_respond_refusal(connection, (cgw_status){400, "a WebSocket needs Sec-WebSocket-Key"});
+        return;
+    }
+    if (!cgw_text_is(cgw_text_of(head->websocket_version), "13")) {
+        cgw_respond_refusal(connection, (cgw_status){426, "a WebSocket needs version 13"});
+        return;
+    }
+    request->browser = request->last_event_id = CGW_NO_TEXT;
+    char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1];
+    cgw_websocket_answer_key(head->websocket_key, accept);
+    if (connection->transport.worker->fast_path)
+        upgrade_directly(connection, request, accept);
+    else
+        upgrade_by_library(connection, request, accept);
 }
 
 void cgw_websockets_close(cgw_worker *worker)

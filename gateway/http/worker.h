@@ -5,7 +5,6 @@
 #include <sys/epoll.h>
 
 #include "base/list.h"
-#include "base/map.h"
 #include "base/timer.h"
 #include "protocol/protocols.h"
 
@@ -42,9 +41,11 @@ typedef struct cgw_worker {
 } cgw_worker;
 
 /* `operation` is one of epoll_ctl's. */
-bool cgw_worker_watch(cgw_worker *worker, int operation, int fd, uint32_t events, cgw_watch *watch);
-/* The soft limit of the process. */
-int cgw_descriptor_limit(void);
+static inline bool cgw_worker_watch(cgw_worker *worker, int operation, int fd, uint32_t events,
+                                    cgw_watch *watch)
+{
+    return epoll_ctl(worker->epoll, operation, fd, &(struct epoll_event){events, {.ptr = watch}}) == 0;
+}
 
 /* The largest request body or WebSocket message. It is well above limits.message_size, so that a message that
  * is too large gets a Bayeux refusal: after an HTTP error, Faye would send it again without end. */

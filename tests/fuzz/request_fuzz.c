@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "config/load.h"
 #include "fuzz.h"
-#include "http/origin.h"
+#include "http/head.h"
 #include "protocol/bayeux/bayeux.h"
 #include "protocol/bayeux/envelope.h"
 #include "protocol/names.h"

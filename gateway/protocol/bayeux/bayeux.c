@@ -5,7 +5,6 @@
 #include "protocol/bayeux/batch.h"
 #include "protocol/bayeux/calls.h"
 #include "protocol/bayeux/connect.h"
-#include "protocol/bayeux/handshake.h"
 #include "protocol/bayeux/reply.h"
 #include "protocol/names.h"
 
@@ -254,7 +253,7 @@ static void run_message(request_context *context)
         reply(context, status);
     } else if (context->kind == HANDSHAKE) {
         context->completion.done = handshaken;
-        cgw_handshake_begin(context->peer, context->request, &context->message, &context->completion);
+        cgw_call_handshake(context->peer, context->request, &context->message, &context->completion);
     } else if (!(context->client = find_client(context)) || context->client->ended) {
         refuse_ended(context, context->client);
     } else if (context->kind == DISCONNECT) {

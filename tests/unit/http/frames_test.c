@@ -1,6 +1,6 @@
 /* WebSocket framing, and the key of the handshake. The examples with "Hello" follow RFC 6455. */
 #include "http/frames.h"
-#include "http/upgrade.h"
+#include "http/websocket.h"
 #include "unit.h"
 
 enum { FIN = 0x80, MESSAGE_MAX = 70000 };
@@ -142,8 +142,8 @@ TEST(a_fault_or_a_close_is_answered_with_its_code)
 
 TEST(the_key_of_the_rfc_gets_its_answer)
 {
-    char accept[CGW_UPGRADE_ACCEPT_LEN + 1];
-    cgw_upgrade_answer_key("dGhlIHNhbXBsZSBub25jZQ==", accept);
+    char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1];
+    cgw_websocket_answer_key("dGhlIHNhbXBsZSBub25jZQ==", accept);
     assert_string_equal(accept, "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=");
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "config/load.h"
-#include "http/origin.h"
+#include "http/head.h"
 #include "unit.h"
 
 static cgw_config *configure(const char *settings)
