@@ -21,6 +21,11 @@ static inline void cgw_free_at(void *pointer)
 __attribute__((returns_nonnull)) void *cgw_alloc(size_t size);
 /* Like reallocarray: new space is not zeroed. */
 __attribute__((returns_nonnull)) void *cgw_resize(void *block, size_t count, size_t size);
+/* Makes room for one more in an array of `count`, which has only ever been sized by this function. */
+static inline void *cgw_grow(void *array, size_t count, size_t size)
+{
+    return count & (count - 1) ? array : cgw_resize(array, 2 * count + 1, size);
+}
 /* NULL gives NULL. */
 char *cgw_strdup(const char *string);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *cgw_format(const char *format, ...);

@@ -1,15 +1,12 @@
 #include "history/backup.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "history/database.h"
 #include "history/folder.h"
 
@@ -52,13 +49,12 @@ static bool copy_to(const char *data_dir, int source, const char *instance, cons
     struct stat existing;
     if (lstat(target, &existing) == 0)
         return cgw_fail(err, "%s exists, and was left as it is; name a folder that is not there yet", target);
-    char *draft = cgw_format("%s.partial-XXXXXX", target);
+    CGW_AUTO_FREE char *draft = cgw_format("%s.partial-XXXXXX", target);
     bool begun = mkdtemp(draft) ||
                  cgw_fail(err, "cannot create %s: %m; its parent folder must exist and be writable", target);
     bool made = begun && fill(data_dir, source, instance, draft, err) && publish(draft, target, err);
     if (begun && !made)
         (void)nftw(draft, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
-    free(draft);
     return made;
 }
 
@@ -68,11 +64,10 @@ bool cgw_backup_make(const char *data_dir, const char *instance, const char *tar
     int source = open_folder(data_dir);
     if (source < 0)
         return cgw_fail(err, "cannot read data_dir %s: %m", data_dir);
-    char *name = cgw_strdup(target);
+    CGW_AUTO_FREE char *name = cgw_strdup(target);
     for (size_t len = strlen(name); len > 1 && name[len - 1] == '/'; len--)
         name[len - 1] = '\0';
     bool made = copy_to(data_dir, source, instance, name, err);
-    free(name);
     close(source);
     return made;
 }

@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/log.h"
 #include "history/migration.h"
 
@@ -85,14 +83,12 @@ static bool create(cgw_database *db, int folder, cgw_error *err)
     if (!create_private(folder, DRAFT_NAME))
         return cgw_fail(err, "cannot create %s: %m; data_dir must be writable and have room", db->path);
 
-    char *draft = cgw_format("%s.new", db->path);
-    char *sql = cgw_format("%s BEGIN; PRAGMA application_id = %d;", settings, APPLICATION_ID);
+    CGW_AUTO_FREE char *draft = cgw_format("%s.new", db->path);
+    CGW_AUTO_FREE char *sql = cgw_format("%s BEGIN; PRAGMA application_id = %d;", settings, APPLICATION_ID);
     bool made = connect_to(db, draft, err) && execute(db, sql, err) && migrate(db, 0, err) &&
                 execute(db, "COMMIT; PRAGMA journal_mode = WAL;", err);
     sqlite3_close(db->connection);
     db->connection = NULL;
-    free(sql);
-    free(draft);
     if (made && (renameat(folder, DRAFT_NAME, folder, FILE_NAME) != 0 || fsync(folder) != 0))
         return cgw_fail(err, "cannot create %s: %m", db->path);
     return made;
@@ -127,10 +123,10 @@ static bool find_or_create(cgw_database *db, int folder, bool has_log, cgw_error
     return true;
 }
 
-static bool judge(cgw_database *db, sqlite3_stmt *facts, cgw_error *err)
+static bool check_facts(cgw_database *db, sqlite3_stmt *facts, cgw_error *err)
 {
     int format = db->found_format = sqlite3_column_int(facts, 1);
-    const char *verdict = (const char *)sqlite3_column_text(facts, 2);
+    const char *integrity = (const char *)sqlite3_column_text(facts, 2);
     if (sqlite3_column_int(facts, 0) != APPLICATION_ID || format < 1)
         return refuse_damaged(db, "cometgw did not write it", err);
     if (format > CGW_STORE_FORMAT)
@@ -139,7 +135,7 @@ static bool judge(cgw_database *db, sqlite3_stmt *facts, cgw_error *err)
             "%s has format %d, from a newer cometgw, and was left as it is; this one reads format "
             "%d, so upgrade it or use another data_dir",
             db->path, format, CGW_STORE_FORMAT);
-    return strcmp(verdict, "ok") == 0 || refuse_damaged(db, verdict, err);
+    return strcmp(integrity, "ok") == 0 || refuse_damaged(db, integrity, err);
 }
 
 static bool check(cgw_database *db, cgw_error *err)
@@ -149,7 +145,7 @@ static bool check(cgw_database *db, cgw_error *err)
     sqlite3_stmt *facts = NULL;
     bool answered = sqlite3_prepare_v2(db->connection, sql, -1, &facts, NULL) == SQLITE_OK &&
                     sqlite3_step(facts) == SQLITE_ROW;
-    bool sound = answered ? judge(db, facts, err) : explain(db, err);
+    bool sound = answered ? check_facts(db, facts, err) : explain(db, err);
     sqlite3_finalize(facts);
     return sound;
 }
@@ -187,28 +183,22 @@ static void keep_log(cgw_database *db, bool keep)
     sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keep, NULL);
 }
 
-bool cgw_database_open(cgw_database *db, const char *data_dir, int folder, cgw_error *err)
+static bool open_file(cgw_database *db, int folder, cgw_error *err)
 {
-    *db = (cgw_database){.path = cgw_format("%s/" FILE_NAME, data_dir)};
     bool has_log = exists(folder, LOG_NAME);
     if (!find_or_create(db, folder, has_log, err) || !connect_to(db, db->path, err))
         return false;
     keep_log(db, has_log);
-    if (!check_and_upgrade(db, err))
-        return false;
-    keep_log(db, false);
     return true;
 }
 
-static bool open_original(cgw_database *db, int folder, cgw_error *err)
+bool cgw_database_open(cgw_database *db, const char *data_dir, int folder, cgw_error *err)
 {
-    bool has_log = exists(folder, LOG_NAME);
-    if (!exists(folder, FILE_NAME))
-        return cgw_fail(err, "cannot read %s: %m", db->path);
-    if (!find_or_create(db, folder, has_log, err) || !connect_to(db, db->path, err))
+    *db = (cgw_database){.path = cgw_format("%s/" FILE_NAME, data_dir)};
+    if (!open_file(db, folder, err) || !check_and_upgrade(db, err))
         return false;
-    keep_log(db, has_log);
-    return check(db, err);
+    keep_log(db, false);
+    return true;
 }
 
 /* The original has just been checked, so a failure is the copy's. */
@@ -228,7 +218,9 @@ bool cgw_database_copy(const char *from_dir, int from, const char *to_dir, int t
 {
     cgw_database original = {.path = cgw_format("%s/" FILE_NAME, from_dir)};
     cgw_database copy = {.path = cgw_format("%s/" FILE_NAME, to_dir)};
-    bool copied = open_original(&original, from, err) && vacuum_into(&original, copy.path, to, err);
+    bool copied = (exists(from, FILE_NAME) || cgw_fail(err, "cannot read %s: %m", original.path)) &&
+                  open_file(&original, from, err) && check(&original, err) &&
+                  vacuum_into(&original, copy.path, to, err);
     cgw_database_close(&original);
     copied = copied && connect_to(&copy, copy.path, err) && execute(&copy, settings, err) &&
              execute(&copy, CGW_MARK_GAPS "; PRAGMA journal_mode = WAL;", err);
@@ -244,6 +236,13 @@ void cgw_database_close(cgw_database *db)
     free(db->path);
 }
 
+sqlite3_stmt *cgw_database_bind(sqlite3_stmt *statement, const int64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sqlite3_bind_int64(statement, (int)i + 1, values[i]);
+    return statement;
+}
+
 int cgw_database_step(cgw_database *db, sqlite3_stmt *statement)
 {
     int status = sqlite3_step(statement);
@@ -252,21 +251,21 @@ int cgw_database_step(cgw_database *db, sqlite3_stmt *statement)
     return status;
 }
 
-bool cgw_database_run(cgw_database *db, cgw_statement which)
+bool cgw_database_run(cgw_database *db, sqlite3_stmt *statement)
 {
-    int status = cgw_database_step(db, db->statements[which]);
-    sqlite3_reset(db->statements[which]);
+    int status = cgw_database_step(db, statement);
+    sqlite3_reset(statement);
     return status == SQLITE_DONE;
 }
 
 bool cgw_database_begin(cgw_database *db)
 {
-    return !sqlite3_get_autocommit(db->connection) || cgw_database_run(db, CGW_SQL_BEGIN);
+    return !sqlite3_get_autocommit(db->connection) || cgw_database_run(db, db->statements[CGW_SQL_BEGIN]);
 }
 
 bool cgw_database_finish(cgw_database *db, bool ok)
 {
-    if (ok && cgw_database_run(db, CGW_SQL_COMMIT))
+    if (ok && cgw_database_run(db, db->statements[CGW_SQL_COMMIT]))
         return true;
     /* Some errors roll back by themselves, so this may fail. A checkpoint lets the next try reuse the log. */
     sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);

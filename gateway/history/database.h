@@ -2,9 +2,7 @@
  * One thread at a time. Every call may wait for the disk. */
 #pragma once
 
-#include <sqlite3.h>
-#include <stdint.h>
-
+#include "base/alloc.h"
 #include "base/error.h"
 #include "history/row.h"
 
@@ -14,26 +12,26 @@
 #define CGW_MARK_GAPS \
     "UPDATE routes SET source = '" CGW_GAP_MARK "' || source WHERE source NOT LIKE '" CGW_GAP_MARK "%'"
 
-#define CGW_STATEMENTS(X)                                                                              \
-    X(BEGIN, "BEGIN")                                                                                  \
-    X(COMMIT, "COMMIT")                                                                                \
-    X(GET_ROUTE, "SELECT source, epoch, first, last, gap_sequence, gap_ms, (SELECT sum(size) "         \
-                 "FROM messages WHERE route = ?1 AND sequence >= first), source_hash, stream_kind, "   \
-                 "stream_offset, stream_digest, stream_ms FROM routes WHERE id = ?1")                  \
-    X(PUT_ROUTE, "REPLACE INTO routes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")                 \
-    X(MARK_GAP, CGW_MARK_GAPS " AND id = ?")                                                           \
-    X(LIST_EPOCHS, "SELECT epoch, last, before_gap FROM epochs WHERE route = ? ORDER BY ordinal")      \
-    X(PUT_EPOCH, "INSERT INTO epochs VALUES (?, ?, ?, ?, ?)")                                          \
-    X(DELETE_EPOCHS, "DELETE FROM epochs WHERE route = ?")                                             \
-    X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                 \
-    X(PEEK, "SELECT " CGW_ROW_SUMMARY " FROM messages WHERE route = ? AND sequence = ?")               \
-    X(LOAD, "SELECT " CGW_ROW_COLUMNS " FROM messages WHERE route = ? AND sequence = ?")               \
-    X(LIST_BEFORE, "SELECT sequence FROM messages WHERE route = ? AND sequence < ? ORDER BY sequence") \
-    X(INSERT, CGW_ROW_INSERT)                                                                          \
+#define CGW_STATEMENTS(X)                                                                               \
+    X(BEGIN, "BEGIN")                                                                                   \
+    X(COMMIT, "COMMIT")                                                                                 \
+    X(GET_ROUTE, "SELECT source, epoch, first, last, gap_sequence, gap_ms, (SELECT sum(size) "          \
+                 "FROM messages WHERE route = ?1 AND sequence >= first), source_hash, stream_kind, "    \
+                 "stream_offset, stream_digest, stream_ms FROM routes WHERE id = ?1")                   \
+    X(PUT_ROUTE, "REPLACE INTO routes VALUES (?1, ?12, ?13, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)") \
+    X(MARK_GAP, CGW_MARK_GAPS " AND id = ?")                                                            \
+    X(LIST_EPOCHS, "SELECT epoch, last, before_gap FROM epochs WHERE route = ? ORDER BY ordinal")       \
+    X(PUT_EPOCH, "INSERT INTO epochs VALUES (?, ?, ?, ?, ?)")                                           \
+    X(DELETE_EPOCHS, "DELETE FROM epochs WHERE route = ?")                                              \
+    X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                  \
+    X(PEEK, "SELECT " CGW_ROW_SUMMARY " FROM messages WHERE route = ? AND sequence = ?")                \
+    X(LOAD, "SELECT " CGW_ROW_COLUMNS " FROM messages WHERE route = ? AND sequence = ?")                \
+    X(LIST_BEFORE, "SELECT sequence FROM messages WHERE route = ? AND sequence < ? ORDER BY sequence")  \
+    X(INSERT, CGW_ROW_INSERT)                                                                           \
     X(DELETE, "DELETE FROM messages WHERE route = ? AND sequence BETWEEN ? AND ?")
 
 #define CGW_AS_STATEMENT(id, sql) CGW_SQL_##id,
-typedef enum { CGW_STATEMENTS(CGW_AS_STATEMENT) CGW_SQL_COUNT } cgw_statement;
+enum { CGW_STATEMENTS(CGW_AS_STATEMENT) CGW_SQL_COUNT };
 
 typedef struct {
     char *path;
@@ -52,10 +50,15 @@ void cgw_database_close(cgw_database *db);
  * `from` and `to` are the folders, open. Needs no lock, and holds up no gateway that has the file open. */
 bool cgw_database_copy(const char *from_dir, int from, const char *to_dir, int to, cgw_error *err);
 
+/* The statement CGW_SQL_`name`, with these integers bound to its first parameters. */
+#define CGW_BIND(db, name, ...)                                                   \
+    cgw_database_bind((db)->statements[CGW_SQL_##name], (int64_t[]){__VA_ARGS__}, \
+                      CGW_COUNT(((int64_t[]){__VA_ARGS__})))
+sqlite3_stmt *cgw_database_bind(sqlite3_stmt *statement, const int64_t *values, size_t count);
 /* Returns SQLITE_ROW, SQLITE_DONE or an error, which it words in `fault`. The caller resets `statement`. */
 int cgw_database_step(cgw_database *db, sqlite3_stmt *statement);
 /* Runs a statement that is bound and returns no rows. */
-bool cgw_database_run(cgw_database *db, cgw_statement which);
+bool cgw_database_run(cgw_database *db, sqlite3_stmt *statement);
 /* Starts a transaction, unless one is open. Reads that share one also share its file lock. */
 bool cgw_database_begin(cgw_database *db);
 /* Ends the transaction: commits if `ok`, else rolls back. True once it is on disk. */

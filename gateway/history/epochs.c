@@ -1,7 +1,5 @@
 #include "history/epochs.h"
 
-#include "base/alloc.h"
-
 void cgw_epochs_add(cgw_epochs *epochs, cgw_epoch ended)
 {
     if (epochs->count == CGW_EPOCHS_MAX)
@@ -36,10 +34,9 @@ void cgw_epochs_clear(cgw_epochs *epochs)
 bool cgw_epochs_load(cgw_epochs *epochs, cgw_database *db, int64_t route)
 {
     cgw_epochs_clear(epochs);
-    sqlite3_stmt *rows = db->statements[CGW_SQL_LIST_EPOCHS];
-    sqlite3_bind_int64(rows, 1, route);
-    int status = cgw_database_step(db, rows);
-    for (; status == SQLITE_ROW; status = cgw_database_step(db, rows))
+    sqlite3_stmt *rows = CGW_BIND(db, LIST_EPOCHS, route);
+    int status;
+    while ((status = cgw_database_step(db, rows)) == SQLITE_ROW)
         cgw_epochs_add(epochs, (cgw_epoch){.id = (uint64_t)sqlite3_column_int64(rows, 0),
                                            .last = (uint64_t)sqlite3_column_int64(rows, 1),
                                            .before_gap = sqlite3_column_int(rows, 2) != 0});
@@ -49,16 +46,11 @@ bool cgw_epochs_load(cgw_epochs *epochs, cgw_database *db, int64_t route)
 
 bool cgw_epochs_save(const cgw_epochs *epochs, cgw_database *db, int64_t route)
 {
-    sqlite3_bind_int64(db->statements[CGW_SQL_DELETE_EPOCHS], 1, route);
-    bool saved = cgw_database_run(db, CGW_SQL_DELETE_EPOCHS);
-    sqlite3_stmt *row = db->statements[CGW_SQL_PUT_EPOCH];
+    bool saved = cgw_database_run(db, CGW_BIND(db, DELETE_EPOCHS, route));
     for (size_t i = 0; saved && i < epochs->count; i++) {
-        sqlite3_bind_int64(row, 1, route);
-        sqlite3_bind_int64(row, 2, (int64_t)i);
-        sqlite3_bind_int64(row, 3, (int64_t)epochs->at[i].id);
-        sqlite3_bind_int64(row, 4, (int64_t)epochs->at[i].last);
-        sqlite3_bind_int(row, 5, epochs->at[i].before_gap);
-        saved = cgw_database_run(db, CGW_SQL_PUT_EPOCH);
+        cgw_epoch epoch = epochs->at[i];
+        saved =
+            cgw_database_run(db, CGW_BIND(db, PUT_EPOCH, route, i, epoch.id, epoch.last, epoch.before_gap));
     }
     return saved;
 }

@@ -14,9 +14,8 @@
 
 void cgw_folder_sync_parent(const char *path)
 {
-    char *above = cgw_format("%s/..", path);
+    CGW_AUTO_FREE char *above = cgw_format("%s/..", path);
     int parent = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    free(above);
     if (parent >= 0) { /* one that we may write to but not read cannot be synced */
         (void)fsync(parent);
         close(parent);
@@ -33,13 +32,12 @@ static bool make_folder(const char *path, mode_t mode)
 
 static bool make_folders(const char *path)
 {
-    char *parent = cgw_strdup(path);
+    CGW_AUTO_FREE char *parent = cgw_strdup(path);
     for (char *slash = strchr(parent + 1, '/'); slash && slash[1]; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         make_folder(parent, 0755); /* a failure that matters fails the last step too */
         *slash = '/';
     }
-    free(parent);
     return make_folder(path, 0700);
 }
 

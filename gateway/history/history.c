@@ -1,7 +1,5 @@
 #include "history/history.h"
 
-#include "history/ring.h"
-
 cgw_history *cgw_history_open(cgw_ipc *ipc, cgw_store *store, const cgw_route *route)
 {
     if (route->persistence == CGW_PERSIST_DURABLE)
@@ -39,9 +37,4 @@ void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t no
 void cgw_history_tick(cgw_history *history, int64_t now_ms)
 {
     history->take((cgw_job){.kind = CGW_JOB_TICK, history, now_ms});
-}
-
-bool cgw_history_work(cgw_history *history, int64_t now_ms, cgw_cursor *stored)
-{
-    return cgw_ring_work(history, now_ms, stored);
 }

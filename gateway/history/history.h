@@ -3,10 +3,8 @@
  * stored it when the call returns. */
 #pragma once
 
+#include "history/ring.h"
 #include "history/store.h"
-#include "ipc/checkpoint.h"
-
-typedef struct cgw_history cgw_history;
 
 /* A durable route's history lives in `store`, under its channel template; a changed address or selector
  * marks a gap. Any other lives in memory, and `store` may be NULL. */
@@ -26,6 +24,3 @@ void cgw_history_mark_gap(cgw_history *history, int64_t now_ms);
 void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t now_ms);
 /* Applies the age limit; call it about once a second. */
 void cgw_history_tick(cgw_history *history, int64_t now_ms);
-/* Only for a history in memory, which has no thread to work for it: it goes on with long reads, and gives the
- * last position that is stored. True if reads are left. */
-bool cgw_history_work(cgw_history *history, int64_t now_ms, cgw_cursor *stored);

@@ -18,7 +18,7 @@ typedef struct cgw_latest {
     cgw_buf key;
 } cgw_latest;
 
-/* Takes a hold on `message`, whose sequence is the highest so far. */
+/* Takes a reference to `message`, whose sequence is the highest so far. */
 void cgw_latest_put(cgw_latest *latest, cgw_message *message);
 /* Both lend their result, which is NULL if there is none. `recipient` may be NULL. */
 cgw_message *cgw_latest_find(cgw_latest *latest, const char *channel, const char *recipient);

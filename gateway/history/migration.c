@@ -2,7 +2,6 @@
  * format that has been released. */
 #include "history/migration.h"
 
-#include "base/alloc.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "history/row.h"
@@ -24,35 +23,26 @@ static bool run(sqlite3_stmt *statement)
 
 /* A route retains the sequences from `first` to `last`. Rows before `first` are either the latest of their
  * channel or not yet swept away. `json` comes last, so the other columns can be read without it. */
-static bool to_format_1(sqlite3 *connection)
-{
-    return execute(
-        connection,
-        "CREATE TABLE routes (id INTEGER PRIMARY KEY, channel TEXT NOT NULL, source TEXT NOT NULL,"
-        " epoch INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,"
-        " gap_sequence INTEGER NOT NULL, gap_ms INTEGER NOT NULL);"
-        "CREATE TABLE messages (route INTEGER NOT NULL, sequence INTEGER NOT NULL, time_ms INTEGER NOT NULL,"
-        " expires_ms INTEGER NOT NULL, channel TEXT NOT NULL, recipient TEXT, checksum INTEGER NOT NULL,"
-        " json BLOB NOT NULL, PRIMARY KEY (route, sequence));");
-}
+static const char to_format_1[] =
+    "CREATE TABLE routes (id INTEGER PRIMARY KEY, channel TEXT NOT NULL, source TEXT NOT NULL,"
+    " epoch INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,"
+    " gap_sequence INTEGER NOT NULL, gap_ms INTEGER NOT NULL);"
+    "CREATE TABLE messages (route INTEGER NOT NULL, sequence INTEGER NOT NULL, time_ms INTEGER NOT NULL,"
+    " expires_ms INTEGER NOT NULL, channel TEXT NOT NULL, recipient TEXT, checksum INTEGER NOT NULL,"
+    " json BLOB NOT NULL, PRIMARY KEY (route, sequence));";
 
 /* See epochs.h. */
-static bool add_epochs(sqlite3 *connection)
-{
-    return execute(connection, "CREATE TABLE epochs (route INTEGER NOT NULL, ordinal INTEGER NOT NULL,"
-                               " epoch INTEGER NOT NULL, last INTEGER NOT NULL, before_gap INTEGER NOT NULL,"
-                               " PRIMARY KEY (route, ordinal)) WITHOUT ROWID;");
-}
+static const char add_epochs[] =
+    "CREATE TABLE epochs (route INTEGER NOT NULL, ordinal INTEGER NOT NULL,"
+    " epoch INTEGER NOT NULL, last INTEGER NOT NULL, before_gap INTEGER NOT NULL,"
+    " PRIMARY KEY (route, ordinal)) WITHOUT ROWID;";
 
 /* See ipc/checkpoint.h. */
-static bool add_checkpoints(sqlite3 *connection)
-{
-    return execute(connection, "ALTER TABLE routes ADD source_hash INTEGER NOT NULL DEFAULT 0;"
-                               "ALTER TABLE routes ADD stream_kind INTEGER NOT NULL DEFAULT 0;"
-                               "ALTER TABLE routes ADD stream_offset INTEGER NOT NULL DEFAULT 0;"
-                               "ALTER TABLE routes ADD stream_digest INTEGER NOT NULL DEFAULT 0;"
-                               "ALTER TABLE routes ADD stream_ms INTEGER NOT NULL DEFAULT 0;");
-}
+static const char add_checkpoints[] = "ALTER TABLE routes ADD source_hash INTEGER NOT NULL DEFAULT 0;"
+                                      "ALTER TABLE routes ADD stream_kind INTEGER NOT NULL DEFAULT 0;"
+                                      "ALTER TABLE routes ADD stream_offset INTEGER NOT NULL DEFAULT 0;"
+                                      "ALTER TABLE routes ADD stream_digest INTEGER NOT NULL DEFAULT 0;"
+                                      "ALTER TABLE routes ADD stream_ms INTEGER NOT NULL DEFAULT 0;";
 
 /* A row of format 1 holds the whole Bayeux message. Returns its parts, or NULL if the row is damaged. */
 static cgw_message *read_format_1(sqlite3_stmt *row)
@@ -72,7 +62,7 @@ static cgw_message *read_format_1(sqlite3_stmt *row)
 
     /* The checksum vouches that it is valid JSON. With its envelope it may be too deep to validate. */
     cgw_text ext = cgw_json_member(json, "ext");
-    cgw_buf text = {0};
+    CGW_AUTO_BUF(text);
     cgw_json_unquote(&text, cgw_json_member(ext, "cursor"));
     bool has_cursor = cgw_cursor_read(cgw_buf_text(&text), &cursor);
     text.len = 0;
@@ -81,9 +71,7 @@ static cgw_message *read_format_1(sqlite3_stmt *row)
     draft.data = cgw_json_member(json, "data");
     draft.headers = cgw_json_member(ext, "headers");
     draft.binary = cgw_json_member(ext, "binary").at != NULL;
-    cgw_message *message = has_cursor ? cgw_message_new(&draft) : NULL;
-    cgw_buf_free(&text);
-    return message;
+    return has_cursor ? cgw_message_new(&draft) : NULL;
 }
 
 /* Gives each part of a message a column: see row.h. The large ones come last, so the others can be read
@@ -109,10 +97,8 @@ static bool split_messages(sqlite3 *connection)
     int status = SQLITE_DONE;
     while (good && (status = sqlite3_step(rows)) == SQLITE_ROW) {
         cgw_message *message = read_format_1(rows);
-        if (message)
-            cgw_row_bind(insert, sqlite3_column_int64(rows, 0), message);
         sqlite3_bind_int64(delete, 1, sqlite3_column_int64(rows, 8));
-        good = (!message || run(insert)) && run(delete);
+        good = (!message || run(cgw_row_bind(insert, sqlite3_column_int64(rows, 0), message))) && run(delete);
         cgw_message_unref(message);
     }
     good = good && status == SQLITE_DONE;
@@ -125,25 +111,10 @@ static bool split_messages(sqlite3 *connection)
     return good && execute(connection, "DROP TABLE messages_1");
 }
 
-static const struct {
-    int format; /* that the step is part of */
-    bool (*run)(sqlite3 *connection);
-} steps[] = {
-    {1, to_format_1},
-    {2, add_epochs},
-    {2, add_checkpoints},
-    {2, split_messages},
-};
-
 bool cgw_migration_run(sqlite3 *connection, int format)
 {
-    if (format == CGW_STORE_FORMAT)
-        return true;
-    for (size_t i = 0; i < CGW_COUNT(steps); i++)
-        if (steps[i].format > format && !steps[i].run(connection))
-            return false;
-    char *sql = cgw_format("PRAGMA user_version = %d", CGW_STORE_FORMAT);
-    bool done = execute(connection, sql);
-    free(sql);
-    return done;
+    if (format < 1 && !execute(connection, to_format_1))
+        return false;
+    return format >= 2 || (execute(connection, add_epochs) && execute(connection, add_checkpoints) &&
+                           split_messages(connection) && execute(connection, "PRAGMA user_version = 2"));
 }

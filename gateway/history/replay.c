@@ -1,13 +1,11 @@
 #include "history/replay.h"
 
-#include "base/alloc.h"
-
 typedef struct {
     cgw_retention *retention;
     cgw_read *read;
     int64_t now_ms;
     cgw_page page;
-    size_t capacity, bytes;
+    size_t bytes;
 } replay;
 
 static uint64_t lesser(uint64_t a, uint64_t b)
@@ -34,13 +32,10 @@ static bool fits(const replay *self, const cgw_message *message)
     return self->page.count == 0 || self->bytes + message->size <= self->read->max_bytes;
 }
 
-/* Takes over the caller's hold. */
+/* Takes over the caller's reference. */
 static void add(replay *self, cgw_message *message)
 {
-    if (self->page.count == self->capacity) {
-        self->capacity = 2 * self->capacity + 16;
-        self->page.messages = cgw_resize(self->page.messages, self->capacity, sizeof(cgw_message *));
-    }
+    self->page.messages = cgw_grow(self->page.messages, self->page.count, sizeof(cgw_message *));
     self->page.messages[self->page.count++] = message;
     self->bytes += message->size;
 }
@@ -198,8 +193,7 @@ static void post_page(cgw_ipc *ipc, cgw_router_request *read, cgw_page page)
 
 bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request, int64_t now_ms)
 {
-    if (request->read.upto >
-        retention->last.sequence) { /* it was meant for an earlier history of the route */
+    if (request->read.upto > retention->last.sequence) { /* meant for an earlier history of the route */
         cgw_replay_give_up(ipc, request);
         return true;
     }

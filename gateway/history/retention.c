@@ -2,7 +2,6 @@
 
 #include <assert.h>
 
-#include "base/alloc.h"
 #include "base/random.h"
 
 void cgw_retention_init(cgw_retention *retention, const cgw_retention_medium *medium, const cgw_route *route,

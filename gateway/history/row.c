@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "mapping/channel.h"
 
 enum { TIME_MS, EXPIRES_MS, CHANNEL, RECIPIENT, SIZE, CHECKSUM, EPOCH, BINARY, BROKER_ID, HEADERS, DATA };
 enum { FIRST_PARAMETER = 3 };
@@ -23,7 +24,7 @@ static void bind_blob(sqlite3_stmt *insert, int column, cgw_text bytes)
     sqlite3_bind_blob64(insert, FIRST_PARAMETER + column, bytes.at, bytes.len, SQLITE_STATIC);
 }
 
-void cgw_row_bind(sqlite3_stmt *insert, int64_t route, const cgw_message *message)
+sqlite3_stmt *cgw_row_bind(sqlite3_stmt *insert, int64_t route, const cgw_message *message)
 {
     cgw_cursor cursor = {0, message->epoch, message->sequence, message->time_ms};
     cgw_draft summed = {message->channel,
@@ -46,6 +47,7 @@ void cgw_row_bind(sqlite3_stmt *insert, int64_t route, const cgw_message *messag
     bind_blob(insert, BROKER_ID, message->broker_id);
     bind_blob(insert, HEADERS, message->headers);
     bind_blob(insert, DATA, message->data);
+    return insert;
 }
 
 static cgw_text blob_at(sqlite3_stmt *row, int column)
@@ -71,4 +73,22 @@ cgw_message *cgw_row_read(sqlite3_stmt *row, cgw_cursor cursor)
     bool is_whole =
         stored.channel && stored.data.at && checksum_of(&stored) == sqlite3_column_int64(row, CHECKSUM);
     return is_whole ? cgw_message_new(&stored) : NULL;
+}
+
+bool cgw_row_read_summary(sqlite3_stmt *row, uint64_t sequence, cgw_message *out, cgw_buf *names)
+{
+    cgw_text channel = cgw_text_of((const char *)sqlite3_column_text(row, CHANNEL));
+    cgw_text recipient = cgw_text_of((const char *)sqlite3_column_text(row, RECIPIENT));
+    if (!channel.at || cgw_channel_classify(channel.at, channel.len) != CGW_NAME_CHANNEL)
+        return false;
+    names->len = 0;
+    cgw_buf_add(names, (cgw_text){channel.at, channel.len + 1});
+    cgw_buf_add(names, recipient);
+    out->channel = cgw_buf_string(names);
+    out->recipient = recipient.at ? out->channel + channel.len + 1 : NULL;
+    out->sequence = sequence;
+    out->time_ms = sqlite3_column_int64(row, TIME_MS);
+    out->expires_ms = sqlite3_column_int64(row, EXPIRES_MS);
+    out->size = (size_t)sqlite3_column_int64(row, SIZE);
+    return true;
 }

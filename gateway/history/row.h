@@ -3,6 +3,7 @@
 
 #include <sqlite3.h>
 
+#include "base/buf.h"
 #include "ipc/message.h"
 
 /* Every column but `route` and `sequence`. The first five say what a replay needs to skip a message. */
@@ -12,7 +13,9 @@
     "INSERT INTO messages (route, sequence, " CGW_ROW_COLUMNS \
     ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
-/* Binds a CGW_ROW_INSERT, which borrows from `message` until it is reset. */
-void cgw_row_bind(sqlite3_stmt *insert, int64_t route, const cgw_message *message);
+/* Binds and returns a CGW_ROW_INSERT, which borrows from `message` until it is reset. */
+sqlite3_stmt *cgw_row_bind(sqlite3_stmt *insert, int64_t route, const cgw_message *message);
 /* Reads CGW_ROW_COLUMNS. `cursor` gives the route and the sequence. NULL if the row is damaged. */
 cgw_message *cgw_row_read(sqlite3_stmt *row, cgw_cursor cursor);
+/* Reads a CGW_ROW_SUMMARY into `out`, whose names go into `names`. False if the row is damaged. */
+bool cgw_row_read_summary(sqlite3_stmt *row, uint64_t sequence, cgw_message *out, cgw_buf *names);

@@ -1,33 +1,10 @@
 #include "history/table.h"
 
-#include "base/alloc.h"
 #include "base/hash.h"
 
 static int64_t id_of(const char *channel_template)
 {
     return (int64_t)cgw_hash_stable(0, cgw_text_of(channel_template));
-}
-
-/* Most statements start with a route and a sequence. */
-static sqlite3_stmt *bind_key(cgw_database *db, cgw_statement which, int64_t id, uint64_t sequence)
-{
-    sqlite3_stmt *statement = db->statements[which];
-    sqlite3_bind_int64(statement, 1, id);
-    sqlite3_bind_int64(statement, 2, (int64_t)sequence);
-    return statement;
-}
-
-/* Reads a CGW_ROW_SUMMARY. `out` borrows from `row`. */
-static bool read_row(cgw_table *table, sqlite3_stmt *row, uint64_t sequence, cgw_message *out)
-{
-    if (cgw_database_step(table->db, row) != SQLITE_ROW)
-        return false;
-    out->sequence = sequence;
-    out->time_ms = sqlite3_column_int64(row, 0);
-    out->expires_ms = sqlite3_column_int64(row, 1);
-    out->channel = (const char *)sqlite3_column_text(row, 2);
-    out->recipient = (const char *)sqlite3_column_text(row, 3);
-    return out->channel && cgw_channel_classify(out->channel, strlen(out->channel)) == CGW_NAME_CHANNEL;
 }
 
 static void log_unreadable(const cgw_table *table, uint64_t sequence)
@@ -36,36 +13,22 @@ static void log_unreadable(const cgw_table *table, uint64_t sequence)
             table->channel, (unsigned long long)sequence, table->db->path);
 }
 
-static void copy_names(cgw_message *message, cgw_buf *names)
-{
-    size_t channel_size = strlen(message->channel) + 1;
-    names->len = 0;
-    cgw_buf_add(names, (cgw_text){message->channel, channel_size});
-    cgw_buf_add(names, cgw_text_of(message->recipient));
-    message->channel = cgw_buf_string(names);
-    if (message->recipient)
-        message->recipient = message->channel + channel_size;
-}
-
 static const cgw_message *peek(cgw_retention *retention, uint64_t sequence)
 {
     cgw_table *table = CGW_OWNER(retention, cgw_table, retention);
-    sqlite3_stmt *row = bind_key(table->db, CGW_SQL_PEEK, table->id, sequence);
-    bool found = read_row(table, row, sequence, &table->peeked);
-    if (found) {
-        table->peeked.size = (size_t)sqlite3_column_int64(row, 4);
-        copy_names(&table->peeked, &table->peeked_names);
-    } else {
-        log_unreadable(table, sequence);
-    }
+    sqlite3_stmt *row = CGW_BIND(table->db, PEEK, table->id, sequence);
+    bool found = cgw_database_step(table->db, row) == SQLITE_ROW &&
+                 cgw_row_read_summary(row, sequence, &table->peeked, &table->peeked_names);
     sqlite3_reset(row);
+    if (!found)
+        log_unreadable(table, sequence);
     return found ? &table->peeked : NULL;
 }
 
 static cgw_message *load(cgw_retention *retention, uint64_t sequence)
 {
     cgw_table *table = CGW_OWNER(retention, cgw_table, retention);
-    sqlite3_stmt *row = bind_key(table->db, CGW_SQL_LOAD, table->id, sequence);
+    sqlite3_stmt *row = CGW_BIND(table->db, LOAD, table->id, sequence);
     cgw_cursor place = {.route = retention->last.route, .sequence = sequence};
     cgw_message *message = cgw_database_step(table->db, row) == SQLITE_ROW ? cgw_row_read(row, place) : NULL;
     sqlite3_reset(row);
@@ -79,10 +42,7 @@ static void note_stray(cgw_latest *latest, uint64_t sequence)
     cgw_table *table = CGW_OWNER(latest, cgw_table, retention.latest);
     if (sequence >= table->swept)
         return;
-    if (table->stray_count == table->stray_capacity) {
-        table->stray_capacity = 2 * table->stray_capacity + 16;
-        table->strays = cgw_resize(table->strays, table->stray_capacity, sizeof *table->strays);
-    }
+    table->strays = cgw_grow(table->strays, table->stray_count, sizeof *table->strays);
     table->strays[table->stray_count++] = sequence;
 }
 
@@ -122,15 +82,6 @@ void cgw_table_free(cgw_table *table)
     free(table->channel);
 }
 
-static cgw_checkpoint read_checkpoint(sqlite3_stmt *row)
-{
-    return (cgw_checkpoint){.source = (uint64_t)sqlite3_column_int64(row, 7),
-                            .stream = {.kind = (unsigned)sqlite3_column_int(row, 8),
-                                       .offset = (uint64_t)sqlite3_column_int64(row, 9),
-                                       .digest = (uint64_t)sqlite3_column_int64(row, 10),
-                                       .time_ms = sqlite3_column_int64(row, 11)}};
-}
-
 /* Why messages may be missing after the last one that was stored from `source`, or NULL. */
 static const char *cause_of_gap(const cgw_table *table, cgw_text source)
 {
@@ -149,7 +100,11 @@ static void take_up_route(cgw_table *table, sqlite3_stmt *row)
     retention->gap.sequence = (uint64_t)sqlite3_column_int64(row, 4);
     retention->gap.time_ms = sqlite3_column_int64(row, 5);
     retention->bytes = sqlite3_column_int64(row, 6);
-    retention->checkpoint = read_checkpoint(row);
+    retention->checkpoint = (cgw_checkpoint){.source = (uint64_t)sqlite3_column_int64(row, 7),
+                                             .stream = {.kind = (unsigned)sqlite3_column_int(row, 8),
+                                                        .offset = (uint64_t)sqlite3_column_int64(row, 9),
+                                                        .digest = (uint64_t)sqlite3_column_int64(row, 10),
+                                                        .time_ms = sqlite3_column_int64(row, 11)}};
     cgw_epochs_add(&retention->epochs, (cgw_epoch){.id = ended, .last = retention->last.sequence});
     const char *cause = cause_of_gap(table, cgw_text_of((const char *)sqlite3_column_text(row, 0)));
     if (cause) {
@@ -165,9 +120,9 @@ static bool take_up_latest(cgw_table *table)
 {
     cgw_retention *retention = &table->retention;
     cgw_latest_clear(&retention->latest);
-    sqlite3_stmt *rows = bind_key(table->db, CGW_SQL_LIST_BEFORE, table->id, retention->first);
-    int status = cgw_database_step(table->db, rows);
-    for (; status == SQLITE_ROW; status = cgw_database_step(table->db, rows)) {
+    sqlite3_stmt *rows = CGW_BIND(table->db, LIST_BEFORE, table->id, retention->first);
+    int status;
+    while ((status = cgw_database_step(table->db, rows)) == SQLITE_ROW) {
         cgw_message *message = load(retention, (uint64_t)sqlite3_column_int64(rows, 0));
         if (message)
             cgw_latest_put(&retention->latest, message);
@@ -182,8 +137,7 @@ bool cgw_table_load(cgw_table *table)
 {
     if (!cgw_epochs_load(&table->retention.epochs, table->db, table->id))
         return false;
-    sqlite3_stmt *row = table->db->statements[CGW_SQL_GET_ROUTE];
-    sqlite3_bind_int64(row, 1, table->id);
+    sqlite3_stmt *row = CGW_BIND(table->db, GET_ROUTE, table->id);
     int status = cgw_database_step(table->db, row);
     if (status == SQLITE_ROW)
         take_up_route(table, row);
@@ -195,10 +149,7 @@ bool cgw_table_load(cgw_table *table)
 
 void cgw_table_append(cgw_table *table, cgw_message *message)
 {
-    if (table->pending_count == table->pending_capacity) {
-        table->pending_capacity = 2 * table->pending_capacity + 16;
-        table->pending = cgw_resize(table->pending, table->pending_capacity, sizeof(cgw_message *));
-    }
+    table->pending = cgw_grow(table->pending, table->pending_count, sizeof(cgw_message *));
     table->pending[table->pending_count++] = message;
 }
 
@@ -231,8 +182,7 @@ bool cgw_table_has_changes(const cgw_table *table)
 
 static bool delete_range(cgw_database *db, int64_t id, uint64_t first, uint64_t last)
 {
-    sqlite3_bind_int64(bind_key(db, CGW_SQL_DELETE, id, first), 3, (int64_t)last);
-    return cgw_database_run(db, CGW_SQL_DELETE);
+    return cgw_database_run(db, CGW_BIND(db, DELETE, id, first, last));
 }
 
 /* Deletes what is no longer retained, but for the latest of each channel. */
@@ -252,30 +202,17 @@ static bool sweep(cgw_table *table)
     return true;
 }
 
-static bool insert(cgw_table *table, const cgw_message *message)
-{
-    cgw_row_bind(table->db->statements[CGW_SQL_INSERT], table->id, message);
-    return cgw_database_run(table->db, CGW_SQL_INSERT);
-}
-
 static bool save_route(cgw_table *table)
 {
-    const cgw_retention *retention = &table->retention;
-    sqlite3_stmt *row = table->db->statements[CGW_SQL_PUT_ROUTE];
-    sqlite3_bind_int64(row, 1, table->id);
-    sqlite3_bind_text(row, 2, table->channel, -1, SQLITE_STATIC);
-    sqlite3_bind_text(row, 3, table->source, -1, SQLITE_STATIC);
-    sqlite3_bind_int64(row, 4, (int64_t)retention->last.epoch);
-    sqlite3_bind_int64(row, 5, (int64_t)retention->first);
-    sqlite3_bind_int64(row, 6, (int64_t)last_appended(table));
-    sqlite3_bind_int64(row, 7, (int64_t)retention->gap.sequence);
-    sqlite3_bind_int64(row, 8, retention->gap.time_ms);
-    sqlite3_bind_int64(row, 9, (int64_t)retention->checkpoint.source);
-    sqlite3_bind_int(row, 10, (int)retention->checkpoint.stream.kind);
-    sqlite3_bind_int64(row, 11, (int64_t)retention->checkpoint.stream.offset);
-    sqlite3_bind_int64(row, 12, (int64_t)retention->checkpoint.stream.digest);
-    sqlite3_bind_int64(row, 13, retention->checkpoint.stream.time_ms);
-    return cgw_database_run(table->db, CGW_SQL_PUT_ROUTE);
+    const cgw_retention *kept = &table->retention;
+    cgw_stream_position stream = kept->checkpoint.stream;
+    sqlite3_stmt *row =
+        CGW_BIND(table->db, PUT_ROUTE, table->id, kept->last.epoch, kept->first, last_appended(table),
+                 kept->gap.sequence, kept->gap.time_ms, kept->checkpoint.source, stream.kind, stream.offset,
+                 stream.digest, stream.time_ms);
+    sqlite3_bind_text(row, 12, table->channel, -1, SQLITE_STATIC);
+    sqlite3_bind_text(row, 13, table->source, -1, SQLITE_STATIC);
+    return cgw_database_run(table->db, row);
 }
 
 bool cgw_table_write(cgw_table *table)
@@ -283,7 +220,8 @@ bool cgw_table_write(cgw_table *table)
     if (!sweep(table))
         return false;
     for (size_t i = 0; i < table->pending_count; i++)
-        if (!insert(table, table->pending[i]))
+        if (!cgw_database_run(
+                table->db, cgw_row_bind(table->db->statements[CGW_SQL_INSERT], table->id, table->pending[i])))
             return false;
     const cgw_epochs *epochs = &table->retention.epochs;
     return save_route(table) && (!epochs->unsaved || cgw_epochs_save(epochs, table->db, table->id));
@@ -304,13 +242,11 @@ void cgw_table_committed(cgw_table *table)
 bool cgw_table_delete(cgw_database *db, const char *channel_template)
 {
     int64_t id = id_of(channel_template);
-    sqlite3_bind_int64(db->statements[CGW_SQL_DELETE_ROUTE], 1, id);
-    return cgw_database_run(db, CGW_SQL_DELETE_ROUTE) && delete_range(db, id, 0, INT64_MAX) &&
+    return cgw_database_run(db, CGW_BIND(db, DELETE_ROUTE, id)) && delete_range(db, id, 0, INT64_MAX) &&
            cgw_epochs_save(&(cgw_epochs){0}, db, id);
 }
 
 bool cgw_table_mark_stored_gap(cgw_database *db, const char *channel_template)
 {
-    sqlite3_bind_int64(db->statements[CGW_SQL_MARK_GAP], 1, id_of(channel_template));
-    return cgw_database_run(db, CGW_SQL_MARK_GAP);
+    return cgw_database_run(db, CGW_BIND(db, MARK_GAP, id_of(channel_template)));
 }

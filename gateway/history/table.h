@@ -15,11 +15,11 @@ typedef struct {
     char *source; /* where the messages come from; a change is a gap */
 
     cgw_message **pending; /* appended, and not yet committed */
-    size_t pending_count, pending_capacity;
+    size_t pending_count;
     bool unsaved;     /* the route's row is out of date */
     uint64_t swept;   /* the only rows before this are in `latest` or `strays` */
     uint64_t *strays; /* sequences that have left `latest` since they were swept past */
-    size_t stray_count, stray_capacity;
+    size_t stray_count;
 
     cgw_message peeked;
     cgw_buf peeked_names;
@@ -31,7 +31,7 @@ void cgw_table_free(cgw_table *table);
 /* Takes up what is stored, if anything. A function that fails leaves the cause in the database's `fault`. */
 bool cgw_table_load(cgw_table *table);
 
-/* Takes over the caller's hold. */
+/* Takes over the caller's reference. */
 void cgw_table_append(cgw_table *table, cgw_message *message);
 void cgw_table_set_checkpoint(cgw_table *table, const cgw_checkpoint *checkpoint);
 void cgw_table_mark_gap(cgw_table *table, int64_t now_ms);

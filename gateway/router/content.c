@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <stdlib.h>
 #include <strings.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -130,12 +129,11 @@ static cgw_content_outcome decode_charset(cgw_content *content, cgw_body_mode mo
         inbound->body = cgw_buf_text(&content->converted);
     if (!failure || !needs_text(mode))
         return CGW_CONTENT_READY;
-    cgw_buf name = {0};
+    CGW_AUTO_BUF(name);
     cgw_json_quote(&name,
                    (cgw_text){charset.at, charset.len < CHARSET_NAME_MAX ? charset.len : CHARSET_NAME_MAX});
     cgw_fail(why, converter ? "its body is not in its charset, %s" : "its charset, %s, is unknown",
              cgw_buf_string(&name));
-    cgw_buf_free(&name);
     return CGW_CONTENT_UNFIT;
 }
 

@@ -269,7 +269,7 @@ static void go_on_reading(cgw_timer *timer)
 {
     history_source *self = CGW_OWNER(timer, history_source, read_timer);
     cgw_router *router = self->source.owner->router;
-    if (cgw_history_work(self->history, router->now.wall_ms, &(cgw_cursor){0}))
+    if (cgw_ring_work(self->history, router->now.wall_ms, &(cgw_cursor){0}))
         cgw_router_after(router, timer, 1); /* so that other routes get their turn */
 }
 
@@ -318,7 +318,7 @@ cgw_source *cgw_history_source_open(cgw_route_state *state)
     cgw_router_after(state->router, &self->age_timer, AGEING_MS);
     if (!is_durable(self)) { /* it is open already */
         cgw_store_event opened = {0};
-        cgw_history_work(self->history, state->router->now.wall_ms, &opened.position);
+        cgw_ring_work(self->history, state->router->now.wall_ms, &opened.position);
         cgw_history_source_stored(&self->source, &opened);
     }
     return &self->source;

@@ -212,10 +212,9 @@ static void explain_misfit(cgw_body_mode mode, const cgw_inbound_message *inboun
     cgw_text label = inbound->content_encoding;
     if (!label.len)
         return;
-    cgw_buf shown = {0};
+    CGW_AUTO_BUF(shown);
     cgw_json_quote(&shown, (cgw_text){label.at, label.len < SHOWN_MAX ? label.len : SHOWN_MAX});
     cgw_fail(why, "%s, and has the content-encoding %s", why->text, cgw_buf_string(&shown));
-    cgw_buf_free(&shown);
 }
 
 /* Puts the body into the intake's `data`, as JSON. */

@@ -10,11 +10,11 @@ typedef enum {
     CGW_JAVA_NULL,
     CGW_JAVA_REFERENCE, /* `link` is an earlier node, which may be one that contains this one */
     CGW_JAVA_STRING,    /* `bytes` are in modified UTF-8 */
-    CGW_JAVA_PRIMITIVE, /* `bytes` are big-endian, and `code` is the type's event */
+    CGW_JAVA_PRIMITIVE, /* `bytes` are big-endian, and `code` is the type's letter */
     CGW_JAVA_OBJECT,    /* `link` is its class */
     CGW_JAVA_ARRAY,     /* of objects */
     CGW_JAVA_CLASS,     /* `bytes` are its name, `code` its flags, and `link` its superclass or 0 */
-    CGW_JAVA_FIELD,     /* of a class: `bytes` are its name, and `code` is its type's event */
+    CGW_JAVA_FIELD,     /* of a class: `bytes` are its name, and `code` is its type's letter */
 } cgw_java_kind;
 
 /* What a node is to its parent: the index of the field that it is the value of, or one of these. */

@@ -1,6 +1,5 @@
 #include "router/outbound.h"
 
-#include "base/alloc.h"
 #include "base/json.h"
 #include "mapping/jms.h"
 #include "router/payload.h"
@@ -48,22 +47,19 @@ static void add_channel_headers(cgw_buf *out, const cgw_route *route, const char
 {
     const char *name;
     for (size_t i = 0; (name = cgw_mapping_header(route->mapping, i)); i++) {
-        char *variable = cgw_format("headers.%s", name);
+        CGW_AUTO_FREE char *variable = cgw_format("headers.%s", name);
         char value[CGW_CHANNEL_MAX + 1];
         if (cgw_mapping_variable(route->mapping, channel, variable, value)) {
             begin_member(out, name);
             cgw_json_quote(out, cgw_text_of(value));
         }
-        free(variable);
     }
 }
 
 static bool holds_nul(cgw_text json)
 {
-    cgw_buf text = {0};
-    bool found = cgw_json_unquote(&text, json) && strlen(cgw_buf_string(&text)) < text.len;
-    cgw_buf_free(&text);
-    return found;
+    CGW_AUTO_BUF(text);
+    return cgw_json_unquote(&text, json) && strlen(cgw_buf_string(&text)) < text.len;
 }
 
 /* Proton takes these as C strings, so a NUL would cut one short. */

@@ -59,20 +59,17 @@ bool cgw_payload_to_client(cgw_body_mode mode, const cgw_inbound_message *inboun
 static bool decode_base64(cgw_text string, cgw_buf *out)
 {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    cgw_buf text = {0};
-    bool good = cgw_json_unquote(&text, string);
+    CGW_AUTO_BUF(text);
+    bool is_string = cgw_json_unquote(&text, string);
     size_t digits = strspn(cgw_buf_string(&text), alphabet);
     size_t padding = strspn(text.at + digits, "=");
-    good = good && digits + padding == text.len && digits % 4 != 1 && padding <= (4 - digits % 4) % 4;
-    if (good) {
-        while (text.len % 4)
-            cgw_buf_putc(&text, '=');
-        unsigned char *room = (unsigned char *)cgw_buf_room(out, text.len);
-        good = EVP_DecodeBlock(room, (unsigned char *)text.at, (int)text.len) >= 0;
-        out->len += digits * 3 / 4;
-    }
-    cgw_buf_free(&text);
-    return good;
+    if (!is_string || digits + padding != text.len || digits % 4 == 1 || padding > (4 - digits % 4) % 4)
+        return false;
+    while (text.len % 4)
+        cgw_buf_putc(&text, '=');
+    unsigned char *room = (unsigned char *)cgw_buf_room(out, text.len);
+    out->len += digits * 3 / 4;
+    return EVP_DecodeBlock(room, (unsigned char *)text.at, (int)text.len) >= 0;
 }
 
 static bool is_content_type(cgw_text type)

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
 #include "base/hash.h"
 
 const char *cgw_instance_name(const cgw_config *config, const cgw_store *store)
@@ -33,25 +32,23 @@ static void add_words(cgw_buf *out, const char *text)
 void cgw_durable_name(const char *instance, const char *channel_template, char out[CGW_DURABLE_NAME_MAX + 1])
 {
     uint64_t hash = cgw_hash_stable(cgw_hash_stable(0, cgw_text_of(instance)), cgw_text_of(channel_template));
-    cgw_buf words = {0};
+    CGW_AUTO_BUF(words);
     add_words(&words, instance);
     add_words(&words, channel_template);
     (void)snprintf(out, CGW_DURABLE_NAME_MAX + 1, "cometgw%s-%08" PRIx32, cgw_buf_string(&words),
                    (uint32_t)hash);
-    cgw_buf_free(&words);
 }
 
 static void expand_instance(const char *queue, const char *instance, char out[CGW_ADDRESS_MAX + 1])
 {
     static const char variable[] = "{instance}";
-    cgw_buf name = {0};
+    CGW_AUTO_BUF(name);
     for (const char *at; instance && (at = strstr(queue, variable)); queue = at + strlen(variable)) {
         cgw_buf_add(&name, (cgw_text){queue, (size_t)(at - queue)});
         cgw_buf_puts(&name, instance);
     }
     cgw_buf_puts(&name, queue);
     (void)snprintf(out, CGW_ADDRESS_MAX + 1, "%s", cgw_buf_string(&name));
-    cgw_buf_free(&name);
 }
 
 void cgw_route_terminus_of(const cgw_route *route, const char *instance, cgw_route_terminus *out)

@@ -16,7 +16,7 @@ static void fill_history(void)
     ipc = cgw_ipc_new(1);
     history = cgw_history_open(
         ipc, NULL, &(cgw_route){.channel = "/a", .history = {.messages = RETAINED, .size = 1 << 20}});
-    cgw_history_work(history, 0, &last);
+    cgw_ring_work(history, 0, &last);
     while (last.sequence < APPENDED) {
         last.time_ms = 1000 * (int64_t)++last.sequence;
         cgw_message *message =

@@ -83,7 +83,7 @@ static bool act_as_router(history_stage *stage)
         cgw_event_free(head);
     }
     return stage->history && stage->route.persistence != CGW_PERSIST_DURABLE &&
-           cgw_history_work(stage->history, stage->now_ms, &stage->stored);
+           cgw_ring_work(stage->history, stage->now_ms, &stage->stored);
 }
 
 void open_history(history_stage *stage)
