@@ -4,7 +4,7 @@
 #include "ipc/ipc.h"
 
 typedef struct {
-    cgw_config *config; /* the running one, held */
+    cgw_config *config; /* a reference to the running one */
     cgw_ipc *ipc;
     uint64_t loaded, seen; /* fingerprints of its files: at the last reload, and at the last look */
 } cgw_reloader;

@@ -1,5 +1,6 @@
-/* retention.h: what a history retains and where it has gaps, wherever its messages lie. One thread; no clock.
- * The ring and the table each embed one, and let go of the messages before `first` in their own time. */
+/* retention.h: which messages a history retains and where it has gaps, apart from how they are kept. One
+ * thread; no clock. The ring and the table each embed one, and let go of the messages before `first` in their
+ * own time. */
 #pragma once
 
 #include "history/epochs.h"

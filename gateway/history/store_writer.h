@@ -4,12 +4,13 @@
 #include "history/job.h"
 #include "history/table.h"
 
-/* A durable history. The first three fields are shared with the router's thread; the rest are the writer's.
+/* A durable history. The first three fields are shared with the router's thread; the rest are the store
+ * thread's.
  */
 typedef struct {
     cgw_history history;
     struct cgw_store *store;
-    atomic_bool closed; /* from then on the router would take a STORED for its successor's */
+    atomic_bool closed; /* from then on the router would take its event for its successor's */
     cgw_list link;
     cgw_table table;
     enum {

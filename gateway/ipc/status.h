@@ -1,4 +1,4 @@
-/* status.h: the outcome of something that a client asked for. */
+/* status.h: the outcome of something that a client asked for: success, or a refusal with its reason. */
 #pragma once
 
 #include <stddef.h>

@@ -85,7 +85,7 @@ static void store_checkpoint_if_due(history_source *self)
 static void deliver(history_source *self, cgw_message *message)
 {
     cgw_router *router = self->source.owner->router;
-    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &self->source.subscribers, in_source) {
+    CGW_LIST_EACH (cgw_subscriber, subscriber, &self->source.subscribers, in_source) {
         if (is_durable(self)) /* it withholds credit instead of skipping */
             cgw_ipc_deliver(router->ipc, (unsigned)subscriber->key.worker, subscriber->key.id, message, 0);
         else
@@ -136,8 +136,7 @@ static int room(cgw_consumer *consumer)
         return 0;
     }
     size_t window = LEAST_WINDOW + CGW_WORKER_BACKLOG_MAX / (self->typical_size + 1);
-    size_t most =
-        (size_t)CGW_CREDIT_WINDOW * (is_durable(self) ? 4 : 1); /* commits overlap inbound messages */
+    size_t most = (size_t)CGW_CREDIT_WINDOW * (is_durable(self) ? 4 : 1); /* commits overlap arrivals */
     return (int)(window < most ? window : most) - self->unstored_count;
 }
 
@@ -164,7 +163,7 @@ static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
         return;
     draft.channel = channel;
     for (; (channel = cgw_inbound_next_channel(source)); draft.channel = channel)
-        append(self, draft, NULL); /* the receipt goes with the last, which is stored last */
+        append(self, draft, NULL); /* the tag goes with the last, which is stored last */
     append(self, draft, inbound->tag);
 }
 
@@ -305,7 +304,7 @@ static void closing(cgw_source *source)
 cgw_source *cgw_history_source_open(cgw_route_state *state)
 {
     static const cgw_source_kind kind = {{up, down, room, receive, gap},
-                                         sizeof(cgw_source_subscriber),
+                                         sizeof(cgw_subscriber),
                                          .position = position,
                                          .has_room = cgw_source_offer_credit,
                                          .closing = closing};

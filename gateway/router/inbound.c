@@ -43,14 +43,14 @@ static const char *find_header(cgw_values *values, const char *variable)
     return property_text(converter, variable + prefix.len, &converter->property);
 }
 
-cgw_converter *cgw_inbound_new(void)
+cgw_converter *cgw_converter_new(void)
 {
     cgw_converter *converter = CGW_NEW(cgw_converter);
     converter->values.find = find_header;
     return converter;
 }
 
-void cgw_inbound_free(cgw_converter *converter)
+void cgw_converter_free(cgw_converter *converter)
 {
     cgw_content_free(&converter->content);
     cgw_buf_free(&converter->data);

@@ -1,14 +1,15 @@
-/* inbound.h: turns what arrives on a source into the draft of a delivery. A function that returns false has
- * settled, counted and logged the message. Results last until the next inbound message. Private to router/.
- */
+/* inbound.h: turns a message from a broker into the draft of a delivery: its channels, body and headers. A
+ * function that returns false has settled, counted and logged the message. Results last until the next
+ * message. Private to router/. */
 #pragma once
 
 #include "router/source.h"
 
+/* The buffers for that, which all sources share. */
 typedef struct cgw_converter cgw_converter;
 
-cgw_converter *cgw_inbound_new(void);
-void cgw_inbound_free(cgw_converter *converter);
+cgw_converter *cgw_converter_new(void);
+void cgw_converter_free(cgw_converter *converter);
 
 /* Comes first. */
 bool cgw_inbound_decode(cgw_source *source, cgw_inbound_message *inbound);

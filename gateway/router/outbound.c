@@ -104,18 +104,18 @@ static const char *pack_headers(cgw_outbound *outbound, const cgw_route *route,
     if (!out->len)
         return NULL;
     cgw_buf_putc(out, '}');
-    outbound->outbound.headers = cgw_buf_text(out);
+    outbound->message.headers = cgw_buf_text(out);
     if (out->len > HEADERS_MAX)
         return "The headers are too long";
-    const char *problem = check_jms_texts(outbound->outbound.headers);
-    return problem ? problem : pack_priority(&outbound->outbound);
+    const char *problem = check_jms_texts(outbound->message.headers);
+    return problem ? problem : pack_priority(&outbound->message);
 }
 
 const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route,
                               const cgw_publish_request *publish, int64_t now_ms)
 {
     outbound->exchange = cgw_strdup(route->exchange);
-    outbound->outbound = (cgw_outbound_message){
+    outbound->message = (cgw_outbound_message){
         .broker = route->broker->id,
         .route = route->id,
         .terminus = {.kind = route->kind == CGW_ROUTE_QUEUE ? CGW_TERMINUS_QUEUE : CGW_TERMINUS_TOPIC,
@@ -130,7 +130,7 @@ const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route,
     if (problem)
         return problem;
     return cgw_payload_to_broker(route->body, cgw_text_of(publish->data), &outbound->body,
-                                 &outbound->outbound);
+                                 &outbound->message);
 }
 
 void cgw_outbound_free(cgw_outbound *outbound)

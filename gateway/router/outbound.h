@@ -4,14 +4,14 @@
 #include "broker/driver.h"
 #include "config/config.h"
 
-/* `outbound` points into the rest, and into the event. It needs nothing of the route once it is packed. */
+/* `message` points into the rest, and into the request. Once filled, it needs nothing of the route. */
 typedef struct {
-    cgw_outbound_message outbound;
+    cgw_outbound_message message;
     cgw_buf body, headers;
     char *exchange;
 } cgw_outbound;
 
-/* Fills a zeroed packing, but for the outbound message's id, reply address and callback. Returns NULL, or the
+/* Fills a zeroed one, but for the message's id, reply address and callback. Returns NULL, or the
  * reason why the publish is a bad request. */
 const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route,
                               const cgw_publish_request *publish, int64_t now_ms);

@@ -118,9 +118,9 @@ static cgw_status outcome_of(cgw_send_result result, const cgw_fault *fault)
     return (cgw_status){504, "The broker did not say whether it took the message"};
 }
 
-static void outbound_done(cgw_outbound_message *outbound, cgw_send_result result, const cgw_fault *fault)
+static void sent(cgw_outbound_message *outbound, cgw_send_result result, const cgw_fault *fault)
 {
-    publish *self = CGW_OWNER(outbound, publish, outbound.outbound);
+    publish *self = CGW_OWNER(outbound, publish, outbound.message);
     cgw_route_state *state = route_of(self);
     if (state && fault && !fault->of_broker) {
         cgw_health_note(&state->stats->health, fault->text);
@@ -131,13 +131,13 @@ static void outbound_done(cgw_outbound_message *outbound, cgw_send_result result
 
 static void time_out_sending(publish *self)
 {
-    cgw_send_result result = self->publisher->router->driver->recall(&self->outbound.outbound);
+    cgw_send_result result = self->publisher->router->driver->recall(&self->outbound.message);
     cgw_route_state *state = route_of(self);
     cgw_fault fault = {.of_broker = !state || !state->usable};
     fault.text = result == CGW_NOT_TAKEN
                      ? "the broker gave no credit in time; it may be short of memory or disk"
                      : "the broker gave no outcome in time; it may be overloaded";
-    outbound_done(&self->outbound.outbound, result, &fault);
+    sent(&self->outbound.message, result, &fault);
 }
 
 static void give_up(publish *self)
@@ -172,7 +172,7 @@ static void publish_locally(cgw_route_state *state, const cgw_publish_request *r
 /* False if it must wait for the reply queue. */
 static bool try_send(publish *self, cgw_route_state *state)
 {
-    cgw_outbound_message *outbound = &self->outbound.outbound;
+    cgw_outbound_message *outbound = &self->outbound.message;
     if (state->replies && self->call_ends_ms) {
         if (state->replies->refusal.code) {
             conclude(self, state->replies->refusal);
@@ -185,7 +185,7 @@ static bool try_send(publish *self, cgw_route_state *state)
         cgw_map_put(&self->publisher->calls, cgw_text_of(self->id), self);
     }
     outbound->id = self->id;
-    outbound->done = outbound_done;
+    outbound->done = sent;
     self->stage = SENDING;
     cgw_list_remove(&self->in_route);
     state->router->driver->send(state->router->driver, outbound);
@@ -300,7 +300,7 @@ static void receive_reply(cgw_consumer *consumer, cgw_inbound_message *inbound)
     if (!cgw_inbound_draft(source, inbound, &draft))
         return;
     if (call->stage == SENDING) { /* the reply has overtaken the outcome, and proves it */
-        source->owner->router->driver->recall(&call->outbound.outbound);
+        source->owner->router->driver->recall(&call->outbound.message);
         await_replies(call);
     }
     draft.channel = call->request->publish.channel;

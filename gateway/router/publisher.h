@@ -1,5 +1,5 @@
-/* publisher.h: each publish from its event to its outcome, and on a reply route to its last answer.
- * Private to router/. */
+/* publisher.h: takes each publish from a worker's request to the broker's outcome, and on a reply route to
+ * its last reply. Private to router/. */
 #pragma once
 
 #include "router/source.h"
@@ -16,5 +16,5 @@ void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_ro
  * driver still gets its outcome. */
 void cgw_publisher_abandon(cgw_route_state *state);
 
-/* The source on which a reply route's answers arrive. */
+/* The source on which a reply route's replies arrive. */
 cgw_source *cgw_replies_open(cgw_route_state *state);

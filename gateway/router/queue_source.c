@@ -4,40 +4,40 @@
 #include "router/confirmations.h"
 #include "router/inbound.h"
 
-/* How long a message may wait here for a taker, before other gateways get their chance. */
-enum { HOARD_MS = 1000, HOARD_DOUBLINGS_MAX = 20 };
+/* How long a message may wait here for a client, before other gateways get their chance. */
+enum { HOLD_MS = 1000, HOLD_DOUBLINGS_MAX = 20 };
 
 #define WENT_BACK ((cgw_status){404, "The message has gone back to the broker"})
 
 typedef struct {
-    cgw_list link;         /* among the waiting, or in its taker's hands */
+    cgw_list link;         /* among the waiting, or in its client's hands */
     cgw_delivery_tag *tag; /* NULL once the broker has been told, or has taken it back with the link */
-    uint64_t delivery;     /* 0 while it waits for a taker */
+    uint64_t delivery;     /* 0 while it waits for a client */
     cgw_attempt_count attempts;
     uint32_t returns;    /* as it came; 0 once a client here has tried it */
-    int64_t deadline_ms; /* of its wait for a taker */
-    cgw_draft draft;     /* each taker gets a message of its own, with its channel and its delivery number */
+    int64_t deadline_ms; /* of its wait for a client */
+    cgw_draft draft;     /* each client gets a message of its own, with its channel and its delivery number */
     char bytes[];
 } job;
 
 typedef struct {
-    cgw_source_subscriber subscriber;
+    cgw_subscriber subscriber;
     cgw_list in_turn; /* linked while it has room */
     cgw_list jobs;
     int64_t held, room;
     bool paused;
-} taker;
+} client;
 
 typedef struct {
     cgw_source source;
     cgw_list waiting; /* jobs */
     cgw_map by_tag;   /* every job that has one */
-    cgw_list turns;   /* takers with room, the next one first */
+    cgw_list turns;   /* clients with room, the next one first */
     int64_t waiting_count;
-    int64_t room;    /* of all takers */
-    int64_t present; /* takers that are not paused */
+    int64_t room;    /* of all clients */
+    int64_t present; /* clients that are not paused */
     cgw_confirmations confirmations;
-    cgw_timer hoard_timer;
+    cgw_timer hold_timer;
 } queue;
 
 static cgw_router *router_of(const queue *self)
@@ -120,18 +120,18 @@ static bool is_spent(queue *self, const job *item)
 
 /* A quorum queue counts every return against its delivery limit. So a message that it has counted before, and
  * that no client here has tried, is kept twice as long for each count. */
-static int64_t hoard_ms(const job *item)
+static int64_t hold_ms(const job *item)
 {
-    return (int64_t)HOARD_MS << (item->returns < HOARD_DOUBLINGS_MAX ? item->returns : HOARD_DOUBLINGS_MAX);
+    return (int64_t)HOLD_MS << (item->returns < HOLD_DOUBLINGS_MAX ? item->returns : HOLD_DOUBLINGS_MAX);
 }
 
 static void set_deadline(queue *self, job *item, int64_t delay_ms)
 {
     item->deadline_ms = cgw_router_now_ms(router_of(self)) + delay_ms;
-    cgw_router_after(router_of(self), &self->hoard_timer, delay_ms);
+    cgw_router_after(router_of(self), &self->hold_timer, delay_ms);
 }
 
-static void update_room(queue *self, taker *one)
+static void update_room(queue *self, client *one)
 {
     int64_t room = self->source.owner->route->prefetch - one->held;
     if (one->paused || room < 0)
@@ -148,7 +148,7 @@ static void update_room(queue *self, taker *one)
 static void start_waiting(queue *self, job *item, cgw_list *before)
 {
     item->delivery = 0;
-    set_deadline(self, item, hoard_ms(item));
+    set_deadline(self, item, hold_ms(item));
     cgw_list_append(before, &item->link);
     self->waiting_count++;
 }
@@ -159,7 +159,7 @@ static void stop_waiting(queue *self, job *item)
     self->waiting_count--;
 }
 
-static void hand_over(queue *self, taker *one, job *item)
+static void hand_over(queue *self, client *one, job *item)
 {
     cgw_router *router = router_of(self);
     const cgw_route *route = self->source.owner->route;
@@ -179,15 +179,15 @@ static void hand_over(queue *self, taker *one, job *item)
     update_room(self, one);
 }
 
-static uint64_t digest_of(const taker *one)
+static uint64_t digest_of(const client *one)
 {
     return cgw_hash(CGW_KEY(one->subscriber.key));
 }
 
 /* Whoever released a message gets it again only if nobody else is there. */
-static taker *next_taker(queue *self, const job *item)
+static client *next_client(queue *self, const job *item)
 {
-    CGW_LIST_EACH (taker, one, &self->turns, in_turn)
+    CGW_LIST_EACH (client, one, &self->turns, in_turn)
         if (!item->attempts.failed_by || self->present == 1 || item->attempts.failed_by != digest_of(one))
             return one;
     return NULL;
@@ -199,7 +199,7 @@ static void dispatch(queue *self)
     CGW_LIST_EACH (job, item, &self->waiting, link) {
         if (cgw_list_is_empty(&self->turns))
             break;
-        taker *one = next_taker(self, item);
+        client *one = next_client(self, item);
         if (!one)
             continue;
         stop_waiting(self, item);
@@ -215,16 +215,16 @@ static void dispatch(queue *self)
 
 static void give_back(cgw_timer *timer)
 {
-    queue *self = CGW_OWNER(timer, queue, hoard_timer);
+    queue *self = CGW_OWNER(timer, queue, hold_timer);
     cgw_router *router = router_of(self);
     CGW_LIST_EACH (job, item, &self->waiting, link) {
         int64_t left_ms = item->deadline_ms - cgw_router_now_ms(router);
         if (left_ms > 0) {
             cgw_router_after(router, timer, left_ms);
         } else if (item->attempts
-                       .failed_by) { /* the others are busy, so the same taker may have it after all */
+                       .failed_by) { /* the others are busy, so the same client may have it after all */
             item->attempts.failed_by = 0;
-            set_deadline(self, item, HOARD_MS);
+            set_deadline(self, item, HOLD_MS);
         } else {
             stop_waiting(self, item);
             finish(self, item, CGW_SETTLE_RELEASE);
@@ -256,7 +256,7 @@ static int room(cgw_consumer *consumer)
     return spare < CGW_CREDIT_WINDOW ? (int)spare : CGW_CREDIT_WINDOW;
 }
 
-static job *find_job(taker *one, uint64_t delivery)
+static job *find_job(client *one, uint64_t delivery)
 {
     CGW_LIST_EACH (job, item, &one->jobs, link)
         if (item->delivery == delivery)
@@ -264,10 +264,10 @@ static job *find_job(taker *one, uint64_t delivery)
     return NULL;
 }
 
-void cgw_queue_source_settle(cgw_router *router, cgw_source_subscriber *subscriber,
+void cgw_queue_source_settle(cgw_router *router, cgw_subscriber *subscriber,
                              const cgw_router_request *request)
 {
-    taker *one = (taker *)subscriber;
+    client *one = (client *)subscriber;
     job *item = one ? find_job(one, request->settle.delivery) : NULL;
     if (!item) {
         cgw_settle_answer(router, request, WENT_BACK);
@@ -300,7 +300,7 @@ static void synced(cgw_consumer *consumer, uint64_t mark)
     cgw_confirmations_pass(&((queue *)consumer)->confirmations, mark);
 }
 
-/* A job in a taker's hands counts against its prefetch until that taker settles it. */
+/* A job in a client's hands counts against its prefetch until that client settles it. */
 static void recalled(cgw_consumer *consumer, cgw_delivery_tag *tag)
 {
     queue *self = (queue *)consumer;
@@ -318,38 +318,38 @@ static void recalled(cgw_consumer *consumer, cgw_delivery_tag *tag)
     }
 }
 
-static void set_paused(queue *self, taker *one, bool paused)
+static void set_paused(queue *self, client *one, bool paused)
 {
     self->present += (int)one->paused - (int)paused;
     one->paused = paused;
     update_room(self, one);
 }
 
-void cgw_queue_source_pause(cgw_source_subscriber *subscriber, bool paused)
+void cgw_queue_source_pause(cgw_subscriber *subscriber, bool paused)
 {
-    set_paused((queue *)subscriber->source, (taker *)subscriber, paused);
+    set_paused((queue *)subscriber->source, (client *)subscriber, paused);
     dispatch((queue *)subscriber->source);
 }
 
 void cgw_queue_source_reconfigure(cgw_source *source)
 {
-    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source)
-        update_room((queue *)source, (taker *)subscriber);
+    CGW_LIST_EACH (cgw_subscriber, subscriber, &source->subscribers, in_source)
+        update_room((queue *)source, (client *)subscriber);
     dispatch((queue *)source);
 }
 
-static void joined(cgw_source_subscriber *subscriber)
+static void joined(cgw_subscriber *subscriber)
 {
-    taker *one = (taker *)subscriber;
+    client *one = (client *)subscriber;
     cgw_list_init(&one->jobs);
     one->paused = true;
 }
 
 /* Its jobs are older than those that wait, so they go first. */
-static void leaving(cgw_source_subscriber *subscriber, uint64_t sent_through)
+static void leaving(cgw_subscriber *subscriber, uint64_t sent_through)
 {
     queue *self = (queue *)subscriber->source;
-    taker *one = (taker *)subscriber;
+    client *one = (client *)subscriber;
     set_paused(self, one, true);
     cgw_list *first = self->waiting.next;
     CGW_LIST_EACH (job, item, &one->jobs, link) {
@@ -371,17 +371,17 @@ static bool lingers(const cgw_source *source)
 {
     const queue *self = (const queue *)source;
     CGW_LIST_EACH (job, item, &self->waiting, link)
-        if (hoard_ms(item) > HOARD_MS)
+        if (hold_ms(item) > HOLD_MS)
             return true;
     return !cgw_list_is_empty(&self->confirmations.waiting);
 }
 
-/* The broker has all that was unsettled again. What takers hold still counts against their prefetch. */
+/* The broker has all that was unsettled again. What clients hold still counts against their prefetch. */
 static void lose_link(queue *self)
 {
     cgw_confirmations_fail(&self->confirmations);
-    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &self->source.subscribers, in_source)
-        CGW_LIST_EACH (job, item, &((taker *)subscriber)->jobs, link)
+    CGW_LIST_EACH (cgw_subscriber, subscriber, &self->source.subscribers, in_source)
+        CGW_LIST_EACH (job, item, &((client *)subscriber)->jobs, link)
             let_go(self, item);
     CGW_LIST_EACH (job, item, &self->waiting, link) {
         stop_waiting(self, item);
@@ -407,10 +407,10 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
 static void closing(cgw_source *source)
 {
     queue *self = (queue *)source;
-    cgw_timer_cancel(&router_of(self)->timers, &self->hoard_timer);
+    cgw_timer_cancel(&router_of(self)->timers, &self->hold_timer);
     lose_link(self);
-    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source)
-        CGW_LIST_EACH (job, item, &((taker *)subscriber)->jobs, link)
+    CGW_LIST_EACH (cgw_subscriber, subscriber, &source->subscribers, in_source)
+        CGW_LIST_EACH (job, item, &((client *)subscriber)->jobs, link)
             free(item);
     cgw_map_free(&self->by_tag);
 }
@@ -418,7 +418,7 @@ static void closing(cgw_source *source)
 cgw_source *cgw_queue_source_open(cgw_route_state *state, const cgw_terminus *terminus)
 {
     static const cgw_source_kind kind = {{up, down, room, receive, .recalled = recalled, .synced = synced},
-                                         sizeof(taker),
+                                         sizeof(client),
                                          .joined = joined,
                                          .leaving = leaving,
                                          .lingers = lingers,
@@ -429,7 +429,7 @@ cgw_source *cgw_queue_source_open(cgw_route_state *state, const cgw_terminus *te
     cgw_list_init(&self->waiting);
     cgw_confirmations_init(&self->confirmations, &self->source);
     cgw_list_init(&self->turns);
-    self->hoard_timer.fire = give_back;
+    self->hold_timer.fire = give_back;
     cgw_source_open_receiver(&self->source, terminus);
     return &self->source;
 }

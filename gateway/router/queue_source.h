@@ -5,10 +5,10 @@
 #include "router/source.h"
 
 cgw_source *cgw_queue_source_open(cgw_route_state *state, const cgw_terminus *terminus);
-/* Takes the prefetch of the route's new snapshot. */
+/* Takes the prefetch of the route's new configuration. */
 void cgw_queue_source_reconfigure(cgw_source *source);
 /* Takes a subscriber of a queue's source, which starts paused. */
-void cgw_queue_source_pause(cgw_source_subscriber *subscriber, bool paused);
+void cgw_queue_source_pause(cgw_subscriber *subscriber, bool paused);
 /* Carries out a SETTLE event. `subscriber` is NULL if it is gone. */
-void cgw_queue_source_settle(cgw_router *router, cgw_source_subscriber *subscriber,
+void cgw_queue_source_settle(cgw_router *router, cgw_subscriber *subscriber,
                              const cgw_router_request *request);

@@ -28,7 +28,7 @@ struct cgw_router {
 typedef struct {
     cgw_router *router;
     uint64_t id;
-    const cgw_route *route; /* in the router's current snapshot */
+    const cgw_route *route; /* in the router's current configuration */
     cgw_route_stats *stats;
     cgw_source *standing; /* of a standing route, or of a local one with a history */
     cgw_source *replies;  /* of a reply route */

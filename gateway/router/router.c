@@ -19,7 +19,7 @@ static void source_of(const cgw_route_state *state, cgw_route_terminus *out)
 }
 
 /* A route with links on demand is judged before anyone subscribes, so that the log tells the operator. */
-static void assess(cgw_route_state *state)
+static void check_usable(cgw_route_state *state)
 {
     const cgw_route *route = state->route;
     const cgw_dialect *dialect = NULL;
@@ -49,8 +49,8 @@ static cgw_source *open_standing_source(cgw_route_state *state)
     return cgw_topic_source_open(state, &from.terminus);
 }
 
-/* Brings a new or surviving route in line with its route. */
-static void fit(cgw_route_state *state)
+/* Brings a new or surviving route in line with its configuration. */
+static void apply_config(cgw_route_state *state)
 {
     const cgw_route *route = state->route;
     if (!state->standing && needs_standing_source(route))
@@ -62,7 +62,7 @@ static void fit(cgw_route_state *state)
     if (route->kind == CGW_ROUTE_QUEUE)
         CGW_MAP_EACH (cgw_source, source, &state->on_demand)
             cgw_queue_source_reconfigure(source);
-    assess(state);
+    check_usable(state);
 }
 
 static cgw_route_state *new_route(cgw_router *router, const cgw_route *route)
@@ -118,7 +118,7 @@ void cgw_router_configure(cgw_router *router, cgw_config *config)
 
     bool any_standing = false;
     for (size_t i = 0; i < config->route_count; i++) {
-        fit(find_route(router, config->routes[i].id));
+        apply_config(find_route(router, config->routes[i].id));
         any_standing = any_standing || config->routes[i].standing;
     }
     if (!any_standing)
@@ -129,7 +129,7 @@ void cgw_router_broker_changed(cgw_router *router, uint64_t broker)
 {
     CGW_MAP_EACH (cgw_route_state, state, &router->routes)
         if (state->route->broker && state->route->broker->id == broker)
-            assess(state);
+            check_usable(state);
 }
 
 /* NULL at `max_links`. */
@@ -178,13 +178,13 @@ static void subscribe(cgw_router *router, cgw_router_request *request)
 static void read_for_subscriber(cgw_router *router, const cgw_router_request *request)
 {
     cgw_subscriber_key key = {request->id, request->worker};
-    cgw_source_subscriber *subscriber = cgw_map_get(&router->subscribers, CGW_KEY(key));
-    cgw_source_subscriber *taker =
+    cgw_subscriber *subscriber = cgw_map_get(&router->subscribers, CGW_KEY(key));
+    cgw_subscriber *client =
         subscriber && subscriber->source->owner->route->kind == CGW_ROUTE_QUEUE ? subscriber : NULL;
     if (request->kind == CGW_EVENT_SETTLE)
-        cgw_queue_source_settle(router, taker, request);
-    else if (request->kind == CGW_EVENT_PAUSE && taker)
-        cgw_queue_source_pause(taker, request->paused);
+        cgw_queue_source_settle(router, client, request);
+    else if (request->kind == CGW_EVENT_PAUSE && client)
+        cgw_queue_source_pause(client, request->paused);
     else if (request->kind == CGW_EVENT_UNSUBSCRIBE && subscriber)
         cgw_source_remove_subscriber(subscriber, request->sent_through);
 }
@@ -241,7 +241,7 @@ cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *dr
 {
     cgw_router *router = CGW_NEW(cgw_router);
     *router = (cgw_router){
-        .ipc = ipc, .store = store, .driver = driver, .now = now, .converter = cgw_inbound_new()};
+        .ipc = ipc, .store = store, .driver = driver, .now = now, .converter = cgw_converter_new()};
     router->publisher = cgw_publisher_new(router);
     cgw_attempts_init(&router->attempts);
     return router;
@@ -251,7 +251,7 @@ void cgw_router_free(cgw_router *router)
 {
     close_routes(router);
     cgw_publisher_free(router->publisher);
-    cgw_inbound_free(router->converter);
+    cgw_converter_free(router->converter);
     cgw_attempts_free(&router->attempts);
     cgw_map_free(&router->subscribers);
     cgw_timers_free(&router->timers);

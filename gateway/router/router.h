@@ -12,9 +12,10 @@ cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *dr
 /* Closes every receiver, and fails the publishes that still wait. */
 void cgw_router_free(cgw_router *router);
 
-/* Holds `config`. The driver must know each of its brokers. A route whose id stays loses nothing. */
+/* Takes a reference to `config`. The driver must know each of its brokers. A route whose id stays loses
+ * nothing. */
 void cgw_router_configure(cgw_router *router, cgw_config *config);
-/* Takes an event from a worker or a history. */
+/* Takes an event from a worker or the store. */
 void cgw_router_read(cgw_router *router, cgw_event *event);
 /* A broker's connection has opened, or is lost. */
 void cgw_router_broker_changed(cgw_router *router, uint64_t broker);

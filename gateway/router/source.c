@@ -27,7 +27,7 @@ static void set_state(cgw_source *source, unsigned next)
 
 static void tell_subscribers(cgw_source *source, cgw_feed_state state, bool gap)
 {
-    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source)
+    CGW_LIST_EACH (cgw_subscriber, subscriber, &source->subscribers, in_source)
         cgw_subscriber_tell(subscriber, state, gap);
 }
 
@@ -83,7 +83,7 @@ void cgw_source_offer_credit(cgw_source *source)
         source->owner->router->driver->offer_credit(source->receiver);
 }
 
-static void free_subscriber(cgw_source_subscriber *subscriber)
+static void free_subscriber(cgw_subscriber *subscriber)
 {
     cgw_map_remove(&subscriber->source->owner->router->subscribers, CGW_KEY(subscriber->key));
     cgw_list_remove(&subscriber->in_source);
@@ -99,7 +99,7 @@ void cgw_source_close(cgw_source *source)
     if (source->kind->closing)
         source->kind->closing(source);
     cgw_timer_cancel(&router->timers, &source->room_timer);
-    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source) {
+    CGW_LIST_EACH (cgw_subscriber, subscriber, &source->subscribers, in_source) {
         cgw_subscriber_refuse(router, subscriber->key, (cgw_status){503, "The route has changed"});
         free_subscriber(subscriber);
     }
@@ -112,8 +112,8 @@ void cgw_source_close(cgw_source *source)
 
 void cgw_source_add_subscriber(cgw_source *source, cgw_router_request *request)
 {
-    cgw_source_subscriber *subscriber = cgw_alloc(source->kind->subscriber_size);
-    *subscriber = (cgw_source_subscriber){
+    cgw_subscriber *subscriber = cgw_alloc(source->kind->subscriber_size);
+    *subscriber = (cgw_subscriber){
         .key = {request->id, request->worker}, .source = source, .channel = request->subscribe.channel};
     request->subscribe.channel = NULL;
     cgw_list_append(&source->subscribers, &subscriber->in_source);
@@ -123,7 +123,7 @@ void cgw_source_add_subscriber(cgw_source *source, cgw_router_request *request)
         source->kind->joined(subscriber);
 }
 
-void cgw_source_remove_subscriber(cgw_source_subscriber *subscriber, uint64_t sent_through)
+void cgw_source_remove_subscriber(cgw_subscriber *subscriber, uint64_t sent_through)
 {
     cgw_source *source = subscriber->source;
     if (source->kind->leaving)
@@ -141,7 +141,7 @@ void cgw_source_close_if_unused(cgw_source *source)
     }
 }
 
-void cgw_subscriber_tell(cgw_source_subscriber *subscriber, cgw_feed_state state, bool gap)
+void cgw_subscriber_tell(cgw_subscriber *subscriber, cgw_feed_state state, bool gap)
 {
     cgw_source *source = subscriber->source;
     cgw_router_event *event =
@@ -165,7 +165,7 @@ void cgw_subscriber_refuse(cgw_router *router, cgw_subscriber_key key, cgw_statu
 }
 
 /* Tells a skipped subscriber of its gap. False while its worker has no room. */
-static bool catch_up(cgw_source_subscriber *subscriber)
+static bool catch_up(cgw_subscriber *subscriber)
 {
     if (!cgw_ipc_has_room(subscriber->source->owner->router->ipc, (unsigned)subscriber->key.worker)) {
         cgw_source_await_room(subscriber->source);
@@ -176,7 +176,7 @@ static bool catch_up(cgw_source_subscriber *subscriber)
     return true;
 }
 
-void cgw_subscriber_offer(cgw_source_subscriber *subscriber, cgw_message *message)
+void cgw_subscriber_offer(cgw_subscriber *subscriber, cgw_message *message)
 {
     cgw_route_state *state = subscriber->source->owner;
     if (catch_up(subscriber)) {
@@ -190,7 +190,7 @@ void cgw_subscriber_offer(cgw_source_subscriber *subscriber, cgw_message *messag
 static void poll_room(cgw_timer *timer)
 {
     cgw_source *source = CGW_OWNER(timer, cgw_source, room_timer);
-    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &source->subscribers, in_source)
+    CGW_LIST_EACH (cgw_subscriber, subscriber, &source->subscribers, in_source)
         if (subscriber->skipped)
             catch_up(subscriber);
     if (source->kind->has_room)

@@ -5,11 +5,11 @@
 
 #include "router/route_state.h"
 
-/* A feed, as the router knows it. */
 typedef struct {
     uint64_t id, worker;
 } cgw_subscriber_key;
 
+/* A worker's feed, as the router knows it. */
 typedef struct {
     cgw_subscriber_key key;
     cgw_source *source;
@@ -17,14 +17,14 @@ typedef struct {
     char *channel; /* NULL on a standing source */
     bool was_up;
     bool skipped; /* its worker had no room, and has not been told yet */
-} cgw_source_subscriber;
+} cgw_subscriber;
 
 typedef struct {
     cgw_consumer_calls consumer;
-    size_t subscriber_size; /* a kind may extend cgw_source_subscriber */
+    size_t subscriber_size; /* a kind may extend cgw_subscriber */
     /* All of these may be NULL. */
-    void (*joined)(cgw_source_subscriber *subscriber);
-    void (*leaving)(cgw_source_subscriber *subscriber, uint64_t sent_through);
+    void (*joined)(cgw_subscriber *subscriber);
+    void (*leaving)(cgw_subscriber *subscriber, uint64_t sent_through);
     bool (*lingers)(const cgw_source *source); /* whether it must stay open without a subscriber */
     cgw_cursor (*position)(const cgw_source *source);
     void (*has_room)(cgw_source *source); /* or may have: if not, it calls cgw_source_await_room again */
@@ -63,15 +63,15 @@ int cgw_source_full_window(cgw_consumer *consumer);
 /* Refuses its subscribers, and frees it. Accepts NULL. */
 void cgw_source_close(cgw_source *source);
 
-/* Adds the subscriber that a SUBSCRIBE event asks for, and answers the event. */
+/* Adds the subscriber that a SUBSCRIBE asks for, and answers it. */
 void cgw_source_add_subscriber(cgw_source *source, cgw_router_request *request);
 /* `sent_through` is the UNSUBSCRIBE event's. The source may close. */
-void cgw_source_remove_subscriber(cgw_source_subscriber *subscriber, uint64_t sent_through);
+void cgw_source_remove_subscriber(cgw_subscriber *subscriber, uint64_t sent_through);
 /* Closes a source on demand that has no subscriber, unless it lingers. */
 void cgw_source_close_if_unused(cgw_source *source);
-void cgw_subscriber_tell(cgw_source_subscriber *subscriber, cgw_feed_state state, bool gap);
+void cgw_subscriber_tell(cgw_subscriber *subscriber, cgw_feed_state state, bool gap);
 void cgw_subscriber_refuse(cgw_router *router, cgw_subscriber_key key, cgw_status refusal);
 /* Tells every subscriber that the broker may have discarded messages here. */
 void cgw_source_tell_gap(cgw_source *source);
 /* Delivers a topic's message, unless the worker has no room: then the subscriber is `skipped`. */
-void cgw_subscriber_offer(cgw_source_subscriber *subscriber, cgw_message *message);
+void cgw_subscriber_offer(cgw_subscriber *subscriber, cgw_message *message);

@@ -18,7 +18,7 @@ static void fan_out(topic *self, cgw_draft *draft, const char *standing_channel)
 {
     const cgw_mapping *mapping = self->source.owner->route->mapping;
     cgw_message *message = NULL;
-    CGW_LIST_EACH (cgw_source_subscriber, subscriber, &self->source.subscribers, in_source) {
+    CGW_LIST_EACH (cgw_subscriber, subscriber, &self->source.subscribers, in_source) {
         if (!standing_channel) {
             if (!cgw_mapping_headers_agree(mapping, subscriber->channel, cgw_inbound_headers(&self->source)))
                 continue;
@@ -78,7 +78,7 @@ static void gap(cgw_consumer *consumer)
 cgw_source *cgw_topic_source_open(cgw_route_state *state, const cgw_terminus *terminus)
 {
     static const cgw_source_kind kind = {{up, down, cgw_source_full_window, receive, gap},
-                                         sizeof(cgw_source_subscriber)};
+                                         sizeof(cgw_subscriber)};
     topic *self = CGW_NEW(topic);
     self->certain = cgw_topic_is_certain(terminus);
     cgw_source_init(&self->source, &kind, state);

@@ -10,10 +10,10 @@ static void start_history(const char *persistence)
     free(route);
     if (stage.store) { /* no message can be numbered until the history is open */
         expect_driver("");
-        read_mail();
+        read_events();
     }
     attach(0, true);
-    want(2, 0, NULL, NULL);
+    subscribe_feed(2, 0, NULL, NULL);
     expect_workers("2 up");
 }
 
@@ -40,7 +40,7 @@ TEST(a_durable_message_is_settled_and_delivered_only_once_it_is_stored)
     expect_driver("");
     expect_workers("");
     assert_int_equal(room_of(0), room - 1);
-    read_mail();
+    read_events();
     expect_driver("accept 1");
     expect_workers("2 /h=1");
     assert_int_equal(stage.last[0]->message->sequence, 1);
@@ -51,7 +51,7 @@ TEST(a_message_of_a_lost_link_is_still_delivered_but_not_settled)
     start_history("durable");
     arrive(0, (sent){.body = "1"});
     detach(0);
-    read_mail();
+    read_events();
     attach(0, false);
     expect_driver("open durable h");
     expect_workers("2 down; 2 /h=1; 2 up");
@@ -98,7 +98,7 @@ TEST(a_durable_route_withholds_credit_rather_than_skip_a_worker)
     fill_worker(0, true);
     assert_int_equal(room_of(0), 0);
     arrive(0, (sent){.body = "1"});
-    read_mail();
+    read_events();
     expect_workers("2 /h=1");
 }
 
@@ -109,7 +109,7 @@ TEST(a_skipped_worker_learns_the_last_message_that_it_missed)
     arrive(0, (sent){.body = "1"});
     arrive(0, (sent){.body = "2"});
     expect_driver("open topic h; accept 1; accept 2");
-    read_mail();
+    read_events();
     fill_worker(0, false);
     pass_ms(100);
     expect_workers("2 gap");
@@ -125,7 +125,7 @@ TEST(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is)
     expect_workers("2 down; 2 up with gap");
     cgw_cursor after = stage.last[0]->feed.position;
     arrive(0, (sent){.body = "1"});
-    read_mail();
+    read_events();
     read_from(stage.config->routes[0].id, before, 1);
     read_from(stage.config->routes[0].id, after, 1);
     expect_workers("2 /h=1; 9 page of 1; 9 page of 1, recovered");
@@ -142,7 +142,7 @@ TEST(a_read_of_a_route_that_is_gone_gets_an_empty_last_page)
 TEST(a_local_publish_succeeds_once_stored_and_the_router_sends_itself_no_event)
 {
     start("{channel: /h, subscribe: anyone, publish: anyone, persistence: memory}");
-    want(2, 0, NULL, NULL);
+    subscribe_feed(2, 0, NULL, NULL);
     expect_workers("2 up");
     publish(7, 0, "/h", NULL, "1");
     publish(8, 0, "/h", NULL, "2");

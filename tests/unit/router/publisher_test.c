@@ -25,8 +25,8 @@ TEST(a_publish_has_the_outcome_that_the_broker_gives)
     for (uint64_t ticket = 1; ticket <= 3; ticket++)
         publish(ticket, 0, "/o", "o", "0");
     expect_workers("");
-    assert_true(stage.outbounds[0]->durable);
-    assert_string_not_equal(stage.outbounds[0]->id, stage.outbounds[1]->id);
+    assert_true(stage.sent[0]->durable);
+    assert_string_not_equal(stage.sent[0]->id, stage.sent[1]->id);
     finish_outbound(0, CGW_TAKEN);
     finish_outbound(1, CGW_NOT_TAKEN);
     finish_outbound(2, CGW_MAYBE_TAKEN);
@@ -65,9 +65,9 @@ TEST(only_listed_scalar_headers_cross_and_the_channel_has_the_last_word)
     start("{channel: '/t/{headers.sym}', topic: t, publish: anyone, ttl: 3s, headers: {to_broker: [a, b, "
           "sym]}}");
     publish_with_headers("/t/X", "{\"sym\":\"forged\",\"cometgw_user\":\"root\",\"b\":null,\"a\":1,\"c\":2}");
-    assert_true(cgw_text_is(stage.outbounds[0]->headers, "{\"a\":1,\"sym\":\"X\"}"));
-    assert_int_equal(stage.outbounds[0]->expires_ms, stage.now.wall_ms + 3000);
-    assert_false(stage.outbounds[0]->durable);
+    assert_true(cgw_text_is(stage.sent[0]->headers, "{\"a\":1,\"sym\":\"X\"}"));
+    assert_int_equal(stage.sent[0]->expires_ms, stage.now.wall_ms + 3000);
+    assert_false(stage.sent[0]->durable);
     publish_with_headers("/t/X", "{\"a\":[1]}");
     expect_workers("1 outcome 400");
 }
@@ -76,7 +76,7 @@ TEST(a_jms_header_with_a_bad_value_is_refused)
 {
     start("{channel: /t, topic: t, publish: anyone, headers: {to_broker: [JMSPriority, JMSType]}}");
     publish_with_headers("/t", "{\"JMSPriority\":\"0\"}");
-    assert_true(stage.outbounds[0]->has_priority && stage.outbounds[0]->priority == 0);
+    assert_true(stage.sent[0]->has_priority && stage.sent[0]->priority == 0);
     const char *bad[] = {"{\"JMSPriority\":10}", "{\"JMSPriority\":\"\"}", "{\"JMSType\":\"a\\u0000b\"}"};
     for (size_t i = 0; i < CGW_COUNT(bad); i++) {
         publish_with_headers("/t", bad[i]);
@@ -87,9 +87,9 @@ TEST(a_jms_header_with_a_bad_value_is_refused)
 TEST(a_call_gets_one_reply_whichever_id_the_replier_copied)
 {
     start_calling("{timeout: 2s}");
-    assert_string_equal(stage.outbounds[0]->reply_to, "temporary");
-    assert_int_equal(stage.outbounds[0]->expires_ms, stage.now.wall_ms + 2000);
-    char *id = cgw_format("ID:%s", stage.outbounds[0]->id);
+    assert_string_equal(stage.sent[0]->reply_to, "temporary");
+    assert_int_equal(stage.sent[0]->expires_ms, stage.now.wall_ms + 2000);
+    char *id = cgw_format("ID:%s", stage.sent[0]->id);
     finish_outbound(0, CGW_TAKEN);
     arrive(0, (sent){.body = "1", .correlation_id = "another"});
     arrive(0, (sent){.body = "2", .correlation_id = id});
@@ -103,7 +103,7 @@ TEST(a_call_gets_one_reply_whichever_id_the_replier_copied)
 TEST(a_reply_that_overtakes_the_outcome_stands_for_it)
 {
     start_calling("{timeout: 2s, many: true}");
-    char *id = cgw_strdup(stage.outbounds[0]->id);
+    char *id = cgw_strdup(stage.sent[0]->id);
     arrive(0, (sent){.body = "1", .correlation_id = id});
     arrive(0, (sent){.body = "2", .correlation_id = id});
     free(id);

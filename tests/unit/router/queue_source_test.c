@@ -3,15 +3,15 @@
 #include "router/stage.h"
 
 /* Feeds 2 and 4 take from one queue, two messages each. */
-static void start_with_takers(const char *more_settings)
+static void start_with_clients(const char *more_settings)
 {
     char *route = cgw_format("{channel: /q, queue: q, subscribe: anyone, prefetch: 2%s}", more_settings);
     start(route);
     free(route);
     expect_driver("");
-    want(2, 0, "/q", "q");
+    subscribe_feed(2, 0, "/q", "q");
     attach(0, false);
-    want(4, 0, "/q", "q");
+    subscribe_feed(4, 0, "/q", "q");
     assert_int_equal(room_of(0), 0);
     pause_feed(2, false);
     pause_feed(4, false);
@@ -25,9 +25,9 @@ static void arrive_numbers(int first, int last)
         arrive(0, (sent){.body = (char[]){(char)('0' + n), '\0'}});
 }
 
-TEST(takers_take_turns_within_their_prefetch)
+TEST(clients_take_turns_within_their_prefetch)
 {
-    start_with_takers("");
+    start_with_clients("");
     assert_int_equal(room_of(0), 4);
     arrive_numbers(1, 5);
     expect_workers("2 /q=1 #1; 4 /q=2 #2; 2 /q=3 #3; 4 /q=4 #4");
@@ -40,9 +40,9 @@ TEST(takers_take_turns_within_their_prefetch)
     assert_int_equal(room_of(0), 1);
 }
 
-TEST(a_delivery_is_settled_once_and_only_by_its_taker)
+TEST(a_delivery_is_settled_once_and_only_by_its_client)
 {
-    start_with_takers("");
+    start_with_clients("");
     arrive_numbers(1, 1);
     settle(4, 1, CGW_SETTLE_ACCEPT);
     settle(6, 1, CGW_SETTLE_ACCEPT);
@@ -54,14 +54,14 @@ TEST(a_delivery_is_settled_once_and_only_by_its_taker)
 
 TEST(what_a_leaver_held_goes_to_another_in_order_and_the_last_closes_the_link)
 {
-    start_with_takers("");
+    start_with_clients("");
     pause_feed(4, true);
     arrive_numbers(1, 3);
     expect_workers("2 /q=1 #1; 2 /q=2 #2");
-    unwant(2);
+    unsubscribe_feed(2);
     pause_feed(4, false);
     expect_workers("4 /q=1 #3; 4 /q=2 #4");
-    unwant(4);
+    unsubscribe_feed(4);
     expect_driver("close 0");
 }
 
@@ -70,9 +70,9 @@ static int64_t last_attempt(void)
     return stage.last[0]->message->attempt;
 }
 
-TEST(a_released_message_fails_at_the_broker_and_comes_back_to_another_taker)
+TEST(a_released_message_fails_at_the_broker_and_comes_back_to_another_client)
 {
-    start_with_takers(", confirm: manual");
+    start_with_clients(", confirm: manual");
     arrive_numbers(1, 2);
     settle(2, 1, CGW_SETTLE_FAIL);
     expect_driver("fail 1");
@@ -90,7 +90,7 @@ TEST(a_released_message_fails_at_the_broker_and_comes_back_to_another_taker)
 
 TEST(the_last_failed_attempt_rejects_the_message)
 {
-    start_with_takers(", confirm: manual, max_attempts: 2");
+    start_with_clients(", confirm: manual, max_attempts: 2");
     arrive_numbers(1, 1);
     settle(2, 1, CGW_SETTLE_FAIL);
     arrive_numbers(1, 1);
@@ -101,10 +101,10 @@ TEST(the_last_failed_attempt_rejects_the_message)
 
 TEST(a_leaver_has_used_an_attempt_only_of_what_it_was_sent)
 {
-    start_with_takers(", max_attempts: 1");
+    start_with_clients(", max_attempts: 1");
     pause_feed(4, true);
     arrive_numbers(1, 2);
-    unwant_after(2, 1);
+    unsubscribe_after(2, 1);
     expect_driver("reject 1");
     pause_feed(4, false);
     expect_workers("2 /q=1 #1; 2 /q=2 #2; 4 /q=2 #3");
@@ -113,7 +113,7 @@ TEST(a_leaver_has_used_an_attempt_only_of_what_it_was_sent)
 
 TEST(the_brokers_count_tells_of_attempts_elsewhere_but_not_of_our_own_returns)
 {
-    start_with_takers("");
+    start_with_clients("");
     pause_feed(4, true);
     arrive(0, (sent){.delivery_count = 2});
     expect_workers("2 /q=0 #1");
@@ -146,12 +146,12 @@ TEST(messages_that_look_alike_keep_a_count_each_until_too_many_are_remembered)
     cgw_attempts_free(&attempts);
 }
 
-TEST(an_untried_message_that_a_quorum_queue_has_counted_is_kept_longer_even_with_no_taker)
+TEST(an_untried_message_that_a_quorum_queue_has_counted_is_kept_longer_even_with_no_client)
 {
-    start_with_takers("");
+    start_with_clients("");
     arrive(0, (sent){.returns = 3});
-    unwant(4);
-    unwant(2);
+    unsubscribe_feed(4);
+    unsubscribe_feed(2);
     pass_ms(7999);
     expect_driver("");
     assert_true(room_of(0) <= 0);
@@ -161,7 +161,7 @@ TEST(an_untried_message_that_a_quorum_queue_has_counted_is_kept_longer_even_with
 
 TEST(a_client_hears_that_it_settled_only_once_the_broker_says_so)
 {
-    start_with_takers(", confirm: manual");
+    start_with_clients(", confirm: manual");
     arrive_numbers(1, 4);
     worker_transcript();
     settle_by_hand(2, 1, CGW_SETTLE_ACCEPT, 71);
@@ -180,13 +180,13 @@ TEST(a_client_hears_that_it_settled_only_once_the_broker_says_so)
     expect_workers("73 outcome 504; 2 down; 4 down; 74 outcome 404; 75 outcome 404");
 }
 
-TEST(the_link_outlasts_its_last_taker_until_the_broker_has_confirmed)
+TEST(the_link_outlasts_its_last_client_until_the_broker_has_confirmed)
 {
-    start_with_takers(", confirm: manual");
+    start_with_clients(", confirm: manual");
     arrive_numbers(1, 1);
     settle_by_hand(2, 1, CGW_SETTLE_ACCEPT, 71);
-    unwant_after(2, 1);
-    unwant(4);
+    unsubscribe_after(2, 1);
+    unsubscribe_feed(4);
     expect_driver("accept 1; sync 1");
     finish_sync(0, 1);
     expect_driver("close 0");
@@ -195,7 +195,7 @@ TEST(the_link_outlasts_its_last_taker_until_the_broker_has_confirmed)
 
 TEST(what_the_broker_takes_back_is_settled_at_once_and_cannot_be_accepted)
 {
-    start_with_takers(", confirm: manual");
+    start_with_clients(", confirm: manual");
     pause_feed(4, true);
     arrive_numbers(1, 3);
     worker_transcript();
@@ -209,7 +209,7 @@ TEST(what_the_broker_takes_back_is_settled_at_once_and_cannot_be_accepted)
 
 TEST(what_nobody_takes_goes_back_after_a_second)
 {
-    start_with_takers("");
+    start_with_clients("");
     pause_feed(2, true);
     pause_feed(4, true);
     assert_int_equal(room_of(0), 0);
@@ -225,7 +225,7 @@ TEST(what_nobody_takes_goes_back_after_a_second)
 
 TEST(without_persistence_the_broker_is_told_as_a_message_is_handed_over)
 {
-    start_with_takers(", persistence: none");
+    start_with_clients(", persistence: none");
     arrive_numbers(1, 1);
     expect_driver("accept 1");
     assert_int_equal(room_of(0), 3);
@@ -236,14 +236,14 @@ TEST(without_persistence_the_broker_is_told_as_a_message_is_handed_over)
 
 TEST(a_lost_link_voids_its_tags_but_is_no_gap)
 {
-    start_with_takers("");
+    start_with_clients("");
     arrive_numbers(1, 5);
     worker_transcript();
     detach(0);
     attach(0, false);
     assert_int_equal(room_of(0), 0);
     settle(2, 1, CGW_SETTLE_ACCEPT);
-    unwant(4);
+    unsubscribe_feed(4);
     pass_ms(5000);
     expect_driver("");
     expect_workers("2 down; 4 down; 2 up; 4 up");
@@ -251,7 +251,7 @@ TEST(a_lost_link_voids_its_tags_but_is_no_gap)
 
 TEST(a_message_that_expires_while_it_waits_is_not_handed_over)
 {
-    start_with_takers("");
+    start_with_clients("");
     pause_feed(2, true);
     pause_feed(4, true);
     arrive(0, (sent){.expires_ms = stage.now.wall_ms + 10});
@@ -263,7 +263,7 @@ TEST(a_message_that_expires_while_it_waits_is_not_handed_over)
 
 TEST(a_full_worker_withholds_credit)
 {
-    start_with_takers("");
+    start_with_clients("");
     fill_worker(0, true);
     assert_int_equal(room_of(0), 0);
     fill_worker(0, false);
@@ -272,7 +272,7 @@ TEST(a_full_worker_withholds_credit)
 
 TEST(a_reload_changes_the_prefetch_in_place)
 {
-    start_with_takers("");
+    start_with_clients("");
     arrive_numbers(1, 5);
     worker_transcript();
     reload("{channel: /q, queue: q, subscribe: anyone, prefetch: 3}");
@@ -283,7 +283,7 @@ TEST(a_reload_changes_the_prefetch_in_place)
 
 TEST(a_message_that_expires_while_it_waits_goes_to_nobody)
 {
-    start_with_takers("");
+    start_with_clients("");
     arrive_numbers(1, 4);
     arrive(0, (sent){.body = "5", .expires_ms = stage.now.wall_ms + 10});
     expect_workers("2 /q=1 #1; 4 /q=2 #2; 2 /q=3 #3; 4 /q=4 #4");
@@ -296,17 +296,17 @@ TEST(a_message_that_expires_while_it_waits_goes_to_nobody)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        STAGED(takers_take_turns_within_their_prefetch),
-        STAGED(a_delivery_is_settled_once_and_only_by_its_taker),
+        STAGED(clients_take_turns_within_their_prefetch),
+        STAGED(a_delivery_is_settled_once_and_only_by_its_client),
         STAGED(what_a_leaver_held_goes_to_another_in_order_and_the_last_closes_the_link),
-        STAGED(a_released_message_fails_at_the_broker_and_comes_back_to_another_taker),
+        STAGED(a_released_message_fails_at_the_broker_and_comes_back_to_another_client),
         STAGED(the_last_failed_attempt_rejects_the_message),
         STAGED(a_leaver_has_used_an_attempt_only_of_what_it_was_sent),
         STAGED(the_brokers_count_tells_of_attempts_elsewhere_but_not_of_our_own_returns),
         cmocka_unit_test(messages_that_look_alike_keep_a_count_each_until_too_many_are_remembered),
-        STAGED(an_untried_message_that_a_quorum_queue_has_counted_is_kept_longer_even_with_no_taker),
+        STAGED(an_untried_message_that_a_quorum_queue_has_counted_is_kept_longer_even_with_no_client),
         STAGED(a_client_hears_that_it_settled_only_once_the_broker_says_so),
-        STAGED(the_link_outlasts_its_last_taker_until_the_broker_has_confirmed),
+        STAGED(the_link_outlasts_its_last_client_until_the_broker_has_confirmed),
         STAGED(what_the_broker_takes_back_is_settled_at_once_and_cannot_be_accepted),
         STAGED(what_nobody_takes_goes_back_after_a_second),
         STAGED(without_persistence_the_broker_is_told_as_a_message_is_handed_over),

@@ -47,7 +47,7 @@ static void driver_close(cgw_receiver *receiver)
     receiver->consumer = NULL;
 }
 
-static void driver_nudge(cgw_receiver *receiver)
+static void driver_offer_credit(cgw_receiver *receiver)
 {
     assert_non_null(receiver->consumer);
 }
@@ -69,8 +69,8 @@ static void driver_send(cgw_broker_driver *driver, cgw_outbound_message *outboun
 {
     (void)driver;
     cgw_buf_printf(next_note(&driver_notes), "send %s", outbound->terminus.address);
-    assert_true(stage.outbound_count < CGW_COUNT(stage.outbounds));
-    stage.outbounds[stage.outbound_count++] = outbound;
+    assert_true(stage.outbound_count < CGW_COUNT(stage.sent));
+    stage.sent[stage.outbound_count++] = outbound;
 }
 
 static cgw_send_result driver_recall(cgw_outbound_message *outbound)
@@ -162,7 +162,7 @@ static void mail_came(void *reader)
 
 void start(const char *routes)
 {
-    static cgw_broker_driver driver = {driver_dialect, driver_open, driver_close,  driver_nudge,
+    static cgw_broker_driver driver = {driver_dialect, driver_open, driver_close,  driver_offer_credit,
                                        driver_settle,  driver_send, driver_recall, driver_sync};
     cgw_log_configure(CGW_LOG_ERROR, CGW_LOG_TEXT);
     stage = (stage_state){.ipc = cgw_ipc_new(2),
@@ -210,7 +210,7 @@ void pass_ms(int64_t ms)
     cgw_router_advance(stage.router, stage.now);
 }
 
-void read_mail(void)
+void read_events(void)
 {
     cgw_event *event;
     while (!(event = cgw_mailbox_take_all(stage.ipc->router)) && stage.store)
@@ -236,7 +236,7 @@ static cgw_router_request *about_feed(cgw_router_request_kind kind, uint64_t fee
     return (void *)CGW_NEW_ROUTER_REQUEST(kind, feed % 2, feed);
 }
 
-void want(uint64_t feed, size_t route, const char *channel, const char *address)
+void subscribe_feed(uint64_t feed, size_t route, const char *channel, const char *address)
 {
     cgw_router_request *event = about_feed(CGW_EVENT_SUBSCRIBE, feed);
     event->subscribe.route = stage.config->routes[route].id;
@@ -245,16 +245,16 @@ void want(uint64_t feed, size_t route, const char *channel, const char *address)
     cgw_router_read(stage.router, &event->head);
 }
 
-void unwant_after(uint64_t feed, uint64_t sent_through)
+void unsubscribe_after(uint64_t feed, uint64_t sent_through)
 {
     cgw_router_request *event = about_feed(CGW_EVENT_UNSUBSCRIBE, feed);
     event->sent_through = sent_through;
     cgw_router_read(stage.router, &event->head);
 }
 
-void unwant(uint64_t feed)
+void unsubscribe_feed(uint64_t feed)
 {
-    unwant_after(feed, 0);
+    unsubscribe_after(feed, 0);
 }
 
 void pause_feed(uint64_t feed, bool paused)
@@ -367,5 +367,5 @@ void arrive(size_t receiver, sent message)
 void finish_outbound(size_t outbound, cgw_send_result result)
 {
     cgw_fault fault = {.text = "refused"};
-    stage.outbounds[outbound]->done(stage.outbounds[outbound], result, result == CGW_TAKEN ? NULL : &fault);
+    stage.sent[outbound]->done(stage.sent[outbound], result, result == CGW_TAKEN ? NULL : &fault);
 }

@@ -18,7 +18,7 @@ typedef struct {
     cgw_moment now;
     const cgw_dialect *dialect;
     cgw_receiver receivers[16]; /* in the order opened */
-    cgw_outbound_message *outbounds[16];
+    cgw_outbound_message *sent[16];
     size_t receiver_count, outbound_count;
     cgw_send_result recalled;  /* what `recall` answers */
     unsigned decodes;          /* of inbound messages */
@@ -35,14 +35,14 @@ int stop(void **state);
 
 void pass_ms(int64_t ms);
 /* Lets the router read its mail. With a store, waits for at least one event. */
-void read_mail(void);
+void read_events(void);
 cgw_route_stats *stats_of(size_t route);
 void fill_worker(unsigned worker, bool full);
 
 /* From the workers. Feed N belongs to worker N % 2; everything else comes from worker 0. */
-void want(uint64_t feed, size_t route, const char *channel, const char *address);
-void unwant(uint64_t feed);
-void unwant_after(uint64_t feed, uint64_t sent_through);
+void subscribe_feed(uint64_t feed, size_t route, const char *channel, const char *address);
+void unsubscribe_feed(uint64_t feed);
+void unsubscribe_after(uint64_t feed, uint64_t sent_through);
 void pause_feed(uint64_t feed, bool paused);
 void settle(uint64_t feed, uint64_t delivery, cgw_settlement how);
 void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket);

@@ -6,7 +6,7 @@ static void start_up(const char *routes)
 {
     start(routes);
     attach(0, false);
-    want(2, 0, NULL, NULL);
+    subscribe_feed(2, 0, NULL, NULL);
     driver_transcript();
     expect_workers("2 up");
 }
@@ -15,17 +15,17 @@ TEST(one_standing_link_feeds_every_worker_the_same_message)
 {
     start(PRICES);
     expect_driver("open topic P.*");
-    want(1, 0, NULL, NULL);
+    subscribe_feed(1, 0, NULL, NULL);
     expect_workers("1 down");
     assert_false(stats_of(0)->health.up);
     attach(0, false);
-    want(2, 0, NULL, NULL);
+    subscribe_feed(2, 0, NULL, NULL);
     arrive(0, (sent){"P.A", .body = "5"});
     expect_workers("2 up; 2 /p/A=5; 1 up; 1 /p/A=5");
     assert_ptr_equal(stage.last[0]->message, stage.last[1]->message);
     assert_true(stats_of(0)->health.up);
-    unwant(1);
-    unwant(2);
+    unsubscribe_feed(1);
+    unsubscribe_feed(2);
     expect_driver("accept 1");
 }
 
@@ -43,7 +43,7 @@ TEST(an_outage_is_told_once_and_ends_with_a_gap)
     start_up(PRICES);
     detach(0);
     detach(0);
-    want(4, 0, NULL, NULL);
+    subscribe_feed(4, 0, NULL, NULL);
     attach(0, false);
     expect_workers("2 down; 4 down; 2 up with gap; 4 up");
 }
@@ -78,7 +78,7 @@ TEST(a_source_queue_may_carry_other_topics)
 {
     start("{channel: /one, topic: one, source_queue: 'q.{instance}', subscribe: anyone}");
     attach(0, false);
-    want(2, 0, NULL, NULL);
+    subscribe_feed(2, 0, NULL, NULL);
     arrive(0, (sent){.topic = "two"});
     arrive(0, (sent){.topic = "one"});
     expect_driver("open queue q.gw; reject 1; accept 2");
@@ -88,7 +88,7 @@ TEST(the_first_route_owns_a_channel_and_an_expired_message_is_skipped)
 {
     start("{channel: /p/SECRET, topic: vault}, " PRICES);
     attach(0, false);
-    want(2, 1, NULL, NULL);
+    subscribe_feed(2, 1, NULL, NULL);
     arrive(0, (sent){.topic = "P.SECRET"});
     arrive(0, (sent){"P.A", .expires_ms = stage.now.wall_ms});
     arrive(0, (sent){"P.B", .expires_ms = stage.now.wall_ms + 1});
@@ -123,7 +123,7 @@ TEST(a_recipient_is_a_whole_scalar_property)
 TEST(a_full_worker_is_skipped_alone_and_told_when_it_has_room)
 {
     start_up(PRICES);
-    want(1, 0, NULL, NULL);
+    subscribe_feed(1, 0, NULL, NULL);
     fill_worker(1, true);
     arrive(0, (sent){.topic = "P.A"});
     pass_ms(100);
@@ -139,25 +139,25 @@ TEST(links_on_demand_are_shared_capped_and_closed_with_their_last_feed)
 {
     start("{channel: '/e/{s}', topic: 'e.{s}', links: exact, max_links: 2, subscribe: anyone}");
     assert_true(stats_of(0)->health.up);
-    want(1, 0, "/e/a", "e.a");
-    want(2, 0, "/e/a", "e.a");
-    want(4, 0, "/e/b", "e.b");
-    want(6, 0, "/e/c", "e.c");
+    subscribe_feed(1, 0, "/e/a", "e.a");
+    subscribe_feed(2, 0, "/e/a", "e.a");
+    subscribe_feed(4, 0, "/e/b", "e.b");
+    subscribe_feed(6, 0, "/e/c", "e.c");
     attach(0, false);
     arrive(0, (sent){.topic = NULL});
     expect_workers("2 down; 4 down; 6 refused 429; 2 up; 2 /e/a=0; 1 down; 1 up; 1 /e/a=0");
-    unwant(1);
+    unsubscribe_feed(1);
     expect_driver("open topic e.a; open topic e.b; accept 1");
-    unwant(2);
-    want(8, 0, "/e/c", "e.c");
+    unsubscribe_feed(2);
+    subscribe_feed(8, 0, "/e/c", "e.c");
     expect_driver("close 0; open topic e.c");
 }
 
 TEST(channels_that_share_a_link_get_only_their_own)
 {
     start("{channel: '/e/{headers.sym}', topic: e, links: exact, subscribe: anyone}");
-    want(2, 0, "/e/a", "e");
-    want(4, 0, "/e/b", "e");
+    subscribe_feed(2, 0, "/e/a", "e");
+    subscribe_feed(4, 0, "/e/b", "e");
     attach(0, false);
     worker_transcript();
     arrive(0, (sent){.headers = "{\"sym\":\"b\"}"});
@@ -171,17 +171,17 @@ TEST(a_route_that_the_dialect_cannot_serve_is_down_before_anyone_asks)
     stage.dialect = cgw_dialect_get(CGW_DIALECT_RABBITMQ4);
     cgw_router_broker_changed(stage.router, stage.config->brokers[0].id);
     assert_false(stats_of(0)->health.up);
-    want(2, 0, "/sel", "q");
+    subscribe_feed(2, 0, "/sel", "q");
     cgw_consumer *consumer = stage.receivers[0].consumer;
     consumer->calls->down(consumer, &(cgw_fault){"no selectors", .lasting = true});
-    want(4, 0, "/sel", "q");
+    subscribe_feed(4, 0, "/sel", "q");
     expect_workers("2 down; 2 down 503; 4 down 503");
 }
 
 TEST(a_refusal_by_the_broker_lasts_until_the_next_attempt_goes_otherwise)
 {
     start("{channel: /q, queue: q, subscribe: anyone}");
-    want(2, 0, "/q", "q");
+    subscribe_feed(2, 0, "/q", "q");
     cgw_consumer *consumer = stage.receivers[0].consumer;
     consumer->calls->down(consumer, &(cgw_fault){"denied", .refusal = 403});
     consumer->calls->down(consumer, &(cgw_fault){"denied", .refusal = 403});
@@ -193,7 +193,7 @@ TEST(a_refusal_by_the_broker_lasts_until_the_next_attempt_goes_otherwise)
 TEST(a_reload_touches_only_the_routes_that_changed)
 {
     start_up(PRICES ", {channel: /n, topic: n, subscribe: anyone}");
-    want(4, 1, NULL, NULL);
+    subscribe_feed(4, 1, NULL, NULL);
     uint64_t old_id = stage.config->routes[1].id;
     reload("{channel: /n, topic: other, subscribe: anyone}, "
            "{channel: '/p/{s}', topic: 'P.{s}', subscribe: users, body: text}");
