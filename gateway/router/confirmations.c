@@ -18,7 +18,7 @@ void cgw_settle_answer(cgw_router *router, const cgw_router_request *settle, cgw
 /* Answers those up to `mark`, or else up to `deadline_ms`, and sets the timer for the rest. */
 static void conclude(cgw_confirmations *self, uint64_t mark, int64_t deadline_ms, cgw_status outcome)
 {
-    cgw_router *router = self->source->owner->router;
+    cgw_router *router = self->source->router;
     cgw_timer_cancel(&router->timers, &self->timer);
     CGW_LIST_EACH (confirmation, one, &self->waiting, link) {
         if (one->mark > mark && one->deadline_ms > deadline_ms) {
@@ -34,7 +34,7 @@ static void conclude(cgw_confirmations *self, uint64_t mark, int64_t deadline_ms
 static void time_out(cgw_timer *timer)
 {
     cgw_confirmations *self = CGW_OWNER(timer, cgw_confirmations, timer);
-    conclude(self, 0, cgw_router_now_ms(self->source->owner->router), UNCONFIRMED);
+    conclude(self, 0, cgw_router_now_ms(self->source->router), UNCONFIRMED);
     cgw_source_close_if_unused(self->source);
 }
 
@@ -48,7 +48,7 @@ void cgw_confirmations_add(cgw_confirmations *confirmations, const cgw_router_re
 {
     if (!settle->settle.ticket)
         return;
-    cgw_router *router = confirmations->source->owner->router;
+    cgw_router *router = confirmations->source->router;
     confirmation *added = CGW_NEW(confirmation);
     *added = (confirmation){.mark = ++confirmations->last_mark,
                             .ticket = settle->settle.ticket,

@@ -40,7 +40,7 @@ static bool is_durable(const history_source *self)
 /* Whatever the clock does, cursors never go back, and those given out after a gap are later than it. */
 static int64_t cursor_time(const history_source *self)
 {
-    int64_t now_ms = self->source.owner->router->now.wall_ms;
+    int64_t now_ms = self->source.router->now.wall_ms;
     return now_ms > self->earliest_ms ? now_ms : self->earliest_ms;
 }
 
@@ -84,7 +84,7 @@ static void store_checkpoint_if_due(history_source *self)
 
 static void deliver(history_source *self, cgw_message *message)
 {
-    cgw_router *router = self->source.owner->router;
+    cgw_router *router = self->source.router;
     CGW_LIST_EACH (cgw_subscriber, subscriber, &self->source.subscribers, in_source) {
         if (is_durable(self)) /* it withholds credit instead of skipping */
             cgw_ipc_deliver(router->ipc, (unsigned)subscriber->key.worker, subscriber->key.id, message, 0);
@@ -128,7 +128,7 @@ static void free_entry(history_source *self, entry *item)
 static int room(cgw_consumer *consumer)
 {
     history_source *self = (history_source *)consumer;
-    cgw_router *router = self->source.owner->router;
+    cgw_router *router = self->source.router;
     if (self->stalled)
         return 0;
     if (is_durable(self) && cgw_router_is_congested(router)) {
@@ -143,7 +143,7 @@ static int room(cgw_consumer *consumer)
 static void age(cgw_timer *timer)
 {
     history_source *self = CGW_OWNER(timer, history_source, age_timer);
-    cgw_router *router = self->source.owner->router;
+    cgw_router *router = self->source.router;
     self->earliest_ms = cursor_time(self); /* workers give out cursors too, by the same clock */
     store_checkpoint_if_due(self);
     cgw_history_tick(self->history, router->now.wall_ms);
@@ -267,7 +267,7 @@ void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored
 static void go_on_reading(cgw_timer *timer)
 {
     history_source *self = CGW_OWNER(timer, history_source, read_timer);
-    cgw_router *router = self->source.owner->router;
+    cgw_router *router = self->source.router;
     if (cgw_ring_work(self->history, router->now.wall_ms, &(cgw_cursor){0}))
         cgw_router_after(router, timer, 1); /* so that other routes get their turn */
 }
@@ -280,9 +280,9 @@ void cgw_history_source_append(cgw_source *source, cgw_draft draft)
 void cgw_history_source_read(cgw_source *source, cgw_router_request *read)
 {
     history_source *self = (history_source *)source;
-    cgw_history_read(self->history, read, source->owner->router->now.wall_ms);
+    cgw_history_read(self->history, read, source->router->now.wall_ms);
     if (!is_durable(self))
-        cgw_router_after(source->owner->router, &self->read_timer, 0);
+        cgw_router_after(source->router, &self->read_timer, 0);
 }
 
 void cgw_history_source_reconfigure(cgw_source *source)
@@ -293,8 +293,8 @@ void cgw_history_source_reconfigure(cgw_source *source)
 static void closing(cgw_source *source)
 {
     history_source *self = (history_source *)source;
-    cgw_timer_cancel(&source->owner->router->timers, &self->read_timer);
-    cgw_timer_cancel(&source->owner->router->timers, &self->age_timer);
+    cgw_timer_cancel(&source->router->timers, &self->read_timer);
+    cgw_timer_cancel(&source->router->timers, &self->age_timer);
     CGW_LIST_EACH (entry, item, &self->unstored, link)
         free_entry(self, item);
     store_checkpoint_if_due(self);
@@ -308,8 +308,7 @@ cgw_source *cgw_history_source_open(cgw_route_state *state)
                                          .position = position,
                                          .has_room = cgw_source_offer_credit,
                                          .closing = closing};
-    history_source *self = CGW_NEW(history_source);
-    cgw_source_init(&self->source, &kind, state);
+    history_source *self = cgw_source_new(sizeof *self, &kind, state);
     cgw_list_init(&self->unstored);
     self->read_timer.fire = go_on_reading;
     self->age_timer.fire = age;

@@ -63,7 +63,7 @@ void cgw_converter_free(cgw_converter *converter)
 
 cgw_values *cgw_inbound_headers(cgw_source *source)
 {
-    return &source->owner->router->converter->values;
+    return &source->router->converter->values;
 }
 
 __attribute__((format(printf, 4, 5))) static bool reject(cgw_source *source,
@@ -90,7 +90,7 @@ static bool reject_too_large(cgw_source *source, const cgw_inbound_message *inbo
     return reject(
         source, inbound, CGW_DROP_TOO_LARGE,
         "it is larger than limits.message_size (%lld bytes); raise that limit to deliver such messages",
-        (long long)source->owner->router->config->limits.message_size);
+        (long long)source->router->config->limits.message_size);
 }
 
 void cgw_inbound_pass_over(cgw_source *source, cgw_delivery_tag *tag, cgw_drop_reason reason)
@@ -103,7 +103,7 @@ void cgw_inbound_pass_over(cgw_source *source, cgw_delivery_tag *tag, cgw_drop_r
 
 bool cgw_inbound_decode(cgw_source *source, cgw_inbound_message *inbound)
 {
-    source->owner->router->converter->inbound = inbound;
+    source->router->converter->inbound = inbound;
     if (inbound->too_large)
         return reject_too_large(source, inbound);
     if (!inbound->decode(inbound))
@@ -115,7 +115,7 @@ bool cgw_inbound_decode(cgw_source *source, cgw_inbound_message *inbound)
 static void reject_unplaced(cgw_source *source, const cgw_inbound_message *inbound)
 {
     const cgw_route *route = source->owner->route;
-    cgw_converter *converter = source->owner->router->converter;
+    cgw_converter *converter = source->router->converter;
     const char *header;
     for (size_t i = 0; (header = cgw_mapping_header(route->mapping, i)); i++) {
         const char *value = property_text(converter, header, &converter->property);
@@ -151,7 +151,7 @@ static bool note_channel(const cgw_route_state *state, const char *topic)
 
 const char *cgw_inbound_channel(cgw_source *source, cgw_inbound_message *inbound, bool trust_link)
 {
-    cgw_converter *converter = source->owner->router->converter;
+    cgw_converter *converter = source->router->converter;
     converter->channel_count = converter->channels_given = 0;
     trust_link = trust_link && !inbound->may_be_stray;
     bool placed = note_channel(source->owner, trust_link ? NULL : inbound->topic);
@@ -174,7 +174,7 @@ const char *cgw_inbound_channel(cgw_source *source, cgw_inbound_message *inbound
 
 const char *cgw_inbound_next_channel(cgw_source *source)
 {
-    cgw_converter *converter = source->owner->router->converter;
+    cgw_converter *converter = source->router->converter;
     return converter->channels_given < converter->channel_count
                ? converter->channels[converter->channels_given++]
                : NULL;
@@ -220,7 +220,7 @@ static void explain_misfit(cgw_body_mode mode, const cgw_inbound_message *inboun
 /* Puts the body into the intake's `data`, as JSON. */
 static bool convert_body(cgw_source *source, const cgw_inbound_message *inbound)
 {
-    cgw_router *router = source->owner->router;
+    cgw_router *router = source->router;
     cgw_body_mode mode = source->owner->route->body;
     cgw_inbound_message plain = *inbound;
     cgw_error why;
@@ -240,7 +240,7 @@ static bool convert_body(cgw_source *source, const cgw_inbound_message *inbound)
 
 bool cgw_inbound_draft(cgw_source *source, cgw_inbound_message *inbound, cgw_draft *draft)
 {
-    cgw_router *router = source->owner->router;
+    cgw_router *router = source->router;
     const cgw_route *route = source->owner->route;
     cgw_converter *converter = router->converter;
     *draft = (cgw_draft){.broker_id = inbound->id,

@@ -52,11 +52,6 @@ static cgw_route_state *route_of(const publish *self)
     return cgw_map_get(&self->publisher->router->routes, CGW_KEY(self->route));
 }
 
-static void post_outcome(cgw_router *router, const cgw_router_request *request, cgw_status outcome)
-{
-    cgw_router_answer(router, request->worker, request->id, outcome);
-}
-
 static void post_reply(const publish *self, cgw_message *message, bool last)
 {
     cgw_status status = message || self->answered ? CGW_OK : (cgw_status){504, "No reply came in time"};
@@ -88,7 +83,7 @@ static void free_publish(publish *self)
 static void await_replies(publish *self)
 {
     cgw_router *router = self->publisher->router;
-    post_outcome(router, self->request, CGW_OK);
+    cgw_router_answer(router, self->request->worker, self->request->id, CGW_OK);
     self->stage = CALLING;
     cgw_outbound_free(&self->outbound);
     free(self->request->publish.data);
@@ -103,7 +98,7 @@ static void conclude(publish *self, cgw_status outcome)
         await_replies(self);
         return;
     }
-    post_outcome(self->publisher->router, self->request, outcome);
+    cgw_router_answer(self->publisher->router, self->request->worker, self->request->id, outcome);
     free_publish(self);
 }
 
@@ -129,21 +124,15 @@ static void sent(cgw_outbound_message *outbound, cgw_send_result result, const c
     conclude(self, outcome_of(result, fault));
 }
 
-static void time_out_sending(publish *self)
-{
-    cgw_send_result result = self->publisher->router->driver->recall(&self->outbound.message);
-    cgw_route_state *state = route_of(self);
-    cgw_fault fault = {.of_broker = !state || !state->usable};
-    fault.text = result == CGW_NOT_TAKEN
-                     ? "the broker gave no credit in time; it may be short of memory or disk"
-                     : "the broker gave no outcome in time; it may be overloaded";
-    sent(&self->outbound.message, result, &fault);
-}
-
 static void give_up(publish *self)
 {
     if (self->stage == SENDING) {
-        time_out_sending(self);
+        cgw_send_result result = self->publisher->router->driver->recall(&self->outbound.message);
+        cgw_route_state *state = route_of(self);
+        const char *why = result == CGW_NOT_TAKEN
+                              ? "the broker gave no credit in time; it may be short of memory or disk"
+                              : "the broker gave no outcome in time; it may be overloaded";
+        sent(&self->outbound.message, result, &(cgw_fault){why, .of_broker = !state || !state->usable});
     } else if (self->stage == CALLING) {
         post_reply(self, NULL, true);
         free_publish(self);
@@ -250,7 +239,7 @@ void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_ro
         start(new_publish(publisher, route, request), state);
         return;
     }
-    post_outcome(router, request, outcome);
+    cgw_router_answer(router, request->worker, request->id, outcome);
     cgw_event_free(&request->head);
 }
 
@@ -277,7 +266,7 @@ static publish *find_call(cgw_source *source, cgw_text id)
     if (id.len < ID_LEN)
         return NULL;
     cgw_text ending = {id.at + id.len - ID_LEN, ID_LEN};
-    publish *call = cgw_map_get(&source->owner->router->publisher->calls, ending);
+    publish *call = cgw_map_get(&source->router->publisher->calls, ending);
     return call && call->route == source->owner->id ? call : NULL;
 }
 
@@ -300,7 +289,7 @@ static void receive_reply(cgw_consumer *consumer, cgw_inbound_message *inbound)
     if (!cgw_inbound_draft(source, inbound, &draft))
         return;
     if (call->stage == SENDING) { /* the reply has overtaken the outcome, and proves it */
-        source->owner->router->driver->recall(&call->outbound.message);
+        source->router->driver->recall(&call->outbound.message);
         await_replies(call);
     }
     draft.channel = call->request->publish.channel;
@@ -333,8 +322,7 @@ cgw_source *cgw_replies_open(cgw_route_state *state)
 {
     static const cgw_source_kind kind = {
         .consumer = {replies_up, replies_down, cgw_source_full_window, receive_reply}};
-    replies *self = CGW_NEW(replies);
-    cgw_source_init(&self->source, &kind, state);
+    replies *self = cgw_source_new(sizeof *self, &kind, state);
     cgw_source_open_receiver(&self->source, &(cgw_terminus){.kind = CGW_TERMINUS_REPLIES});
     return &self->source;
 }

@@ -40,11 +40,6 @@ typedef struct {
     cgw_timer hold_timer;
 } queue;
 
-static cgw_router *router_of(const queue *self)
-{
-    return self->source.owner->router;
-}
-
 static cgw_text copy_text(char **space, cgw_text text)
 {
     if (!text.at)
@@ -59,11 +54,11 @@ static cgw_attempt_count attempts_of(const queue *self, const cgw_inbound_messag
     uint64_t parts[] = {self->source.owner->route->broker->id, cgw_hash(cgw_buf_text(&self->source.key)),
                         cgw_hash(inbound->id), cgw_hash(inbound->body)};
     uint64_t digest = cgw_hash(CGW_KEY(parts));
-    cgw_broker_driver *driver = router_of(self)->driver;
+    cgw_broker_driver *driver = self->source.router->driver;
     const cgw_dialect *dialect = driver->dialect(driver, self->source.owner->route->broker->id);
     if (dialect && dialect->first_acquirer && !inbound->redelivered) /* new, however like another it looks */
         return (cgw_attempt_count){digest};
-    return cgw_attempts_take(&router_of(self)->attempts, digest, inbound->delivery_count);
+    return cgw_attempts_take(&self->source.router->attempts, digest, inbound->delivery_count);
 }
 
 static job *new_job(queue *self, const cgw_draft *draft, const cgw_inbound_message *inbound)
@@ -95,7 +90,7 @@ static cgw_delivery_tag *take_tag(queue *self, job *item)
 static cgw_delivery_tag *let_go(queue *self, job *item)
 {
     if (item->tag)
-        cgw_attempts_remember(&router_of(self)->attempts, &item->attempts);
+        cgw_attempts_remember(&self->source.router->attempts, &item->attempts);
     return take_tag(self, item);
 }
 
@@ -127,8 +122,8 @@ static int64_t hold_ms(const job *item)
 
 static void set_deadline(queue *self, job *item, int64_t delay_ms)
 {
-    item->deadline_ms = cgw_router_now_ms(router_of(self)) + delay_ms;
-    cgw_router_after(router_of(self), &self->hold_timer, delay_ms);
+    item->deadline_ms = cgw_router_now_ms(self->source.router) + delay_ms;
+    cgw_router_after(self->source.router, &self->hold_timer, delay_ms);
 }
 
 static void update_room(queue *self, client *one)
@@ -161,7 +156,7 @@ static void stop_waiting(queue *self, job *item)
 
 static void hand_over(queue *self, client *one, job *item)
 {
-    cgw_router *router = router_of(self);
+    cgw_router *router = self->source.router;
     const cgw_route *route = self->source.owner->route;
     item->delivery = ++router->last_delivery;
     item->draft.channel = one->subscriber.channel;
@@ -195,7 +190,7 @@ static client *next_client(queue *self, const job *item)
 
 static void dispatch(queue *self)
 {
-    cgw_router *router = router_of(self);
+    cgw_router *router = self->source.router;
     CGW_LIST_EACH (job, item, &self->waiting, link) {
         if (cgw_list_is_empty(&self->turns))
             break;
@@ -216,7 +211,7 @@ static void dispatch(queue *self)
 static void give_back(cgw_timer *timer)
 {
     queue *self = CGW_OWNER(timer, queue, hold_timer);
-    cgw_router *router = router_of(self);
+    cgw_router *router = self->source.router;
     CGW_LIST_EACH (job, item, &self->waiting, link) {
         int64_t left_ms = item->deadline_ms - cgw_router_now_ms(router);
         if (left_ms > 0) {
@@ -248,7 +243,7 @@ static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
 static int room(cgw_consumer *consumer)
 {
     queue *self = (queue *)consumer;
-    if (cgw_router_is_congested(router_of(self))) {
+    if (cgw_router_is_congested(self->source.router)) {
         cgw_source_await_room(&self->source);
         return 0;
     }
@@ -407,7 +402,7 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
 static void closing(cgw_source *source)
 {
     queue *self = (queue *)source;
-    cgw_timer_cancel(&router_of(self)->timers, &self->hold_timer);
+    cgw_timer_cancel(&self->source.router->timers, &self->hold_timer);
     lose_link(self);
     CGW_LIST_EACH (cgw_subscriber, subscriber, &source->subscribers, in_source)
         CGW_LIST_EACH (job, item, &((client *)subscriber)->jobs, link)
@@ -424,8 +419,7 @@ cgw_source *cgw_queue_source_open(cgw_route_state *state, const cgw_terminus *te
                                          .lingers = lingers,
                                          .has_room = cgw_source_offer_credit,
                                          .closing = closing};
-    queue *self = CGW_NEW(queue);
-    cgw_source_init(&self->source, &kind, state);
+    queue *self = cgw_source_new(sizeof *self, &kind, state);
     cgw_list_init(&self->waiting);
     cgw_confirmations_init(&self->confirmations, &self->source);
     cgw_list_init(&self->turns);

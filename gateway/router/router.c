@@ -13,11 +13,6 @@ static cgw_route_state *find_route(cgw_router *router, uint64_t id)
     return cgw_map_get(&router->routes, CGW_KEY(id));
 }
 
-static void source_of(const cgw_route_state *state, cgw_route_terminus *out)
-{
-    cgw_route_terminus_of(state->route, cgw_instance_name(state->router->config, state->router->store), out);
-}
-
 /* A route with links on demand is judged before anyone subscribes, so that the log tells the operator. */
 static void check_usable(cgw_route_state *state)
 {
@@ -35,17 +30,13 @@ static void check_usable(cgw_route_state *state)
     cgw_route_state_update_health(state);
 }
 
-static bool needs_standing_source(const cgw_route *route)
-{
-    return route->standing || (route->has_history && !route->broker);
-}
-
 static cgw_source *open_standing_source(cgw_route_state *state)
 {
     if (state->route->has_history)
         return cgw_history_source_open(state);
     cgw_route_terminus from;
-    source_of(state, &from);
+    cgw_route_terminus_of(state->route, cgw_instance_name(state->router->config, state->router->store),
+                          &from);
     return cgw_topic_source_open(state, &from.terminus);
 }
 
@@ -53,7 +44,7 @@ static cgw_source *open_standing_source(cgw_route_state *state)
 static void apply_config(cgw_route_state *state)
 {
     const cgw_route *route = state->route;
-    if (!state->standing && needs_standing_source(route))
+    if (!state->standing && (route->standing || (route->has_history && !route->broker)))
         state->standing = open_standing_source(state);
     else if (state->standing && route->has_history)
         cgw_history_source_reconfigure(state->standing);
@@ -154,9 +145,8 @@ static cgw_source *source_on_demand(cgw_route_state *state, const char *address,
     return source;
 }
 
-static void subscribe(cgw_router *router, cgw_router_request *request)
+static void subscribe(cgw_router *router, cgw_subscriber_key key, cgw_router_request *request)
 {
-    cgw_subscriber_key key = {request->id, request->worker};
     cgw_route_state *state = find_route(router, request->subscribe.route);
     if (!state || (request->subscribe.address ? !state->route->on_demand : !state->standing)) {
         cgw_subscriber_refuse(router, key, (cgw_status){503, "The route has changed"});
@@ -175,55 +165,46 @@ static void subscribe(cgw_router *router, cgw_router_request *request)
     cgw_subscriber_refuse(router, key, (cgw_status){429, "The route has too many links"});
 }
 
-static void read_for_subscriber(cgw_router *router, const cgw_router_request *request)
-{
-    cgw_subscriber_key key = {request->id, request->worker};
-    cgw_subscriber *subscriber = cgw_map_get(&router->subscribers, CGW_KEY(key));
-    cgw_subscriber *client =
-        subscriber && subscriber->source->owner->route->kind == CGW_ROUTE_QUEUE ? subscriber : NULL;
-    if (request->kind == CGW_EVENT_SETTLE)
-        cgw_queue_source_settle(router, client, request);
-    else if (request->kind == CGW_EVENT_PAUSE && client)
-        cgw_queue_source_pause(client, request->paused);
-    else if (request->kind == CGW_EVENT_UNSUBSCRIBE && subscriber)
-        cgw_source_remove_subscriber(subscriber, request->sent_through);
-}
-
 static cgw_source *find_history(cgw_router *router, uint64_t route)
 {
     cgw_route_state *state = find_route(router, route);
     return state && state->route->has_history ? state->standing : NULL;
 }
 
-static void read_request(cgw_router *router, cgw_router_request *request)
+static void read_about_feed(cgw_router *router, cgw_router_request *request)
 {
-    cgw_source *history = request->kind == CGW_EVENT_READ ? find_history(router, request->read.route) : NULL;
-    if (request->kind == CGW_EVENT_PUBLISH) {
-        cgw_publisher_take(router->publisher, find_route(router, request->publish.route), request);
-    } else if (history) {
-        cgw_history_source_read(history, request);
-    } else if (request->kind == CGW_EVENT_READ) {
-        cgw_replay_give_up(router->ipc, request);
-    } else {
-        if (request->kind == CGW_EVENT_SUBSCRIBE)
-            subscribe(router, request);
-        else
-            read_for_subscriber(router, request);
-        cgw_event_free(&request->head);
-    }
+    cgw_subscriber_key key = {request->id, request->worker};
+    cgw_subscriber *subscriber = cgw_map_get(&router->subscribers, CGW_KEY(key));
+    bool of_queue = subscriber && subscriber->source->owner->route->kind == CGW_ROUTE_QUEUE;
+    if (request->kind == CGW_EVENT_SUBSCRIBE)
+        subscribe(router, key, request);
+    else if (request->kind == CGW_EVENT_SETTLE)
+        cgw_queue_source_settle(router, of_queue ? subscriber : NULL, request);
+    else if (request->kind == CGW_EVENT_PAUSE && of_queue)
+        cgw_queue_source_pause(subscriber, request->paused);
+    else if (request->kind == CGW_EVENT_UNSUBSCRIBE && subscriber)
+        cgw_source_remove_subscriber(subscriber, request->sent_through);
+    cgw_event_free(&request->head);
 }
 
 void cgw_router_read(cgw_router *router, cgw_event *event)
 {
-    if (event->type == CGW_ROUTER_REQUEST) {
-        read_request(router, (cgw_router_request *)event);
-        return;
-    }
     const cgw_store_event *stored = (cgw_store_event *)event;
-    cgw_source *history = find_history(router, stored->route);
-    if (history)
-        cgw_history_source_stored(history, stored);
-    cgw_event_free(event);
+    cgw_router_request *request = (cgw_router_request *)event;
+    cgw_source *history;
+    if (event->type == CGW_STORE_EVENT) {
+        if ((history = find_history(router, stored->route)))
+            cgw_history_source_stored(history, stored);
+        cgw_event_free(event);
+    } else if (request->kind == CGW_EVENT_PUBLISH) {
+        cgw_publisher_take(router->publisher, find_route(router, request->publish.route), request);
+    } else if (request->kind != CGW_EVENT_READ) {
+        read_about_feed(router, request);
+    } else if ((history = find_history(router, request->read.route))) {
+        cgw_history_source_read(history, request);
+    } else {
+        cgw_replay_give_up(router->ipc, request);
+    }
 }
 
 void cgw_router_advance(cgw_router *router, cgw_moment now)

@@ -1,16 +1,16 @@
 #include "router/source.h"
 
-void cgw_source_init(cgw_source *source, const cgw_source_kind *kind, cgw_route_state *state)
+void *cgw_source_new(size_t size, const cgw_source_kind *kind, cgw_route_state *state)
 {
-    source->consumer.calls = &kind->consumer;
-    source->kind = kind;
-    source->owner = state;
+    cgw_source *source = cgw_alloc(size);
+    *source = (cgw_source){{&kind->consumer}, kind, .router = state->router, .owner = state};
     cgw_list_init(&source->subscribers);
+    return source;
 }
 
 void cgw_source_open_receiver(cgw_source *source, const cgw_terminus *terminus)
 {
-    cgw_broker_driver *driver = source->owner->router->driver;
+    cgw_broker_driver *driver = source->router->driver;
     source->receiver = driver->open(driver, source->owner->route->broker->id, terminus, &source->consumer);
 }
 
@@ -74,18 +74,18 @@ void cgw_source_tell_gap(cgw_source *source)
 void cgw_source_settle(cgw_source *source, cgw_delivery_tag *tag, cgw_settlement how)
 {
     if (tag)
-        source->owner->router->driver->settle(source->receiver, tag, how);
+        source->router->driver->settle(source->receiver, tag, how);
 }
 
 void cgw_source_offer_credit(cgw_source *source)
 {
     if (source->receiver)
-        source->owner->router->driver->offer_credit(source->receiver);
+        source->router->driver->offer_credit(source->receiver);
 }
 
 static void free_subscriber(cgw_subscriber *subscriber)
 {
-    cgw_map_remove(&subscriber->source->owner->router->subscribers, CGW_KEY(subscriber->key));
+    cgw_map_remove(&subscriber->source->router->subscribers, CGW_KEY(subscriber->key));
     cgw_list_remove(&subscriber->in_source);
     free(subscriber->channel);
     free(subscriber);
@@ -95,7 +95,7 @@ void cgw_source_close(cgw_source *source)
 {
     if (!source)
         return;
-    cgw_router *router = source->owner->router;
+    cgw_router *router = source->router;
     if (source->kind->closing)
         source->kind->closing(source);
     cgw_timer_cancel(&router->timers, &source->room_timer);
@@ -117,7 +117,7 @@ void cgw_source_add_subscriber(cgw_source *source, cgw_router_request *request)
         .key = {request->id, request->worker}, .source = source, .channel = request->subscribe.channel};
     request->subscribe.channel = NULL;
     cgw_list_append(&source->subscribers, &subscriber->in_source);
-    cgw_map_put(&source->owner->router->subscribers, CGW_KEY(subscriber->key), subscriber);
+    cgw_map_put(&source->router->subscribers, CGW_KEY(subscriber->key), subscriber);
     cgw_subscriber_tell(subscriber, source->state == CGW_SOURCE_UP ? CGW_FEED_UP : CGW_FEED_DOWN, false);
     if (source->kind->joined)
         source->kind->joined(subscriber);
@@ -155,7 +155,7 @@ void cgw_subscriber_tell(cgw_subscriber *subscriber, cgw_feed_state state, bool 
         subscriber->was_up = true;
         subscriber->skipped = false;
     }
-    cgw_mailbox_post(source->owner->router->ipc->workers[subscriber->key.worker], &event->head);
+    cgw_mailbox_post(source->router->ipc->workers[subscriber->key.worker], &event->head);
 }
 
 void cgw_subscriber_refuse(cgw_router *router, cgw_subscriber_key key, cgw_status refusal)
@@ -167,7 +167,7 @@ void cgw_subscriber_refuse(cgw_router *router, cgw_subscriber_key key, cgw_statu
 /* Tells a skipped subscriber of its gap. False while its worker has no room. */
 static bool catch_up(cgw_subscriber *subscriber)
 {
-    if (!cgw_ipc_has_room(subscriber->source->owner->router->ipc, (unsigned)subscriber->key.worker)) {
+    if (!cgw_ipc_has_room(subscriber->source->router->ipc, (unsigned)subscriber->key.worker)) {
         cgw_source_await_room(subscriber->source);
         return false;
     }
@@ -201,7 +201,7 @@ void cgw_source_await_room(cgw_source *source)
 {
     enum { POLL_MS = 10 }; /* nobody says when a worker has room again */
     source->room_timer.fire = poll_room;
-    cgw_router_after(source->owner->router, &source->room_timer, POLL_MS);
+    cgw_router_after(source->router, &source->room_timer, POLL_MS);
 }
 
 int cgw_source_full_window(cgw_consumer *consumer)

@@ -35,6 +35,7 @@ typedef struct {
 struct cgw_source {
     cgw_consumer consumer;
     const cgw_source_kind *kind;
+    cgw_router *router;
     cgw_route_state *owner;
     cgw_receiver *receiver;
     cgw_buf key; /* in `on_demand` */
@@ -47,8 +48,8 @@ struct cgw_source {
 /* The most messages that one link may have on their way. */
 enum { CGW_CREDIT_WINDOW = 1000 };
 
-/* Sets up the common part of a zeroed source. */
-void cgw_source_init(cgw_source *source, const cgw_source_kind *kind, cgw_route_state *state);
+/* Returns a kind's own struct, of `size` bytes, zeroed but for the source in it. */
+void *cgw_source_new(size_t size, const cgw_source_kind *kind, cgw_route_state *state);
 void cgw_source_open_receiver(cgw_source *source, const cgw_terminus *terminus);
 /* Each tells the subscribers if it is news. `gap`: messages may have been missed while it was down. */
 void cgw_source_set_up(cgw_source *source, bool gap);

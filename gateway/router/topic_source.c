@@ -79,9 +79,8 @@ cgw_source *cgw_topic_source_open(cgw_route_state *state, const cgw_terminus *te
 {
     static const cgw_source_kind kind = {{up, down, cgw_source_full_window, receive, gap},
                                          sizeof(cgw_subscriber)};
-    topic *self = CGW_NEW(topic);
+    topic *self = cgw_source_new(sizeof *self, &kind, state);
     self->certain = cgw_topic_is_certain(terminus);
-    cgw_source_init(&self->source, &kind, state);
     self->source.consumer.stream = &self->stream;
     cgw_source_open_receiver(&self->source, terminus);
     return &self->source;
