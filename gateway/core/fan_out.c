@@ -13,13 +13,13 @@ static bool is_for(const cgw_binding *binding, const cgw_message *message)
            !(binding->overlapped && cgw_binding_is_covered(binding, message));
 }
 
-/* Returns how many sessions got it. */
-static int64_t offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, uint64_t fan_out)
+/* `fan_out` numbers this pass, so that a session with overlapping subscriptions gets one copy. */
+static void offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, uint64_t fan_out)
 {
     const cgw_subscriber_set *set = cgw_map_get(&feed->subscriber_sets, name);
-    int64_t taken = 0;
     if (!set)
-        return 0;
+        return;
+    int64_t taken = 0;
     CGW_LIST_EACH (cgw_binding, binding, &set->bindings, in_set) {
         if (!is_for(binding, ref->message))
             continue;
@@ -31,15 +31,13 @@ static int64_t offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *re
             taken++;
         }
     }
-    return taken;
+    cgw_count(&feed->stats->deliveries, taken);
 }
 
 /* The patterns that take /a/b/c are those with one star after /a/b/, and two after /a/b/, /a/ and /. */
-static int64_t offer_to_patterns(const cgw_feed *feed, cgw_text channel, cgw_message_handle *ref,
-                                 uint64_t fan_out)
+static void offer_patterns(const cgw_feed *feed, cgw_text channel, cgw_message_handle *ref, uint64_t fan_out)
 {
     char pattern[CGW_CHANNEL_MAX + 2];
-    int64_t taken = 0;
     bool is_parent = true;
     memcpy(pattern, channel.at, channel.len);
     for (size_t len = channel.len - 1; len > 0; len--) {
@@ -47,11 +45,10 @@ static int64_t offer_to_patterns(const cgw_feed *feed, cgw_text channel, cgw_mes
             continue;
         pattern[len] = pattern[len + 1] = '*';
         if (is_parent)
-            taken += offer(feed, (cgw_text){pattern, len + 1}, ref, fan_out);
-        taken += offer(feed, (cgw_text){pattern, len + 2}, ref, fan_out);
+            offer(feed, (cgw_text){pattern, len + 1}, ref, fan_out);
+        offer(feed, (cgw_text){pattern, len + 2}, ref, fan_out);
         is_parent = false;
     }
-    return taken;
 }
 
 static void deliver_to_all(cgw_feed *feed, cgw_message *message)
@@ -63,15 +60,13 @@ static void deliver_to_all(cgw_feed *feed, cgw_message *message)
     cgw_message_handle *ref = cgw_feed_handle_of(feed, message);
     uint64_t fan_out = ++feed->manager->last_id;
     cgw_text channel = cgw_text_of(message->channel);
-    int64_t taken = offer(feed, channel, ref, fan_out);
+    offer(feed, channel, ref, fan_out);
     if (feed->pattern_count && !cgw_channel_is_service(message->channel))
-        taken += offer_to_patterns(feed, channel, ref, fan_out);
-    cgw_count(&feed->stats->deliveries, taken);
+        offer_patterns(feed, channel, ref, fan_out);
     cgw_message_handle_unref(ref);
 }
 
-/* If the consumer or the route is gone, the feed is about to go too, and the router takes the message back.
- */
+/* If the consumer or the route is gone, the feed will go too, and the router takes the message back. */
 static void deliver_to_consumer(cgw_feed *feed, cgw_message *message, uint64_t delivery)
 {
     cgw_session *consumer = cgw_map_get(&feed->manager->sessions, cgw_text_of(feed->consumer));

@@ -1,6 +1,6 @@
-/* feed.h: one worker's subscription to one source of messages at the router. Its sessions share the feed of a
- * topic, so the router's work does not grow with them. Each has its own feed for a queue. A feed lasts as
- * long as a subscription is bound to it. Private to core/. */
+/* feed.h: a feed is one worker's subscription to one source of messages at the router. The worker's sessions
+ * share the feed of a topic, so the router's work does not grow with them; each has its own for a queue. A
+ * feed lasts as long as a subscription is bound to it. Private to core/. */
 #pragma once
 
 #include "core/session_state.h"

@@ -6,7 +6,7 @@
 
 enum { MARK_LEN = 5 };
 
-static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+static const char digits[] = CGW_ALNUM;
 _Static_assert(sizeof digits - 1 >= CGW_WORKERS_MAX, "one character names a worker");
 
 void cgw_id_make(char *out, size_t len, unsigned worker)

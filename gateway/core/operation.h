@@ -30,8 +30,7 @@ void *cgw_operation_new(size_t size, cgw_session_manager *manager, cgw_session *
 /* The first frees it and completes the call; the second only frees it. */
 void cgw_operation_finish(cgw_operation *operation, const cgw_result *result);
 void cgw_operation_free(cgw_operation *operation);
-/* Begins an operation that completes with the answer to the ticket returned, or with 504 if a drain ends
- * first. */
+/* Begins one that completes with the answer to the ticket returned, or with 504 if a drain ends first. */
 uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completion *completion);
 
 /* Its wait is over. */

@@ -141,11 +141,10 @@ void cgw_outbox_forget_feed(cgw_session *session, uint64_t feed)
 void cgw_outbox_free(cgw_session *session)
 {
     cgw_outbox *outbox = &session->outbox;
-    while (outbox->waiting.count) {
-        cgw_message_handle *ref = cgw_queue_shift(&outbox->waiting).ref;
+    for (uint32_t i = 0; i < outbox->waiting.count; i++) {
+        const cgw_message_handle *ref = cgw_queue_at(&outbox->waiting, i).ref;
         if (ref->stats && !ref->delivery)
             cgw_count(&ref->stats->dropped[CGW_DROP_SESSION_ENDED], 1);
-        cgw_message_handle_unref(ref);
     }
     cgw_queue_free(&outbox->waiting);
     cgw_queue_free(&outbox->unconfirmed);

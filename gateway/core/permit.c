@@ -6,7 +6,7 @@ cgw_status cgw_status_of_decision(cgw_decision decision)
                                        : (cgw_status){403, "the route does not allow it"};
 }
 
-static cgw_status status_of(cgw_map_result result, const cgw_identity *identity)
+cgw_status cgw_status_of_mapping(cgw_map_result result, const cgw_identity *identity)
 {
     switch (result) {
     case CGW_MAPPED:
@@ -23,15 +23,4 @@ static cgw_status status_of(cgw_map_result result, const cgw_identity *identity)
     }
     return identity ? (cgw_status){403, "the token does not give this channel"}
                     : cgw_status_of_decision(CGW_NEEDS_TOKEN);
-}
-
-cgw_status cgw_permit_target(const cgw_route *route, const char *channel, const cgw_identity *identity,
-                             cgw_target *target)
-{
-    return status_of(cgw_identity_target(identity, route->mapping, channel, target), identity);
-}
-
-cgw_status cgw_permit_standing(const cgw_route *route, const char *channel)
-{
-    return status_of(cgw_mapping_check_standing(route->mapping, channel), NULL);
 }

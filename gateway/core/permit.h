@@ -1,4 +1,4 @@
-/* permit.h: whether a session may use a route, and the refusal to give if not. Pure; any thread. */
+/* permit.h: the status that a client gets for what a route's rules and mapping say. Pure; any thread. */
 #pragma once
 
 #include "access/rule.h"
@@ -8,8 +8,5 @@
 
 /* For DENY and NEEDS_TOKEN. */
 cgw_status cgw_status_of_decision(cgw_decision decision);
-/* Expands the route's templates for a channel and an identity, which may be NULL. */
-cgw_status cgw_permit_target(const cgw_route *route, const char *channel, const cgw_identity *identity,
-                             cgw_target *target);
-/* For listening to a standing link, where the channel enters no address. */
-cgw_status cgw_permit_standing(const cgw_route *route, const char *channel);
+/* For a channel that was mapped to a broker address. `identity` may be NULL. */
+cgw_status cgw_status_of_mapping(cgw_map_result result, const cgw_identity *identity);

@@ -166,8 +166,7 @@ static void send_allowed(cgw_session *session, const cgw_route *route, const cgw
     cgw_complete(completion, status);
 }
 
-/* Applies the route's rule and expands its address. On success, `asks` says whether the webhook must agree.
- */
+/* Applies the route's rule and expands its address. On success, `asks` says if the webhook must agree. */
 static cgw_status permit(const cgw_session *session, const cgw_route *route, const char *channel,
                          cgw_target *target, bool *asks)
 {
@@ -175,7 +174,8 @@ static cgw_status permit(const cgw_session *session, const cgw_route *route, con
     *asks = decision == CGW_ASK_WEBHOOK;
     if (decision == CGW_DENY || decision == CGW_NEEDS_TOKEN)
         return cgw_status_of_decision(decision);
-    return cgw_permit_target(route, channel, session->identity, target);
+    cgw_map_result mapped = cgw_identity_target(session->identity, route->mapping, channel, target);
+    return cgw_status_of_mapping(mapped, session->identity);
 }
 
 typedef struct {

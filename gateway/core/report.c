@@ -52,18 +52,18 @@ static char *text_of(json_t *value)
 
 static void log_ending(const cgw_session *session, cgw_end_reason reason)
 {
-    char address[INET6_ADDRSTRLEN];
+    char text[INET6_ADDRSTRLEN];
+    const char *address = address_of(session, text);
     const char *user = user_of(session) ? user_of(session) : "no user";
     if (reason == CGW_END_QUEUE_FULL || reason == CGW_END_TOTAL_QUEUED)
         cgw_log(
             CGW_LOG_WARN,
             "a session (%s, from %s) was ended with %zu bytes queued: its client is too slow for limits.%s",
-            user, address_of(session, address), cgw_outbox_bytes(&session->outbox),
+            user, address, cgw_outbox_bytes(&session->outbox),
             reason == CGW_END_QUEUE_FULL ? "queue_size" : "total_queued");
     else
         cgw_log(reason == CGW_END_OPERATOR ? CGW_LOG_INFO : CGW_LOG_DEBUG,
-                "a session (%s, from %s) ended: %s", user, address_of(session, address),
-                cgw_end_labels[reason]);
+                "a session (%s, from %s) ended: %s", user, address, cgw_end_labels[reason]);
 }
 
 void cgw_report_ending(const cgw_session *session, cgw_end_reason reason)

@@ -59,16 +59,12 @@ void cgw_session_manager_free(cgw_session_manager *manager)
     free(manager);
 }
 
-static void read_from_router(cgw_session_manager *manager, const cgw_router_event *event)
-{
-    static void (*const readers[])(cgw_session_manager *, const cgw_router_event *) = {
-        [CGW_EVENT_FEED] = cgw_fan_out_state,
-        [CGW_EVENT_DELIVER] = cgw_fan_out_delivery,
-        [CGW_EVENT_OUTCOME] = cgw_publish_read_outcome,
-        [CGW_EVENT_REPLY] = cgw_publish_read_answer,
-        [CGW_EVENT_PAGE] = cgw_replay_read_page};
-    readers[event->kind](manager, event);
-}
+static void (*const router_readers[])(cgw_session_manager *, const cgw_router_event *) = {
+    [CGW_EVENT_FEED] = cgw_fan_out_state,
+    [CGW_EVENT_DELIVER] = cgw_fan_out_delivery,
+    [CGW_EVENT_OUTCOME] = cgw_publish_read_outcome,
+    [CGW_EVENT_REPLY] = cgw_publish_read_answer,
+    [CGW_EVENT_PAGE] = cgw_replay_read_page};
 
 static void answer_admin(cgw_session_manager *manager, const cgw_admin_event *question)
 {
@@ -83,12 +79,13 @@ static void answer_admin(cgw_session_manager *manager, const cgw_admin_event *qu
 
 void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event)
 {
+    const cgw_router_event *from_router = (const void *)event;
     const cgw_main_event *from_main = (const void *)event;
     const cgw_auth_event *from_auth = (const void *)event;
     const cgw_worker_event *from_worker = (const void *)event;
     switch (event->type) {
     case CGW_ROUTER_EVENT:
-        read_from_router(manager, (const void *)event);
+        router_readers[from_router->kind](manager, from_router);
         break;
     case CGW_MAIN_EVENT:
         if (from_main->kind == CGW_EVENT_CONFIG)

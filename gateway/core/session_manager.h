@@ -1,7 +1,6 @@
 /* session_manager.h: one worker's core: its sessions, their subscriptions and their outboxes. The worker
- * makes it, gives it events and flushes it; protocols act on it through admission.h, session.h, subscribe.h,
- * publish.h and outbox.h. It knows no wire protocol and no socket, and reads no clock. That worker's thread
- * only. */
+ * makes it, gives it events and flushes it; protocols use admission.h, session.h, subscribe.h, publish.h and
+ * outbox.h. It knows no wire protocol and no socket, and reads no clock. That worker's thread only. */
 #pragma once
 
 #include "base/clock.h"

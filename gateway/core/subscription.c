@@ -57,33 +57,33 @@ bool cgw_subscription_needs_webhook(const cgw_session *session, const char *name
     return false;
 }
 
-static cgw_status check_confirming(const cgw_route *route, const cgw_session *session)
-{
-    if (session->handler->cannot_confirm && route->kind == CGW_ROUTE_QUEUE &&
-        route->persistence != CGW_PERSIST_NONE)
-        return (cgw_status){403, session->handler->cannot_confirm};
-    if (route->require_ack && !session->acks)
-        return (cgw_status){403, session->handler->needs_acks};
-    return CGW_OK;
-}
-
 static cgw_status bind_route(cgw_subscription *subscription, cgw_session *session, const cgw_route *route)
 {
-    cgw_decision decision = decide(route, subscription->name, session->identity);
+    const char *name = subscription->name;
+    const cgw_identity *identity = session->identity;
+    cgw_decision decision = decide(route, name, identity);
     if (decision != CGW_ALLOW &&
         !(decision == CGW_ASK_WEBHOOK && subscription->webhook == CGW_WEBHOOK_ALLOWED))
         return cgw_status_of_decision(decision);
     if (route->reply.enabled)
         return CGW_OK;
+    bool needs_confirming = route->kind == CGW_ROUTE_QUEUE && route->persistence != CGW_PERSIST_NONE;
+    if (needs_confirming && session->handler->cannot_confirm)
+        return (cgw_status){403, session->handler->cannot_confirm};
+    if (route->require_ack && !session->acks)
+        return (cgw_status){403, session->handler->needs_acks};
+
     cgw_target target;
-    cgw_status status = check_confirming(route, session);
-    if (!status.code && !subscription->is_pattern)
-        status = route->standing ? cgw_permit_standing(route, subscription->name)
-                                 : cgw_permit_target(route, subscription->name, session->identity, &target);
+    cgw_status status = CGW_OK;
+    if (!subscription->is_pattern && route->standing) /* the channel enters no address */
+        status = cgw_status_of_mapping(cgw_mapping_check_standing(route->mapping, name), NULL);
+    else if (!subscription->is_pattern)
+        status =
+            cgw_status_of_mapping(cgw_identity_target(identity, route->mapping, name, &target), identity);
     if (status.code)
         return status;
     cgw_binding *binding = CGW_NEW(cgw_binding);
-    binding->feed = cgw_feed_open(session, route, subscription->name, &target);
+    binding->feed = cgw_feed_open(session, route, name, &target);
     binding->next = subscription->bindings;
     subscription->bindings = binding;
     return CGW_OK;

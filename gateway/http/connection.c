@@ -80,8 +80,8 @@ void cgw_connection_close_new(cgw_connection *connection)
 
 /* Each run of a daemon first visits the connections that have a time-out of their own, so we set one that
  * never fires. A resumed poll then starts on its response before the library reads: that saves 13% of its
- * CPU, and a peer that has shut its sending side is answered. And a closed connection is freed in the next
- * run. */
+ * CPU, and a peer that has shut its sending side is answered. A closed connection is freed in the next run.
+ */
 static void visit_first(cgw_connection *connection, bool is_wanted)
 {
     enum { DAY_S = 86400 };
@@ -215,7 +215,8 @@ void cgw_respond(cgw_connection *connection, int status, cgw_response *response,
         cgw_response_add_header(response, "Vary", "Origin");
     }
     /* While draining, the next request should be free to reach another gateway. */
-    if (connection->request.lingers || (connection->transport.worker->draining && status != 101))
+    bool is_draining = cgw_session_manager_is_draining(connection->transport.worker->host.manager);
+    if (connection->request.lingers || (is_draining && status != 101))
         cgw_response_add_header(response, "Connection", "close");
     if (!cgw_mhd_respond(connection->mhd, status, response))
         connection->abandoned = true;

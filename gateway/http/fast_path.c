@@ -8,8 +8,7 @@
  * spares a descriptor for each daemon and a write for each resume; older headers lack its name. */
 enum { TURBO = MHD_USE_TURBO, NO_THREAD_SAFETY = 1 << 19 };
 
-/* Before you add a version, check each row of docs/architecture.md against its source, and run the HTTP tests
- * on it. */
+/* To add a version, check each row of docs/architecture.md against its source, and run the HTTP tests. */
 static const struct {
     const char *version;
     unsigned flags;
@@ -43,8 +42,7 @@ static bool is_fast_cleartext(const cgw_connection *connection)
     return connection->transport.worker->fast_path && !connection->transport.worker->config->tls.cert;
 }
 
-/* The library keeps an entry for each header, cookie and query argument. 0.9.75 also splits cookies at
- * commas. */
+/* The library keeps an entry for each header, cookie and query argument. In 0.9.75 a comma ends a cookie. */
 static size_t count_entries(cgw_text head)
 {
     size_t count = 0;
@@ -166,8 +164,7 @@ void cgw_fast_path_begin_stream(const cgw_connection *connection, cgw_response *
         MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
 }
 
-/* The library has written all that it had before a stream is held. Sparing the resume halves an event's
- * cost. */
+/* While a stream is held the library has nothing unwritten. Sparing the resume halves an event's cost. */
 size_t cgw_fast_path_write_stream(cgw_connection *connection, const cgw_output *output)
 {
     if (connection->state != CGW_CONNECTION_HELD || !is_fast_cleartext(connection) || output->last)

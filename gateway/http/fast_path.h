@@ -13,8 +13,7 @@ unsigned cgw_fast_path_choose(const cgw_config *config);
 
 /* The smallest memory pool that fits this request and its response's head. SIZE_MAX if that is unknown. */
 size_t cgw_fast_path_pool_size(const cgw_peek *peek);
-/* Takes note of the request that the library is about to read. Returns the pool that it needs, or SIZE_MAX.
- */
+/* Notes the request that the library is about to read. Returns the pool that it needs, or SIZE_MAX. */
 size_t cgw_fast_path_expect(cgw_connection *connection, const cgw_peek *peek);
 
 /* Before a run of the shard. */

@@ -1,6 +1,5 @@
-/* frames.h: WebSocket frames, with no socket in sight. wslay parses them; its 8 KB of state exist only while
- * a message is incomplete, so an idle WebSocket owns none. To send a frame, write a header before the
- * payload. */
+/* frames.h: WebSocket frames, without a socket. wslay parses them; its 8 KB of state exist only while a
+ * message is incomplete, so an idle WebSocket owns none. To send a frame, write a header and the payload. */
 #pragma once
 
 #include <stdint.h>

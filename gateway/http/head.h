@@ -1,6 +1,5 @@
-/* head.h: the request headers that the gateway reads, and what they say about the client: its address, tokens
- * and origin, and whether it uses TLS. A head is a value on the stack of the worker that serves the request.
- */
+/* head.h: the request headers that the gateway reads, and what they say of the client: its address, tokens
+ * and origin, and whether it uses TLS. A head lives on the stack of the worker that serves the request. */
 #pragma once
 
 #include "http/mhd.h"

@@ -6,8 +6,7 @@
 
 enum { HEAD_MAX = 128 << 10 };
 
-/* The library may hold the start of a pipelined head, so only a whole method shows that these bytes begin
- * one. */
+/* The library may hold the start of a pipelined head, so only a whole method shows that one begins here. */
 static cgw_peek_kind read_method(cgw_text bytes)
 {
     static const char *const methods[] = {"POST ", "GET ", "OPTIONS ", "HEAD "};

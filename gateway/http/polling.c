@@ -44,8 +44,7 @@ static cgw_response *script_of(const cgw_worker *worker, const char *callback, c
     return response;
 }
 
-/* The cookie names the worker that has the browser's sessions. A handshake without one was served by this
- * worker. */
+/* The cookie names the worker that has the browser's sessions: this one, for a handshake without it. */
 static void set_browser_cookie(const cgw_connection *connection, cgw_response *response, const char *name)
 {
     char id[CGW_BROWSER_ID_LEN + 1];
@@ -78,7 +77,7 @@ void cgw_polling_post(cgw_connection *connection, cgw_request *request)
 
 static bool is_safe_name(const char *callback)
 {
-    size_t len = strspn(callback, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$.");
+    size_t len = strspn(callback, CGW_ALNUM "_$.");
     return len > 0 && len <= CALLBACK_MAX && callback[len] == '\0';
 }
 

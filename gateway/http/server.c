@@ -90,16 +90,6 @@ static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, 
     return worker;
 }
 
-static void adopt_config(cgw_worker *worker, cgw_config *config)
-{
-    cgw_config *before = worker->config;
-    worker->config = cgw_config_ref(config);
-    if (config->tls.cert &&
-        (strcmp(config->tls.cert, before->tls.cert) != 0 || strcmp(config->tls.key, before->tls.key) != 0))
-        cgw_shards_retire(worker->shards);
-    cgw_config_unref(before);
-}
-
 static void read_from_worker(cgw_worker *worker, cgw_worker_event *event)
 {
     switch (event->kind) {
@@ -124,12 +114,18 @@ static void read_from_worker(cgw_worker *worker, cgw_worker_event *event)
     }
 }
 
+/* The session manager gets these events too. */
 static void read_from_main(cgw_worker *worker, const cgw_main_event *event)
 {
-    if (event->kind == CGW_EVENT_CONFIG)
-        adopt_config(worker, event->config);
-    worker->draining |= event->kind == CGW_EVENT_DRAIN;
     worker->stopped |= event->kind == CGW_EVENT_STOP;
+    if (event->kind != CGW_EVENT_CONFIG)
+        return;
+    cgw_config *before = worker->config;
+    const cgw_config *config = worker->config = cgw_config_ref(event->config);
+    if (config->tls.cert &&
+        (strcmp(config->tls.cert, before->tls.cert) != 0 || strcmp(config->tls.key, before->tls.key) != 0))
+        cgw_shards_retire(worker->shards);
+    cgw_config_unref(before);
 }
 
 static void read_events(cgw_worker *worker)
@@ -168,6 +164,7 @@ static int sleep_ms(const cgw_worker *worker)
 static void *work(void *context)
 {
     cgw_worker *worker = context;
+    cgw_session_manager *manager = worker->host.manager;
     struct epoll_event events[SOCKETS_A_TURN];
     while (!worker->stopped) {
         int count = epoll_wait(worker->epoll, events, SOCKETS_A_TURN, sleep_ms(worker));
@@ -183,11 +180,10 @@ static void *work(void *context)
         }
         cgw_placement_run(worker->shards);
         cgw_timers_run(&worker->timers, worker->host.now.ms);
-        cgw_session_manager_flush(worker->host.manager);
+        cgw_session_manager_flush(manager);
         cgw_placement_run(worker->shards);
-        if (worker->draining)
-            worker->is_drained =
-                cgw_session_manager_is_drained(worker->host.manager) && worker->owed_responses == 0;
+        if (cgw_session_manager_is_draining(manager))
+            worker->is_drained = cgw_session_manager_is_drained(manager) && worker->owed_responses == 0;
     }
     return NULL;
 }

@@ -48,8 +48,7 @@ cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers,
     *shards = (cgw_shards){worker, handlers};
     cgw_list_init(&shards->retired);
     cgw_list_init(&shards->due);
-    /* Room for a head of limits.header_size, a copy of its cookies, and a header or cookie in every 100
-     * bytes. */
+    /* Room for a head of limits.header_size, a copy of its cookies, and a header or cookie per 100 bytes. */
     size_t largest = (size_t)worker->config->limits.header_size * 11 / 4;
     for (size_t i = 0; i < CGW_SHARD_CLASSES; i++) {
         size_t size = (size_t)SMALLEST_POOL << i;

@@ -31,8 +31,7 @@ bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request)
     return true;
 }
 
-/* Tells each worker in the bit set `workers` that the transport has written all, or has closed. Empties the
- * set. */
+/* Empties the bit set `workers`, and tells each that the transport has written all, or has closed. */
 static void tell(const cgw_http_transport *transport, cgw_transport_id id, uint64_t *workers,
                  cgw_worker_kind kind)
 {

@@ -36,7 +36,7 @@ typedef struct cgw_worker {
     size_t owed_responses; /* that are held or being written */
     size_t upload_bytes;   /* of request bodies and WebSocket messages that are still coming */
 
-    bool draining, stopped;
+    bool stopped;
     atomic_bool is_drained; /* any thread */
 } cgw_worker;
 

@@ -7,8 +7,7 @@
 #include "core/session_manager.h"
 #include "protocol/protocol.h"
 
-/* What the protocols have of their worker. http/ owns it and sets the first three members; the rest start
- * as zero. */
+/* What a worker gives its protocols. http/ owns it, sets the first three members and zeroes the rest. */
 typedef struct cgw_host {
     /* Lends an output, whose contents the host may take. True if it is written already; otherwise a stream or
      * WebSocket gets no more deliveries until it says so. Must call no protocol. */

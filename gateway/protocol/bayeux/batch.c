@@ -106,14 +106,6 @@ static cgw_status finish(batch *self, cgw_request *request)
     return CGW_OK;
 }
 
-/* Only the reply to /meta/connect carries deliveries. If other data matches, all that is lost is the response
- * to a peer that has shut its sending side. */
-static bool may_connect(cgw_text messages)
-{
-    static const char end_of_channel[] = "/connect\"";
-    return memmem(messages.at, messages.len, end_of_channel, sizeof end_of_channel - 1) != NULL;
-}
-
 /* CometD appends the kind of its message to the URL, so only a clientId there means anything. */
 cgw_status cgw_batch_read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
 {
@@ -136,7 +128,10 @@ cgw_status cgw_batch_read_request(const cgw_http_request *http, cgw_request *req
     cgw_status status = finish(&self, request);
     if (!request->body.at)
         return status.code ? status : (cgw_status){400, "the request holds no Bayeux message"};
-    request->is_brief = !may_connect(request->body);
+    /* Only the reply to /meta/connect carries deliveries. If other data matches, all that is lost is the
+     * response to a peer that has shut its sending side. */
+    const cgw_text connect = CGW_TEXT("/connect\"");
+    request->is_brief = !memmem(request->body.at, request->body.len, connect.at, connect.len);
     return CGW_OK;
 }
 

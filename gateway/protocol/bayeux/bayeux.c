@@ -347,8 +347,7 @@ static void closed(cgw_transport_ref *ref)
     cgw_peer_leave_client(peer);
 }
 
-/* The first clientId, or for a handshake over HTTP the cookie, so that one worker sees all of a browser's
- * tabs. */
+/* The first clientId, or for a handshake over HTTP the cookie, so that a browser's tabs share a worker. */
 static cgw_text affinity(const cgw_request *request)
 {
     if (request->transport == CGW_TRANSPORT_EVENTSOURCE)

@@ -15,8 +15,7 @@ typedef struct {
 void cgw_array_next(cgw_output *output);
 void cgw_array_close(cgw_output *output);
 
-/* Echoes the request's channel, id and subscription, and says if it was successful. The rest go in this
- * order. */
+/* Writes `successful`, and echoes the channel, id and subscription. Call the next three in this order. */
 cgw_reply cgw_reply_begin(const cgw_host *host, cgw_output *output, const cgw_envelope *request,
                           cgw_status status);
 /* Always the whole of the advice, since some clients merge it and others replace it. Clients misread

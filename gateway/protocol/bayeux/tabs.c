@@ -7,26 +7,20 @@ typedef struct cgw_browser {
     char id[CGW_BROWSER_ID_LEN];
 } cgw_browser;
 
-static void join(cgw_map *browsers, cgw_client *client, cgw_text cookie)
-{
-    cgw_browser *browser = cgw_map_get(browsers, cookie);
-    if (!browser) {
-        browser = CGW_NEW(cgw_browser);
-        browser->browsers = browsers;
-        memcpy(browser->id, cookie.at, sizeof browser->id);
-        cgw_map_put(browsers, CGW_KEY(browser->id), browser);
-    }
-    browser->client_count++;
-    client->browser = browser;
-}
-
 bool cgw_tabs_take_turn(cgw_host *host, cgw_client *client, cgw_text cookie)
 {
     if (cookie.len != CGW_BROWSER_ID_LEN)
         return true;
     if (!client->browser || !cgw_text_equals(cookie, CGW_KEY(client->browser->id))) {
         cgw_tabs_leave(client);
-        join(&host->browsers, client, cookie);
+        client->browser = cgw_map_get(&host->browsers, cookie);
+        if (!client->browser) {
+            client->browser = CGW_NEW(cgw_browser);
+            client->browser->browsers = &host->browsers;
+            memcpy(client->browser->id, cookie.at, CGW_BROWSER_ID_LEN);
+            cgw_map_put(&host->browsers, CGW_KEY(client->browser->id), client->browser);
+        }
+        client->browser->client_count++;
     }
     const cgw_client *holder = client->browser->last_holder;
     if (holder && holder != client && holder->poll.peer && !holder->poll.peer->ref.is_stream)
