@@ -80,8 +80,7 @@ void cgw_connection_close_new(cgw_connection *connection)
 
 /* Each run of a daemon first visits the connections that have a time-out of their own, so we set one that
  * never fires. A resumed poll then starts on its response before the library reads: that saves 13% of its
- * CPU, and a peer that has shut its sending side is answered. A closed connection is freed in the next run.
- */
+ * CPU, and a peer that has shut its sending side is answered. A closed one is freed in the next run. */
 static void visit_first(cgw_connection *connection, bool is_wanted)
 {
     enum { DAY_S = 86400 };

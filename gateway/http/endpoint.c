@@ -88,8 +88,7 @@ static void serve_protocol(cgw_connection *connection, const char *method, const
     cgw_origin_trust trust = cgw_origin_check(&head, config, is_get);
     if (trust != CGW_ORIGIN_REFUSED)
         connection->request.origin = head.origin;
-    if ((is_get || strcmp(method, "HEAD") == 0) && http->name &&
-        cgw_files_serve_helper(connection, http->name))
+    if ((is_get || strcmp(method, "HEAD") == 0) && cgw_files_serve_helper(connection, http->name))
         return;
     if (trust == CGW_ORIGIN_REFUSED) {
         cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
@@ -121,8 +120,8 @@ static void each_parameter(void *mhd, cgw_parameter_visitor *visit, void *contex
 
 static cgw_http_request describe(const cgw_connection *connection, const char *method, const char *path)
 {
-    cgw_http_request http = {CGW_HTTP_OTHER, path,           NULL, cgw_buf_text(&connection->request.body),
-                             each_parameter, connection->mhd};
+    cgw_http_request http = {CGW_HTTP_OTHER, NULL, cgw_buf_text(&connection->request.body), each_parameter,
+                             connection->mhd};
     const char *base = connection->transport.worker->config->path;
     size_t len = strlen(base);
     if (strncmp(path, base, len) == 0 && (path[len] == '\0' || path[len] == '/'))

@@ -57,6 +57,10 @@ static void set_browser_cookie(const cgw_connection *connection, cgw_response *r
 static bool answer(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_connection *connection = CGW_OWNER(transport, cgw_connection, transport);
+    if (output->status) {
+        cgw_respond_refusal(connection, (cgw_status){output->status, cgw_buf_string(&output->text)});
+        return true;
+    }
     const char *callback = connection->request.callback;
     const char *new_cookie = output->new_cookie;
     cgw_response *response =

@@ -8,22 +8,22 @@
 typedef struct cgw_transport_ref cgw_transport_ref;
 typedef void cgw_parameter_visitor(void *context, cgw_text name, cgw_text value);
 
+/* Methods, as the bits of a set. An UPGRADE is a GET that asks for a WebSocket. */
+enum { CGW_HTTP_OTHER = 1, CGW_HTTP_GET = 2, CGW_HTTP_POST = 4, CGW_HTTP_UPGRADE = 8, CGW_HTTP_ANY = 15 };
+
 /* An HTTP request, as far as a protocol cares. All of it is borrowed. */
 typedef struct {
-    enum { CGW_HTTP_OTHER, CGW_HTTP_GET, CGW_HTTP_POST, CGW_HTTP_UPGRADE } method; /* UPGRADE: to WebSocket */
-    const char *path;
-    const char *name; /* the rest of `path` below the configured one, or NULL if it lies outside that */
+    unsigned method;
+    const char *name; /* the rest of its path below the configured `path`, or NULL if it lies outside that */
     cgw_text body;
     void (*each_parameter)(void *query, cgw_parameter_visitor *visit, void *context);
     void *query;
 } cgw_http_request;
 
 typedef struct cgw_protocol {
-    /* These run on the connection's worker, and keep no state. The two that read fill in `request`, whose
-     * body may lie in `scratch`. `read_request` picks the transport. `read_frame` takes a WebSocket's
-     * message, and leaves the body absent to ignore it; it refuses with 400, 413, or 415 for the wrong kind
-     * of frame. */
-    bool (*takes)(const cgw_http_request *http);
+    /* These run on the connection's worker, and keep no state. The first two fill in `request`, whose body
+     * may lie in `scratch`. `read_request` picks the transport. `read_frame` takes a WebSocket's message, and
+     * leaves the body absent to ignore it; it refuses with 400, 413, or 415 for a wrong kind of frame. */
     cgw_status (*read_request)(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch);
     cgw_status (*read_frame)(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
     /* The id (core/id.h) that names the session's worker. If it is NULL or gives none, any worker will do. */

@@ -6,14 +6,21 @@
 #include "protocol/bayeux/bayeux.h"
 #include "protocol/rest/rest.h"
 
-/* The first that takes a request gets it. */
-static const cgw_protocol *const table[] = {&cgw_rest, &cgw_bayeux};
+/* The first row that matches a request gets it. */
+static const struct {
+    const cgw_protocol *protocol;
+    const char *name; /* below the configured `path`; NULL matches all that is there */
+    unsigned methods;
+} table[] = {
+    {&cgw_rest, "stream", CGW_HTTP_GET},
+    {&cgw_bayeux, NULL, CGW_HTTP_ANY},
+};
 
 const cgw_protocol *cgw_protocol_for(const cgw_http_request *http)
 {
-    for (size_t i = 0; i < CGW_COUNT(table); i++)
-        if (table[i]->takes(http))
-            return table[i];
+    for (size_t i = 0; http->name && i < CGW_COUNT(table); i++)
+        if ((table[i].methods & http->method) && (!table[i].name || strcmp(http->name, table[i].name) == 0))
+            return table[i].protocol;
     return NULL;
 }
 

@@ -359,13 +359,7 @@ static cgw_text affinity(const cgw_request *request)
     return id.len ? id : request->browser;
 }
 
-static bool takes(const cgw_http_request *http)
-{
-    return http->name != NULL;
-}
-
 const cgw_protocol cgw_bayeux = {
-    .takes = takes,
     .read_request = cgw_batch_read_request,
     .read_frame = cgw_batch_read_frame,
     .affinity = affinity,

@@ -244,8 +244,7 @@ static bool ended(cgw_session *session, cgw_end_reason reason)
     client->stream = NULL;
     if (stream) {
         stream->ref.session = NULL;
-        /* A WebSocket stays open for the next handshake, unless its client must go elsewhere or is too slow.
-         */
+        /* A WebSocket stays open for the next handshake, unless its client must move on or is slow. */
         bool stays = reason == CGW_END_DISCONNECTED || reason == CGW_END_TOKEN_EXPIRED;
         if (!stays || stream->ref.transport != CGW_TRANSPORT_WEBSOCKET)
             close_peer(stream);

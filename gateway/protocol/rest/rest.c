@@ -159,11 +159,6 @@ static void closed(cgw_transport_ref *ref)
     free(stream->request);
 }
 
-static bool takes(const cgw_http_request *http)
-{
-    return http->method == CGW_HTTP_GET && cgw_text_is(cgw_text_of(http->name), "stream");
-}
-
 static void add_channel(void *channels, cgw_text name, cgw_text value)
 {
     if (cgw_text_is(name, "channel")) {
@@ -185,7 +180,6 @@ static cgw_status read_request(const cgw_http_request *http, cgw_request *reques
 }
 
 const cgw_protocol cgw_rest = {
-    .takes = takes,
     .read_request = read_request,
     .ref_size = sizeof(sse_stream),
     .request = open_stream,

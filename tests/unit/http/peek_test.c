@@ -1,5 +1,4 @@
-/* What the first bytes in a socket say about a request, and the memory pool that the fast path picks for it.
- */
+/* What the first bytes in a socket say about a request, and the pool that the fast path picks for it. */
 #include "http/fast_path.h"
 #include "unit.h"
 
