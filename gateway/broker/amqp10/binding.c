@@ -99,7 +99,7 @@ static void do_nothing(cgw_task *task)
 }
 
 /* An exclusive queue goes with its connection. */
-static void cut_off(cgw_task *task, const cgw_fault *fault)
+static void disconnected(cgw_task *task, const cgw_fault *fault)
 {
     (void)fault;
     free_removal(CGW_OWNER(task, removal, task));
@@ -108,7 +108,7 @@ static void cut_off(cgw_task *task, const cgw_fault *fault)
 void cgw_binding_remove_with_queue(cgw_amqp_connection *connection, cgw_management *management,
                                    const cgw_terminus *terminus)
 {
-    static const cgw_task_calls calls = {do_nothing, cut_off};
+    static const cgw_task_calls calls = {do_nothing, disconnected};
     cgw_spelling source;
     spell(terminus, &source);
     removal *self = CGW_NEW(removal);

@@ -59,11 +59,11 @@ static void locate(const cgw_amqp_connection *self, const char *text, cgw_error 
              self->redirect.hops ? " (redirected)" : "", text);
 }
 
-static void cut_off_tasks(cgw_amqp_connection *self)
+static void disconnect_tasks(cgw_amqp_connection *self)
 {
     cgw_fault fault = {.text = self->fault.text, .of_broker = true};
     CGW_LIST_EACH (cgw_task, task, &self->tasks, in_connection)
-        task->calls->cut_off(task, &fault);
+        task->calls->disconnected(task, &fault);
 }
 
 static void report(cgw_amqp_connection *self)
@@ -83,7 +83,7 @@ static void fail_url(cgw_amqp_connection *self, const char *why, bool was_open)
     self->dial = NULL;
     locate(self, why, &self->fault);
     self->redirect.hops = 0;
-    cut_off_tasks(self);
+    disconnect_tasks(self);
     if (self->retiring) {
         cgw_timer_cancel(&self->loop->timers, &self->timer);
         return;
@@ -184,11 +184,11 @@ static bool read_open_frame(cgw_amqp_connection *self, cgw_buf *product, cgw_buf
 
 static void announce(cgw_amqp_connection *self)
 {
-    cgw_error line;
-    cgw_fail(&line, "connected to %s (dialect %s)", self->product, self->dialect->name);
-    locate(self, line.text, &line);
+    cgw_error message;
+    cgw_fail(&message, "connected to %s (dialect %s)", self->product, self->dialect->name);
+    locate(self, message.text, &message);
     if (!self->loop->quiet)
-        cgw_log(CGW_LOG_INFO, "%s", line.text);
+        cgw_log(CGW_LOG_INFO, "%s", message.text);
     memset(self->logged, 0, self->broker->url_count * sizeof *self->logged);
     atomic_store(&self->stats->health.up, true);
     cgw_count(&self->stats->connects, 1);
@@ -300,7 +300,7 @@ void cgw_amqp_connection_flush(cgw_amqp_connection *connection)
     run_tasks(connection);
     if (!connection->dialect)
         return;
-    cgw_sessions_begin_held(&connection->sessions);
+    cgw_sessions_begin_deferred(&connection->sessions);
     if (!connection->retiring)
         return;
     cgw_sessions_wind_up(&connection->sessions);

@@ -15,7 +15,7 @@ typedef struct {
     /* After a ring, and when the connection opens or retires. It may be called with the connection down. */
     void (*work)(cgw_task *task);
     /* The connection is lost, or an attempt has failed. The task's links are over. It may free itself. */
-    void (*cut_off)(cgw_task *task, const cgw_fault *fault);
+    void (*disconnected)(cgw_task *task, const cgw_fault *fault);
 } cgw_task_calls;
 
 struct cgw_task {

@@ -10,7 +10,7 @@ struct cgw_connection_pool {
     cgw_broker_driver driver;
     cgw_loop loop;
     cgw_connection_pool_calls *calls;
-    cgw_list lines;
+    cgw_list connections;
     int64_t armed_ms; /* the proactor has only one timer */
 };
 
@@ -18,48 +18,48 @@ struct cgw_connection_pool {
 typedef struct {
     cgw_amqp_connection connection;
     cgw_connection_pool *pool;
-    cgw_list in_board;
+    cgw_list in_pool;
     cgw_management *management;
     cgw_binding_watch watch;
     cgw_sender *sender;
     cgw_transformer_check transformer;
-} line;
+} cgw_pooled_connection;
 
-static line *find_line(cgw_connection_pool *pool, uint64_t broker)
+static cgw_pooled_connection *find(cgw_connection_pool *pool, uint64_t broker)
 {
-    CGW_LIST_EACH (line, each, &pool->lines, in_board)
+    CGW_LIST_EACH (cgw_pooled_connection, each, &pool->connections, in_pool)
         if (each->connection.broker->id == broker && !each->connection.retiring)
             return each;
     return NULL;
 }
 
-static line *line_of(cgw_broker_driver *driver, uint64_t broker)
+static cgw_pooled_connection *get(cgw_broker_driver *driver, uint64_t broker)
 {
-    line *found = find_line(CGW_OWNER(driver, cgw_connection_pool, driver), broker);
+    cgw_pooled_connection *found = find(CGW_OWNER(driver, cgw_connection_pool, driver), broker);
     assert(found);
     return found;
 }
 
 static const cgw_dialect *dialect_of(cgw_broker_driver *driver, uint64_t broker)
 {
-    return line_of(driver, broker)->connection.dialect;
+    return get(driver, broker)->connection.dialect;
 }
 
 static cgw_receiver *open_receiver(cgw_broker_driver *driver, uint64_t broker, const cgw_terminus *terminus,
                                    cgw_consumer *consumer)
 {
-    line *way = line_of(driver, broker);
-    return cgw_receiver_open(&way->connection, &way->watch, terminus, consumer);
+    cgw_pooled_connection *pooled = get(driver, broker);
+    return cgw_receiver_open(&pooled->connection, &pooled->watch, terminus, consumer);
 }
 
 static void send_outbound(cgw_broker_driver *driver, cgw_outbound_message *outbound)
 {
-    cgw_sender_send(line_of(driver, outbound->broker)->sender, outbound);
+    cgw_sender_send(get(driver, outbound->broker)->sender, outbound);
 }
 
 static void changed(cgw_amqp_connection *connection)
 {
-    cgw_connection_pool_calls *calls = CGW_OWNER(connection, line, connection)->pool->calls;
+    cgw_connection_pool_calls *calls = CGW_OWNER(connection, cgw_pooled_connection, connection)->pool->calls;
     if (calls->changed)
         calls->changed(calls, connection->broker->id);
 }
@@ -68,9 +68,9 @@ void cgw_connection_pool_connect(cgw_connection_pool *pool, cgw_config *config, 
                                  const char *instance)
 {
     pool->loop.message_size = (size_t)config->limits.message_size;
-    if (find_line(pool, broker->id))
+    if (find(pool, broker->id))
         return;
-    line *self = CGW_NEW(line);
+    cgw_pooled_connection *self = CGW_NEW(cgw_pooled_connection);
     cgw_amqp_connection_init(&self->connection, &pool->loop, config, broker, instance);
     self->connection.changed = changed;
     self->pool = pool;
@@ -78,7 +78,7 @@ void cgw_connection_pool_connect(cgw_connection_pool *pool, cgw_config *config, 
     cgw_binding_watch_init(&self->watch, &pool->loop, self->management);
     self->sender = cgw_sender_new(&self->connection);
     cgw_transformer_check_init(&self->transformer, &self->connection);
-    cgw_list_append(&pool->lines, &self->in_board);
+    cgw_list_append(&pool->connections, &self->in_pool);
 }
 
 static bool has_broker(const cgw_config *config, uint64_t id)
@@ -91,14 +91,14 @@ static bool has_broker(const cgw_config *config, uint64_t id)
 
 void cgw_connection_pool_keep_only(cgw_connection_pool *pool, const cgw_config *config)
 {
-    CGW_LIST_EACH (line, each, &pool->lines, in_board) {
+    CGW_LIST_EACH (cgw_pooled_connection, each, &pool->connections, in_pool) {
         cgw_amqp_connection *connection = &each->connection;
         if (!connection->retiring && !has_broker(config, connection->broker->id))
             cgw_amqp_connection_retire(connection);
     }
 }
 
-static void free_line(line *self)
+static void free_connection(cgw_pooled_connection *self)
 {
     cgw_management_free(self->management);
     cgw_sender_free(self->sender);
@@ -107,19 +107,19 @@ static void free_line(line *self)
     free(self);
 }
 
-static void prepare_lines(cgw_connection_pool *pool)
+static void prepare_connections(cgw_connection_pool *pool)
 {
     cgw_list over;
     cgw_list_init(&over);
-    CGW_LIST_EACH (line, each, &pool->lines, in_board) {
+    CGW_LIST_EACH (cgw_pooled_connection, each, &pool->connections, in_pool) {
         cgw_amqp_connection_prepare(&each->connection);
         if (!cgw_amqp_connection_is_over(&each->connection))
             continue;
-        cgw_list_remove(&each->in_board);
-        cgw_list_append(&over, &each->in_board);
+        cgw_list_remove(&each->in_pool);
+        cgw_list_append(&over, &each->in_pool);
     }
     for (cgw_list *link; (link = cgw_list_shift(&over));)
-        free_line(CGW_OWNER(link, line, in_board));
+        free_connection(CGW_OWNER(link, cgw_pooled_connection, in_pool));
 }
 
 static void arm(cgw_connection_pool *pool, int64_t deadline_ms)
@@ -161,7 +161,7 @@ static bool handle_batch(cgw_connection_pool *pool, pn_event_batch_t *batch)
 
 bool cgw_connection_pool_turn(cgw_connection_pool *pool, int64_t deadline_ms)
 {
-    prepare_lines(pool);
+    prepare_connections(pool);
     arm(pool, deadline_ms);
     pn_event_batch_t *batch = pn_proactor_wait(pool->loop.proactor);
     pool->loop.now = read_clocks();
@@ -170,7 +170,7 @@ bool cgw_connection_pool_turn(cgw_connection_pool *pool, int64_t deadline_ms)
     cgw_timers_run(&pool->loop.timers, cgw_loop_now_ms(&pool->loop));
     bool interrupted = handle_batch(pool, batch);
     pn_proactor_done(pool->loop.proactor, batch);
-    prepare_lines(pool);
+    prepare_connections(pool);
     return interrupted;
 }
 
@@ -191,17 +191,17 @@ cgw_moment cgw_connection_pool_now(const cgw_connection_pool *pool)
 
 const cgw_amqp_connection *cgw_connection_pool_get(cgw_connection_pool *pool, uint64_t broker)
 {
-    return &line_of(&pool->driver, broker)->connection;
+    return &get(&pool->driver, broker)->connection;
 }
 
 cgw_management *cgw_connection_pool_manager(cgw_connection_pool *pool, uint64_t broker)
 {
-    return line_of(&pool->driver, broker)->management;
+    return get(&pool->driver, broker)->management;
 }
 
 const cgw_transformer_check *cgw_connection_pool_transformer(cgw_connection_pool *pool, uint64_t broker)
 {
-    return &line_of(&pool->driver, broker)->transformer;
+    return &get(&pool->driver, broker)->transformer;
 }
 
 cgw_connection_pool *cgw_connection_pool_new(cgw_connection_pool_calls *calls, cgw_error *err)
@@ -219,7 +219,7 @@ cgw_connection_pool *cgw_connection_pool_new(cgw_connection_pool_calls *calls, c
         .proactor = proactor, .now = read_clocks(), .quiet = calls->quiet, .message = pn_message()};
     pool->calls = calls;
     pool->armed_ms = CGW_NEVER;
-    cgw_list_init(&pool->lines);
+    cgw_list_init(&pool->connections);
     return pool;
 }
 
@@ -229,7 +229,7 @@ void cgw_connection_pool_free(cgw_connection_pool *pool)
     pool->calls = &no_calls;
     cgw_connection_pool_keep_only(pool, NULL);
     cgw_connection_pool_interrupt(pool); /* with no connection open, nothing else would end the first turn */
-    while (!cgw_list_is_empty(&pool->lines))
+    while (!cgw_list_is_empty(&pool->connections))
         cgw_connection_pool_turn(pool, CGW_NEVER);
     cgw_loop *loop = &pool->loop;
     pn_proactor_free(loop->proactor);

@@ -8,13 +8,13 @@
 enum {
     LINKS_PER_SESSION = 250, /* RabbitMQ 4 allows 256 */
     RISKY_SESSIONS = 14,     /* beyond the dialect's `own_sessions` */
-    HOLD_MS = 2000,
+    DEFER_MS = 2000,
 };
 
 typedef struct {
     cgw_sessions *sessions;
     cgw_list in_all;
-    cgw_list in_held, in_leaving;
+    cgw_list in_deferred, in_leaving;
     pn_session_t *pn;
     cgw_list links;
     unsigned handles; /* its links, and those that we have ended but the broker has not */
@@ -22,9 +22,9 @@ typedef struct {
 } session;
 
 /* RabbitMQ 3 can lose its answer to an end. */
-static void stop_holding(cgw_timer *timer)
+static void stop_deferring(cgw_timer *timer)
 {
-    while (cgw_list_shift(&CGW_OWNER(timer, cgw_sessions, hold)->leaving))
+    while (cgw_list_shift(&CGW_OWNER(timer, cgw_sessions, timer)->leaving))
         ;
 }
 
@@ -35,9 +35,9 @@ void cgw_sessions_init(cgw_sessions *sessions, cgw_loop *loop, pn_connection_t *
                                .connection = connection,
                                .dialect = dialect,
                                .keeps_empty = dialect->slow_to_end,
-                               .hold.fire = stop_holding};
+                               .timer.fire = stop_deferring};
     cgw_list_init(&sessions->all);
-    cgw_list_init(&sessions->held);
+    cgw_list_init(&sessions->deferred);
     cgw_list_init(&sessions->leaving);
 }
 
@@ -56,44 +56,44 @@ static void free_session(cgw_sessions *sessions, session *self)
 {
     pn_session_set_context(self->pn, NULL);
     cgw_list_remove(&self->in_all);
-    cgw_list_remove(&self->in_held);
+    cgw_list_remove(&self->in_deferred);
     cgw_list_remove(&self->in_leaving);
     sessions->count--;
     set_own(self, false);
     free(self);
 }
 
-static bool is_held(const session *self)
+static bool is_deferred(const session *self)
 {
-    return cgw_list_is_linked(&self->in_held);
+    return cgw_list_is_linked(&self->in_deferred);
 }
 
-static void open_or_hold(cgw_sessions *sessions, session *self)
+static void open_or_defer(cgw_sessions *sessions, session *self)
 {
     if (cgw_list_is_empty(&sessions->leaving)) {
         pn_session_open(self->pn);
         return;
     }
-    if (cgw_list_is_empty(&sessions->held))
-        cgw_loop_after(sessions->loop, &sessions->hold, HOLD_MS);
-    cgw_list_append(&sessions->held, &self->in_held);
+    if (cgw_list_is_empty(&sessions->deferred))
+        cgw_loop_after(sessions->loop, &sessions->timer, DEFER_MS);
+    cgw_list_append(&sessions->deferred, &self->in_deferred);
 }
 
 bool cgw_sessions_have_work(const cgw_sessions *sessions)
 {
-    return !cgw_list_is_empty(&sessions->held) && cgw_list_is_empty(&sessions->leaving);
+    return !cgw_list_is_empty(&sessions->deferred) && cgw_list_is_empty(&sessions->leaving);
 }
 
-void cgw_sessions_begin_held(cgw_sessions *sessions)
+void cgw_sessions_begin_deferred(cgw_sessions *sessions)
 {
     while (cgw_sessions_have_work(sessions)) {
-        session *self = CGW_OWNER(cgw_list_shift(&sessions->held), session, in_held);
+        session *self = CGW_OWNER(cgw_list_shift(&sessions->deferred), session, in_deferred);
         pn_session_open(self->pn);
         CGW_LIST_EACH (cgw_link, link, &self->links, in_session)
             cgw_link_open(link);
     }
-    if (cgw_list_is_empty(&sessions->held))
-        cgw_timer_cancel(&sessions->loop->timers, &sessions->hold);
+    if (cgw_list_is_empty(&sessions->deferred))
+        cgw_timer_cancel(&sessions->loop->timers, &sessions->timer);
 }
 
 static session *find_unused(cgw_sessions *sessions)
@@ -115,7 +115,7 @@ static session *begin_session(cgw_sessions *sessions)
     cgw_list_append(&sessions->all, &self->in_all);
     sessions->count++;
     pn_session_set_context(self->pn, self);
-    open_or_hold(sessions, self);
+    open_or_defer(sessions, self);
     return self;
 }
 
@@ -138,7 +138,7 @@ static session *choose_session(cgw_sessions *sessions, cgw_link_plan plan)
         sessions->own_count < sessions->dialect->own_sessions + (plan.risky ? RISKY_SESSIONS : 0))
         return empty_session(sessions, true, plan.sends);
     CGW_LIST_EACH (session, shared, &sessions->all, in_all)
-        if (!shared->own && !shared->ending && !is_held(shared) && shared->sends == plan.sends &&
+        if (!shared->own && !shared->ending && !is_deferred(shared) && shared->sends == plan.sends &&
             shared->handles < LINKS_PER_SESSION)
             return shared;
     return empty_session(sessions, false, plan.sends);
@@ -146,18 +146,18 @@ static session *choose_session(cgw_sessions *sessions, cgw_link_plan plan)
 
 bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
 {
-    session *carrier = choose_session(sessions, plan);
-    if (!carrier)
+    session *parent = choose_session(sessions, plan);
+    if (!parent)
         return false;
     char made[32];
     (void)snprintf(made, sizeof made, "cometgw-%" PRIu64, ++sessions->last_name);
     const char *name = plan.name ? plan.name : made;
-    link->pn = plan.sends ? pn_sender(carrier->pn, name) : pn_receiver(carrier->pn, name);
+    link->pn = plan.sends ? pn_sender(parent->pn, name) : pn_receiver(parent->pn, name);
     link->maybe_bystander = false;
     pn_link_set_context(link->pn, link);
     pn_link_set_snd_settle_mode(link->pn, PN_SND_UNSETTLED);
-    cgw_list_append(&carrier->links, &link->in_session);
-    carrier->handles++;
+    cgw_list_append(&parent->links, &link->in_session);
+    parent->handles++;
     return true;
 }
 
@@ -168,7 +168,7 @@ void cgw_terminus_set_selector(pn_terminus_t *source, const char *selector)
 
 void cgw_link_open(cgw_link *link)
 {
-    if (!is_held(session_of(link->pn)))
+    if (!is_deferred(session_of(link->pn)))
         pn_link_open(link->pn);
 }
 
@@ -189,7 +189,7 @@ bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most)
     return false;
 }
 
-static void part(cgw_link *link)
+static void unhook(cgw_link *link)
 {
     pn_link_set_context(link->pn, NULL);
     cgw_list_remove(&link->in_session);
@@ -214,8 +214,8 @@ void cgw_link_end(cgw_link *link, bool keep)
     pn_link_t *pn = link->pn;
     if (!pn)
         return;
-    part(link);
-    if (is_held(session_of(pn))) { /* the broker has heard of neither */
+    unhook(link);
+    if (is_deferred(session_of(pn))) { /* the broker has heard of neither */
         free_session(session_of(pn)->sessions, session_of(pn));
         pn_session_free(pn_link_session(pn));
         return;
@@ -237,16 +237,16 @@ static void free_link(pn_link_t *pn)
 static void link_ended(pn_link_t *pn, bool closed)
 {
     cgw_link *link = pn_link_get_context(pn);
-    session *carrier = session_of(pn);
+    session *parent = session_of(pn);
     if (link) {
         cgw_link_end(link, !closed);
         link->calls->lost(link, pn_link_remote_condition(pn));
     }
-    if (carrier && !carrier->ending) { /* otherwise it is freed with its session */
-        if (--carrier->handles == 0)
-            set_own(carrier, false);
+    if (parent && !parent->ending) { /* otherwise it is freed with its session */
+        if (--parent->handles == 0)
+            set_own(parent, false);
         free_link(pn);
-        end_if_empty(carrier);
+        end_if_empty(parent);
     }
 }
 
@@ -259,7 +259,7 @@ static void session_ended(cgw_sessions *sessions, pn_session_t *pn)
     pn_session_close(pn);
     while (!cgw_list_is_empty(&self->links)) {
         cgw_link *link = CGW_OWNER(self->links.next, cgw_link, in_session);
-        part(link);
+        unhook(link);
         link->maybe_bystander = self->handles > 1;
         link->calls->lost(link, pn_session_remote_condition(pn));
     }
@@ -300,10 +300,10 @@ void cgw_sessions_wind_up(cgw_sessions *sessions)
 
 void cgw_sessions_forget(cgw_sessions *sessions)
 {
-    cgw_timer_cancel(&sessions->loop->timers, &sessions->hold);
+    cgw_timer_cancel(&sessions->loop->timers, &sessions->timer);
     CGW_LIST_EACH (session, self, &sessions->all, in_all) {
         CGW_LIST_EACH (cgw_link, link, &self->links, in_session)
-            part(link);
+            unhook(link);
         free_session(sessions, self);
     }
 }

@@ -19,8 +19,8 @@ typedef struct {
     uint64_t last_name;
     bool keeps_empty; /* a session that has no links is kept for the next one, instead of ended */
     /* Where the dialect `crosses_sessions`, new ones are held for as long as others are leaving. */
-    cgw_list held, leaving;
-    cgw_timer hold;
+    cgw_list deferred, leaving;
+    cgw_timer timer;
 } cgw_sessions;
 
 typedef struct cgw_link cgw_link;
@@ -66,9 +66,9 @@ pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions);
 
 void cgw_sessions_init(cgw_sessions *sessions, cgw_loop *loop, pn_connection_t *connection,
                        const cgw_dialect *dialect);
-/* Whether cgw_sessions_begin_held would begin any. At any time. */
+/* Whether cgw_sessions_begin_deferred would begin any. At any time. */
 bool cgw_sessions_have_work(const cgw_sessions *sessions);
-void cgw_sessions_begin_held(cgw_sessions *sessions);
+void cgw_sessions_begin_deferred(cgw_sessions *sessions);
 /* Takes any event of the connection, and acts on those of sessions, links and deliveries. */
 void cgw_sessions_handle(cgw_sessions *sessions, pn_event_t *event);
 /* From now on a session ends with its last link, so that `count` comes down to 0. */

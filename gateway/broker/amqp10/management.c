@@ -232,7 +232,7 @@ static void work(cgw_task *task)
         send_current(self);
 }
 
-static void cut_off(cgw_task *task, const cgw_fault *fault)
+static void disconnected(cgw_task *task, const cgw_fault *fault)
 {
     (void)fault;
     cgw_management *self = CGW_OWNER(task, cgw_management, task);
@@ -252,7 +252,7 @@ static void timer_fired(cgw_timer *timer)
 
 cgw_management *cgw_management_new(cgw_amqp_connection *connection)
 {
-    static const cgw_task_calls calls = {work, cut_off};
+    static const cgw_task_calls calls = {work, disconnected};
     static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
     static const cgw_link_calls receiver_calls = {.moved = receiver_moved, .lost = receiver_lost};
     cgw_management *self = CGW_NEW(cgw_management);

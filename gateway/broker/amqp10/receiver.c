@@ -444,7 +444,7 @@ static void work(cgw_task *task)
     }
 }
 
-static void cut_off(cgw_task *task, const cgw_fault *fault)
+static void disconnected(cgw_task *task, const cgw_fault *fault)
 {
     fail(CGW_OWNER(task, cgw_receiver, task), fault);
 }
@@ -459,7 +459,7 @@ static void timer_fired(cgw_timer *timer)
 cgw_receiver *cgw_receiver_open(cgw_amqp_connection *connection, cgw_binding_watch *watch,
                                 const cgw_terminus *terminus, cgw_consumer *consumer)
 {
-    static const cgw_task_calls task_calls = {work, cut_off};
+    static const cgw_task_calls task_calls = {work, disconnected};
     static const cgw_link_calls link_calls = {opened, moved, lost};
     static const cgw_provision_calls provision_calls = {prepared, blocked};
     cgw_receiver *self = CGW_NEW(cgw_receiver);

@@ -174,7 +174,7 @@ static void sender_link_work(cgw_task *task)
         close_sender_link(self, CGW_MAYBE_TAKEN, NULL);
 }
 
-static void sender_link_cut_off(cgw_task *task, const cgw_fault *fault)
+static void sender_link_disconnected(cgw_task *task, const cgw_fault *fault)
 {
     sender_link *self = CGW_OWNER(task, sender_link, task);
     close_sender_link(self, CGW_MAYBE_TAKEN, fault);
@@ -279,7 +279,7 @@ static bool make_room(cgw_sender *sender)
 static sender_link *open_sender_link(cgw_sender *sender, char *key, const char *address,
                                      const cgw_spelling *target)
 {
-    static const cgw_task_calls task_calls = {sender_link_work, sender_link_cut_off};
+    static const cgw_task_calls task_calls = {sender_link_work, sender_link_disconnected};
     static const cgw_link_calls link_calls = {opened, moved, lost};
     sender_link *self = CGW_NEW(sender_link);
     *self = (sender_link){.sender = sender,
@@ -324,10 +324,10 @@ static void sort(cgw_task *task)
     }
     for (cgw_list *link; (link = cgw_list_shift(&self->unsorted));) {
         dispatch *next = CGW_OWNER(link, dispatch, link);
-        sender_link *way = sender_link_for(self, next->outbound);
-        if (way) {
-            cgw_list_append(&way->waiting, link);
-            cgw_task_schedule(&way->task);
+        sender_link *chosen = sender_link_for(self, next->outbound);
+        if (chosen) {
+            cgw_list_append(&chosen->waiting, link);
+            cgw_task_schedule(&chosen->task);
         } else {
             conclude(next, CGW_NOT_TAKEN,
                      &(cgw_fault){.text = "too many destinations are being sent to at once"});
@@ -335,7 +335,7 @@ static void sort(cgw_task *task)
     }
 }
 
-static void cut_off(cgw_task *task, const cgw_fault *fault)
+static void disconnected(cgw_task *task, const cgw_fault *fault)
 {
     (void)fault;
     cgw_task_schedule(task);
@@ -343,7 +343,7 @@ static void cut_off(cgw_task *task, const cgw_fault *fault)
 
 cgw_sender *cgw_sender_new(cgw_amqp_connection *connection)
 {
-    static const cgw_task_calls calls = {sort, cut_off};
+    static const cgw_task_calls calls = {sort, disconnected};
     cgw_sender *self = CGW_NEW(cgw_sender);
     cgw_list_init(&self->unsorted);
     cgw_task_join(&self->task, connection, &calls);

@@ -115,14 +115,14 @@ static void start_over(cgw_stream *self)
 /* The first message of a link. Retention removes the oldest first, so if one is there, all later ones are. */
 static cgw_stream_step check(cgw_stream *self, const cgw_stream_position *message)
 {
-    const cgw_stream_position *held = self->position;
-    if (held->kind == CGW_STREAM_SINCE || message->offset > held->offset) {
+    const cgw_stream_position *last = self->position;
+    if (last->kind == CGW_STREAM_SINCE || message->offset > last->offset) {
         if (message->offset > 0)
             note_gap(self, "its retention has removed the offset at which the gateway left off");
         start_following(self);
         return CGW_STREAM_TAKE;
     }
-    if (message->offset < held->offset || message->digest != held->digest) {
+    if (message->offset < last->offset || message->digest != last->digest) {
         start_over(self);
         return CGW_STREAM_ATTACH_AGAIN;
     }
@@ -136,12 +136,12 @@ static cgw_stream_step check(cgw_stream *self, const cgw_stream_position *messag
  * store their offsets. A seek tells which it was. */
 static cgw_stream_step follow(cgw_stream *self, const cgw_stream_position *message)
 {
-    const cgw_stream_position *held = self->position;
-    if (held->kind != CGW_STREAM_AT)
+    const cgw_stream_position *last = self->position;
+    if (last->kind != CGW_STREAM_AT)
         return CGW_STREAM_TAKE;
-    if (message->offset <= held->offset)
+    if (message->offset <= last->offset)
         return CGW_STREAM_SKIP;
-    uint64_t jump = message->offset - held->offset - 1;
+    uint64_t jump = message->offset - last->offset - 1;
     if (jump <= self->stride)
         return CGW_STREAM_TAKE;
     self->jump = jump;

@@ -114,7 +114,7 @@ static void work(cgw_task *task)
     }
 }
 
-static void cut_off(cgw_task *task, const cgw_fault *fault)
+static void disconnected(cgw_task *task, const cgw_fault *fault)
 {
     (void)fault;
     cgw_transformer_check *self = CGW_OWNER(task, cgw_transformer_check, task);
@@ -125,7 +125,7 @@ static void cut_off(cgw_task *task, const cgw_fault *fault)
 
 void cgw_transformer_check_init(cgw_transformer_check *check, cgw_amqp_connection *connection)
 {
-    static const cgw_task_calls calls = {work, cut_off};
+    static const cgw_task_calls calls = {work, disconnected};
     static const cgw_link_calls receiver_calls = {receiver_opened, receiver_moved, receiver_lost};
     static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
     *check = (cgw_transformer_check){.receiver.calls = &receiver_calls, .sender.calls = &sender_calls};
