@@ -2,44 +2,34 @@
 
 #include "broker/amqp10/diagnose.h"
 
+#define MARKER_SUFFIX "-marker"
+
 static bool needs_marker(const cgw_durable *self)
 {
     return self->connection->dialect->find_drops_selector && self->terminus->selector;
 }
 
-static bool begin_link(cgw_durable *self, cgw_link *link, bool to_marker)
-{
-    char *name = cgw_format("%s%s", self->terminus->name, to_marker ? "-marker" : "");
-    bool begun = cgw_link_begin(link, &self->connection->sessions, (cgw_link_plan){.name = name});
-    free(name);
-    return begun;
-}
-
 /* The route works without its marker, and the next look-up then reports a gap. */
 static void marker_lost(cgw_link *link, pn_condition_t *why)
 {
+    const cgw_durable *self = link->owner;
     cgw_error fault;
     cgw_diagnose_link(why, "the broker did not keep its marker, so the next reconnect may count as a gap",
                       &fault);
-    cgw_log(CGW_LOG_WARN, "durable subscription %s: %s", CGW_OWNER(link, cgw_durable, marker)->terminus->name,
-            fault.text);
+    cgw_log(CGW_LOG_WARN, "durable subscription %s: %s", self->terminus->name, fault.text);
 }
 
 /* On the subscription's own topic, so that it needs no further permission. */
 static void attach_marker(cgw_durable *self)
 {
-    static const cgw_link_calls calls = {.lost = marker_lost};
-    self->marker.calls = &calls;
-    if (self->marker.pn || !begin_link(self, &self->marker, true))
+    if (self->marker.pn)
         return;
-    cgw_spelling spelling;
-    cgw_dialect_source(self->connection->dialect, self->terminus, &spelling);
-    pn_terminus_t *source = pn_link_source(self->marker.pn);
-    pn_terminus_set_address(source, spelling.link);
-    pn_terminus_set_durability(source, PN_DELIVERIES);
-    pn_terminus_set_expiry_policy(source, PN_EXPIRE_NEVER);
-    cgw_terminus_set_selector(source, "1 = 0");
-    cgw_link_open(&self->marker);
+    cgw_spelling source;
+    cgw_dialect_source(self->connection->dialect, self->terminus, &source);
+    CGW_AUTO_FREE char *name = cgw_format("%s" MARKER_SUFFIX, self->terminus->name);
+    cgw_link_plan plan = {
+        self, {.lost = marker_lost}, name, .address = source.link, .selector = "1 = 0", .durable = true};
+    cgw_link_open(&self->marker, &self->connection->sessions, plan);
 }
 
 static void look_up(cgw_durable *self, bool marker);
@@ -47,7 +37,8 @@ static void look_up(cgw_durable *self, bool marker);
 /* The broker's answer comes as `lost`, and says whether it worked. */
 static void found(cgw_link *link)
 {
-    if (CGW_OWNER(link, cgw_durable, finder)->erasing)
+    const cgw_durable *self = link->owner;
+    if (self->erasing)
         pn_link_close(link->pn);
     else
         pn_link_detach(link->pn);
@@ -55,7 +46,7 @@ static void found(cgw_link *link)
 
 static void finder_lost(cgw_link *link, pn_condition_t *why)
 {
-    cgw_durable *self = CGW_OWNER(link, cgw_durable, finder);
+    cgw_durable *self = link->owner;
     bool existed = !pn_condition_is_set(why);
     if (!existed && !cgw_condition_is(why, "amqp:not-found")) {
         cgw_error fault;
@@ -72,15 +63,13 @@ static void finder_lost(cgw_link *link, pn_condition_t *why)
 
 static void look_up(cgw_durable *self, bool marker)
 {
-    static const cgw_link_calls calls = {.opened = found, .lost = finder_lost};
-    self->finder.calls = &calls;
     self->finding_marker = marker;
-    if (!begin_link(self, &self->finder, marker)) {
+    CGW_AUTO_FREE char *name = cgw_format("%s%s", self->terminus->name, marker ? MARKER_SUFFIX : "");
+    cgw_link_plan plan = {self, {.opened = found, .lost = finder_lost}, name};
+    if (cgw_link_open(&self->finder, &self->connection->sessions, plan))
+        pn_terminus_set_type(pn_link_source(self->finder.pn), PN_UNSPECIFIED);
+    else
         self->done(self, false, CGW_NO_SESSION_LEFT);
-        return;
-    }
-    pn_terminus_set_type(pn_link_source(self->finder.pn), PN_UNSPECIFIED);
-    cgw_link_open(&self->finder);
 }
 
 void cgw_durable_find(cgw_durable *durable)

@@ -90,7 +90,7 @@ void cgw_sessions_begin_deferred(cgw_sessions *sessions)
         session *self = CGW_OWNER(cgw_list_shift(&sessions->deferred), session, in_deferred);
         pn_session_open(self->pn);
         CGW_LIST_EACH (cgw_link, link, &self->links, in_session)
-            cgw_link_open(link);
+            pn_link_open(link->pn);
     }
     if (cgw_list_is_empty(&sessions->deferred))
         cgw_timer_cancel(&sessions->loop->timers, &sessions->timer);
@@ -144,7 +144,22 @@ static session *choose_session(cgw_sessions *sessions, cgw_link_plan plan)
     return empty_session(sessions, false, plan.sends);
 }
 
-bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
+static void describe(pn_terminus_t *far_end, const cgw_link_plan *plan)
+{
+    if (plan->address && *plan->address)
+        pn_terminus_set_address(far_end, plan->address);
+    pn_terminus_set_dynamic(far_end, plan->dynamic);
+    if (plan->capability)
+        pn_data_fill(pn_terminus_capabilities(far_end), "@T[s]", PN_SYMBOL, plan->capability);
+    if (plan->selector)
+        pn_data_fill(pn_terminus_filter(far_end), "{sDLS}", "jms-selector", SELECTOR_FILTER, plan->selector);
+    if (plan->durable) {
+        pn_terminus_set_durability(far_end, PN_DELIVERIES);
+        pn_terminus_set_expiry_policy(far_end, PN_EXPIRE_NEVER);
+    }
+}
+
+bool cgw_link_open(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
 {
     session *parent = choose_session(sessions, plan);
     if (!parent)
@@ -152,29 +167,21 @@ bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan)
     char made[32];
     (void)snprintf(made, sizeof made, "cometgw-%" PRIu64, ++sessions->last_name);
     const char *name = plan.name ? plan.name : made;
-    link->pn = plan.sends ? pn_sender(parent->pn, name) : pn_receiver(parent->pn, name);
-    link->maybe_bystander = false;
-    pn_link_set_context(link->pn, link);
-    pn_link_set_snd_settle_mode(link->pn, PN_SND_UNSETTLED);
+    pn_link_t *pn = plan.sends ? pn_sender(parent->pn, name) : pn_receiver(parent->pn, name);
+    *link = (cgw_link){plan.owner, plan.calls, pn};
+    pn_link_set_context(pn, link);
+    pn_link_set_snd_settle_mode(pn, PN_SND_UNSETTLED);
+    describe(plan.sends ? pn_link_target(pn) : pn_link_source(pn), &plan);
     cgw_list_append(&parent->links, &link->in_session);
     parent->handles++;
+    if (!is_deferred(parent))
+        pn_link_open(pn);
     return true;
 }
 
-void cgw_terminus_set_selector(pn_terminus_t *source, const char *selector)
+pn_delivery_t *cgw_link_new_delivery(cgw_link *link)
 {
-    pn_data_fill(pn_terminus_filter(source), "{sDLS}", "jms-selector", SELECTOR_FILTER, selector);
-}
-
-void cgw_link_open(cgw_link *link)
-{
-    if (!is_deferred(session_of(link->pn)))
-        pn_link_open(link->pn);
-}
-
-pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions)
-{
-    uint64_t tag = ++sessions->last_name;
+    uint64_t tag = ++session_of(link->pn)->sessions->last_name;
     return pn_delivery(link->pn, pn_dtag((const char *)&tag, sizeof tag));
 }
 
@@ -240,7 +247,7 @@ static void link_ended(pn_link_t *pn, bool closed)
     session *parent = session_of(pn);
     if (link) {
         cgw_link_end(link, !closed);
-        link->calls->lost(link, pn_link_remote_condition(pn));
+        link->calls.lost(link, pn_link_remote_condition(pn));
     }
     if (parent && !parent->ending) { /* otherwise it is freed with its session */
         if (--parent->handles == 0)
@@ -261,7 +268,7 @@ static void session_ended(cgw_sessions *sessions, pn_session_t *pn)
         cgw_link *link = CGW_OWNER(self->links.next, cgw_link, in_session);
         unhook(link);
         link->maybe_bystander = self->handles > 1;
-        link->calls->lost(link, pn_session_remote_condition(pn));
+        link->calls.lost(link, pn_session_remote_condition(pn));
     }
     free_session(sessions, self);
     pn_session_free(pn);
@@ -279,10 +286,10 @@ void cgw_sessions_handle(cgw_sessions *sessions, pn_event_t *event)
     pn_event_type_t type = pn_event_type(event);
     pn_link_t *pn = pn_event_link(event);
     cgw_link *link = pn ? pn_link_get_context(pn) : NULL;
-    if (link && link->calls->moved && (type == PN_DELIVERY || type == PN_LINK_FLOW))
-        link->calls->moved(link, pn_event_delivery(event));
-    else if (link && link->calls->opened && type == PN_LINK_REMOTE_OPEN && is_granted(pn))
-        link->calls->opened(link);
+    if (link && link->calls.moved && (type == PN_DELIVERY || type == PN_LINK_FLOW))
+        link->calls.moved(link, pn_event_delivery(event));
+    else if (link && link->calls.opened && type == PN_LINK_REMOTE_OPEN && is_granted(pn))
+        link->calls.opened(link);
     else if (type == PN_LINK_REMOTE_CLOSE || type == PN_LINK_REMOTE_DETACH)
         link_ended(pn, type == PN_LINK_REMOTE_CLOSE);
     else if (type == PN_SESSION_REMOTE_CLOSE)

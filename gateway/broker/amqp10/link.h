@@ -33,36 +33,39 @@ typedef struct {
     void (*lost)(cgw_link *link, pn_condition_t *why);
 } cgw_link_calls;
 
-/* Lives inside its owner, which sets `calls`. */
+/* Lives inside its owner. A zeroed one is ended. */
 struct cgw_link {
-    const cgw_link_calls *calls;
+    void *owner;
+    cgw_link_calls calls;
     pn_link_t *pn; /* NULL while there is none */
     cgw_list in_session;
     bool maybe_bystander; /* it was lost with a session that it shared, perhaps over another link */
 };
 
 typedef struct {
+    void *owner;
+    cgw_link_calls calls;
     const char *name; /* NULL: a new one */
     bool sends;
     bool risky;             /* it gets a session of its own, even when others no longer do */
     const cgw_link *beside; /* or NULL: the link whose session it must share */
+    /* Of the broker's end, which is a sender's target or a receiver's source. Each may be NULL. */
+    const char *address, *capability, *selector;
+    bool dynamic, durable;
 } cgw_link_plan;
 
 #define CGW_NO_SESSION_LEFT "the broker allows no more sessions on one connection; lower \"max_links\""
 
-/* Sets `link->pn`, for the caller to describe. False if the broker allows no more sessions. */
-bool cgw_link_begin(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan);
-/* Gives the source of a link that is not yet open a JMS selector as its filter. */
-void cgw_terminus_set_selector(pn_terminus_t *source, const char *selector);
-/* Attaches it, once its session is not held. */
-void cgw_link_open(cgw_link *link);
+/* False if the broker allows no more sessions, which cannot happen `beside` another link. The attach leaves
+ * after the current event at the earliest, so the caller may still describe `link->pn` further. */
+bool cgw_link_open(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan);
 /* No call follows. A close deletes a durable subscription; `keep` only detaches. Accepts an ended link. */
 void cgw_link_end(cgw_link *link, bool keep);
 /* Appends what has come of a receiver's current delivery. False, with `out` cut short, if that makes
  * more than `most` bytes. */
 bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most);
 /* Starts a delivery on a sender, with a tag of its own. */
-pn_delivery_t *cgw_link_new_delivery(cgw_link *link, cgw_sessions *sessions);
+pn_delivery_t *cgw_link_new_delivery(cgw_link *link);
 
 void cgw_sessions_init(cgw_sessions *sessions, cgw_loop *loop, pn_connection_t *connection,
                        const cgw_dialect *dialect);

@@ -96,8 +96,9 @@ static void give_up(cgw_management *self, const char *why)
     answer(self, &(cgw_response){.fault = why});
 }
 
-static void lost(cgw_management *self, pn_condition_t *why)
+static void lost(cgw_link *link, pn_condition_t *why)
 {
+    cgw_management *self = link->owner;
     cgw_error fault;
     cgw_diagnose_link(why, "the broker ended the management session", &fault);
     end_links(self);
@@ -125,9 +126,10 @@ static void take_answer(cgw_management *self)
     answer(self, &response);
 }
 
-static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
+static void moved(cgw_link *link, pn_delivery_t *delivery)
 {
-    cgw_management *self = CGW_OWNER(link, cgw_management, receiver);
+    cgw_management *self = link->owner;
+    cgw_task_schedule(&self->task); /* the sender may have credit now */
     if (!delivery || !pn_delivery_readable(delivery))
         return;
     if (!cgw_link_read(link, &self->answer, ANSWER_MAX) || pn_delivery_aborted(delivery)) {
@@ -139,32 +141,16 @@ static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
     }
 }
 
-static void receiver_lost(cgw_link *link, pn_condition_t *why)
-{
-    lost(CGW_OWNER(link, cgw_management, receiver), why);
-}
-
-static void sender_lost(cgw_link *link, pn_condition_t *why)
-{
-    lost(CGW_OWNER(link, cgw_management, sender), why);
-}
-
-static void sender_moved(cgw_link *link, pn_delivery_t *delivery)
-{
-    (void)delivery;
-    cgw_task_schedule(&CGW_OWNER(link, cgw_management, sender)->task);
-}
-
 static bool open_half(cgw_management *self, cgw_link *link, const cgw_link *beside)
 {
-    cgw_link_plan plan = {.name = "cometgw-management", .sends = !beside, .beside = beside};
-    if (!cgw_link_begin(link, &self->task.connection->sessions, plan))
+    cgw_link_plan plan = {
+        self, {.moved = moved, .lost = lost}, "cometgw-management", .sends = !beside, .beside = beside};
+    if (!cgw_link_open(link, &self->task.connection->sessions, plan))
         return false;
     pn_terminus_set_address(pn_link_source(link->pn), "/management");
     pn_terminus_set_address(pn_link_target(link->pn), "/management");
     pn_link_set_snd_settle_mode(link->pn, PN_SND_SETTLED);
     pn_data_fill(pn_link_properties(link->pn), "{so}", "paired", true);
-    cgw_link_open(link);
     if (beside)
         pn_link_flow(link->pn, 2); /* one to spare, as proton writes a request ahead of new credit */
     return true;
@@ -180,7 +166,7 @@ static void send_current(cgw_management *self)
     pn_message_set_subject(message, self->current->verb);
     pn_message_set_address(message, self->current->path);
     cgw_encode_json(pn_message_body(message), cgw_text_of(self->current->body));
-    pn_delivery_t *delivery = cgw_link_new_delivery(&self->sender, &connection->sessions);
+    pn_delivery_t *delivery = cgw_link_new_delivery(&self->sender);
     pn_message_send(message, self->sender.pn, &connection->loop->encoded);
     pn_delivery_settle(delivery);
     self->sent = true;
@@ -253,11 +239,7 @@ static void timer_fired(cgw_timer *timer)
 cgw_management *cgw_management_new(cgw_amqp_connection *connection)
 {
     static const cgw_task_calls calls = {work, disconnected};
-    static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
-    static const cgw_link_calls receiver_calls = {.moved = receiver_moved, .lost = receiver_lost};
     cgw_management *self = CGW_NEW(cgw_management);
-    self->sender.calls = &sender_calls;
-    self->receiver.calls = &receiver_calls;
     self->timer.fire = timer_fired;
     cgw_list_init(&self->queue);
     cgw_list_init(&self->untold);

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/random.h"
-#include "broker/amqp10/barrier.h"
 #include "broker/amqp10/diagnose.h"
 #include "broker/amqp10/provision.h"
 #include "broker/amqp10/topic_window.h"
@@ -47,7 +46,7 @@ struct cgw_receiver {
     cgw_backoff backoff;
     cgw_timer timer;
     cgw_buf settlements;
-    cgw_barrier barrier;
+    cgw_link barrier;                   /* open while a sync is under way */
     uint64_t sync_wanted, sync_started; /* marks */
     cgw_topic_window window;
     cgw_buf partial; /* of a message that comes in several frames */
@@ -81,9 +80,9 @@ static void enter(cgw_receiver *self, unsigned state)
 static void rest(cgw_receiver *self)
 {
     cgw_provision_cancel(&self->provision);
-    cgw_link_end(&self->barrier.link, false);
+    cgw_link_end(&self->barrier, false);
     self->sync_started = self->sync_wanted;
-    cgw_topic_window_close(&self->window);
+    cgw_link_end(&self->window.marker, false);
     cgw_link_end(&self->link, is_durable(self));
     enter(self, RESTING);
     self->settlements.len = 0;
@@ -105,44 +104,6 @@ static void fail(cgw_receiver *self, const cgw_fault *fault)
         self->consumer->calls->down(self->consumer, &told);
 }
 
-static void describe_source(const cgw_receiver *self, pn_terminus_t *source)
-{
-    cgw_spelling spelling;
-    cgw_dialect_source(self->task.connection->dialect, &self->terminus, &spelling);
-    if (*spelling.link)
-        pn_terminus_set_address(source, spelling.link);
-    else
-        pn_terminus_set_dynamic(source, true);
-    if (spelling.capability)
-        pn_data_fill(pn_terminus_capabilities(source), "@T[s]", PN_SYMBOL, spelling.capability);
-    if (self->selector)
-        cgw_terminus_set_selector(source, self->selector);
-    pn_terminus_set_durability(source, is_durable(self) ? PN_DELIVERIES : PN_NONDURABLE);
-    pn_terminus_set_expiry_policy(source, is_durable(self) ? PN_EXPIRE_NEVER : PN_EXPIRE_WITH_LINK);
-}
-
-static void attach(cgw_receiver *self)
-{
-    bool has_failed = self->backoff.ceiling_ms > 0;
-    cgw_link_plan plan = {.risky = has_failed};
-    if (is_durable(self) && !self->task.connection->dialect->managed)
-        plan.name = self->name;
-    if (!cgw_link_begin(&self->link, &self->task.connection->sessions, plan)) {
-        fail(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
-        return;
-    }
-    describe_source(self, pn_link_source(self->link.pn));
-    if (self->terminus.copies_topic && self->consumer->stream)
-        cgw_stream_prepare(&self->stream, self->consumer->stream, self->address,
-                           self->task.connection->dialect, self->provision.queue_type,
-                           pn_link_source(self->link.pn));
-    if (has_window(self))
-        cgw_topic_window_open(&self->window, &self->link);
-    cgw_link_open(&self->link);
-    enter(self, ATTACHING);
-    cgw_loop_after(loop_of(self), &self->timer, ATTACH_WAIT_MS);
-}
-
 static void tell_up(cgw_receiver *self)
 {
     cgw_attachment attachment = {.reply_to = self->reply_to, .fresh = self->provision.missing};
@@ -151,33 +112,6 @@ static void tell_up(cgw_receiver *self)
     self->provision.missing = self->stream.gap = false;
     if (self->consumer)
         self->consumer->calls->up(self->consumer, &attachment);
-}
-
-static void prepared(cgw_provision *provision, const char *fault)
-{
-    cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
-    if (fault) {
-        cgw_fault failure = {fault, .refusal = provision->refusal};
-        provision->refusal = 0;
-        fail(self, &failure);
-    } else if (provision->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
-        fail(self, &(cgw_fault){.text = CGW_STREAM_IS_NO_QUEUE, .lasting = true});
-    } else if (provision->erasing) {
-        enter(self, RESTING);
-        tell_up(self);
-    } else if (is_durable(self)) {
-        enter(self, ABOUT_TO_ATTACH);
-        cgw_loop_after(loop_of(self), &self->timer, DETACH_LEAD_MS);
-    } else if (self->consumer) {
-        attach(self);
-    }
-}
-
-static void blocked(cgw_provision *provision, const char *why)
-{
-    cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
-    if (self->consumer)
-        self->consumer->calls->down(self->consumer, &(cgw_fault){.text = why, .of_alarm = true});
 }
 
 /* A transient queue gets a new name each time, since the last one may still be on its way out. */
@@ -214,7 +148,7 @@ static void start_receiving(cgw_receiver *self)
 
 static void opened(cgw_link *link)
 {
-    cgw_receiver *self = CGW_OWNER(link, cgw_receiver, link);
+    cgw_receiver *self = link->owner;
     pn_terminus_t *source = pn_link_remote_source(link->pn);
     cgw_provision_attached(&self->provision);
     self->name_is_spent = true;
@@ -240,7 +174,7 @@ static void opened(cgw_link *link)
 
 static void lost(cgw_link *link, pn_condition_t *why)
 {
-    cgw_receiver *self = CGW_OWNER(link, cgw_receiver, link);
+    cgw_receiver *self = link->owner;
     cgw_provision_link_lost(&self->provision, why);
     cgw_error what, fault;
     cgw_fail(&what, "the broker %s the link to %s", self->state == ATTACHED ? "ended" : "refused",
@@ -334,17 +268,9 @@ static void window_changed(cgw_topic_window *window, bool gap)
         self->consumer->calls->gap(self->consumer);
 }
 
-static void passed(cgw_barrier *barrier)
-{
-    cgw_receiver *self = CGW_OWNER(barrier, cgw_receiver, barrier);
-    cgw_task_schedule(&self->task);
-    if (self->consumer)
-        self->consumer->calls->synced(self->consumer, self->sync_started);
-}
-
 static void moved(cgw_link *link, pn_delivery_t *delivery)
 {
-    cgw_receiver *self = CGW_OWNER(link, cgw_receiver, link);
+    cgw_receiver *self = link->owner;
     /* From 4.3, RabbitMQ says `released` at a consumer time-out, and sends no more until we settle. */
     if (delivery && pn_delivery_remote_state(delivery) == PN_RELEASED && self->consumer &&
         self->consumer->calls->recalled)
@@ -353,6 +279,62 @@ static void moved(cgw_link *link, pn_delivery_t *delivery)
         continue;
     if (self->state == SEEKING && self->consumer && pn_link_credit(link->pn) <= 0)
         finish_seeking(self);
+}
+
+static void attach(cgw_receiver *self)
+{
+    cgw_amqp_connection *connection = self->task.connection;
+    cgw_spelling source;
+    cgw_dialect_source(connection->dialect, &self->terminus, &source);
+    cgw_link_plan plan = {self,
+                          {opened, moved, lost},
+                          .name = is_durable(self) && !connection->dialect->managed ? self->name : NULL,
+                          .risky = self->backoff.ceiling_ms > 0, /* it has failed before */
+                          .address = source.link,
+                          .capability = source.capability,
+                          .selector = self->selector,
+                          .dynamic = !*source.link,
+                          .durable = is_durable(self)};
+    if (!cgw_link_open(&self->link, &connection->sessions, plan)) {
+        fail(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
+        return;
+    }
+    if (!is_durable(self))
+        pn_terminus_set_expiry_policy(pn_link_source(self->link.pn), PN_EXPIRE_WITH_LINK);
+    if (self->terminus.copies_topic && self->consumer->stream)
+        cgw_stream_prepare(&self->stream, self->consumer->stream, self->address, connection->dialect,
+                           self->provision.queue_type, pn_link_source(self->link.pn));
+    if (has_window(self))
+        cgw_topic_window_open(&self->window, &self->link);
+    enter(self, ATTACHING);
+    cgw_loop_after(loop_of(self), &self->timer, ATTACH_WAIT_MS);
+}
+
+static void prepared(cgw_provision *provision, const char *fault)
+{
+    cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
+    if (fault) {
+        cgw_fault failure = {fault, .refusal = provision->refusal};
+        provision->refusal = 0;
+        fail(self, &failure);
+    } else if (provision->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
+        fail(self, &(cgw_fault){.text = CGW_STREAM_IS_NO_QUEUE, .lasting = true});
+    } else if (provision->erasing) {
+        enter(self, RESTING);
+        tell_up(self);
+    } else if (is_durable(self)) {
+        enter(self, ABOUT_TO_ATTACH);
+        cgw_loop_after(loop_of(self), &self->timer, DETACH_LEAD_MS);
+    } else if (self->consumer) {
+        attach(self);
+    }
+}
+
+static void blocked(cgw_provision *provision, const char *why)
+{
+    cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
+    if (self->consumer)
+        self->consumer->calls->down(self->consumer, &(cgw_fault){.text = why, .of_alarm = true});
 }
 
 static void send_settlements(cgw_receiver *self)
@@ -381,6 +363,37 @@ static void send_settlements(cgw_receiver *self)
     self->settlements.len = 0;
 }
 
+/* Proton sends an attach ahead of the settlements of the same batch, so its answer alone proves nothing. */
+static void barrier_opened(cgw_link *link)
+{
+    pn_link_close(link->pn);
+}
+
+static void barrier_passed(cgw_link *link, pn_condition_t *why)
+{
+    (void)why;
+    cgw_receiver *self = link->owner;
+    cgw_task_schedule(&self->task);
+    if (self->consumer)
+        self->consumer->calls->synced(self->consumer, self->sync_started);
+}
+
+/* A broker does not answer a settlement, but it answers a detach, in order. So a spare link, the barrier, is
+ * attached and detached on the same session. The anonymous relay costs a broker least. Without one, it is a
+ * second receiver, which gets no credit. */
+static void start_sync(cgw_receiver *self)
+{
+    cgw_spelling target;
+    cgw_dialect_target(self->task.connection->dialect, &(cgw_terminus){CGW_TERMINUS_QUEUE, "any"}, &target);
+    bool has_relay = !*target.link;
+    cgw_link_plan plan = {
+        self, {barrier_opened, NULL, barrier_passed}, .sends = has_relay, .beside = &self->link};
+    cgw_link_open(&self->barrier, &self->task.connection->sessions, plan);
+    if (!has_relay)
+        pn_terminus_copy(pn_link_source(self->barrier.pn), pn_link_source(self->link.pn));
+    self->sync_started = self->sync_wanted;
+}
+
 /* Credit is topped up in batches, to save frames. Where returns are counted, credit that the consumer has no
  * room for is withdrawn, as whatever it brought would have to go back. */
 static void give_credit(cgw_receiver *self)
@@ -399,7 +412,7 @@ static void let_go_of_released(cgw_receiver *self)
 {
     if (pn_link_credit(self->link.pn) > 0) {
         self->holds_released = false;
-    } else if (pn_link_unsettled(self->link.pn) == 0 && !self->barrier.link.pn) {
+    } else if (pn_link_unsettled(self->link.pn) == 0 && !self->barrier.pn) {
         rest(self);
         cgw_loop_after(loop_of(self), &self->timer, DETACH_LEAD_MS);
     }
@@ -429,10 +442,8 @@ static void work(cgw_task *task)
         cgw_topic_window_top_up(&self->window, &task->connection->sessions, &self->link);
     } else if (self->state == ATTACHED) {
         give_credit(self);
-        if (self->sync_wanted != self->sync_started && !self->barrier.link.pn) {
-            self->sync_started = self->sync_wanted;
-            cgw_barrier_start(&self->barrier, &task->connection->sessions, &self->link);
-        }
+        if (self->sync_wanted != self->sync_started && !self->barrier.pn)
+            start_sync(self);
         if (self->holds_released)
             let_go_of_released(self);
     } else if (self->state == DUE || (self->state == RESTING && self->timer_fired)) {
@@ -460,12 +471,10 @@ cgw_receiver *cgw_receiver_open(cgw_amqp_connection *connection, cgw_binding_wat
                                 const cgw_terminus *terminus, cgw_consumer *consumer)
 {
     static const cgw_task_calls task_calls = {work, disconnected};
-    static const cgw_link_calls link_calls = {opened, moved, lost};
     static const cgw_provision_calls provision_calls = {prepared, blocked};
     cgw_receiver *self = CGW_NEW(cgw_receiver);
-    *self = (cgw_receiver){.link.calls = &link_calls,
-                           .provision = {connection, watch, &self->terminus, &provision_calls},
-                           .barrier.passed = passed,
+    *self = (cgw_receiver){.provision = {connection, watch, &self->terminus, &provision_calls},
+
                            .window.changed = window_changed,
                            .consumer = consumer,
                            .address = cgw_strdup(terminus->address),

@@ -92,21 +92,6 @@ static void refuse_sender_link(sender_link *self, const cgw_fault *fault)
     close_sender_link(self, CGW_MAYBE_TAKEN, fault);
 }
 
-static void attach(sender_link *self)
-{
-    cgw_link_plan plan = {.sends = !self->checking, .risky = true};
-    if (!cgw_link_begin(&self->link, &self->task.connection->sessions, plan)) {
-        refuse_sender_link(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
-        return;
-    }
-    pn_terminus_t *far_end = self->checking ? pn_link_source(self->link.pn) : pn_link_target(self->link.pn);
-    if (*self->address)
-        pn_terminus_set_address(far_end, self->address);
-    if (*self->address && self->capability)
-        pn_data_fill(pn_terminus_capabilities(far_end), "@T[s]", PN_SYMBOL, self->capability);
-    cgw_link_open(&self->link);
-}
-
 static void transmit(sender_link *self, dispatch *next)
 {
     cgw_amqp_connection *connection = self->task.connection;
@@ -128,7 +113,7 @@ static void transmit(sender_link *self, dispatch *next)
             &(cgw_fault){.text = "the message is over the broker's size limit; lower limits.message_size"});
         return;
     }
-    pn_delivery_set_context(cgw_link_new_delivery(&self->link, &connection->sessions), next);
+    pn_delivery_set_context(cgw_link_new_delivery(&self->link), next);
     pn_link_send(self->link.pn, loop->encoded.start, (size_t)size);
     pn_link_advance(self->link.pn);
     next->weight = (size_t)size + DELIVERY_OVERHEAD;
@@ -161,19 +146,6 @@ static bool is_empty(const sender_link *self)
     return cgw_list_is_empty(&self->waiting) && cgw_list_is_empty(&self->in_flight);
 }
 
-static void sender_link_work(cgw_task *task)
-{
-    sender_link *self = CGW_OWNER(task, sender_link, task);
-    if (!self->link.pn && !is_empty(self)) {
-        attach(self);
-        return;
-    }
-    if (self->attached)
-        send_waiting(self);
-    if (is_empty(self) && (self->idle || task->connection->retiring))
-        close_sender_link(self, CGW_MAYBE_TAKEN, NULL);
-}
-
 static void sender_link_disconnected(cgw_task *task, const cgw_fault *fault)
 {
     sender_link *self = CGW_OWNER(task, sender_link, task);
@@ -191,7 +163,7 @@ static void check_idle(cgw_timer *timer)
 
 static void opened(cgw_link *link)
 {
-    sender_link *self = CGW_OWNER(link, sender_link, link);
+    sender_link *self = link->owner;
     if (self->checking) {
         cgw_link_end(link, false);
         self->checking = false;
@@ -229,7 +201,7 @@ static void take_outcome(dispatch *sent, pn_delivery_t *delivery, const cgw_dial
 
 static void moved(cgw_link *link, pn_delivery_t *delivery)
 {
-    sender_link *self = CGW_OWNER(link, sender_link, link);
+    sender_link *self = link->owner;
     cgw_task_schedule(&self->task);
     dispatch *sent = delivery ? pn_delivery_get_context(delivery) : NULL;
     if (!sent || (!pn_delivery_settled(delivery) && pn_delivery_remote_state(delivery) < PN_ACCEPTED))
@@ -242,7 +214,7 @@ static void moved(cgw_link *link, pn_delivery_t *delivery)
 
 static void lost(cgw_link *link, pn_condition_t *why)
 {
-    sender_link *self = CGW_OWNER(link, sender_link, link);
+    sender_link *self = link->owner;
     bool missing = cgw_condition_is(why, "amqp:not-found");
     if (self->checking && !missing) { /* a user who may only write cannot look */
         self->checking = false;
@@ -263,6 +235,28 @@ static void lost(cgw_link *link, pn_condition_t *why)
     close_sender_link(self, fault.refusal && alone ? CGW_NOT_TAKEN : CGW_MAYBE_TAKEN, &fault);
 }
 
+static void attach(sender_link *self)
+{
+    cgw_link_plan plan = {
+        self,          {opened, moved, lost},    .sends = !self->checking,
+        .risky = true, .address = self->address, .capability = *self->address ? self->capability : NULL};
+    if (!cgw_link_open(&self->link, &self->task.connection->sessions, plan))
+        refuse_sender_link(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
+}
+
+static void sender_link_work(cgw_task *task)
+{
+    sender_link *self = CGW_OWNER(task, sender_link, task);
+    if (!self->link.pn && !is_empty(self)) {
+        attach(self);
+        return;
+    }
+    if (self->attached)
+        send_waiting(self);
+    if (is_empty(self) && (self->idle || task->connection->retiring))
+        close_sender_link(self, CGW_MAYBE_TAKEN, NULL);
+}
+
 static bool make_room(cgw_sender *sender)
 {
     if (sender->sender_links.count < SENDER_LINKS_MAX)
@@ -280,10 +274,9 @@ static sender_link *open_sender_link(cgw_sender *sender, char *key, const char *
                                      const cgw_spelling *target)
 {
     static const cgw_task_calls task_calls = {sender_link_work, sender_link_disconnected};
-    static const cgw_link_calls link_calls = {opened, moved, lost};
     sender_link *self = CGW_NEW(sender_link);
     *self = (sender_link){.sender = sender,
-                          .link.calls = &link_calls,
+
                           .address = cgw_strdup(address),
                           .capability = target->capability,
                           .checking = target->unchecked,

@@ -37,7 +37,7 @@ static void end_marker(cgw_topic_window *self, bool answered)
 {
     bool overrun = self->overrun;
     self->overrun = false;
-    cgw_topic_window_close(self);
+    cgw_link_end(&self->marker, false);
     if (answered || overrun)
         self->unproven = self->granted;
     self->changed(self, overrun);
@@ -55,32 +55,24 @@ static void marker_moved(cgw_link *marker, pn_delivery_t *delivery)
 {
     (void)delivery;
     if (pn_link_get_drain(marker->pn) && !pn_link_draining(marker->pn))
-        end_marker(CGW_OWNER(marker, cgw_topic_window, marker), true);
+        end_marker(marker->owner, true);
 }
 
 static void marker_lost(cgw_link *marker, pn_condition_t *why)
 {
     (void)why;
-    end_marker(CGW_OWNER(marker, cgw_topic_window, marker), false);
+    end_marker(marker->owner, false);
 }
 
 void cgw_topic_window_top_up(cgw_topic_window *window, cgw_sessions *sessions, cgw_link *receiver)
 {
-    static const cgw_link_calls calls = {marker_opened, marker_moved, marker_lost};
     int size = size_of(window);
     int credit = (int)(window->granted - window->received);
     if (window->marker.pn || credit > size / 4 * 3)
         return;
     grant(window, receiver, size - credit);
-    window->marker.calls = &calls;
-    cgw_link_begin(&window->marker, sessions, (cgw_link_plan){.beside = receiver});
-    pn_terminus_t *source = pn_link_source(window->marker.pn);
-    pn_terminus_set_address(source, pn_terminus_get_address(pn_link_source(receiver->pn)));
-    cgw_terminus_set_selector(source, "1 = 0");
-    cgw_link_open(&window->marker);
-}
-
-void cgw_topic_window_close(cgw_topic_window *window)
-{
-    cgw_link_end(&window->marker, false);
+    cgw_link_plan plan = {
+        window, {marker_opened, marker_moved, marker_lost}, .beside = receiver, .selector = "1 = 0"};
+    plan.address = pn_terminus_get_address(pn_link_source(receiver->pn));
+    cgw_link_open(&window->marker, sessions, plan);
 }

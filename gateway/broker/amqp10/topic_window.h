@@ -21,10 +21,9 @@ typedef struct cgw_topic_window {
     cgw_link marker;     /* a spare link, whose answer shows where the broker learnt of the new limit */
 } cgw_topic_window;
 
-/* Gives the first credit. Call it before the attach, so that the broker is never without. */
+/* Gives the first credit. Call it as the link opens, so that the broker is never without. End `marker` with
+ * that link. */
 void cgw_topic_window_open(cgw_topic_window *window, cgw_link *receiver);
 /* Call it before each message is passed on. */
 void cgw_topic_window_count(cgw_topic_window *window, size_t size);
 void cgw_topic_window_top_up(cgw_topic_window *window, cgw_sessions *sessions, cgw_link *receiver);
-/* Accepts one that is not open. */
-void cgw_topic_window_close(cgw_topic_window *window);

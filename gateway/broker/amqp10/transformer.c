@@ -2,6 +2,8 @@
 
 #include "broker/amqp10/diagnose.h"
 
+#define CANNOT_TELL "cannot tell which transformer it uses"
+
 enum { ECHO_MAX = 4096 };
 
 static void end_links(cgw_transformer_check *self)
@@ -23,61 +25,42 @@ static void conclude(cgw_transformer_check *self, cgw_transformer found, const c
     self->logged = found;
 }
 
-static void give_up(cgw_transformer_check *self, pn_condition_t *why)
+static void refused(cgw_link *link, pn_condition_t *why)
 {
     cgw_error finding;
-    cgw_diagnose_link(why, "cannot tell which transformer it uses", &finding);
-    conclude(self, CGW_TRANSFORMER_UNKNOWN, finding.text);
-}
-
-static void receiver_lost(cgw_link *link, pn_condition_t *why)
-{
-    give_up(CGW_OWNER(link, cgw_transformer_check, receiver), why);
-}
-
-static void sender_lost(cgw_link *link, pn_condition_t *why)
-{
-    give_up(CGW_OWNER(link, cgw_transformer_check, sender), why);
-}
-
-static bool begin_link(cgw_transformer_check *self, cgw_link *link)
-{
-    cgw_link_plan plan = {.sends = link == &self->sender};
-    if (cgw_link_begin(link, &self->task.connection->sessions, plan))
-        return true;
-    conclude(self, CGW_TRANSFORMER_UNKNOWN, "cannot tell which transformer it uses: " CGW_NO_SESSION_LEFT);
-    return false;
-}
-
-static void receiver_opened(cgw_link *link)
-{
-    cgw_transformer_check *self = CGW_OWNER(link, cgw_transformer_check, receiver);
-    if (!begin_link(self, &self->sender))
-        return;
-    pn_link_flow(link->pn, 1);
-    pn_terminus_set_address(pn_link_target(self->sender.pn),
-                            pn_terminus_get_address(pn_link_remote_source(link->pn)));
-    cgw_link_open(&self->sender);
+    cgw_diagnose_link(why, CANNOT_TELL, &finding);
+    conclude(link->owner, CGW_TRANSFORMER_UNKNOWN, finding.text);
 }
 
 static void sender_moved(cgw_link *link, pn_delivery_t *delivery)
 {
-    cgw_transformer_check *self = CGW_OWNER(link, cgw_transformer_check, sender);
+    cgw_transformer_check *self = link->owner;
     cgw_amqp_connection *connection = self->task.connection;
     if (delivery && pn_delivery_remote_state(delivery) == PN_REJECTED) {
-        give_up(self, pn_disposition_condition(pn_delivery_remote(delivery)));
+        refused(link, pn_disposition_condition(pn_delivery_remote(delivery)));
     } else if (!self->sent && pn_link_credit(link->pn) > 0) {
         pn_message_clear(connection->loop->message);
         pn_data_fill(pn_message_body(connection->loop->message), "S", "cometgw");
-        cgw_link_new_delivery(link, &connection->sessions);
+        cgw_link_new_delivery(link);
         pn_message_send(connection->loop->message, link->pn, &connection->loop->encoded);
         self->sent = true;
     }
 }
 
+static void receiver_opened(cgw_link *link)
+{
+    cgw_transformer_check *self = link->owner;
+    cgw_link_plan plan = {self, {.moved = sender_moved, .lost = refused}, .sends = true};
+    plan.address = pn_terminus_get_address(pn_link_remote_source(link->pn));
+    if (cgw_link_open(&self->sender, &self->task.connection->sessions, plan))
+        pn_link_flow(link->pn, 1);
+    else
+        conclude(self, CGW_TRANSFORMER_UNKNOWN, CANNOT_TELL ": " CGW_NO_SESSION_LEFT);
+}
+
 static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
 {
-    cgw_transformer_check *self = CGW_OWNER(link, cgw_transformer_check, receiver);
+    cgw_transformer_check *self = link->owner;
     if (!delivery || !pn_delivery_readable(delivery))
         return;
     bool fits = cgw_link_read(link, &self->echo, ECHO_MAX);
@@ -87,8 +70,7 @@ static void receiver_moved(cgw_link *link, pn_delivery_t *delivery)
     pn_delivery_settle(delivery);
     pn_message_t *message = self->task.connection->loop->message;
     if (!self->echo.len || pn_message_decode(message, self->echo.at, self->echo.len) != 0)
-        conclude(self, CGW_TRANSFORMER_UNKNOWN,
-                 "cannot tell which transformer it uses: it garbled a message");
+        conclude(self, CGW_TRANSFORMER_UNKNOWN, CANNOT_TELL ": it garbled a message");
     else if (pn_message_get_id(message).type != PN_NULL)
         conclude(self, CGW_TRANSFORMER_JMS, "its connector turns AMQP messages into JMS messages");
     else
@@ -107,10 +89,10 @@ static void work(cgw_task *task)
         return;
     if (connection->retiring) {
         end_links(self);
-    } else if (self->found == CGW_TRANSFORMER_UNCHECKED && !self->receiver.pn &&
-               begin_link(self, &self->receiver)) {
-        pn_terminus_set_dynamic(pn_link_source(self->receiver.pn), true);
-        cgw_link_open(&self->receiver);
+    } else if (self->found == CGW_TRANSFORMER_UNCHECKED && !self->receiver.pn) {
+        cgw_link_plan plan = {self, {receiver_opened, receiver_moved, refused}, .dynamic = true};
+        if (!cgw_link_open(&self->receiver, &connection->sessions, plan))
+            conclude(self, CGW_TRANSFORMER_UNKNOWN, CANNOT_TELL ": " CGW_NO_SESSION_LEFT);
     }
 }
 
@@ -126,9 +108,6 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
 void cgw_transformer_check_init(cgw_transformer_check *check, cgw_amqp_connection *connection)
 {
     static const cgw_task_calls calls = {work, disconnected};
-    static const cgw_link_calls receiver_calls = {receiver_opened, receiver_moved, receiver_lost};
-    static const cgw_link_calls sender_calls = {.moved = sender_moved, .lost = sender_lost};
-    *check = (cgw_transformer_check){.receiver.calls = &receiver_calls, .sender.calls = &sender_calls};
     cgw_task_join(&check->task, connection, &calls);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     cgw_transformer logged;
 } cgw_transformer_check;
 
+/* `check` is zeroed. */
 void cgw_transformer_check_init(cgw_transformer_check *check, cgw_amqp_connection *connection);
 /* Once the connection is over. */
 void cgw_transformer_check_destroy(cgw_transformer_check *check);
