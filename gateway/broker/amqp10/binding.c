@@ -66,14 +66,12 @@ typedef struct {
     cgw_task task;
     cgw_management *management;
     cgw_management_call call;
-    cgw_timer timer;
     char *path;
 } removal;
 
 static void free_removal(removal *self)
 {
     cgw_management_cancel(&self->call);
-    cgw_timer_cancel(&self->task.connection->loop->timers, &self->timer);
     cgw_task_leave(&self->task);
     free(self->path);
     free(self);
@@ -82,20 +80,16 @@ static void free_removal(removal *self)
 static void unbound(cgw_management_call *call, const cgw_response *response)
 {
     (void)response;
-    removal *self = CGW_OWNER(call, removal, call);
-    cgw_loop_after(self->task.connection->loop, &self->timer, LINGER_MS);
+    cgw_task_set_timer(&CGW_OWNER(call, removal, call)->task, LINGER_MS);
 }
 
-static void delete_queue(cgw_timer *timer)
+static void delete_queue(cgw_task *task)
 {
-    removal *self = CGW_OWNER(timer, removal, timer);
+    removal *self = CGW_OWNER(task, removal, task);
+    if (!task->timer_fired)
+        return;
     cgw_management_ask(self->management, NULL, "DELETE", self->path, "null");
     free_removal(self);
-}
-
-static void do_nothing(cgw_task *task)
-{
-    (void)task;
 }
 
 /* An exclusive queue goes with its connection. */
@@ -108,14 +102,10 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
 void cgw_binding_remove_with_queue(cgw_amqp_connection *connection, cgw_management *management,
                                    const cgw_terminus *terminus)
 {
-    static const cgw_task_calls calls = {do_nothing, disconnected};
     cgw_spelling source;
     spell(terminus, &source);
     removal *self = CGW_NEW(removal);
-    *self = (removal){.management = management,
-                      .call.answered = unbound,
-                      .timer.fire = delete_queue,
-                      .path = cgw_strdup(source.link)};
-    cgw_task_join(&self->task, connection, &calls);
+    *self = (removal){{delete_queue, disconnected}, management, {unbound}, cgw_strdup(source.link)};
+    cgw_task_join(&self->task, connection);
     cgw_binding_remove(management, &self->call, terminus);
 }

@@ -13,15 +13,33 @@ enum {
     FRAME_MAX = 128 << 10, /* so that a message over the limit is never held whole */
 };
 
-void cgw_task_join(cgw_task *task, cgw_amqp_connection *connection, const cgw_task_calls *calls)
+static void task_timer_fired(cgw_timer *timer)
 {
-    *task = (cgw_task){.calls = calls, .connection = connection};
+    cgw_task *task = CGW_OWNER(timer, cgw_task, timer);
+    task->timer_fired = true;
+    cgw_task_schedule(task);
+}
+
+void cgw_task_join(cgw_task *task, cgw_amqp_connection *connection)
+{
+    task->connection = connection;
+    task->timer.fire = task_timer_fired;
     cgw_list_append(&connection->tasks, &task->in_connection);
     cgw_task_schedule(task);
 }
 
+void cgw_task_set_timer(cgw_task *task, int64_t delay_ms)
+{
+    task->timer_fired = false;
+    if (delay_ms == CGW_NEVER)
+        cgw_timer_cancel(&task->connection->loop->timers, &task->timer);
+    else
+        cgw_loop_after(task->connection->loop, &task->timer, delay_ms);
+}
+
 void cgw_task_leave(cgw_task *task)
 {
+    cgw_task_set_timer(task, CGW_NEVER);
     cgw_list_remove(&task->in_connection);
     cgw_list_remove(&task->in_scheduled);
 }
@@ -30,11 +48,6 @@ static void schedule_all(cgw_amqp_connection *self)
 {
     CGW_LIST_EACH (cgw_task, task, &self->tasks, in_connection)
         cgw_task_schedule(task);
-}
-
-void cgw_amqp_connection_count_link(cgw_amqp_connection *connection, int change)
-{
-    cgw_count(&connection->stats->links, change);
 }
 
 /* ActiveMQ takes it as a JMS client id, which two entries for one broker must not share. */
@@ -59,13 +72,6 @@ static void locate(const cgw_amqp_connection *self, const char *text, cgw_error 
              self->redirect.hops ? " (redirected)" : "", text);
 }
 
-static void disconnect_tasks(cgw_amqp_connection *self)
-{
-    cgw_fault fault = {.text = self->fault.text, .of_broker = true};
-    CGW_LIST_EACH (cgw_task, task, &self->tasks, in_connection)
-        task->calls->disconnected(task, &fault);
-}
-
 static void report(cgw_amqp_connection *self)
 {
     atomic_store(&self->stats->health.up, false);
@@ -83,7 +89,9 @@ static void fail_url(cgw_amqp_connection *self, const char *why, bool was_open)
     self->dial = NULL;
     locate(self, why, &self->fault);
     self->redirect.hops = 0;
-    disconnect_tasks(self);
+    CGW_LIST_EACH (cgw_task, task, &self->tasks, in_connection)
+        if (task->disconnected)
+            task->disconnected(task, &(cgw_fault){self->fault.text, .of_broker = true});
     if (self->retiring) {
         cgw_timer_cancel(&self->loop->timers, &self->timer);
         return;
@@ -290,7 +298,7 @@ static void run_tasks(cgw_amqp_connection *self)
 {
     for (cgw_list *link; (link = cgw_list_shift(&self->scheduled));) {
         cgw_task *task = CGW_OWNER(link, cgw_task, in_scheduled);
-        task->calls->work(task);
+        task->work(task);
     }
 }
 

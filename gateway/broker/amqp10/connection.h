@@ -11,17 +11,18 @@
 typedef struct cgw_amqp_connection cgw_amqp_connection;
 typedef struct cgw_task cgw_task;
 
-typedef struct {
-    /* After a ring, and when the connection opens or retires. It may be called with the connection down. */
-    void (*work)(cgw_task *task);
-    /* The connection is lost, or an attempt has failed. The task's links are over. It may free itself. */
-    void (*disconnected)(cgw_task *task, const cgw_fault *fault);
-} cgw_task_calls;
-
+/* Lives inside its owner, which sets the first two members. */
 struct cgw_task {
-    const cgw_task_calls *calls;
+    /* Once it is scheduled, and when the connection opens or retires. The connection may be down. */
+    void (*work)(cgw_task *task);
+    /* The connection is lost, or an attempt has failed. The task's links are over, and it may free itself.
+     * May be NULL. */
+    void (*disconnected)(cgw_task *task, const cgw_fault *fault);
+
     cgw_amqp_connection *connection;
     cgw_list in_connection, in_scheduled;
+    cgw_timer timer;
+    bool timer_fired; /* since the timer was last set */
 };
 
 struct cgw_amqp_connection {
@@ -68,11 +69,11 @@ void cgw_amqp_connection_handle(cgw_amqp_connection *connection, pn_event_t *eve
 void cgw_amqp_connection_flush(cgw_amqp_connection *connection);
 /* Where it is connected or connecting: one of the broker's URLs, or where that redirected it. */
 const cgw_broker_url *cgw_amqp_connection_url(const cgw_amqp_connection *connection);
-/* For cgw_broker_stats.links. */
-void cgw_amqp_connection_count_link(cgw_amqp_connection *connection, int change);
 
-/* Joining rings. */
-void cgw_task_join(cgw_task *task, cgw_amqp_connection *connection, const cgw_task_calls *calls);
+/* Also schedules it. */
+void cgw_task_join(cgw_task *task, cgw_amqp_connection *connection);
+/* Schedules the task after a delay, instead of any earlier one. CGW_NEVER only stops the timer. */
+void cgw_task_set_timer(cgw_task *task, int64_t delay_ms);
 void cgw_task_leave(cgw_task *task);
 
 static inline void cgw_task_schedule(cgw_task *task)

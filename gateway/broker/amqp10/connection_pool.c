@@ -100,9 +100,9 @@ void cgw_connection_pool_keep_only(cgw_connection_pool *pool, const cgw_config *
 
 static void free_connection(cgw_pooled_connection *self)
 {
+    cgw_task_leave(&self->transformer.task);
     cgw_management_free(self->management);
     cgw_sender_free(self->sender);
-    cgw_transformer_check_destroy(&self->transformer);
     cgw_amqp_connection_destroy(&self->connection);
     free(self);
 }

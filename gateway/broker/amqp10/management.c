@@ -19,9 +19,8 @@ struct cgw_management {
     cgw_list queue, untold;
     request *current;
     cgw_buf answer;
-    cgw_timer timer;
     int waited_ms; /* for the current answer, while there was no alarm */
-    bool sent, ticked, blocked;
+    bool sent, blocked;
 };
 
 static void free_request(request *self)
@@ -66,9 +65,9 @@ static void stop_waiting(cgw_management *self)
 {
     self->current = NULL;
     self->waited_ms = 0;
-    self->ticked = self->blocked = false;
+    self->blocked = false;
     self->answer.len = 0;
-    cgw_timer_cancel(&self->task.connection->loop->timers, &self->timer);
+    cgw_task_set_timer(&self->task, CGW_NEVER);
 }
 
 static void answer(cgw_management *self, const cgw_response *response)
@@ -175,13 +174,12 @@ static void send_current(cgw_management *self)
 /* Under an alarm the broker gives credit, but shuts the session's window, so proton keeps the request. */
 static void tick(cgw_management *self)
 {
-    self->ticked = false;
     self->blocked = self->sent && self->sender.pn && pn_link_queued(self->sender.pn) > 0;
     self->waited_ms += self->blocked ? 0 : TICK_MS;
     if (self->waited_ms >= ANSWER_WAIT_MS)
         give_up(self, "the broker did not answer a management request");
     else
-        cgw_loop_after(self->task.connection->loop, &self->timer, TICK_MS);
+        cgw_task_set_timer(&self->task, TICK_MS);
 }
 
 static void tell_of_alarm(cgw_management *self)
@@ -198,14 +196,14 @@ static void work(cgw_task *task)
     cgw_management *self = CGW_OWNER(task, cgw_management, task);
     if (!task->connection->dialect)
         return;
-    if (self->ticked)
+    if (task->timer_fired)
         tick(self);
     if (self->blocked)
         tell_of_alarm(self);
     if (!self->current && !cgw_list_is_empty(&self->queue)) {
         self->current = CGW_OWNER(cgw_list_shift(&self->queue), request, in_queue);
         self->sent = false;
-        cgw_loop_after(task->connection->loop, &self->timer, TICK_MS);
+        cgw_task_set_timer(task, TICK_MS);
     }
     if (!self->current && task->connection->retiring) /* not before, as the last requests unbind queues */
         end_links(self);
@@ -229,21 +227,13 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
         free_request(each);
 }
 
-static void timer_fired(cgw_timer *timer)
-{
-    cgw_management *self = CGW_OWNER(timer, cgw_management, timer);
-    self->ticked = true;
-    cgw_task_schedule(&self->task);
-}
-
 cgw_management *cgw_management_new(cgw_amqp_connection *connection)
 {
-    static const cgw_task_calls calls = {work, disconnected};
     cgw_management *self = CGW_NEW(cgw_management);
-    self->timer.fire = timer_fired;
+    self->task = (cgw_task){work, disconnected};
     cgw_list_init(&self->queue);
     cgw_list_init(&self->untold);
-    cgw_task_join(&self->task, connection, &calls);
+    cgw_task_join(&self->task, connection);
     return self;
 }
 

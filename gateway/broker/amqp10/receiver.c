@@ -40,11 +40,9 @@ struct cgw_receiver {
         SEEKING, /* in a stream; the timer of ATTACHING runs on */
         ATTACHED,
     } state;
-    bool timer_fired;
     bool name_is_spent;  /* its queue has had a consumer, so the broker deletes it */
     bool holds_released; /* the broker keeps released messages for this link */
     cgw_backoff backoff;
-    cgw_timer timer;
     cgw_buf settlements;
     cgw_link barrier;                   /* open while a sync is under way */
     uint64_t sync_wanted, sync_started; /* marks */
@@ -69,22 +67,23 @@ static bool has_window(const cgw_receiver *self)
     return self->terminus.kind == CGW_TERMINUS_TOPIC && self->task.connection->dialect->discards;
 }
 
-static void enter(cgw_receiver *self, unsigned state)
+/* `timer_ms` may be CGW_NEVER. */
+static void enter(cgw_receiver *self, unsigned state, int64_t timer_ms)
 {
-    cgw_amqp_connection_count_link(self->task.connection, (state == ATTACHED) - (self->state == ATTACHED));
-    cgw_timer_cancel(&loop_of(self)->timers, &self->timer);
-    self->timer_fired = false;
+    cgw_count(&self->task.connection->stats->links, (state == ATTACHED) - (self->state == ATTACHED));
+    cgw_task_set_timer(&self->task, timer_ms);
     self->state = state;
 }
 
-static void rest(cgw_receiver *self)
+/* Ends the link and all that goes with it, and starts again after `retry_ms`, which may be CGW_NEVER. */
+static void rest(cgw_receiver *self, int64_t retry_ms)
 {
     cgw_provision_cancel(&self->provision);
     cgw_link_end(&self->barrier, false);
     self->sync_started = self->sync_wanted;
     cgw_link_end(&self->window.marker, false);
     cgw_link_end(&self->link, is_durable(self));
-    enter(self, RESTING);
+    enter(self, RESTING, retry_ms);
     self->settlements.len = 0;
     self->too_large = self->holds_released = false;
     cgw_buf_free(&self->partial);
@@ -92,12 +91,10 @@ static void rest(cgw_receiver *self)
 
 static void fail(cgw_receiver *self, const cgw_fault *fault)
 {
-    rest(self);
+    bool backs_off = !fault->of_broker && !fault->lasting;
+    rest(self, backs_off ? cgw_backoff_next(&self->backoff, cgw_loop_now_ms(loop_of(self))) : CGW_NEVER);
     if (fault->of_broker)
         self->state = DUE;
-    else if (!fault->lasting)
-        cgw_loop_after(loop_of(self), &self->timer,
-                       cgw_backoff_next(&self->backoff, cgw_loop_now_ms(loop_of(self))));
     cgw_fault told = *fault;
     told.gap = self->provision.missing;
     if (self->consumer)
@@ -133,14 +130,14 @@ static void start(cgw_receiver *self)
     if (self->terminus.kind == CGW_TERMINUS_TOPIC && self->name_is_spent)
         rename_queue(self);
     self->name_is_spent = false;
-    enter(self, PREPARING);
+    enter(self, PREPARING, CGW_NEVER);
     cgw_provision_start(&self->provision);
 }
 
 static void start_receiving(cgw_receiver *self)
 {
     pn_link_set_drain(self->link.pn, false);
-    enter(self, ATTACHED);
+    enter(self, ATTACHED, CGW_NEVER);
     self->backoff.worked_since_ms = cgw_loop_now_ms(loop_of(self));
     cgw_task_schedule(&self->task);
     tell_up(self);
@@ -186,13 +183,6 @@ static void lost(cgw_link *link, pn_condition_t *why)
     fail(self, &(cgw_fault){fault.text, .refusal = link->maybe_bystander ? 0 : cgw_diagnose_status(why)});
 }
 
-/* For a stream, whose messages have no delivery tags, so the consumer need not hear of it. */
-static void attach_again(cgw_receiver *self, int64_t delay_ms)
-{
-    rest(self);
-    cgw_loop_after(loop_of(self), &self->timer, delay_ms);
-}
-
 /* False if the message is not for the consumer. Then the link may be gone. */
 static bool pass_stream(cgw_receiver *self, pn_delivery_t *delivery, cgw_text bytes)
 {
@@ -200,7 +190,8 @@ static bool pass_stream(cgw_receiver *self, pn_delivery_t *delivery, cgw_text by
         return true;
     cgw_stream_step step = cgw_stream_read(&self->stream, bytes, cgw_clock_wall_ms());
     if (step == CGW_STREAM_ATTACH_AGAIN) {
-        attach_again(self, DETACH_LEAD_MS);
+        rest(self,
+             DETACH_LEAD_MS); /* a stream's messages have no tags, so the consumer need not hear of it */
         return false;
     }
     if (self->state == SEEKING && !cgw_stream_is_seeking(&self->stream))
@@ -221,7 +212,7 @@ static void finish_seeking(cgw_receiver *self)
     if (cgw_stream_reached_end(&self->stream))
         start_receiving(self);
     else
-        attach_again(self, SEEK_PAUSE_MS);
+        rest(self, SEEK_PAUSE_MS);
 }
 
 static void hand_over(cgw_receiver *self, pn_delivery_t *delivery, cgw_text bytes)
@@ -306,8 +297,7 @@ static void attach(cgw_receiver *self)
                            self->provision.queue_type, pn_link_source(self->link.pn));
     if (has_window(self))
         cgw_topic_window_open(&self->window, &self->link);
-    enter(self, ATTACHING);
-    cgw_loop_after(loop_of(self), &self->timer, ATTACH_WAIT_MS);
+    enter(self, ATTACHING, ATTACH_WAIT_MS);
 }
 
 static void prepared(cgw_provision *provision, const char *fault)
@@ -320,11 +310,10 @@ static void prepared(cgw_provision *provision, const char *fault)
     } else if (provision->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
         fail(self, &(cgw_fault){.text = CGW_STREAM_IS_NO_QUEUE, .lasting = true});
     } else if (provision->erasing) {
-        enter(self, RESTING);
+        enter(self, RESTING, CGW_NEVER);
         tell_up(self);
     } else if (is_durable(self)) {
-        enter(self, ABOUT_TO_ATTACH);
-        cgw_loop_after(loop_of(self), &self->timer, DETACH_LEAD_MS);
+        enter(self, ABOUT_TO_ATTACH, DETACH_LEAD_MS);
     } else if (self->consumer) {
         attach(self);
     }
@@ -410,17 +399,15 @@ static void give_credit(cgw_receiver *self)
 /* Replacing the link is the only way to let other consumers have them, and is free while it holds nothing. */
 static void let_go_of_released(cgw_receiver *self)
 {
-    if (pn_link_credit(self->link.pn) > 0) {
+    if (pn_link_credit(self->link.pn) > 0)
         self->holds_released = false;
-    } else if (pn_link_unsettled(self->link.pn) == 0 && !self->barrier.pn) {
-        rest(self);
-        cgw_loop_after(loop_of(self), &self->timer, DETACH_LEAD_MS);
-    }
+    else if (pn_link_unsettled(self->link.pn) == 0 && !self->barrier.pn)
+        rest(self, DETACH_LEAD_MS);
 }
 
 static void destroy(cgw_receiver *self)
 {
-    rest(self);
+    rest(self, CGW_NEVER);
     cgw_task_leave(&self->task);
     cgw_buf_free(&self->settlements);
     free(self->address);
@@ -446,11 +433,11 @@ static void work(cgw_task *task)
             start_sync(self);
         if (self->holds_released)
             let_go_of_released(self);
-    } else if (self->state == DUE || (self->state == RESTING && self->timer_fired)) {
+    } else if (self->state == DUE || (self->state == RESTING && task->timer_fired)) {
         start(self);
-    } else if (self->state == ABOUT_TO_ATTACH && self->timer_fired) {
+    } else if (self->state == ABOUT_TO_ATTACH && task->timer_fired) {
         attach(self);
-    } else if ((self->state == ATTACHING || self->state == SEEKING) && self->timer_fired) {
+    } else if ((self->state == ATTACHING || self->state == SEEKING) && task->timer_fired) {
         fail(self, &(cgw_fault){.text = cgw_diagnose_silence(task->connection->broker)});
     }
 }
@@ -460,34 +447,26 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
     fail(CGW_OWNER(task, cgw_receiver, task), fault);
 }
 
-static void timer_fired(cgw_timer *timer)
-{
-    cgw_receiver *self = CGW_OWNER(timer, cgw_receiver, timer);
-    self->timer_fired = true;
-    cgw_task_schedule(&self->task);
-}
-
 cgw_receiver *cgw_receiver_open(cgw_amqp_connection *connection, cgw_binding_watch *watch,
                                 const cgw_terminus *terminus, cgw_consumer *consumer)
 {
-    static const cgw_task_calls task_calls = {work, disconnected};
     static const cgw_provision_calls provision_calls = {prepared, blocked};
     cgw_receiver *self = CGW_NEW(cgw_receiver);
-    *self = (cgw_receiver){.provision = {connection, watch, &self->terminus, &provision_calls},
+    *self = (cgw_receiver){.task = {work, disconnected},
+                           .provision = {connection, watch, &self->terminus, &provision_calls},
 
                            .window.changed = window_changed,
                            .consumer = consumer,
                            .address = cgw_strdup(terminus->address),
                            .selector = cgw_strdup(terminus->selector),
-                           .exchange = cgw_strdup(terminus->exchange),
-                           .timer.fire = timer_fired};
+                           .exchange = cgw_strdup(terminus->exchange)};
     self->terminus = (cgw_terminus){terminus->kind, self->address, self->selector,
                                     self->exchange, self->name,    terminus->copies_topic};
     if (terminus->name)
         (void)snprintf(self->name, sizeof self->name, "%s", terminus->name);
     else
         rename_queue(self);
-    cgw_task_join(&self->task, connection, &task_calls);
+    cgw_task_join(&self->task, connection);
     return self;
 }
 

@@ -40,7 +40,6 @@ typedef struct {
     bool attached, has_sent;
     bool idle; /* nothing was sent for a whole turn of the timer */
     bool busy;
-    cgw_timer timer;
 } sender_link;
 
 static void conclude(dispatch *self, cgw_send_result result, const cgw_fault *fault)
@@ -70,15 +69,13 @@ static void move_before(dispatch *self, cgw_list *place)
 static void close_sender_link(sender_link *self, cgw_send_result in_flight, const cgw_fault *fault)
 {
     cgw_sender *sender = self->sender;
-    cgw_amqp_connection *connection = self->task.connection;
     cgw_list *newer = sender->unsorted.next;
     CGW_LIST_EACH (dispatch, each, &self->waiting, link)
         move_before(each, newer);
     cgw_task_schedule(&sender->task);
     conclude_all(&self->in_flight, in_flight, fault);
     cgw_link_end(&self->link, false);
-    cgw_amqp_connection_count_link(connection, -self->attached);
-    cgw_timer_cancel(&connection->loop->timers, &self->timer);
+    cgw_count(&self->task.connection->stats->links, -self->attached);
     cgw_task_leave(&self->task);
     cgw_map_remove(&sender->sender_links, cgw_text_of(self->key));
     free(self->key);
@@ -148,17 +145,7 @@ static bool is_empty(const sender_link *self)
 
 static void sender_link_disconnected(cgw_task *task, const cgw_fault *fault)
 {
-    sender_link *self = CGW_OWNER(task, sender_link, task);
-    close_sender_link(self, CGW_MAYBE_TAKEN, fault);
-}
-
-static void check_idle(cgw_timer *timer)
-{
-    sender_link *self = CGW_OWNER(timer, sender_link, timer);
-    self->idle = !self->busy;
-    self->busy = false;
-    cgw_task_schedule(&self->task);
-    cgw_loop_after(self->task.connection->loop, timer, IDLE_MS);
+    close_sender_link(CGW_OWNER(task, sender_link, task), CGW_MAYBE_TAKEN, fault);
 }
 
 static void opened(cgw_link *link)
@@ -169,7 +156,7 @@ static void opened(cgw_link *link)
         self->checking = false;
     } else {
         self->attached = true;
-        cgw_amqp_connection_count_link(self->task.connection, 1);
+        cgw_count(&self->task.connection->stats->links, 1);
     }
     cgw_task_schedule(&self->task);
 }
@@ -247,6 +234,11 @@ static void attach(sender_link *self)
 static void sender_link_work(cgw_task *task)
 {
     sender_link *self = CGW_OWNER(task, sender_link, task);
+    if (task->timer_fired) {
+        self->idle = !self->busy;
+        self->busy = false;
+        cgw_task_set_timer(task, IDLE_MS);
+    }
     if (!self->link.pn && !is_empty(self)) {
         attach(self);
         return;
@@ -273,20 +265,19 @@ static bool make_room(cgw_sender *sender)
 static sender_link *open_sender_link(cgw_sender *sender, char *key, const char *address,
                                      const cgw_spelling *target)
 {
-    static const cgw_task_calls task_calls = {sender_link_work, sender_link_disconnected};
     sender_link *self = CGW_NEW(sender_link);
-    *self = (sender_link){.sender = sender,
+    *self = (sender_link){.task = {sender_link_work, sender_link_disconnected},
+                          .sender = sender,
 
                           .address = cgw_strdup(address),
                           .capability = target->capability,
-                          .checking = target->unchecked,
-                          .timer.fire = check_idle};
+                          .checking = target->unchecked};
     self->key = key;
     cgw_list_init(&self->waiting);
     cgw_list_init(&self->in_flight);
     cgw_map_put(&sender->sender_links, cgw_text_of(key), self);
-    cgw_task_join(&self->task, sender->task.connection, &task_calls);
-    cgw_loop_after(sender->task.connection->loop, &self->timer, IDLE_MS);
+    cgw_task_join(&self->task, sender->task.connection);
+    cgw_task_set_timer(&self->task, IDLE_MS);
     return self;
 }
 
@@ -328,18 +319,12 @@ static void sort(cgw_task *task)
     }
 }
 
-static void disconnected(cgw_task *task, const cgw_fault *fault)
-{
-    (void)fault;
-    cgw_task_schedule(task);
-}
-
 cgw_sender *cgw_sender_new(cgw_amqp_connection *connection)
 {
-    static const cgw_task_calls calls = {sort, disconnected};
     cgw_sender *self = CGW_NEW(cgw_sender);
     cgw_list_init(&self->unsorted);
-    cgw_task_join(&self->task, connection, &calls);
+    self->task.work = sort;
+    cgw_task_join(&self->task, connection);
     return self;
 }
 

@@ -107,11 +107,6 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
 
 void cgw_transformer_check_init(cgw_transformer_check *check, cgw_amqp_connection *connection)
 {
-    static const cgw_task_calls calls = {work, disconnected};
-    cgw_task_join(&check->task, connection, &calls);
-}
-
-void cgw_transformer_check_destroy(cgw_transformer_check *check)
-{
-    cgw_task_leave(&check->task);
+    *check = (cgw_transformer_check){.task = {work, disconnected}};
+    cgw_task_join(&check->task, connection);
 }

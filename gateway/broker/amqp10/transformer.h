@@ -23,7 +23,5 @@ typedef struct {
     cgw_transformer logged;
 } cgw_transformer_check;
 
-/* `check` is zeroed. */
+/* Once the connection is over, its task need only leave. */
 void cgw_transformer_check_init(cgw_transformer_check *check, cgw_amqp_connection *connection);
-/* Once the connection is over. */
-void cgw_transformer_check_destroy(cgw_transformer_check *check);
