@@ -43,7 +43,7 @@ void cgw_binding_remove(cgw_management *management, cgw_management_call *call, c
     escaped names;
     escape(terminus, &names);
     char *path = cgw_format("/bindings/src=%s;dstq=%s;key=%s;args=", names.exchange, names.queue, names.key);
-    cgw_management_ask(management, call, "DELETE", path, "null");
+    cgw_management_ask(management, call, "DELETE", path, NULL);
     free(path);
 }
 
@@ -52,7 +52,7 @@ void cgw_binding_find(cgw_management *management, cgw_management_call *call, con
     escaped names;
     escape(terminus, &names);
     char *path = cgw_format("/bindings?src=%s&dstq=%s&key=%s", names.exchange, names.queue, names.key);
-    cgw_management_ask(management, call, "GET", path, "null");
+    cgw_management_ask(management, call, "GET", path, NULL);
     free(path);
 }
 
@@ -88,7 +88,7 @@ static void delete_queue(cgw_task *task)
     removal *self = CGW_OWNER(task, removal, task);
     if (!task->timer_fired)
         return;
-    cgw_management_ask(self->management, NULL, "DELETE", self->path, "null");
+    cgw_management_ask(self->management, NULL, "DELETE", self->path, NULL);
     free_removal(self);
 }
 

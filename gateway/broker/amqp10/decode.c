@@ -262,16 +262,16 @@ static bool decode(cgw_inbound_message *inbound)
     if (self->dialect->java_text)
         mend_text(self);
 
-    cgw_origin origin = {.to = string_of(&self->found.to, &self->to),
-                         .subject = string_of(&self->found.subject, &self->subject),
-                         .routing_key = annotation(self, "x-routing-key", &self->routing_key),
-                         .exchange = annotation(self, "x-exchange", &self->exchange)};
+    self->origin = (cgw_origin){.to = string_of(&self->found.to, &self->to),
+                                .subject = string_of(&self->found.subject, &self->subject),
+                                .routing_key = annotation(self, "x-routing-key", &self->routing_key),
+                                .exchange = annotation(self, "x-exchange", &self->exchange)};
     cgw_amqp_value returns;
     if (self->dialect->counts_returns && self->inbound.redelivered &&
         cgw_amqp_find(self->found.annotations, "x-delivery-count", &returns))
         self->inbound.returns = (uint32_t)returns.number;
-    inbound->topic = cgw_dialect_topic(self->dialect, self->terminus, &origin);
-    bool by_exchange = self->dialect->managed && origin.exchange && *origin.exchange;
+    inbound->topic = cgw_dialect_topic(self->dialect, self->terminus, &self->origin);
+    bool by_exchange = self->dialect->managed && self->origin.exchange && *self->origin.exchange;
     if (by_exchange && cgw_amqp_find(self->found.annotations, "x-cc", &value) &&
         value.type == CGW_AMQP_LIST) {
         self->found.cc = value;

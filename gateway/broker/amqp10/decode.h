@@ -15,6 +15,7 @@ typedef struct {
     const cgw_dialect *dialect;
     const cgw_terminus *terminus;
     size_t json_max;
+    cgw_origin origin; /* after `decode` */
     struct cgw_sections {
         cgw_amqp_value annotations, application_properties;
         cgw_amqp_value priority, id, to, subject, reply_to, correlation_id, creation_time, group_id;

@@ -1,7 +1,6 @@
 #include "broker/amqp10/diagnose.h"
 
 #include <arpa/inet.h>
-#include <string.h>
 
 #include "base/alloc.h"
 
@@ -27,9 +26,8 @@ typedef struct {
 /* A peer that speaks another protocol shows in its first bytes, which proton quotes. */
 static const symptom wrong_protocols[] = {
     {"ActiveMQ", "this port speaks OpenWire, not AMQP",
-     USE_AMQP_PORT
-     ", and enable an amqp:// connector; Debian's activemq package cannot have one, as it lacks "
-     "the AMQP module"},
+     USE_AMQP_PORT ", and enable an amqp:// connector; Debian's activemq package cannot have one, as it "
+                   "lacks the AMQP module"},
     {"HTTP/", "this port speaks HTTP, not AMQP", USE_AMQP_PORT},
     {"AMQP\\x00\\x00\\x09", "the broker speaks only AMQP 0-9-1",
      "run \"rabbitmq-plugins enable rabbitmq_amqp1_0\" on it"},
@@ -138,10 +136,9 @@ static bool is_address(const char *host)
     return inet_pton(AF_INET, host, &address) == 1 || inet_pton(AF_INET6, host, &address) == 1;
 }
 
-/* Proton reports "mech=none" if the broker offers no mechanism that we allow. */
-static bool lacks_mechanism(pn_condition_t *condition)
+static bool mentions(pn_condition_t *condition, const char *words)
 {
-    return strstr(or_empty(pn_condition_get_description(condition)), "mech=none");
+    return strstr(or_empty(pn_condition_get_description(condition)), words);
 }
 
 static const char *fix_for_mechanism(const cgw_broker *broker)
@@ -149,22 +146,22 @@ static const char *fix_for_mechanism(const cgw_broker *broker)
     if (!broker->user)
         return "set \"user\" and \"password\"";
     return "the gateway sends a password with PLAIN, and has neither SCRAM nor Kerberos: allow PLAIN on a "
-           "TLS "
-           "port (\"saslMechanisms\" on Artemis), or log in with \"cert\" and \"key\" instead of \"user\"";
+           "TLS port (\"saslMechanisms\" on Artemis), or log in with \"cert\" and \"key\" instead of "
+           "\"user\"";
 }
 
 void cgw_diagnose_connection(pn_condition_t *condition, const cgw_broker *broker, const cgw_broker_url *url,
                              bool was_open, cgw_error *out)
 {
     const symptom *found = NULL;
-    if (strstr(or_empty(pn_condition_get_description(condition)), "protocol header got"))
+    if (mentions(condition, "protocol header got"))
         found = look_up(condition, wrong_protocols, CGW_COUNT(wrong_protocols));
     if (found && found->cause) {
         cgw_fail(out, "%s; %s", found->cause, found->fix);
         return;
     }
     found = look_up(condition, connection_symptoms, CGW_COUNT(connection_symptoms));
-    if (lacks_mechanism(condition))
+    if (mentions(condition, "mech=none")) /* the broker offers no mechanism that we allow */
         describe(condition, "the broker offers no way of logging in that fits", fix_for_mechanism(broker),
                  out);
     else if (found == &connection_symptoms[0] && is_address(url->endpoint.host))
@@ -190,25 +187,20 @@ const char *cgw_diagnose_silence(const cgw_broker *broker)
     return "the broker did not answer in time; it may be overloaded";
 }
 
-void cgw_diagnose_link(pn_condition_t *condition, const char *what, cgw_error *out)
+cgw_fault cgw_diagnose_link(pn_condition_t *condition, const char *what, cgw_error *space)
 {
     const symptom *found = look_up(condition, link_symptoms, CGW_COUNT(link_symptoms));
-    describe(condition, what, found ? found->fix : NULL, out);
-}
-
-int cgw_diagnose_status(pn_condition_t *condition)
-{
-    const symptom *found = look_up(condition, link_symptoms, CGW_COUNT(link_symptoms));
-    return found ? found->refusal : 0;
+    describe(condition, what, found ? found->fix : NULL, space);
+    return (cgw_fault){space->text, .refusal = found ? found->refusal : 0};
 }
 
 /* Classic says no more of a bad selector than that some field is invalid. */
-void cgw_diagnose_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out)
+cgw_fault cgw_diagnose_selecting_link(pn_condition_t *condition, const char *what, cgw_error *space)
 {
+    cgw_fault fault = cgw_diagnose_link(condition, what, space);
     if (cgw_condition_is(condition, "amqp:invalid-field"))
-        describe(condition, what, "correct the route's \"selector\"", out);
-    else
-        cgw_diagnose_link(condition, what, out);
+        describe(condition, what, "correct the route's \"selector\"", space);
+    return fault;
 }
 
 bool cgw_condition_is(pn_condition_t *condition, const char *name)

@@ -3,6 +3,7 @@
 
 #include <proton/condition.h>
 
+#include "broker/driver.h"
 #include "config/config.h"
 
 /* For a connection that was lost, or that never opened. `condition` may be unset. */
@@ -10,10 +11,9 @@ void cgw_diagnose_connection(pn_condition_t *condition, const cgw_broker *broker
                              bool was_open, cgw_error *out);
 /* For a link that the broker neither attaches nor refuses. */
 const char *cgw_diagnose_silence(const cgw_broker *broker);
-/* For a link, its session or one message. `what` says what happened, as in "the broker refused X". */
-void cgw_diagnose_link(pn_condition_t *condition, const char *what, cgw_error *out);
+/* For a link, its session or one message. `what` says what happened, as in "the broker refused X". The
+ * fault's text is written to `space`. */
+cgw_fault cgw_diagnose_link(pn_condition_t *condition, const char *what, cgw_error *space);
 /* The same for a link that has a selector. */
-void cgw_diagnose_selecting_link(pn_condition_t *condition, const char *what, cgw_error *out);
-/* For cgw_fault.refusal. */
-int cgw_diagnose_status(pn_condition_t *condition);
+cgw_fault cgw_diagnose_selecting_link(pn_condition_t *condition, const char *what, cgw_error *space);
 bool cgw_condition_is(pn_condition_t *condition, const char *name);

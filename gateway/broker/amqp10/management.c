@@ -89,19 +89,16 @@ static void end_links(cgw_management *self)
     cgw_link_end(&self->receiver, false);
 }
 
-static void give_up(cgw_management *self, const char *why)
+static void give_up(cgw_management *self, cgw_fault fault)
 {
     end_links(self);
-    answer(self, &(cgw_response){.fault = why});
+    answer(self, &(cgw_response){.fault = fault});
 }
 
 static void lost(cgw_link *link, pn_condition_t *why)
 {
-    cgw_management *self = link->owner;
-    cgw_error fault;
-    cgw_diagnose_link(why, "the broker ended the management session", &fault);
-    end_links(self);
-    answer(self, &(cgw_response){.fault = fault.text, .refusal = cgw_diagnose_status(why)});
+    cgw_error text;
+    give_up(link->owner, cgw_diagnose_link(why, "the broker ended the management session", &text));
 }
 
 static void take_answer(cgw_management *self)
@@ -111,15 +108,12 @@ static void take_answer(cgw_management *self)
     static const cgw_terminus terminus = {.kind = CGW_TERMINUS_REPLIES};
     cgw_inbound_message *inbound =
         cgw_decoder_load(decoder, cgw_buf_text(&self->answer), connection->dialect, &terminus, ANSWER_MAX);
-    cgw_buf status = {0};
-    if (inbound->decode(inbound))
-        cgw_buf_add(&status, cgw_amqp_text(&decoder->found.subject));
+    const char *status = inbound->decode(inbound) ? decoder->origin.subject : NULL;
     cgw_error fault;
-    cgw_response response = {.status = (int)strtol(cgw_buf_string(&status), NULL, 10), .fault = fault.text};
-    cgw_buf_free(&status);
+    cgw_response response = {.status = status ? (int)strtol(status, NULL, 10) : 0, .fault.text = fault.text};
     cgw_fail(&fault, "%.*s (status %d)", (int)inbound->body.len, inbound->body.at, response.status);
     if (response.status == 404 || (response.status == 400 && strstr(fault.text, "no exchange '")))
-        response.refusal = 404;
+        response.fault.refusal = 404;
     if (response.status && inbound->as == CGW_ARRIVED_VALUE)
         response.body = inbound->body;
     answer(self, &response);
@@ -132,7 +126,7 @@ static void moved(cgw_link *link, pn_delivery_t *delivery)
     if (!delivery || !pn_delivery_readable(delivery))
         return;
     if (!cgw_link_read(link, &self->answer, ANSWER_MAX) || pn_delivery_aborted(delivery)) {
-        give_up(self, "the broker's answer to a management request cannot be read");
+        give_up(self, (cgw_fault){"the broker's answer to a management request cannot be read"});
     } else if (!pn_delivery_partial(delivery)) {
         pn_delivery_settle(delivery);
         pn_link_flow(link->pn, 1);
@@ -164,7 +158,8 @@ static void send_current(cgw_management *self)
     pn_message_set_reply_to(message, "$me");
     pn_message_set_subject(message, self->current->verb);
     pn_message_set_address(message, self->current->path);
-    cgw_encode_json(pn_message_body(message), cgw_text_of(self->current->body));
+    cgw_encode_json(pn_message_body(message),
+                    cgw_text_of(self->current->body ? self->current->body : "null"));
     pn_delivery_t *delivery = cgw_link_new_delivery(&self->sender);
     pn_message_send(message, self->sender.pn, &connection->loop->encoded);
     pn_delivery_settle(delivery);
@@ -177,7 +172,7 @@ static void tick(cgw_management *self)
     self->blocked = self->sent && self->sender.pn && pn_link_queued(self->sender.pn) > 0;
     self->waited_ms += self->blocked ? 0 : TICK_MS;
     if (self->waited_ms >= ANSWER_WAIT_MS)
-        give_up(self, "the broker did not answer a management request");
+        give_up(self, (cgw_fault){"the broker did not answer a management request"});
     else
         cgw_task_set_timer(&self->task, TICK_MS);
 }
@@ -211,7 +206,7 @@ static void work(cgw_task *task)
         return;
     if (!self->sender.pn &&
         !(open_half(self, &self->sender, NULL) && open_half(self, &self->receiver, &self->sender)))
-        give_up(self, CGW_NO_SESSION_LEFT);
+        give_up(self, (cgw_fault){CGW_NO_SESSION_LEFT});
     else if (pn_link_credit(self->sender.pn) > 0)
         send_current(self);
 }

@@ -8,10 +8,9 @@
 typedef struct cgw_management cgw_management;
 
 typedef struct {
-    int status;        /* 0 if the broker gave none */
-    cgw_text body;     /* JSON, for a status below 300 */
-    const char *fault; /* otherwise the cause, and the fix if one is known */
-    int refusal;       /* as in cgw_fault */
+    int status;      /* 0 if the broker gave none */
+    cgw_text body;   /* JSON, for a status below 300 */
+    cgw_fault fault; /* otherwise */
 } cgw_response;
 
 static inline bool cgw_response_is_success(const cgw_response *response)
@@ -32,7 +31,7 @@ cgw_management *cgw_management_new(cgw_amqp_connection *connection);
 /* Once the connection is over. */
 void cgw_management_free(cgw_management *management);
 
-/* While the connection is open. Copies its arguments. `body` is JSON; `call` may be NULL. */
+/* While the connection is open. Copies its arguments. `body` is JSON. It and `call` may be NULL. */
 void cgw_management_ask(cgw_management *management, cgw_management_call *call, const char *verb,
                         const char *path, const char *body);
 /* No answer follows. True if the request is withdrawn; one that has left still takes effect. Accepts an idle

@@ -141,7 +141,7 @@ static void described(cgw_management_call *call, const cgw_response *response)
     if (response->status == 200)
         cgw_buf_add(self->description, response->body);
     else
-        note_fault(self, &(cgw_fault){.text = response->fault});
+        note_fault(self, &response->fault);
 }
 
 bool cgw_probe_describe_queue(cgw_probe *probe, const cgw_terminus *terminus, cgw_buf *json, cgw_error *err)
@@ -153,7 +153,7 @@ bool cgw_probe_describe_queue(cgw_probe *probe, const cgw_terminus *terminus, cg
     probe->description = json;
     probe->call.answered = described;
     cgw_management_ask(cgw_connection_pool_manager(probe->pool, probe->broker), &probe->call, "GET",
-                       source.link, "null");
+                       source.link, NULL);
     bool good = await(probe, err);
     cgw_management_cancel(&probe->call);
     return good;

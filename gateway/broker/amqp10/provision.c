@@ -18,15 +18,15 @@ static cgw_provision *owner_of(cgw_management_call *call)
 
 static void finish(cgw_provision *self, const char *fault)
 {
-    self->calls->done(self, fault);
+    self->done(self, fault ? &(cgw_fault){fault} : NULL);
 }
 
 static void wait_for_alarm(cgw_management_call *call)
 {
     cgw_provision *self = owner_of(call);
-    self->calls->blocked(self,
-                         "the broker has a memory or disk alarm, and takes no publishes and no requests "
-                         "about queues until that ends; free some of either on the broker");
+    self->done(self, &(cgw_fault){"the broker has a memory or disk alarm, and takes no publishes and no "
+                                  "requests about queues until that ends; free some of either on the broker",
+                                  .of_alarm = true});
 }
 
 /* The call for the next request. */
@@ -50,11 +50,10 @@ static bool failed(cgw_provision *self, const cgw_response *response, const char
     if (cgw_response_is_success(response))
         return false;
     cgw_error fault;
-    cgw_fail(&fault, "cannot %s: %s", doing, response->fault);
+    cgw_fail(&fault, "cannot %s: %s", doing, response->fault.text);
     if (response->status && fix)
         cgw_fail(&fault, "%s; %s", fault.text, fix);
-    self->refusal = response->refusal;
-    finish(self, fault.text);
+    self->done(self, &(cgw_fault){fault.text, .refusal = response->fault.refusal});
     return true;
 }
 
@@ -121,7 +120,7 @@ static void remove_exclusive(cgw_provision *self)
     }
     if (self->exclusive == CGW_QUEUE_BOUND)
         cgw_binding_remove(self->watch->management, NULL, self->terminus);
-    ask_queue(self, "DELETE", "null", NULL);
+    ask_queue(self, "DELETE", NULL, NULL);
 }
 
 /* As a JSON string. */
@@ -186,7 +185,7 @@ static void durable_declared(cgw_management_call *call, const cgw_response *resp
     if (failed(self, response, "declare its queue", NULL))
         return;
     if (has_type(response->body, "quorum") || has_type(response->body, "stream"))
-        ask_queue(self, "DELETE", "null", declare_quorum);
+        ask_queue(self, "DELETE", NULL, declare_quorum);
     else
         bind_queue(self);
 }
@@ -217,7 +216,7 @@ static void delete_durable(cgw_provision *self, cgw_text queue)
         cgw_binding_remove(self->watch->management, NULL, &old);
     }
     cgw_buf_free(&recorded);
-    ask_queue(self, "DELETE", "null", durable_deleted);
+    ask_queue(self, "DELETE", NULL, durable_deleted);
 }
 
 static void binding_looked_up(cgw_management_call *call, const cgw_response *response)
@@ -290,10 +289,10 @@ static void skip_look_up(cgw_management_call *call)
 static void start_managed(cgw_provision *self)
 {
     if (self->terminus->kind == CGW_TERMINUS_QUEUE) {
-        ask_queue(self, "GET", "null", queue_looked_up);
+        ask_queue(self, "GET", NULL, queue_looked_up);
         self->call.blocked = skip_look_up;
     } else if (self->terminus->kind == CGW_TERMINUS_DURABLE_TOPIC) {
-        ask_queue(self, "GET", "null", durable_looked_up);
+        ask_queue(self, "GET", NULL, durable_looked_up);
         if (!self->erasing && !self->absent)
             self->call.blocked = read_durable_unchecked;
     } else {

@@ -7,28 +7,21 @@
 #include "broker/amqp10/durable.h"
 #include "broker/amqp10/stream.h"
 
-typedef struct cgw_provision cgw_provision;
-typedef struct {
-    /* `fault` is NULL on success. It may be called from inside cgw_provision_start. After a success it comes
-     * again, with a fault, if the broker undoes the work. */
-    void (*done)(cgw_provision *provision, const char *fault);
-    /* An alarm on the broker holds the work up. It goes on by itself, and `done` is still to come. */
-    void (*blocked)(cgw_provision *provision, const char *why);
-} cgw_provision_calls;
-
 /* Lives inside its owner, which sets the first four members. */
-struct cgw_provision {
+typedef struct cgw_provision {
     cgw_amqp_connection *connection;
     cgw_binding_watch *watch;
     const cgw_terminus *terminus;
-    const cgw_provision_calls *calls;
+    /* `fault` is NULL on success. It may be called from inside cgw_provision_start. After a success it comes
+     * again, with a fault, if the broker undoes the work. After a fault `of_alarm` the work goes on by
+     * itself, and another call is still to come. */
+    void (*done)(struct cgw_provision *provision, const cgw_fault *fault);
 
     bool missing;   /* what kept its messages was gone, or may have been; set until the owner clears it */
     bool erasing;   /* set by the owner, to have a durable subscription deleted instead */
     bool unchecked; /* the durable queue is read while an alarm holds up its look-up */
     bool absent;    /* the last link found no queue, so it is not tried unchecked */
     cgw_queue_type queue_type; /* of a terminus that is a queue, as of the last look-up */
-    int refusal;               /* that goes with a fault, as in cgw_fault; the owner clears it */
     /* How far an exclusive queue has come. Each state counts from when the broker is asked for it. */
     enum {
         CGW_QUEUE_NONE,
@@ -40,7 +33,7 @@ struct cgw_provision {
     cgw_management_call call;
     cgw_watched_binding binding;
     cgw_durable durable;
-};
+} cgw_provision;
 
 /* While the connection's events are handled, for all of these. */
 void cgw_provision_start(cgw_provision *provision);

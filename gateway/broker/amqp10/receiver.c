@@ -173,14 +173,12 @@ static void lost(cgw_link *link, pn_condition_t *why)
 {
     cgw_receiver *self = link->owner;
     cgw_provision_link_lost(&self->provision, why);
-    cgw_error what, fault;
+    cgw_error what, text;
     cgw_fail(&what, "the broker %s the link to %s", self->state == ATTACHED ? "ended" : "refused",
              self->address ? self->address : "a temporary queue for replies");
-    if (self->selector)
-        cgw_diagnose_selecting_link(why, what.text, &fault);
-    else
-        cgw_diagnose_link(why, what.text, &fault);
-    fail(self, &(cgw_fault){fault.text, .refusal = link->maybe_bystander ? 0 : cgw_diagnose_status(why)});
+    cgw_fault fault = self->selector ? cgw_diagnose_selecting_link(why, what.text, &text)
+                                     : cgw_diagnose_link(why, what.text, &text);
+    fail(self, &(cgw_fault){fault.text, .refusal = link->maybe_bystander ? 0 : fault.refusal});
 }
 
 /* False if the message is not for the consumer. Then the link may be gone. */
@@ -300,13 +298,14 @@ static void attach(cgw_receiver *self)
     enter(self, ATTACHING, ATTACH_WAIT_MS);
 }
 
-static void prepared(cgw_provision *provision, const char *fault)
+static void prepared(cgw_provision *provision, const cgw_fault *fault)
 {
     cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
-    if (fault) {
-        cgw_fault failure = {fault, .refusal = provision->refusal};
-        provision->refusal = 0;
-        fail(self, &failure);
+    if (fault && fault->of_alarm) {
+        if (self->consumer)
+            self->consumer->calls->down(self->consumer, fault);
+    } else if (fault) {
+        fail(self, fault);
     } else if (provision->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
         fail(self, &(cgw_fault){.text = CGW_STREAM_IS_NO_QUEUE, .lasting = true});
     } else if (provision->erasing) {
@@ -317,13 +316,6 @@ static void prepared(cgw_provision *provision, const char *fault)
     } else if (self->consumer) {
         attach(self);
     }
-}
-
-static void blocked(cgw_provision *provision, const char *why)
-{
-    cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
-    if (self->consumer)
-        self->consumer->calls->down(self->consumer, &(cgw_fault){.text = why, .of_alarm = true});
 }
 
 static void send_settlements(cgw_receiver *self)
@@ -450,10 +442,9 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
 cgw_receiver *cgw_receiver_open(cgw_amqp_connection *connection, cgw_binding_watch *watch,
                                 const cgw_terminus *terminus, cgw_consumer *consumer)
 {
-    static const cgw_provision_calls provision_calls = {prepared, blocked};
     cgw_receiver *self = CGW_NEW(cgw_receiver);
     *self = (cgw_receiver){.task = {work, disconnected},
-                           .provision = {connection, watch, &self->terminus, &provision_calls},
+                           .provision = {connection, watch, &self->terminus, prepared},
 
                            .window.changed = window_changed,
                            .consumer = consumer,

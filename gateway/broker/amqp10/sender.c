@@ -179,11 +179,11 @@ static void take_outcome(dispatch *sent, pn_delivery_t *delivery, const cgw_dial
     else
         cgw_fail(&what, "the broker %s a message for %s", outcome ? "rejected" : "gave no outcome for",
                  address);
-    pn_condition_t *condition = pn_disposition_condition(pn_delivery_remote(delivery));
-    cgw_diagnose_link(condition, what.text, &why);
-    bool unrouted = outcome == PN_RELEASED && dialect->managed;
-    conclude(sent, outcome ? CGW_NOT_TAKEN : CGW_MAYBE_TAKEN,
-             &(cgw_fault){why.text, .refusal = unrouted ? 404 : cgw_diagnose_status(condition)});
+    cgw_fault fault =
+        cgw_diagnose_link(pn_disposition_condition(pn_delivery_remote(delivery)), what.text, &why);
+    if (outcome == PN_RELEASED && dialect->managed) /* it was routed to no queue */
+        fault.refusal = 404;
+    conclude(sent, outcome ? CGW_NOT_TAKEN : CGW_MAYBE_TAKEN, &fault);
 }
 
 static void moved(cgw_link *link, pn_delivery_t *delivery)
@@ -208,11 +208,12 @@ static void lost(cgw_link *link, pn_condition_t *why)
         cgw_task_schedule(&self->task);
         return;
     }
-    cgw_error what, fix;
+    cgw_error what, text;
     cgw_fail(&what, "the broker %s the link for publishes%s%s", self->attached ? "ended" : "refused",
              *self->address ? " to " : "", self->address);
-    cgw_diagnose_link(why, what.text, &fix);
-    cgw_fault fault = {fix.text, .refusal = link->maybe_bystander ? 0 : cgw_diagnose_status(why)};
+    cgw_fault fault = cgw_diagnose_link(why, what.text, &text);
+    if (link->maybe_bystander)
+        fault.refusal = 0;
     if (!self->has_sent) {
         refuse_sender_link(self, &fault);
         return;

@@ -28,8 +28,7 @@ static void conclude(cgw_transformer_check *self, cgw_transformer found, const c
 static void refused(cgw_link *link, pn_condition_t *why)
 {
     cgw_error finding;
-    cgw_diagnose_link(why, CANNOT_TELL, &finding);
-    conclude(link->owner, CGW_TRANSFORMER_UNKNOWN, finding.text);
+    conclude(link->owner, CGW_TRANSFORMER_UNKNOWN, cgw_diagnose_link(why, CANNOT_TELL, &finding).text);
 }
 
 static void sender_moved(cgw_link *link, pn_delivery_t *delivery)
