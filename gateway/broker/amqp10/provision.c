@@ -1,7 +1,6 @@
 #include "broker/amqp10/provision.h"
 
 #include "base/json.h"
-#include "broker/amqp10/binding.h"
 #include "broker/amqp10/diagnose.h"
 
 /* A queue argument that records what a durable queue was bound to, as its bindings cannot be listed. */

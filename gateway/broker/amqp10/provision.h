@@ -3,7 +3,7 @@
  * ask whether a durable subscription is still there. Private to amqp10/. */
 #pragma once
 
-#include "broker/amqp10/binding_watch.h"
+#include "broker/amqp10/binding.h"
 #include "broker/amqp10/durable.h"
 #include "broker/amqp10/stream.h"
 

@@ -1,7 +1,7 @@
 /* receiver.h: the receiving side of broker/driver.h, which gives the contracts. Private to amqp10/. */
 #pragma once
 
-#include "broker/amqp10/binding_watch.h"
+#include "broker/amqp10/binding.h"
 
 cgw_receiver *cgw_receiver_open(cgw_amqp_connection *connection, cgw_binding_watch *watch,
                                 const cgw_terminus *terminus, cgw_consumer *consumer);
