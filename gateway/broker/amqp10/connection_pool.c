@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "broker/amqp10/receiver.h"
-#include "broker/amqp10/sender.h"
 
 struct cgw_connection_pool {
     cgw_broker_driver driver;
@@ -13,17 +12,6 @@ struct cgw_connection_pool {
     cgw_list connections;
     int64_t armed_ms; /* the proactor has only one timer */
 };
-
-/* One broker. */
-typedef struct {
-    cgw_amqp_connection connection;
-    cgw_connection_pool *pool;
-    cgw_list in_pool;
-    cgw_management *management;
-    cgw_binding_watch watch;
-    cgw_sender *sender;
-    cgw_transformer_check transformer;
-} cgw_pooled_connection;
 
 static cgw_pooled_connection *find(cgw_connection_pool *pool, uint64_t broker)
 {
@@ -64,13 +52,14 @@ static void changed(cgw_amqp_connection *connection)
         calls->changed(calls, connection->broker->id);
 }
 
-void cgw_connection_pool_connect(cgw_connection_pool *pool, cgw_config *config, const cgw_broker *broker,
-                                 const char *instance)
+cgw_pooled_connection *cgw_connection_pool_connect(cgw_connection_pool *pool, cgw_config *config,
+                                                   const cgw_broker *broker, const char *instance)
 {
     pool->loop.message_size = (size_t)config->limits.message_size;
-    if (find(pool, broker->id))
-        return;
-    cgw_pooled_connection *self = CGW_NEW(cgw_pooled_connection);
+    cgw_pooled_connection *self = find(pool, broker->id);
+    if (self)
+        return self;
+    self = CGW_NEW(cgw_pooled_connection);
     cgw_amqp_connection_init(&self->connection, &pool->loop, config, broker, instance);
     self->connection.changed = changed;
     self->pool = pool;
@@ -79,6 +68,7 @@ void cgw_connection_pool_connect(cgw_connection_pool *pool, cgw_config *config, 
     self->sender = cgw_sender_new(&self->connection);
     cgw_transformer_check_init(&self->transformer, &self->connection);
     cgw_list_append(&pool->connections, &self->in_pool);
+    return self;
 }
 
 static bool has_broker(const cgw_config *config, uint64_t id)
@@ -91,15 +81,14 @@ static bool has_broker(const cgw_config *config, uint64_t id)
 
 void cgw_connection_pool_keep_only(cgw_connection_pool *pool, const cgw_config *config)
 {
-    CGW_LIST_EACH (cgw_pooled_connection, each, &pool->connections, in_pool) {
-        cgw_amqp_connection *connection = &each->connection;
-        if (!connection->retiring && !has_broker(config, connection->broker->id))
-            cgw_amqp_connection_retire(connection);
-    }
+    CGW_LIST_EACH (cgw_pooled_connection, each, &pool->connections, in_pool)
+        if (!each->connection.retiring && !has_broker(config, each->connection.broker->id))
+            cgw_amqp_connection_retire(&each->connection);
 }
 
 static void free_connection(cgw_pooled_connection *self)
 {
+    cgw_list_remove(&self->in_pool);
     cgw_task_leave(&self->transformer.task);
     cgw_management_free(self->management);
     cgw_sender_free(self->sender);
@@ -109,17 +98,11 @@ static void free_connection(cgw_pooled_connection *self)
 
 static void prepare_connections(cgw_connection_pool *pool)
 {
-    cgw_list over;
-    cgw_list_init(&over);
     CGW_LIST_EACH (cgw_pooled_connection, each, &pool->connections, in_pool) {
         cgw_amqp_connection_prepare(&each->connection);
-        if (!cgw_amqp_connection_is_over(&each->connection))
-            continue;
-        cgw_list_remove(&each->in_pool);
-        cgw_list_append(&over, &each->in_pool);
+        if (cgw_amqp_connection_is_over(&each->connection))
+            free_connection(each);
     }
-    for (cgw_list *link; (link = cgw_list_shift(&over));)
-        free_connection(CGW_OWNER(link, cgw_pooled_connection, in_pool));
 }
 
 static void arm(cgw_connection_pool *pool, int64_t deadline_ms)
@@ -131,9 +114,9 @@ static void arm(cgw_connection_pool *pool, int64_t deadline_ms)
         return;
     pool->armed_ms = deadline_ms;
     int64_t wait_ms = deadline_ms - cgw_clock_ms();
-    pn_proactor_set_timeout(pool->loop.proactor, (pn_millis_t)(wait_ms < 0           ? 0
-                                                               : wait_ms < INT32_MAX ? wait_ms
-                                                                                     : INT32_MAX));
+    if (wait_ms > INT32_MAX)
+        wait_ms = INT32_MAX;
+    pn_proactor_set_timeout(pool->loop.proactor, wait_ms < 0 ? 0 : (pn_millis_t)wait_ms);
 }
 
 static cgw_moment read_clocks(void)
@@ -187,21 +170,6 @@ cgw_broker_driver *cgw_connection_pool_driver(cgw_connection_pool *pool)
 cgw_moment cgw_connection_pool_now(const cgw_connection_pool *pool)
 {
     return pool->loop.now;
-}
-
-const cgw_amqp_connection *cgw_connection_pool_get(cgw_connection_pool *pool, uint64_t broker)
-{
-    return &get(&pool->driver, broker)->connection;
-}
-
-cgw_management *cgw_connection_pool_manager(cgw_connection_pool *pool, uint64_t broker)
-{
-    return get(&pool->driver, broker)->management;
-}
-
-const cgw_transformer_check *cgw_connection_pool_transformer(cgw_connection_pool *pool, uint64_t broker)
-{
-    return &get(&pool->driver, broker)->transformer;
 }
 
 cgw_connection_pool *cgw_connection_pool_new(cgw_connection_pool_calls *calls, cgw_error *err)

@@ -2,10 +2,22 @@
  */
 #pragma once
 
-#include "broker/amqp10/management.h"
+#include "broker/amqp10/binding.h"
+#include "broker/amqp10/sender.h"
 #include "broker/amqp10/transformer.h"
 
 typedef struct cgw_connection_pool cgw_connection_pool;
+
+/* One broker's connection, and the tasks that last as long as it does. */
+typedef struct {
+    cgw_amqp_connection connection;
+    cgw_connection_pool *pool;
+    cgw_list in_pool;
+    cgw_management *management;
+    cgw_binding_watch watch;
+    cgw_sender *sender;
+    cgw_transformer_check transformer;
+} cgw_pooled_connection;
 
 /* Lives inside the pool's owner. Either call may be NULL. */
 typedef struct cgw_connection_pool_calls {
@@ -23,14 +35,12 @@ void cgw_connection_pool_free(cgw_connection_pool *pool);
 
 cgw_broker_driver *cgw_connection_pool_driver(cgw_connection_pool *pool);
 cgw_moment cgw_connection_pool_now(const cgw_connection_pool *pool);
-/* Connects to `broker` of `config`, unless it already does. `instance` is NULL if nothing is durable. */
-void cgw_connection_pool_connect(cgw_connection_pool *pool, cgw_config *config, const cgw_broker *broker,
-                                 const char *instance);
+/* Connects to `broker` of `config`, unless it already does. `instance` is NULL if nothing is durable. The
+ * result lasts until cgw_connection_pool_keep_only drops that broker. */
+cgw_pooled_connection *cgw_connection_pool_connect(cgw_connection_pool *pool, cgw_config *config,
+                                                   const cgw_broker *broker, const char *instance);
 /* Closes the connections to all brokers but those of `config`, whose receivers must be closed already. */
 void cgw_connection_pool_keep_only(cgw_connection_pool *pool, const cgw_config *config);
-const cgw_amqp_connection *cgw_connection_pool_get(cgw_connection_pool *pool, uint64_t broker);
-cgw_management *cgw_connection_pool_manager(cgw_connection_pool *pool, uint64_t broker);
-const cgw_transformer_check *cgw_connection_pool_transformer(cgw_connection_pool *pool, uint64_t broker);
 
 /* Waits for one batch of events, at most to `deadline_ms`, and handles it. True if it was interrupted. */
 bool cgw_connection_pool_turn(cgw_connection_pool *pool, int64_t deadline_ms);

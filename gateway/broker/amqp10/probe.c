@@ -9,8 +9,8 @@ enum { ANSWER_WAIT_MS = 10000 };
 struct cgw_probe {
     cgw_connection_pool_calls calls;
     cgw_connection_pool *pool;
-    cgw_broker_driver *driver;
-    uint64_t broker;
+    cgw_pooled_connection *pooled;
+    cgw_amqp_connection *connection;
     cgw_probe_peer peer;
 
     /* Of the question that is being asked. */
@@ -18,31 +18,28 @@ struct cgw_probe {
     cgw_outbound_message outbound;
     cgw_management_call call;
     cgw_buf *description;
-    bool answered, failed, fresh;
-    cgw_error fault;
+    bool answered, fresh;
+    cgw_error fault; /* empty unless it failed */
 };
 
-static cgw_probe *owner_of(cgw_consumer *consumer)
+/* `fault` is NULL on success. */
+static void answer(cgw_probe *self, const cgw_fault *fault)
 {
-    return CGW_OWNER(consumer, cgw_probe, consumer);
-}
-
-static void note_fault(cgw_probe *self, const cgw_fault *fault)
-{
-    self->failed = true;
-    cgw_fail(&self->fault, "%s", fault->text);
+    self->answered = true;
+    if (fault)
+        cgw_fail(&self->fault, "%s", fault->text);
 }
 
 static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
 {
-    cgw_probe *self = owner_of(consumer);
-    self->answered = true;
+    cgw_probe *self = CGW_OWNER(consumer, cgw_probe, consumer);
     self->fresh = attachment->fresh;
+    answer(self, NULL);
 }
 
 static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
-    note_fault(owner_of(consumer), fault);
+    answer(CGW_OWNER(consumer, cgw_probe, consumer), fault);
 }
 
 static int room(cgw_consumer *consumer)
@@ -58,77 +55,73 @@ static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
     (void)inbound;
 }
 
-static void outbound_done(cgw_outbound_message *outbound, cgw_send_result result, const cgw_fault *fault)
+static void sent(cgw_outbound_message *outbound, cgw_send_result result, const cgw_fault *fault)
 {
-    cgw_probe *self = CGW_OWNER(outbound, cgw_probe, outbound);
-    if (result != CGW_TAKEN)
-        note_fault(self, fault);
-    else
-        self->answered = true;
-}
-
-static int64_t now_ms(const cgw_probe *self)
-{
-    return cgw_connection_pool_now(self->pool).us / 1000;
-}
-
-static const cgw_amqp_connection *connection_of(const cgw_probe *self)
-{
-    return cgw_connection_pool_get(self->pool, self->broker);
+    (void)result;
+    answer(CGW_OWNER(outbound, cgw_probe, outbound), fault);
 }
 
 static void turn_until(cgw_probe *self, bool (*is_done)(const cgw_probe *self))
 {
-    int64_t deadline_ms = now_ms(self) + ANSWER_WAIT_MS;
-    while (!is_done(self) && now_ms(self) < deadline_ms)
+    const cgw_loop *loop = self->connection->loop;
+    int64_t deadline_ms = cgw_loop_now_ms(loop) + ANSWER_WAIT_MS;
+    while (!is_done(self) && cgw_loop_now_ms(loop) < deadline_ms)
         cgw_connection_pool_turn(self->pool, deadline_ms);
 }
 
 static bool has_answer(const cgw_probe *self)
 {
-    return self->answered || self->failed;
+    return self->answered;
 }
 
 static bool await(cgw_probe *self, cgw_error *err)
 {
-    self->answered = self->failed = false;
+    self->answered = false;
+    self->fault.text[0] = '\0';
     turn_until(self, has_answer);
-    if (self->failed)
+    if (*self->fault.text)
         return cgw_fail(err, "%s", self->fault.text);
-    return self->answered || cgw_fail(err, "%s", cgw_diagnose_silence(connection_of(self)->broker));
+    return self->answered || cgw_fail(err, "%s", cgw_diagnose_silence(self->connection->broker));
+}
+
+static bool open_and_close(cgw_probe *self, const cgw_terminus *terminus, bool erase, cgw_error *err)
+{
+    cgw_receiver *receiver =
+        cgw_receiver_open(self->connection, &self->pooled->watch, terminus, &self->consumer);
+    if (erase)
+        cgw_receiver_erase(receiver);
+    bool good = await(self, err);
+    cgw_receiver_close(receiver);
+    return good;
 }
 
 bool cgw_probe_read(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *err)
 {
-    cgw_receiver *receiver = probe->driver->open(probe->driver, probe->broker, terminus, &probe->consumer);
-    bool good = await(probe, err);
-    probe->driver->close(receiver);
-    return good;
+    return open_and_close(probe, terminus, false, err);
 }
 
 bool cgw_probe_write(cgw_probe *probe, const cgw_terminus *terminus, cgw_error *err)
 {
-    probe->outbound = (cgw_outbound_message){
-        .broker = probe->broker, .terminus = *terminus, .form = CGW_FORM_NONE, .done = outbound_done};
-    probe->driver->send(probe->driver, &probe->outbound);
+    probe->outbound = (cgw_outbound_message){.terminus = *terminus, .form = CGW_FORM_NONE, .done = sent};
+    cgw_sender_send(probe->pooled->sender, &probe->outbound);
     bool good = await(probe, err);
     if (probe->outbound.dispatch)
-        probe->driver->recall(&probe->outbound);
+        cgw_sender_recall(&probe->outbound);
     return good;
 }
 
 static bool has_checked_transformer(const cgw_probe *self)
 {
-    return cgw_connection_pool_transformer(self->pool, self->broker)->found != CGW_TRANSFORMER_UNCHECKED;
+    return self->pooled->transformer.found != CGW_TRANSFORMER_UNCHECKED;
 }
 
 bool cgw_probe_transformer(cgw_probe *probe, bool *is_native, cgw_error *finding)
 {
     turn_until(probe, has_checked_transformer);
-    const cgw_transformer_check *check = cgw_connection_pool_transformer(probe->pool, probe->broker);
+    const cgw_transformer_check *check = &probe->pooled->transformer;
     if (check->found == CGW_TRANSFORMER_UNCHECKED)
         return cgw_fail(finding, "cannot tell which transformer it uses: %s",
-                        cgw_diagnose_silence(connection_of(probe)->broker));
+                        cgw_diagnose_silence(probe->connection->broker));
     *finding = check->finding;
     *is_native = check->found == CGW_TRANSFORMER_NATIVE;
     return check->found != CGW_TRANSFORMER_UNKNOWN;
@@ -137,23 +130,20 @@ bool cgw_probe_transformer(cgw_probe *probe, bool *is_native, cgw_error *finding
 static void described(cgw_management_call *call, const cgw_response *response)
 {
     cgw_probe *self = CGW_OWNER(call, cgw_probe, call);
-    self->answered = true;
     if (response->status == 200)
         cgw_buf_add(self->description, response->body);
-    else
-        note_fault(self, &response->fault);
+    answer(self, response->status == 200 ? NULL : &response->fault);
 }
 
 bool cgw_probe_describe_queue(cgw_probe *probe, const cgw_terminus *terminus, cgw_buf *json, cgw_error *err)
 {
-    if (!connection_of(probe)->dialect)
-        return cgw_fail(err, "%s", connection_of(probe)->fault.text);
+    if (!probe->connection->dialect)
+        return cgw_fail(err, "%s", probe->connection->fault.text);
     cgw_spelling source;
     cgw_dialect_source(probe->peer.dialect, terminus, &source);
     probe->description = json;
     probe->call.answered = described;
-    cgw_management_ask(cgw_connection_pool_manager(probe->pool, probe->broker), &probe->call, "GET",
-                       source.link, NULL);
+    cgw_management_ask(probe->pooled->management, &probe->call, "GET", source.link, NULL);
     bool good = await(probe, err);
     cgw_management_cancel(&probe->call);
     return good;
@@ -161,34 +151,28 @@ bool cgw_probe_describe_queue(cgw_probe *probe, const cgw_terminus *terminus, cg
 
 static bool has_no_sessions(const cgw_probe *self)
 {
-    return !connection_of(self)->dialect || connection_of(self)->sessions.count == 0;
-}
-
-static bool ask_to_erase(cgw_probe *self, const cgw_terminus *terminus, bool *existed, cgw_error *err)
-{
-    cgw_receiver *receiver = self->driver->open(self->driver, self->broker, terminus, &self->consumer);
-    cgw_receiver_erase(receiver);
-    bool good = await(self, err);
-    *existed = !self->fresh;
-    self->driver->close(receiver);
-    return good;
+    return !self->connection->dialect || self->connection->sessions.count == 0;
 }
 
 /* Artemis allows a subscription one link at a time. And it answers a close before it deletes, so only asking
  * again shows whether it did. */
 bool cgw_probe_erase(cgw_probe *probe, const cgw_terminus *terminus, bool *existed, cgw_error *err)
 {
-    if (probe->peer.dialect->id != CGW_DIALECT_ARTEMIS)
-        return ask_to_erase(probe, terminus, existed, err);
-    turn_until(probe, has_no_sessions);
-    bool remains = false;
-    if (!ask_to_erase(probe, terminus, existed, err) ||
-        (*existed && !ask_to_erase(probe, terminus, &remains, err)))
+    bool is_artemis = probe->peer.dialect->id == CGW_DIALECT_ARTEMIS;
+    if (is_artemis)
+        turn_until(probe, has_no_sessions);
+    if (!open_and_close(probe, terminus, true, err))
         return false;
-    return !remains || cgw_fail(err,
-                                "the broker kept the durable subscription %s; give the gateway's role "
-                                "\"deleteDurableQueue\" in the <security-setting> that matches the address",
-                                terminus->name);
+    *existed = !probe->fresh;
+    if (!is_artemis || !*existed)
+        return true;
+    if (!open_and_close(probe, terminus, true, err))
+        return false;
+    return probe->fresh ||
+           cgw_fail(err,
+                    "the broker kept the durable subscription %s; give the gateway's role "
+                    "\"deleteDurableQueue\" in the <security-setting> that matches the address",
+                    terminus->name);
 }
 
 cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const char *instance,
@@ -196,15 +180,14 @@ cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const
 {
     static const cgw_consumer_calls calls = {up, down, room, receive};
     cgw_probe *self = CGW_NEW(cgw_probe);
-    *self = (cgw_probe){.calls.quiet = true, .broker = broker->id, .consumer.calls = &calls};
+    *self = (cgw_probe){.calls.quiet = true, .consumer.calls = &calls};
     self->pool = cgw_connection_pool_new(&self->calls, err);
     if (!self->pool) {
         free(self);
         return NULL;
     }
-    self->driver = cgw_connection_pool_driver(self->pool);
-    cgw_connection_pool_connect(self->pool, config, broker, instance);
-    const cgw_amqp_connection *connection = cgw_connection_pool_get(self->pool, broker->id);
+    self->pooled = cgw_connection_pool_connect(self->pool, config, broker, instance);
+    const cgw_amqp_connection *connection = self->connection = &self->pooled->connection;
     while (!connection->dialect && !connection->failed_rounds)
         cgw_connection_pool_turn(self->pool, CGW_NEVER);
     if (!connection->dialect) {
