@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/random.h"
+#include "broker/amqp10/data.h"
 #include "broker/amqp10/diagnose.h"
 
 enum {
@@ -85,9 +86,9 @@ static void report(cgw_amqp_connection *self)
 /* The next URL is tried at once, until all have failed. */
 static void fail_url(cgw_amqp_connection *self, const char *why, bool was_open)
 {
-    cgw_dial_free(self->dial);
-    self->dial = NULL;
     locate(self, why, &self->fault);
+    cgw_dial_free(self->dial); /* only now, as `why` may be its fault */
+    self->dial = NULL;
     self->redirect.hops = 0;
     CGW_LIST_EACH (cgw_task, task, &self->tasks, in_connection)
         if (task->disconnected)
@@ -130,10 +131,10 @@ static pn_connection_t *describe_connection(cgw_amqp_connection *self)
     pn_connection_set_context(pn, self);
     pn_connection_set_container(pn, self->container);
     bool maybe_rabbitmq = broker->dialect != CGW_DIALECT_GENERIC;
-    char *hostname = broker->vhost ? cgw_format("%s%s", maybe_rabbitmq ? "vhost:" : "", broker->vhost)
-                                   : cgw_strdup(cgw_amqp_connection_url(self)->endpoint.host);
+    CGW_AUTO_FREE char *hostname = broker->vhost
+                                       ? cgw_format("%s%s", maybe_rabbitmq ? "vhost:" : "", broker->vhost)
+                                       : cgw_strdup(cgw_amqp_connection_url(self)->endpoint.host);
     pn_connection_set_hostname(pn, hostname);
-    free(hostname);
     pn_data_fill(pn_connection_properties(pn), "{sSsS}", "product", "cometgw", "version", COMETGW_VERSION);
     return pn;
 }
@@ -170,26 +171,6 @@ static void timer_fired(cgw_timer *timer)
     }
 }
 
-/* False if the broker opens only in order to say why it closes. */
-static bool read_open_frame(cgw_amqp_connection *self, cgw_buf *product, cgw_buf *version)
-{
-    pn_data_t *properties = pn_connection_remote_properties(self->pn);
-    pn_data_rewind(properties);
-    if (!pn_data_next(properties) || pn_data_type(properties) != PN_MAP || !pn_data_enter(properties))
-        return true;
-    while (pn_data_next(properties)) {
-        pn_bytes_t name = pn_data_get_bytes(properties);
-        cgw_text key = {name.start, name.size};
-        if (cgw_text_is(key, "amqp:connection-establishment-failed"))
-            return false;
-        pn_data_next(properties);
-        pn_bytes_t value = pn_data_get_bytes(properties);
-        if (cgw_text_is(key, "product") || cgw_text_is(key, "version"))
-            cgw_buf_add(cgw_text_is(key, "product") ? product : version, (cgw_text){value.start, value.size});
-    }
-    return true;
-}
-
 static void announce(cgw_amqp_connection *self)
 {
     cgw_error message;
@@ -204,17 +185,17 @@ static void announce(cgw_amqp_connection *self)
 
 static void opened(cgw_amqp_connection *self)
 {
-    cgw_buf product = {0}, version = {0};
-    bool usable = read_open_frame(self, &product, &version) && !self->retiring &&
-                  !(pn_connection_state(self->pn) & PN_REMOTE_CLOSED);
-    const cgw_dialect *detected = cgw_dialect_detect(cgw_buf_string(&product), cgw_buf_string(&version));
-    (void)snprintf(self->product, sizeof self->product, "%s%s%s",
-                   product.len ? product.at : "an unnamed broker", version.len ? " " : "", version.at);
-    cgw_buf_free(&product);
-    cgw_buf_free(&version);
-    if (!usable)
+    pn_data_t *properties = pn_connection_remote_properties(self->pn);
+    /* A broker may open only in order to say why it closes. */
+    if (self->retiring || cgw_data_find(properties, "amqp:connection-establishment-failed") ||
+        (pn_connection_state(self->pn) & PN_REMOTE_CLOSED))
         return;
-    self->detected = detected;
+    CGW_AUTO_FREE char *product = cgw_text_dup(cgw_data_text(properties, "product"));
+    CGW_AUTO_FREE char *version = cgw_text_dup(cgw_data_text(properties, "version"));
+    (void)snprintf(self->product, sizeof self->product, "%s%s%s",
+                   product && *product ? product : "an unnamed broker", version && *version ? " " : "",
+                   version ? version : "");
+    const cgw_dialect *detected = self->detected = cgw_dialect_detect(product, version);
     cgw_dialect_id wanted = self->broker->dialect;
     self->dialect = wanted == CGW_DIALECT_AUTO || wanted == detected->id ? detected : cgw_dialect_get(wanted);
     cgw_sessions_init(&self->sessions, self->loop, self->pn, self->dialect);
@@ -226,16 +207,10 @@ static void opened(cgw_amqp_connection *self)
     self->changed(self);
 }
 
-static void dial_again(cgw_amqp_connection *self)
-{
-    cgw_dial_free(self->dial);
-    self->dial = NULL;
-    cgw_loop_after(self->loop, &self->timer, 0);
-}
-
 static void closed(cgw_amqp_connection *self, pn_transport_t *transport)
 {
     bool was_open = self->dialect != NULL;
+    const cgw_broker_url *url = cgw_amqp_connection_url(self);
     pn_condition_t *condition = pn_connection_remote_condition(self->pn);
     if (!pn_condition_is_set(condition))
         condition = pn_transport_condition(transport);
@@ -243,13 +218,11 @@ static void closed(cgw_amqp_connection *self, pn_transport_t *transport)
     if (self->timed_out)
         cgw_fail(&why,
                  "no answer in time; check the \"url\", any firewall between, and that the port speaks %s",
-                 cgw_amqp_connection_url(self)->tls ? "TLS (usually 5671)"
-                                                    : "AMQP 1.0 (usually 5672), not OpenWire alone");
+                 url->tls ? "TLS (usually 5671)" : "AMQP 1.0 (usually 5672), not OpenWire alone");
     else
-        cgw_diagnose_connection(condition, self->broker, cgw_amqp_connection_url(self), was_open, &why);
-    bool redirected =
-        !was_open && !self->retiring && cgw_condition_is(condition, CGW_REDIRECT_CONDITION) &&
-        cgw_redirect_take(&self->redirect, condition, self->broker, cgw_amqp_connection_url(self)->tls, &why);
+        cgw_diagnose_connection(condition, self->broker, url, was_open, &why);
+    bool redirected = !was_open && !self->retiring && cgw_condition_is(condition, CGW_REDIRECT_CONDITION) &&
+                      cgw_redirect_take(&self->redirect, condition, self->broker, url->tls, &why);
     bool unreached = !was_open && (self->timed_out || cgw_condition_is(condition, "proton:io"));
 
     if (was_open)
@@ -258,12 +231,15 @@ static void closed(cgw_amqp_connection *self, pn_transport_t *transport)
     self->pn = NULL;
     self->dialect = NULL;
     const cgw_dial_result *dialled = cgw_dial_poll(self->dial);
-    if (redirected)
-        dial_again(self);
-    else if (unreached && !self->retiring && ++self->address < dialled->count)
+    if (redirected) {
+        cgw_dial_free(self->dial);
+        self->dial = NULL;
+        cgw_loop_after(self->loop, &self->timer, 0);
+    } else if (unreached && !self->retiring && ++self->address < dialled->count) {
         try_address(self, dialled);
-    else
+    } else {
         fail_url(self, why.text, was_open);
+    }
 }
 
 void cgw_amqp_connection_handle(cgw_amqp_connection *connection, pn_event_t *event)
@@ -320,12 +296,10 @@ void cgw_amqp_connection_prepare(cgw_amqp_connection *connection)
 {
     const cgw_dial_result *dialled =
         connection->dial && !connection->pn ? cgw_dial_poll(connection->dial) : NULL;
-    if (dialled && dialled->count) {
+    if (dialled && dialled->count)
         try_address(connection, dialled);
-    } else if (dialled) {
-        cgw_error why = dialled->fault;
-        fail_url(connection, why.text, false);
-    }
+    else if (dialled)
+        fail_url(connection, dialled->fault.text, false);
     if (!connection->dialect)
         run_tasks(connection);
     else if (!cgw_list_is_empty(&connection->scheduled) || cgw_sessions_have_work(&connection->sessions))

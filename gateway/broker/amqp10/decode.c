@@ -82,16 +82,10 @@ static bool read_header(cgw_decoder *self, cgw_amqp_value section)
 
 static bool read_properties(cgw_decoder *self, cgw_amqp_value section)
 {
-    cgw_amqp_value fields[GROUP_ID + 1];
-    if (!read_fields(section, fields, CGW_COUNT(fields)))
+    _Static_assert(CGW_COUNT(self->found.properties) == GROUP_ID + 1, "one for each place that is read");
+    cgw_amqp_value *fields = self->found.properties;
+    if (!read_fields(section, fields, GROUP_ID + 1))
         return false;
-    self->found.id = fields[MESSAGE_ID];
-    self->found.to = fields[TO];
-    self->found.subject = fields[SUBJECT];
-    self->found.correlation_id = fields[CORRELATION_ID];
-    self->found.group_id = fields[GROUP_ID];
-    self->found.reply_to = fields[REPLY_TO];
-    self->found.creation_time = fields[CREATION_TIME];
     self->inbound.content_encoding = cgw_amqp_text(&fields[CONTENT_ENCODING]);
     self->inbound.content_type = cgw_amqp_text(&fields[CONTENT_TYPE]);
     self->inbound.expires_ms = fields[EXPIRY].type == CGW_AMQP_SIGNED ? (int64_t)fields[EXPIRY].number : 0;
@@ -216,7 +210,7 @@ static cgw_text id_of(const cgw_amqp_value *value, cgw_buf *space)
 /* Artemis carries an OpenWire client's correlation id as the bytes of its text. */
 static cgw_text correlation_of(cgw_decoder *self)
 {
-    const cgw_amqp_value *value = &self->found.correlation_id;
+    const cgw_amqp_value *value = &self->found.properties[CORRELATION_ID];
     if (value->type == CGW_AMQP_BINARY && cgw_text_is_utf8(value->bytes))
         return value->bytes;
     return id_of(value, &self->correlation_id);
@@ -262,14 +256,13 @@ static bool decode(cgw_inbound_message *inbound)
     if (self->dialect->java_text)
         mend_text(self);
 
-    self->origin = (cgw_origin){.to = string_of(&self->found.to, &self->to),
-                                .subject = string_of(&self->found.subject, &self->subject),
+    self->origin = (cgw_origin){.to = string_of(&self->found.properties[TO], &self->to),
+                                .subject = string_of(&self->found.properties[SUBJECT], &self->subject),
                                 .routing_key = annotation(self, "x-routing-key", &self->routing_key),
                                 .exchange = annotation(self, "x-exchange", &self->exchange)};
-    cgw_amqp_value returns;
-    if (self->dialect->counts_returns && self->inbound.redelivered &&
-        cgw_amqp_find(self->found.annotations, "x-delivery-count", &returns))
-        self->inbound.returns = (uint32_t)returns.number;
+    if (self->dialect->counts_returns && inbound->redelivered &&
+        cgw_amqp_find(self->found.annotations, "x-delivery-count", &value))
+        inbound->returns = (uint32_t)value.number;
     inbound->topic = cgw_dialect_topic(self->dialect, self->terminus, &self->origin);
     bool by_exchange = self->dialect->managed && self->origin.exchange && *self->origin.exchange;
     if (by_exchange && cgw_amqp_find(self->found.annotations, "x-cc", &value) &&
@@ -277,7 +270,7 @@ static bool decode(cgw_inbound_message *inbound)
         self->found.cc = value;
         inbound->next_topic = next_topic;
     }
-    inbound->id = id_of(&self->found.id, &self->id);
+    inbound->id = id_of(&self->found.properties[MESSAGE_ID], &self->id);
     inbound->correlation_id = correlation_of(self);
     inbound->binary = cgw_amqp_find(self->found.application_properties, CGW_BINARY_PROPERTY, &value);
     return true;
@@ -307,11 +300,10 @@ static bool add_message_id(const cgw_decoder *self, cgw_buf *json)
         id = original.bytes;
     if (!id.at)
         return false;
-    cgw_buf whole = {0};
+    CGW_AUTO_BUF(whole);
     cgw_buf_puts(&whole, cgw_text_starts(id, CGW_TEXT("ID:")) ? "" : "ID:");
     cgw_buf_add(&whole, id);
     cgw_json_quote(json, cgw_buf_text(&whole));
-    cgw_buf_free(&whole);
     return true;
 }
 
@@ -319,25 +311,25 @@ static bool add_message_id(const cgw_decoder *self, cgw_buf *json)
 static bool add_jms_field(const cgw_decoder *self, cgw_jms_header which, cgw_buf *json)
 {
     const cgw_inbound_message *inbound = &self->inbound;
-    const struct cgw_sections *found = &self->found;
-    uint64_t priority = found->priority.number, failures = inbound->delivery_count;
+    const cgw_amqp_value *properties = self->found.properties;
+    uint64_t priority = self->found.priority.number, failures = inbound->delivery_count;
     switch (which) {
     case CGW_JMS_TYPE:
-        return !self->dialect->subject_is_key && add_text(json, cgw_amqp_text(&found->subject));
+        return !self->dialect->subject_is_key && add_text(json, cgw_amqp_text(&properties[SUBJECT]));
     case CGW_JMS_CORRELATION_ID:
         return add_text(json, inbound->correlation_id);
     case CGW_JMS_GROUP_ID:
-        return add_text(json, cgw_amqp_text(&found->group_id));
+        return add_text(json, cgw_amqp_text(&properties[GROUP_ID]));
     case CGW_JMS_REPLY_TO:
-        return add_text(json, cgw_amqp_text(&found->reply_to));
+        return add_text(json, cgw_amqp_text(&properties[REPLY_TO]));
     case CGW_JMS_MESSAGE_ID:
         return add_message_id(self, json);
     case CGW_JMS_PRIORITY:
-        return found->priority.type == CGW_AMQP_UNSIGNED &&
+        return self->found.priority.type == CGW_AMQP_UNSIGNED &&
                add_number(json, priority < CGW_JMS_PRIORITY_MAX ? priority : CGW_JMS_PRIORITY_MAX);
     case CGW_JMS_TIMESTAMP:
-        return found->creation_time.type == CGW_AMQP_SIGNED &&
-               cgw_amqp_to_json(found->creation_time, json, SIZE_MAX);
+        return properties[CREATION_TIME].type == CGW_AMQP_SIGNED &&
+               cgw_amqp_to_json(properties[CREATION_TIME], json, SIZE_MAX);
     case CGW_JMS_EXPIRATION:
         return inbound->expires_ms > 0 && add_number(json, (uint64_t)inbound->expires_ms);
     case CGW_JMS_REDELIVERED:

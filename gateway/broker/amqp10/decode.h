@@ -17,9 +17,9 @@ typedef struct {
     size_t json_max;
     cgw_origin origin; /* after `decode` */
     struct cgw_sections {
-        cgw_amqp_value annotations, application_properties;
-        cgw_amqp_value priority, id, to, subject, reply_to, correlation_id, creation_time, group_id;
-        cgw_amqp_value cc; /* the routing keys that `next_topic` has yet to give */
+        cgw_amqp_value annotations, application_properties, priority;
+        cgw_amqp_value properties[11]; /* the fields of that section, as far as the group id */
+        cgw_amqp_value cc;             /* the routing keys that `next_topic` has yet to give */
         uint64_t body_code;
         unsigned data_count, sequence_count;
     } found;

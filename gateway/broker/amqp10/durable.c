@@ -72,17 +72,11 @@ static void look_up(cgw_durable *self, bool marker)
         self->done(self, false, CGW_NO_SESSION_LEFT);
 }
 
+/* The marker is deleted first, so that it never vouches for a subscription that is gone. */
 void cgw_durable_find(cgw_durable *durable)
 {
-    durable->erasing = false;
-    look_up(durable, needs_marker(durable));
-}
-
-/* The marker goes first, so that it never vouches for a subscription that is gone. */
-void cgw_durable_erase(cgw_durable *durable)
-{
-    durable->erasing = true;
-    look_up(durable, durable->connection->dialect->find_drops_selector);
+    bool may_have_marker = durable->connection->dialect->find_drops_selector;
+    look_up(durable, durable->erasing ? may_have_marker : needs_marker(durable));
 }
 
 void cgw_durable_attached(cgw_durable *durable)

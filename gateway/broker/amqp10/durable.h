@@ -9,20 +9,20 @@
 
 #include "broker/amqp10/connection.h"
 
-/* Lives inside its owner, which sets the first three members. */
+/* Lives inside its owner, which sets the first four members. */
 typedef struct cgw_durable {
     cgw_amqp_connection *connection;
     const cgw_terminus *terminus;
     /* `fault` is NULL on success. It may be called from inside the function that asked. */
     void (*done)(struct cgw_durable *durable, bool existed, const char *fault);
+    bool erasing; /* it is deleted if it is found */
 
-    bool erasing, finding_marker;
+    bool finding_marker;
     cgw_link finder, marker;
 } cgw_durable;
 
 /* All while the connection's events are handled. */
 void cgw_durable_find(cgw_durable *durable);
-void cgw_durable_erase(cgw_durable *durable);
 /* The subscription itself is attached, so it gets its marker if it needs one. */
 void cgw_durable_attached(cgw_durable *durable);
 /* `done` is not called, and the marker is detached. Accepts an idle one. */

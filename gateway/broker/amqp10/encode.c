@@ -18,10 +18,9 @@ static pn_bytes_t bytes_of(const char *string)
 
 static void put_string(pn_data_t *data, cgw_text json)
 {
-    cgw_buf text = {0};
+    CGW_AUTO_BUF(text);
     cgw_json_unquote(&text, json);
     pn_data_put_string(data, pn_bytes(text.len, cgw_buf_string(&text)));
-    cgw_buf_free(&text);
 }
 
 /* JMS reads an int as a long, but not a long as an int. */
@@ -91,10 +90,9 @@ static void set_correlation_id(pn_message_t *message, const char *id)
 /* False unless the header has a field of its own in AMQP. */
 static bool set_jms_field(pn_message_t *message, const cgw_dialect *dialect, cgw_text name, cgw_text value)
 {
-    cgw_buf text = {0};
+    CGW_AUTO_BUF(text);
     if (!cgw_json_unquote(&text, value))
         cgw_buf_add(&text, value);
-    bool is_field = true;
     if (cgw_json_string_is(name, CGW_TEXT("JMSType")) && !dialect->subject_is_key)
         pn_message_set_subject(message, cgw_buf_string(&text));
     else if (cgw_json_string_is(name, CGW_TEXT("JMSCorrelationID")))
@@ -102,9 +100,8 @@ static bool set_jms_field(pn_message_t *message, const cgw_dialect *dialect, cgw
     else if (cgw_json_string_is(name, CGW_TEXT("JMSXGroupID")))
         pn_message_set_group_id(message, cgw_buf_string(&text));
     else
-        is_field = cgw_json_string_is(name, CGW_TEXT("JMSPriority")); /* the outbound message has its value */
-    cgw_buf_free(&text);
-    return is_field;
+        return cgw_json_string_is(name, CGW_TEXT("JMSPriority")); /* the outbound message has its value */
+    return true;
 }
 
 static void set_properties(pn_message_t *message, const cgw_outbound_message *outbound,

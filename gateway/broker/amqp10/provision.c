@@ -66,19 +66,12 @@ static void binding_lost(cgw_watched_binding *binding)
     finish(self, fault.text);
 }
 
-static void watch_binding(cgw_provision *self)
-{
-    self->binding.terminus = self->terminus;
-    self->binding.lost = binding_lost;
-    cgw_binding_watch_add(self->watch, &self->binding);
-}
-
 static void bound(cgw_management_call *call, const cgw_response *response)
 {
     cgw_provision *self = owner_of(call);
     if (failed(self, response, "bind its queue", "create the exchange, or correct the route's \"exchange\""))
         return;
-    watch_binding(self);
+    cgw_binding_watch_add(self->watch, &self->binding);
     finish(self, NULL);
 }
 
@@ -101,15 +94,6 @@ static void exclusive_declared(cgw_management_call *call, const cgw_response *re
     bind_queue(self);
 }
 
-/* Not auto-delete, since the broker would then delete it while it is still bound. */
-static void declare_exclusive(cgw_provision *self)
-{
-    self->exclusive = CGW_QUEUE_ASKED_FOR;
-    ask_queue(self, "PUT",
-              "{\"durable\":false,\"exclusive\":true,\"arguments\":{\"x-queue-type\":\"classic\"}}",
-              exclusive_declared);
-}
-
 /* A queue that was never read keeps its name for the next attempt, so its deletion cannot be put off. */
 static void remove_exclusive(cgw_provision *self)
 {
@@ -125,9 +109,9 @@ static void remove_exclusive(cgw_provision *self)
 /* As a JSON string. */
 static void add_binding(const cgw_provision *self, cgw_buf *out)
 {
-    char *binding = cgw_format("%s %s", cgw_terminus_exchange(self->terminus), self->terminus->address);
+    CGW_AUTO_FREE char *binding =
+        cgw_format("%s %s", cgw_terminus_exchange(self->terminus), self->terminus->address);
     cgw_json_quote(out, cgw_text_of(binding));
-    free(binding);
 }
 
 /* Absent for a queue that an operator made, which is taken as it is. */
@@ -145,22 +129,19 @@ static bool has_type(cgw_text queue, const char *type)
 static bool is_unfit(const cgw_provision *self, cgw_text queue)
 {
     cgw_text recorded = recorded_binding(queue);
-    cgw_buf wanted = {0};
+    CGW_AUTO_BUF(wanted);
     add_binding(self, &wanted);
-    bool differs = !cgw_text_equals(recorded, cgw_buf_text(&wanted));
-    cgw_buf_free(&wanted);
-    return recorded.at && (differs || has_type(queue, "stream"));
+    return recorded.at && (!cgw_text_equals(recorded, cgw_buf_text(&wanted)) || has_type(queue, "stream"));
 }
 
 static void declare_durable(cgw_provision *self, const char *more_arguments, step *next)
 {
     self->missing = true;
-    cgw_buf body = {0};
+    CGW_AUTO_BUF(body);
     cgw_buf_printf(&body, "{\"durable\":true,\"arguments\":{%s\"" BINDING_ARGUMENT "\":", more_arguments);
     add_binding(self, &body);
     cgw_buf_puts(&body, "}}");
     ask_queue(self, "PUT", cgw_buf_string(&body), next);
-    cgw_buf_free(&body);
 }
 
 static void quorum_declared(cgw_management_call *call, const cgw_response *response)
@@ -203,7 +184,7 @@ static void durable_deleted(cgw_management_call *call, const cgw_response *respo
 /* Unbinding first spares other producers a nack. If that fails, the deletion removes the binding too. */
 static void delete_durable(cgw_provision *self, cgw_text queue)
 {
-    cgw_buf recorded = {0};
+    CGW_AUTO_BUF(recorded);
     cgw_json_unquote(&recorded, recorded_binding(queue));
     char *space = strrchr(cgw_buf_string(&recorded), ' ');
     if (space) {
@@ -214,7 +195,6 @@ static void delete_durable(cgw_provision *self, cgw_text queue)
                             .name = self->terminus->name};
         cgw_binding_remove(self->watch->management, NULL, &old);
     }
-    cgw_buf_free(&recorded);
     ask_queue(self, "DELETE", NULL, durable_deleted);
 }
 
@@ -223,7 +203,7 @@ static void binding_looked_up(cgw_management_call *call, const cgw_response *res
     cgw_provision *self = owner_of(call);
     if (failed(self, response, "look up its binding", NULL))
         return;
-    self->missing = self->missing || cgw_binding_is_gone(response);
+    self->missing |= cgw_binding_is_gone(response);
     bind_queue(self);
 }
 
@@ -254,7 +234,7 @@ static void durable_looked_up_late(cgw_management_call *call, const cgw_response
     if (is_unfit(self, response->body))
         finish(self, "its queue was made for another address, and is made anew");
     else
-        watch_binding(self);
+        cgw_binding_watch_add(self->watch, &self->binding);
 }
 
 /* The backlog may be the very cause of the alarm, so it is read, though nothing vouches for it. */
@@ -272,7 +252,7 @@ static void queue_looked_up(cgw_management_call *call, const cgw_response *respo
     if (response->body.at)
         self->queue_type = has_type(response->body, "stream") ? CGW_QUEUE_TYPE_STREAM : CGW_QUEUE_TYPE_OTHER;
     bool absent = response->status == NOT_FOUND;
-    self->missing = self->missing || absent;
+    self->missing |= absent;
     if (!failed(self, response, "read the queue",
                 absent ? "declare it on the broker, or correct the route" : NULL))
         finish(self, NULL);
@@ -287,6 +267,7 @@ static void skip_look_up(cgw_management_call *call)
 /* A queue is looked up because before 4.2 an attach to a missing one ends a session that others may share. */
 static void start_managed(cgw_provision *self)
 {
+    self->binding = (cgw_watched_binding){self->terminus, binding_lost};
     if (self->terminus->kind == CGW_TERMINUS_QUEUE) {
         ask_queue(self, "GET", NULL, queue_looked_up);
         self->call.blocked = skip_look_up;
@@ -295,37 +276,34 @@ static void start_managed(cgw_provision *self)
         if (!self->erasing && !self->absent)
             self->call.blocked = read_durable_unchecked;
     } else {
-        declare_exclusive(self);
+        /* Not auto-delete, since the broker would then delete it while it is still bound. */
+        self->exclusive = CGW_QUEUE_ASKED_FOR;
+        ask_queue(self, "PUT",
+                  "{\"durable\":false,\"exclusive\":true,\"arguments\":{\"x-queue-type\":\"classic\"}}",
+                  exclusive_declared);
     }
 }
 
 static void durable_done(cgw_durable *durable, bool existed, const char *fault)
 {
     cgw_provision *self = CGW_OWNER(durable, cgw_provision, durable);
-    self->missing = self->missing || (!existed && !fault);
+    self->missing |= !existed && !fault;
     finish(self, fault);
-}
-
-static void find_durable(cgw_provision *self)
-{
-    self->durable =
-        (cgw_durable){.connection = self->connection, .terminus = self->terminus, .done = durable_done};
-    if (self->erasing)
-        cgw_durable_erase(&self->durable);
-    else
-        cgw_durable_find(&self->durable);
 }
 
 void cgw_provision_start(cgw_provision *provision)
 {
     const cgw_dialect *dialect = provision->connection->dialect;
     cgw_terminus_kind kind = provision->terminus->kind;
-    if (dialect->managed && (kind != CGW_TERMINUS_REPLIES || dialect->declares_replies))
+    if (dialect->managed && (kind != CGW_TERMINUS_REPLIES || dialect->declares_replies)) {
         start_managed(provision);
-    else if (kind == CGW_TERMINUS_DURABLE_TOPIC && (dialect->finds_durable || provision->erasing))
-        find_durable(provision);
-    else
+    } else if (kind == CGW_TERMINUS_DURABLE_TOPIC && (dialect->finds_durable || provision->erasing)) {
+        provision->durable =
+            (cgw_durable){provision->connection, provision->terminus, durable_done, provision->erasing};
+        cgw_durable_find(&provision->durable);
+    } else {
         finish(provision, NULL);
+    }
 }
 
 void cgw_provision_attached(cgw_provision *provision)

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/map.h"
 #include "base/random.h"
 #include "broker/amqp10/diagnose.h"
 #include "broker/amqp10/provision.h"
@@ -124,7 +123,7 @@ static void start(cgw_receiver *self)
 {
     const char *unsupported = cgw_dialect_why_unsupported(self->task.connection->dialect, &self->terminus);
     if (unsupported) {
-        fail(self, &(cgw_fault){.text = unsupported, .lasting = true});
+        fail(self, &(cgw_fault){unsupported, .lasting = true});
         return;
     }
     if (self->terminus.kind == CGW_TERMINUS_TOPIC && self->name_is_spent)
@@ -150,10 +149,9 @@ static void opened(cgw_link *link)
     cgw_provision_attached(&self->provision);
     self->name_is_spent = true;
     if (self->selector && pn_data_size(pn_terminus_filter(source)) <= 1) {
-        fail(self,
-             &(cgw_fault){.text = "the broker ignored the selector, and would deliver everything; remove "
-                                  "\"selector\" from the route",
-                          .lasting = true});
+        fail(self, &(cgw_fault){"the broker ignored the selector, and would deliver everything; remove "
+                                "\"selector\" from the route",
+                                .lasting = true});
         return;
     }
     if (self->terminus.kind == CGW_TERMINUS_REPLIES) {
@@ -285,7 +283,7 @@ static void attach(cgw_receiver *self)
                           .dynamic = !*source.link,
                           .durable = is_durable(self)};
     if (!cgw_link_open(&self->link, &connection->sessions, plan)) {
-        fail(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
+        fail(self, &(cgw_fault){CGW_NO_SESSION_LEFT});
         return;
     }
     if (!is_durable(self))
@@ -307,7 +305,7 @@ static void prepared(cgw_provision *provision, const cgw_fault *fault)
     } else if (fault) {
         fail(self, fault);
     } else if (provision->queue_type == CGW_QUEUE_TYPE_STREAM && !self->terminus.copies_topic) {
-        fail(self, &(cgw_fault){.text = CGW_STREAM_IS_NO_QUEUE, .lasting = true});
+        fail(self, &(cgw_fault){CGW_STREAM_IS_NO_QUEUE, .lasting = true});
     } else if (provision->erasing) {
         enter(self, RESTING, CGW_NEVER);
         tell_up(self);
@@ -430,7 +428,7 @@ static void work(cgw_task *task)
     } else if (self->state == ABOUT_TO_ATTACH && task->timer_fired) {
         attach(self);
     } else if ((self->state == ATTACHING || self->state == SEEKING) && task->timer_fired) {
-        fail(self, &(cgw_fault){.text = cgw_diagnose_silence(task->connection->broker)});
+        fail(self, &(cgw_fault){cgw_diagnose_silence(task->connection->broker)});
     }
 }
 

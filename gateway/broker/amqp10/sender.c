@@ -98,16 +98,15 @@ static void transmit(sender_link *self, dispatch *next)
     cgw_encode_message(loop->message, next->outbound, connection->dialect, &target, loop->now.wall_ms);
     ssize_t size = pn_message_encode2(loop->message, &loop->encoded);
     if (size < 0) {
-        conclude(next, CGW_NOT_TAKEN, &(cgw_fault){.text = "the message cannot be written as AMQP"});
+        conclude(next, CGW_NOT_TAKEN, &(cgw_fault){"the message cannot be written as AMQP"});
         return;
     }
     cgw_encode_priority(loop->encoded, next->outbound);
     /* A broker ends the link over a message above its limit, and with it those of other clients. */
     uint64_t most = pn_link_remote_max_message_size(self->link.pn);
     if (most && (uint64_t)size > most) {
-        conclude(
-            next, CGW_NOT_TAKEN,
-            &(cgw_fault){.text = "the message is over the broker's size limit; lower limits.message_size"});
+        conclude(next, CGW_NOT_TAKEN,
+                 &(cgw_fault){"the message is over the broker's size limit; lower limits.message_size"});
         return;
     }
     pn_delivery_set_context(cgw_link_new_delivery(&self->link), next);
@@ -229,7 +228,7 @@ static void attach(sender_link *self)
         self,          {opened, moved, lost},    .sends = !self->checking,
         .risky = true, .address = self->address, .capability = *self->address ? self->capability : NULL};
     if (!cgw_link_open(&self->link, &self->task.connection->sessions, plan))
-        refuse_sender_link(self, &(cgw_fault){.text = CGW_NO_SESSION_LEFT});
+        refuse_sender_link(self, &(cgw_fault){CGW_NO_SESSION_LEFT});
 }
 
 static void sender_link_work(cgw_task *task)
@@ -314,8 +313,7 @@ static void sort(cgw_task *task)
             cgw_list_append(&chosen->waiting, link);
             cgw_task_schedule(&chosen->task);
         } else {
-            conclude(next, CGW_NOT_TAKEN,
-                     &(cgw_fault){.text = "too many destinations are being sent to at once"});
+            conclude(next, CGW_NOT_TAKEN, &(cgw_fault){"too many destinations are being sent to at once"});
         }
     }
 }

@@ -148,14 +148,6 @@ static cgw_stream_step follow(cgw_stream *self, const cgw_stream_position *messa
     return CGW_STREAM_ATTACH_AGAIN;
 }
 
-/* What came before the first offset that is seen may have passed while an earlier link was down. */
-static cgw_stream_step watch(cgw_stream *self, const cgw_stream_position *message)
-{
-    if (self->position->kind == CGW_STREAM_UNKNOWN && message->offset > 0)
-        note_gap(self, "it has earlier messages, which only RabbitMQ 4 lets the gateway look at");
-    return CGW_STREAM_TAKE;
-}
-
 cgw_stream_step cgw_stream_read(cgw_stream *stream, cgw_text bytes, int64_t now_ms)
 {
     if (stream->state != CGW_STREAM_OFF && !read_position(bytes, now_ms, &stream->message))
@@ -164,7 +156,10 @@ cgw_stream_step cgw_stream_read(cgw_stream *stream, cgw_text bytes, int64_t now_
     case CGW_STREAM_OFF:
         return CGW_STREAM_TAKE;
     case CGW_STREAM_WATCHING:
-        return watch(stream, &stream->message);
+        /* What came before the first offset that is seen may have passed while an earlier link was down. */
+        if (stream->position->kind == CGW_STREAM_UNKNOWN && stream->message.offset > 0)
+            note_gap(stream, "it has earlier messages, which only RabbitMQ 4 lets the gateway look at");
+        return CGW_STREAM_TAKE;
     case CGW_STREAM_SEEKING_END:
         *stream->position = stream->message;
         return CGW_STREAM_SKIP;

@@ -4,28 +4,23 @@
 
 #include "base/json.h"
 
-enum { DESCRIBED = 0x00, DEPTH_MAX = CGW_JSON_DEPTH_MAX - 1 };
+enum { DESCRIBED = 0x00, NULL_CODE = 0x40, DEPTH_MAX = CGW_JSON_DEPTH_MAX - 1 };
 
-/* The constructors of the AMQP 1.0 type system. */
-static const struct {
-    bool known;
-    cgw_amqp_type type;
-} constructors[256] = {
-#define AS(name)              \
-    {                         \
-        true, CGW_AMQP_##name \
-    }
-    [0x40] = AS(NULL),     [0x41] = AS(BOOLEAN),  [0x42] = AS(BOOLEAN),  [0x56] = AS(BOOLEAN),
-    [0x43] = AS(UNSIGNED), [0x44] = AS(UNSIGNED), [0x50] = AS(UNSIGNED), [0x52] = AS(UNSIGNED),
-    [0x53] = AS(UNSIGNED), [0x60] = AS(UNSIGNED), [0x70] = AS(UNSIGNED), [0x80] = AS(UNSIGNED),
-    [0x51] = AS(SIGNED),   [0x54] = AS(SIGNED),   [0x55] = AS(SIGNED),   [0x61] = AS(SIGNED),
-    [0x71] = AS(SIGNED),   [0x81] = AS(SIGNED),   [0x83] = AS(SIGNED),   [0x72] = AS(FLOAT),
-    [0x82] = AS(DOUBLE),   [0x73] = AS(CHAR),     [0x98] = AS(UUID),     [0x74] = AS(BINARY),
-    [0x84] = AS(BINARY),   [0x94] = AS(BINARY),   [0xa0] = AS(BINARY),   [0xb0] = AS(BINARY),
-    [0xa1] = AS(STRING),   [0xb1] = AS(STRING),   [0xa3] = AS(STRING),   [0xb3] = AS(STRING),
-    [0x45] = AS(LIST),     [0xc0] = AS(LIST),     [0xd0] = AS(LIST),     [0xe0] = AS(LIST),
-    [0xf0] = AS(LIST),     [0xc1] = AS(MAP),      [0xd1] = AS(MAP),
-#undef AS
+/* The constructors of the AMQP 1.0 type system, but for NULL_CODE. A code that is left out is not valid. */
+static const cgw_amqp_type types[256] = {
+    [0x41] = CGW_AMQP_BOOLEAN,  [0x42] = CGW_AMQP_BOOLEAN,  [0x56] = CGW_AMQP_BOOLEAN,
+    [0x43] = CGW_AMQP_UNSIGNED, [0x44] = CGW_AMQP_UNSIGNED, [0x50] = CGW_AMQP_UNSIGNED,
+    [0x52] = CGW_AMQP_UNSIGNED, [0x53] = CGW_AMQP_UNSIGNED, [0x60] = CGW_AMQP_UNSIGNED,
+    [0x70] = CGW_AMQP_UNSIGNED, [0x80] = CGW_AMQP_UNSIGNED, [0x51] = CGW_AMQP_SIGNED,
+    [0x54] = CGW_AMQP_SIGNED,   [0x55] = CGW_AMQP_SIGNED,   [0x61] = CGW_AMQP_SIGNED,
+    [0x71] = CGW_AMQP_SIGNED,   [0x81] = CGW_AMQP_SIGNED,   [0x83] = CGW_AMQP_SIGNED,
+    [0x72] = CGW_AMQP_FLOAT,    [0x82] = CGW_AMQP_DOUBLE,   [0x73] = CGW_AMQP_CHAR,
+    [0x98] = CGW_AMQP_UUID,     [0x74] = CGW_AMQP_BINARY,   [0x84] = CGW_AMQP_BINARY,
+    [0x94] = CGW_AMQP_BINARY,   [0xa0] = CGW_AMQP_BINARY,   [0xb0] = CGW_AMQP_BINARY,
+    [0xa1] = CGW_AMQP_STRING,   [0xb1] = CGW_AMQP_STRING,   [0xa3] = CGW_AMQP_STRING,
+    [0xb3] = CGW_AMQP_STRING,   [0x45] = CGW_AMQP_LIST,     [0xc0] = CGW_AMQP_LIST,
+    [0xd0] = CGW_AMQP_LIST,     [0xe0] = CGW_AMQP_LIST,     [0xf0] = CGW_AMQP_LIST,
+    [0xc1] = CGW_AMQP_MAP,      [0xd1] = CGW_AMQP_MAP,
 };
 
 static bool take(cgw_text *rest, uint64_t len, cgw_text *out)
@@ -64,9 +59,9 @@ static size_t width_of(uint8_t code)
 
 static bool read_scalar(cgw_text *rest, uint8_t code, cgw_amqp_value *out)
 {
-    if (!constructors[code].known)
+    if (types[code] == CGW_AMQP_NULL && code != NULL_CODE)
         return false;
-    out->type = constructors[code].type;
+    out->type = types[code];
     uint64_t len = width_of(code);
     if ((code >= 0xa0 && !take_number(rest, len, &len)) || !take(rest, len, &out->bytes))
         return false;
@@ -172,10 +167,9 @@ static void write_string(cgw_text text, cgw_buf *out)
         cgw_json_quote(out, text);
         return;
     }
-    cgw_buf mended = {0};
+    CGW_AUTO_BUF(mended);
     cgw_buf_add_modified_utf8(&mended, text);
     cgw_json_quote(out, cgw_buf_text(&mended));
-    cgw_buf_free(&mended);
 }
 
 static void write_scalar(const cgw_amqp_value *value, cgw_buf *out)
