@@ -1,7 +1,8 @@
-/* cli.h: the command line, and the commands other than serving. Each command returns the exit status. */
+/* cli.h: the command line, and the commands other than serving. Main thread. To add a command, add a row to
+ * the table in cli.c; a long one gets a file of its own. */
 #pragma once
 
-#include "config/config.h"
+#include "cli/options.h"
 
 enum { CGW_EXIT_OK = 0, CGW_EXIT_FAILED = 1, CGW_EXIT_USAGE = 2 };
 
@@ -9,10 +10,13 @@ enum { CGW_EXIT_OK = 0, CGW_EXIT_FAILED = 1, CGW_EXIT_USAGE = 2 };
  * `serve`, which borrows the configuration. */
 int cgw_cli_run(int argc, char **argv, int (*serve)(cgw_config *config));
 
-int cgw_command_doctor(cgw_config *config);
-/* `instance` may be NULL. */
-int cgw_command_forget(cgw_config *config, const char *channel, const char *instance);
-int cgw_command_backup(cgw_config *config, const char *target);
-/* `claims` is the text of --claims, or NULL; `lifetime_ms` comes from --ttl. */
-int cgw_command_token(cgw_config *config, const char *user, const char *claims, int64_t lifetime_ms);
-int cgw_command_health(cgw_config *config);
+/* Prints "cometgw: " and the message on standard error, and returns `status`. */
+__attribute__((format(printf, 2, 3))) int cgw_cli_fail(int status, const char *format, ...);
+/* The same for bad usage. `format` is a literal. */
+#define CGW_CLI_MISUSE(format, ...) \
+    cgw_cli_fail(CGW_EXIT_USAGE, format " (see cometgw --help)", ##__VA_ARGS__)
+
+/* Each returns the exit status. */
+int cgw_command_doctor(cgw_config *config, const cgw_options *options);
+int cgw_command_forget(cgw_config *config, const cgw_options *options);
+int cgw_command_health(cgw_config *config, const cgw_options *options);

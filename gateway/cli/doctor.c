@@ -15,143 +15,145 @@ enum { QUORUM_DELIVERY_LIMIT = 20 }; /* RabbitMQ 4's default */
 typedef struct {
     cgw_config *config;
     char *instance;           /* NULL if none is known yet */
-    const cgw_broker *broker; /* with only the URL that `probe` was given */
+    const cgw_broker *broker; /* that is being tried, or NULL */
+    const cgw_route *route;   /* the same */
+    cgw_broker one_url;       /* `broker` with only the URL that `probe` was given */
     cgw_probe *probe;
     const cgw_dialect *dialect;
     unsigned counts[FAULT + 1];
 } visit;
 
-/* What a broker says is quoted, so control bytes are kept from the terminal. */
+/* Names the route, or else the broker, that is being tried. What a broker says is quoted, so control bytes
+ * are kept from the terminal. */
 __attribute__((format(printf, 3, 4))) static void say(visit *self, finding kind, const char *format, ...)
 {
     static const char *const labels[] = {"ok", "note", "warning", "FAULT"};
-    char line[2 * sizeof(cgw_error)];
+    char text[2 * sizeof(cgw_error)];
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(line, sizeof line, format, args);
+    (void)vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ')
-            *at = '?';
-    printf("%-8s%s\n", labels[kind], line);
+    CGW_AUTO_BUF(line);
+    if (self->route)
+        cgw_buf_printf(&line, "route %s: ", self->route->channel);
+    else if (self->broker)
+        cgw_buf_printf(&line, "broker %s: ", self->broker->name);
+    cgw_buf_puts(&line, text);
+    for (size_t i = 0; i < line.len; i++)
+        if ((unsigned char)line.at[i] < ' ')
+            line.at[i] = '?';
+    printf("%-8s%s\n", labels[kind], cgw_buf_string(&line));
     self->counts[kind]++;
 }
 
-static bool is_published_to(const cgw_config *config, const cgw_broker *broker)
+static bool is_published_to(const visit *self)
 {
-    for (size_t i = 0; i < config->route_count; i++)
-        if (config->routes[i].broker == broker && config->routes[i].publish.count)
+    for (size_t i = 0; i < self->config->route_count; i++)
+        if (self->config->routes[i].broker == self->broker && self->config->routes[i].publish.count)
             return true;
     return false;
 }
 
-static void check_transformer(visit *self, const cgw_broker *broker)
+static void check_transformer(visit *self)
 {
     bool is_native;
     cgw_error found;
     finding kind = WARNING;
     if (cgw_probe_transformer(self->probe, &is_native, &found))
-        kind = !is_native ? FINE : is_published_to(self->config, broker) ? FAULT : WARNING;
-    say(self, kind, "broker %s: %s", broker->name, found.text);
+        kind = !is_native ? FINE : is_published_to(self) ? FAULT : WARNING;
+    say(self, kind, "%s", found.text);
 }
 
-static void check_peer(visit *self, const cgw_broker *broker)
+static void check_peer(visit *self)
 {
     cgw_probe_peer peer = cgw_probe_peer_of(self->probe);
     self->dialect = peer.dialect;
+    say(self, FINE, "connected to %s at %s:%u (dialect %s)", peer.product, peer.endpoint->host,
+        peer.endpoint->port, peer.dialect->name);
     if (peer.dialect != peer.detected && peer.detected->id != CGW_DIALECT_GENERIC)
-        say(self, WARNING,
-            "broker %s: \"dialect\" says %s, but it is %s; remove \"dialect\", or set it to %s", broker->name,
+        say(self, WARNING, "\"dialect\" says %s, but it is %s; remove \"dialect\", or set it to %s",
             peer.dialect->name, peer.product, peer.detected->name);
-    if (!broker->user && !broker->cert)
+    if (!self->broker->user && !self->broker->cert)
         say(self, NOTE,
-            "broker %s: the gateway logs in anonymously; set \"user\" and \"password\" to give it "
-            "permissions of its own",
-            broker->name);
+            "the gateway logs in anonymously; set \"user\" and \"password\" to give it permissions of its "
+            "own");
     if (peer.detected->id == CGW_DIALECT_ACTIVEMQ)
-        check_transformer(self, broker);
+        check_transformer(self);
 }
 
 /* Why trying `terminus` would prove nothing or do harm; NULL if it can be tried. */
-static const char *reason_not_to_read(const visit *self, const cgw_route *route, const cgw_terminus *terminus)
+static const char *reason_not_to_read(const visit *self, const cgw_terminus *terminus)
 {
     if (strstr(terminus->address, "{instance}"))
         return "the instance gets its name when the gateway first starts";
-    if (route->on_demand && cgw_address_has_wildcard(terminus->address) &&
+    if (self->route->on_demand && cgw_address_has_wildcard(terminus->address) &&
         !(terminus->kind == CGW_TERMINUS_TOPIC && self->dialect->managed))
         return "its address depends on the client";
     return NULL;
 }
 
-static void warn_of_orphans(visit *self, const cgw_route *route)
+static void warn_of_orphans(visit *self)
 {
     say(self, WARNING,
-        "route %s: RabbitMQ 3 keeps the queue that it makes for each link of this route, for ever, so the "
-        "link "
-        "was not tried; have them expire: rabbitmqctl set_policy cometgw-orphans "
-        "'^(amq\\.gen-|cometgw-reply-)' "
-        "'{\"expires\":60000}' --apply-to queues",
-        route->channel);
+        "RabbitMQ 3 keeps the queue that it makes for each link of this route, for ever, so the link was not "
+        "tried; have them expire: rabbitmqctl set_policy cometgw-orphans '^(amq\\.gen-|cometgw-reply-)' "
+        "'{\"expires\":60000}' --apply-to queues");
 }
 
 /* A quorum queue deletes a message that has gone back too often, unless it can dead-letter it. */
-static void check_delivery_limit(visit *self, const cgw_route *route, const cgw_terminus *terminus)
+static void check_delivery_limit(visit *self, const cgw_terminus *terminus)
 {
-    cgw_buf queue = {0};
+    CGW_AUTO_BUF(queue);
     cgw_error err;
     if (!cgw_probe_describe_queue(self->probe, terminus, &queue, &err))
-        say(self, WARNING, "route %s: cannot tell whether its queue has a delivery limit: %s", route->channel,
-            err.text);
+        say(self, WARNING, "cannot tell whether its queue has a delivery limit: %s", err.text);
     cgw_text arguments = cgw_json_member(cgw_buf_text(&queue), "arguments");
     int64_t limit = QUORUM_DELIVERY_LIMIT;
     bool is_stated = cgw_json_integer(cgw_json_member(arguments, "x-delivery-limit"), &limit);
     if (cgw_json_string_is(cgw_json_member(cgw_buf_text(&queue), "type"), CGW_TEXT("quorum")) && limit >= 0 &&
         !cgw_json_member(arguments, "x-dead-letter-exchange").at)
         say(self, WARNING,
-            "route %s: the quorum queue %s has a delivery limit of %lld%s and no dead-letter exchange in its "
+            "the quorum queue %s has a delivery limit of %lld%s and no dead-letter exchange in its "
             "arguments, so a message that goes back more often is deleted. A policy may set either, and the "
             "gateway cannot see policies: unless \"rabbitmqctl list_queues name "
-            "effective_policy_definition\" "
-            "shows a dead-letter-exchange, set one",
-            route->channel, terminus->address, (long long)limit, is_stated ? "" : " (the default)");
-    cgw_buf_free(&queue);
+            "effective_policy_definition\" shows a dead-letter-exchange, set one",
+            terminus->address, (long long)limit, is_stated ? "" : " (the default)");
 }
 
 /* Artemis has permissions of its own for durable subscriptions, so one is made and deleted. It selects
  * nothing, and its name and its connection's are fixed, so that one that cannot be deleted stays empty and
  * alone. */
-static void try_durable(visit *self, const cgw_route *route, const cgw_terminus *served)
+static void try_durable(visit *self, const cgw_terminus *served)
 {
     char name[CGW_DURABLE_NAME_MAX + 1];
     cgw_durable_name("doctor", served->address, name);
-    char *selector = cgw_format("(%s) AND 1 = 0", served->selector ? served->selector : "TRUE");
+    CGW_AUTO_FREE char *selector = cgw_format("(%s) AND 1 = 0", served->selector ? served->selector : "TRUE");
     cgw_terminus trial = {CGW_TERMINUS_DURABLE_TOPIC, served->address, selector, .name = name};
     cgw_error err;
     bool existed;
-    cgw_probe *probe = cgw_probe_connect(self->config, self->broker, "doctor", &err);
+    cgw_probe *probe = cgw_probe_connect(self->config, &self->one_url, "doctor", &err);
     if (probe) /* one that an earlier visit left would hide that no new one can be made */
         (void)cgw_probe_erase(probe, &trial, &existed, &err);
     if (!probe || !cgw_probe_read(probe, &trial, &err))
-        say(self, FAULT, "route %s: %s", route->channel, err.text);
+        say(self, FAULT, "%s", err.text);
     else if (!cgw_probe_erase(probe, &trial, &existed, &err))
-        say(self, WARNING, "route %s: can read %s, but \"forget\" and a change of the route would fail: %s",
-            route->channel, trial.address, err.text);
+        say(self, WARNING, "can read %s, but \"forget\" and a change of the route would fail: %s",
+            trial.address, err.text);
     else
-        say(self, FINE, "route %s: can read %s with a durable subscription", route->channel, trial.address);
+        say(self, FINE, "can read %s with a durable subscription", trial.address);
     cgw_probe_close(probe);
-    free(selector);
 }
 
-static void try_source(visit *self, const cgw_route *route, const cgw_terminus *terminus)
+static void try_source(visit *self, const cgw_terminus *terminus)
 {
     cgw_error err;
     if (!cgw_probe_read(self->probe, terminus, &err)) {
-        say(self, FAULT, "route %s: %s", route->channel, err.text);
+        say(self, FAULT, "%s", err.text);
         return;
     }
-    say(self, FINE, "route %s: can read %s", route->channel, terminus->address);
+    say(self, FINE, "can read %s", terminus->address);
     if (terminus->kind == CGW_TERMINUS_QUEUE && self->dialect->managed)
-        check_delivery_limit(self, route, terminus);
+        check_delivery_limit(self, terminus);
 }
 
 static void try_reading(visit *self, const cgw_route *route)
@@ -164,7 +166,7 @@ static void try_reading(visit *self, const cgw_route *route)
                               route->on_demand ? "" : terminus.address, terminus.selector, NULL, NULL};
     const char *why = cgw_dialect_why_unsupported(self->dialect, &as_served);
     if (why) {
-        say(self, FAULT, "route %s: %s", route->channel, why);
+        say(self, FAULT, "%s", why);
         return;
     }
     if (durable) /* the real subscription is the gateway's, and trying it would make or disturb it */
@@ -173,13 +175,13 @@ static void try_reading(visit *self, const cgw_route *route)
     if (route->on_demand && terminus.selector && strchr(terminus.selector, '{'))
         terminus.selector = NULL;
     if (terminus.kind == CGW_TERMINUS_TOPIC && self->dialect->id == CGW_DIALECT_RABBITMQ3)
-        warn_of_orphans(self, route);
-    else if ((why = reason_not_to_read(self, route, &terminus)))
-        say(self, NOTE, "route %s: reading was not tried, as %s", route->channel, why);
+        warn_of_orphans(self);
+    else if ((why = reason_not_to_read(self, &terminus)))
+        say(self, NOTE, "reading was not tried, as %s", why);
     else if (durable && self->dialect->id == CGW_DIALECT_ARTEMIS)
-        try_durable(self, route, &terminus);
+        try_durable(self, &terminus);
     else
-        try_source(self, route, &terminus);
+        try_source(self, &terminus);
 }
 
 static void try_writing(visit *self, const cgw_route *route)
@@ -194,81 +196,74 @@ static void try_writing(visit *self, const cgw_route *route)
         terminus.kind == CGW_TERMINUS_TOPIC && (self->dialect->managed || self->dialect->subject_is_key);
     cgw_error err;
     if (cgw_address_has_wildcard(terminus.address) && !by_exchange)
-        say(self, NOTE, "route %s: publishing was not tried, as its address depends on the client",
-            route->channel);
+        say(self, NOTE, "publishing was not tried, as its address depends on the client");
     else if (cgw_probe_write(self->probe, &terminus, &err))
-        say(self, FINE, "route %s: can open a link to publish to %s", route->channel, terminus.address);
+        say(self, FINE, "can open a link to publish to %s", terminus.address);
     else
-        say(self, FAULT, "route %s: %s", route->channel, err.text);
+        say(self, FAULT, "%s", err.text);
 }
 
-static void try_replies(visit *self, const cgw_route *route)
+static void try_replies(visit *self)
 {
     cgw_error err;
     if (self->dialect->id == CGW_DIALECT_RABBITMQ3)
-        warn_of_orphans(self, route);
+        warn_of_orphans(self);
     else if (cgw_probe_read(self->probe, &(cgw_terminus){.kind = CGW_TERMINUS_REPLIES}, &err))
-        say(self, FINE, "route %s: can make a temporary queue for replies", route->channel);
+        say(self, FINE, "can make a temporary queue for replies");
     else
-        say(self, FAULT, "route %s: %s", route->channel, err.text);
+        say(self, FAULT, "%s", err.text);
 }
 
-static void note_untried_permissions(visit *self, const cgw_broker *broker)
+static void note_untried_permissions(visit *self)
 {
-    if (self->dialect->id == CGW_DIALECT_ARTEMIS && broker->user)
+    if (self->dialect->id == CGW_DIALECT_ARTEMIS && self->broker->user)
         say(self, NOTE,
-            "broker %s: Artemis tells only its own log if the role lacks \"deleteNonDurableQueue\"; without "
-            "it, "
-            "a link to a topic or for replies leaves its queue behind until the gateway reconnects",
-            broker->name);
-    if (self->dialect->id == CGW_DIALECT_RABBITMQ3 && is_published_to(self->config, broker))
-        say(self, NOTE, "broker %s: RabbitMQ 3 checks \"write\" on an exchange only once a message is sent",
-            broker->name);
+            "Artemis tells only its own log if the role lacks \"deleteNonDurableQueue\"; without it, a link "
+            "to a topic or for replies leaves its queue behind until the gateway reconnects");
+    if (self->dialect->id == CGW_DIALECT_RABBITMQ3 && is_published_to(self))
+        say(self, NOTE, "RabbitMQ 3 checks \"write\" on an exchange only once a message is sent");
 }
 
-static void try_routes(visit *self, const cgw_broker *broker)
+static void try_routes(visit *self)
 {
     for (size_t i = 0; i < self->config->route_count; i++) {
-        const cgw_route *route = &self->config->routes[i];
-        if (route->broker != broker)
+        const cgw_route *route = self->route = &self->config->routes[i];
+        if (route->broker != self->broker)
             continue;
         if (route->standing || route->on_demand)
             try_reading(self, route);
         if (route->publish.count)
             try_writing(self, route);
         if (route->reply.enabled)
-            try_replies(self, route);
+            try_replies(self);
     }
-    note_untried_permissions(self, broker);
+    self->route = NULL;
+    note_untried_permissions(self);
 }
 
 /* Each URL is tried alone. A standby may well refuse, so that is a fault only if none answers. */
 static void visit_broker(visit *self, const cgw_broker *broker)
 {
-    cgw_error *faults = cgw_alloc(broker->url_count * sizeof *faults);
+    self->broker = broker;
+    CGW_AUTO_FREE cgw_error *faults = cgw_alloc(broker->url_count * sizeof *faults);
     bool reached = false;
     for (size_t i = 0; i < broker->url_count; i++) {
-        cgw_broker alone = *broker;
-        alone.urls += i;
-        alone.url_count = 1;
-        self->broker = &alone;
-        self->probe = cgw_probe_connect(self->config, &alone, NULL, &faults[i]);
+        self->one_url = *broker;
+        self->one_url.urls += i;
+        self->one_url.url_count = 1;
+        self->probe = cgw_probe_connect(self->config, &self->one_url, NULL, &faults[i]);
         if (!self->probe)
             continue;
-        cgw_probe_peer peer = cgw_probe_peer_of(self->probe);
-        say(self, FINE, "broker %s: connected to %s at %s:%u (dialect %s)", broker->name, peer.product,
-            peer.endpoint->host, peer.endpoint->port, peer.dialect->name);
-        check_peer(self, broker);
+        check_peer(self);
         if (!reached)
-            try_routes(self, broker);
+            try_routes(self);
         reached = true;
         cgw_probe_close(self->probe);
     }
+    self->broker = NULL; /* these faults name it themselves */
     for (size_t i = 0; i < broker->url_count; i++)
         if (*faults[i].text)
             say(self, reached ? WARNING : FAULT, "%s", faults[i].text);
-    self->broker = NULL;
-    free(faults);
 }
 
 /* The store itself may be locked by a gateway that is running. */
@@ -276,9 +271,8 @@ static char *find_instance(const cgw_config *config)
 {
     if (config->instance || !config->data_dir)
         return cgw_strdup(config->instance);
-    char *path = cgw_format("%s/instance", config->data_dir);
+    CGW_AUTO_FREE char *path = cgw_format("%s/instance", config->data_dir);
     FILE *file = fopen(path, "re");
-    free(path);
     if (!file)
         return NULL;
     char name[CGW_DURABLE_NAME_MAX + 1];
@@ -287,8 +281,9 @@ static char *find_instance(const cgw_config *config)
     return found ? cgw_strdup(name) : NULL;
 }
 
-int cgw_command_doctor(cgw_config *config)
+int cgw_command_doctor(cgw_config *config, const cgw_options *options)
 {
+    (void)options;
     visit self = {.config = config, .instance = find_instance(config)};
     for (size_t i = 0; i < config->warnings.count; i++)
         say(&self, WARNING, "%s", config->warnings.at[i]);

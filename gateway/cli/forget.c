@@ -13,12 +13,6 @@ typedef struct {
     const char *instance;
 } deletion;
 
-static int fail(int status, const cgw_error *err)
-{
-    (void)fprintf(stderr, "cometgw: %s\n", err->text);
-    return status;
-}
-
 static bool is_durable(const cgw_route *route)
 {
     return route->kind == CGW_ROUTE_TOPIC && route->persistence == CGW_PERSIST_DURABLE;
@@ -36,39 +30,33 @@ static const cgw_route *find_route(const cgw_config *config, const char *channel
     return route && is_durable(route) ? route : NULL;
 }
 
-static bool erase_on(const deletion *self, const cgw_broker *broker, bool *existed, cgw_error *err)
+static bool erase_on(const deletion *self, const cgw_broker *broker, bool *any, cgw_error *err)
 {
     char name[CGW_DURABLE_NAME_MAX + 1];
     cgw_durable_name(self->instance, self->template, name);
     cgw_terminus terminus = {.kind = CGW_TERMINUS_DURABLE_TOPIC, .address = "", .name = name};
     cgw_probe *probe = cgw_probe_connect(self->config, broker, self->instance, err);
-    *existed = false;
+    bool existed = false;
     bool good = probe && (cgw_dialect_why_unsupported(cgw_probe_peer_of(probe).dialect, &terminus) ||
-                          cgw_probe_erase(probe, &terminus, existed, err));
+                          cgw_probe_erase(probe, &terminus, &existed, err));
     cgw_probe_close(probe);
-    if (good && *existed)
+    if (good && existed)
         printf("deleted the durable subscription %s of %s from broker %s\n", name, self->template,
                broker->name);
+    *any |= existed;
     return good;
-}
-
-static bool erase(const deletion *self, bool *any, cgw_error *err)
-{
-    for (size_t i = 0; i < self->config->broker_count; i++) {
-        const cgw_broker *broker = &self->config->brokers[i];
-        bool existed = false;
-        if ((!self->broker || self->broker == broker) && !erase_on(self, broker, &existed, err))
-            return false;
-        *any = *any || existed;
-    }
-    return true;
 }
 
 /* Finding nothing is fine for a route of the file. Otherwise a name was probably mistyped. */
 static bool forget(const deletion *self, cgw_store *store, bool names_are_sure, cgw_error *err)
 {
     bool any = false;
-    if (!erase(self, &any, err) || (store && !cgw_store_forget(store, self->template, err)))
+    for (size_t i = 0; i < self->config->broker_count; i++) {
+        const cgw_broker *broker = &self->config->brokers[i];
+        if ((!self->broker || self->broker == broker) && !erase_on(self, broker, &any, err))
+            return false;
+    }
+    if (store && !cgw_store_forget(store, self->template, err))
         return false;
     if (any)
         return true;
@@ -82,26 +70,28 @@ static bool forget(const deletion *self, cgw_store *store, bool names_are_sure, 
 }
 
 /* The store's lock is what shows that this gateway is not running. */
-int cgw_command_forget(cgw_config *config, const char *channel, const char *instance)
+int cgw_command_forget(cgw_config *config, const cgw_options *options)
 {
+    const char *channel = options->words[1], *instance = options->instance;
+    if (instance && !cgw_config_is_name(instance))
+        return CGW_CLI_MISUSE("--instance takes a name of %s", CGW_NAME_RULE);
     cgw_error err;
     cgw_store *store = NULL;
     if (!instance && config->data_dir && access(config->data_dir, F_OK) == 0) {
         store = cgw_store_open(config->data_dir, &err);
         if (!store)
-            return fail(CGW_EXIT_FAILED, &err);
+            return cgw_cli_fail(CGW_EXIT_FAILED, "%s", err.text);
     }
     const cgw_route *route = find_route(config, channel);
     deletion self = {.config = config,
                      .template = route ? route->channel : channel,
                      .broker = route ? route->broker : NULL,
                      .instance = instance ? instance : cgw_instance_name(config, store)};
-    if (!self.instance) {
-        cgw_fail(&err, "no instance is named in the file or kept in data_dir, so this gateway has no durable "
-                       "subscriptions; for another gateway's, give --instance NAME");
-        return fail(CGW_EXIT_USAGE, &err);
-    }
+    if (!self.instance)
+        return cgw_cli_fail(CGW_EXIT_USAGE,
+                            "no instance is named in the file or kept in data_dir, so this gateway has no "
+                            "durable subscriptions; for another gateway's, give --instance NAME");
     bool good = forget(&self, store, route && is_durable(route) && !instance, &err);
     cgw_store_close(store);
-    return good ? CGW_EXIT_OK : fail(CGW_EXIT_FAILED, &err);
+    return good ? CGW_EXIT_OK : cgw_cli_fail(CGW_EXIT_FAILED, "%s", err.text);
 }

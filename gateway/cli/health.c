@@ -36,20 +36,16 @@ static bool ask(const char *url, cgw_error *err)
     return status == 200 || cgw_fail(err, "HTTP status %ld; is this the gateway's admin port?", status);
 }
 
-int cgw_command_health(cgw_config *config)
+int cgw_command_health(cgw_config *config, const cgw_options *options)
 {
-    if (!config->admin.listen.host) {
-        fputs("cometgw: health asks the admin port, which is off; set admin.listen or COMETGW_ADMIN\n",
-              stderr);
-        return CGW_EXIT_USAGE;
-    }
-    char *url = health_url(config->admin.listen);
+    (void)options;
+    if (!config->admin.listen.host)
+        return cgw_cli_fail(CGW_EXIT_USAGE,
+                            "health asks the admin port, which is off; set admin.listen or COMETGW_ADMIN");
+    CGW_AUTO_FREE char *url = health_url(config->admin.listen);
     cgw_error err;
-    bool alive = ask(url, &err);
-    if (alive)
-        puts("alive");
-    else
-        fprintf(stderr, "cometgw: %s: %s\n", url, err.text);
-    free(url);
-    return alive ? CGW_EXIT_OK : CGW_EXIT_FAILED;
+    if (!ask(url, &err))
+        return cgw_cli_fail(CGW_EXIT_FAILED, "%s: %s", url, err.text);
+    puts("alive");
+    return CGW_EXIT_OK;
 }

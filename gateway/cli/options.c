@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <stdio.h>
 
 #include "base/alloc.h"
 #include "config/nearest.h"
@@ -141,22 +142,16 @@ bool cgw_options_read(int argc, char **argv, cgw_options *out, cgw_error *err)
     return true;
 }
 
-void cgw_options_free(cgw_options *options)
+void cgw_options_print_help(void)
 {
-    cgw_pool_free(options->pool);
-}
-
-void cgw_options_print_help(FILE *out)
-{
-    fputs("Flags, which win over the file:\n", out);
+    puts("Flags, which win over the file:");
     for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
         if (row->flag)
-            fprintf(out, "  %s %-*s %s\n", row->flag, 23 - (int)strlen(row->flag), row->argument, row->help);
-    fputs("  --help, --version\n\n"
-          "Variables: each flag from --config to --log-format has one, as COMETGW_LISTEN for --listen.\n"
-          "Separate repeats with commas or spaces. These have no flag:\n",
-          out);
+            printf("  %s %-*s %s\n", row->flag, 23 - (int)strlen(row->flag), row->argument, row->help);
+    puts("  --help, --version\n\n"
+         "Variables: each flag from --config to --log-format has one, as COMETGW_LISTEN for --listen.\n"
+         "Separate repeats with commas or spaces. These have no flag:");
     for (const option_row *row = rows; row < rows + ROW_COUNT; row++)
         if (!row->flag)
-            fprintf(out, "  %-29s %s\n", row->variable, row->help);
+            printf("  %-29s %s\n", row->variable, row->help);
 }

@@ -1,8 +1,6 @@
 /* options.h: reads flags and COMETGW_* variables. One table in options.c drives this and --help. */
 #pragma once
 
-#include <stdio.h>
-
 #include "config/config.h"
 #include "config/pool.h"
 
@@ -16,7 +14,6 @@ typedef struct {
     cgw_pool *pool;
 } cgw_options;
 
-/* A flag wins over its variable, and an empty variable counts as unset. Free `out` either way. */
+/* A flag wins over its variable, and an empty variable counts as unset. Free `out->pool` either way. */
 bool cgw_options_read(int argc, char **argv, cgw_options *out, cgw_error *err);
-void cgw_options_free(cgw_options *options);
-void cgw_options_print_help(FILE *out);
+void cgw_options_print_help(void);
