@@ -1,6 +1,7 @@
-/* driver.h: how the router reaches brokers, in plain values. amqp/ implements it, and so do the unit tests.
- * One thread. The driver never calls back from inside one of its own functions: it notes what is asked, and
- * acts when the connection next runs. A callback may call any function of the driver. */
+/* driver.h: how the router reaches brokers, in plain values that belong to no protocol. amqp10/ implements
+ * it, in connection_pool.c, and so do the router's unit tests. Router thread only. The driver never calls
+ * back from inside one of its own functions: it notes what is asked, and acts when the connection next runs.
+ * A callback may call any function of the driver. */
 #pragma once
 
 #include <stdint.h>
@@ -28,21 +29,20 @@ typedef struct cgw_inbound_message {
     bool may_be_stray; /* the link's queue may have been bound to another topic */
     /* Fills the fields below. False if the message is not well formed. */
     bool (*decode)(struct cgw_inbound_message *inbound);
-    /* After `decode`: appends a property or a JMS header as JSON, or returns false if there is none so named.
-     */
+    /* After `decode`: appends the property or JMS header so named, as JSON. False if there is none. */
     bool (*header)(struct cgw_inbound_message *inbound, const char *name, cgw_buf *json);
-    /* After `decode`: each call gives a further topic that the message was sent to, and at last NULL. It
-     * lasts until the next call. This may be NULL if there are none. */
+    /* After `decode`: each call gives a further topic that the message was sent to, and at last NULL. A
+     * topic lasts until the next call. The function itself may be NULL if there are none. */
     const char *(*next_topic)(struct cgw_inbound_message *inbound);
 
-    const char *topic; /* neutral; NULL if it names none */
+    const char *topic; /* spelt as in mapping.h, whatever the broker; NULL if it names none */
     cgw_text id, correlation_id, content_type, content_encoding;
     cgw_text body;
     enum {
         CGW_ARRIVED_BYTES,
         CGW_ARRIVED_TEXT,
         CGW_ARRIVED_VALUE,  /* a map, a list, a number or nothing, which `body` holds as JSON */
-        CGW_ARRIVED_OPAQUE, /* bytes in an encoding or a charset that content.h cannot read */
+        CGW_ARRIVED_OPAQUE, /* bytes in an encoding or a charset that the router cannot read */
     } as;
     int64_t expires_ms; /* since 1970, or 0 */
     int64_t ttl_ms;     /* or 0 */
@@ -53,6 +53,7 @@ typedef struct cgw_inbound_message {
     bool redelivered;        /* the broker says that a consumer may have had it before */
 } cgw_inbound_message;
 
+/* Why a receiver is down, or a send has failed. It lasts for one call. */
 typedef struct {
     const char *text; /* the cause and the fix */
     bool of_broker;   /* the whole connection is down, and that has been logged */
@@ -68,13 +69,14 @@ typedef struct {
     bool resumed;         /* it goes on just after the last message that the consumer had */
 } cgw_attachment;
 
+/* The router's end of a receiver. Lives inside its owner. */
 typedef struct cgw_consumer cgw_consumer;
 typedef struct {
-    /* May come twice running, if the link was replaced while it held nothing. */
+    /* May come twice running, if the link was replaced while nothing was unsettled. */
     void (*up)(cgw_consumer *consumer, const cgw_attachment *attachment);
-    /* Also comes for each attempt that fails. Every receipt is void. */
+    /* Also comes for each attempt that fails. Every delivery tag is void. */
     void (*down)(cgw_consumer *consumer, const cgw_fault *fault);
-    /* How many more messages may come. What credit was given for may come all the same. */
+    /* How many more messages may come. Those that already have credit may come all the same. */
     int (*room)(cgw_consumer *consumer);
     void (*receive)(cgw_consumer *consumer, cgw_inbound_message *inbound);
     /* For a topic: the broker may have discarded messages that would have come by now. */
@@ -88,7 +90,7 @@ typedef struct {
 struct cgw_consumer {
     const cgw_consumer_calls *calls;
     /* Or NULL. If its `source_queue` is a stream, the receiver resumes here, and moves this to each message
-     * before `receive`. Such a message may have no receipt, and `up` may come again at any time. */
+     * before `receive`. Such a message may have no tag, and `up` may come again at any time. */
     cgw_stream_position *stream;
 };
 
@@ -109,7 +111,7 @@ typedef struct cgw_outbound_message {
     int64_t expires_ms; /* since 1970, or 0 */
     /* `fault` is NULL if the broker took it. */
     void (*done)(struct cgw_outbound_message *outbound, cgw_send_result result, const cgw_fault *fault);
-    struct cgw_dispatch *dispatch; /* the driver's */
+    struct cgw_dispatch *dispatch; /* the driver's record of it, while it is under way */
 } cgw_outbound_message;
 
 typedef struct cgw_broker_driver {
@@ -127,7 +129,6 @@ typedef struct cgw_broker_driver {
     void (*send)(struct cgw_broker_driver *driver, cgw_outbound_message *outbound);
     /* `done` will not be called. CGW_NOT_TAKEN if it has not left, and then it never will. */
     cgw_send_result (*recall)(cgw_outbound_message *outbound);
-    /* For a queue. Unless the receiver goes down, `synced` follows with this mark or a later one. Marks rise.
-     */
+    /* For a queue. Unless it goes down, `synced` follows with this mark or a later one. Marks rise. */
     void (*sync)(cgw_receiver *receiver, uint64_t mark);
 } cgw_broker_driver;

@@ -1,4 +1,4 @@
-/* options.h: reads flags and COMETGW_* variables. One table in options.c drives this and --help. */
+/* options.h: reads flags and COMETGW_* variables at start-up, by the table that --help also prints. */
 #pragma once
 
 #include "config/config.h"

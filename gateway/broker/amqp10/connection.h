@@ -1,6 +1,6 @@
-/* connection.h: one broker's connection, kept open through outages by trying its URLs in turn.
- * Proton's objects may be touched only while their connection's events are handled. So whatever lives on a
- * connection is a task: it notes what it wants, rings, and is called to do it. Private to amqp10/. */
+/* connection.h: one broker's connection, kept open through outages by trying its URLs in turn. The pool owns
+ * it. Proton's objects may be touched only while their connection's events are handled. So whatever lives on
+ * a connection is a task: it notes what it wants, schedules itself, and is called to do it. */
 #pragma once
 
 #include "broker/amqp10/dial.h"
@@ -52,8 +52,8 @@ struct cgw_amqp_connection {
     cgw_timer timer;
 };
 
-/* Starts connecting. Holds `config`, which owns `broker`. The broker knows durable subscriptions by
- * `instance`; with NULL the connection gets a random name. */
+/* Starts connecting. Keeps a reference to `config`, which owns `broker`. The broker knows durable
+ * subscriptions by `instance`; with NULL the connection gets a random name. */
 void cgw_amqp_connection_init(cgw_amqp_connection *connection, cgw_loop *loop, cgw_config *config,
                               const cgw_broker *broker, const char *instance);
 /* Closes once its tasks have ended their links, or else after a second. */
@@ -62,7 +62,7 @@ bool cgw_amqp_connection_is_over(const cgw_amqp_connection *connection);
 /* Once it is over, and its tasks have left. */
 void cgw_amqp_connection_destroy(cgw_amqp_connection *connection);
 
-/* Outside any batch, before the proactor waits: takes up a finished dial, and serves tasks that rang. */
+/* Outside any batch, before the proactor waits: takes up a finished dial, and sees to scheduled tasks. */
 void cgw_amqp_connection_prepare(cgw_amqp_connection *connection);
 void cgw_amqp_connection_handle(cgw_amqp_connection *connection, pn_event_t *event);
 /* At the end of the connection's batch. */

@@ -1,5 +1,6 @@
-/* connection_pool.h: a proactor and a connection to each broker, as a driver. One thread. Private to amqp10/.
- */
+/* connection_pool.h: the AMQP 1.0 driver: a proton proactor, and a connection to each broker. All else in
+ * amqp10/ but probe.h is private to it, and runs on the thread that calls cgw_connection_pool_turn: the
+ * router's, or a command's. */
 #pragma once
 
 #include "broker/amqp10/binding.h"

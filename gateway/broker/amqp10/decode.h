@@ -1,4 +1,4 @@
-/* decode.h: the bytes of an AMQP message, as an inbound message. */
+/* decode.h: reads the bytes of an AMQP message as an inbound message. One decoder serves a whole pool. */
 #pragma once
 
 #include "broker/amqp10/value.h"

@@ -1,4 +1,4 @@
-/* diagnose.h: turns what proton and the brokers say about a failure into its cause and its fix. */
+/* diagnose.h: turns what proton and the brokers say about a failure into its cause and its fix. No state. */
 #pragma once
 
 #include <proton/condition.h>

@@ -1,5 +1,5 @@
 /* dial.h: what may block before a connection is tried, done on a thread of its own: resolving the broker's
- * name, and reading its TLS files. */
+ * name, and reading its TLS files. The connection owns it, and calls these from its own thread. */
 #pragma once
 
 #include <proton/proactor.h>
@@ -18,7 +18,7 @@ typedef struct {
     cgw_error fault;
 } cgw_dial_result;
 
-/* Holds `config`, which owns `broker`, and copies `url`. Interrupts `proactor` when it is done. */
+/* Refs `config`, which owns `broker`, and copies `url`. Interrupts `proactor` when it is done. */
 cgw_dial *cgw_dial_start(pn_proactor_t *proactor, cgw_config *config, const cgw_broker *broker,
                          const cgw_broker_url *url);
 /* NULL until it is done. */

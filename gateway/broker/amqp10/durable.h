@@ -4,7 +4,7 @@
  * ActiveMQ Classic takes such a look-up for a change to no selector, and discards the backlog. So there a
  * subscription with a selector is never looked up. A second one, its marker, is looked up in its place. The
  * marker selects nothing and is attached for as long as the first, so whatever makes the broker expire or
- * lose one does the same to the other. Private to amqp10/. */
+ * lose one does the same to the other. */
 #pragma once
 
 #include "broker/amqp10/connection.h"

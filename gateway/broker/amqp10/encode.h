@@ -1,4 +1,4 @@
-/* encode.h: an outbound message as an AMQP message. */
+/* encode.h: writes an outbound message as an AMQP message, in the form that the broker's dialect needs. */
 #pragma once
 
 #include <proton/message.h>

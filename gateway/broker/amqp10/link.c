@@ -18,7 +18,8 @@ typedef struct {
     pn_session_t *pn;
     cgw_list links;
     unsigned handles; /* its links, and those that we have ended but the broker has not */
-    bool own, sends, ending;
+    bool own;         /* it is for one link, and not shared */
+    bool sends, ending;
 } session;
 
 /* RabbitMQ 3 can lose its answer to an end. */

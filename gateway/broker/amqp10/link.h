@@ -1,6 +1,6 @@
-/* link.h: the links of one open connection, and the sessions that carry them. A broker may answer one link's
- * mistake by ending its whole session, so links have one each for as long as there are enough.
- * Only while the connection's events are handled. Private to amqp10/. */
+/* link.h: the links of one open connection, and their sessions, which the connection owns. A broker may
+ * answer one link's mistake by ending its whole session, so links have one each for as long as there are
+ * enough. Only while the connection's events are handled. */
 #pragma once
 
 #include <proton/engine.h>
@@ -15,10 +15,10 @@ typedef struct {
     pn_connection_t *connection;
     const cgw_dialect *dialect;
     cgw_list all;
-    unsigned count, own_count;
+    unsigned count, own_count; /* of all sessions, and of those that one link has to itself */
     uint64_t last_name;
     bool keeps_empty; /* a session that has no links is kept for the next one, instead of ended */
-    /* Where the dialect `crosses_sessions`, new ones are held for as long as others are leaving. */
+    /* Where the dialect `crosses_sessions`, new ones are deferred for as long as others are leaving. */
     cgw_list deferred, leaving;
     cgw_timer timer;
 } cgw_sessions;

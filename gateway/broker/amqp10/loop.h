@@ -1,4 +1,4 @@
-/* loop.h: what all connections of one proactor share. Private to amqp10/. */
+/* loop.h: what all connections of one pool share: the proactor, the time, timers and scratch space. */
 #pragma once
 
 #include <proton/message.h>

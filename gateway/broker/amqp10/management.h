@@ -1,6 +1,6 @@
-/* management.h: RabbitMQ 4's management requests, which look like HTTP and travel on a pair of links. They go
- * one at a time: one that lacks a permission ends the session, and must be the only one blamed.
- * Private to amqp10/. */
+/* management.h: RabbitMQ 4's management requests, which look like HTTP and travel on a pair of links. Each
+ * pooled connection has one queue of them. They go one at a time: one that lacks a permission ends the
+ * session, and must be the only one blamed. */
 #pragma once
 
 #include "broker/amqp10/connection.h"

@@ -1,5 +1,5 @@
-/* probe.h: a broker connection for commands that ask one thing at a time and wait for the answer. It uses the
- * gateway's own links, so it fails where the gateway would. Each failure fills `err` with cause and fix. */
+/* probe.h: a broker connection for commands that ask one thing at a time, and block until the answer. It uses
+ * the gateway's own links, so it fails where the gateway would. A failure fills `err` with cause and fix. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,13 +1,13 @@
-/* provision.h: what must happen on a broker before a link can read a terminus, and must stay so while it
- * does. On RabbitMQ 4 a subscription is a queue that we declare and bind. And on any broker that can tell, we
- * ask whether a durable subscription is still there. Private to amqp10/. */
+/* provision.h: what must happen on a broker before a receiver's link can read a terminus, and must stay so
+ * while it does. On RabbitMQ 4 a subscription is a queue that we declare and bind. And on any broker that can
+ * tell, we ask whether a durable subscription is still there. */
 #pragma once
 
 #include "broker/amqp10/binding.h"
 #include "broker/amqp10/durable.h"
 #include "broker/amqp10/stream.h"
 
-/* Lives inside its owner, which sets the first four members. */
+/* Lives inside a receiver, its owner, which sets the first four members. */
 typedef struct cgw_provision {
     cgw_amqp_connection *connection;
     cgw_binding_watch *watch;

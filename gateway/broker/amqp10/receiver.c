@@ -386,7 +386,7 @@ static void give_credit(cgw_receiver *self)
         pn_link_flow(self->link.pn, -credit);
 }
 
-/* Replacing the link is the only way to let other consumers have them, and is free while it holds nothing. */
+/* Only replacing the link lets other consumers have them. That costs nothing while none is unsettled. */
 static void let_go_of_released(cgw_receiver *self)
 {
     if (pn_link_credit(self->link.pn) > 0)

@@ -1,4 +1,5 @@
-/* receiver.h: the receiving side of broker/driver.h, which gives the contracts. Private to amqp10/. */
+/* receiver.h: the receiving side of broker/driver.h, which gives the contracts. A receiver is a task that
+ * provisions its terminus, attaches, and tries again after a failure. Once closed, it frees itself. */
 #pragma once
 
 #include "broker/amqp10/binding.h"

@@ -1,5 +1,5 @@
 /* redirect.h: where a broker sends a connection that it will not serve itself, as Artemis's connection
- * routers do, and whether the gateway may follow. Private to amqp10/. */
+ * routers do, and whether the gateway may follow. Lives inside the connection. */
 #pragma once
 
 #include <proton/condition.h>

@@ -39,7 +39,7 @@ typedef struct {
     bool checking; /* `link` is a receiver for now, to learn whether the queue exists */
     bool attached, has_sent;
     bool idle; /* nothing was sent for a whole turn of the timer */
-    bool busy;
+    bool busy; /* something was sent in this turn */
 } sender_link;
 
 static void conclude(dispatch *self, cgw_send_result result, const cgw_fault *fault)

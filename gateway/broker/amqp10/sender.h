@@ -1,6 +1,5 @@
-/* sender.h: the sending side of broker/driver.h, which gives the contracts. It sorts one connection's
- * outbound messages onto sending links, which it opens as they are needed and closes when they fall idle.
- * Private to amqp/. */
+/* sender.h: the sending side of broker/driver.h, which gives the contracts. Each pooled connection has a
+ * sender, which sorts outbound messages onto links that it opens as they are needed and closes when idle. */
 #pragma once
 
 #include "broker/amqp10/connection.h"

@@ -3,7 +3,7 @@
  * the last message that was taken, and only if that very message comes is nothing missing.
  *
  * RabbitMQ 3 does not say that a queue is a stream, and on one it sends past the link's credit. There the
- * offsets of the messages are only watched, and each new link is a gap. Private to amqp10/. */
+ * offsets of the messages are only watched, and each new link is a gap. */
 #pragma once
 
 #include <proton/engine.h>
@@ -18,7 +18,7 @@
 
 typedef enum { CGW_QUEUE_TYPE_UNKNOWN, CGW_QUEUE_TYPE_STREAM, CGW_QUEUE_TYPE_OTHER } cgw_queue_type;
 
-/* Lives inside a receiving link's owner, and outlasts its links. A zeroed one is ready. */
+/* Lives inside a receiver, and outlasts its links. A zeroed one is ready. */
 typedef struct {
     enum {
         CGW_STREAM_OFF,
@@ -47,10 +47,9 @@ void cgw_stream_prepare(cgw_stream *stream, cgw_stream_position *position, const
                         const cgw_dialect *dialect, cgw_queue_type type, pn_terminus_t *source);
 /* Until a seek is over, the link's credit is the stream's, and the consumer is not told that it is up. */
 bool cgw_stream_is_seeking(const cgw_stream *stream);
-/* Whether the position vouches for the link, so that no outcome matters. */
+/* Whether the position alone records what was read, so that no outcome matters. */
 bool cgw_stream_is_following(const cgw_stream *stream);
-/* Whether to accept whatever the outcome. RabbitMQ 3 answers any other on a stream by closing the connection.
- */
+/* Whether each outcome must be `accepted`: on a stream, RabbitMQ 3 closes the connection at any other. */
 bool cgw_stream_only_accepts(const cgw_stream *stream);
 /* Once the link of a seek is attached. The owner ends the drain when the seek is over. */
 void cgw_stream_seek(const cgw_stream *stream, pn_link_t *link);

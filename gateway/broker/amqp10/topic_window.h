@@ -1,18 +1,16 @@
 /* topic_window.h: the credit of a topic's receiver on ActiveMQ Classic. As shipped, Classic keeps 1,000
  * messages for a consumer that is out of credit, and discards the rest without a word. So the window is wide
- * enough for a burst, and a gap is reported wherever the broker may have run out. Private to amqp10/. */
+ * enough for a burst, and a gap is reported wherever the broker may have run out. */
 #pragma once
 
 #include "broker/amqp10/link.h"
 
-/* The most that we ask a broker to hold for one link. Classic counts 1 KiB for a message besides its bytes.
- */
+/* The most that we ask a broker to keep for one link. Classic adds 1 KiB to the size of each message. */
 enum { CGW_TOPIC_WINDOW_BYTES = 64 << 20, CGW_TOPIC_MESSAGE_OVERHEAD = 1024 };
 
-/* Lives inside its receiver's owner, which sets `changed`. Counts are of messages since the attach. */
+/* Lives inside a receiver, which sets `changed`. Counts are of messages since the attach. */
 typedef struct cgw_topic_window {
-    /* The window may need a top-up. With `gap`, the broker may have discarded messages, and has credit again.
-     */
+    /* The window may need a top-up. With `gap`, the broker has credit again, but may have discarded some. */
     void (*changed)(struct cgw_topic_window *window, bool gap);
     uint64_t received, granted;
     uint64_t unproven; /* the first limit that the broker may have reached before it learnt of a higher one */

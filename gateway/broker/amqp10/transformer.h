@@ -1,6 +1,6 @@
 /* transformer.h: finds which transformer the AMQP connector of an ActiveMQ Classic uses, on each connection,
- * and logs a finding that is news. It sends a message without an id through a temporary queue: the JMS
- * transformer gives it one, and the native one passes its bytes on untouched. Private to amqp10/. */
+ * and logs each new finding. It sends a message without an id through a temporary queue: the JMS
+ * transformer gives it one, and the native one passes its bytes on untouched. */
 #pragma once
 
 #include "broker/amqp10/connection.h"
