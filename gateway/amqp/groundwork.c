@@ -229,6 +229,14 @@ static void binding_looked_up(cgw_errand *errand, const cgw_response *response)
     bind_queue(self);
 }
 
+/* A connection that is dead, but not yet to the broker, takes its share of the queue and returns it only
+ * later. So reading beside it would break the order. */
+static bool has_consumer(cgw_text queue)
+{
+    int64_t count;
+    return cgw_json_integer(cgw_json_member(queue, "consumer_count"), &count) && count > 0;
+}
+
 /* A changed address starts the subscription afresh, as it does on ActiveMQ and Artemis. */
 static void durable_looked_up(cgw_errand *errand, const cgw_response *response)
 {
@@ -242,6 +250,9 @@ static void durable_looked_up(cgw_errand *errand, const cgw_response *response)
         return;
     } else if (self->erasing || is_unfit(self, response->body)) {
         delete_durable(self, response->body);
+    } else if (has_consumer(response->body)) {
+        finish(self, "its queue still has a consumer; wait until the broker drops this gateway's last "
+                     "connection, or give each gateway its own \"instance\"");
     } else {
         cgw_binding_find(self->watch->manager, then(self, binding_looked_up), self->terminus);
     }

@@ -144,12 +144,15 @@ if (['rabbitmq4', 'generic'].includes(broker.dialect)) {
 
     const closeOld = relay.cutUnnoticed();
     await peer.burst({ topic: id, from: 1, to: 5 });
-    const { gap } = await reader.notice('resumed');
+    // Qpid Broker-J deletes the subscription of a link that a new connection takes over.
+    const isLost = broker.dialect === 'generic';
+    if (isLost) await reader.notice('resumed');
+    else await gateway.waitForLog(/\/news.*its queue still has a consumer/);
+    assert.equal(await gateway.metric('cometgw_route_up', { route: '/news' }), Number(isLost));
     await peer.burst({ topic: id, from: 6, to: 10 });
     closeOld();
 
-    // Qpid Broker-J deletes the subscription of a link that a new connection takes over.
-    const isLost = broker.dialect === 'generic';
+    const { gap } = await reader.notice('resumed');
     const kept = range(10, (n) => String(n + 1)).slice(isLost ? 5 : 0);
     assert.deepEqual(await reader.receive(kept.length), kept);
     assert.equal(Boolean(gap), isLost);
