@@ -83,10 +83,17 @@ static bool has_history(const cgw_cover *cover)
     return cover->feed->route && cover->feed->route->has_history;
 }
 
+/* For a new cursor. The feed's position is later than every gap so far, and may be ahead of the clock. */
+static int64_t present_ms(const cgw_feed *feed)
+{
+    int64_t now_ms = cgw_hub_now(feed->hub)->wall_ms;
+    return now_ms > feed->position.time_ms ? now_ms : feed->position.time_ms;
+}
+
 void cgw_replay_skip(cgw_exchange *exchange, const cgw_cover *cover, cgw_text position)
 {
     cgw_cursor here = cover->feed->position;
-    here.time_ms = cgw_hub_now(exchange->hub)->wall_ms;
+    here.time_ms = present_ms(cover->feed);
     bool recovered = !position.at || cgw_text_is(position, "-1");
     cgw_subscribing_started(&exchange->subscribing, cover, has_history(cover) ? &here : NULL, recovered);
 }
@@ -165,7 +172,7 @@ static bool read_first_page(cgw_replay *replay, const cgw_page *page)
     cgw_cover *cover = replay->cover;
     cgw_cursor start = cover->feed->position;
     start.sequence = page->after;
-    start.time_ms = page->count ? page->messages[0]->time_ms : cgw_hub_now(cover->session->hub)->wall_ms;
+    start.time_ms = page->count ? page->messages[0]->time_ms : present_ms(cover->feed);
     report(replay, replay->from == CGW_FROM_CURSOR && page->recovered ? &replay->cursor : &start,
            page->recovered);
     cover->since = page->after;

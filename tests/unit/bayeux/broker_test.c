@@ -57,6 +57,21 @@ TEST(a_subscribe_waits_five_seconds_for_its_link)
     router_gets(CGW_LETTER_UNWANT);
 }
 
+/* The router's position runs ahead of the clock in the millisecond of a gap. */
+TEST(the_cursor_of_a_subscribe_is_later_than_every_earlier_gap)
+{
+    start("routes: [{channel: /news, topic: news, subscribe: anyone, persistence: memory}]");
+    int client = join("");
+    post(client, "'channel':'/meta/subscribe','subscription':'/news'");
+    cgw_cursor position = {.route = 1, .epoch = 1, .time_ms = 1700000000001};
+    cgw_letter *letter = cgw_letter_new(CGW_LETTER_FEED, router_gets(CGW_LETTER_WANT)->id);
+    letter->feed.state = CGW_FEED_UP;
+    letter->feed.position = position;
+    tell(letter);
+    expect(client, "/meta/subscribe");
+    assert_int_equal(last_cursor(client).time_ms, position.time_ms);
+}
+
 TEST(a_retried_connect_confirms_nothing)
 {
     start(JOBS);
@@ -137,6 +152,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STAGED(a_subscribe_waits_five_seconds_for_its_link),
+        STAGED(the_cursor_of_a_subscribe_is_later_than_every_earlier_gap),
         STAGED(a_retried_connect_confirms_nothing),
         STAGED(a_job_without_a_delivery_id_is_not_left_to_the_application),
         STAGED(a_taker_that_stops_polling_gives_back_what_it_never_got),

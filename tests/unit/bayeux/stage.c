@@ -13,6 +13,7 @@ static struct stage {
     struct {
         char *id;
         cgw_buf notes;
+        cgw_cursor cursor;
     } clients[CLIENTS_MAX];
 } stage;
 
@@ -25,6 +26,10 @@ static void note_message(int client, cgw_text message)
         stage.clients[client].id = cgw_text_dup(cgw_json_member(message, "clientId"));
     cgw_buf_puts(notes, notes->len ? "; " : "");
     cgw_json_unquote(notes, cgw_json_member(message, "channel"));
+    cgw_text cursor = cgw_json_member(cgw_json_member(message, "ext"), "cursor");
+    if (cursor.at)
+        assert_true(
+            cgw_cursor_read((cgw_text){cursor.at + 1, cursor.len - 2}, &stage.clients[client].cursor));
     if (data.at)
         cgw_buf_printf(notes, "=%.*s", (int)data.len, data.at);
     if (error.at)
@@ -119,6 +124,11 @@ const char *transcript(int client)
     const char *notes = cgw_buf_string(&stage.clients[client].notes);
     stage.clients[client].notes.len = 0;
     return notes;
+}
+
+cgw_cursor last_cursor(int client)
+{
+    return stage.clients[client].cursor;
 }
 
 bool router_is_idle(void)

@@ -20,6 +20,7 @@ void hang_up(int client);
 /* What the client has been sent since it was last asked, as in "/meta/connect 402; /a=5". */
 #define expect(client, expected) assert_string_equal(transcript(client), expected)
 const char *transcript(int client);
+cgw_cursor last_cursor(int client);
 
 /* The router's next letter, which must be of this kind. It lasts until the next call. */
 const cgw_letter *router_gets(cgw_letter_kind kind);
