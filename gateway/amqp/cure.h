@@ -5,6 +5,9 @@
 
 #include "config/config.h"
 
+/* In the fault of a connection that the broker refuses because it has another of that name. */
+#define CGW_NAME_IN_USE "another connection uses this gateway's name"
+
 /* For a connection that was lost, or that never opened. `condition` may be unset. */
 void cgw_cure_connection(pn_condition_t *condition, const cgw_broker *broker, const cgw_broker_url *url,
                          bool was_open, cgw_error *out);

@@ -4,7 +4,10 @@
 #include "amqp/inlet.h"
 #include "amqp/switchboard.h"
 
-enum { ANSWER_WAIT_MS = 10000 };
+enum {
+    ANSWER_WAIT_MS = 10000,
+    NAME_WAIT_ROUNDS = 7, /* three to six seconds */
+};
 
 struct cgw_probe {
     cgw_switchboard_calls calls;
@@ -191,6 +194,12 @@ bool cgw_probe_erase(cgw_probe *probe, const cgw_terminus *terminus, bool *exist
                                 terminus->name);
 }
 
+/* A busy broker lets go of a gateway's name some time after that gateway has stopped. */
+static bool has_given_up(const cgw_uplink *uplink)
+{
+    return uplink->failed_rounds >= (strstr(uplink->fault.text, CGW_NAME_IN_USE) ? NAME_WAIT_ROUNDS : 1);
+}
+
 cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const char *instance,
                              cgw_error *err)
 {
@@ -205,7 +214,7 @@ cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const
     self->wire = cgw_switchboard_wire(self->board);
     cgw_switchboard_connect(self->board, config, broker, instance);
     const cgw_uplink *uplink = cgw_switchboard_uplink(self->board, broker->id);
-    while (!uplink->dialect && !uplink->failed_rounds)
+    while (!uplink->dialect && !has_given_up(uplink))
         cgw_switchboard_turn(self->board, CGW_NEVER);
     if (!uplink->dialect) {
         *err = uplink->fault;

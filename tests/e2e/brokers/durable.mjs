@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { assertRefused, NOTICES, openSession, openSubscriber, range, startRelay } from '../lib/index.mjs';
+import { assertRefused, NOTICES, openSession, openSubscriber, range, startRelay, until } from '../lib/index.mjs';
 import { broker, brokerIsUp, onceAvailable, OPEN, scenario } from './stage.mjs';
 
 const ALL_RETAINED = -2;
@@ -144,6 +144,26 @@ if (broker.dialect === 'rabbitmq3') {
       await assertForgotten(t, gone, peer, id, ['first']);
     },
   );
+
+  if (broker.dialect === 'activemq') {
+    scenario('forget waits for the broker to let go of a gateway that has just ended', async (t, stage) => {
+      const { id, peer, start, durableRoute } = stage;
+      const relay = await startRelay(t, broker);
+      const gateway = await start([await durableRoute(id)], { instance: id, main: { url: relay.url } });
+      await firstCursor(t, gateway, peer, id);
+      relay.refusing = true;
+      const closeOld = relay.cutUnnoticed();
+      await gateway.stop();
+      relay.refusing = false;
+
+      const { accepted } = relay;
+      let result;
+      const forgetting = gateway.run('forget', '/news').then((ended) => (result = ended));
+      await until('forget to try again', () => result || relay.accepted > accepted + 1);
+      closeOld();
+      assert.match((await forgetting).output, /deleted/);
+    });
+  }
 
   scenario('forget refuses a running gateway and a mistyped name', async (t, { id, peer, start, durableRoute }) => {
     const gateway = await start([await durableRoute(id)]);

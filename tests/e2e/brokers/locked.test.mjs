@@ -114,7 +114,10 @@ if (NAME === 'activemq') {
     await (await gateway.start()).waitForLog(advice);
     assert.doesNotMatch(gateway.log, /password/);
 
+    // The broker keeps the client id of the connection that it refused.
+    assert.match(gateway.log, /and restart the broker/);
     await older.operator.permit(recipe);
+    await older.restart('SIGTERM');
     await gateway.waitForLog(/connected to/);
     const { status, output } = await gateway.run('doctor');
     assert.equal(status, 0, output);
