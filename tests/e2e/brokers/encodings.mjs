@@ -86,8 +86,8 @@ for (const persistence of ['durable', 'none']) {
 }
 
 scenario("every character of a producer's text and properties reaches a client", async (t, { id, peer, start }) => {
-  const gateway = await start(route(id, { headers: { to_client: ['note', 'JMSCorrelationID'] } }));
-  const fields = { queue: id, properties: { note: HARD_TEXT }, correlationId: '🚀' };
+  const gateway = await start(route(id, { headers: { to_client: ['note', 'plain', 'JMSCorrelationID'] } }));
+  const fields = { queue: id, properties: { note: HARD_TEXT, plain: 'é' }, correlationId: '🚀' };
   const cases = [[{ text: HARD_TEXT, contentType: 'text/plain' }, HARD_TEXT]];
   if (broker.isJms) cases.push([{ list: [HARD_TEXT] }, [HARD_TEXT]]);
   // Artemis itself loses these characters from an OpenWire client's maps.
@@ -95,11 +95,24 @@ scenario("every character of a producer's text and properties reaches a client",
   for (const [message] of cases) await peer.send({ ...fields, ...message });
   const expected = cases.map(([, data]) => data);
 
+  let note = HARD_TEXT;
+  // RabbitMQ 4 takes an AMQP 0-9-1 header with a NUL for binary.
+  if (broker.dialect === 'rabbitmq4') note = base64(HARD_TEXT, 'application/octet-stream');
+  if (broker.dialect === 'artemis' && broker.jmsClient === 'openwire') {
+    // Properties fare as maps do, as another AMQP consumer shows.
+    await peer.declare(`${id}.direct`);
+    await peer.send({ ...fields, queue: `${id}.direct`, text: '' });
+    const direct = await listenAmqp10(t, broker, `${id}.direct`);
+    await direct.receive(1);
+    note = direct.deliveries[0].application_properties.note;
+    assert.match(note, /^a \ufffd+, a \ufffd+, \ufffd+ and é$/);
+  }
+
   const reader = await openSubscriber(t, gateway, '/q');
   assert.deepEqual(await reader.receive(expected.length), expected);
   // RabbitMQ 3 drops the headers of AMQP 0-9-1.
-  const note = broker.dialect === 'rabbitmq3' ? {} : { note: HARD_TEXT };
-  for (const { ext } of reader.deliveries) assert.deepEqual(ext.headers, { ...note, JMSCorrelationID: '🚀' });
+  const properties = broker.dialect === 'rabbitmq3' ? {} : { note, plain: 'é' };
+  for (const { ext } of reader.deliveries) assert.deepEqual(ext.headers, { ...properties, JMSCorrelationID: '🚀' });
 });
 
 if (broker.isJms) {

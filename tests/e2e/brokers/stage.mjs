@@ -26,7 +26,7 @@ class Stage {
   /** A gateway that is not started. `main` changes the broker's settings. Fixed queues and topics are declared. */
   prepare = async (routes, { main, ...settings } = {}, options = undefined) => {
     for (const { queue, topic } of routes) {
-      if (queue && !queue.includes('{')) await this.peer.declare(queue);
+      if (queue && !/[{*]/.test(queue)) await this.peer.declare(queue);
       if (topic && !topic.includes('{')) await this.peer.declareTopic(topic);
     }
     const brokers = { main: { ...broker.settings, ...main } };

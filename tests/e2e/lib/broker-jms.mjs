@@ -47,7 +47,7 @@ class JmsPeer {
 
   async listen({ topic, queue }) {
     const inbox = new Inbox();
-    await this.ask('listen', { topic: topic?.replace('**', '>'), queue, listener: this.#inboxes.push(inbox) - 1 });
+    await this.ask('listen', { topic: topic?.replace('**', this.wildcard), queue, listener: this.#inboxes.push(inbox) - 1 });
     return inbox;
   }
 
@@ -96,6 +96,7 @@ class QpidPeer extends JmsPeer {
 export async function openJmsPeer(scope, port, { jmsClient, openWirePort }) {
   const socket = net.connect({ port, host: HOST, noDelay: true });
   const peer = jmsClient === 'qpid' ? new QpidPeer(socket, openWirePort) : new JmsPeer(socket);
+  peer.wildcard = jmsClient === 'core' ? '#' : '>';
   defer(scope, () => peer.close());
   await peer.ask('connect');
   return peer;
