@@ -29,9 +29,9 @@ static const cgw_dialect dialects[] = {
 static const cgw_dialect rabbitmq4_0 = {RABBITMQ4, .declares_replies = true};
 
 /* Qpid Broker-J spells as the generic dialect does, but more is known of what it does. */
-static const cgw_dialect broker_j = {CGW_DIALECT_GENERIC,   "generic",         NULL,
-                                     .own_sessions = 24,    .selectors = true, .finds_durable = true,
-                                     .resends_reject = true};
+static const cgw_dialect broker_j = {CGW_DIALECT_GENERIC,    "generic",         NULL,
+                                     .own_sessions = 24,     .selectors = true, .finds_durable = true,
+                                     .resends_reject = true, .fails_held = true};
 
 const cgw_dialect *cgw_dialect_get(cgw_dialect_id id)
 {
@@ -50,7 +50,8 @@ const cgw_dialect *cgw_dialect_detect(const char *product, const char *version)
         return &broker_j;
     if (!strcasestr(product, "rabbitmq"))
         return &dialects[CGW_DIALECT_GENERIC];
-    if (version && strncmp(version, "4.0.", strlen("4.0.")) == 0)
+    if (version &&
+        (strncmp(version, "4.0.", strlen("4.0.")) == 0 || strncmp(version, "4.1.", strlen("4.1.")) == 0))
         return &rabbitmq4_0;
     bool old = version && strtol(version, NULL, 10) == 3;
     return &dialects[old ? CGW_DIALECT_RABBITMQ3 : CGW_DIALECT_RABBITMQ4];

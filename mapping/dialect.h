@@ -26,6 +26,7 @@ typedef struct {
     bool discards;       /* as shipped, it drops a topic's backlog for a link that is out of credit */
     bool lacks_modified; /* that outcome ends the session */
     bool resends_reject; /* a rejected message comes again at once, by default for ever */
+    bool fails_held;     /* what a link holds as it closes counts as a failed delivery */
     bool counts_returns; /* whatever goes back to a quorum queue counts against its delivery limit */
     bool subject_is_key; /* a message's subject is its routing key, so it cannot be its JMSType */
     bool batch_credit;   /* credit is exact only if each grant is used up before the next */
@@ -35,8 +36,8 @@ typedef struct {
 
     /* Finding a durable subscription that has a selector makes it anew with none, and so empties it. */
     bool find_drops_selector;
-    /* RabbitMQ 4.0 has no dynamic sources, so we declare the queue for replies. It also passes reply-to on to
-     * AMQP 0-9-1 as it is, so that holds the queue's bare name. */
+    /* RabbitMQ 4.0 has no dynamic sources, so we declare the queue for replies. It and 4.1 pass reply-to on
+     * to AMQP 0-9-1 as it is, so on both that holds the bare name of such a queue. */
     bool declares_replies;
 
     /* Proton gives a new session the channel of one that it has only just ended. */

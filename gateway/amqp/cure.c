@@ -51,6 +51,8 @@ static const symptom connection_symptoms[] = {
      "write amqp:// in \"url\", or use the broker's TLS port (usually 5671)"},
     {"SSL Failure", "TLS failed",
      "check that the port speaks TLS (usually 5671), and \"ca\", \"cert\" and \"key\""},
+    {"sole-connection-enforcement-policy", CGW_NAME_IN_USE,
+     "stop the other gateway, or give each its own \"instance\""},
     {"already connected", CGW_NAME_IN_USE, "stop the other gateway, or give each its own \"instance\""},
     {"create: topic://ActiveMQ.Advisory.", "the broker took the login, but not the connection",
      GRANT_ADVISORIES ", and restart the broker, which until then takes this gateway's name to be in use"},

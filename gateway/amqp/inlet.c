@@ -404,8 +404,19 @@ static void let_go_of_released(cgw_inlet *self)
     }
 }
 
+static void release_held(cgw_inlet *self)
+{
+    for (pn_delivery_t *at = pn_unsettled_head(self->link.pn), *next; at; at = next) {
+        next = pn_unsettled_next(at);
+        pn_delivery_update(at, PN_RELEASED);
+        pn_delivery_settle(at);
+    }
+}
+
 static void destroy(cgw_inlet *self)
 {
+    if (self->state == ATTACHED && self->agent.uplink->dialect->fails_held)
+        release_held(self);
     rest(self);
     cgw_agent_leave(&self->agent);
     cgw_buf_free(&self->settlements);

@@ -129,6 +129,11 @@ static pn_connection_t *describe_connection(cgw_uplink *self)
     pn_connection_set_hostname(pn, hostname);
     free(hostname);
     pn_data_fill(pn_connection_properties(pn), "{sSsS}", "product", "cometgw", "version", COMETGW_VERSION);
+    /* Qpid Broker-J deletes a durable subscription whose link is taken over from a half-open connection. */
+    if (broker->dialect == CGW_DIALECT_GENERIC ||
+        (self->detected && self->detected->id == CGW_DIALECT_GENERIC))
+        pn_data_fill(pn_connection_desired_capabilities(pn), "@T[s]", PN_SYMBOL,
+                     "sole-connection-for-container");
     return pn;
 }
 

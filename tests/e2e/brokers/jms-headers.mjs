@@ -36,12 +36,13 @@ scenario("a native producer's JMS headers reach a client", async (t, { id, peer,
   await reader.receive(2);
 
   const [{ JMSTimestamp, JMSExpiration, ...full }, bare] = headersOf(reader);
+  const prefixes = { activemq: 'queue://', rabbitmq4: peer.isEarly4 ? '' : '/queues/', rabbitmq3: '/queue/' };
   assert.deepEqual(full, {
     JMSMessageID: broker.isJms ? sentId : `ID:${sentId}`,
     JMSPriority: 7,
     JMSRedelivered: false,
     JMSXDeliveryCount: 1,
-    JMSReplyTo: `${{ activemq: 'queue://', rabbitmq4: '/queues/', rabbitmq3: '/queue/' }[broker.dialect] ?? ''}${id}.back`,
+    JMSReplyTo: `${prefixes[broker.dialect] ?? ''}${id}.back`,
   });
   // RabbitMQ 3.10 passes on the seconds as if they were milliseconds.
   if (JMSTimestamp !== seconds || broker.dialect !== 'rabbitmq3') assertBetween(JMSTimestamp, seconds * 1000, Date.now());

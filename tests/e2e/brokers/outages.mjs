@@ -134,7 +134,7 @@ if (broker.dialect === 'rabbitmq4') {
   });
 }
 
-// The others turn the gateway away until they have let go of its old connection.
+// The others, unasked, turn the gateway away until they have let go of its old connection.
 if (['rabbitmq4', 'generic'].includes(broker.dialect)) {
   scenario('a durable route keeps its order when its old connection is left half-open', async (t, stage) => {
     const { id, peer, start, durableRoute } = stage;
@@ -144,18 +144,16 @@ if (['rabbitmq4', 'generic'].includes(broker.dialect)) {
 
     const closeOld = relay.cutUnnoticed();
     await peer.burst({ topic: id, from: 1, to: 5 });
-    // Qpid Broker-J deletes the subscription of a link that a new connection takes over.
-    const isLost = broker.dialect === 'generic';
-    if (isLost) await reader.notice('resumed');
-    else await gateway.waitForLog(/\/news.*its queue still has a consumer/);
-    assert.equal(await gateway.metric('cometgw_route_up', { route: '/news' }), Number(isLost));
+    await gateway.waitForLog(/its queue still has a consumer|another connection uses this gateway's name/);
+    assert.equal(await gateway.metric('cometgw_route_up', { route: '/news' }), 0);
     await peer.burst({ topic: id, from: 6, to: 10 });
     closeOld();
 
-    const { gap } = await reader.notice('resumed');
-    const kept = range(10, (n) => String(n + 1)).slice(isLost ? 5 : 0);
-    assert.deepEqual(await reader.receive(kept.length), kept);
-    assert.equal(Boolean(gap), isLost);
+    assert.ok(!(await reader.notice('resumed')).gap);
+    assert.deepEqual(
+      await reader.receive(10),
+      range(10, (n) => String(n + 1)),
+    );
   });
 }
 

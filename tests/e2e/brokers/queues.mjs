@@ -89,7 +89,7 @@ scenario('persistence decides whether a publish is durable', async (t, { id, pee
   }
   assert.deepEqual(
     consumer.deliveries.map(({ persistent }) => persistent),
-    [false, false, true, true],
+    [Boolean(peer.isEarly4), Boolean(peer.isEarly4), true, true],
   );
 });
 
@@ -226,7 +226,11 @@ scenario('max_links caps the queues in use', async (t, { id, peer, start }) => {
   assert.deepEqual(await worker.receive(1), ['room again']);
 });
 
-scenario('a link that is slow to close, or is closed at once, disturbs no other', async (t, { id, peer, start }) => {
+// Alone, as beside other scenarios' bursts a broker may take longer over a publish than the gateway waits.
+scenario.alone('a link that is slow to close, or is closed at once, disturbs no other', async (t, { id, peer, start }) => {
+  // Qpid Broker-J makes no topic on first use.
+  const topicCount = broker.dialect === 'generic' ? 20 : Infinity;
+  if (topicCount < Infinity) for (const n of range(topicCount)) await peer.declareTopic(`${id}.${n}`);
   await peer.declareTopic(`${id}.last`);
   const routes = ['busy', 'jobs', 'idle'].map((name) => ({ channel: `/${name}`, queue: `${id}.${name}`, ...OPEN }));
   routes.push({ channel: '/idle/{n}', topic: `${id}.{n}`, links: 'exact', ...OPEN });
@@ -250,7 +254,8 @@ scenario('a link that is slow to close, or is closed at once, disturbs no other'
   const glance = async () => {
     while (publishesLeft > 0) {
       const visitor = await openSession(t, gateway, { transport: 'websocket' });
-      const subscribe = visitor.stamp({ channel: '/meta/subscribe', subscription: ['/idle', `/idle/${publishesLeft}`] });
+      const subscription = ['/idle', `/idle/${Math.abs(publishesLeft) % topicCount}`];
+      const subscribe = visitor.stamp({ channel: '/meta/subscribe', subscription });
       visitor.socket.send(JSON.stringify([subscribe]), () => visitor.vanish());
     }
   };

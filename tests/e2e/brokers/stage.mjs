@@ -86,14 +86,16 @@ const declare = (list) => (name, body) =>
 export const scenario = declare(scenarios.together);
 
 /** One that RabbitMQ 4 runs twice: the second time, each queue that it declares is a quorum queue. */
-export function queueScenario(name, body) {
-  scenario(name, body);
+export function queueScenario(name, body, add = scenario) {
+  add(name, body);
   if (broker.dialect !== 'rabbitmq4') return;
-  scenario(`${name} (quorum queue)`, (t, stage) => {
+  add(`${name} (quorum queue)`, (t, stage) => {
     stage.peer.queueType = 'quorum';
     return body(t, stage);
   });
 }
+
+queueScenario.alone = (name, body) => queueScenario(name, body, declare(scenarios.alone));
 
 /** One whose first gateway has a wildcard route. The generic dialect has none, so there that route must fail closed. */
 export function wildcardScenario(name, body) {

@@ -146,7 +146,15 @@ function declareForRabbitMq4() {
     await reader.receive(1);
     const resumed = await during(async () => {
       await broker.restart('SIGTERM');
-      await send({ id: stage.id, peer: await broker.openPeer(t) }, 'meanwhile');
+      // RabbitMQ 4.1 takes connections before a stream's bindings are back, and confirms what it routes nowhere.
+      const peer = await broker.openPeer(t);
+      let wasReturned;
+      peer.channel.on('return', () => (wasReturned = true));
+      await until('the broker to route to the stream', async () => {
+        wasReturned = false;
+        await peer.send({ topic: stage.id, text: 'meanwhile', mandatory: true });
+        return !wasReturned;
+      });
     });
     assert.ok(!resumed.gap);
     assert.deepEqual(await reader.receiveThrough('meanwhile'), ['before', 'meanwhile']);

@@ -39,8 +39,8 @@ wildcardScenario("a stock client's publish reaches a native consumer as clean te
   assert.deepEqual(
     consumer.deliveries.map(({ topic, persistent }) => [topic, persistent]),
     [
-      [`${id}.a`, false],
-      [`${id}.b`, false],
+      [`${id}.a`, Boolean(peer.isEarly4)],
+      [`${id}.b`, Boolean(peer.isEarly4)],
     ],
   );
   assert.equal(new Set(consumer.deliveries.map((message) => message.id).filter(Boolean)).size, 2);

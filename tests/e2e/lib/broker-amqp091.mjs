@@ -34,6 +34,8 @@ class Amqp091Peer {
   constructor(channel, version) {
     this.channel = channel;
     this.majorVersion = Number.parseInt(version, 10);
+    /** These take any AMQP 1.0 message that does not say for durable, and pass its reply-to on as it is. */
+    this.isEarly4 = /^4\.[01]\./.test(version);
   }
 
   /** With `topic`, the queue is also bound to it, as an operator would for a `source_queue`. */

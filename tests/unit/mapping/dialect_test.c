@@ -34,6 +34,7 @@ TEST(the_open_frame_names_the_dialect)
     assert_ptr_equal(cgw_dialect_detect("RabbitMQ", "4.2.5"), DIALECT(RABBITMQ4));
     assert_ptr_equal(cgw_dialect_detect("RabbitMQ", "30.0"), DIALECT(RABBITMQ4));
     assert_true(cgw_dialect_detect("Apache Qpid Broker-J Core", "10.1.0")->resends_reject);
+    assert_true(cgw_dialect_detect("RabbitMQ", "4.1.3")->declares_replies);
     assert_ptr_equal(cgw_dialect_detect("qpid", NULL), DIALECT(GENERIC));
     assert_ptr_equal(cgw_dialect_detect(NULL, NULL), DIALECT(GENERIC));
 }
