@@ -85,10 +85,17 @@ static void note_start(cgw_replay_group *group, const cgw_binding *binding, cons
         cgw_cursors_add(&group->cursors, start, CGW_KEEP_EARLIEST);
 }
 
+/* For a new cursor. The feed's position is later than every gap so far, and may be ahead of the clock. */
+static int64_t present_ms(const cgw_binding *binding)
+{
+    int64_t now_ms = binding->session->manager->now->wall_ms, position_ms = binding->feed->position.time_ms;
+    return now_ms > position_ms ? now_ms : position_ms;
+}
+
 void cgw_replay_skip(cgw_replay_group *group, const cgw_binding *binding, cgw_text position)
 {
     cgw_cursor here = binding->feed->position;
-    here.time_ms = group->operation.manager->now->wall_ms;
+    here.time_ms = present_ms(binding);
     bool recovered = !position.at || cgw_text_is(position, "-1");
     note_start(group, binding, has_history(binding) ? &here : NULL, recovered);
 }
@@ -167,7 +174,7 @@ static bool read_first_page(cgw_replay *replay, const cgw_page *page)
     cgw_binding *binding = replay->binding;
     cgw_cursor start = binding->feed->position;
     start.sequence = page->after;
-    start.time_ms = page->count ? page->messages[0]->time_ms : binding->session->manager->now->wall_ms;
+    start.time_ms = page->count ? page->messages[0]->time_ms : present_ms(binding);
     report(replay, replay->from == CGW_FROM_CURSOR && page->recovered ? &replay->cursor : &start,
            page->recovered);
     binding->since = page->after;

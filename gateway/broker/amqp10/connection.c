@@ -136,6 +136,10 @@ static pn_connection_t *describe_connection(cgw_amqp_connection *self)
                                        : cgw_strdup(cgw_amqp_connection_url(self)->endpoint.host);
     pn_connection_set_hostname(pn, hostname);
     pn_data_fill(pn_connection_properties(pn), "{sSsS}", "product", "cometgw", "version", COMETGW_VERSION);
+    /* Qpid Broker-J deletes a durable subscription whose link is taken over from a half-open connection. */
+    if (!maybe_rabbitmq || (self->detected && self->detected->id == CGW_DIALECT_GENERIC))
+        pn_data_fill(pn_connection_desired_capabilities(pn), "@T[s]", PN_SYMBOL,
+                     "sole-connection-for-container");
     return pn;
 }
 

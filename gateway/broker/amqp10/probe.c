@@ -4,7 +4,7 @@
 #include "broker/amqp10/diagnose.h"
 #include "broker/amqp10/receiver.h"
 
-enum { ANSWER_WAIT_MS = 10000 };
+enum { ANSWER_WAIT_MS = 10000, NAME_WAIT_ROUNDS = 7 /* three to six seconds */ };
 
 struct cgw_probe {
     cgw_connection_pool_calls calls;
@@ -175,6 +175,13 @@ bool cgw_probe_erase(cgw_probe *probe, const cgw_terminus *terminus, bool *exist
                     terminus->name);
 }
 
+/* A busy broker lets go of a gateway's name some time after that gateway has stopped. */
+static bool has_given_up(const cgw_amqp_connection *connection)
+{
+    return connection->failed_rounds >=
+           (strstr(connection->fault.text, CGW_NAME_IN_USE) ? NAME_WAIT_ROUNDS : 1);
+}
+
 cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const char *instance,
                              cgw_error *err)
 {
@@ -188,7 +195,7 @@ cgw_probe *cgw_probe_connect(cgw_config *config, const cgw_broker *broker, const
     }
     self->pooled = cgw_connection_pool_connect(self->pool, config, broker, instance);
     const cgw_amqp_connection *connection = self->connection = &self->pooled->connection;
-    while (!connection->dialect && !connection->failed_rounds)
+    while (!connection->dialect && !has_given_up(connection))
         cgw_connection_pool_turn(self->pool, CGW_NEVER);
     if (!connection->dialect) {
         *err = connection->fault;

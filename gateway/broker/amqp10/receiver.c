@@ -395,8 +395,19 @@ static void let_go_of_released(cgw_receiver *self)
         rest(self, DETACH_LEAD_MS);
 }
 
+static void release_unsettled(cgw_receiver *self)
+{
+    for (pn_delivery_t *at = pn_unsettled_head(self->link.pn), *next; at; at = next) {
+        next = pn_unsettled_next(at);
+        pn_delivery_update(at, PN_RELEASED);
+        pn_delivery_settle(at);
+    }
+}
+
 static void destroy(cgw_receiver *self)
 {
+    if (self->state == ATTACHED && self->task.connection->dialect->fails_held)
+        release_unsettled(self);
     rest(self, CGW_NEVER);
     cgw_task_leave(&self->task);
     cgw_buf_free(&self->settlements);

@@ -58,6 +58,19 @@ TEST(a_subscribe_waits_five_seconds_for_its_link)
     router_gets(CGW_EVENT_UNSUBSCRIBE);
 }
 
+/* The router's position runs ahead of the clock in the millisecond of a gap. */
+TEST(the_cursor_of_a_subscribe_is_later_than_every_earlier_gap)
+{
+    start("routes: [{channel: /news, topic: news, subscribe: anyone, persistence: memory}]");
+    int client = join("");
+    post(client, "'channel':'/meta/subscribe','subscription':'/news'");
+    cgw_cursor position = {.route = 1, .epoch = 1, .time_ms = 1700000000001};
+    tell(CGW_NEW_ROUTER_EVENT(.kind = CGW_EVENT_FEED, .id = router_gets(CGW_EVENT_SUBSCRIBE)->id,
+                              .feed = {.state = CGW_FEED_UP, .position = position}));
+    expect(client, "/meta/subscribe");
+    assert_int_equal(last_cursor(client).time_ms, position.time_ms);
+}
+
 TEST(a_retried_connect_confirms_nothing)
 {
     start(JOBS);
@@ -127,6 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STAGED(a_subscribe_waits_five_seconds_for_its_link),
+        STAGED(the_cursor_of_a_subscribe_is_later_than_every_earlier_gap),
         STAGED(a_retried_connect_confirms_nothing),
         STAGED(a_job_without_a_delivery_id_is_not_left_to_the_application),
         STAGED(a_taker_that_stops_polling_gives_back_what_it_never_got),
