@@ -2,6 +2,7 @@
 
 import { execSync } from 'node:child_process';
 
+import { pairOf } from './against.mjs';
 import { SERVERS, startCometgw } from './servers.mjs';
 import { faultsOf } from './stage.mjs';
 import { warm } from './warm.mjs';
@@ -20,8 +21,8 @@ function manyAndQuiet() {
 }
 
 /** Warms the server, first at a rate that leaves its compiler a core, and leaves it paused. */
-async function enter(stage, name, { start, protocol }, { gentleRate, ...crowd }) {
-  const contender = await stage.attach(name, await start(stage), { ...crowd, protocol });
+async function enter(stage, name, { start, protocol, crowd: changes }, { gentleRate, ...crowd }) {
+  const contender = await stage.attach(name, await start(stage), { ...crowd, ...changes, protocol });
   for (const rate of [gentleRate, crowd.rate])
     await warm(stage, contender.server.pid, () => contender.publish(2 * stage.plan.seconds, rate));
   contender.pause();
@@ -29,9 +30,11 @@ async function enter(stage, name, { start, protocol }, { gentleRate, ...crowd })
 }
 
 async function enterAll(stage, names, crowd) {
+  const { against, servers } = stage.plan;
+  const chosen = Object.entries(SERVERS).filter(([name]) => names.includes(name) && servers.includes(name));
   const contenders = [];
-  for (const name of names.filter((each) => stage.plan.servers.includes(each)))
-    contenders.push(await enter(stage, name, SERVERS[name], crowd));
+  for (const [name, server] of against ? Object.entries(await pairOf(against)) : chosen)
+    contenders.push(await enter(stage, name, server, crowd));
   return contenders;
 }
 

@@ -5,6 +5,7 @@ import os from 'node:os';
 import path from 'node:path';
 
 import { ROOT } from '../../e2e/lib/index.mjs';
+import { comparison } from './against.mjs';
 import { runBrokered } from './brokered.mjs';
 import { runBusyRooms, runQuietRooms } from './chat.mjs';
 import { checkLedger, checkReport } from './checks.mjs';
@@ -61,6 +62,7 @@ for (const { workloads, transports = [undefined], run } of plan.reportOnly ? [] 
 }
 
 if (plan.reportOnly) publish(ROOT, saved);
+else if (plan.against) console.log(`\n${comparison(fresh)}\n`);
 else if (!plan.toy) console.log(`\n${asText(fresh)}\n`);
 
 if (plan.command === 'tests/bench/run toy') {

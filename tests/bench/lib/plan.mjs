@@ -1,5 +1,6 @@
 // The command line: what to run, how long, and whether the results go into the manual.
 
+import path from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { TRANSPORTS } from './format.mjs';
@@ -19,6 +20,8 @@ Options; a list has commas
   --workloads LIST    ${WORKLOADS.join(', ')}
   --transports LIST   ${TRANSPORTS.join(', ')} (for A, B, E and scaling)
   --servers LIST      ${Object.keys(SERVERS).join(', ')} (for A, B and E; the manual is left alone)
+  --against BINARY    A and B beside another cometgw, instead of the peers (the manual is left alone)
+  --against limits    the same, with every limit on shares on, and off
   --rounds N          turns of each server
   --seconds N         length of a turn
   --warm-up N         the most seconds that a JVM gets to finish compiling, at each rate
@@ -49,21 +52,23 @@ function positive(option, text, otherwise) {
 function parse(args) {
   const [text, flag] = [{ type: 'string' }, { type: 'boolean' }];
   const lists = { workloads: text, transports: text, servers: text };
-  const options = { ...lists, rounds: text, seconds: text, 'warm-up': text, profile: flag, print: flag };
+  const options = { ...lists, against: text, rounds: text, seconds: text, 'warm-up': text, profile: flag, print: flag };
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
   const name = positionals.join(' ') || 'measure';
   if (!Object.hasOwn(MODES, name)) throw new Error(`there is no mode "${name}"`);
   const mode = MODES[name];
+  const { against } = values;
   return {
     ...mode,
-    workloads: chosen('workloads', values.workloads, WORKLOADS),
+    against: against && (against === 'limits' ? against : path.resolve(against)),
+    workloads: chosen('workloads', values.workloads, against ? ['A', 'B'] : WORKLOADS),
     transports: chosen('transports', values.transports, TRANSPORTS),
     servers: chosen('servers', values.servers, Object.keys(SERVERS)),
     rounds: positive('rounds', values.rounds, mode.rounds),
     seconds: positive('seconds', values.seconds, mode.seconds),
     warmUp: positive('warm-up', values['warm-up'], mode.warmUp),
     profile: values.profile,
-    publishes: !(mode.toy || values.servers || values.profile || values.print),
+    publishes: !(mode.toy || against || values.servers || values.profile || values.print),
     command: ['tests/bench/run', ...args].join(' '),
   };
 }

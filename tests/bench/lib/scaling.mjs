@@ -1,11 +1,7 @@
 // The gateway against itself: one size at ten times the usual, or one feature on and off.
 
-import { randomBytes } from 'node:crypto';
-
-import { SignJWT } from 'jose';
-
 import { makeCertificate, OPEN_ROUTE, range } from '../../e2e/lib/index.mjs';
-import { startCometgw } from './servers.mjs';
+import { startCometgw, withTokens } from './servers.mjs';
 
 /** Every variant keeps 10 clients in a room, so that a publish is the same work in each. */
 const USUAL = { clients: 1000, rooms: 100, rate: 1000, publishers: 8 };
@@ -15,15 +11,6 @@ const TEN_ROOMS_EACH = { rooms: 1000, roomsEach: 10 };
 const routes = (count) => ({
   routes: range(count, (index) => ({ ...OPEN_ROUTE, channel: index < count - 1 ? `/other${index}/**` : '/chat/**' })),
 });
-
-async function withTokens() {
-  const secret = randomBytes(32).toString('hex');
-  const claims = new SignJWT({ sub: 'alice' }).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1d');
-  return {
-    settings: { auth: { jwt: { secret } }, routes: [{ channel: '/**', subscribe: 'users', publish: 'users' }] },
-    crowd: { token: await claims.sign(Buffer.from(secret)) },
-  };
-}
 
 /** Each gives `{crowd, settings, options}`: what it changes for the clients and for the gateway. */
 const VARIANTS = {

@@ -1,7 +1,10 @@
 // The servers under test. Each starts as `{port, pid, version}`, and is killed with its scope.
 
+import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+
+import { SignJWT } from 'jose';
 
 import * as harness from '../../e2e/lib/index.mjs';
 import { program } from './programs.mjs';
@@ -24,7 +27,9 @@ async function startAnnouncing(scope, command, args) {
 }
 
 /** One worker, no rate limits and one open local route, unless `settings` says otherwise. */
-export async function startCometgw(scope, { limits, ...settings } = {}, options = undefined) {
+export async function startCometgw(scope, { limits, ...settings } = {}, options = {}, binary = harness.BINARY) {
+  // The harness puts its own binary after the prefix.
+  const prefix = binary === harness.BINARY ? [] : ['sh', '-c', 'shift && exec "$0" "$@"', binary];
   const gateway = await harness.startGateway(
     scope,
     {
@@ -33,11 +38,21 @@ export async function startCometgw(scope, { limits, ...settings } = {}, options 
       limits: { publish_rate: 0, handshake_rate: 0, ...limits },
       ...settings,
     },
-    options,
+    { prefix, ...options },
   );
   defer(scope, () => gateway.stop('SIGKILL')); // fails if it has crashed, and saves waiting for a drain
-  const version = (await harness.cometgw(['--version'])).stdout.trim().replace(/^cometgw /, '');
+  const version = (await outputOf(binary, ['--version'])).trim().replace(/^cometgw /, '');
   return { port: gateway.port, pid: gateway.pid, version, gateway };
+}
+
+/** The `settings` of a gateway that wants a token, and the `crowd` option that sends one. */
+export async function withTokens() {
+  const secret = randomBytes(32).toString('hex');
+  const claims = new SignJWT({ sub: 'alice' }).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1d');
+  return {
+    settings: { auth: { jwt: { secret } }, routes: [{ channel: '/**', subscribe: 'users', publish: 'users' }] },
+    crowd: { token: await claims.sign(Buffer.from(secret)) },
+  };
 }
 
 async function startCometD(scope) {
