@@ -49,7 +49,7 @@ cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char
     else if (route->on_demand)
         CGW_ASK_ROUTER(manager, CGW_EVENT_SUBSCRIBE, feed->id,
                        .subscribe = {route->id, cgw_strdup(channel), cgw_strdup(target->address),
-                                     cgw_strdup(target->selector)});
+                                     cgw_strdup(target->selector), session->handle});
     else
         CGW_ASK_ROUTER(manager, CGW_EVENT_SUBSCRIBE, feed->id, .subscribe.route = route->id);
     if (route->kind == CGW_ROUTE_QUEUE)

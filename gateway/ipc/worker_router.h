@@ -85,6 +85,7 @@ typedef struct {
         struct {
             uint64_t route;
             char *channel, *address, *selector;
+            uint64_t session; /* stands for the session that asked first, so that sessions can take turns */
         } subscribe;
         uint64_t sent_through; /* UNSUBSCRIBE of a queue's feed: the last delivery that went to its client */
         bool paused;
