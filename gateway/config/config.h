@@ -174,7 +174,11 @@ typedef struct cgw_config {
         int64_t message_size, queue_size, total_queued; /* bytes */
         int64_t sessions, subscriptions;                /* 0 lifts it */
         int64_t publish_rate, handshake_rate;           /* a second; 0 lifts it */
-        int64_t header_size;                            /* the largest request head that always fits */
+        int64_t total_subscribed, links_per_session;    /* 0 lifts these, and the five below */
+        int64_t sessions_per_user, sessions_per_address;
+        int64_t publish_rate_per_user, handshake_rate_per_address;
+        int64_t subscribe_rate;
+        int64_t header_size;        /* the largest request head that always fits */
         int64_t request_timeout_ms; /* to send a whole request; also the longest pause in reading output */
     } limits;
     int64_t drain_ms;

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "core/operation.h"
-#include "core/rate_limit.h"
+#include "core/quota.h"
 #include "core/session.h"
 #include "core/subscription.h"
 
@@ -47,14 +47,12 @@ static void remember(cgw_session *session, uint64_t hash)
 
 static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *applicant, cgw_identity *identity)
 {
-    int64_t before = atomic_fetch_add(&manager->ipc->sessions, 1);
-    if (manager->config->limits.sessions && before >= manager->config->limits.sessions) {
-        cgw_count(&manager->ipc->sessions, -1);
-        cgw_log(CGW_LOG_WARN,
-                "a new session was refused: limits.sessions is reached; raise it, or add a gateway");
-        return (cgw_result){{429, "over limits.sessions"}};
-    }
+    cgw_session_shares shares = {0};
+    cgw_status status = cgw_quota_take_session(manager, &applicant->address, identity, &shares);
+    if (status.code)
+        return (cgw_result){status};
     cgw_session *session = cgw_session_new(manager, applicant->handler, applicant->transport);
+    session->shares = shares;
     session->address = applicant->address;
     session->acks = applicant->acks;
     session->identity = cgw_identity_ref(identity);
@@ -76,16 +74,14 @@ static void admit_verified(cgw_operation *operation)
 void cgw_session_open(cgw_session_manager *manager, const cgw_applicant *applicant,
                       cgw_completion *completion)
 {
-    const cgw_config *config = manager->config;
     size_t first = 0;
     while (first < TOKENS && !applicant->tokens.at[first].len)
         first++;
-    if (manager->drain.begun) {
-        cgw_complete(completion, STOPPING);
-    } else if (!cgw_rate_limit_allows(&manager->ipc->session_allowance, config->limits.handshake_rate,
-                                      manager->now)) {
-        cgw_complete(completion, (cgw_status){429, "over limits.handshake_rate"});
-    } else if (first == TOKENS || !config->auth.jwt.enabled) {
+    cgw_status status =
+        manager->drain.begun ? STOPPING : cgw_quota_check_handshake(manager, &applicant->address);
+    if (status.code) {
+        cgw_complete(completion, status);
+    } else if (first == TOKENS || !manager->config->auth.jwt.enabled) {
         cgw_result result = admit(manager, applicant, NULL);
         completion->done(completion, &result);
     } else {

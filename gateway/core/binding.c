@@ -29,6 +29,7 @@ void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription)
     binding->overlapped =
         route && route->has_history && session->subscriptions.count > 1 && session->pattern_count;
     join_set(binding);
+    session->link_count += binding->feed->on_demand;
     if (binding->feed->consumer[0]) {
         session->queue_count++;
         bool is_pushed =
@@ -46,6 +47,7 @@ void cgw_binding_stop(cgw_binding *binding)
 {
     cgw_subscriber_set *set = binding->set;
     binding->session->queue_count -= binding->feed->consumer[0] != '\0';
+    binding->session->link_count -= binding->feed->on_demand;
     cgw_throttle_flush(binding->session, binding->feed->id);
     cgw_list_remove(&binding->in_set);
     binding->feed->pattern_count -= binding->subscription->is_pattern;

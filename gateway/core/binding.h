@@ -9,6 +9,7 @@ typedef enum { CGW_WEBHOOK_NOT_ASKED, CGW_WEBHOOK_ALLOWED, CGW_WEBHOOK_REFUSED }
 
 typedef struct {
     cgw_list link;
+    cgw_session_manager *manager;
     cgw_session *session; /* NULL until it is active */
     struct cgw_binding *bindings;
     uint64_t ticket; /* while the webhook is asked again */

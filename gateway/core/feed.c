@@ -1,5 +1,10 @@
 #include "core/feed.h"
 
+#include "core/quota.h"
+
+/* What the router keeps for a feed, besides the texts in its key. */
+enum { ROUTER_BYTES = 256 };
+
 static void add_key_part(cgw_buf *key, const char *part)
 {
     cgw_buf_add(key, (cgw_text){part, strlen(part) + 1});
@@ -39,7 +44,11 @@ cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char
                        .route = route,
                        .stats = manager->route_stats[route->index],
                        .refs = 1,
+                       .on_demand = route->on_demand,
+                       .bytes = 2 * CGW_ENTRY_OVERHEAD + ROUTER_BYTES +
+                                (int64_t)(sizeof *feed + key.capacity + key.len),
                        .key = key};
+    cgw_quota_count_subscribed(manager, feed->bytes);
     cgw_list_init(&feed->waiters);
     cgw_map_put(&manager->feeds, CGW_KEY(feed->id), feed);
     cgw_map_put(&manager->shared_feeds, cgw_buf_text(&feed->key), feed);
@@ -70,6 +79,7 @@ void cgw_feed_free(cgw_feed *feed)
     if (feed->asked_router)
         CGW_ASK_ROUTER(manager, CGW_EVENT_UNSUBSCRIBE, feed->id, .sent_through = feed->sent_through);
     cgw_feed_retire(feed);
+    cgw_quota_count_subscribed(manager, -feed->bytes);
     cgw_map_remove(&manager->feeds, CGW_KEY(feed->id));
     cgw_map_free(&feed->subscriber_sets);
     free(feed->unsettled);

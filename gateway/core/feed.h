@@ -12,7 +12,8 @@ typedef struct {
     cgw_route_stats *stats;
     size_t refs;
     cgw_buf key;
-    bool asked_router;
+    int64_t bytes; /* that it counts against limits.total_subscribed */
+    bool asked_router, on_demand;
 
     bool up, was_up;
     cgw_status status;   /* why waiting for it is useless */

@@ -6,7 +6,7 @@
 #include "core/operation.h"
 #include "core/outbox.h"
 #include "core/permit.h"
-#include "core/rate_limit.h"
+#include "core/quota.h"
 
 /* The first publish, and its resends. */
 enum { WAITERS_MAX = 4 };
@@ -222,10 +222,7 @@ static cgw_status check_limits(cgw_session *session, const cgw_publication *publ
         return (cgw_status){400, "a publish needs data"};
     if ((int64_t)(publication->data.len + publication->headers.len) > config->limits.message_size)
         return (cgw_status){413, "over limits.message_size"};
-    if (!cgw_rate_limit_allows(&session->publish_allowance, config->limits.publish_rate,
-                               session->manager->now))
-        return (cgw_status){429, "over limits.publish_rate"};
-    return CGW_OK;
+    return cgw_quota_check_publish(session);
 }
 
 void cgw_publish(cgw_session *session, const cgw_publication *publication, cgw_completion *completion)

@@ -1,6 +1,6 @@
 #include "core/rate_limit.h"
 
-bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t rate, const cgw_now *now)
+bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t count, int64_t rate, const cgw_now *now)
 {
     const int64_t second_ns = 1000000000;
     if (rate == 0)
@@ -9,7 +9,7 @@ bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t rate, const cgw_now *
     int64_t spent_ns = *allowance;
     int64_t next_ns = 0;
     do {
-        next_ns = (spent_ns > now_ns ? spent_ns : now_ns) + second_ns / rate;
+        next_ns = (spent_ns > now_ns ? spent_ns : now_ns) + count * second_ns / rate;
         if (next_ns > now_ns + second_ns)
             return false;
     } while (!atomic_compare_exchange_weak(allowance, &spent_ns, next_ns));

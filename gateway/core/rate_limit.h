@@ -4,5 +4,6 @@
 #include "base/clock.h"
 #include "base/stats.h"
 
-/* Allows `rate` events a second, and a burst of as many. A rate of 0 allows all. */
-bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t rate, const cgw_now *now);
+/* Allows `rate` events a second, and a burst of as many: all `count` of these, or none. A rate of 0 allows
+ * all. */
+bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t count, int64_t rate, const cgw_now *now);

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "core/operation.h"
 #include "core/outbox.h"
+#include "core/quota.h"
 #include "core/report.h"
 #include "core/subscription.h"
 #include "core/throttle.h"
@@ -168,7 +169,7 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
     cgw_list_remove(&session->in_live);
     cgw_list_remove(&session->in_ready);
     manager->live_count--;
-    cgw_count(&manager->ipc->sessions, -1);
+    cgw_quota_return_session(manager, &session->shares);
     cgw_count_own(&manager->stats->sessions[session->transport], -1);
     cgw_count_own(&manager->stats->ended[reason], 1);
 

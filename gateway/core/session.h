@@ -31,7 +31,7 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason);
 /* Frees a session that has ended. */
 void cgw_session_forget(cgw_session *session);
 
-/* For the core. The caller has counted it in `ipc->sessions`. */
+/* For the core. The caller has counted it: see quota.h. */
 cgw_session *cgw_session_new(cgw_session_manager *manager, const cgw_session_handler *handler,
                              cgw_transport transport);
 /* Call it after any deadline of the session has come closer. */

@@ -5,6 +5,7 @@
 #include "core/evict.h"
 #include "core/fan_out.h"
 #include "core/publish.h"
+#include "core/quota.h"
 #include "core/replay.h"
 #include "core/report.h"
 #include "core/session.h"
@@ -19,8 +20,10 @@ static void adopt_config(cgw_session_manager *manager, cgw_config *config)
     for (size_t i = 0; i < config->route_count; i++)
         manager->route_stats[i] = cgw_stats_route(config->routes[i].channel);
     cgw_feeds_follow_config(manager);
-    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
+    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live) {
+        cgw_quota_follow_config(session);
         cgw_recheck(session);
+    }
     cgw_config_unref(before);
 }
 

@@ -13,6 +13,11 @@ typedef struct {
     bool overflowed;
 } cgw_outbox;
 
+/* The shares that a session counts in: see quota.h. Each may be NULL. */
+typedef struct {
+    cgw_share *user, *address;
+} cgw_session_shares;
+
 struct cgw_session {
     /* What a delivery touches comes first. */
     cgw_session_manager *manager;
@@ -37,8 +42,11 @@ struct cgw_session {
     cgw_map subscriptions; /* by name */
     cgw_list subscription_list;
     uint32_t pattern_count, queue_count;
+    uint32_t
+        link_count; /* its bindings to links on demand, and those that its waiting subscribes would add */
 
-    cgw_counter publish_allowance;
+    cgw_session_shares shares;
+    cgw_counter subscribe_allowance, publish_allowance;
     cgw_resends resends;
     int64_t publishing_bytes; /* of its publishes that still wait for an outcome or an answer */
 

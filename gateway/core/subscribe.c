@@ -2,6 +2,8 @@
 #include "core/subscribe.h"
 
 #include "core/outbox.h"
+#include "core/quota.h"
+#include "core/rate_limit.h"
 #include "core/replay.h"
 #include "core/subscription.h"
 
@@ -13,6 +15,7 @@ struct cgw_subscribe {
     cgw_list *unresolved; /* the first of them that is still to resolve */
     cgw_map named;        /* the same by name, so that a repeat costs nothing */
     size_t added;         /* how many of them are new to the session */
+    uint32_t links;       /* how many of those need a link on demand; they are in its `link_count` */
     bool too_many, had_position, notify_gaps;
     cgw_config *config;
     cgw_identity *identity; /* references to the two that it began with */
@@ -23,6 +26,8 @@ static void release(cgw_operation *operation)
     cgw_subscribe *self = (cgw_subscribe *)operation;
     CGW_LIST_EACH (cgw_subscription, subscription, &self->pending, link)
         cgw_subscription_free(subscription);
+    if (operation->session)
+        operation->session->link_count -= self->links;
     cgw_map_free(&self->named);
     cgw_config_unref(self->config);
     cgw_identity_unref(self->identity);
@@ -51,16 +56,28 @@ cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completio
     return self;
 }
 
+static bool needs_link(const cgw_config *config, const cgw_subscription *subscription)
+{
+    const cgw_route *route =
+        subscription->is_pattern ? NULL : cgw_config_route_of(config, subscription->name);
+    return route && route->on_demand;
+}
+
 void cgw_subscribe_add(cgw_subscribe *self, const char *name)
 {
-    const cgw_session *session = self->group.operation.session;
+    cgw_session *session = self->group.operation.session;
     if (self->too_many || cgw_map_get(&self->named, cgw_text_of(name)))
         return;
-    self->added += !cgw_map_get(&session->subscriptions, cgw_text_of(name));
+    bool is_new = !cgw_map_get(&session->subscriptions, cgw_text_of(name));
+    self->added += is_new;
     self->too_many = !fits(session, self->added);
     if (self->too_many)
         return;
-    cgw_subscription *subscription = cgw_subscription_new(name);
+    cgw_subscription *subscription = cgw_subscription_new(session->manager, name);
+    if (is_new && self->config->limits.links_per_session && needs_link(self->config, subscription)) {
+        self->links++;
+        session->link_count++;
+    }
     cgw_list_append(&self->pending, &subscription->link);
     cgw_map_put(&self->named, cgw_text_of(subscription->name), subscription);
 }
@@ -109,6 +126,8 @@ static void start_all(cgw_operation *operation)
     cgw_subscribe *self = (cgw_subscribe *)operation;
     cgw_session *session = operation->session;
     cgw_map_free(&self->named);
+    session->link_count -= self->links; /* its bindings count from here on */
+    self->links = 0;
     for (cgw_list *link; (link = cgw_list_shift(&self->pending));)
         start_one(self, session, CGW_OWNER(link, cgw_subscription, link));
     if (self->config != session->manager->config || self->identity != session->identity)
@@ -156,8 +175,12 @@ static void resolve_names(cgw_operation *operation)
             return;
         }
         cgw_status status = cgw_subscription_resolve(next, operation->session);
+        if (status.code && next->webhook == CGW_WEBHOOK_REFUSED)
+            status = operation->answer;
+        else if (!status.code && self->added)
+            status = cgw_quota_check_subscribed(operation->manager);
         if (status.code) {
-            refuse(operation, next->webhook == CGW_WEBHOOK_REFUSED ? operation->answer : status);
+            refuse(operation, status);
             return;
         }
     }
@@ -174,8 +197,25 @@ static void read_webhook_answer(cgw_operation *operation)
     resolve_names(operation);
 }
 
+/* Before it asks anything of the webhook or the broker. */
+static cgw_status check_limits(const cgw_subscribe *self, cgw_session *session)
+{
+    const cgw_config *config = self->config;
+    if (self->links && session->link_count > config->limits.links_per_session)
+        return (cgw_status){429, "over limits.links_per_session"};
+    if (!cgw_rate_limit_allows(&session->subscribe_allowance, self->named.count,
+                               config->limits.subscribe_rate, session->manager->now))
+        return (cgw_status){429, "over limits.subscribe_rate"};
+    return self->added ? cgw_quota_check_subscribed(session->manager) : CGW_OK;
+}
+
 void cgw_subscribe_run(cgw_subscribe *self)
 {
+    cgw_status status = check_limits(self, self->group.operation.session);
+    if (status.code) {
+        refuse(&self->group.operation, status);
+        return;
+    }
     self->unresolved = self->pending.next;
     self->group.operation.resume = read_webhook_answer;
     resolve_names(&self->group.operation);

@@ -2,6 +2,7 @@
 
 #include "core/outbox.h"
 #include "core/permit.h"
+#include "core/quota.h"
 #include "core/replay.h"
 
 static bool is_pattern(const char *name)
@@ -9,12 +10,26 @@ static bool is_pattern(const char *name)
     return name[strlen(name) - 1] == '*';
 }
 
-cgw_subscription *cgw_subscription_new(const char *name)
+static int64_t subscription_bytes(const cgw_subscription *subscription)
+{
+    return CGW_ENTRY_OVERHEAD + (int64_t)(sizeof *subscription + strlen(subscription->name));
+}
+
+/* At most: as if no other session shared its subscriber set. */
+static int64_t binding_bytes(const cgw_subscription *subscription)
+{
+    return CGW_ENTRY_OVERHEAD +
+           (int64_t)(sizeof(cgw_binding) + sizeof(cgw_subscriber_set) + strlen(subscription->name));
+}
+
+cgw_subscription *cgw_subscription_new(cgw_session_manager *manager, const char *name)
 {
     size_t size = strlen(name) + 1;
     cgw_subscription *subscription = cgw_alloc(sizeof *subscription + size);
     memcpy(subscription->name, name, size);
+    subscription->manager = manager;
     subscription->is_pattern = is_pattern(name);
+    cgw_quota_count_subscribed(manager, subscription_bytes(subscription));
     return subscription;
 }
 
@@ -86,6 +101,7 @@ static cgw_status bind_route(cgw_subscription *subscription, cgw_session *sessio
     binding->feed = cgw_feed_open(session, route, name, &target);
     binding->next = subscription->bindings;
     subscription->bindings = binding;
+    cgw_quota_count_subscribed(session->manager, binding_bytes(subscription));
     return CGW_OK;
 }
 
@@ -114,8 +130,9 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
         cgw_binding_start(binding, subscription);
 }
 
-static void free_binding(cgw_binding *binding)
+static void free_binding(const cgw_subscription *subscription, cgw_binding *binding)
 {
+    cgw_quota_count_subscribed(subscription->manager, -binding_bytes(subscription));
     if (binding->replay)
         cgw_replay_abandon(binding->replay);
     if (binding->session)
@@ -125,19 +142,19 @@ static void free_binding(cgw_binding *binding)
 }
 
 /* Empties the list, and returns how many it had. */
-static size_t free_bindings(cgw_binding **list)
+static size_t free_bindings(const cgw_subscription *subscription, cgw_binding **list)
 {
     size_t count = 0;
     for (cgw_binding *binding; (binding = *list); count++) {
         *list = binding->next;
-        free_binding(binding);
+        free_binding(subscription, binding);
     }
     return count;
 }
 
 void cgw_subscription_free(cgw_subscription *subscription)
 {
-    free_bindings(&subscription->bindings);
+    free_bindings(subscription, &subscription->bindings);
     cgw_session *session = subscription->session;
     if (session) {
         cgw_map_remove(&session->subscriptions, cgw_text_of(subscription->name));
@@ -145,6 +162,7 @@ void cgw_subscription_free(cgw_subscription *subscription)
         session->pattern_count -= subscription->is_pattern;
     }
     cgw_list_remove(&subscription->link);
+    cgw_quota_count_subscribed(subscription->manager, -subscription_bytes(subscription));
     free(subscription);
 }
 
@@ -164,7 +182,7 @@ void cgw_subscriptions_free(cgw_session *session)
 
 void cgw_revoke(cgw_subscription *subscription)
 {
-    free_bindings(&subscription->bindings); /* first, so that no delivery follows the notice */
+    free_bindings(subscription, &subscription->bindings); /* first, so that no delivery follows the notice */
     cgw_outbox_notify(subscription->session, "revoked", subscription->name, "");
     cgw_subscription_free(subscription);
 }
@@ -190,7 +208,7 @@ static void change_bindings(cgw_subscription *subscription, cgw_subscription *wa
         wanted->bindings = binding->next;
         cgw_binding *kept = take_binding(&before, binding->feed);
         if (kept) {
-            free_binding(binding);
+            free_binding(subscription, binding);
             binding = kept;
         } else {
             cgw_binding_start(binding, subscription);
@@ -199,7 +217,7 @@ static void change_bindings(cgw_subscription *subscription, cgw_subscription *wa
         binding->next = subscription->bindings;
         subscription->bindings = binding;
     }
-    size_t lost = free_bindings(&before);
+    size_t lost = free_bindings(subscription, &before);
     if (lost > gained)
         cgw_outbox_notify(subscription->session, "revoked", subscription->name, ",\"partial\":true");
     if (lost && gained)
@@ -208,7 +226,7 @@ static void change_bindings(cgw_subscription *subscription, cgw_subscription *wa
 
 static void recheck_one(cgw_subscription *subscription)
 {
-    cgw_subscription *wanted = cgw_subscription_new(subscription->name);
+    cgw_subscription *wanted = cgw_subscription_new(subscription->manager, subscription->name);
     wanted->webhook = subscription->webhook;
     if (cgw_subscription_resolve(wanted, subscription->session).code)
         cgw_revoke(subscription);

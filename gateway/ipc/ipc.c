@@ -6,6 +6,7 @@ cgw_ipc *cgw_ipc_new(unsigned worker_count)
     ipc->router = cgw_mailbox_new();
     ipc->auth = cgw_mailbox_new();
     ipc->admin = cgw_mailbox_new();
+    ipc->shares = cgw_shares_new();
     ipc->worker_count = worker_count;
     for (unsigned i = 0; i < worker_count; i++)
         ipc->workers[i] = cgw_mailbox_new();
@@ -19,6 +20,7 @@ void cgw_ipc_free(cgw_ipc *ipc)
     cgw_mailbox_free(ipc->admin);
     for (unsigned i = 0; i < ipc->worker_count; i++)
         cgw_mailbox_free(ipc->workers[i]);
+    cgw_shares_free(ipc->shares);
     free(ipc);
 }
 

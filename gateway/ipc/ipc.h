@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "config/config.h"
 #include "ipc/mailbox.h"
+#include "ipc/shares.h"
 #include "ipc/worker_router.h"
 
 /* How many bytes of deliveries may wait for one worker. */
@@ -19,6 +20,8 @@ typedef struct {
     cgw_counter queued[CGW_WORKERS_MAX]; /* bytes of the messages in each worker's session queues */
     cgw_counter sessions;
     cgw_counter session_allowance;
+    cgw_counter subscribed_bytes;
+    cgw_shares *shares;
 } cgw_ipc;
 
 cgw_ipc *cgw_ipc_new(unsigned worker_count);

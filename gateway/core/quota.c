@@ -1,0 +1,122 @@
+#include "core/quota.h"
+
+#include "core/rate_limit.h"
+
+static cgw_status refuse_address(void)
+{
+    cgw_log(CGW_LOG_WARN, "a new session was refused: its address has reached limits.sessions_per_address; "
+                          "if that is a proxy, name it in trusted_proxies");
+    return (cgw_status){429, "over limits.sessions_per_address"};
+}
+
+/* What the address may not have comes first, so that it takes nothing from the rate of all clients. */
+cgw_status cgw_quota_check_handshake(cgw_session_manager *manager, const struct in6_addr *address)
+{
+    int64_t sessions = manager->config->limits.sessions_per_address;
+    int64_t rate = manager->config->limits.handshake_rate_per_address;
+    cgw_status status = CGW_OK;
+    if (sessions || rate) {
+        cgw_share *share = cgw_share_of_address(manager->ipc->shares, address, manager->now->ms);
+        if (sessions && share->sessions >= sessions)
+            status = refuse_address();
+        else if (!cgw_rate_limit_allows(&share->allowance, 1, rate, manager->now))
+            status = (cgw_status){429, "over limits.handshake_rate_per_address"};
+        cgw_share_unref(manager->ipc->shares, share, manager->now->ms);
+    }
+    if (!status.code && !cgw_rate_limit_allows(&manager->ipc->session_allowance, 1,
+                                               manager->config->limits.handshake_rate, manager->now))
+        status = (cgw_status){429, "over limits.handshake_rate"};
+    return status;
+}
+
+static bool counts_users(const cgw_config *config)
+{
+    return config->limits.sessions_per_user || config->limits.publish_rate_per_user;
+}
+
+/* Takes the reference to `share`, which it keeps in `place` unless it is full. */
+static bool join(cgw_session_manager *manager, cgw_share **place, cgw_share *share, int64_t limit)
+{
+    if (cgw_share_take(&share->sessions, limit))
+        *place = share;
+    else
+        cgw_share_unref(manager->ipc->shares, share, manager->now->ms);
+    return *place != NULL;
+}
+
+static void leave(cgw_session_manager *manager, cgw_share **place)
+{
+    if (*place)
+        cgw_count(&(*place)->sessions, -1);
+    cgw_share_unref(manager->ipc->shares, *place, manager->now->ms);
+    *place = NULL;
+}
+
+cgw_status cgw_quota_take_session(cgw_session_manager *manager, const struct in6_addr *address,
+                                  const cgw_identity *identity, cgw_session_shares *shares)
+{
+    const cgw_config *config = manager->config;
+    cgw_ipc *ipc = manager->ipc;
+    if (!cgw_share_take(&ipc->sessions, config->limits.sessions)) {
+        cgw_log(CGW_LOG_WARN,
+                "a new session was refused: limits.sessions is reached; raise it, or add a gateway");
+        return (cgw_status){429, "over limits.sessions"};
+    }
+    cgw_status status = CGW_OK;
+    if (config->limits.sessions_per_address &&
+        !join(manager, &shares->address, cgw_share_of_address(ipc->shares, address, manager->now->ms),
+              config->limits.sessions_per_address))
+        status = refuse_address();
+    else if (identity && counts_users(config) &&
+             !join(manager, &shares->user, cgw_share_of_user(ipc->shares, identity->user, manager->now->ms),
+                   config->limits.sessions_per_user))
+        status = (cgw_status){429, "over limits.sessions_per_user"};
+    if (status.code)
+        cgw_quota_return_session(manager, shares);
+    return status;
+}
+
+void cgw_quota_return_session(cgw_session_manager *manager, cgw_session_shares *shares)
+{
+    cgw_count(&manager->ipc->sessions, -1);
+    leave(manager, &shares->address);
+    leave(manager, &shares->user);
+}
+
+void cgw_quota_follow_config(cgw_session *session)
+{
+    cgw_session_manager *manager = session->manager;
+    cgw_shares *all = manager->ipc->shares;
+    cgw_session_shares *own = &session->shares;
+    if (!own->address && manager->config->limits.sessions_per_address)
+        join(manager, &own->address, cgw_share_of_address(all, &session->address, manager->now->ms), 0);
+    if (!own->user && session->identity && counts_users(manager->config))
+        join(manager, &own->user, cgw_share_of_user(all, session->identity->user, manager->now->ms), 0);
+}
+
+cgw_status cgw_quota_check_publish(cgw_session *session)
+{
+    const cgw_config *config = session->manager->config;
+    const cgw_now *now = session->manager->now;
+    if (!cgw_rate_limit_allows(&session->publish_allowance, 1, config->limits.publish_rate, now))
+        return (cgw_status){429, "over limits.publish_rate"};
+    if (session->shares.user && !cgw_rate_limit_allows(&session->shares.user->allowance, 1,
+                                                       config->limits.publish_rate_per_user, now))
+        return (cgw_status){429, "over limits.publish_rate_per_user"};
+    return CGW_OK;
+}
+
+void cgw_quota_count_subscribed(cgw_session_manager *manager, int64_t bytes)
+{
+    cgw_count(&manager->ipc->subscribed_bytes, bytes);
+}
+
+cgw_status cgw_quota_check_subscribed(const cgw_session_manager *manager)
+{
+    int64_t limit = manager->config->limits.total_subscribed;
+    if (!limit || manager->ipc->subscribed_bytes <= limit)
+        return CGW_OK;
+    cgw_log(CGW_LOG_WARN, "a subscribe was refused: limits.total_subscribed is reached; raise it, or set "
+                          "limits.sessions_per_address so that one client cannot take it all");
+    return (cgw_status){429, "over limits.total_subscribed"};
+}

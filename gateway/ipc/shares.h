@@ -1,0 +1,37 @@
+/* shares.h: what each user and each address holds, counted over all workers, for the limits that give each a
+ * fair share. Any worker's thread. Only finding a share and dropping it take a lock. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "base/stats.h"
+
+typedef struct cgw_shares cgw_shares;
+
+typedef struct {
+    cgw_counter sessions;
+    cgw_counter connections; /* of an address */
+    cgw_counter allowance;   /* for core/rate_limit.h: a user's publishes, or an address's handshakes */
+} cgw_share;
+
+cgw_shares *cgw_shares_new(void);
+/* Once every reference is dropped. */
+void cgw_shares_free(cgw_shares *shares);
+
+/* Each returns a new reference. An IPv4 address is given mapped, and an IPv6 /64 counts as one address. */
+cgw_share *cgw_share_of_user(cgw_shares *shares, const char *user, int64_t now_ms);
+cgw_share *cgw_share_of_address(cgw_shares *shares, const struct in6_addr *address, int64_t now_ms);
+/* A share outlives its last reference by a second, so that leaving does not refill its allowance. Accepts
+ * NULL. */
+void cgw_share_unref(cgw_shares *shares, cgw_share *share, int64_t now_ms);
+
+/* Adds one to `count`, unless it has reached `limit`. A limit of 0 is none. */
+bool cgw_share_take(cgw_counter *count, int64_t limit);
+
+/* Connections count against limits.sessions_per_address whether or not they make a session. An address may
+ * hold two for each session, as long-polling needs, and a few more for a page's files. One past that is
+ * refused with 429 if it has sent a request, and else closed. 0 if there is no limit. */
+static inline int64_t cgw_connections_per_address(int64_t sessions_per_address)
+{
+    return sessions_per_address ? 2 * sessions_per_address + 8 : 0;
+}
