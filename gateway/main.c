@@ -7,6 +7,7 @@
 #include "auth/auth.h"
 #include "base/clock.h"
 #include "base/listen.h"
+#include "base/turn.h"
 #include "cli/cli.h"
 #include "http/server.h"
 #include "ipc/main_threads.h"
@@ -51,7 +52,10 @@ static sigset_t block_signals(void)
 /* Returns -1 if none comes in time. */
 static int next_signal(const sigset_t *signals, long wait_ms)
 {
-    return sigtimedwait(signals, NULL, &(struct timespec){wait_ms / 1000, wait_ms % 1000 * 1000000});
+    cgw_turn_end(cgw_clock_ms(), (int)wait_ms);
+    int signal = sigtimedwait(signals, NULL, &(struct timespec){wait_ms / 1000, wait_ms % 1000 * 1000000});
+    cgw_turn_begin("main", cgw_clock_ms());
+    return signal;
 }
 
 static bool start_helpers(gateway *parts, cgw_config *config, cgw_error *err)
@@ -117,6 +121,7 @@ static void drain(const gateway *parts, const cgw_config *config, const sigset_t
 static void run(const gateway *parts, cgw_config *config, const sigset_t *signals)
 {
     cgw_reloader reloader = cgw_reloader_make(config, parts->ipc);
+    cgw_turn_begin("main", cgw_clock_ms());
     announce(config);
     for (int signal = -1; signal != SIGINT && signal != SIGTERM;
          signal = next_signal(signals, WATCH_EVERY_MS)) {

@@ -1,7 +1,10 @@
 #include "router_thread.h"
 
 #include <pthread.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
+#include "base/turn.h"
 #include "broker/amqp10/connection_pool.h"
 #include "ipc/main_threads.h"
 #include "router/router.h"
@@ -18,6 +21,7 @@ struct cgw_router_thread {
 
 static void woke(cgw_connection_pool_calls *calls, cgw_moment now)
 {
+    cgw_turn_begin("router", cgw_clock_ms());
     cgw_router_advance(CGW_OWNER(calls, cgw_router_thread, calls)->router, now);
 }
 
@@ -65,9 +69,16 @@ static void *run(void *argument)
 {
     cgw_router_thread *self = argument;
     pthread_setname_np(pthread_self(), "cgw-amqp");
-    while (!cgw_connection_pool_turn(self->pool, cgw_router_deadline(self->router)) || read_events(self))
-        continue;
+    cgw_turn_begin("router", cgw_clock_ms());
+    for (bool running = true; running;) {
+        /* proton also reads and writes while it waits, so the wait has a limit. */
+        int64_t now_ms = cgw_clock_ms(), due_ms = cgw_router_deadline(self->router);
+        cgw_turn_end(now_ms, CGW_TURN_WAIT_MS);
+        if (cgw_connection_pool_turn(self->pool, MIN(due_ms, now_ms + CGW_TURN_WAIT_MS)))
+            running = read_events(self);
+    }
     wind_up(self);
+    cgw_turn_end(cgw_clock_ms(), CGW_TURN_NO_LIMIT);
     return NULL;
 }
 

@@ -8,6 +8,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The admin port does not answer.
+      - alert: CometgwThreadStuck
+        expr: cometgw_loop_lag_seconds >= 10
+        labels: {severity: critical}
+        annotations:
+          summary: The {{ $labels.thread }} thread is stuck, or was in the last minute.
+      - alert: CometgwThreadLagging
+        expr: cometgw_loop_lag_seconds > 0.5 < 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.thread }} thread keeps falling behind. Check the CPU limit and the disk.
       - alert: CometgwBrokerDown
         expr: cometgw_broker_up == 0
         for: 1m

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/listen.h"
+#include "base/turn.h"
 #include "ipc/main_threads.h"
 
 enum {
@@ -196,9 +197,11 @@ static void *run(void *context)
     pthread_setname_np(pthread_self(), "cgw-admin");
     while (!admin->stopping) {
         wait_for_work(admin);
+        cgw_turn_begin("admin", cgw_clock_ms());
         read_events(admin);
         resume_finished(admin);
         MHD_run(admin->daemon);
+        cgw_turn_end(cgw_clock_ms(), admin->stopping ? CGW_TURN_NO_LIMIT : TICK_MS);
     }
     resume_finished(admin);
     return NULL;

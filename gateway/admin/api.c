@@ -3,7 +3,8 @@
 #include "admin/metrics.h"
 #include "admin/status.h"
 #include "base/alloc.h"
-#include "base/stats.h"
+#include "base/clock.h"
+#include "base/turn.h"
 #include "config/explain.h"
 
 #define TEXT "text/plain; charset=utf-8"
@@ -34,17 +35,24 @@ static cgw_api_reply send_json(json_t *json)
     return text ? send_text(200, "application/json", text) : cgw_api_text(500, "out of memory");
 }
 
+static cgw_api_reply answer_probe(const char *fault, const char *otherwise)
+{
+    CGW_AUTO_BUF(stuck);
+    if (cgw_turn_describe_stuck(cgw_clock_ms(), &stuck))
+        fault = cgw_buf_string(&stuck);
+    return fault ? cgw_api_text(503, fault) : cgw_api_text(200, otherwise);
+}
+
 typedef enum { HEALTH, READINESS, METRICS, STATUS, EXPLANATION, FIND_SESSIONS, END_SESSION } operation;
 
 static cgw_api_reply perform(const cgw_api *api, const cgw_api_request *request, operation wanted)
 {
     cgw_api_reply reply = {.status = 200, .type = TEXT};
-    const char *unready = cgw_stats_unready();
     switch (wanted) {
     case HEALTH:
-        return cgw_api_text(200, "alive");
+        return answer_probe(NULL, "alive");
     case READINESS:
-        return unready ? cgw_api_text(503, unready) : cgw_api_text(200, "ready");
+        return answer_probe(cgw_admin_unready(), "ready");
     case METRICS:
         reply.type = "text/plain; version=0.0.4; charset=utf-8";
         cgw_metrics_write(&reply.body, api->config, api->process);

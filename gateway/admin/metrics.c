@@ -4,7 +4,9 @@
 
 #include "admin/status.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/stats.h"
+#include "base/turn.h"
 
 /* Labels are given as name, value, name, value. */
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -40,7 +42,7 @@ static void write_unlabelled(cgw_buf *out, const cgw_config *config, const cgw_w
         const char *name, *help;
         int64_t value; /* microseconds, if the name says seconds */
     } metrics[] = {
-        {"cometgw_ready", "Whether /readyz answers 200.", !cgw_stats_unready()},
+        {"cometgw_ready", "Whether /readyz answers 200.", !cgw_admin_unready()},
         {"cometgw_draining", "Whether the gateway is stopping.", cgw_stats.draining},
         {"cometgw_sessions_limit", "limits.sessions; 0 if lifted.", config->limits.sessions},
         {"cometgw_queued_bytes", "Bytes that wait in session queues.", cgw_stats.queued_bytes},
@@ -65,6 +67,16 @@ static void write_unlabelled(cgw_buf *out, const cgw_config *config, const cgw_w
         else
             sample(out, name, NULL, metrics[i].value);
     }
+}
+
+static void write_lags(cgw_buf *out)
+{
+    const char *name = declare(out, "cometgw_loop_lag_seconds",
+                               "The most that a thread's loop was behind, in the last minute.");
+    int64_t now_ms = cgw_clock_ms();
+    cgw_lag lag;
+    for (size_t i = 0; (lag = cgw_turn_lag(i, now_ms)).thread; i++)
+        cgw_buf_printf(out, "%s{thread=\"%s\"} %.3f\n", name, lag.thread, (double)lag.longest_ms / 1000);
 }
 
 static void write_sessions(cgw_buf *out, const cgw_worker_stats *sum)
@@ -148,6 +160,7 @@ void cgw_metrics_write(cgw_buf *out, const cgw_config *config, cgw_process *proc
     cgw_worker_stats sum = {0};
     cgw_stats_add_workers(&sum);
     write_unlabelled(out, config, &sum, process);
+    write_lags(out);
     write_sessions(out, &sum);
     write_latency(out, &sum);
     write_routes(out, config);

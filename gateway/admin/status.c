@@ -4,6 +4,17 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/stats.h"
+#include "base/turn.h"
+
+const char *cgw_admin_unready(void)
+{
+    CGW_AUTO_BUF(stuck);
+    if (cgw_turn_describe_stuck(cgw_clock_ms(), &stuck))
+        return "stuck";
+    if (cgw_stats.draining)
+        return "draining";
+    return cgw_stats.attached ? NULL : "starting";
+}
 
 bool cgw_admin_route_is_up(const cgw_route *route)
 {
@@ -76,7 +87,7 @@ json_t *cgw_admin_status(const cgw_config *config, cgw_usage usage)
 {
     cgw_worker_stats sum = {0};
     cgw_stats_add_workers(&sum);
-    const char *unready = cgw_stats_unready();
+    const char *unready = cgw_admin_unready();
     json_t *bounds = json_array(), *counts = json_array(), *brokers = json_array(), *routes = json_array();
     for (size_t i = 0; i < CGW_LATENCY_BOUNDS; i++)
         json_array_append_new(bounds, json_integer(cgw_latency_bounds_us[i]));

@@ -6,9 +6,9 @@
 #include "auth/answer.h"
 #include "auth/verifier.h"
 #include "auth/webhook.h"
+#include "base/clock.h"
+#include "base/turn.h"
 #include "ipc/main_threads.h"
-
-enum { TICK_MS = 1000 };
 
 struct cgw_auth {
     cgw_ipc *ipc;
@@ -55,13 +55,15 @@ static void *run(void *argument)
 {
     cgw_auth *auth = argument;
     pthread_setname_np(pthread_self(), "cgw-auth");
-    while (!auth->stopping) {
-        curl_multi_poll(auth->multi, NULL, 0, TICK_MS, NULL);
+    for (int wait_ms = 0; !auth->stopping; wait_ms = CGW_TURN_WAIT_MS) {
+        curl_multi_poll(auth->multi, NULL, 0, wait_ms, NULL);
+        cgw_turn_begin("auth", cgw_clock_ms());
         auth->tokens_this_turn = 0;
         CGW_MAILBOX_EACH (event, auth->ipc->auth)
             read_event(auth, event);
         cgw_verifier_tick(&auth->verifier);
         cgw_calls_run(auth->multi);
+        cgw_turn_end(cgw_clock_ms(), auth->stopping ? CGW_TURN_NO_LIMIT : CGW_TURN_WAIT_MS);
     }
     return NULL;
 }

@@ -69,10 +69,3 @@ void cgw_stats_add_workers(cgw_worker_stats *sum)
             cgw_count((void *)((char *)sum + at),
                       *(const cgw_counter *)(const void *)((const char *)worker + at));
 }
-
-const char *cgw_stats_unready(void)
-{
-    if (cgw_stats.draining)
-        return "draining";
-    return cgw_stats.attached ? NULL : "starting";
-}

@@ -124,5 +124,3 @@ extern cgw_gateway_stats cgw_stats;
 
 /* Adds every worker's counters to `sum`, which starts zeroed. */
 void cgw_stats_add_workers(cgw_worker_stats *sum);
-/* Why the gateway should get no new clients ("starting" or "draining"), or NULL. */
-const char *cgw_stats_unready(void);

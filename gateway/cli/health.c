@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/buf.h"
 #include "cli/cli.h"
 
 enum { TIMEOUT_MS = 3000 };
@@ -17,13 +18,23 @@ static char *health_url(cgw_endpoint admin)
     return cgw_endpoint_url("http", admin, "/healthz");
 }
 
+/* Keeps the start of the body. */
+static size_t keep_body(const char *bytes, size_t size, size_t count, void *body)
+{
+    if (!((cgw_buf *)body)->len)
+        cgw_buf_add(body, (cgw_text){bytes, size * count});
+    return size * count;
+}
+
 static bool ask(const char *url, cgw_error *err)
 {
     CURL *curl = curl_easy_init();
     if (!curl)
         return cgw_fail(err, "libcurl did not start");
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    CGW_AUTO_BUF(body);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
     curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* whatever http_proxy says */
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);
     CURLcode result = curl_easy_perform(curl);
@@ -33,6 +44,9 @@ static bool ask(const char *url, cgw_error *err)
     if (result != CURLE_OK)
         return cgw_fail(err, "%s; is the gateway running with this admin.listen?",
                         curl_easy_strerror(result));
+    const char *cause = cgw_buf_string(&body);
+    if (status == 503)
+        return cgw_fail(err, "HTTP status 503: %.*s", (int)strspn(cause, CGW_ALNUM " -;"), cause);
     return status == 200 || cgw_fail(err, "HTTP status %ld; is this the gateway's admin port?", status);
 }
 

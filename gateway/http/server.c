@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/turn.h"
 #include "http/endpoint.h"
 #include "http/fast_path.h"
 #include "http/linger.h"
@@ -22,7 +24,7 @@ struct cgw_server {
 };
 
 /* A turn reads only so many events, so that polling clients can come back for more during a burst. */
-enum { SOCKETS_A_TURN = 256, EVENTS_A_TURN = 2048, EVENT_BYTES_A_TURN = 256 << 10, LONGEST_SLEEP_MS = 60000 };
+enum { SOCKETS_A_TURN = 256, EVENTS_A_TURN = 2048, EVENT_BYTES_A_TURN = 256 << 10 };
 
 /* The descriptor is watched edge-triggered, and without a cgw_watch, so its counter need never be read. */
 static void wake(void *reader)
@@ -156,7 +158,7 @@ static int sleep_ms(const cgw_worker *worker)
     int64_t own_ms = cgw_timers_next(&worker->timers);
     int64_t core_ms = cgw_session_manager_due_ms(worker->host.manager);
     int64_t left_ms = (own_ms < core_ms ? own_ms : core_ms) - worker->host.now.ms;
-    return left_ms < 0 ? 0 : (int)(left_ms < LONGEST_SLEEP_MS ? left_ms : LONGEST_SLEEP_MS);
+    return left_ms < 0 ? 0 : (int)(left_ms < CGW_TURN_WAIT_MS ? left_ms : CGW_TURN_WAIT_MS);
 }
 
 /* A turn of the loop reads events and requests, lets the core fan out, and only then writes: so a burst
@@ -166,9 +168,12 @@ static void *work(void *context)
     cgw_worker *worker = context;
     cgw_session_manager *manager = worker->host.manager;
     struct epoll_event events[SOCKETS_A_TURN];
-    while (!worker->stopped) {
-        int count = epoll_wait(worker->epoll, events, SOCKETS_A_TURN, sleep_ms(worker));
+    char name[16];
+    snprintf(name, sizeof name, "worker-%u", worker->index);
+    for (int wait_ms = 0; !worker->stopped;) {
+        int count = epoll_wait(worker->epoll, events, SOCKETS_A_TURN, wait_ms);
         worker->host.now = cgw_clock_now();
+        cgw_turn_begin(name, worker->host.now.ms);
         /* The mailbox comes first: a request may answer a message that another worker has just passed on. */
         for (int i = 0; i < count; i++)
             worker->has_events |= !events[i].data.ptr;
@@ -184,6 +189,8 @@ static void *work(void *context)
         cgw_placement_run(worker->shards);
         if (cgw_session_manager_is_draining(manager))
             worker->is_drained = cgw_session_manager_is_drained(manager) && worker->owed_responses == 0;
+        wait_ms = sleep_ms(worker);
+        cgw_turn_end(cgw_clock_ms(), worker->stopped ? CGW_TURN_NO_LIMIT : wait_ms);
     }
     return NULL;
 }

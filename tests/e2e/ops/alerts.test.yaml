@@ -5,6 +5,9 @@ tests:
     input_series:
       - {series: 'up{job="cometgw", instance="sick"}', values: 0x20}
       - {series: 'up{job="cometgw", instance="well"}', values: 1x19 0}
+      - {series: 'cometgw_loop_lag_seconds{instance="sick", thread="store"}', values: 0x18 15 75}
+      - {series: 'cometgw_loop_lag_seconds{instance="sick", thread="router"}', values: 2x20}
+      - {series: 'cometgw_loop_lag_seconds{instance="well", thread="store"}', values: 0x19 2}
       - {series: 'cometgw_broker_up{instance="cut-off", broker="main"}', values: 0x20}
       - {series: 'cometgw_route_up{instance="cut-off", route="/a"}', values: 0x20}
       - {series: 'cometgw_broker_up{instance="sick", broker="main"}', values: 1x20}
@@ -33,6 +36,8 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="CometgwDown", instance="sick"}', value: 1}
+          - {labels: '{alertname="CometgwThreadStuck", instance="sick"}', value: 1}
+          - {labels: '{alertname="CometgwThreadLagging", instance="sick"}', value: 1}
           - {labels: '{alertname="CometgwBrokerDown", instance="cut-off"}', value: 1}
           - {labels: '{alertname="CometgwRouteDown", instance="sick"}', value: 1}
           - {labels: '{alertname="CometgwDroppingMessages", instance="sick"}', value: 1}
