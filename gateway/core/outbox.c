@@ -87,6 +87,9 @@ void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *out
         count_latency(session->manager, ref->message->received_us);
     cgw_output_append(output, cgw_message_handle_encode(ref, encoder));
     if (batch) {
+        if (ref->delivery && !ref->needs_confirming)
+            CGW_ASK_ROUTER(session->manager, CGW_EVENT_SETTLE, ref->feed,
+                           .settle = {ref->delivery, .how = CGW_SETTLE_ACCEPT, .unconfirmed = true});
         cgw_queue_push(&session->outbox.unconfirmed, (cgw_entry){ref, batch});
         cgw_message_handle_unref(ref);
     } else {

@@ -92,6 +92,7 @@ typedef struct {
         struct {
             uint64_t delivery, ticket;
             cgw_settlement how;
+            bool unconfirmed; /* sent with `persistence: none`; it fills its place until a second SETTLE */
         } settle;
         cgw_publish_request publish;
         cgw_read read;
@@ -103,7 +104,7 @@ typedef struct {
     enum {
         CGW_EVENT_FEED,
         /* A queue's message has a `delivery`, and counts against `prefetch` until it is settled. With
-         * `persistence: none` the broker is told on receipt, and SETTLE only makes room. */
+         * `persistence: none` the worker settles it as it sends it to the client. */
         CGW_EVENT_DELIVER,
         CGW_EVENT_OUTCOME,
         /* Follows a good OUTCOME on a reply route, until one is `last`. It has no message when the wait is
