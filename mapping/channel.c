@@ -58,3 +58,27 @@ bool cgw_channel_matches(const char *subscription, const char *channel)
         return false;
     return wildcard[1] == '*' || !strchr(channel + prefix, '/');
 }
+
+void cgw_channel_patterns_start(cgw_channel_patterns *walk, const char *channel)
+{
+    walk->len = cgw_channel_is_service(channel) || cgw_channel_is_meta(channel) ? 0 : strlen(channel);
+    memcpy(walk->name, channel, walk->len);
+}
+
+bool cgw_channel_patterns_next(cgw_channel_patterns *walk)
+{
+    if (!walk->len)
+        return false;
+    char *last = walk->name + walk->len - 1;
+    if (*last == '*' && last[-1] == '/') {
+        walk->name[walk->len++] = '*';
+        return true;
+    }
+    bool is_channel = *last != '*';
+    char *slash = memrchr(walk->name, '/', is_channel ? walk->len : walk->len - strlen("/**"));
+    if (!slash)
+        return false;
+    slash[1] = slash[2] = '*';
+    walk->len = (size_t)(slash - walk->name) + (is_channel ? strlen("/*") : strlen("/**"));
+    return true;
+}

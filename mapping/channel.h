@@ -20,3 +20,13 @@ bool cgw_channel_is_meta(const char *name);
 bool cgw_channel_is_reserved(const char *name);
 /* Whether a subscription, a name or a pattern, takes `channel`. A pattern never reaches /service. */
 bool cgw_channel_matches(const char *subscription, const char *channel);
+
+/* Walks the patterns that take a channel. For /a/b/c they are one star after /a/b/, and two after /a/b/, /a/
+ * and /. Start it, and then each `next` that is true leaves one in `name`, `len` bytes long, with no NUL. */
+typedef struct {
+    char name[CGW_CHANNEL_MAX + 2];
+    size_t len;
+} cgw_channel_patterns;
+
+void cgw_channel_patterns_start(cgw_channel_patterns *walk, const char *channel);
+bool cgw_channel_patterns_next(cgw_channel_patterns *walk);

@@ -90,23 +90,29 @@ static const cgw_binding *binding_of(const cgw_subscription *subscription, const
     return binding;
 }
 
+static bool is_covered_by(const cgw_binding *binding, cgw_text name, const cgw_message *message)
+{
+    const cgw_subscription *other = cgw_map_get(&binding->session->subscriptions, name);
+    if (!other || other->serial >= binding->subscription->serial)
+        return false;
+    const cgw_binding *earlier = binding_of(other, binding->feed);
+    return earlier && earlier->since < message->sequence;
+}
+
 bool cgw_binding_is_covered(const cgw_binding *binding, const cgw_message *message)
 {
-    CGW_LIST_EACH (cgw_subscription, earlier, &binding->session->subscription_list, link) {
-        if (earlier == binding->subscription)
-            break;
-        if (!cgw_channel_matches(earlier->name, message->channel))
-            continue;
-        const cgw_binding *other = binding_of(earlier, binding->feed);
-        if (other && other->since < message->sequence)
+    cgw_channel_patterns walk;
+    for (cgw_channel_patterns_start(&walk, message->channel); cgw_channel_patterns_next(&walk);)
+        if (is_covered_by(binding, (cgw_text){walk.name, walk.len}, message))
             return true;
-    }
-    return false;
+    return is_covered_by(binding, cgw_text_of(message->channel), message);
 }
 
 void cgw_binding_notify_covered(const cgw_binding *binding)
 {
     const cgw_subscription *own = binding->subscription;
+    if (!binding->session->pattern_count)
+        return;
     for (cgw_list *link = own->link.next; link != &binding->session->subscription_list; link = link->next) {
         const cgw_subscription *later = CGW_OWNER(link, cgw_subscription, link);
         const cgw_binding *other = binding_of(later, binding->feed);

@@ -12,6 +12,7 @@ typedef struct {
     cgw_session_manager *manager;
     cgw_session *session; /* NULL until it is active */
     struct cgw_binding *bindings;
+    uint64_t serial; /* rises in the order in which they became active */
     uint64_t ticket; /* while the webhook is asked again */
     cgw_webhook_answer webhook;
     bool is_pattern;

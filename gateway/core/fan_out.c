@@ -4,13 +4,15 @@
 #include "core/replay.h"
 #include "core/subscription.h"
 
-/* A client's cursor may come from a worker that was ahead of this one. */
+/* A client's cursor may come from a worker that was ahead of this one. Unless a replay runs, whatever covers
+ * the binding takes the message in this same fan-out, which gives a session one copy anyway. */
 static bool is_for(const cgw_binding *binding, const cgw_message *message)
 {
     const cgw_identity *identity = message->recipient ? binding->session->identity : NULL;
     return (!message->recipient || (identity && strcmp(identity->user, message->recipient) == 0)) &&
            (!message->sequence || message->sequence > binding->since) &&
-           !(binding->overlapped && cgw_binding_is_covered(binding, message));
+           !(binding->overlapped && !cgw_list_is_empty(&binding->session->replays) &&
+             cgw_binding_is_covered(binding, message));
 }
 
 /* `fan_out` numbers this pass, so that a session with overlapping subscriptions gets one copy. */
@@ -34,23 +36,6 @@ static void offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, 
     cgw_count(&feed->stats->deliveries, taken);
 }
 
-/* The patterns that take /a/b/c are those with one star after /a/b/, and two after /a/b/, /a/ and /. */
-static void offer_patterns(const cgw_feed *feed, cgw_text channel, cgw_message_handle *ref, uint64_t fan_out)
-{
-    char pattern[CGW_CHANNEL_MAX + 2];
-    bool is_parent = true;
-    memcpy(pattern, channel.at, channel.len);
-    for (size_t len = channel.len - 1; len > 0; len--) {
-        if (channel.at[len - 1] != '/')
-            continue;
-        pattern[len] = pattern[len + 1] = '*';
-        if (is_parent)
-            offer(feed, (cgw_text){pattern, len + 1}, ref, fan_out);
-        offer(feed, (cgw_text){pattern, len + 2}, ref, fan_out);
-        is_parent = false;
-    }
-}
-
 static void deliver_to_all(cgw_feed *feed, cgw_message *message)
 {
     if (message->sequence) {
@@ -59,10 +44,12 @@ static void deliver_to_all(cgw_feed *feed, cgw_message *message)
     }
     cgw_message_handle *ref = cgw_feed_handle_of(feed, message);
     uint64_t fan_out = ++feed->manager->last_id;
-    cgw_text channel = cgw_text_of(message->channel);
-    offer(feed, channel, ref, fan_out);
-    if (feed->pattern_count && !cgw_channel_is_service(message->channel))
-        offer_patterns(feed, channel, ref, fan_out);
+    offer(feed, cgw_text_of(message->channel), ref, fan_out);
+    if (feed->pattern_count) {
+        cgw_channel_patterns walk;
+        for (cgw_channel_patterns_start(&walk, message->channel); cgw_channel_patterns_next(&walk);)
+            offer(feed, (cgw_text){walk.name, walk.len}, ref, fan_out);
+    }
     cgw_message_handle_unref(ref);
 }
 

@@ -123,6 +123,7 @@ cgw_status cgw_subscription_resolve(cgw_subscription *subscription, cgw_session 
 void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *session)
 {
     subscription->session = session;
+    subscription->serial = ++session->manager->last_id;
     cgw_list_append(&session->subscription_list, &subscription->link);
     cgw_map_put(&session->subscriptions, cgw_text_of(subscription->name), subscription);
     session->pattern_count += subscription->is_pattern;
