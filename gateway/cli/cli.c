@@ -99,7 +99,7 @@ typedef struct {
 static const command commands[] = {
     {"check", "", "validates the configuration without touching the network", run_check},
     {"explain", "CHANNEL", "prints the route, the broker address and who may do what", run_explain},
-    {"doctor", "", "tries each broker and route, and names each fault and its cure", cgw_command_doctor},
+    {"doctor", "", "tries each broker and route, and names each fault and its fix", cgw_command_doctor},
     {"forget", "CHANNEL", "deletes a route's durable subscription from the broker", cgw_command_forget},
     {"backup", "TARGET", "copies data_dir to a new folder; to restore, put that in its place", run_backup},
     {"token", "", "prints a signed token for development", run_token},

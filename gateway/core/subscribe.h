@@ -10,11 +10,11 @@ typedef struct cgw_subscribe cgw_subscribe;
 /* Begins a subscribe. Add its names, and then run it. With `notify_gaps`, each name that cannot have all that
  * came after its position gets a `gap` notice, for a protocol that has no reply to say so in. */
 cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completion, bool notify_gaps);
-void cgw_subscribe_add(cgw_subscribe *subscribe, const char *name);
+void cgw_subscribe_add(cgw_subscribe *self, const char *name);
 /* Where a name that was added starts: "-1" now, "-2" at the oldest message, or after a client's cursors,
  * which may be any bytes. Without a position, the route decides. */
-void cgw_subscribe_from(cgw_subscribe *subscribe, const char *name, cgw_text position);
-void cgw_subscribe_run(cgw_subscribe *subscribe);
+void cgw_subscribe_from(cgw_subscribe *self, const char *name, cgw_text position);
+void cgw_subscribe_run(cgw_subscribe *self);
 
 /* Does nothing if the session has no such subscription. */
 void cgw_unsubscribe(cgw_session *session, const char *name);

@@ -1,5 +1,6 @@
 #include "http/server.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -198,6 +199,7 @@ cgw_server *cgw_server_start(cgw_config *config, cgw_ipc *ipc, int listener, cgw
         if (!server->workers[i])
             goto fail;
     }
+    assert(server->workers[0]);
     server->workers[0]->listener = cgw_listener_new(server->workers[0], listener);
     for (; server->running < ipc->worker_count; server->running++) {
         int cause =

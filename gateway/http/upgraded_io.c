@@ -23,7 +23,7 @@ static void end_upgrade(cgw_upgraded_io *io, bool lingers)
 void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mode mode)
 {
     bool lingers = mode == CGW_CLOSE_LINGERING;
-    int fd = io->connection ? io->connection->fd : io->fd;
+    int fd = io->upgrade || io->tls ? io->connection->fd : io->fd;
     if (mode == CGW_CLOSE_RESET)
         cgw_discard_unsent(fd);
     if (io->upgrade) {

@@ -8,9 +8,9 @@ import { broker, OPEN, scenario } from './stage.mjs';
 
 const feed = (topic, more) => [{ channel: '/feed', topic, ...OPEN, ...more }];
 
-async function assertFinds(gateway, cure) {
+async function assertFinds(gateway, fix) {
   const { status, output } = await gateway.run('doctor');
-  assert.match(output, cure);
+  assert.match(output, fix);
   assert.equal(status, 1, output);
 }
 

@@ -117,7 +117,7 @@ async function assertForgotten(t, gateway, peer, topic, history) {
 }
 
 if (broker.dialect === 'rabbitmq3') {
-  scenario('a durable route without source_queue fails closed, with the cure', async (t, { id, start }) => {
+  scenario('a durable route without source_queue fails closed, with the fix', async (t, { id, start }) => {
     const gateway = await start([{ channel: '/news', topic: id, persistence: 'durable', ...OPEN }]);
     await gateway.waitForLog(/\/news.*source_queue/);
     assertRefused(await (await openSession(t, gateway)).trySubscribe('/news'), 503);

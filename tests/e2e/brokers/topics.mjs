@@ -112,7 +112,7 @@ async function sendNameless(scope, { port, dialect }, topic, body) {
 // RabbitMQ 4 always names the topic itself, and so does Classic with the jms transformer. The generic dialect
 // has no wildcard routes, on which alone it matters.
 if (!['rabbitmq4', 'generic'].includes(broker.dialect)) {
-  scenario('a message that names no topic is dropped with the cure, which works', async (t, { id, start }) => {
+  scenario('a message that names no topic is dropped with the fix, which works', async (t, { id, start }) => {
     const stock = { env: { ACTIVEMQ_TRANSFORMER: 'native' } };
     const source = broker.dialect === 'activemq' ? await startBroker(t, 'activemq', stock) : broker;
     const route = { topic: `${id}.{symbol}`, subscribe: 'anyone' };

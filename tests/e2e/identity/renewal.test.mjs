@@ -1,4 +1,4 @@
-// A session's token over time: expiry, renewal by each carrier, and claims that change.
+// A session's token over time: expiry, renewal by each way of sending it, and claims that change.
 
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';

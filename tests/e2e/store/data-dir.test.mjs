@@ -71,7 +71,7 @@ test('a store from a newer release is refused and left alone', async (t) => {
   await assertRefusedUntouched(gateway, dir, /format 99, from a newer cometgw.*upgrade/);
 });
 
-test('a damaged store is refused and left alone, and its cure keeps what the broker holds', async (t) => {
+test('a damaged store is refused and left alone, and its fix keeps what the broker holds', async (t) => {
   const { gateway, peer, dir, cursor } = await storeOne(t, 'damaged');
   await gateway.stop();
   overwrite(path.join(dir, 'history.db'), 2 * 4096, 'not a page');
