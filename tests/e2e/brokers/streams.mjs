@@ -118,7 +118,8 @@ function declareForRabbitMq4() {
       const resumed = await during(async () => {
         await stage.peer.channel.deleteQueue(`${stage.id}.log`);
         await declareStream(stage);
-        await send(stage, ...anew);
+        // A channel that wrote to the old stream may hear of its end late, and confirm a message that it sent there.
+        await send({ ...stage, peer: await broker.openPeer(t) }, ...anew);
       });
       assert.equal(resumed.gap, true);
       assert.deepEqual(await reader.receiveThrough(anew.at(-1)), [...old, ...anew]);
