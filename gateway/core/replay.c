@@ -88,7 +88,7 @@ static void note_start(cgw_replay_group *group, const cgw_binding *binding, cons
 /* For a new cursor. The feed's position is later than every gap so far, and may be ahead of the clock. */
 static int64_t present_ms(const cgw_binding *binding)
 {
-    int64_t now_ms = binding->session->manager->now->wall_ms, position_ms = binding->feed->position.time_ms;
+    int64_t now_ms = binding->feed->manager->now->wall_ms, position_ms = binding->feed->position.time_ms;
     return now_ms > position_ms ? now_ms : position_ms;
 }
 
