@@ -3,6 +3,6 @@ foreach(folder base config access ipc history broker router auth admin core prot
   add_subdirectory(${folder})
 endforeach()
 
-add_executable(cometgw main.c reload.c router_thread.c)
+add_executable(cometgw main.c reload.c router_thread.c signals.c)
 target_link_libraries(cometgw cgw_cli cgw_http cgw_router cgw_auth cgw_admin)
 set_target_properties(cometgw PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

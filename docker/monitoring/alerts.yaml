@@ -60,6 +60,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A changed configuration was refused. Correct it before the next restart.
+      - alert: CometgwLogDropped
+        expr: increase(cometgw_log_dropped_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Log lines were dropped. Check whatever reads the gateway's stderr.
       - alert: CometgwNearSessionLimit
         expr: sum without (transport) (cometgw_sessions) / (cometgw_sessions_limit > 0) > 0.9
         for: 5m

@@ -5,6 +5,7 @@
 #include "admin/status.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log_writer.h"
 #include "base/stats.h"
 #include "base/turn.h"
 
@@ -49,6 +50,7 @@ static void write_unlabelled(cgw_buf *out, const cgw_config *config, const cgw_w
         {"cometgw_queued_limit_bytes", "limits.total_queued.", config->limits.total_queued},
         {"cometgw_reloads_total", "Reloads that were applied.", cgw_stats.reloads},
         {"cometgw_reload_failures_total", "Reloads that were refused.", cgw_stats.reload_failures},
+        {"cometgw_log_dropped_total", "Log lines that stderr did not take.", cgw_log_writer_dropped()},
         {"cometgw_connections", "Open client connections.", sum->connections},
         {"cometgw_handshakes_total", "Sessions that began.", sum->sessions_begun},
         {"cometgw_wrong_gateway_total", "Requests for a session of another gateway process.",

@@ -4,12 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/log_writer.h"
+
 static void *checked(void *block)
 {
-    if (!block) {
-        fputs("cometgw: out of memory; lower limits.total_queued or limits.sessions\n", stderr);
-        abort();
-    }
+    if (!block)
+        cgw_log_writer_abort("cometgw: out of memory; lower limits.total_queued, limits.total_subscribed or "
+                             "limits.sessions\n");
     return block;
 }
 

@@ -6,8 +6,10 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/log_writer.h"
 
 /* Each format string may write BURST lines in a window. There are far fewer of them than FORMATS_MAX. */
 enum { BURST = 20, WINDOW_MS = 10000, FORMATS_MAX = 1024, TEXT_MAX = 2048 };
@@ -89,6 +91,27 @@ static void add_json_line(cgw_buf *line, cgw_log_level level, cgw_text text, uns
     cgw_buf_putc(line, '}');
 }
 
+static void add_line(cgw_buf *line, cgw_log_level level, const char *text, unsigned left_out)
+{
+    (line_format == CGW_LOG_JSON ? add_json_line : add_text_line)(line, level, cgw_text_of(text), left_out);
+    cgw_buf_putc(line, '\n');
+}
+
+/* It passes any level, as the lines that it stands for did. */
+static bool announce_dropped(int64_t count)
+{
+    CGW_AUTO_FREE char *text =
+        cgw_format("%lld lines of the log were dropped, as stderr did not take them", (long long)count);
+    CGW_AUTO_BUF(line);
+    add_line(&line, CGW_LOG_WARN, text, 0);
+    return cgw_log_writer_write(cgw_buf_string(&line));
+}
+
+bool cgw_log_start(cgw_error *err)
+{
+    return cgw_log_writer_start(announce_dropped, err);
+}
+
 void cgw_log(cgw_log_level level, const char *format, ...)
 {
     unsigned left_out = 0;
@@ -101,7 +124,6 @@ void cgw_log(cgw_log_level level, const char *format, ...)
     va_end(arguments);
 
     CGW_AUTO_BUF(line);
-    (line_format == CGW_LOG_JSON ? add_json_line : add_text_line)(&line, level, cgw_text_of(text), left_out);
-    cgw_buf_putc(&line, '\n');
-    fputs(cgw_buf_string(&line), stderr);
+    add_line(&line, level, text, left_out);
+    cgw_log_writer_add(cgw_buf_string(&line));
 }

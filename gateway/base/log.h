@@ -2,9 +2,13 @@
  * text; keeping passwords, tokens and whole clientIds out is the caller's job. */
 #pragma once
 
+#include "base/error.h"
+
 typedef enum { CGW_LOG_DEBUG, CGW_LOG_INFO, CGW_LOG_WARN, CGW_LOG_ERROR } cgw_log_level;
 typedef enum { CGW_LOG_TEXT, CGW_LOG_JSON } cgw_log_format;
 
 void cgw_log_configure(cgw_log_level least, cgw_log_format format);
+/* For the server: from now on no caller waits for stderr. See log_writer.h. */
+bool cgw_log_start(cgw_error *err);
 /* Repeats are limited for each format string; the next line that passes says how many were left out. */
 __attribute__((format(printf, 2, 3))) void cgw_log(cgw_log_level level, const char *format, ...);

@@ -1,15 +1,13 @@
 #include "base/random.h"
 
 #include <openssl/rand.h>
-#include <stdio.h>
-#include <stdlib.h>
+
+#include "base/log_writer.h"
 
 static void fill(void *out, size_t len)
 {
-    if (RAND_bytes(out, (int)len) != 1) {
-        fputs("cometgw: the system gives no random numbers\n", stderr);
-        abort();
-    }
+    if (RAND_bytes(out, (int)len) != 1)
+        cgw_log_writer_abort("cometgw: the system gives no random numbers\n");
 }
 
 uint64_t cgw_random(void)

@@ -26,6 +26,8 @@ tests:
       - {series: 'cometgw_reload_failures_total{instance="well"}', values: 1x20}
       - {series: 'cometgw_sessions{instance="sick", transport="websocket"}', values: 50x20}
       - {series: 'cometgw_sessions{instance="sick", transport="stream"}', values: 45x20}
+      - {series: 'cometgw_log_dropped_total{instance="sick"}', values: 0x15 40x4}
+      - {series: 'cometgw_log_dropped_total{instance="well"}', values: 40x20}
       - {series: 'cometgw_sessions_limit{instance="sick"}', values: 100x20}
       - {series: 'cometgw_sessions{instance="well", transport="websocket"}', values: 50x20}
       - {series: 'cometgw_sessions_limit{instance="well"}', values: 0x20}
@@ -45,5 +47,6 @@ tests:
           - {labels: '{alertname="CometgwSlowClients", instance="sick"}', value: 1}
           - {labels: '{alertname="CometgwNoAffinity", instance="sick"}', value: 1}
           - {labels: '{alertname="CometgwReloadRefused", instance="sick"}', value: 1}
+          - {labels: '{alertname="CometgwLogDropped", instance="sick"}', value: 1}
           - {labels: '{alertname="CometgwNearSessionLimit", instance="sick"}', value: 1}
           - {labels: '{alertname="CometgwNearDescriptorLimit", instance="sick"}', value: 1}

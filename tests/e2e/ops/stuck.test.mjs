@@ -5,7 +5,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
 
-import { outputOf, startChild, startGateway, until } from '../lib/index.mjs';
+import { openSubscriber, outputOf, startChild, startGateway, until } from '../lib/index.mjs';
 import { askAdmin, waitUntilReady } from './support.mjs';
 
 const PATIENT = { timeout: 60_000, interval: 200 };
@@ -82,5 +82,51 @@ describe('a stuck thread', { concurrency: true }, () => {
     await waitForStuck(gateway, ['auth', 'router', 'worker-0']);
     for (const tracer of tracers) await tracer.stop();
     await waitUntilReady(gateway);
+  });
+
+  test('in a reload does not keep one signal from draining and ending the process', async (t) => {
+    const gateway = await startGateway(t);
+    const session = await openSubscriber(t, gateway, '/a', { transport: 'websocket' });
+    const fifo = await blockReload(gateway);
+    t.after(() => fifo.close());
+    gateway.child.signal('SIGTERM');
+    await session.waitForEnd();
+    assert.equal(session.ended.advice?.reconnect, 'handshake');
+    await gateway.waitForExit(1);
+    assert.match(gateway.log, /without a clean stop: the main thread has been stuck/);
+  });
+
+  async function signalTwice(gateway) {
+    gateway.child.signal('SIGTERM');
+    await gateway.waitForLog(/draining/);
+    gateway.child.signal('SIGTERM');
+  }
+
+  test('in a reload does not outlast a second signal', async (t) => {
+    const gateway = await startGateway(t, { drain: '10m' });
+    const fifo = await blockReload(gateway);
+    t.after(() => fifo.close());
+    await signalTwice(gateway);
+    await gateway.waitForExit(1);
+  });
+
+  // A worker holds up the drain. The others hold up the stop that follows it.
+  for (const name of ['cgw-worker', 'cgw-amqp', 'cgw-store']) {
+    test(`${name} does not outlast a second signal`, async (t) => {
+      const gateway = await startGateway(t, { drain: '10m', data_dir: 'data' });
+      if (!(await freeze(t, gateway, name))) return;
+      await signalTwice(gateway);
+      await gateway.waitForExit(1);
+      assert.match(gateway.log, /without a clean stop/);
+    });
+  }
+
+  test('that moves again after a second signal lets the stop be clean', async (t) => {
+    const gateway = await startGateway(t, { drain: '10m' });
+    const tracer = await freeze(t, gateway, 'cgw-worker');
+    if (!tracer) return;
+    await signalTwice(gateway);
+    await tracer.stop();
+    await gateway.waitForExit();
   });
 });

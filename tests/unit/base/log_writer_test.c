@@ -1,0 +1,110 @@
+#include "base/log_writer.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "unit.h"
+
+enum { LINES = 50000 };
+
+static bool announce(int64_t dropped)
+{
+    char line[32];
+    snprintf(line, sizeof line, "-%lld\n", (long long)dropped);
+    return cgw_log_writer_write(line);
+}
+
+/* The writer lasts as long as its process, so each test has a child. Returns the child's stderr. */
+static FILE *in_child(void (*body)(void), pid_t *child)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    if ((*child = fork()) == 0) {
+        cgw_error err;
+        close(ends[0]);
+        dup2(ends[1], STDERR_FILENO);
+        if (cgw_log_writer_start(announce, &err))
+            body();
+        _exit(1);
+    }
+    close(ends[1]);
+    return fdopen(ends[0], "r");
+}
+
+static void add_numbers(void)
+{
+    for (int n = 0; n < LINES; n++) {
+        char line[64];
+        snprintf(line, sizeof line, "%d%*s\n", n, n % 40, "");
+        cgw_log_writer_add(line);
+    }
+    if (cgw_log_writer_dropped() > 0)
+        raise(SIGSTOP);
+    sleep(120); /* the parent ends it */
+}
+
+TEST(a_full_queue_drops_lines_and_says_where_and_how_many)
+{
+    pid_t child;
+    FILE *log = in_child(add_numbers, &child);
+    int status;
+    waitpid(child, &status, WUNTRACED);
+    assert_true(WIFSTOPPED(status));
+    kill(child, SIGCONT);
+    size_t bytes = 0;
+    for (long next = 0; next < LINES;) {
+        char line[64];
+        assert_non_null(fgets(line, sizeof line, log));
+        long number = strtol(line, NULL, 10);
+        if (number >= 0)
+            assert_int_equal(number, next);
+        next += number < 0 ? -number : 1;
+        bytes += strlen(line) + 1;
+    }
+    assert_true(bytes > CGW_LOG_QUEUE_BYTES - 64);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    fclose(log);
+}
+
+static void abort_after_a_line(void)
+{
+    cgw_log_writer_add("first\n");
+    cgw_log_writer_abort("last\n");
+}
+
+static void abort_unread(void)
+{
+    for (int n = 0; n < LINES; n++)
+        cgw_log_writer_add("nobody reads this\n");
+    cgw_log_writer_abort("last\n");
+}
+
+TEST(an_abort_writes_the_last_lines_but_does_not_wait_for_a_reader)
+{
+    void (*const bodies[])(void) = {abort_after_a_line, abort_unread};
+    for (size_t i = 0; i < CGW_COUNT(bodies); i++) {
+        pid_t child;
+        FILE *log = in_child(bodies[i], &child);
+        int status;
+        waitpid(child, &status, 0);
+        assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+        char text[16] = "";
+        assert_true(fread(text, 1, sizeof text - 1, log) > 0);
+        assert_string_equal(text, i == 0 ? "first\nlast\n" : "nobody reads th");
+        fclose(log);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_full_queue_drops_lines_and_says_where_and_how_many),
+        cmocka_unit_test(an_abort_writes_the_last_lines_but_does_not_wait_for_a_reader),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
