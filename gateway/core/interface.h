@@ -57,7 +57,7 @@ typedef struct cgw_completion {
     void (*done)(struct cgw_completion *completion, const cgw_result *result);
     /* A publish or a settlement has gone to the router, so the client's next may begin. May be NULL. */
     void (*forwarded)(struct cgw_completion *completion);
-    int64_t asked_ms; /* when the client asked. No wait for a link or webhook begins long after it. */
+    int64_t asked_ms; /* when the client asked. Waits for a link or the webhook count from it. */
     struct cgw_operation *operation; /* the core's own: not NULL while the call waits */
 } cgw_completion;
 

@@ -12,7 +12,10 @@
 #include "ipc/worker_auth.h"
 #include "ipc/worker_worker.h"
 
-enum { CGW_ENDED_KEPT = 1000 };
+enum {
+    CGW_ENDED_KEPT = 1000,
+    CGW_TURN_WORK = 10000, /* a few milliseconds */
+};
 
 struct cgw_session_manager {
     const cgw_now *now;
@@ -32,7 +35,12 @@ struct cgw_session_manager {
     cgw_list live;     /* sessions, oldest first */
     cgw_list ready;    /* sessions with something to flush */
     cgw_list runnable; /* operations whose wait is over */
+    cgw_list yielded;  /* operations that go on in the next turn */
     size_t live_count;
+    /* The subscriptions, bindings and routes that this turn has made, freed or looked at. What can wait for
+     * the next turn does so past CGW_TURN_WORK. */
+    size_t work;
+    cgw_list *unchecked; /* in `live`: the first session that has yet to follow the last reload */
     int64_t publishing_bytes;
 
     int64_t shed_asked_ms;
@@ -48,6 +56,11 @@ struct cgw_session_manager {
         size_t total;
     } ended;
 };
+
+static inline bool cgw_turn_is_spent(const cgw_session_manager *manager)
+{
+    return manager->work >= CGW_TURN_WORK;
+}
 
 /* Posts a request from this worker: its kind, its id, and the member of cgw_router_request that it needs. */
 #define CGW_ASK_ROUTER(manager, kind, ...) \

@@ -70,16 +70,15 @@ void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_sta
     cgw_operation_wake(operation);
 }
 
-bool cgw_operation_is_late(const cgw_operation *operation)
-{
-    return operation->manager->now->ms >= operation->completion->asked_ms + CGW_BROKER_WAIT_MS;
-}
-
-void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters)
+void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters, int64_t until_ms)
 {
     cgw_list_append(waiters, &operation->in_wait);
-    cgw_timer_set(&operation->manager->timers, &operation->timer,
-                  operation->completion->asked_ms + CGW_BROKER_WAIT_MS);
+    cgw_timer_set(&operation->manager->timers, &operation->timer, until_ms);
+}
+
+void cgw_operation_yield(cgw_operation *operation)
+{
+    cgw_list_append(&operation->manager->yielded, &operation->in_wait);
 }
 
 void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel)
@@ -92,7 +91,7 @@ void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, 
 
 void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel)
 {
-    if (cgw_operation_is_late(operation))
+    if (operation->manager->now->ms >= operation->completion->asked_ms + CGW_BROKER_WAIT_MS)
         cgw_operation_answer(operation->manager, operation->ticket,
                              (cgw_status){503, "the webhook is too slow for this batch"}, NULL);
     else

@@ -16,7 +16,7 @@ typedef struct cgw_operation {
     void (*resume)(struct cgw_operation *operation);  /* its next step */
     void (*release)(struct cgw_operation *operation); /* frees what its kind holds; may be NULL */
     cgw_list in_session;
-    cgw_list in_wait; /* among a feed's waiters, or the manager's runnable operations */
+    cgw_list in_wait; /* among a feed's waiters, or the manager's runnable or yielded operations */
     cgw_timer timer;
     /* The last answer from another thread. The operation has a reference to the identity. */
     cgw_status answer;
@@ -38,11 +38,10 @@ void cgw_operation_wake(cgw_operation *operation);
 /* The same with an answer, if the ticket's operation is still there. `identity` may be NULL. */
 void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_status answer,
                           cgw_identity *identity);
-/* Whether it has used up its time, so that it must begin no further wait. */
-bool cgw_operation_is_late(const cgw_operation *operation);
-/* Waits in `waiters`, at most until it is late. */
-void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters);
-/* Its next step comes with the webhook's answer, or with a 503 if it is late. */
+void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters, int64_t until_ms);
+/* Its next step comes in the next turn. */
+void cgw_operation_yield(cgw_operation *operation);
+/* Its next step comes with the webhook's answer, or with a 503 if its client has waited too long already. */
 void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel);
 /* The answer is a DECISION with this ticket. */
 void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel);

@@ -59,6 +59,8 @@ static void check_deadlines(cgw_timer *timer)
     int64_t now_ms = session->manager->now->ms;
     if (now_ms >= due.expiry_ms && session->ended) {
         cgw_session_forget(session);
+    } else if (now_ms >= due.expiry_ms && cgw_turn_is_spent(session->manager)) {
+        cgw_timer_set(&session->manager->timers, timer, now_ms + 1); /* a crowd that left together */
     } else if (now_ms >= due.expiry_ms || now_ms >= due.token_ms) {
         cgw_session_end(session, now_ms >= due.expiry_ms ? CGW_END_EXPIRED : CGW_END_TOKEN_EXPIRED);
     } else {
@@ -166,6 +168,8 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
     cgw_session_manager *manager = session->manager;
     session->ended = true;
     cgw_report_ending(session, reason);
+    if (manager->unchecked == &session->in_live)
+        manager->unchecked = session->in_live.next;
     cgw_list_remove(&session->in_live);
     cgw_list_remove(&session->in_ready);
     manager->live_count--;

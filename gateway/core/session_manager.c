@@ -12,6 +12,18 @@
 #include "core/subscription.h"
 #include "ipc/main_threads.h"
 
+/* Until its turn comes, a session keeps the subscriptions that the old configuration allowed. */
+static void recheck_some(cgw_session_manager *manager)
+{
+    for (size_t began = manager->work;
+         manager->unchecked != &manager->live && manager->work - began < CGW_TURN_WORK; manager->work++) {
+        cgw_session *session = CGW_OWNER(manager->unchecked, cgw_session, in_live);
+        manager->unchecked = manager->unchecked->next;
+        cgw_quota_follow_config(session);
+        cgw_recheck(session);
+    }
+}
+
 static void adopt_config(cgw_session_manager *manager, cgw_config *config)
 {
     cgw_config *before = manager->config;
@@ -20,10 +32,8 @@ static void adopt_config(cgw_session_manager *manager, cgw_config *config)
     for (size_t i = 0; i < config->route_count; i++)
         manager->route_stats[i] = cgw_stats_route(config->routes[i].channel);
     cgw_feeds_follow_config(manager);
-    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live) {
-        cgw_quota_follow_config(session);
-        cgw_recheck(session);
-    }
+    manager->unchecked = manager->live.next;
+    recheck_some(manager);
     cgw_config_unref(before);
 }
 
@@ -35,6 +45,7 @@ cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, u
     cgw_list_init(&manager->live);
     cgw_list_init(&manager->ready);
     cgw_list_init(&manager->runnable);
+    cgw_list_init(&manager->yielded);
     adopt_config(manager, config);
     return manager;
 }
@@ -125,6 +136,7 @@ void cgw_session_manager_flush(cgw_session_manager *manager)
 {
     cgw_timers_run(&manager->timers, manager->now->ms);
     cgw_operations_run(manager);
+    recheck_some(manager);
     /* Among many clients, each one's connection is cold. Asked for together, they come in the time of one. */
     CGW_LIST_EACH (cgw_session, session, &manager->ready, in_ready)
         if (session->handler->prefetch)
@@ -132,11 +144,15 @@ void cgw_session_manager_flush(cgw_session_manager *manager)
     for (cgw_list *link; (link = cgw_list_shift(&manager->ready));)
         flush_session(CGW_OWNER(link, cgw_session, in_ready));
     cgw_shed(manager);
+    manager->work = 0;
+    CGW_LIST_EACH (cgw_operation, operation, &manager->yielded, in_wait)
+        cgw_operation_wake(operation);
 }
 
 int64_t cgw_session_manager_due_ms(const cgw_session_manager *manager)
 {
-    bool idle = cgw_list_is_empty(&manager->ready) && cgw_list_is_empty(&manager->runnable);
+    bool idle = cgw_list_is_empty(&manager->ready) && cgw_list_is_empty(&manager->runnable) &&
+                cgw_list_is_empty(&manager->yielded) && manager->unchecked == &manager->live;
     return idle ? cgw_timers_next(&manager->timers) : manager->now->ms;
 }
 

@@ -1,6 +1,8 @@
 /* The steps, each of which may wait: resolve each name (the webhook), await the links, start the replays. */
 #include "core/subscribe.h"
 
+#include <sys/param.h>
+
 #include "core/outbox.h"
 #include "core/quota.h"
 #include "core/rate_limit.h"
@@ -9,6 +11,10 @@
 
 #define TOO_MANY ((cgw_status){429, "over limits.subscriptions"})
 
+/* While its links keep coming up, a subscribe waits longer than CGW_BROKER_WAIT_MS. CometD gives up at 10 s.
+ */
+enum { LONGEST_WAIT_MS = 9000, NEXT_LINK_WAIT_MS = 2000 };
+
 struct cgw_subscribe {
     cgw_replay_group group;
     cgw_list pending;     /* subscriptions that are not the session's yet */
@@ -16,6 +22,8 @@ struct cgw_subscribe {
     cgw_map named;        /* the same by name, so that a repeat costs nothing */
     size_t added;         /* how many of them are new to the session */
     uint32_t links;       /* how many of those need a link on demand; they are in its `link_count` */
+    int64_t until_ms;     /* it waits for links no longer than this */
+    uint64_t awaited;     /* the feed that it last waited for */
     bool too_many, had_position, notify_gaps;
     cgw_config *config;
     cgw_identity *identity; /* references to the two that it began with */
@@ -50,6 +58,7 @@ cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completio
     cgw_subscribe *self = cgw_operation_new(sizeof *self, session->manager, session, completion);
     self->group.operation.release = release;
     self->notify_gaps = notify_gaps;
+    self->until_ms = completion->asked_ms + CGW_BROKER_WAIT_MS;
     self->config = cgw_config_ref(session->manager->config);
     self->identity = cgw_identity_ref(session->identity);
     cgw_list_init(&self->pending);
@@ -152,6 +161,11 @@ static void await_links(cgw_operation *operation)
 {
     cgw_subscribe *self = (cgw_subscribe *)operation;
     cgw_feed *down = first_down(self);
+    int64_t now_ms = operation->manager->now->ms;
+    if (down && self->awaited && self->awaited != down->id)
+        self->until_ms = MAX(self->until_ms, MIN(now_ms + NEXT_LINK_WAIT_MS,
+                                                 operation->completion->asked_ms + LONGEST_WAIT_MS));
+    self->awaited = down ? down->id : 0;
     operation->resume = await_links;
     if (!down && fits(operation->session, self->added))
         start_all(operation);
@@ -159,18 +173,32 @@ static void await_links(cgw_operation *operation)
         refuse(operation, TOO_MANY);
     else if (down->status.code)
         refuse(operation, down->status);
-    else if (cgw_operation_is_late(operation))
+    else if (now_ms >= self->until_ms)
         refuse(operation, (cgw_status){503, "the link to the broker is down"});
     else
-        cgw_operation_wait_in(operation, &down->waiters);
+        cgw_operation_wait_in(operation, &down->waiters, self->until_ms);
+}
+
+static void read_webhook_answer(cgw_operation *operation);
+static void resolve_names(cgw_operation *operation);
+
+/* True if the subscribe goes on in the next turn, after what other clients have asked. */
+static bool yields(cgw_operation *operation)
+{
+    if (!cgw_turn_is_spent(operation->manager))
+        return false;
+    operation->resume = resolve_names;
+    cgw_operation_yield(operation);
+    return true;
 }
 
 static void resolve_names(cgw_operation *operation)
 {
     cgw_subscribe *self = (cgw_subscribe *)operation;
-    for (; self->unresolved != &self->pending; self->unresolved = self->unresolved->next) {
+    while (self->unresolved != &self->pending) {
         cgw_subscription *next = CGW_OWNER(self->unresolved, cgw_subscription, link);
         if (!next->webhook && cgw_subscription_needs_webhook(operation->session, next->name)) {
+            operation->resume = read_webhook_answer;
             cgw_operation_ask_webhook(operation, false, next->name);
             return;
         }
@@ -183,6 +211,9 @@ static void resolve_names(cgw_operation *operation)
             refuse(operation, status);
             return;
         }
+        self->unresolved = self->unresolved->next;
+        if (self->unresolved != &self->pending && yields(operation))
+            return;
     }
     if (self->too_many)
         refuse(operation, TOO_MANY);
@@ -217,8 +248,8 @@ void cgw_subscribe_run(cgw_subscribe *self)
         return;
     }
     self->unresolved = self->pending.next;
-    self->group.operation.resume = read_webhook_answer;
-    resolve_names(&self->group.operation);
+    if (!yields(&self->group.operation))
+        resolve_names(&self->group.operation);
 }
 
 void cgw_unsubscribe(cgw_session *session, const char *name)

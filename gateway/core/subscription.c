@@ -28,6 +28,7 @@ cgw_subscription *cgw_subscription_new(cgw_session_manager *manager, const char 
     cgw_subscription *subscription = cgw_alloc(sizeof *subscription + size);
     memcpy(subscription->name, name, size);
     subscription->manager = manager;
+    manager->work++;
     subscription->is_pattern = is_pattern(name);
     cgw_quota_count_subscribed(manager, subscription_bytes(subscription));
     return subscription;
@@ -109,6 +110,7 @@ cgw_status cgw_subscription_resolve(cgw_subscription *subscription, cgw_session 
 {
     if (strcmp(subscription->name, CGW_NOTICE_CHANNEL) == 0)
         return CGW_OK;
+    session->manager->work += subscription->is_pattern ? session->manager->config->route_count : 1;
     cgw_status best =
         subscription->is_pattern ? (cgw_status){403, "no route takes this pattern"} : CGW_NO_ROUTE;
     for (const cgw_route *route = NULL;
@@ -133,6 +135,7 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
 
 static void free_binding(const cgw_subscription *subscription, cgw_binding *binding)
 {
+    subscription->manager->work++;
     cgw_quota_count_subscribed(subscription->manager, -binding_bytes(subscription));
     if (binding->replay)
         cgw_replay_abandon(binding->replay);
@@ -199,12 +202,14 @@ static cgw_binding *take_binding(cgw_binding **list, const cgw_feed *feed)
     return binding;
 }
 
-/* Keeps the bindings that are still wanted, and takes the new ones from `wanted`. */
+/* Keeps the bindings that are still wanted, and takes the new ones from `wanted`. Both lists stay in the
+ * order of the routes, so each is found at once. */
 static void change_bindings(cgw_subscription *subscription, cgw_subscription *wanted)
 {
     cgw_binding *before = subscription->bindings;
     size_t gained = 0;
-    subscription->bindings = NULL;
+    cgw_binding **end = &subscription->bindings;
+    *end = NULL;
     for (cgw_binding *binding; (binding = wanted->bindings);) {
         wanted->bindings = binding->next;
         cgw_binding *kept = take_binding(&before, binding->feed);
@@ -215,8 +220,9 @@ static void change_bindings(cgw_subscription *subscription, cgw_subscription *wa
             cgw_binding_start(binding, subscription);
             gained++;
         }
-        binding->next = subscription->bindings;
-        subscription->bindings = binding;
+        binding->next = NULL;
+        *end = binding;
+        end = &binding->next;
     }
     size_t lost = free_bindings(subscription, &before);
     if (lost > gained)

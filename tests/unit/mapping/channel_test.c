@@ -53,12 +53,31 @@ TEST(a_pattern_never_reaches_service_or_meta)
     assert_true(cgw_channel_matches("/**", "/metal"));
 }
 
+static void assert_patterns(const char *channel, const char *const *expected)
+{
+    cgw_channel_patterns walk;
+    for (cgw_channel_patterns_start(&walk, channel); cgw_channel_patterns_next(&walk); expected++) {
+        assert_non_null(*expected);
+        assert_int_equal(walk.len, strlen(*expected));
+        assert_memory_equal(walk.name, *expected, walk.len);
+    }
+    assert_null(*expected);
+}
+
+TEST(a_walk_gives_each_pattern_that_takes_a_channel)
+{
+    assert_patterns("/a", NAMES("/*", "/**"));
+    assert_patterns("/a/bcd/e", NAMES("/a/bcd/*", "/a/bcd/**", "/a/**", "/**"));
+    assert_patterns("/service/a", NAMES(NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_follow_the_bayeux_grammar),
         cmocka_unit_test(a_name_may_be_as_long_as_the_limit_and_no_longer),
         cmocka_unit_test(wildcards_match_by_segment),
+        cmocka_unit_test(a_walk_gives_each_pattern_that_takes_a_channel),
         cmocka_unit_test(a_pattern_never_reaches_service_or_meta),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
