@@ -1,4 +1,5 @@
 /* settings.c: checks the keys outside brokers and routes against each other. */
+#include "base/alloc.h"
 #include "config/checks.h"
 #include "config/cpus.h"
 #include "config/file.h"
@@ -88,6 +89,38 @@ static bool check_folders(const cgw_value *root, const cgw_config *config)
     return true;
 }
 
+static bool is_loopback(const char *host)
+{
+    return strncmp(host, "127.", strlen("127.")) == 0 || strcmp(host, "::1") == 0 ||
+           strcasecmp(host, "localhost") == 0;
+}
+
+/* A limit that the file lifts with 0 is a choice, and gets no warning. */
+static void warn_of_missing_shares(const cgw_value *root, const cgw_config *config)
+{
+    bool has_links_on_demand = false;
+    for (size_t i = 0; i < config->route_count; i++)
+        has_links_on_demand |= config->routes[i].on_demand;
+    const struct {
+        const char *key;
+        bool applies;
+    } shares[] = {{"sessions_per_address", true},
+                  {"handshake_rate_per_address", true},
+                  {"subscribe_rate", true},
+                  {"sessions_per_user", config->auth.jwt.enabled},
+                  {"publish_rate_per_user", config->auth.jwt.enabled},
+                  {"links_per_session", has_links_on_demand}};
+    CGW_AUTO_BUF(missing);
+    for (size_t i = 0; i < CGW_COUNT(shares); i++)
+        if (shares[i].applies && !cgw_node_key(cgw_node_value(root->node, "limits"), shares[i].key))
+            cgw_buf_printf(&missing, "%s%s", missing.len ? ", " : "", shares[i].key);
+    if (missing.len && !is_loopback(config->listen.host))
+        cgw_reader_warn(
+            root->reader, cgw_node_value(root->node, "listen"),
+            "the port is public, and one client could take what all share; under `limits`, set %s",
+            missing.at);
+}
+
 bool cgw_root_finish(const cgw_value *root)
 {
     cgw_config *config = root->target;
@@ -100,6 +133,7 @@ bool cgw_root_finish(const cgw_value *root)
                         "message_size is above queue_size, so one large message can end a session");
     if (!config->route_count)
         cgw_reader_warn(root->reader, root->node, "there are no routes, so every channel is refused");
+    warn_of_missing_shares(root, config);
     cgw_exposure_warn(root->reader, cgw_node_value(root->node, "routes"));
     return true;
 }

@@ -120,6 +120,18 @@ TEST(a_secret_may_come_from_a_file)
     assert_fault("admin: {listen: 1, token: a, token_file: ^token.txt}", "keep one");
 }
 
+TEST(a_public_port_without_shares_is_warned_of)
+{
+    assert_warning(ROUTE "listen: ^0.0.0.0:80",
+                   "set sessions_per_address, handshake_rate_per_address, subscribe_rate");
+    assert_warning(ROUTE "listen: ^'[::]:80'\nlimits: {sessions_per_address: 9}",
+                   "set handshake_rate_per_address");
+    assert_no_warning(ROUTE "listen: '[::1]:80'");
+    assert_no_warning(ROUTE
+                      "listen: 0.0.0.0:80\n"
+                      "limits: {sessions_per_address: 9, handshake_rate_per_address: 9, subscribe_rate: 0}");
+}
+
 TEST(white_space_in_a_secret_is_warned_of)
 {
     static const char *const slips[][2] = {
@@ -263,6 +275,7 @@ int main(void)
         cmocka_unit_test(files_read_alike_however_they_were_saved),
         cmocka_unit_test(variables_expand_inside_values_after_parsing),
         cmocka_unit_test(a_secret_may_come_from_a_file),
+        cmocka_unit_test(a_public_port_without_shares_is_warned_of),
         cmocka_unit_test(white_space_in_a_secret_is_warned_of),
         cmocka_unit_test(a_secret_that_is_a_variable_without_braces_is_warned_of),
         cmocka_unit_test(names_and_lists_have_a_largest_size),
