@@ -47,9 +47,22 @@ const cgw_output *cgw_message_handle_encode(cgw_message_handle *ref, cgw_encoder
     return &encoding->bytes;
 }
 
-static void grow(cgw_queue *queue)
+/* Many sessions that share small messages hold more in their rings than in those, so a large ring counts
+ * against limits.total_queued too. `sign` is 1 or -1. */
+static void count_ring(cgw_session_manager *manager, uint32_t capacity, int64_t sign)
+{
+    if (capacity <= KEPT_CAPACITY)
+        return;
+    int64_t bytes = sign * capacity * (int64_t)sizeof(cgw_entry);
+    cgw_count_own(&manager->ipc->queued[manager->worker], bytes);
+    cgw_count(&cgw_stats.queued_bytes, bytes);
+}
+
+static void grow(cgw_queue *queue, cgw_session_manager *manager)
 {
     uint32_t capacity = queue->capacity ? queue->capacity * 2 : FIRST_CAPACITY;
+    count_ring(manager, queue->capacity, -1);
+    count_ring(manager, capacity, 1);
     cgw_entry *ring = cgw_resize(NULL, capacity, sizeof *ring);
     for (uint32_t i = 0; i < queue->count; i++)
         ring[i] = cgw_queue_at(queue, i);
@@ -60,7 +73,7 @@ static void grow(cgw_queue *queue)
 void cgw_queue_push(cgw_queue *queue, cgw_entry entry)
 {
     if (queue->count == queue->capacity)
-        grow(queue);
+        grow(queue, entry.ref->manager);
     queue->ring[(queue->first + queue->count++) & (queue->capacity - 1)] = entry;
     queue->bytes += entry.ref->message->size;
     entry.ref->refs++;
@@ -73,6 +86,7 @@ cgw_entry cgw_queue_shift(cgw_queue *queue)
     queue->first++;
     queue->bytes -= entry.ref->message->size;
     if (--queue->count == 0 && queue->capacity > KEPT_CAPACITY) {
+        count_ring(entry.ref->manager, queue->capacity, -1);
         free(queue->ring);
         *queue = (cgw_queue){0};
     }

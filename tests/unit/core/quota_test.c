@@ -185,6 +185,20 @@ TEST(subscriptions_stay_within_their_memory_and_give_it_back)
     assert_done(subscribing, 0);
 }
 
+TEST(a_crowd_that_shares_small_messages_stays_within_total_queued)
+{
+    start("limits: {total_queued: 256KB, publish_rate: 0}\n" CHAT);
+    call made;
+    for (int i = 0; i < 100; i++)
+        subscribe(open_session(), "/chat/a", &made);
+    cgw_session *writer = open_session();
+    for (int i = 0; i < 256; i++) /* 4 KB of each session's ring */
+        publish(writer, "/chat/a", &made);
+    pass_ms(0);
+    assert_in_range(stage.endings, 36, 60);
+    assert_int_equal(stage.end_reason, CGW_END_TOTAL_QUEUED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +212,7 @@ int main(void)
         STAGED(the_rate_of_subscribing_counts_channels),
         STAGED(links_count_while_they_are_awaited_and_a_refusal_opens_none),
         STAGED(subscriptions_stay_within_their_memory_and_give_it_back),
+        STAGED(a_crowd_that_shares_small_messages_stays_within_total_queued),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
