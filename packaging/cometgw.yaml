@@ -28,6 +28,17 @@ brokers:
 # auth:
 #   jwt: {jwks_url: "https://id.example.com/jwks", issuer: "https://id.example.com", audience: app}
 
+# Behind a proxy, name it here, or all clients share its address and the limits on that.
+# trusted_proxies: [127.0.0.1]
+
+limits: # so that one client cannot take what all share
+  sessions_per_address: 1000
+  handshake_rate_per_address: 500
+  subscribe_rate: 200
+  links_per_session: 20
+  sessions_per_user: 50
+  publish_rate_per_user: 100
+
 # Only what a route allows can be reached. The first that matches a channel owns it.
 routes:
   # The topic PRICES.ACME is the channel /prices/ACME.

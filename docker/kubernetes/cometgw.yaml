@@ -8,6 +8,16 @@ workers: 2 # the pod has no CPU limit, so the default would be every CPU of the 
 drain: 20s # less than terminationGracePeriodSeconds
 data_dir: /var/lib/cometgw
 instance: ${POD_NAME} # with the volume, it lets a replaced pod take up its durable subscriptions
+trusted_proxies: [10.0.0.0/8] # narrow it to the ingress controller's pods; without it all clients share their address
+limits: # so that one client cannot take what all share
+  total_subscribed: 256MB
+  total_queued: 256MB
+  sessions_per_address: 1000
+  handshake_rate_per_address: 500
+  subscribe_rate: 200
+  links_per_session: 20
+  sessions_per_user: 50
+  publish_rate_per_user: 100
 brokers:
   main:
     url: amqp://broker:5672

@@ -53,7 +53,7 @@ spec:
             periodSeconds: 2
           resources:
             requests: {cpu: 250m, memory: 256Mi}
-            limits: {memory: 2Gi} # limits.total_queued, the histories and the connections must fit
+            limits: {memory: 2Gi} # see "Memory" in docs/limits.md
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

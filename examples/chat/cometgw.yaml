@@ -8,6 +8,11 @@ brokers:
     user: ${BROKER_USER:-guest}
     password: ${BROKER_PASSWORD:-guest}
 
+limits: # so that one client cannot take what all share
+  sessions_per_address: 200
+  handshake_rate_per_address: 100
+  subscribe_rate: 200
+
 routes:
   - channel: /chat/{room}
     topic: chat.{room}

@@ -12,6 +12,12 @@ brokers:
     user: ${BROKER_USER:-guest}
     password: ${BROKER_PASSWORD:-guest}
 
+limits: # so that one client cannot take what all share
+  sessions_per_address: 200
+  handshake_rate_per_address: 100
+  subscribe_rate: 200
+  links_per_session: 20
+
 routes:
   # A client that moves catches up from the other gateway's history.
   - channel: /kept/{stream}

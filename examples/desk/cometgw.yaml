@@ -12,6 +12,13 @@ auth:
   jwt:
     secret: ${TOKEN_SECRET}
 
+limits: # so that one client cannot take what all share
+  sessions_per_address: 200
+  handshake_rate_per_address: 100
+  subscribe_rate: 200
+  sessions_per_user: 50
+  publish_rate_per_user: 100
+
 routes:
   # A new subscriber gets each symbol's last price. The page asks for the whole history, for its charts.
   - channel: /prices/{symbol}
