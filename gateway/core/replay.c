@@ -46,6 +46,7 @@ static void ask(cgw_replay *replay, size_t max_bytes)
         .subscription = cgw_strdup(binding->subscription->name),
         .user = identity ? cgw_strdup(identity->user) : NULL,
         .max_bytes = max_bytes,
+        .session = binding->session->handle,
     };
     CGW_ASK_ROUTER(manager, CGW_EVENT_READ, replay->ticket, .read = read);
 }
@@ -137,7 +138,9 @@ static void finish(cgw_replay *replay)
 {
     cgw_session *session = replay->binding->session;
     report(replay, NULL, false);
-    cgw_map_remove(&session->manager->replays, CGW_KEY(replay->ticket));
+    if (cgw_map_remove(&session->manager->replays, CGW_KEY(replay->ticket)))
+        CGW_ASK_ROUTER(session->manager, CGW_EVENT_CANCEL_READ, replay->ticket,
+                       .read.route = replay->binding->feed->route_id);
     cgw_list_remove(&replay->in_session);
     cgw_queue_free(&replay->set_aside);
     replay->binding->replay = NULL;

@@ -267,8 +267,13 @@ bool cgw_database_finish(cgw_database *db, bool ok)
 {
     if (ok && cgw_database_run(db, db->statements[CGW_SQL_COMMIT]))
         return true;
+    bool is_index_at_odds = sqlite3_extended_errcode(db->connection) == SQLITE_CORRUPT_INDEX;
     /* Some errors roll back by themselves, so this may fail. A checkpoint lets the next try reuse the log. */
     sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+    if (is_index_at_odds) { /* a row whose name was damaged could otherwise never be deleted */
+        cgw_log(CGW_LOG_WARN, "%s has a damaged message or index, so the index is built again", db->path);
+        sqlite3_exec(db->connection, "REINDEX messages_by_channel", NULL, NULL, NULL);
+    }
     sqlite3_wal_checkpoint_v2(db->connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
     return false;
 }

@@ -12,22 +12,30 @@
 #define CGW_MARK_GAPS \
     "UPDATE routes SET source = '" CGW_GAP_MARK "' || source WHERE source NOT LIKE '" CGW_GAP_MARK "%'"
 
-#define CGW_STATEMENTS(X)                                                                               \
-    X(BEGIN, "BEGIN")                                                                                   \
-    X(COMMIT, "COMMIT")                                                                                 \
-    X(GET_ROUTE, "SELECT source, epoch, first, last, gap_sequence, gap_ms, (SELECT sum(size) "          \
-                 "FROM messages WHERE route = ?1 AND sequence >= first), source_hash, stream_kind, "    \
-                 "stream_offset, stream_digest, stream_ms FROM routes WHERE id = ?1")                   \
-    X(PUT_ROUTE, "REPLACE INTO routes VALUES (?1, ?12, ?13, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)") \
-    X(MARK_GAP, CGW_MARK_GAPS " AND id = ?")                                                            \
-    X(LIST_EPOCHS, "SELECT epoch, last, before_gap FROM epochs WHERE route = ? ORDER BY ordinal")       \
-    X(PUT_EPOCH, "INSERT INTO epochs VALUES (?, ?, ?, ?, ?)")                                           \
-    X(DELETE_EPOCHS, "DELETE FROM epochs WHERE route = ?")                                              \
-    X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                  \
-    X(PEEK, "SELECT " CGW_ROW_SUMMARY " FROM messages WHERE route = ? AND sequence = ?")                \
-    X(LOAD, "SELECT " CGW_ROW_COLUMNS " FROM messages WHERE route = ? AND sequence = ?")                \
-    X(LIST_BEFORE, "SELECT sequence FROM messages WHERE route = ? AND sequence < ? ORDER BY sequence")  \
-    X(INSERT, CGW_ROW_INSERT)                                                                           \
+#define CGW_BY_INDEX "FROM messages INDEXED BY messages_by_channel WHERE route = ?1 AND recipient IS ?3 AND "
+
+#define CGW_STATEMENTS(X)                                                                                   \
+    X(BEGIN, "BEGIN")                                                                                       \
+    X(COMMIT, "COMMIT")                                                                                     \
+    X(GET_ROUTE, "SELECT source, epoch, first, last, gap_sequence, gap_ms, source_hash, stream_kind, "      \
+                 "stream_offset, stream_digest, stream_ms, steady_ms, wall_ms FROM routes WHERE id = ?")    \
+    X(PUT_ROUTE,                                                                                            \
+      "REPLACE INTO routes VALUES (?1, ?14, ?15, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)")      \
+    X(MARK_GAP, CGW_MARK_GAPS " AND id = ?")                                                                \
+    X(LIST_EPOCHS, "SELECT epoch, last, before_gap FROM epochs WHERE route = ? ORDER BY ordinal")           \
+    X(PUT_EPOCH, "INSERT INTO epochs VALUES (?, ?, ?, ?, ?)")                                               \
+    X(DELETE_EPOCHS, "DELETE FROM epochs WHERE route = ?")                                                  \
+    X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                      \
+    X(PEEK, "SELECT " CGW_ROW_SUMMARY " FROM messages WHERE route = ? AND sequence = ?")                    \
+    X(LOAD, "SELECT " CGW_ROW_COLUMNS " FROM messages WHERE route = ? AND sequence = ?")                    \
+    X(GET_STEADY, "SELECT coalesce(steady_ms, time_ms) FROM messages WHERE route = ? AND sequence = ?")     \
+    X(LIST,                                                                                                 \
+      "SELECT sequence, size FROM messages WHERE route = ? AND sequence BETWEEN ? AND ? ORDER BY sequence") \
+    X(SEEK, "SELECT sequence " CGW_BY_INDEX "channel = ?4 AND sequence >= ?2 ORDER BY sequence LIMIT 1")    \
+    X(SEEK_BACK,                                                                                            \
+      "SELECT sequence " CGW_BY_INDEX "channel = ?4 AND sequence <= ?2 ORDER BY sequence DESC LIMIT 1")     \
+    X(CHANNEL_AFTER, "SELECT channel " CGW_BY_INDEX "channel > ?4 ORDER BY channel LIMIT 1")                \
+    X(INSERT, CGW_ROW_INSERT)                                                                               \
     X(DELETE, "DELETE FROM messages WHERE route = ? AND sequence BETWEEN ? AND ?")
 
 #define CGW_AS_STATEMENT(id, sql) CGW_SQL_##id,

@@ -31,10 +31,16 @@ void cgw_history_mark_gap(cgw_history *history, int64_t now_ms)
 
 void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t now_ms)
 {
-    history->take((cgw_job){.kind = CGW_JOB_READ, history, now_ms, .read = read});
+    history->take(
+        (cgw_job){.kind = CGW_JOB_READ, history, now_ms, .ticket = cgw_read_ticket_of(read), .read = read});
 }
 
-void cgw_history_tick(cgw_history *history, int64_t now_ms)
+void cgw_history_cancel_read(cgw_history *history, cgw_read_ticket ticket)
 {
-    history->take((cgw_job){.kind = CGW_JOB_TICK, history, now_ms});
+    history->take((cgw_job){.kind = CGW_JOB_CANCEL_READ, history, .ticket = ticket});
+}
+
+void cgw_history_tick(cgw_history *history, int64_t now_ms, int64_t monotonic_ms)
+{
+    history->take((cgw_job){.kind = CGW_JOB_TICK, history, now_ms, .monotonic_ms = monotonic_ms});
 }

@@ -9,7 +9,7 @@
 /* A durable route's history lives in `store`, under its channel template; a changed address or selector
  * marks a gap. Any other lives in memory, and `store` may be NULL. */
 cgw_history *cgw_history_open(cgw_ipc *ipc, cgw_store *store, const cgw_route *route);
-/* What was appended is still written, if it can be; reads that are waiting are still answered. */
+/* What was appended is still written, if it can be; reads that are waiting are given up. */
 void cgw_history_close(cgw_history *history);
 void cgw_history_set_limits(cgw_history *history, const cgw_history_limits *limits);
 
@@ -22,5 +22,7 @@ void cgw_history_append(cgw_history *history, cgw_message *message, const cgw_ch
 void cgw_history_mark_gap(cgw_history *history, int64_t now_ms);
 /* Takes a READ request, and posts its PAGE to the worker. */
 void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t now_ms);
-/* Applies the age limit; call it about once a second. */
-void cgw_history_tick(cgw_history *history, int64_t now_ms);
+/* If the read still waits, it is dropped and gets no PAGE. */
+void cgw_history_cancel_read(cgw_history *history, cgw_read_ticket ticket);
+/* Applies the age limit; call it about once a second. `monotonic_ms` is by the clock of `received_us`. */
+void cgw_history_tick(cgw_history *history, int64_t now_ms, int64_t monotonic_ms);

@@ -25,6 +25,7 @@ typedef enum {
     CGW_JOB_APPEND,
     CGW_JOB_MARK_GAP,
     CGW_JOB_READ,
+    CGW_JOB_CANCEL_READ,
     CGW_JOB_TICK,
     CGW_JOB_FORGET, /* this and the next have no history */
     CGW_JOB_MARK_STORED_GAP,
@@ -42,7 +43,11 @@ typedef struct {
             cgw_checkpoint checkpoint;
         } append;
         char *channel_template;
-        cgw_router_request *read;
+        struct {
+            cgw_read_ticket ticket;
+            cgw_router_request *read; /* NULL to cancel */
+        };
+        int64_t monotonic_ms;
         cgw_forgetting *forgetting;
     };
 } cgw_job;
@@ -52,4 +57,6 @@ struct cgw_history {
     void (*take)(cgw_job job);
     cgw_ipc *ipc;
     uint64_t route_id;
+    atomic_bool closed; /* its route is gone; the router would take its event for its successor's */
+    cgw_list turn;      /* among the histories that have long work, on the thread that does it */
 };

@@ -2,20 +2,17 @@
  * A zeroed one is empty. Past either bound, the channel that has been quiet the longest is forgotten. */
 #pragma once
 
-#include "base/buf.h"
-#include "base/map.h"
-#include "ipc/message.h"
+#include "history/index.h"
 
 enum { CGW_LATEST_COUNT_MAX = 100000, CGW_LATEST_BYTES_MAX = 64 << 20 };
 
 typedef struct cgw_latest {
     /* Told of each message that stops being kept. May be NULL. */
     void (*on_drop)(struct cgw_latest *latest, uint64_t sequence);
-    cgw_map by_key;
+    cgw_index index;
     struct cgw_latest_slot *slots; /* sorted; a dropped message leaves an empty slot for a while */
     size_t oldest, used, capacity;
-    size_t bytes;
-    cgw_buf key;
+    size_t count, bytes;
 } cgw_latest;
 
 /* Takes a reference to `message`, whose sequence is the highest so far. */

@@ -44,6 +44,17 @@ static const char add_checkpoints[] = "ALTER TABLE routes ADD source_hash INTEGE
                                       "ALTER TABLE routes ADD stream_digest INTEGER NOT NULL DEFAULT 0;"
                                       "ALTER TABLE routes ADD stream_ms INTEGER NOT NULL DEFAULT 0;";
 
+/* See table.h for the steady clock. A row without `steady_ms` goes by its `time_ms`, which must not be ahead.
+ */
+#define NOW_MS "strftime('%s') * 1000"
+static const char to_format_3[] =
+    "CREATE INDEX messages_by_channel ON messages (route, recipient, channel, sequence);"
+    "ALTER TABLE routes ADD steady_ms INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE routes ADD wall_ms INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE messages ADD steady_ms INTEGER;"
+    "UPDATE messages SET steady_ms = " NOW_MS " + 1000 WHERE time_ms > " NOW_MS " + 1000;"
+    "PRAGMA user_version = 3;";
+
 /* A row of format 1 holds the whole Bayeux message. Returns its parts, or NULL if the row is damaged. */
 static cgw_message *read_format_1(sqlite3_stmt *row)
 {
@@ -92,7 +103,7 @@ static bool split_messages(sqlite3 *connection)
             " binary INTEGER NOT NULL, broker_id BLOB, headers BLOB, data BLOB NOT NULL,"
             " PRIMARY KEY (route, sequence));") &&
         prepare(connection, "SELECT *, rowid FROM messages_1 ORDER BY rowid", &rows) &&
-        prepare(connection, CGW_ROW_INSERT, &insert) &&
+        prepare(connection, CGW_ROW_INSERT_OF("", ""), &insert) &&
         prepare(connection, "DELETE FROM messages_1 WHERE rowid = ?", &delete);
     int status = SQLITE_DONE;
     while (good && (status = sqlite3_step(rows)) == SQLITE_ROW) {
@@ -115,6 +126,8 @@ bool cgw_migration_run(sqlite3 *connection, int format)
 {
     if (format < 1 && !execute(connection, to_format_1))
         return false;
-    return format >= 2 || (execute(connection, add_epochs) && execute(connection, add_checkpoints) &&
-                           split_messages(connection) && execute(connection, "PRAGMA user_version = 2"));
+    if (format < 2 && !(execute(connection, add_epochs) && execute(connection, add_checkpoints) &&
+                        split_messages(connection)))
+        return false;
+    return format >= 3 || execute(connection, to_format_3);
 }

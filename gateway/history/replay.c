@@ -1,9 +1,13 @@
 #include "history/replay.h"
 
+#include "history/search.h"
+
+enum { BRIEF_WORK = 64 };
+
 typedef struct {
     cgw_retention *retention;
     cgw_read *read;
-    int64_t now_ms;
+    int64_t *work;
     cgw_page page;
     size_t bytes;
 } replay;
@@ -11,20 +15,6 @@ typedef struct {
 static uint64_t lesser(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
-}
-
-static const cgw_message *peek(const replay *self, uint64_t sequence)
-{
-    return self->retention->medium->peek(self->retention, sequence);
-}
-
-static bool is_wanted(const replay *self, const cgw_message *message)
-{
-    const char *user = self->read->user;
-    bool may_see =
-        message->recipient ? user && strcmp(user, message->recipient) == 0 : !self->retention->by_recipient;
-    bool expired = message->expires_ms && message->expires_ms <= self->now_ms;
-    return may_see && !expired && cgw_channel_matches(self->read->subscription, message->channel);
 }
 
 static bool fits(const replay *self, const cgw_message *message)
@@ -38,6 +28,7 @@ static void add(replay *self, cgw_message *message)
     self->page.messages = cgw_grow(self->page.messages, self->page.count, sizeof(cgw_message *));
     self->page.messages[self->page.count++] = message;
     self->bytes += message->size;
+    *self->work -= cgw_work_of(message->size) - 1;
 }
 
 /* Starts after `sequence`, or as near to it as retention allows. */
@@ -55,7 +46,8 @@ static uint64_t sequence_before(const replay *self, int64_t time_ms)
     uint64_t high = self->read->upto + 1;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        const cgw_message *message = peek(self, middle);
+        const cgw_message *message = self->retention->medium->peek(self->retention, middle);
+        --*self->work;
         if (message && message->time_ms < time_ms)
             low = middle + 1;
         else
@@ -83,87 +75,53 @@ static void start_at_cursor(replay *self)
 static bool start_before_last(replay *self)
 {
     cgw_read *read = self->read;
-    uint64_t sequence = read->cursor.sequence ? read->cursor.sequence - 1 : read->upto;
-    for (int looks = 0; read->count > 0 && sequence >= self->retention->first; looks++, sequence--) {
-        if (looks == CGW_REPLAY_LOOKS_MAX) {
-            read->cursor.sequence = sequence + 1;
-            return false;
-        }
-        const cgw_message *message = peek(self, sequence);
-        if (message && is_wanted(self, message))
-            read->count--;
-    }
-    start_after(self, sequence);
+    cgw_search search = {self->retention,
+                         self->retention->medium,
+                         read,
+                         .backward = true,
+                         .at = read->cursor.sequence ? read->cursor.sequence : read->upto + 1,
+                         .end = self->retention->first,
+                         .work = self->work};
+    while (read->count > 0 && cgw_search_next(&search))
+        read->count--;
+    read->cursor.sequence = search.at;
+    if (read->count > 0 && search.at > search.end)
+        return false;
+    start_after(self, search.at - 1);
     self->page.recovered = true;
     return true;
 }
 
-static void fill_in_order(replay *self)
+static void fill_in_order(replay *self, const cgw_retention_medium *medium)
 {
     cgw_page *page = &self->page;
-    page->through = lesser(page->after, self->read->upto);
-    uint64_t end = lesser(page->through + CGW_REPLAY_LOOKS_MAX, self->read->upto);
-    for (; page->through < end; page->through++) {
-        const cgw_message *seen = peek(self, page->through + 1);
-        if (seen && !is_wanted(self, seen))
-            continue;
-        if (seen && !fits(self, seen))
-            return;
-        cgw_message *message =
-            seen ? self->retention->medium->load(self->retention, page->through + 1) : NULL;
+    cgw_search search = {self->retention,
+                         medium,
+                         self->read,
+                         .at = lesser(page->after, self->read->upto),
+                         .end = self->read->upto,
+                         .work = self->work};
+    const cgw_message *seen;
+    while ((seen = cgw_search_next(&search)) && fits(self, seen)) {
+        cgw_message *message = medium->load(self->retention, search.at);
         if (message)
             add(self, message);
         else
             page->recovered = false;
     }
-}
-
-static void fill_latest_of_channel(replay *self)
-{
-    const cgw_read *read = self->read;
-    const char *recipient = self->retention->by_recipient ? read->user : NULL;
-    cgw_message *message = cgw_latest_find(&self->retention->latest, read->subscription, recipient);
-    if (message && message->sequence > self->page.after && message->sequence <= read->upto &&
-        is_wanted(self, message))
-        add(self, cgw_message_ref(message));
-    self->page.through = read->upto;
-}
-
-static void fill_latest_of_pattern(replay *self)
-{
-    cgw_page *page = &self->page;
-    page->through = page->after;
-    for (int looks = 0; looks < CGW_REPLAY_LOOKS_MAX; looks++) {
-        cgw_message *message = cgw_latest_after(&self->retention->latest, page->through);
-        if (!message || message->sequence > self->read->upto) {
-            page->through = self->read->upto;
-            return;
-        }
-        if (is_wanted(self, message)) {
-            if (!fits(self, message))
-                return;
-            add(self, cgw_message_ref(message));
-        }
-        page->through = message->sequence;
-    }
-}
-
-static void fill_latest(replay *self)
-{
-    const char *name = self->read->subscription;
-    self->page.after = self->read->cursor.sequence;
-    self->page.recovered = true;
-    if (cgw_channel_classify(name, strlen(name)) == CGW_NAME_PATTERN)
-        fill_latest_of_pattern(self);
-    else
-        fill_latest_of_channel(self);
+    page->through = seen ? search.at - 1 : search.at;
+    page->recovered &= !search.damaged;
 }
 
 static bool fill(replay *self)
 {
     switch (self->read->from) {
     case CGW_FROM_LATEST:
-        fill_latest(self);
+        if (cgw_retention_is_gathering(self->retention))
+            return false;
+        self->page.after = self->read->cursor.sequence;
+        self->page.recovered = true;
+        fill_in_order(self, &cgw_latest_medium);
         return true;
     case CGW_FROM_LAST:
         if (!start_before_last(self))
@@ -180,7 +138,7 @@ static bool fill(replay *self)
         start_after(self, self->read->cursor.sequence);
         break;
     }
-    fill_in_order(self);
+    fill_in_order(self, self->retention->medium);
     return true;
 }
 
@@ -191,18 +149,32 @@ static void post_page(cgw_ipc *ipc, cgw_router_request *read, cgw_page page)
     cgw_event_free(&read->head);
 }
 
-bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request, int64_t now_ms)
+static bool answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request, int64_t *work,
+                   bool may_cut_short)
 {
     if (request->read.upto > retention->last.sequence) { /* meant for an earlier history of the route */
         cgw_replay_give_up(ipc, request);
         return true;
     }
-    cgw_retention_trim(retention, now_ms);
-    replay self = {.retention = retention, .read = &request->read, .now_ms = now_ms};
-    if (!fill(&self))
+    replay self = {.retention = retention, .read = &request->read, .work = work};
+    if (!cgw_retention_trim(retention, work) || !fill(&self))
         return false;
+    if (!may_cut_short && *work <= 0) {
+        cgw_page_clear(&self.page);
+        return false;
+    }
     post_page(ipc, request, self.page);
     return true;
+}
+
+bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request, int64_t *work)
+{
+    return answer(retention, ipc, request, work, true);
+}
+
+bool cgw_replay_answer_if_brief(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request)
+{
+    return answer(retention, ipc, request, &(int64_t){BRIEF_WORK}, false);
 }
 
 void cgw_replay_give_up(cgw_ipc *ipc, cgw_router_request *request)

@@ -23,14 +23,65 @@ void cgw_retention_free(cgw_retention *retention)
     cgw_latest_clear(&retention->latest);
 }
 
+static const cgw_message *peek_latest(cgw_retention *retention, uint64_t sequence)
+{
+    return cgw_latest_after(&retention->latest, sequence - 1);
+}
+
+static cgw_message *load_latest(cgw_retention *retention, uint64_t sequence)
+{
+    return cgw_message_ref(cgw_latest_after(&retention->latest, sequence - 1));
+}
+
+static bool seek_latest(cgw_retention *retention, const char *recipient, const char *channel, uint64_t from,
+                        bool backward, uint64_t *found)
+{
+    const cgw_message *message = cgw_index_seek(&retention->latest.index, recipient, channel, from, backward);
+    *found = message ? message->sequence : 0;
+    return true;
+}
+
+static bool latest_channel_after(cgw_retention *retention, const char *recipient, const char *name,
+                                 const char **found)
+{
+    *found = cgw_index_channel_after(&retention->latest.index, recipient, name);
+    return true;
+}
+
+const cgw_retention_medium cgw_latest_medium = {peek_latest, load_latest, seek_latest, latest_channel_after,
+                                                .is_sparse = true};
+
+bool cgw_retention_is_gathering(const cgw_retention *retention)
+{
+    return retention->limits.latest && retention->gathered < retention->last.sequence;
+}
+
+/* Returns the work that it took. */
+static int64_t gather_next(cgw_retention *retention)
+{
+    cgw_message *message = retention->medium->load(retention, ++retention->gathered);
+    if (!message)
+        return 1;
+    int64_t work = cgw_work_of(message->size);
+    cgw_latest_put(&retention->latest, message);
+    cgw_message_unref(message);
+    return work;
+}
+
 void cgw_retention_add(cgw_retention *retention, cgw_message *message)
 {
+    enum { LEAST_SIZE = 64 }; /* of a message with a cursor */
     assert(message->sequence == retention->last.sequence + 1);
+    for (int i = 0; i < 2 && cgw_retention_is_gathering(retention); i++) /* so that it gains on any flow */
+        gather_next(retention);
+    if (retention->limits.latest && !cgw_retention_is_gathering(retention)) {
+        cgw_latest_put(&retention->latest, message);
+        retention->gathered++;
+    }
     retention->last.sequence = message->sequence;
     retention->last.time_ms = message->time_ms;
     retention->bytes += (int64_t)message->size;
-    if (retention->limits.latest)
-        cgw_latest_put(&retention->latest, message);
+    cgw_retention_trim(retention, &(int64_t){2 + (int64_t)message->size / LEAST_SIZE});
 }
 
 static bool is_overfull(const cgw_retention *retention)
@@ -39,40 +90,74 @@ static bool is_overfull(const cgw_retention *retention)
     return count > retention->limits.messages || retention->bytes > retention->limits.size;
 }
 
-static bool is_too_old(const cgw_retention *retention, const cgw_message *message, int64_t now_ms)
+/* By either clock. The monotonic one stands still while the machine sleeps, and the wall clock may have been
+ * ahead when the message came, or before: a cursor's time never goes back. */
+static bool is_too_old(cgw_retention *retention)
 {
-    return now_ms && retention->limits.age_ms && now_ms - message->time_ms > retention->limits.age_ms;
-}
-
-void cgw_retention_trim(cgw_retention *retention, int64_t now_ms)
-{
-    for (; retention->first <= retention->last.sequence; retention->first++) {
+    int64_t age_ms = retention->limits.age_ms;
+    if (!age_ms || !retention->now_ms)
+        return false;
+    if (retention->oldest.sequence != retention->first) {
         const cgw_message *oldest = retention->medium->peek(retention, retention->first);
-        if (!is_overfull(retention) && !(oldest && is_too_old(retention, oldest, now_ms)))
-            return;
-        retention->bytes -= oldest ? (int64_t)oldest->size : 0;
+        if (!oldest) /* a missing one must not keep the later ones from ageing */
+            return retention->first <= retention->last_missing;
+        retention->oldest.sequence = retention->first;
+        retention->oldest.time_ms = oldest->time_ms;
+        retention->oldest.received_ms = retention->medium->received_ms(retention, retention->first);
     }
-    retention->bytes = 0; /* even if some could not be measured */
+    int64_t monotonic_ms = retention->now_ms - retention->wall_lead_ms;
+    return retention->now_ms - retention->oldest.time_ms > age_ms ||
+           (retention->has_ticked && monotonic_ms - retention->oldest.received_ms > age_ms);
 }
 
-void cgw_retention_gather_latest(cgw_retention *retention)
+static bool must_trim(cgw_retention *retention)
 {
-    for (uint64_t sequence = retention->first; sequence <= retention->last.sequence; sequence++) {
-        cgw_message *message = retention->medium->load(retention, sequence);
-        if (message)
-            cgw_latest_put(&retention->latest, message);
-        cgw_message_unref(message);
+    return retention->first <= retention->last.sequence && (is_overfull(retention) || is_too_old(retention));
+}
+
+bool cgw_retention_trim(cgw_retention *retention, int64_t *work)
+{
+    while (must_trim(retention)) {
+        if (*work <= 0)
+            return false;
+        if (retention->limits.latest && retention->gathered < retention->first)
+            *work -= gather_next(retention);
+        const cgw_message *oldest = retention->medium->peek(retention, retention->first++);
+        retention->bytes -= oldest ? (int64_t)oldest->size : 0;
+        if (retention->first > retention->last.sequence)
+            retention->bytes = 0; /* even if some could not be measured */
+        --*work;
     }
+    return true;
+}
+
+bool cgw_retention_is_behind(cgw_retention *retention)
+{
+    return must_trim(retention) || cgw_retention_is_gathering(retention);
+}
+
+void cgw_retention_work(cgw_retention *retention)
+{
+    int64_t work = CGW_SLICE;
+    cgw_retention_trim(retention, &work);
+    while (work > 0 && cgw_retention_is_gathering(retention))
+        work -= gather_next(retention);
 }
 
 void cgw_retention_set_limits(cgw_retention *retention, const cgw_history_limits *limits)
 {
-    if (!limits->latest)
+    if (limits->latest != retention->limits.latest) {
         cgw_latest_clear(&retention->latest);
-    else if (!retention->limits.latest)
-        cgw_retention_gather_latest(retention);
+        retention->gathered = retention->first - 1;
+    }
     retention->limits = *limits;
-    cgw_retention_trim(retention, 0);
+}
+
+void cgw_retention_set_clocks(cgw_retention *retention, int64_t wall_ms, int64_t monotonic_ms)
+{
+    retention->now_ms = wall_ms;
+    retention->wall_lead_ms = wall_ms - monotonic_ms;
+    retention->has_ticked = true;
 }
 
 void cgw_retention_mark_gap(cgw_retention *retention, const cgw_cursor *last, int64_t now_ms)

@@ -6,14 +6,18 @@
 #include "base/buf.h"
 #include "ipc/message.h"
 
-/* Every column but `route` and `sequence`. The first five say what a replay needs to skip a message. */
+/* Every column but `route`, `sequence` and `steady_ms`. The first five say what a replay needs to skip a
+ * message. */
 #define CGW_ROW_SUMMARY "time_ms, expires_ms, channel, recipient, size"
 #define CGW_ROW_COLUMNS CGW_ROW_SUMMARY ", checksum, epoch, binary, broker_id, headers, data"
-#define CGW_ROW_INSERT                                        \
-    "INSERT INTO messages (route, sequence, " CGW_ROW_COLUMNS \
-    ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+#define CGW_ROW_INSERT_OF(more_columns, more_values)                       \
+    "INSERT INTO messages (route, sequence, " CGW_ROW_COLUMNS more_columns \
+    ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?" more_values ")"
+#define CGW_ROW_INSERT CGW_ROW_INSERT_OF(", steady_ms", ", ?")
+enum { CGW_ROW_STEADY_PARAMETER = 14 }; /* see table.h */
 
-/* Binds and returns a CGW_ROW_INSERT, which borrows from `message` until it is reset. */
+/* Binds the message's own columns of an insert, and returns it. It borrows from `message` until it is reset.
+ */
 sqlite3_stmt *cgw_row_bind(sqlite3_stmt *insert, int64_t route, const cgw_message *message);
 /* Reads CGW_ROW_COLUMNS. `cursor` gives the route and the sequence. NULL if the row is damaged. */
 cgw_message *cgw_row_read(sqlite3_stmt *row, cgw_cursor cursor);

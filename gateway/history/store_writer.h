@@ -2,19 +2,19 @@
 #pragma once
 
 #include "history/job.h"
+#include "history/reads.h"
 #include "history/table.h"
 
-/* A durable history. The first three fields are shared with the router's thread; the rest are the store
- * thread's.
- */
+/* A durable history. The first two fields are shared with the router's thread; the rest are the store
+ * thread's. */
 typedef struct {
     cgw_history history;
     struct cgw_store *store;
-    atomic_bool closed; /* from then on the router would take its event for its successor's */
     cgw_list link;
     cgw_table table;
+    cgw_reads reads;
     enum {
-        CGW_DURABLE_HISTORY_UNREAD,
+        CGW_DURABLE_HISTORY_LOADING,
         CGW_DURABLE_HISTORY_OPEN,
         CGW_DURABLE_HISTORY_RETIRED, /* a newer history has taken over its channel */
     } state;
@@ -25,12 +25,12 @@ typedef struct {
 typedef struct {
     cgw_database db;
     cgw_list histories;
-    cgw_list reads; /* jobs that wait their turn */
-    bool due;       /* something calls for a commit */
-    bool stalled;   /* the last commit failed, so the next waits for a tick */
+    cgw_list busy; /* the histories that may have long work; whose turn is next comes first */
+    bool due;      /* something calls for a commit */
+    bool stalled;  /* the last commit failed, so the next waits for a tick */
 } cgw_store_writer;
 
 /* Takes the job. Its writes wait for cgw_store_writer_work, so that many share one sync. */
 void cgw_store_writer_take(cgw_store_writer *writer, cgw_job *job);
-/* Commits, then answers reads for a few milliseconds. True if some are left. */
+/* Commits, then gives the histories a slice each, in turn, for a few milliseconds. True if work is left. */
 bool cgw_store_writer_work(cgw_store_writer *writer);

@@ -37,6 +37,51 @@ static cgw_message *load(cgw_retention *retention, uint64_t sequence)
     return message;
 }
 
+static int ask_index(cgw_table *table, sqlite3_stmt *row, const char *recipient, const char *channel)
+{
+    sqlite3_bind_text(row, 3, recipient, -1, SQLITE_STATIC);
+    sqlite3_bind_text(row, 4, channel, -1, SQLITE_STATIC);
+    return cgw_database_step(table->db, row);
+}
+
+static bool seek(cgw_retention *retention, const char *recipient, const char *channel, uint64_t from,
+                 bool backward, uint64_t *found)
+{
+    cgw_table *table = CGW_OWNER(retention, cgw_table, retention);
+    sqlite3_stmt *row = backward ? CGW_BIND(table->db, SEEK_BACK, table->id, from)
+                                 : CGW_BIND(table->db, SEEK, table->id, from);
+    int status = ask_index(table, row, recipient, channel);
+    *found = status == SQLITE_ROW ? (uint64_t)sqlite3_column_int64(row, 0) : 0;
+    sqlite3_reset(row);
+    return status == SQLITE_ROW || status == SQLITE_DONE;
+}
+
+static bool channel_after(cgw_retention *retention, const char *recipient, const char *name,
+                          const char **found)
+{
+    cgw_table *table = CGW_OWNER(retention, cgw_table, retention);
+    sqlite3_stmt *row = CGW_BIND(table->db, CHANNEL_AFTER, table->id);
+    int status = ask_index(table, row, recipient, name);
+    *found = NULL;
+    if (status == SQLITE_ROW) {
+        table->found_channel.len = 0;
+        cgw_buf_add(&table->found_channel, cgw_text_of((const char *)sqlite3_column_text(row, 0)));
+        *found = cgw_buf_string(&table->found_channel);
+    }
+    sqlite3_reset(row);
+    return status == SQLITE_ROW || status == SQLITE_DONE;
+}
+
+static int64_t received_ms(cgw_retention *retention, uint64_t sequence)
+{
+    cgw_table *table = CGW_OWNER(retention, cgw_table, retention);
+    sqlite3_stmt *row = CGW_BIND(table->db, GET_STEADY, table->id, sequence);
+    bool found = cgw_database_step(table->db, row) == SQLITE_ROW;
+    int64_t ms = found ? sqlite3_column_int64(row, 0) - table->steady_lead_ms : table->now.ms;
+    sqlite3_reset(row);
+    return ms;
+}
+
 static void note_stray(cgw_latest *latest, uint64_t sequence)
 {
     cgw_table *table = CGW_OWNER(latest, cgw_table, retention.latest);
@@ -56,17 +101,21 @@ static char *source_of(const cgw_route *route)
     return cgw_buf_take(&source);
 }
 
-void cgw_table_init(cgw_table *table, cgw_database *db, const cgw_route *route, int64_t now_ms)
+void cgw_table_init(cgw_table *table, cgw_database *db, const cgw_route *route, cgw_now now)
 {
-    static const cgw_retention_medium medium = {.peek = peek, .load = load};
+    static const cgw_retention_medium medium = {peek, load, seek, channel_after, received_ms};
     *table = (cgw_table){
         .db = db,
         .id = id_of(route->channel),
         .channel = cgw_strdup(route->channel),
         .source = source_of(route),
+        .now = now,
+        .steady_lead_ms = now.wall_ms - now.ms,
         .unsaved = true,
+        .swept = 1,
     };
-    cgw_retention_init(&table->retention, &medium, route, now_ms);
+    cgw_retention_init(&table->retention, &medium, route, now.wall_ms);
+    cgw_retention_set_clocks(&table->retention, now.wall_ms, now.ms);
     table->retention.latest.on_drop = note_stray;
 }
 
@@ -76,6 +125,7 @@ void cgw_table_free(cgw_table *table)
         cgw_message_unref(table->pending[i]);
     cgw_retention_free(&table->retention);
     cgw_buf_free(&table->peeked_names);
+    cgw_buf_free(&table->found_channel);
     free(table->pending);
     free(table->strays);
     free(table->source);
@@ -99,12 +149,13 @@ static void take_up_route(cgw_table *table, sqlite3_stmt *row)
     retention->last.sequence = (uint64_t)sqlite3_column_int64(row, 3);
     retention->gap.sequence = (uint64_t)sqlite3_column_int64(row, 4);
     retention->gap.time_ms = sqlite3_column_int64(row, 5);
-    retention->bytes = sqlite3_column_int64(row, 6);
-    retention->checkpoint = (cgw_checkpoint){.source = (uint64_t)sqlite3_column_int64(row, 7),
-                                             .stream = {.kind = (unsigned)sqlite3_column_int(row, 8),
-                                                        .offset = (uint64_t)sqlite3_column_int64(row, 9),
-                                                        .digest = (uint64_t)sqlite3_column_int64(row, 10),
-                                                        .time_ms = sqlite3_column_int64(row, 11)}};
+    retention->checkpoint = (cgw_checkpoint){.source = (uint64_t)sqlite3_column_int64(row, 6),
+                                             .stream = {.kind = (unsigned)sqlite3_column_int(row, 7),
+                                                        .offset = (uint64_t)sqlite3_column_int64(row, 8),
+                                                        .digest = (uint64_t)sqlite3_column_int64(row, 9),
+                                                        .time_ms = sqlite3_column_int64(row, 10)}};
+    int64_t closed_ms = table->now.wall_ms - sqlite3_column_int64(row, 12);
+    table->steady_lead_ms = sqlite3_column_int64(row, 11) + (closed_ms > 0 ? closed_ms : 0) - table->now.ms;
     cgw_epochs_add(&retention->epochs, (cgw_epoch){.id = ended, .last = retention->last.sequence});
     const char *cause = cause_of_gap(table, cgw_text_of((const char *)sqlite3_column_text(row, 0)));
     if (cause) {
@@ -116,24 +167,7 @@ static void take_up_route(cgw_table *table, sqlite3_stmt *row)
         retention->last.time_ms = retention->gap.time_ms + 1;
 }
 
-static bool take_up_latest(cgw_table *table)
-{
-    cgw_retention *retention = &table->retention;
-    cgw_latest_clear(&retention->latest);
-    sqlite3_stmt *rows = CGW_BIND(table->db, LIST_BEFORE, table->id, retention->first);
-    int status;
-    while ((status = cgw_database_step(table->db, rows)) == SQLITE_ROW) {
-        cgw_message *message = load(retention, (uint64_t)sqlite3_column_int64(rows, 0));
-        if (message)
-            cgw_latest_put(&retention->latest, message);
-        cgw_message_unref(message);
-    }
-    sqlite3_reset(rows);
-    cgw_retention_gather_latest(retention);
-    return status == SQLITE_DONE;
-}
-
-bool cgw_table_load(cgw_table *table)
+static bool load_route(cgw_table *table)
 {
     if (!cgw_epochs_load(&table->retention.epochs, table->db, table->id))
         return false;
@@ -142,9 +176,66 @@ bool cgw_table_load(cgw_table *table)
     if (status == SQLITE_ROW)
         take_up_route(table, row);
     sqlite3_reset(row);
-    if (status != SQLITE_ROW)
-        return status == SQLITE_DONE;
-    return !table->retention.limits.latest || take_up_latest(table);
+    return table->has_route = status == SQLITE_ROW || status == SQLITE_DONE;
+}
+
+/* The store has no row between `loaded` and `sequence`. */
+static void skip_to(cgw_table *table, uint64_t sequence)
+{
+    if (sequence > table->loaded + 1 && sequence > table->retention.first)
+        table->retention.last_missing = sequence - 1;
+}
+
+/* Returns the work that it took. */
+static int64_t take_up_message(cgw_table *table, uint64_t sequence, int64_t size)
+{
+    cgw_retention *retention = &table->retention;
+    skip_to(table, sequence);
+    table->loaded = sequence;
+    retention->bytes += sequence >= retention->first ? size : 0;
+    cgw_message *message = retention->limits.latest ? load(retention, sequence) : NULL;
+    if (!message)
+        return 1;
+    cgw_latest_put(&retention->latest, message);
+    cgw_message_unref(message);
+    return cgw_work_of((size_t)size);
+}
+
+bool cgw_table_load(cgw_table *table, bool *done)
+{
+    if (!table->has_route && !load_route(table))
+        return false;
+    cgw_retention *retention = &table->retention;
+    sqlite3_stmt *rows = CGW_BIND(table->db, LIST, table->id, table->loaded + 1, retention->last.sequence);
+    int status = SQLITE_ROW;
+    for (int64_t work = CGW_SLICE; work > 0 && (status = cgw_database_step(table->db, rows)) == SQLITE_ROW;)
+        work -=
+            take_up_message(table, (uint64_t)sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1));
+    sqlite3_reset(rows);
+    *done = table->is_loaded = status == SQLITE_DONE;
+    if (*done) {
+        skip_to(table, retention->last.sequence + 1);
+        retention->gathered = retention->last.sequence;
+    }
+    return *done || status == SQLITE_ROW;
+}
+
+void cgw_table_set_limits(cgw_table *table, const cgw_history_limits *limits)
+{
+    if (!table->is_loaded && limits->latest != table->retention.limits.latest) { /* it loads them again */
+        table->loaded = 0;
+        table->retention.bytes = 0;
+    }
+    cgw_retention_set_limits(&table->retention, limits);
+}
+
+void cgw_table_set_clocks(cgw_table *table, int64_t wall_ms, int64_t monotonic_ms)
+{
+    enum { STEP_MS = 100 };
+    int64_t step_ms = (wall_ms - table->now.wall_ms) - (monotonic_ms - table->now.ms);
+    table->unsaved |= llabs(step_ms) > STEP_MS; /* the next opening counts from the stored pair of clocks */
+    table->now = (cgw_now){.ms = monotonic_ms, .wall_ms = wall_ms};
+    cgw_retention_set_clocks(&table->retention, wall_ms, monotonic_ms);
 }
 
 void cgw_table_append(cgw_table *table, cgw_message *message)
@@ -174,10 +265,14 @@ void cgw_table_mark_gap(cgw_table *table, int64_t now_ms)
     table->unsaved = true;
 }
 
+bool cgw_table_is_unsaved(const cgw_table *table)
+{
+    return table->pending_count || table->unsaved;
+}
+
 bool cgw_table_has_changes(const cgw_table *table)
 {
-    return table->pending_count || table->unsaved || table->stray_count ||
-           table->swept < table->retention.first;
+    return cgw_table_is_unsaved(table) || table->stray_count || table->swept < table->retention.first;
 }
 
 static bool delete_range(cgw_database *db, int64_t id, uint64_t first, uint64_t last)
@@ -185,19 +280,37 @@ static bool delete_range(cgw_database *db, int64_t id, uint64_t first, uint64_t 
     return cgw_database_run(db, CGW_BIND(db, DELETE, id, first, last));
 }
 
-/* Deletes what is no longer retained, but for the latest of each channel. */
-static bool sweep(cgw_table *table)
+/* Deletes from `written.swept` on, up to `end` or as far as the work allows, and moves it there. */
+static bool sweep_before(cgw_table *table, uint64_t end, int64_t *work)
+{
+    uint64_t from = table->written.swept;
+    sqlite3_stmt *rows = CGW_BIND(table->db, LIST, table->id, from, end - 1);
+    int status;
+    while ((status = cgw_database_step(table->db, rows)) == SQLITE_ROW && *work > 0)
+        *work -= cgw_work_of((size_t)sqlite3_column_int64(rows, 1));
+    table->written.swept = status == SQLITE_ROW ? (uint64_t)sqlite3_column_int64(rows, 0) : end;
+    sqlite3_reset(rows);
+    return (status == SQLITE_ROW || status == SQLITE_DONE) &&
+           delete_range(table->db, table->id, from, table->written.swept - 1);
+}
+
+/* Deletes what is no longer retained, but for the latest of each channel. The strays go first: should the
+ * process end, one that outlasted a later message of its channel would be taken for the latest. */
+static bool sweep(cgw_table *table, int64_t *work)
 {
     const cgw_retention *retention = &table->retention;
-    for (size_t i = 0; i < table->stray_count; i++)
-        if (!delete_range(table->db, table->id, table->strays[i], table->strays[i]))
+    for (table->written.stray_count = table->stray_count; table->written.stray_count && *work > 0; --*work) {
+        uint64_t stray = table->strays[--table->written.stray_count];
+        if (!delete_range(table->db, table->id, stray, stray))
             return false;
-    for (uint64_t from = table->swept ? table->swept : 1; from < retention->first;) {
-        const cgw_message *spared = cgw_latest_after(&retention->latest, from - 1);
+    }
+    for (table->written.swept = table->swept; table->written.swept<retention->first && * work> 0; --*work) {
+        const cgw_message *spared = cgw_latest_after(&retention->latest, table->written.swept - 1);
         uint64_t end = spared && spared->sequence < retention->first ? spared->sequence : retention->first;
-        if (from < end && !delete_range(table->db, table->id, from, end - 1))
+        if (table->written.swept == end)
+            table->written.swept++;
+        else if (!sweep_before(table, end, work))
             return false;
-        from = end + 1;
     }
     return true;
 }
@@ -209,19 +322,31 @@ static bool save_route(cgw_table *table)
     sqlite3_stmt *row =
         CGW_BIND(table->db, PUT_ROUTE, table->id, kept->last.epoch, kept->first, last_appended(table),
                  kept->gap.sequence, kept->gap.time_ms, kept->checkpoint.source, stream.kind, stream.offset,
-                 stream.digest, stream.time_ms);
-    sqlite3_bind_text(row, 12, table->channel, -1, SQLITE_STATIC);
-    sqlite3_bind_text(row, 13, table->source, -1, SQLITE_STATIC);
+                 stream.digest, stream.time_ms, table->now.ms + table->steady_lead_ms, table->now.wall_ms);
+    sqlite3_bind_text(row, 14, table->channel, -1, SQLITE_STATIC);
+    sqlite3_bind_text(row, 15, table->source, -1, SQLITE_STATIC);
     return cgw_database_run(table->db, row);
 }
 
-bool cgw_table_write(cgw_table *table)
+static bool insert(cgw_table *table, const cgw_message *message)
 {
-    if (!sweep(table))
-        return false;
+    sqlite3_stmt *row = cgw_row_bind(table->db->statements[CGW_SQL_INSERT], table->id, message);
+    sqlite3_bind_int64(row, CGW_ROW_STEADY_PARAMETER, message->received_us / 1000 + table->steady_lead_ms);
+    return cgw_database_run(table->db, row);
+}
+
+bool cgw_table_write(cgw_table *table, int64_t *work)
+{
+    enum { SWEEPING_SHARE = 4 }; /* enough to gain on any flow, though a row may be spared and then stray */
+    int64_t allowed = *work;
     for (size_t i = 0; i < table->pending_count; i++)
-        if (!cgw_database_run(
-                table->db, cgw_row_bind(table->db->statements[CGW_SQL_INSERT], table->id, table->pending[i])))
+        allowed += SWEEPING_SHARE * cgw_work_of(table->pending[i]->size);
+    if (!sweep(table, &allowed))
+        return false;
+    if (allowed < *work)
+        *work = allowed > 0 ? allowed : 0;
+    for (size_t i = 0; i < table->pending_count; i++)
+        if (!insert(table, table->pending[i]))
             return false;
     const cgw_epochs *epochs = &table->retention.epochs;
     return save_route(table) && (!epochs->unsaved || cgw_epochs_save(epochs, table->db, table->id));
@@ -230,8 +355,8 @@ bool cgw_table_write(cgw_table *table)
 void cgw_table_committed(cgw_table *table)
 {
     table->unsaved = table->retention.epochs.unsaved = false;
-    table->swept = table->retention.first;
-    table->stray_count = 0;
+    table->swept = table->written.swept;
+    table->stray_count = table->written.stray_count;
     for (size_t i = 0; i < table->pending_count; i++) {
         cgw_retention_add(&table->retention, table->pending[i]);
         cgw_message_unref(table->pending[i]);

@@ -20,13 +20,17 @@ void cgw_router_request_clear(cgw_event *head)
     }
 }
 
+void cgw_page_clear(cgw_page *page)
+{
+    for (size_t i = 0; i < page->count; i++)
+        cgw_message_unref(page->messages[i]);
+    free(page->messages);
+}
+
 void cgw_router_event_clear(cgw_event *head)
 {
     cgw_router_event *event = (cgw_router_event *)head;
     cgw_message_unref(event->message);
-    if (event->kind != CGW_EVENT_PAGE)
-        return;
-    for (size_t i = 0; i < event->page.count; i++)
-        cgw_message_unref(event->page.messages[i]);
-    free(event->page.messages);
+    if (event->kind == CGW_EVENT_PAGE)
+        cgw_page_clear(&event->page);
 }

@@ -43,6 +43,7 @@ typedef struct {
     char *subscription;
     char *user;       /* NULL without a token */
     size_t max_bytes; /* by the messages' sizes; a page may always hold one message */
+    uint64_t session; /* its handle, so that sessions can take turns */
 } cgw_read;
 
 typedef struct {
@@ -54,6 +55,8 @@ typedef struct {
      * or other epoch lies between. FROM_PAGE looks at retention only. The other starts never lose it. */
     bool recovered;
 } cgw_page;
+
+void cgw_page_clear(cgw_page *page);
 
 typedef struct {
     uint64_t route;
@@ -73,6 +76,7 @@ typedef enum {
     CGW_EVENT_SETTLE,      /* with a ticket, answered by one OUTCOME within CGW_BROKER_WAIT_MS */
     CGW_EVENT_PUBLISH,     /* answered by one OUTCOME within CGW_BROKER_WAIT_MS */
     CGW_EVENT_READ,        /* answered by one PAGE, which a durable history posts from the store's thread */
+    CGW_EVENT_CANCEL_READ, /* has the READ's ticket and `read.route`; its PAGE may be on its way already */
 } cgw_router_request_kind;
 
 typedef struct {
@@ -98,6 +102,16 @@ typedef struct {
         cgw_read read;
     };
 } cgw_router_request;
+
+/* Names a READ among those of all workers. */
+typedef struct {
+    uint64_t id, worker;
+} cgw_read_ticket;
+
+static inline cgw_read_ticket cgw_read_ticket_of(const cgw_router_request *request)
+{
+    return (cgw_read_ticket){request->id, request->worker};
+}
 
 typedef struct {
     cgw_event head;

@@ -7,6 +7,10 @@
 
 enum { AGEING_MS = 1000, LEAST_WINDOW = 16 };
 
+/* No broker says where a backlog ends. It counts as over after this long, once a tick has seen few messages.
+ */
+enum { BACKLOG_LEAST_MS = 30000, BACKLOG_LEAST_COUNT = 500 };
+
 /* A message that is appended, but not yet stored. */
 typedef struct {
     cgw_list link;
@@ -15,9 +19,16 @@ typedef struct {
     bool precedes_gap;
 } entry;
 
+/* What has come since a durable route's link attached. */
+typedef struct {
+    bool watched;
+    int64_t since_ms, count, bytes, count_at_tick;
+} backlog;
+
 typedef struct {
     cgw_source source;
     cgw_history *history;
+    cgw_history_turns *turns; /* NULL if it is durable */
     cgw_list unstored;
     int unstored_count;
     cgw_cursor delivered; /* the last message that was stored and offered to the subscribers */
@@ -29,7 +40,8 @@ typedef struct {
     bool open, stalled;        /* the history has said that it is open; that it cannot write */
     bool linked, was_linked, certain;
     bool missed; /* the subscribers have yet to hear of a gap */
-    cgw_timer read_timer, age_timer;
+    backlog backlog;
+    cgw_timer age_timer;
 } history_source;
 
 static bool is_durable(const history_source *self)
@@ -82,6 +94,34 @@ static void store_checkpoint_if_due(history_source *self)
         store(self, NULL);
 }
 
+static void give_turn(history_source *self)
+{
+    if (self->turns)
+        cgw_history_turns_add(self->turns, self->history);
+}
+
+static void count_backlog(history_source *self, const cgw_message *message)
+{
+    const cgw_route *route = self->source.owner->route;
+    self->backlog.bytes += (int64_t)message->size;
+    bool too_many = ++self->backlog.count > route->history.messages;
+    if (!too_many && self->backlog.bytes <= route->history.size)
+        return;
+    self->backlog.watched = false;
+    cgw_log(CGW_LOG_WARN,
+            "route %s: the backlog after an outage, with what came since, is larger than the history; "
+            "clients that return from before it will miss messages, and are told so; raise \"history.%s\"",
+            route->channel, too_many ? "messages" : "size");
+}
+
+static void note_end_of_backlog(history_source *self)
+{
+    if (cgw_router_now_ms(self->source.router) - self->backlog.since_ms > BACKLOG_LEAST_MS &&
+        self->backlog.count - self->backlog.count_at_tick < BACKLOG_LEAST_COUNT && !self->stalled)
+        self->backlog.watched = false;
+    self->backlog.count_at_tick = self->backlog.count;
+}
+
 static void deliver(history_source *self, cgw_message *message)
 {
     cgw_router *router = self->source.router;
@@ -110,6 +150,8 @@ static void append(history_source *self, cgw_draft draft, cgw_delivery_tag *tag)
         cgw_message_unref(message);
         return;
     }
+    if (self->backlog.watched)
+        count_backlog(self, message);
     entry *item = CGW_NEW(entry);
     *item = (entry){.message = message, .tag = tag};
     cgw_list_append(&self->unstored, &item->link);
@@ -146,7 +188,9 @@ static void age(cgw_timer *timer)
     cgw_router *router = self->source.router;
     self->earliest_ms = cursor_time(self); /* workers give out cursors too, by the same clock */
     store_checkpoint_if_due(self);
-    cgw_history_tick(self->history, router->now.wall_ms);
+    note_end_of_backlog(self);
+    cgw_history_tick(self->history, router->now.wall_ms, cgw_router_now_ms(router));
+    give_turn(self);
     cgw_router_after(router, timer, AGEING_MS);
 }
 
@@ -179,6 +223,7 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
     if (is_durable(self) ? attachment->fresh : self->was_linked && !attachment->resumed)
         mark_gap(self);
     store(self, NULL);
+    self->backlog = (backlog){.watched = !attachment->fresh, cgw_router_now_ms(state->router)};
     self->linked = self->was_linked = true;
     atomic_store(&cgw_stats.attached, true);
     resume_if_able(self);
@@ -264,14 +309,6 @@ void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored
     cgw_source_offer_credit(source);
 }
 
-static void go_on_reading(cgw_timer *timer)
-{
-    history_source *self = CGW_OWNER(timer, history_source, read_timer);
-    cgw_router *router = self->source.router;
-    if (cgw_ring_work(self->history, router->now.wall_ms, &(cgw_cursor){0}))
-        cgw_router_after(router, timer, 1); /* so that other routes get their turn */
-}
-
 void cgw_history_source_append(cgw_source *source, cgw_draft draft)
 {
     append((history_source *)source, draft, NULL);
@@ -280,28 +317,36 @@ void cgw_history_source_append(cgw_source *source, cgw_draft draft)
 void cgw_history_source_read(cgw_source *source, cgw_router_request *read)
 {
     history_source *self = (history_source *)source;
+    if (read->kind == CGW_EVENT_CANCEL_READ) {
+        cgw_history_cancel_read(self->history, cgw_read_ticket_of(read));
+        cgw_event_free(&read->head);
+        return;
+    }
     cgw_history_read(self->history, read, source->router->now.wall_ms);
-    if (!is_durable(self))
-        cgw_router_after(source->router, &self->read_timer, 0);
+    give_turn(self);
 }
 
 void cgw_history_source_reconfigure(cgw_source *source)
 {
-    cgw_history_set_limits(((history_source *)source)->history, &source->owner->route->history);
+    history_source *self = (history_source *)source;
+    cgw_history_set_limits(self->history, &source->owner->route->history);
+    give_turn(self);
 }
 
 static void closing(cgw_source *source)
 {
     history_source *self = (history_source *)source;
-    cgw_timer_cancel(&source->router->timers, &self->read_timer);
     cgw_timer_cancel(&source->router->timers, &self->age_timer);
     CGW_LIST_EACH (entry, item, &self->unstored, link)
         free_entry(self, item);
     store_checkpoint_if_due(self);
-    cgw_history_close(self->history);
+    if (self->turns)
+        cgw_history_turns_close(self->turns, self->history);
+    else
+        cgw_history_close(self->history);
 }
 
-cgw_source *cgw_history_source_open(cgw_route_state *state)
+cgw_source *cgw_history_source_open(cgw_route_state *state, cgw_history_turns *turns)
 {
     static const cgw_source_kind kind = {{up, down, room, receive, gap},
                                          sizeof(cgw_subscriber),
@@ -310,7 +355,7 @@ cgw_source *cgw_history_source_open(cgw_route_state *state)
                                          .closing = closing};
     history_source *self = cgw_source_new(sizeof *self, &kind, state);
     cgw_list_init(&self->unstored);
-    self->read_timer.fire = go_on_reading;
+    self->turns = is_durable(self) ? NULL : turns;
     self->age_timer.fire = age;
     self->history = cgw_history_open(state->router->ipc, state->router->store, state->route);
     cgw_router_after(state->router, &self->age_timer, AGEING_MS);

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "ipc/store_router.h"
+#include "router/history_turns.h"
 #include "router/source.h"
 
-cgw_source *cgw_history_source_open(cgw_route_state *state);
+cgw_source *cgw_history_source_open(cgw_route_state *state, cgw_history_turns *turns);
 /* Takes the limits of the route's new configuration. */
 void cgw_history_source_reconfigure(cgw_source *source);
 void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored);
-/* Takes the request. */
+/* Takes the request, a READ or a CANCEL_READ. */
 void cgw_history_source_read(cgw_source *source, cgw_router_request *read);
 /* For a local route, whose history is in memory: stores and delivers the message. */
 void cgw_history_source_append(cgw_source *source, cgw_draft draft);

@@ -8,6 +8,17 @@
 #include "router/terminus.h"
 #include "router/topic_source.h"
 
+/* The router, and what only this file needs of it. */
+typedef struct {
+    cgw_router router;
+    cgw_history_turns turns;
+} whole_router;
+
+static cgw_history_turns *turns_of(cgw_router *router)
+{
+    return &((whole_router *)router)->turns;
+}
+
 static cgw_route_state *find_route(cgw_router *router, uint64_t id)
 {
     return cgw_map_get(&router->routes, CGW_KEY(id));
@@ -33,7 +44,7 @@ static void check_usable(cgw_route_state *state)
 static cgw_source *open_standing_source(cgw_route_state *state)
 {
     if (state->route->has_history)
-        return cgw_history_source_open(state);
+        return cgw_history_source_open(state, turns_of(state->router));
     cgw_route_terminus from;
     cgw_route_terminus_of(state->route, cgw_instance_name(state->router->config, state->router->store),
                           &from);
@@ -56,15 +67,16 @@ static void apply_config(cgw_route_state *state)
     check_usable(state);
 }
 
-static cgw_route_state *new_route(cgw_router *router, const cgw_route *route)
+static void add_route(cgw_router *router, const cgw_route *route)
 {
     cgw_route_state *state = CGW_NEW(cgw_route_state);
-    *state = (cgw_route_state){.router = router, .id = route->id, .stats = cgw_stats_route(route->channel)};
+    *state = (cgw_route_state){
+        .router = router, .id = route->id, .route = route, .stats = cgw_stats_route(route->channel)};
     cgw_list_init(&state->publishes);
     /* Only a durable subscription keeps what passes while a route that was durable is not. */
     if (router->store && route->persistence != CGW_PERSIST_DURABLE && (!route->broker || route->source_queue))
         cgw_store_mark_gap(router->store, route->channel);
-    return state;
+    cgw_map_put(&router->routes, CGW_KEY(state->id), state);
 }
 
 static void close_route(cgw_route_state *state)
@@ -96,13 +108,16 @@ void cgw_router_configure(cgw_router *router, cgw_config *config)
     for (size_t i = 0; i < config->route_count; i++) {
         const cgw_route *route = &config->routes[i];
         cgw_route_state *state = cgw_map_remove(&router->routes, CGW_KEY(route->id));
-        if (!state)
-            state = new_route(router, route);
-        state->route = route;
-        cgw_map_put(&routes, CGW_KEY(state->id), state);
+        if (state) {
+            state->route = route;
+            cgw_map_put(&routes, CGW_KEY(state->id), state);
+        }
     }
     close_routes(router);
     router->routes = routes;
+    for (size_t i = 0; i < config->route_count; i++)
+        if (!find_route(router, config->routes[i].id))
+            add_route(router, &config->routes[i]);
     cgw_config_ref(config);
     cgw_config_unref(router->config);
     router->config = config;
@@ -198,12 +213,14 @@ void cgw_router_read(cgw_router *router, cgw_event *event)
         cgw_event_free(event);
     } else if (request->kind == CGW_EVENT_PUBLISH) {
         cgw_publisher_take(router->publisher, find_route(router, request->publish.route), request);
-    } else if (request->kind != CGW_EVENT_READ) {
+    } else if (request->kind != CGW_EVENT_READ && request->kind != CGW_EVENT_CANCEL_READ) {
         read_about_feed(router, request);
     } else if ((history = find_history(router, request->read.route))) {
         cgw_history_source_read(history, request);
-    } else {
+    } else if (request->kind == CGW_EVENT_READ) {
         cgw_replay_give_up(router->ipc, request);
+    } else {
+        cgw_event_free(event);
     }
 }
 
@@ -220,10 +237,11 @@ int64_t cgw_router_deadline(const cgw_router *router)
 
 cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *driver, cgw_moment now)
 {
-    cgw_router *router = CGW_NEW(cgw_router);
+    cgw_router *router = &CGW_NEW(whole_router)->router;
     *router = (cgw_router){
         .ipc = ipc, .store = store, .driver = driver, .now = now, .converter = cgw_converter_new()};
     router->publisher = cgw_publisher_new(router);
+    cgw_history_turns_init(turns_of(router), router);
     cgw_attempts_init(&router->attempts);
     return router;
 }
@@ -231,6 +249,7 @@ cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *dr
 void cgw_router_free(cgw_router *router)
 {
     close_routes(router);
+    cgw_history_turns_free(turns_of(router));
     cgw_publisher_free(router->publisher);
     cgw_converter_free(router->converter);
     cgw_attempts_free(&router->attempts);

@@ -67,7 +67,8 @@ STAGED(the_age_limit_holds_between_ticks)
     assert_replay(replay_from(stage, start), "1 2 3", true);
     stage->now_ms++;
     assert_replay(replay_from(stage, start), "3", false);
-    cgw_history_tick(stage->history, stage->now_ms + 1000);
+    stage->now_ms += 1000;
+    tick(stage);
     assert_replay(replay_from(stage, stage->appended), "", true);
     assert_replay(replay_all(stage), "", true);
 }
@@ -166,19 +167,123 @@ STAGED(latest_follows_a_reload)
     assert_replay(replay_latest(stage), "", true);
 }
 
-STAGED(a_rare_channel_is_found_in_steps)
+STAGED(a_pattern_with_too_many_channels_for_the_index_is_found_in_steps)
 {
     open_history(stage);
     append_many(stage, "/feed/rare", 3);
-    append_many(stage, "/feed/busy", 3 * CGW_REPLAY_LOOKS_MAX);
+    for (int i = 0; i < 3 * CGW_SLICE; i++) {
+        char channel[32];
+        snprintf(channel, sizeof channel, "/feed/deeper/%d", i);
+        append_many(stage, channel, 1);
+    }
     append_many(stage, "/feed/rare", 1);
 
-    replayed last =
-        replay(stage, (cgw_read){.from = CGW_FROM_LAST, .count = 3, .subscription = "/feed/rare"});
+    replayed last = replay(stage, (cgw_read){.from = CGW_FROM_LAST, .count = 3, .subscription = "/feed/*"});
     assert_replay(last, "2 3 3076", true);
-    assert_int_equal(last.pages, 4);
-    assert_replay(replay(stage, (cgw_read){.from = CGW_FROM_LAST, .count = 9, .subscription = "/feed/rare"}),
+    assert_in_range(last.pages, 4, 6);
+    assert_replay(replay(stage, (cgw_read){.from = CGW_FROM_LAST, .count = 9, .subscription = "/feed/*"}),
                   "1 2 3 3076", true);
+}
+
+STAGED(age_goes_on_after_the_clock_has_stepped_forward_and_back)
+{
+    stage->route.history.age_ms = 60000;
+    stage->route.history.latest = true;
+    open_history(stage);
+    step_clock(stage, YEAR_MS);
+    cgw_cursor ahead = append_many(stage, "/feed/quiet", 1);
+    step_clock(stage, -YEAR_MS);
+    stage->now_ms += 1000;
+    append_many(stage, NULL, 1);
+
+    stage->now_ms += 59000;
+    assert_replay(replay_all(stage), "1 2", true);
+    stage->now_ms++;
+    assert_replay(replay_all(stage), "2", true);
+    assert_replay(replay_from(stage, ahead), "2", true);
+    stage->now_ms += 1000;
+    assert_replay(replay_from(stage, ahead), "", false);
+    assert_replay(replay_latest(stage), "1 2", true);
+}
+
+typedef struct {
+    const char *channel, *recipient;
+} address;
+
+static bool is_for(address to, const cgw_read *read, bool by_recipient)
+{
+    return cgw_channel_matches(read->subscription, to.channel) &&
+           (to.recipient ? read->user && strcmp(read->user, to.recipient) == 0 : !by_recipient);
+}
+
+static bool is_latest(const address *sent, uint64_t sequence, uint64_t last)
+{
+    for (uint64_t later = sequence + 1; later <= last; later++)
+        if (sent[later].channel == sent[sequence].channel &&
+            sent[later].recipient == sent[sequence].recipient)
+            return false;
+    return true;
+}
+
+static void compare_with_a_scan(history_stage *stage, const address *sent, cgw_read read)
+{
+    uint64_t last = stage->appended.sequence, kept = (uint64_t)stage->route.history.messages;
+    uint64_t after = last > kept && read.from != CGW_FROM_LATEST ? last - kept : 0;
+    if (read.from == CGW_FROM_CURSOR && read.cursor.sequence > after)
+        after = read.cursor.sequence;
+    char expected[8192] = "", rest[8192];
+    size_t count = 0;
+    for (uint64_t at = last; at > after && (read.from != CGW_FROM_LAST || count < (size_t)read.count); at--) {
+        if (!is_for(sent[at], &read, stage->route.recipient) ||
+            (read.from == CGW_FROM_LATEST && !is_latest(sent, at, last)))
+            continue;
+        strcpy(rest, expected);
+        snprintf(expected, sizeof expected, "%d%s%.8000s", (int)at, count++ ? " " : "", rest);
+    }
+    replayed actual = replay(stage, read);
+    expected[sizeof actual.sequences - 1] = '\0';
+    assert_string_equal(actual.sequences, expected);
+    assert_int_equal(actual.count, count);
+}
+
+static void compare_random_reads(history_stage *stage)
+{
+    static char *const names[] = {"/a/busy", "/a/b/c",  "/a/b", "/a/b/d", "/a/b-c",  "/a/b/c/d", "/b/a",
+                                  "/a/c",    "/a/none", "/a/*", "/a/b/*", "/a/b/**", "/b/**",    "/**"};
+    static char *const users[] = {NULL, "al", "alice", ""};
+    enum { CHANNELS = 8, ROUNDS = 150, EACH_ROUND = 10 };
+    static address sent[ROUNDS * EACH_ROUND + 1];
+    stage->route.history = (cgw_history_limits){.messages = 300, .size = 1 << 20, .latest = true};
+    open_history(stage);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < EACH_ROUND; i++) {
+            address to = {names[random_below(4) ? 0 : random_below(CHANNELS)], users[random_below(4)]};
+            sent[append(stage, (cgw_draft){to.channel, .recipient = to.recipient}).sequence] = to;
+        }
+        for (cgw_read_from from = CGW_FROM_CURSOR; from <= CGW_FROM_LATEST; from++) {
+            cgw_read read = {.from = from,
+                             .count = 1 + random_below(9),
+                             .subscription = names[random_below(CGW_COUNT(names))],
+                             .user = users[random_below(4)],
+                             .max_bytes = 200 << random_below(8)};
+            if (from == CGW_FROM_CURSOR) {
+                read.cursor = stage->appended;
+                read.cursor.sequence = random_below((uint32_t)stage->appended.sequence);
+            }
+            compare_with_a_scan(stage, sent, read);
+        }
+    }
+}
+
+STAGED(the_index_finds_what_a_scan_would)
+{
+    compare_random_reads(stage);
+}
+
+STAGED(the_index_finds_what_a_scan_would_for_recipients)
+{
+    stage->route.recipient = "account";
+    compare_random_reads(stage);
 }
 
 STAGED(a_page_keeps_to_its_bytes_but_holds_at_least_one)
@@ -231,7 +336,10 @@ int main(void)
         EITHER(each_recipient_sees_only_their_own),
         EITHER(latest_outlives_every_limit),
         EITHER(latest_follows_a_reload),
-        EITHER(a_rare_channel_is_found_in_steps),
+        EITHER(a_pattern_with_too_many_channels_for_the_index_is_found_in_steps),
+        EITHER(age_goes_on_after_the_clock_has_stepped_forward_and_back),
+        EITHER(the_index_finds_what_a_scan_would),
+        EITHER(the_index_finds_what_a_scan_would_for_recipients),
         EITHER(a_page_keeps_to_its_bytes_but_holds_at_least_one),
         EITHER(random_use_agrees_with_a_model),
     };

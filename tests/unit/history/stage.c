@@ -68,7 +68,7 @@ int tear_down(void **state)
     return 0;
 }
 
-/* True while a history in memory has reads left. */
+/* True while a history in memory has work left. */
 static bool act_as_router(history_stage *stage)
 {
     CGW_MAILBOX_EACH (head, stage->ipc->router) {
@@ -82,8 +82,10 @@ static bool act_as_router(history_stage *stage)
         stage->fault = cgw_strdup(event->fault);
         cgw_event_free(head);
     }
-    return stage->history && stage->route.persistence != CGW_PERSIST_DURABLE &&
-           cgw_ring_work(stage->history, stage->now_ms, &stage->stored);
+    if (!stage->history || stage->route.persistence == CGW_PERSIST_DURABLE)
+        return false;
+    stage->slices += cgw_ring_has_work(stage->history);
+    return cgw_ring_work(stage->history, stage->now_ms, &stage->stored);
 }
 
 void open_history(history_stage *stage)
@@ -94,10 +96,12 @@ void open_history(history_stage *stage)
         fail_msg("%s", err.text);
     act_as_router(stage);
     stage->stored.epoch = 0;
+    stage->wall_lead_ms = stage->now_ms - cgw_clock_ms();
     stage->history = cgw_history_open(stage->ipc, stage->store, &stage->route);
     for (act_as_router(stage); !stage->stored.epoch; act_as_router(stage))
         await_news();
     stage->appended = stage->stored;
+    tick(stage);
 }
 
 void close_history(history_stage *stage)
@@ -114,11 +118,25 @@ void reopen_history(history_stage *stage)
     open_history(stage);
 }
 
+void step_clock(history_stage *stage, int64_t ms)
+{
+    stage->now_ms += ms;
+    stage->wall_lead_ms += ms;
+    tick(stage);
+}
+
+void tick(history_stage *stage)
+{
+    cgw_history_tick(stage->history, stage->now_ms, stage->now_ms - stage->wall_lead_ms);
+}
+
 cgw_cursor append(history_stage *stage, cgw_draft draft)
 {
     char number[24];
     stage->appended.sequence++;
-    stage->appended.time_ms = stage->now_ms;
+    if (stage->appended.time_ms < stage->now_ms)
+        stage->appended.time_ms = stage->now_ms;
+    draft.received_us = 1000 * (stage->now_ms - stage->wall_lead_ms);
     snprintf(number, sizeof number, "%" PRIu64, stage->appended.sequence);
     draft.cursor = &stage->appended;
     draft.channel = draft.channel ? draft.channel : "/feed/a";
@@ -145,20 +163,38 @@ void await_stored(history_stage *stage)
         await_news();
 }
 
+void ask(history_stage *stage, uint64_t ticket, cgw_read read)
+{
+    read.upto = read.upto ? read.upto : stage->stored.sequence;
+    read.max_bytes = read.max_bytes ? read.max_bytes : 1 << 20;
+    read.subscription = cgw_strdup(read.subscription ? read.subscription : "/**");
+    read.user = cgw_strdup(read.user);
+    cgw_history_read(stage->history,
+                     (void *)CGW_NEW_ROUTER_REQUEST(CGW_EVENT_READ, .id = ticket, .read = read),
+                     stage->now_ms);
+}
+
+cgw_event *await_store_events(history_stage *stage)
+{
+    cgw_event *events;
+    while (!(events = cgw_mailbox_take_all(stage->ipc->router)))
+        await_news();
+    return events;
+}
+
+cgw_event *await_pages(history_stage *stage)
+{
+    cgw_event *pages;
+    while (!(pages = cgw_mailbox_take_all(stage->ipc->workers[0])))
+        if (!act_as_router(stage))
+            await_news();
+    return pages;
+}
+
 static cgw_router_event *read_page(history_stage *stage, const cgw_read *read)
 {
-    cgw_router_request *event = (void *)CGW_NEW_ROUTER_REQUEST(CGW_EVENT_READ, .id = 42);
-    event->read = *read;
-    event->read.subscription = cgw_strdup(read->subscription ? read->subscription : "/**");
-    event->read.user = cgw_strdup(read->user);
-    cgw_history_read(stage->history, event, stage->now_ms);
-    while (act_as_router(stage))
-        continue;
-    cgw_router_event *answer;
-    while (!(answer = (void *)cgw_mailbox_take_all(stage->ipc->workers[0]))) {
-        await_news();
-        act_as_router(stage);
-    }
+    ask(stage, 42, *read);
+    cgw_router_event *answer = (void *)await_pages(stage);
     assert_int_equal(answer->id, 42);
     assert_null(answer->head.next);
     return answer;
@@ -195,7 +231,6 @@ replayed replay(history_stage *stage, cgw_read read)
 {
     await_stored(stage);
     read.upto = read.upto ? read.upto : stage->stored.sequence;
-    read.max_bytes = read.max_bytes ? read.max_bytes : 1 << 20;
     replayed all = {.recovered = true};
     do {
         cgw_router_event *event = read_page(stage, &read);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/hash.h"
 #include "history/stage.h"
 
@@ -215,7 +216,7 @@ STAGED(a_full_disk_is_reported_and_nothing_is_lost)
     assert_non_null(strstr(stage->fault, "full"));
     assert_int_equal(stage->stored.sequence, 2);
 
-    cgw_history_tick(stage->history, stage->now_ms);
+    tick(stage);
     assert_replay(replay_all(stage), "1 2 3 4", true);
     assert_null(stage->fault);
 }
@@ -335,7 +336,7 @@ STAGED(cursors_of_format_1_recover_after_further_restarts)
     stage->route.history.latest = true;
     open_history(stage);
     close_history(stage);
-    assert_int_equal(run_sql(stage, "PRAGMA user_version"), 2);
+    assert_int_equal(run_sql(stage, "PRAGMA user_version"), 3);
     assert_int_equal(run_sql(stage, "SELECT count(*) FROM messages"), rows);
 
     open_history(stage);
@@ -383,6 +384,95 @@ STAGED(an_upgrade_that_fails_leaves_format_1_whole)
     copy_format_1(stage);
     run_sql(stage, "DROP TABLE messages"); /* found only after the last statement */
     assert_refused_untouched(stage->dir, "no such table");
+}
+
+STAGED(a_store_of_format_2_opens_whole)
+{
+    cgw_cursor seventh;
+    assert_true(cgw_cursor_read(CGW_TEXT("94c6fde7.b351541fae2a3321.7.18bcfe56800"), &seventh));
+    copy_file(SOURCE_DIR "/tests/unit/history/format-2/history.db", path_in(stage->dir, "history.db"));
+    assert_int_equal(run_sql(stage, "PRAGMA user_version"), 2);
+    stage->route.history.latest = true;
+    open_history(stage);
+    assert_replay(replay_from(stage, seventh), "8", true);
+    assert_replay(replay(stage, (cgw_read){.from = CGW_FROM_OLDEST, .user = "alice"}), "6 7 8 10", true);
+    assert_replay(replay(stage, (cgw_read){.from = CGW_FROM_LATEST, .subscription = "/feed/quiet"}), "1",
+                  true);
+}
+
+STAGED(an_upgrade_lets_messages_from_a_clock_that_was_ahead_age)
+{
+    copy_file(SOURCE_DIR "/tests/unit/history/format-2/history.db", path_in(stage->dir, "history.db"));
+    run_sql(stage, "UPDATE messages SET time_ms = 9e12");
+    stage->route.history.age_ms = 60000;
+    open_history(stage);
+    assert_int_equal(replay_all(stage).after, 5);
+    stage->now_ms += 120000;
+    assert_int_equal(replay_all(stage).after, 10);
+}
+
+STAGED(age_counts_the_time_before_a_restart_and_during_it_though_the_clock_was_ahead)
+{
+    enum { MINUTE_MS = 60000 };
+    stage->now_ms = cgw_clock_wall_ms();
+    stage->route.history.age_ms = 10 * MINUTE_MS;
+    open_history(stage);
+    step_clock(stage, YEAR_MS);
+    cgw_cursor first = append_many(stage, NULL, 1);
+    stage->now_ms += 4 * MINUTE_MS;
+    append_many(stage, NULL, 1);
+    await_stored(stage);
+    step_clock(stage, -YEAR_MS - 4 * MINUTE_MS);
+    close_history(stage);
+    run_sql(stage, "UPDATE routes SET wall_ms = wall_ms - 3 * 60000"); /* it was down for so long */
+
+    open_history(stage);
+    stage->now_ms += 2 * MINUTE_MS;
+    assert_replay(replay_all(stage), "1 2", true);
+    stage->now_ms += 2 * MINUTE_MS;
+    assert_replay(replay_from(stage, first), "2", true);
+    assert_replay(replay_all(stage), "2", true);
+    stage->now_ms += 4 * MINUTE_MS;
+    assert_replay(replay_from(stage, first), "", false);
+}
+
+STAGED(the_index_does_not_hide_a_missing_message)
+{
+    open_history(stage);
+    cgw_cursor start = stage->stored;
+    append_many(stage, "/feed/busy", 100);
+    cgw_cursor missing = append_many(stage, "/feed/quiet", 1);
+    append_many(stage, "/feed/busy", 100);
+    append_many(stage, "/feed/quiet", 1);
+    close_history(stage);
+    run_sql(stage, "DELETE FROM messages WHERE sequence = 101");
+    open_history(stage);
+    assert_replay(replay(stage, (cgw_read){.cursor = start, .subscription = "/feed/quiet"}), "202", false);
+    assert_replay(replay(stage, (cgw_read){.cursor = missing, .subscription = "/feed/quiet"}), "202", true);
+}
+
+STAGED(a_name_that_was_damaged_on_the_disk_does_not_stop_the_route_for_good)
+{
+    stage->route.history.messages = 1;
+    open_history(stage);
+    append_many(stage, "/feed/damaged", 1);
+    close_history(stage);
+    static char bytes[64 << 10];
+    int file = open(path_in(stage->dir, "history.db"), O_RDONLY);
+    ssize_t len = read(file, bytes, sizeof bytes);
+    close(file);
+    /* The row and the index each have a copy, and this changes only one. */
+    overwrite(stage, "history.db", (char *)memmem(bytes, (size_t)len, "damaged", 7) - bytes, "D");
+
+    open_history(stage);
+    for (int i = 0; i < 3; i++) {
+        append_many(stage, NULL, 1);
+        for (int tries = 0; tries < 100 && stage->stored.sequence < stage->appended.sequence; tries++) {
+            tick(stage);
+            await_stored(stage);
+        }
+    }
+    assert_replay(replay_all(stage), "4", true);
 }
 
 static void assert_refused(const history_stage *stage, const char *cause)
@@ -469,6 +559,11 @@ int main(void)
         DURABLE(an_upgrade_keeps_every_part_of_a_message),
         DURABLE(an_upgrade_does_not_vouch_for_a_damaged_message),
         DURABLE(an_upgrade_that_fails_leaves_format_1_whole),
+        DURABLE(a_store_of_format_2_opens_whole),
+        DURABLE(an_upgrade_lets_messages_from_a_clock_that_was_ahead_age),
+        DURABLE(age_counts_the_time_before_a_restart_and_during_it_though_the_clock_was_ahead),
+        DURABLE(the_index_does_not_hide_a_missing_message),
+        DURABLE(a_name_that_was_damaged_on_the_disk_does_not_stop_the_route_for_good),
         DURABLE(a_file_that_cannot_be_made_or_read_is_named_and_a_later_start_works),
         DURABLE(a_store_that_another_program_has_open_is_refused),
         DURABLE(a_forget_that_fails_midway_says_so_and_deletes_nothing),

@@ -1,4 +1,5 @@
 #include <sched.h>
+#include <stdio.h>
 
 #include "ipc/store_router.h"
 #include "router/stage.h"
@@ -29,6 +30,17 @@ static void read_from(uint64_t route, cgw_cursor cursor, uint64_t upto)
     event->read = (cgw_read){
         route, CGW_FROM_CURSOR, cursor, .upto = upto, .subscription = cgw_strdup("/h"), .max_bytes = 1000};
     cgw_router_read(stage.router, &event->head);
+}
+
+/* What the page says that the store's thread answers with. */
+static bool await_recovered(void)
+{
+    cgw_event *answer;
+    while (!(answer = cgw_mailbox_take_all(stage.ipc->workers[0])))
+        sched_yield();
+    bool recovered = ((cgw_router_event *)answer)->page.recovered;
+    cgw_event_free(answer);
+    return recovered;
 }
 
 TEST(a_durable_message_is_settled_and_delivered_only_once_it_is_stored)
@@ -73,11 +85,7 @@ TEST(a_gap_that_is_known_while_the_link_is_down_is_recorded_at_once)
     consumer->calls->down(consumer, &(cgw_fault){.text = "the queue is gone", .gap = true});
     expect_workers("2 down");
     read_from(stage.config->routes[0].id, before, 0);
-    cgw_event *answer;
-    while (!(answer = cgw_mailbox_take_all(stage.ipc->workers[0]))) /* the store's thread answers */
-        sched_yield();
-    assert_false(((cgw_router_event *)answer)->page.recovered);
-    cgw_event_free(answer);
+    assert_false(await_recovered());
 }
 
 TEST(a_history_that_cannot_write_stops_the_route_until_it_can)
@@ -151,6 +159,78 @@ TEST(a_local_publish_succeeds_once_stored_and_the_router_sends_itself_no_event)
     assert_null(cgw_mailbox_take_all(stage.ipc->router));
 }
 
+#define TWO_LOCAL_ROUTES "{channel: /a/*, subscribe: anyone, history: {messages: 100000}}," ONE_LOCAL_ROUTE
+#define ONE_LOCAL_ROUTE "{channel: /b/*, subscribe: anyone, history: {messages: 100000}}"
+
+/* With too many channels for the index. */
+static void fill_local_route(size_t route, int count)
+{
+    for (int i = 0; i < count; i++) {
+        char channel[32];
+        snprintf(channel, sizeof channel, "/%c/%d", (int)('a' + route), i);
+        publish(1, route, channel, NULL, "1");
+        cgw_event_free(cgw_mailbox_take_all(stage.ipc->workers[0]));
+    }
+}
+
+static void read_in_vain(uint64_t ticket, size_t route, uint64_t upto)
+{
+    cgw_read read = {stage.config->routes[route].id,   CGW_FROM_LAST,    .count = 1, .upto = upto,
+                     .subscription = cgw_strdup("/*"), .session = ticket};
+    cgw_router_read(stage.router, CGW_NEW_ROUTER_REQUEST(CGW_EVENT_READ, .id = ticket, .read = read));
+}
+
+TEST(the_reads_of_one_route_do_not_starve_that_of_another_and_can_be_cancelled)
+{
+    enum { READS = 1000, COUNT = 3000 };
+    start(TWO_LOCAL_ROUTES);
+    fill_local_route(0, COUNT);
+    fill_local_route(1, COUNT);
+    for (uint64_t ticket = 1; ticket <= READS; ticket++)
+        read_in_vain(ticket, 0, COUNT);
+    read_in_vain(5000, 1, COUNT);
+    pass_ms(1);
+    expect_workers("5000 page of 0, recovered");
+
+    for (uint64_t ticket = 1; ticket <= READS; ticket++)
+        cgw_router_read(stage.router, CGW_NEW_ROUTER_REQUEST(CGW_EVENT_CANCEL_READ, .id = ticket,
+                                                             .read.route = stage.config->routes[0].id));
+    pass_ms(1);
+    expect_workers("");
+    assert_true(cgw_router_deadline(stage.router) > stage.now.us / 1000 + 1);
+}
+
+TEST(a_retired_history_is_freed_in_turns)
+{
+    start(TWO_LOCAL_ROUTES);
+    fill_local_route(0, 40000);
+    reload(ONE_LOCAL_ROUTE);
+    int turns = 0;
+    for (; cgw_router_deadline(stage.router) <= stage.now.us / 1000 + 1; turns++)
+        pass_ms(1);
+    assert_in_range(turns, 2, 100);
+}
+
+TEST(a_route_that_stops_being_durable_leaves_a_gap_though_it_was_still_writing)
+{
+#define FROM_A_QUEUE(persistence) \
+    "{channel: /h, topic: h, source_queue: q, subscribe: anyone, persistence: " persistence "}"
+    start(FROM_A_QUEUE("durable"));
+    read_events();
+    attach(0, false);
+    subscribe_feed(2, 0, NULL, NULL);
+    expect_workers("2 up");
+    cgw_cursor before = stage.last[0]->feed.position;
+    stage.receivers[0].consumer->stream->kind = CGW_STREAM_AT;
+    arrive(0, (sent){.too_large = true}); /* so its checkpoint is stored only as it closes */
+    reload(FROM_A_QUEUE("memory"));
+    reload(FROM_A_QUEUE("durable"));
+    read_events();
+    worker_transcript();
+    read_from(stage.config->routes[0].id, before, 0);
+    assert_false(await_recovered());
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +244,9 @@ int main(void)
         STAGED(a_cursor_from_before_an_outage_is_not_recovered_but_one_from_after_is),
         STAGED(a_read_of_a_route_that_is_gone_gets_an_empty_last_page),
         STAGED(a_local_publish_succeeds_once_stored_and_the_router_sends_itself_no_event),
+        STAGED(the_reads_of_one_route_do_not_starve_that_of_another_and_can_be_cancelled),
+        STAGED(a_retired_history_is_freed_in_turns),
+        STAGED(a_route_that_stops_being_durable_leaves_a_gap_though_it_was_still_writing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
