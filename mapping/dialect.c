@@ -6,7 +6,7 @@
 #include "mapping/span.h"
 
 #define RABBITMQ4                                                                                  \
-    CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true, .fragile = true, \
+    CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true, \
                                              .first_acquirer = true, .slow_to_end = true,          \
                                              .counts_returns = true, .streams = true
 
@@ -19,7 +19,7 @@ static const cgw_dialect dialects[] = {
     [CGW_DIALECT_ARTEMIS] = {CGW_DIALECT_ARTEMIS, "artemis", "#", .own_sessions = 24, .selectors = true,
                              .finds_durable = true},
     [CGW_DIALECT_RABBITMQ3] = {CGW_DIALECT_RABBITMQ3, "rabbitmq3", "#", .own_sessions = 30000,
-                               .fragile = true, .subject_is_key = true, .batch_credit = true,
+                               .subject_is_key = true, .batch_credit = true,
                                .first_acquirer = true, .crosses_sessions = true, .lacks_modified = true,
                                .streams = true},
     [CGW_DIALECT_RABBITMQ4] = {RABBITMQ4},

@@ -21,7 +21,6 @@ typedef struct {
     bool selectors;
     bool managed;        /* a subscription is a queue that we declare and bind */
     bool finds_durable;  /* an attach without a source finds a durable subscription by its name */
-    bool fragile;        /* one bad publish ends its session, so routes must not share a sender */
     bool keeps_released; /* a released message stays with its link until that link closes */
     bool discards;       /* as shipped, it drops a topic's backlog for a link that is out of credit */
     bool lacks_modified; /* that outcome ends the session */

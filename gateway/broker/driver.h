@@ -92,6 +92,9 @@ struct cgw_consumer {
     /* Or NULL. If its `source_queue` is a stream, the receiver resumes here, and moves this to each message
      * before `receive`. Such a message may have no tag, and `up` may come again at any time. */
     cgw_stream_position *stream;
+    /* Links on demand wait their turn to attach, which goes round their routes, and the sessions of each. */
+    bool on_demand;
+    uint64_t route, session;
 };
 
 typedef enum { CGW_TAKEN, CGW_NOT_TAKEN, CGW_MAYBE_TAKEN } cgw_send_result;
@@ -111,6 +114,7 @@ typedef struct cgw_outbound_message {
     int64_t expires_ms; /* since 1970, or 0 */
     /* `fault` is NULL if the broker took it. */
     void (*done)(struct cgw_outbound_message *outbound, cgw_send_result result, const cgw_fault *fault);
+    const char *waited_for;        /* once it is recalled: what had not come, as in "an outcome"; or NULL */
     struct cgw_dispatch *dispatch; /* the driver's record of it, while it is under way */
 } cgw_outbound_message;
 
@@ -120,9 +124,10 @@ typedef struct cgw_broker_driver {
     /* Copies `terminus`. */
     cgw_receiver *(*open)(struct cgw_broker_driver *driver, uint64_t broker, const cgw_terminus *terminus,
                           cgw_consumer *consumer);
-    /* What was settled stays so, and the rest goes back to the broker. A durable subscription is kept. */
+    /* What was settled stays so, and the rest goes back to the broker. A durable subscription is kept. A link
+     * on demand whose turn has not come costs the broker nothing. */
     void (*close)(cgw_receiver *receiver);
-    /* The consumer's room may have grown. */
+    /* The consumer's room may have grown, or it names another `session` that waits for the link. */
     void (*offer_credit)(cgw_receiver *receiver);
     void (*settle)(cgw_receiver *receiver, cgw_delivery_tag *tag, cgw_settlement how);
     /* Outbound messages of one route leave in the order given, waiting for a connection and for credit. */

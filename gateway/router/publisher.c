@@ -13,12 +13,22 @@
 enum {
     ID_LEN = sizeof ID_PREFIX - 1 + 32,
     WEIGHT_MAX = 128 << 20, /* bytes of publishes and calls that may wait at once */
+    /* Beyond that there is a reserve for light routes, so that one whose broker is stuck stops no other. */
+    WEIGHT_RESERVE = 32 << 20,
+    LIGHT_ROUTE_MAX = 1 << 20,
 };
+
+/* It lasts while the route has publishes, which may outlive the route itself. */
+typedef struct {
+    uint64_t route;
+    size_t weight;
+} route_weight;
 
 struct cgw_publisher {
     cgw_router *router;
     cgw_list all;
     cgw_map calls; /* by message id */
+    cgw_map route_weights; /* by route id */
     size_t weight;
     uint64_t run, count; /* together they make message ids */
 };
@@ -61,8 +71,26 @@ static void post_reply(const publish *self, cgw_message *message, bool last)
 
 static void set_weight(publish *self, size_t weight)
 {
-    self->publisher->weight = self->publisher->weight - self->weight + weight;
+    cgw_publisher *publisher = self->publisher;
+    route_weight *of_route = cgw_map_get(&publisher->route_weights, CGW_KEY(self->route));
+    if (!of_route) {
+        of_route = CGW_NEW(route_weight);
+        of_route->route = self->route;
+        cgw_map_put(&publisher->route_weights, CGW_KEY(of_route->route), of_route);
+    }
+    of_route->weight = of_route->weight - self->weight + weight;
+    publisher->weight = publisher->weight - self->weight + weight;
     self->weight = weight;
+    if (!of_route->weight)
+        free(cgw_map_remove(&publisher->route_weights, CGW_KEY(self->route)));
+}
+
+static bool has_room(const cgw_publisher *publisher, const cgw_route *route)
+{
+    if (publisher->weight <= WEIGHT_MAX || !route->broker)
+        return true;
+    const route_weight *of_route = cgw_map_get(&publisher->route_weights, CGW_KEY(route->id));
+    return publisher->weight <= WEIGHT_MAX + WEIGHT_RESERVE && (!of_route || of_route->weight <= LIGHT_ROUTE_MAX);
 }
 
 static void free_publish(publish *self)
@@ -129,10 +157,10 @@ static void give_up(publish *self)
     if (self->stage == SENDING) {
         cgw_send_result result = self->publisher->router->driver->recall(&self->outbound.message);
         cgw_route_state *state = route_of(self);
-        const char *why = result == CGW_NOT_TAKEN
-                              ? "the broker gave no credit in time; it may be short of memory or disk"
-                              : "the broker gave no outcome in time; it may be overloaded";
-        sent(&self->outbound.message, result, &(cgw_fault){why, .of_broker = !state || !state->usable});
+        const char *awaited = self->outbound.message.waited_for;
+        cgw_error why;
+        cgw_fail(&why, "it waited in vain for %s; the broker's own log may say why", awaited ? awaited : "the broker");
+        sent(&self->outbound.message, result, &(cgw_fault){why.text, .of_broker = !state || !state->usable});
     } else if (self->stage == CALLING) {
         post_reply(self, NULL, true);
         free_publish(self);
@@ -231,7 +259,7 @@ void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_ro
     cgw_status outcome = CGW_OK;
     if (!route || (route->broker ? !request->publish.address : !state->standing)) {
         outcome = (cgw_status){503, "The route has changed"};
-    } else if (publisher->weight > WEIGHT_MAX) {
+    } else if (!has_room(publisher, route)) {
         outcome = (cgw_status){503, "Too many publishes are waiting"};
     } else if (!route->broker) {
         publish_locally(state, &request->publish);
@@ -257,6 +285,7 @@ void cgw_publisher_free(cgw_publisher *publisher)
     CGW_LIST_EACH (publish, self, &publisher->all, in_all)
         give_up(self);
     cgw_map_free(&publisher->calls);
+    cgw_map_free(&publisher->route_weights);
     free(publisher);
 }
 

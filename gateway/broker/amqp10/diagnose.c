@@ -185,7 +185,7 @@ const char *cgw_diagnose_silence(const cgw_broker *broker)
 {
     if (broker->vhost)
         return "the broker did not answer in time; check \"vhost\", and the user's permissions on it";
-    return "the broker did not answer in time; it may be overloaded";
+    return "the broker did not answer in time; its own log may say why";
 }
 
 cgw_fault cgw_diagnose_link(pn_condition_t *condition, const char *what, cgw_error *space)

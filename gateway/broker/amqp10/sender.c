@@ -18,6 +18,7 @@ enum {
 typedef struct cgw_dispatch {
     cgw_list link;
     cgw_outbound_message *outbound; /* NULL once recalled */
+    struct sender_link *sorted_to;  /* or NULL */
     size_t weight;                  /* 0 until it is sent */
 } dispatch;
 
@@ -27,11 +28,13 @@ struct cgw_sender {
     cgw_map sender_links;
 };
 
-/* One sending link. */
-typedef struct {
+/* One sending link. Routes share none: a full queue can use up a link's credit, and on RabbitMQ one bad publish
+ * ends its session. */
+typedef struct sender_link {
     cgw_task task;
     cgw_sender *sender;
     cgw_link link;
+    uint64_t route;
     char *key, *address;
     const char *capability;
     cgw_list waiting, in_flight;
@@ -70,8 +73,10 @@ static void close_sender_link(sender_link *self, cgw_send_result in_flight, cons
 {
     cgw_sender *sender = self->sender;
     cgw_list *newer = sender->unsorted.next;
-    CGW_LIST_EACH (dispatch, each, &self->waiting, link)
+    CGW_LIST_EACH (dispatch, each, &self->waiting, link) {
+        each->sorted_to = NULL;
         move_before(each, newer);
+    }
     cgw_task_schedule(&sender->task);
     conclude_all(&self->in_flight, in_flight, fault);
     cgw_link_end(&self->link, false);
@@ -249,26 +254,29 @@ static void sender_link_work(cgw_task *task)
         close_sender_link(self, CGW_MAYBE_TAKEN, NULL);
 }
 
-static bool make_room(cgw_sender *sender)
+/* A route may always have one link, however many the others keep busy. */
+static bool make_room(cgw_sender *sender, uint64_t route)
 {
     if (sender->sender_links.count < SENDER_LINKS_MAX)
         return true;
+    bool has_link = false;
     CGW_MAP_EACH (sender_link, each, &sender->sender_links) {
         if (is_empty(each)) {
             close_sender_link(each, CGW_MAYBE_TAKEN, NULL);
             return true;
         }
+        has_link |= each->route == route;
     }
-    return false;
+    return !has_link;
 }
 
-static sender_link *open_sender_link(cgw_sender *sender, char *key, const char *address,
+static sender_link *open_sender_link(cgw_sender *sender, uint64_t route, char *key, const char *address,
                                      const cgw_spelling *target)
 {
     sender_link *self = CGW_NEW(sender_link);
     *self = (sender_link){.task = {sender_link_work, sender_link_disconnected},
                           .sender = sender,
-
+                          .route = route,
                           .address = cgw_strdup(address),
                           .capability = target->capability,
                           .checking = target->unchecked};
@@ -288,11 +296,11 @@ static sender_link *sender_link_for(cgw_sender *sender, const cgw_outbound_messa
     cgw_spelling target;
     cgw_dialect_target(dialect, &outbound->terminus, &target);
     const char *address = !*target.link && outbound->form == CGW_FORM_NONE ? target.to : target.link;
-    char *key = cgw_format("%" PRIx64 " %d %s", dialect->fragile ? outbound->route : 0,
+    char *key = cgw_format("%" PRIx64 " %d %s", outbound->route,
                            *address ? (int)outbound->terminus.kind : 0, address);
     sender_link *found = cgw_map_get(&sender->sender_links, cgw_text_of(key));
-    if (!found && make_room(sender))
-        return open_sender_link(sender, key, address, &target);
+    if (!found && make_room(sender, outbound->route))
+        return open_sender_link(sender, outbound->route, key, address, &target);
     free(key);
     return found;
 }
@@ -310,6 +318,7 @@ static void sort(cgw_task *task)
         dispatch *next = CGW_OWNER(link, dispatch, link);
         sender_link *chosen = sender_link_for(self, next->outbound);
         if (chosen) {
+            next->sorted_to = chosen;
             cgw_list_append(&chosen->waiting, link);
             cgw_task_schedule(&chosen->task);
         } else {
@@ -342,9 +351,22 @@ void cgw_sender_send(cgw_sender *sender, cgw_outbound_message *outbound)
     cgw_task_schedule(&sender->task);
 }
 
+static const char *what_it_waits_for(const dispatch *self)
+{
+    const sender_link *link = self->sorted_to;
+    if (!link)
+        return "a connection";
+    if (self->weight)
+        return "the message's outcome";
+    if (!link->attached)
+        return "the link for publishes to attach";
+    return link->in_flight_weight < IN_FLIGHT_MAX ? "credit" : "the outcomes of earlier messages";
+}
+
 cgw_send_result cgw_sender_recall(cgw_outbound_message *outbound)
 {
     dispatch *self = outbound->dispatch;
+    outbound->waited_for = what_it_waits_for(self);
     outbound->dispatch = NULL;
     self->outbound = NULL;
     if (self->weight)

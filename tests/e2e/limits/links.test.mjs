@@ -6,14 +6,19 @@ import { test } from 'node:test';
 import { startBroker } from '../lib/broker.mjs';
 import { assertOk, inBackground, openSession, range, startGateway, startRelay, until } from '../lib/index.mjs';
 
-test('1,000 addresses may have a publish under way, and an idle one gives way', async (t) => {
+test('1,000 addresses may have a publish under way, an idle one gives way, and each route has one', async (t) => {
   const broker = await startBroker(t);
   const relay = await startRelay(t, broker);
   const gateway = await startGateway(t, {
     admin: true,
     limits: { publish_rate: 0 },
     brokers: { main: { ...broker.settings, url: relay.url, dialect: 'generic', idle_timeout: '2m' } },
-    routes: [{ channel: '/to/{n}', queue: 'to.{n}', persistence: 'none', publish: 'anyone' }],
+    routes: ['to', 'other'].map((name) => ({
+      channel: `/${name}/{n}`,
+      queue: `${name}.{n}`,
+      persistence: 'none',
+      publish: 'anyone',
+    })),
   });
   const client = await openSession(t, gateway, { transport: 'websocket' });
   const publish = (first, count) => client.sendBatch(range(count, (n) => ({ channel: `/to/${first + n}`, data: n })));
@@ -26,5 +31,9 @@ test('1,000 addresses may have a publish under way, and an idle one gives way', 
   await gateway.waitForLog(/too many destinations/);
   await until('the refusal to be counted', () => gateway.metric('cometgw_publish_failures_total'));
   assert.equal(gateway.log.match(/too many destinations/g).length, 1);
+
+  inBackground((await openSession(t, gateway)).tryPublish('/other/a', 1));
+  const [, cause] = await gateway.waitForLog(/route \/other\/\{n\}: a publish failed: (.*)/);
+  assert.match(cause, /waited in vain for the link/);
   relay.cut();
 });

@@ -170,6 +170,21 @@ TEST(publishes_are_refused_while_128_mib_wait)
     expect_workers("3 outcome 0");
 }
 
+TEST(a_route_whose_publishes_are_stuck_leaves_the_others_a_megabyte_each)
+{
+    start(ORDERS ", {channel: /p, queue: p, publish: anyone}");
+    size_t size = 128 << 20;
+    char *large = memset(cgw_alloc(size + 1), '1', size);
+    publish(1, 0, "/o", "o", large);
+    publish(2, 0, "/o", "o", "0");
+    publish(3, 1, "/p", "p", "0");
+    publish(4, 1, "/p", "p", large + size - (1 << 20));
+    publish(5, 1, "/p", "p", "0");
+    free(large);
+    expect_driver("send o; send p; send p");
+    expect_workers("2 outcome 503; 5 outcome 503");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +199,7 @@ int main(void)
         STAGED(a_request_waits_for_the_reply_queue),
         STAGED(headers_may_have_16_kib_and_a_jms_header_255_bytes),
         STAGED(publishes_are_refused_while_128_mib_wait),
+        STAGED(a_route_whose_publishes_are_stuck_leaves_the_others_a_megabyte_each),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
