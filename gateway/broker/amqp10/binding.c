@@ -42,12 +42,16 @@ static void escape(const cgw_terminus *terminus, escaped *out)
     cgw_dialect_escape(source.key, out->key);
 }
 
-void cgw_binding_remove(cgw_management *management, cgw_management_call *call, const cgw_terminus *terminus)
+static char *path_of_binding(const cgw_terminus *terminus)
 {
     escaped names;
     escape(terminus, &names);
-    CGW_AUTO_FREE char *path =
-        cgw_format("/bindings/src=%s;dstq=%s;key=%s;args=", names.exchange, names.queue, names.key);
+    return cgw_format("/bindings/src=%s;dstq=%s;key=%s;args=", names.exchange, names.queue, names.key);
+}
+
+void cgw_binding_remove(cgw_management *management, cgw_management_call *call, const cgw_terminus *terminus)
+{
+    CGW_AUTO_FREE char *path = path_of_binding(terminus);
     cgw_management_ask(management, call, "DELETE", path, NULL);
 }
 
@@ -68,32 +72,49 @@ bool cgw_binding_is_gone(const cgw_response *response)
 /* A queue on its way out. It frees itself. */
 typedef struct {
     cgw_task task;
+    cgw_link_turn turn;
     cgw_management *management;
     cgw_management_call call;
-    char *path;
+    cgw_link_step step;
+    char *binding, *queue; /* paths */
 } removal;
 
 static void free_removal(removal *self)
 {
     cgw_management_cancel(&self->call);
+    cgw_link_turn_end(&self->turn);
     cgw_task_leave(&self->task);
-    free(self->path);
+    free(self->binding);
+    free(self->queue);
     free(self);
 }
 
-static void unbound(cgw_management_call *call, const cgw_response *response)
+static void step_held_up(cgw_management_call *call)
 {
-    (void)response;
-    cgw_task_set_timer(&CGW_OWNER(call, removal, call)->task, LINGER_MS);
+    cgw_link_turn_end(&CGW_OWNER(call, removal, call)->turn);
 }
 
-static void delete_queue(cgw_task *task)
+static void step_done(cgw_management_call *call, const cgw_response *response)
+{
+    (void)response;
+    removal *self = CGW_OWNER(call, removal, call);
+    if (self->step == CGW_STEP_DELETE) {
+        free_removal(self);
+        return;
+    }
+    cgw_link_turn_end(&self->turn);
+    self->step = CGW_STEP_DELETE;
+    cgw_task_set_timer(&self->task, LINGER_MS);
+}
+
+static void take_step(cgw_task *task)
 {
     removal *self = CGW_OWNER(task, removal, task);
-    if (!task->timer_fired)
+    bool deletes = self->step == CGW_STEP_DELETE;
+    if (self->call.request || (deletes && !task->timer_fired) ||
+        !cgw_link_turn_ask(&self->turn, (cgw_link_turn_purpose){self->step}))
         return;
-    cgw_management_ask(self->management, NULL, "DELETE", self->path, NULL);
-    free_removal(self);
+    cgw_management_ask(self->management, &self->call, "DELETE", deletes ? self->queue : self->binding, NULL);
 }
 
 /* An exclusive queue goes with its connection. */
@@ -104,14 +125,20 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
 }
 
 void cgw_binding_remove_with_queue(cgw_amqp_connection *connection, cgw_management *management,
-                                   const cgw_terminus *terminus)
+                                   cgw_link_scheduler *scheduler, const cgw_terminus *terminus)
 {
     cgw_spelling source;
     spell(terminus, &source);
     removal *self = CGW_NEW(removal);
-    *self = (removal){{delete_queue, disconnected}, management, {unbound}, cgw_strdup(source.link)};
+    *self = (removal){.task = {take_step, disconnected},
+                      .turn = {scheduler, &self->task},
+                      .management = management,
+                      .call = {step_done, step_held_up},
+                      .step = CGW_STEP_UNBIND,
+                      .binding = path_of_binding(terminus),
+                      .queue = cgw_strdup(source.link)};
     cgw_task_join(&self->task, connection);
-    cgw_binding_remove(management, &self->call, terminus);
+    take_step(&self->task); /* at once, lest an idle management end its links on a connection that retires */
 }
 
 static const char *exchange_of(const cgw_watched_binding *binding)
@@ -122,7 +149,7 @@ static const char *exchange_of(const cgw_watched_binding *binding)
 static void check(cgw_watched_binding *binding)
 {
     if (!binding->call.request)
-        cgw_binding_find(binding->watch->management, &binding->call, binding->terminus);
+        cgw_binding_find(binding->management, &binding->call, binding->terminus);
 }
 
 static void check_its_exchange(const cgw_watched_binding *lost)
@@ -174,9 +201,9 @@ static void run_round(cgw_timer *timer)
     cgw_loop_after(self->loop, timer, ROUND_MS);
 }
 
-void cgw_binding_watch_init(cgw_binding_watch *watch, cgw_loop *loop, cgw_management *management)
+void cgw_binding_watch_init(cgw_binding_watch *watch, cgw_loop *loop)
 {
-    *watch = (cgw_binding_watch){.loop = loop, .management = management, .timer.fire = run_round};
+    *watch = (cgw_binding_watch){.loop = loop, .timer.fire = run_round};
     cgw_list_init(&watch->by_age);
     cgw_list_init(&watch->in_turn);
 }

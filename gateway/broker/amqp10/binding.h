@@ -2,6 +2,7 @@
  * watch that notices when the broker has lost it, which the broker tells nobody. */
 #pragma once
 
+#include "broker/amqp10/link_scheduler.h"
 #include "broker/amqp10/management.h"
 
 /* Each is as cgw_management_ask. `terminus` names the queue, the exchange and the key. */
@@ -12,20 +13,22 @@ void cgw_binding_find(cgw_management *management, cgw_management_call *call, con
 bool cgw_binding_is_gone(const cgw_response *response);
 
 /* Unbinds an exclusive queue, and deletes it a little later. RabbitMQ nacks a publish that it has routed to a
- * queue which is being deleted, whoever sent it. While the connection is open; copies `terminus`. */
+ * queue which is being deleted, whoever sent it. While the connection is open; copies `terminus`. Both steps
+ * wait their turn, unless `scheduler` is NULL. */
 void cgw_binding_remove_with_queue(cgw_amqp_connection *connection, cgw_management *management,
+                                   cgw_link_scheduler *scheduler,
                                    const cgw_terminus *terminus);
 
 /* One for each broker. */
 typedef struct {
     cgw_loop *loop;
-    cgw_management *management;
     cgw_list by_age, in_turn;
     cgw_timer timer;
 } cgw_binding_watch;
 
-/* Lives inside its owner, which sets the first two members. */
+/* Lives inside its owner, which sets the first three members. */
 typedef struct cgw_watched_binding {
+    cgw_management *management;
     const cgw_terminus *terminus;
     /* Comes while the connection's events are handled. */
     void (*lost)(struct cgw_watched_binding *binding);
@@ -37,7 +40,7 @@ typedef struct cgw_watched_binding {
 } cgw_watched_binding;
 
 /* It needs no freeing, once nothing is watched. */
-void cgw_binding_watch_init(cgw_binding_watch *watch, cgw_loop *loop, cgw_management *management);
+void cgw_binding_watch_init(cgw_binding_watch *watch, cgw_loop *loop);
 /* Straight after binding. The owner removes it before the connection's loss is over. */
 void cgw_binding_watch_add(cgw_binding_watch *watch, cgw_watched_binding *binding);
 /* Accepts one that is not watched. */

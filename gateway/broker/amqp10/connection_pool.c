@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "base/clock.h"
-#include "broker/amqp10/receiver.h"
 
 struct cgw_connection_pool {
     cgw_broker_driver driver;
@@ -36,8 +35,7 @@ static const cgw_dialect *dialect_of(cgw_broker_driver *driver, uint64_t broker)
 static cgw_receiver *open_receiver(cgw_broker_driver *driver, uint64_t broker, const cgw_terminus *terminus,
                                    cgw_consumer *consumer)
 {
-    cgw_pooled_connection *pooled = get(driver, broker);
-    return cgw_receiver_open(&pooled->connection, &pooled->watch, terminus, consumer);
+    return cgw_receiver_open(&get(driver, broker)->receivers, terminus, consumer);
 }
 
 static void send_outbound(cgw_broker_driver *driver, cgw_outbound_message *outbound)
@@ -63,8 +61,7 @@ cgw_pooled_connection *cgw_connection_pool_connect(cgw_connection_pool *pool, cg
     cgw_amqp_connection_init(&self->connection, &pool->loop, config, broker, instance);
     self->connection.changed = changed;
     self->pool = pool;
-    self->management = cgw_management_new(&self->connection);
-    cgw_binding_watch_init(&self->watch, &pool->loop, self->management);
+    cgw_receivers_init(&self->receivers, &self->connection);
     self->sender = cgw_sender_new(&self->connection);
     cgw_transformer_check_init(&self->transformer, &self->connection);
     cgw_list_append(&pool->connections, &self->in_pool);
@@ -90,7 +87,7 @@ static void free_connection(cgw_pooled_connection *self)
 {
     cgw_list_remove(&self->in_pool);
     cgw_task_leave(&self->transformer.task);
-    cgw_management_free(self->management);
+    cgw_receivers_destroy(&self->receivers);
     cgw_sender_free(self->sender);
     cgw_amqp_connection_destroy(&self->connection);
     free(self);

@@ -3,7 +3,7 @@
  * router's, or a command's. */
 #pragma once
 
-#include "broker/amqp10/binding.h"
+#include "broker/amqp10/receiver.h"
 #include "broker/amqp10/sender.h"
 #include "broker/amqp10/transformer.h"
 
@@ -14,8 +14,7 @@ typedef struct {
     cgw_amqp_connection connection;
     cgw_connection_pool *pool;
     cgw_list in_pool;
-    cgw_management *management;
-    cgw_binding_watch watch;
+    cgw_receivers receivers;
     cgw_sender *sender;
     cgw_transformer_check transformer;
 } cgw_pooled_connection;

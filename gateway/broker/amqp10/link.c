@@ -234,6 +234,15 @@ void cgw_link_end(cgw_link *link, bool keep)
         pn_link_close(pn);
 }
 
+void cgw_link_close(cgw_link *link)
+{
+    link->calls = (cgw_link_calls){.lost = link->calls.lost};
+    if (is_deferred(session_of(link->pn)))
+        cgw_link_end(link, false);
+    else
+        pn_link_close(link->pn);
+}
+
 /* Freeing a link settles its deliveries, and RabbitMQ ends a session over a settlement with no outcome. */
 static void free_link(pn_link_t *pn)
 {

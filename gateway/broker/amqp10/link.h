@@ -61,6 +61,9 @@ typedef struct {
 bool cgw_link_open(cgw_link *link, cgw_sessions *sessions, cgw_link_plan plan);
 /* No call follows. A close deletes a durable subscription; `keep` only detaches. Accepts an ended link. */
 void cgw_link_end(cgw_link *link, bool keep);
+/* As cgw_link_end without `keep`, but `lost` follows once the broker has answered, unless the link is over
+ * on return. No other call follows. */
+void cgw_link_close(cgw_link *link);
 /* Appends what has come of a receiver's current delivery. False, with `out` cut short, if that makes
  * more than `most` bytes. */
 bool cgw_link_read(cgw_link *link, cgw_buf *out, size_t most);

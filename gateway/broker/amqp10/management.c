@@ -1,5 +1,7 @@
 #include "broker/amqp10/management.h"
 
+#include <stdio.h>
+
 #include "broker/amqp10/diagnose.h"
 #include "broker/amqp10/encode.h"
 
@@ -16,11 +18,12 @@ typedef struct cgw_management_request {
 struct cgw_management {
     cgw_task task;
     cgw_link sender, receiver;
-    cgw_list queue, untold;
+    char name[32];
+    cgw_list queue, follow_ups, untold;
     request *current;
     cgw_buf answer;
     int waited_ms; /* for the current answer, while there was no alarm */
-    bool sent, blocked;
+    bool sent, blocked, answering;
 };
 
 static void free_request(request *self)
@@ -43,7 +46,7 @@ void cgw_management_ask(cgw_management *management, cgw_management_call *call, c
         call->request = self;
         cgw_list_append(&management->untold, &self->in_untold);
     }
-    cgw_list_append(&management->queue, &self->in_queue);
+    cgw_list_append(management->answering ? &management->follow_ups : &management->queue, &self->in_queue);
     cgw_task_schedule(&management->task);
 }
 
@@ -79,8 +82,10 @@ static void answer(cgw_management *self, const cgw_response *response)
         return;
     cgw_management_call *call = done->call;
     free_request(done);
+    self->answering = true;
     if (call)
         call->answered(call, response);
+    self->answering = false;
 }
 
 static void end_links(cgw_management *self)
@@ -137,7 +142,7 @@ static void moved(cgw_link *link, pn_delivery_t *delivery)
 static bool open_half(cgw_management *self, cgw_link *link, const cgw_link *beside)
 {
     cgw_link_plan plan = {
-        self, {.moved = moved, .lost = lost}, "cometgw-management", .sends = !beside, .beside = beside};
+        self, {.moved = moved, .lost = lost}, self->name, .sends = !beside, .beside = beside};
     if (!cgw_link_open(link, &self->task.connection->sessions, plan))
         return false;
     pn_terminus_set_address(pn_link_source(link->pn), "/management");
@@ -195,8 +200,9 @@ static void work(cgw_task *task)
         tick(self);
     if (self->blocked)
         tell_of_alarm(self);
-    if (!self->current && !cgw_list_is_empty(&self->queue)) {
-        self->current = CGW_OWNER(cgw_list_shift(&self->queue), request, in_queue);
+    cgw_list *queue = cgw_list_is_empty(&self->follow_ups) ? &self->queue : &self->follow_ups;
+    if (!self->current && !cgw_list_is_empty(queue)) {
+        self->current = CGW_OWNER(cgw_list_shift(queue), request, in_queue);
         self->sent = false;
         cgw_task_set_timer(task, TICK_MS);
     }
@@ -220,13 +226,17 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
     stop_waiting(self);
     CGW_LIST_EACH (request, each, &self->queue, in_queue)
         free_request(each);
+    CGW_LIST_EACH (request, each, &self->follow_ups, in_queue)
+        free_request(each);
 }
 
-cgw_management *cgw_management_new(cgw_amqp_connection *connection)
+cgw_management *cgw_management_new(cgw_amqp_connection *connection, unsigned number)
 {
     cgw_management *self = CGW_NEW(cgw_management);
     self->task = (cgw_task){work, disconnected};
+    (void)snprintf(self->name, sizeof self->name, "cometgw-management-%u", number);
     cgw_list_init(&self->queue);
+    cgw_list_init(&self->follow_ups);
     cgw_list_init(&self->untold);
     cgw_task_join(&self->task, connection);
     return self;

@@ -1,5 +1,5 @@
 /* management.h: RabbitMQ 4's management requests, which look like HTTP and travel on a pair of links. Each
- * pooled connection has one queue of them. They go one at a time: one that lacks a permission ends the
+ * pair has a session, and a queue of requests. They go one at a time: one that lacks a permission ends the
  * session, and must be the only one blamed. */
 #pragma once
 
@@ -27,11 +27,13 @@ typedef struct cgw_management_call {
     struct cgw_management_request *request; /* NULL unless it is under way */
 } cgw_management_call;
 
-cgw_management *cgw_management_new(cgw_amqp_connection *connection);
+/* `number` tells it from the others of that connection. Its links attach at its first request. */
+cgw_management *cgw_management_new(cgw_amqp_connection *connection, unsigned number);
 /* Once the connection is over. */
 void cgw_management_free(cgw_management *management);
 
-/* While the connection is open. Copies its arguments. `body` is JSON. It and `call` may be NULL. */
+/* While the connection is open. Copies its arguments. `body` is JSON. It and `call` may be NULL. What is
+ * asked from inside `answered` goes first, so that work which has begun is finished before more begins. */
 void cgw_management_ask(cgw_management *management, cgw_management_call *call, const char *verb,
                         const char *path, const char *body);
 /* No answer follows. True if the request is withdrawn; one that has left still takes effect. Accepts an idle

@@ -2,7 +2,6 @@
 
 #include "broker/amqp10/connection_pool.h"
 #include "broker/amqp10/diagnose.h"
-#include "broker/amqp10/receiver.h"
 
 enum { ANSWER_WAIT_MS = 10000, NAME_WAIT_ROUNDS = 7 /* three to six seconds */ };
 
@@ -87,7 +86,7 @@ static bool await(cgw_probe *self, cgw_error *err)
 static bool open_and_close(cgw_probe *self, const cgw_terminus *terminus, bool erase, cgw_error *err)
 {
     cgw_receiver *receiver =
-        cgw_receiver_open(self->connection, &self->pooled->watch, terminus, &self->consumer);
+        cgw_receiver_open(&self->pooled->receivers, terminus, &self->consumer);
     if (erase)
         cgw_receiver_erase(receiver);
     bool good = await(self, err);
@@ -143,7 +142,7 @@ bool cgw_probe_describe_queue(cgw_probe *probe, const cgw_terminus *terminus, cg
     cgw_dialect_source(probe->peer.dialect, terminus, &source);
     probe->description = json;
     probe->call.answered = described;
-    cgw_management_ask(probe->pooled->management, &probe->call, "GET", source.link, NULL);
+    cgw_management_ask(probe->pooled->receivers.management, &probe->call, "GET", source.link, NULL);
     bool good = await(probe, err);
     cgw_management_cancel(&probe->call);
     return good;

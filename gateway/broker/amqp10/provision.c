@@ -40,7 +40,7 @@ static void ask_queue(cgw_provision *self, const char *verb, const char *body, s
 {
     cgw_spelling source;
     cgw_dialect_source(self->connection->dialect, self->terminus, &source);
-    cgw_management_ask(self->watch->management, next ? then(self, next) : NULL, verb, source.link, body);
+    cgw_management_ask(self->management, next ? then(self, next) : NULL, verb, source.link, body);
 }
 
 /* Ends the provisioning unless the response is a success. */
@@ -77,7 +77,7 @@ static void bound(cgw_management_call *call, const cgw_response *response)
 
 static void bind_queue(cgw_provision *self)
 {
-    cgw_binding_add(self->watch->management, then(self, bound), self->terminus);
+    cgw_binding_add(self->management, then(self, bound), self->terminus);
 }
 
 static void exclusive_declared(cgw_management_call *call, const cgw_response *response)
@@ -98,11 +98,11 @@ static void exclusive_declared(cgw_management_call *call, const cgw_response *re
 static void remove_exclusive(cgw_provision *self)
 {
     if (self->exclusive == CGW_QUEUE_READ && self->terminus->kind == CGW_TERMINUS_TOPIC) {
-        cgw_binding_remove_with_queue(self->connection, self->watch->management, self->terminus);
+        cgw_binding_remove_with_queue(self->connection, self->management, self->scheduler, self->terminus);
         return;
     }
     if (self->exclusive == CGW_QUEUE_BOUND)
-        cgw_binding_remove(self->watch->management, NULL, self->terminus);
+        cgw_binding_remove(self->management, NULL, self->terminus);
     ask_queue(self, "DELETE", NULL, NULL);
 }
 
@@ -193,7 +193,7 @@ static void delete_durable(cgw_provision *self, cgw_text queue)
                             .address = space + 1,
                             .exchange = recorded.at,
                             .name = self->terminus->name};
-        cgw_binding_remove(self->watch->management, NULL, &old);
+        cgw_binding_remove(self->management, NULL, &old);
     }
     ask_queue(self, "DELETE", NULL, durable_deleted);
 }
@@ -232,7 +232,7 @@ static void durable_looked_up(cgw_management_call *call, const cgw_response *res
         finish(self, "its queue still has a consumer; wait until the broker drops this gateway's last "
                      "connection, or give each gateway its own \"instance\"");
     } else {
-        cgw_binding_find(self->watch->management, then(self, binding_looked_up), self->terminus);
+        cgw_binding_find(self->management, then(self, binding_looked_up), self->terminus);
     }
 }
 
@@ -278,7 +278,7 @@ static void skip_look_up(cgw_management_call *call)
 /* A queue is looked up because before 4.2 an attach to a missing one ends a session that others may share. */
 static void start_managed(cgw_provision *self)
 {
-    self->binding = (cgw_watched_binding){self->terminus, binding_lost};
+    self->binding = (cgw_watched_binding){self->management, self->terminus, binding_lost};
     if (self->terminus->kind == CGW_TERMINUS_QUEUE) {
         ask_queue(self, "GET", NULL, queue_looked_up);
         self->call.blocked = skip_look_up;

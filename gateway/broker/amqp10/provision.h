@@ -7,10 +7,12 @@
 #include "broker/amqp10/durable.h"
 #include "broker/amqp10/stream.h"
 
-/* Lives inside a receiver, its owner, which sets the first four members. */
+/* Lives inside a receiver, its owner, which sets the first six members. */
 typedef struct cgw_provision {
     cgw_amqp_connection *connection;
+    cgw_management *management;
     cgw_binding_watch *watch;
+    cgw_link_scheduler *scheduler; /* NULL unless the link is on demand */
     const cgw_terminus *terminus;
     /* `fault` is NULL on success. It may be called from inside cgw_provision_start. After a success it comes
      * again, with a fault, if the broker undoes the work. After a fault `of_alarm` the work goes on by

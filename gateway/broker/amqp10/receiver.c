@@ -23,6 +23,8 @@ typedef struct {
 
 struct cgw_receiver {
     cgw_task task;
+    cgw_receivers *receivers;
+    cgw_link_turn turn; /* from its start until it is attached, and while it detaches */
     cgw_link link;
     cgw_provision provision;
     cgw_stream stream;
@@ -31,7 +33,8 @@ struct cgw_receiver {
     char *address, *selector, *exchange, *reply_to;
     char name[NAME_MAX_LEN + 1];
     enum {
-        DUE,       /* to start, as soon as the connection is open */
+        DETACHING, /* it is closed, and waits for the broker's answer */
+        DUE,       /* to start, once the connection is open and its turn has come */
         RESTING,   /* until the timer, or the next connection */
         PREPARING, /* its provisioning is under way */
         ABOUT_TO_ATTACH,
@@ -39,6 +42,8 @@ struct cgw_receiver {
         SEEKING, /* in a stream; the timer of ATTACHING runs on */
         ATTACHED,
     } state;
+    bool has_started;
+    bool is_replaced;    /* it is closed, and another receiver wants its queue */
     bool name_is_spent;  /* its queue has had a consumer, so the broker deletes it */
     bool holds_released; /* the broker keeps released messages for this link */
     cgw_backoff backoff;
@@ -82,7 +87,10 @@ static void rest(cgw_receiver *self, int64_t retry_ms)
     self->sync_started = self->sync_wanted;
     cgw_link_end(&self->window.marker, false);
     cgw_link_end(&self->link, is_durable(self));
+    cgw_link_turn_end(&self->turn);
     enter(self, RESTING, retry_ms);
+    if (!self->consumer)
+        cgw_task_schedule(&self->task);
     self->settlements.len = 0;
     self->too_large = self->holds_released = false;
     cgw_buf_free(&self->partial);
@@ -126,6 +134,11 @@ static void start(cgw_receiver *self)
         fail(self, &(cgw_fault){unsupported, .lasting = true});
         return;
     }
+    cgw_link_turn_purpose purpose = {CGW_STEP_ATTACH, self->consumer->route, self->has_started,
+                                     self->consumer->session};
+    if (!cgw_link_turn_ask(&self->turn, purpose))
+        return;
+    self->has_started = true;
     if (self->terminus.kind == CGW_TERMINUS_TOPIC && self->name_is_spent)
         rename_queue(self);
     self->name_is_spent = false;
@@ -136,6 +149,7 @@ static void start(cgw_receiver *self)
 static void start_receiving(cgw_receiver *self)
 {
     pn_link_set_drain(self->link.pn, false);
+    cgw_link_turn_end(&self->turn);
     enter(self, ATTACHED, CGW_NEVER);
     self->backoff.worked_since_ms = cgw_loop_now_ms(loop_of(self));
     cgw_task_schedule(&self->task);
@@ -300,6 +314,7 @@ static void prepared(cgw_provision *provision, const cgw_fault *fault)
 {
     cgw_receiver *self = CGW_OWNER(provision, cgw_receiver, provision);
     if (fault && fault->of_alarm) {
+        cgw_link_turn_end(&self->turn); /* links to queues can still attach, and may end the alarm */
         if (self->consumer)
             self->consumer->calls->down(self->consumer, fault);
     } else if (fault) {
@@ -395,8 +410,11 @@ static void let_go_of_released(cgw_receiver *self)
         rest(self, DETACH_LEAD_MS);
 }
 
+/* For a broker that would count what a link holds as it closes as failed. */
 static void release_unsettled(cgw_receiver *self)
 {
+    if (self->state != ATTACHED || !self->task.connection->dialect->fails_held)
+        return;
     for (pn_delivery_t *at = pn_unsettled_head(self->link.pn), *next; at; at = next) {
         next = pn_unsettled_next(at);
         pn_delivery_update(at, PN_RELEASED);
@@ -406,8 +424,10 @@ static void release_unsettled(cgw_receiver *self)
 
 static void destroy(cgw_receiver *self)
 {
-    if (self->state == ATTACHED && self->task.connection->dialect->fails_held)
-        release_unsettled(self);
+    cgw_map *closed = &self->receivers->closed_by_queue;
+    if (self->address && cgw_map_get(closed, cgw_text_of(self->address)) == self)
+        cgw_map_remove(closed, cgw_text_of(self->address));
+    release_unsettled(self);
     rest(self, CGW_NEVER);
     cgw_task_leave(&self->task);
     cgw_buf_free(&self->settlements);
@@ -418,12 +438,30 @@ static void destroy(cgw_receiver *self)
     free(self);
 }
 
+/* A link on demand detaches in its turn, which lasts until the broker answers. But it never keeps a queue's
+ * messages from others. */
+static void wind_down(cgw_receiver *self)
+{
+    bool is_paced = self->turn.scheduler && !self->task.connection->retiring;
+    if (is_paced && self->link.pn && self->state != DETACHING) {
+        bool is_urgent = self->terminus.kind == CGW_TERMINUS_QUEUE &&
+                         (self->is_replaced || self->holds_released || pn_link_unsettled(self->link.pn) > 0);
+        if (!is_urgent && !cgw_link_turn_ask(&self->turn, (cgw_link_turn_purpose){CGW_STEP_DETACH}))
+            return;
+        release_unsettled(self);
+        enter(self, DETACHING, CGW_NEVER);
+        cgw_link_close(&self->link);
+    }
+    if (!is_paced || !self->link.pn)
+        destroy(self);
+}
+
 static void work(cgw_task *task)
 {
     cgw_receiver *self = CGW_OWNER(task, cgw_receiver, task);
     send_settlements(self);
     if (!self->consumer) {
-        destroy(self);
+        wind_down(self);
     } else if (!task->connection->dialect) {
         return;
     } else if (self->state == ATTACHED && has_window(self)) {
@@ -448,18 +486,56 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
     fail(CGW_OWNER(task, cgw_receiver, task), fault);
 }
 
-cgw_receiver *cgw_receiver_open(cgw_amqp_connection *connection, cgw_binding_watch *watch,
-                                const cgw_terminus *terminus, cgw_consumer *consumer)
+void cgw_receivers_init(cgw_receivers *receivers, cgw_amqp_connection *connection)
 {
-    cgw_receiver *self = CGW_NEW(cgw_receiver);
-    *self = (cgw_receiver){.task = {work, disconnected},
-                           .provision = {connection, watch, &self->terminus, prepared},
+    *receivers = (cgw_receivers){connection, cgw_management_new(connection, 0)};
+    for (unsigned i = 0; i < CGW_MANAGEMENTS_ON_DEMAND; i++)
+        receivers->on_demand[i] = cgw_management_new(connection, i + 1);
+    cgw_binding_watch_init(&receivers->watch, connection->loop);
+    cgw_link_scheduler_init(&receivers->scheduler, connection);
+}
 
-                           .window.changed = window_changed,
-                           .consumer = consumer,
-                           .address = cgw_strdup(terminus->address),
-                           .selector = cgw_strdup(terminus->selector),
-                           .exchange = cgw_strdup(terminus->exchange)};
+void cgw_receivers_destroy(cgw_receivers *receivers)
+{
+    cgw_management_free(receivers->management);
+    for (unsigned i = 0; i < CGW_MANAGEMENTS_ON_DEMAND; i++)
+        cgw_management_free(receivers->on_demand[i]);
+    cgw_task_leave(&receivers->scheduler.task);
+    cgw_map_free(&receivers->closed_by_queue);
+}
+
+/* A closed link may still have credit. What that brought would go back late, and so out of order. */
+static void replace_closed(cgw_receivers *receivers, const char *queue)
+{
+    cgw_receiver *closed = cgw_map_remove(&receivers->closed_by_queue, cgw_text_of(queue));
+    if (closed) {
+        closed->is_replaced = true;
+        cgw_task_schedule(&closed->task);
+    }
+}
+
+cgw_receiver *cgw_receiver_open(cgw_receivers *receivers, const cgw_terminus *terminus,
+                                cgw_consumer *consumer)
+{
+    cgw_amqp_connection *connection = receivers->connection;
+    cgw_link_scheduler *scheduler = consumer->on_demand ? &receivers->scheduler : NULL;
+    cgw_management *management = receivers->management;
+    if (consumer->on_demand)
+        management = receivers->on_demand[receivers->next_on_demand++ % CGW_MANAGEMENTS_ON_DEMAND];
+    if (terminus->kind == CGW_TERMINUS_QUEUE)
+        replace_closed(receivers, terminus->address);
+    cgw_receiver *self = CGW_NEW(cgw_receiver);
+    *self = (cgw_receiver){
+        .task = {work, disconnected},
+        .receivers = receivers,
+        .turn = {scheduler, &self->task},
+        .provision = {connection, management, &receivers->watch, scheduler, &self->terminus, prepared},
+        .state = DUE,
+        .window.changed = window_changed,
+        .consumer = consumer,
+        .address = cgw_strdup(terminus->address),
+        .selector = cgw_strdup(terminus->selector),
+        .exchange = cgw_strdup(terminus->exchange)};
     self->terminus = (cgw_terminus){terminus->kind, self->address, self->selector,
                                     self->exchange, self->name,    terminus->copies_topic};
     if (terminus->name)
@@ -477,6 +553,10 @@ void cgw_receiver_erase(cgw_receiver *receiver)
 
 void cgw_receiver_close(cgw_receiver *receiver)
 {
+    if (receiver->terminus.kind == CGW_TERMINUS_QUEUE) {
+        replace_closed(receiver->receivers, receiver->address);
+        cgw_map_put(&receiver->receivers->closed_by_queue, cgw_text_of(receiver->address), receiver);
+    }
     receiver->consumer = NULL;
     cgw_task_schedule(&receiver->task);
 }

@@ -8,6 +8,7 @@ import { broker, scenarios } from './stage.mjs';
 // Scenarios that wait for a time-out come first, so that the rest run meanwhile.
 import './outages.mjs';
 import './rabbitmq.mjs';
+import './links.mjs';
 import './connecting.mjs';
 import './topics.mjs';
 import './bursts.mjs';
