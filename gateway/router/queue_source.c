@@ -322,6 +322,7 @@ static void set_paused(queue *self, client *one, bool paused)
 
 void cgw_queue_source_pause(cgw_subscriber *subscriber, bool paused)
 {
+    subscriber->has_read |= !paused;
     set_paused((queue *)subscriber->source, (client *)subscriber, paused);
     dispatch((queue *)subscriber->source);
 }

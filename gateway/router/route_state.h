@@ -10,6 +10,12 @@
 typedef struct cgw_router cgw_router;
 typedef struct cgw_source cgw_source;
 
+/* Whether a session has a subscribe that waits for links, or that has just run out of time. */
+typedef struct {
+    size_t feeds;     /* that have not yet been up or refused */
+    int64_t until_ms; /* set when one of those leaves */
+} cgw_link_wait;
+
 struct cgw_router {
     cgw_ipc *ipc;
     cgw_store *store;
@@ -23,6 +29,7 @@ struct cgw_router {
     struct cgw_publisher *publisher;
     cgw_attempts attempts;
     uint64_t last_delivery;
+    cgw_link_wait link_waits[1024]; /* by a hash of the session; a collision only keeps a spare link */
 };
 
 typedef struct {
@@ -35,6 +42,7 @@ typedef struct {
     cgw_map on_demand;    /* sources, by address and selector */
     cgw_list publishes;   /* that wait for its reply queue */
     size_t sources_up, sources_failing;
+    cgw_list spares;     /* sources on demand that are kept for a subscribe's retry, oldest first */
     bool usable;         /* its broker is connected, and can do what the route asks */
     uint64_t last_fault; /* a hash, so that a fault that goes on is logged once */
 } cgw_route_state;

@@ -14,7 +14,10 @@ typedef struct {
     cgw_subscriber_key key;
     cgw_source *source;
     cgw_list in_source;
-    char *channel; /* NULL on a standing source */
+    char *channel;       /* NULL on a standing source */
+    cgw_link_wait *wait; /* of the session that asked */
+    bool is_waiting;     /* it counts there */
+    bool has_read;       /* from a queue, so its subscribe has succeeded */
     bool was_up;
     bool skipped; /* its worker had no room, and has not been told yet */
 } cgw_subscriber;
@@ -43,6 +46,8 @@ struct cgw_source {
     enum { CGW_SOURCE_STARTING, CGW_SOURCE_UP, CGW_SOURCE_FAILING } state;
     cgw_status refusal; /* while it fails in a way that waiting does not fix */
     cgw_timer room_timer;
+    cgw_list in_spares;
+    cgw_timer spare_timer;
 };
 
 /* The most messages that one link may have on their way. */
@@ -66,7 +71,9 @@ void cgw_source_close(cgw_source *source);
 
 /* Adds the subscriber that a SUBSCRIBE asks for, and answers it. */
 void cgw_source_add_subscriber(cgw_source *source, cgw_router_request *request);
-/* `sent_through` is the UNSUBSCRIBE event's. The source may close. */
+/* `sent_through` is the UNSUBSCRIBE event's. The source may close. But a subscribe to many channels that runs
+ * out of time leaves them all, so if its session was waiting for others, a link that is up stays for a while
+ * as a spare. Then a retry need only wait for the rest. */
 void cgw_source_remove_subscriber(cgw_subscriber *subscriber, uint64_t sent_through);
 /* Closes a source on demand that has no subscriber, unless it lingers. */
 void cgw_source_close_if_unused(cgw_source *source);

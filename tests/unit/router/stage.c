@@ -240,6 +240,7 @@ void subscribe_feed(uint64_t feed, size_t route, const char *channel, const char
 {
     cgw_router_request *event = about_feed(CGW_EVENT_SUBSCRIBE, feed);
     event->subscribe.route = stage.config->routes[route].id;
+    event->subscribe.session = stage.session;
     event->subscribe.channel = cgw_strdup(channel);
     event->subscribe.address = cgw_strdup(address);
     cgw_router_read(stage.router, &event->head);

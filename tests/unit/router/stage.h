@@ -21,6 +21,7 @@ typedef struct {
     cgw_outbound_message *sent[16];
     size_t receiver_count, outbound_count;
     cgw_send_result recalled;  /* what `recall` answers */
+    uint64_t session;          /* that subscribes */
     unsigned decodes;          /* of inbound messages */
     cgw_router_event *last[2]; /* the last event of each worker's transcript */
 } stage_state;

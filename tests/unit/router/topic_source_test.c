@@ -153,6 +153,67 @@ TEST(links_on_demand_are_shared_capped_and_closed_with_their_last_feed)
     expect_driver("close 0; open topic e.c");
 }
 
+/* One session asks for the links a, b and c, as the feeds 2, 4 and 6. Only a and b come up. */
+static void start_subscribing(void)
+{
+    start("{channel: '/e/{s}', topic: 'e.{s}', links: exact, max_links: 4, subscribe: anyone}");
+    stage.session = 7;
+    subscribe_feed(2, 0, "/e/a", "e.a");
+    subscribe_feed(4, 0, "/e/b", "e.b");
+    subscribe_feed(6, 0, "/e/c", "e.c");
+    attach(0, false);
+    attach(1, false);
+    driver_transcript();
+    worker_transcript();
+}
+
+static void run_out_of_time(void)
+{
+    unsubscribe_feed(2);
+    unsubscribe_feed(6);
+    unsubscribe_feed(4);
+    expect_driver("close 2");
+}
+
+TEST(the_links_of_a_subscribe_that_ran_out_of_time_are_kept_for_its_retry)
+{
+    start_subscribing();
+    run_out_of_time();
+    pass_ms(14999);
+    subscribe_feed(8, 0, "/e/a", "e.a");
+    expect_workers("8 up");
+    expect_driver("");
+    pass_ms(1);
+    expect_driver("close 1");
+    unsubscribe_feed(8);
+    expect_driver("close 0");
+}
+
+TEST(a_link_is_not_kept_because_another_session_waits)
+{
+    start_subscribing();
+    stage.session = 8;
+    subscribe_feed(8, 0, "/e/d", "e.d");
+    attach(2, false);
+    unsubscribe_feed(2);
+    unsubscribe_feed(4);
+    expect_driver("open topic e.d; close 0; close 1");
+    assert_true(stage.receivers[3].consumer->on_demand);
+    assert_int_equal(stage.receivers[3].consumer->session, 8);
+}
+
+TEST(a_kept_link_gives_way_at_max_links_and_is_not_attached_again)
+{
+    start_subscribing();
+    run_out_of_time();
+    subscribe_feed(8, 0, "/e/x", "e.x");
+    subscribe_feed(10, 0, "/e/y", "e.y");
+    expect_driver("open topic e.x; open topic e.y; close 0");
+    detach(1);
+    pass_ms(0);
+    expect_driver("close 1");
+}
+
 TEST(channels_that_share_a_link_get_only_their_own)
 {
     start("{channel: '/e/{headers.sym}', topic: e, links: exact, subscribe: anyone}");
@@ -219,6 +280,9 @@ int main(void)
         STAGED(a_recipient_is_a_whole_scalar_property),
         STAGED(a_full_worker_is_skipped_alone_and_told_when_it_has_room),
         STAGED(links_on_demand_are_shared_capped_and_closed_with_their_last_feed),
+        STAGED(the_links_of_a_subscribe_that_ran_out_of_time_are_kept_for_its_retry),
+        STAGED(a_link_is_not_kept_because_another_session_waits),
+        STAGED(a_kept_link_gives_way_at_max_links_and_is_not_attached_again),
         STAGED(channels_that_share_a_link_get_only_their_own),
         STAGED(a_route_that_the_dialect_cannot_serve_is_down_before_anyone_asks),
         STAGED(a_refusal_by_the_broker_lasts_until_the_next_attempt_goes_otherwise),
