@@ -166,8 +166,6 @@ static void hand_over(queue *self, client *one, job *item)
     cgw_ipc_deliver(router->ipc, (unsigned)one->subscriber.key.worker, one->subscriber.key.id, message,
                     item->delivery);
     cgw_message_unref(message);
-    if (route->persistence == CGW_PERSIST_NONE)
-        cgw_source_settle(&self->source, take_tag(self, item), CGW_SETTLE_ACCEPT);
     cgw_list_append(&one->jobs, &item->link);
     one->held++;
     cgw_list_remove(&one->in_turn);
@@ -270,6 +268,10 @@ void cgw_queue_source_settle(cgw_router *router, cgw_subscriber *subscriber,
     }
     queue *self = (queue *)subscriber->source;
     cgw_settlement how = request->settle.how;
+    if (request->settle.unconfirmed) {
+        cgw_source_settle(&self->source, take_tag(self, item), how);
+        return;
+    }
     cgw_list_remove(&item->link);
     one->held--;
     update_room(self, one);

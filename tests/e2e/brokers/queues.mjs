@@ -106,11 +106,25 @@ for (const ack of [true, false]) {
   });
 }
 
-scenario('persistence: none settles on receipt', async (t, { id, peer, start }) => {
+scenario('persistence: none settles a message as it is sent', async (t, { id, peer, start }) => {
   const gateway = await start(jobs(id, { persistence: 'none' }));
   await fill(peer, id, ['gone']);
   await holdOne(t, gateway, { ack: true });
   assert.deepEqual(await leftIn(peer, id, gateway), []);
+});
+
+scenario('persistence: none gives back what no client was sent', async (t, { id, peer, start }) => {
+  const gateway = await start(jobs(id, { persistence: 'none' }));
+  for (const [round, leave] of [(session) => session.unsubscribe('/jobs'), (session) => session.disconnect()].entries()) {
+    const session = await openSession(t, gateway);
+    await session.subscribe('/jobs');
+    await session.connectNow();
+    await fill(peer, id, [`job ${round}`]);
+    await metricReaches(gateway, round * 2 + 1, 'cometgw_deliveries_total');
+    await leave(session);
+    assert.deepEqual(session.data(), []);
+  }
+  assert.deepEqual(await leftIn(peer, id, gateway), ['job 0', 'job 1']);
 });
 
 scenario('the message of a session that expires goes to another', async (t, { id, peer, start }) => {

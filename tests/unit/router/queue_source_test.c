@@ -223,15 +223,32 @@ TEST(what_nobody_takes_goes_back_after_a_second)
     expect_driver("release 2");
 }
 
-TEST(without_persistence_the_broker_is_told_as_a_message_is_handed_over)
+TEST(without_persistence_the_broker_is_told_once_a_message_has_been_sent)
 {
     start_with_clients(", persistence: none");
-    arrive_numbers(1, 1);
-    expect_driver("accept 1");
+    arrive_numbers(1, 2);
+    expect_driver("");
+    settle(2, 1, CGW_SETTLE_ACCEPT);
+    settle_unconfirmed(4, 2);
+    expect_driver("accept 1; accept 2");
     assert_int_equal(room_of(0), 3);
-    settle(2, 1, CGW_SETTLE_RELEASE);
+    settle(4, 2, CGW_SETTLE_ACCEPT);
     expect_driver("");
     assert_int_equal(room_of(0), 4);
+}
+
+TEST(without_persistence_what_a_leaver_was_not_sent_goes_to_another)
+{
+    start_with_clients(", persistence: none");
+    pause_feed(4, true);
+    arrive_numbers(1, 2);
+    settle_unconfirmed(2, 1);
+    unsubscribe_after(2, 1);
+    pause_feed(4, false);
+    expect_workers("2 /q=1 #1; 2 /q=2 #2; 4 /q=2 #3");
+    assert_int_equal(last_attempt(), 1);
+    unsubscribe_feed(4);
+    expect_driver("accept 1; close 0");
 }
 
 TEST(a_lost_link_voids_its_tags_but_is_no_gap)
@@ -309,7 +326,8 @@ int main(void)
         STAGED(the_link_outlasts_its_last_client_until_the_broker_has_confirmed),
         STAGED(what_the_broker_takes_back_is_settled_at_once_and_cannot_be_accepted),
         STAGED(what_nobody_takes_goes_back_after_a_second),
-        STAGED(without_persistence_the_broker_is_told_as_a_message_is_handed_over),
+        STAGED(without_persistence_the_broker_is_told_once_a_message_has_been_sent),
+        STAGED(without_persistence_what_a_leaver_was_not_sent_goes_to_another),
         STAGED(a_lost_link_voids_its_tags_but_is_no_gap),
         STAGED(a_message_that_expires_while_it_waits_is_not_handed_over),
         STAGED(a_full_worker_withholds_credit),

@@ -270,6 +270,14 @@ void settle(uint64_t feed, uint64_t delivery, cgw_settlement how)
     settle_by_hand(feed, delivery, how, 0);
 }
 
+void settle_unconfirmed(uint64_t feed, uint64_t delivery)
+{
+    cgw_router_request *event = about_feed(CGW_EVENT_SETTLE, feed);
+    event->settle.delivery = delivery;
+    event->settle.unconfirmed = true;
+    cgw_router_read(stage.router, &event->head);
+}
+
 void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket)
 {
     cgw_router_request *event = about_feed(CGW_EVENT_SETTLE, feed);

@@ -46,6 +46,7 @@ void unsubscribe_feed(uint64_t feed);
 void unsubscribe_after(uint64_t feed, uint64_t sent_through);
 void pause_feed(uint64_t feed, bool paused);
 void settle(uint64_t feed, uint64_t delivery, cgw_settlement how);
+void settle_unconfirmed(uint64_t feed, uint64_t delivery);
 void settle_by_hand(uint64_t feed, uint64_t delivery, cgw_settlement how, uint64_t ticket);
 cgw_router_request *new_publish(uint64_t ticket, size_t route, const char *channel, const char *address,
                                 const char *data);
