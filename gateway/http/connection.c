@@ -1,8 +1,8 @@
 #include "http/connection.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
+#include "http/descriptors.h"
 #include "http/linger.h"
 
 /* Longer than the 60 s of common proxies, so that they close first. */
@@ -56,6 +56,7 @@ static void end_request(cgw_connection *connection)
     free(connection->request.stream);
     free(connection->request.opening);
     cgw_buf_free(&connection->request.early);
+    cgw_descriptors_give_back(connection->request.descriptors);
     memset(&connection->request, 0, sizeof connection->request);
 }
 
@@ -69,6 +70,7 @@ void cgw_connection_free(cgw_connection *connection)
     cgw_list_remove(&connection->in_worker);
     cgw_list_remove(&connection->in_answered);
     cgw_count_own(&worker->stats->connections, -1);
+    cgw_descriptors_give_back(1);
     free(connection);
 }
 
@@ -123,9 +125,21 @@ void cgw_connection_abandon(cgw_connection *connection)
     cgw_shard_wake(connection->shard);
 }
 
+bool cgw_connection_needs_descriptors(cgw_connection *connection, int count)
+{
+    if (count <= connection->request.descriptors)
+        return true;
+    if (!cgw_descriptors_take(count - connection->request.descriptors, CGW_FOR_SERVING)) {
+        cgw_respond_refusal(connection, (cgw_status){503, "the gateway is out of descriptors"});
+        return false;
+    }
+    connection->request.descriptors = count;
+    return true;
+}
+
 int cgw_connection_detach(cgw_connection *connection)
 {
-    int fd = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
+    int fd = cgw_descriptor_duplicate(connection->fd);
     if (fd >= 0)
         cgw_worker_watch(connection->transport.worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
     return fd;
@@ -188,6 +202,7 @@ cgw_connection *cgw_connection_new(cgw_worker *worker, int fd, const struct in6_
 {
     cgw_connection *connection = CGW_NEW(cgw_connection);
     *connection = (cgw_connection){.fd = fd, .timer.fire = check_deadline, .peer = *peer};
+    connection->request.descriptors = cgw_relay_descriptors(worker);
     cgw_transport_open(&connection->transport, worker);
     cgw_list_append(&worker->connections, &connection->in_worker);
     cgw_count_own(&worker->stats->connections, 1);

@@ -52,6 +52,7 @@ typedef struct cgw_connection {
         bool secure;          /* see cgw_head_is_secure */
         bool lingers; /* the peer may still be sending when the response ends, so the close must linger */
         bool answers_half_closed; /* it has no deliveries to lose, so a peer that may have left is answered */
+        int descriptors;          /* taken beside the socket's: for a file, or for a relay */
         cgw_stream *stream;
         cgw_request *opening; /* who asked for the library's upgrade, if this request is one */
     } request;
@@ -60,9 +61,10 @@ typedef struct cgw_connection {
     cgw_list in_worker;
 } cgw_connection;
 
-/* Takes `fd`, which the caller then watches. */
+/* Takes `fd`, which the caller then watches. The caller has taken its descriptor from descriptors.h, and
+ * those of a relay, which the connection keeps in case its first request is an upgrade. */
 cgw_connection *cgw_connection_new(cgw_worker *worker, int fd, const struct in6_addr *peer);
-/* Leaves the socket open. The library must not have the connection. */
+/* Gives back its descriptors, but leaves the socket open. The library must not have the connection. */
 void cgw_connection_free(cgw_connection *connection);
 /* Closes the socket of a NEW one, and frees it. */
 void cgw_connection_close_new(cgw_connection *connection);
@@ -80,7 +82,10 @@ void cgw_connection_resume(cgw_connection *connection);
 /* Has the library close it, whatever it is doing. */
 void cgw_connection_abandon(cgw_connection *connection);
 void cgw_connection_free_body(cgw_connection *connection);
-/* Stops watching the socket, and returns a duplicate of it. -1 if descriptors ran out. */
+/* Makes sure that the request has taken `count` descriptors. If they ran out, refuses it and returns false.
+ */
+bool cgw_connection_needs_descriptors(cgw_connection *connection, int count);
+/* Stops watching the socket, and returns a cgw_descriptor_duplicate of it. -1 if descriptors ran out. */
 int cgw_connection_detach(cgw_connection *connection);
 /* As the library closes it: gives the peer time to read the response, unless it has left. */
 void cgw_connection_linger(cgw_connection *connection);

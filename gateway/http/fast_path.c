@@ -176,22 +176,22 @@ size_t cgw_fast_path_write_stream(cgw_connection *connection, const cgw_output *
 
 /* The library's own upgrade keeps the pool and a place in the list of suspended connections. With TLS it also
  * relays through two more descriptors: in 0.9.75, four bytes at a time. So a cleartext socket is duplicated
- * and the library forgets it, and a TLS connection stays suspended while we use its session. */
-bool cgw_fast_path_take_over(cgw_connection *connection, cgw_upgraded_io *io)
+ * and the library forgets it. With TLS, or with no descriptor for the duplicate, the connection stays
+ * suspended while we use its socket. */
+cgw_upgraded_io cgw_fast_path_take_over(cgw_connection *connection)
 {
     cgw_worker *worker = connection->transport.worker;
-    if (worker->config->tls.cert) {
-        *io = (cgw_upgraded_io){.fd = connection->fd, .connection = connection};
-        io->tls = MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
-        cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
-        MHD_suspend_connection(connection->mhd);
-        cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
-        return true;
+    cgw_upgraded_io io = {.fd = worker->config->tls.cert ? -1 : cgw_connection_detach(connection)};
+    if (io.fd >= 0) {
+        cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
+        cgw_count_own(&worker->stats->connections, 1);
+        return io;
     }
-    *io = (cgw_upgraded_io){.fd = cgw_connection_detach(connection)};
-    if (io->fd < 0)
-        return false;
-    cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
-    cgw_count_own(&worker->stats->connections, 1);
-    return true;
+    io = (cgw_upgraded_io){.fd = connection->fd, .connection = connection};
+    if (worker->config->tls.cert)
+        io.tls = MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+    MHD_suspend_connection(connection->mhd);
+    cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
+    return io;
 }

@@ -35,5 +35,5 @@ void cgw_fast_path_begin_stream(const cgw_connection *connection, cgw_response *
 /* Writes events past the library. Returns how many bytes left; the caller gives it the rest. */
 size_t cgw_fast_path_write_stream(cgw_connection *connection, const cgw_output *output);
 /* Only while the fast path is on, and from the library's `request`: takes the connection for a WebSocket,
- * whose 101 the caller must write. False if descriptors ran out. */
-bool cgw_fast_path_take_over(cgw_connection *connection, cgw_upgraded_io *io);
+ * whose 101 the caller must write. */
+cgw_upgraded_io cgw_fast_path_take_over(cgw_connection *connection);

@@ -66,6 +66,8 @@ void cgw_files_serve_static(cgw_connection *connection, const char *folder, cons
         cgw_respond_refusal(connection, NOT_FOUND);
         return;
     }
+    if (!cgw_connection_needs_descriptors(connection, 1))
+        return;
     bool is_index = path[strlen(path) - 1] == '/';
     CGW_AUTO_FREE char *file = cgw_format("%s%s%s", folder, path, is_index ? "index.html" : "");
     int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

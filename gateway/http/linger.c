@@ -2,7 +2,8 @@
 
 #include <errno.h>
 #include <sys/socket.h>
-#include <unistd.h>
+
+#include "http/descriptors.h"
 
 enum { LINGER_MS = 2000, DISCARDED_A_TURN = 256 << 10 };
 
@@ -18,7 +19,7 @@ static void finish(lingerer *self)
 {
     cgw_timer_cancel(&self->worker->timers, &self->timer);
     cgw_list_remove(&self->link);
-    close(self->fd);
+    cgw_descriptor_close(self->fd);
     free(self);
 }
 

@@ -4,7 +4,8 @@
 
 #include "http/worker.h"
 
-/* Takes `fd`, which the worker does not watch. Discards input until the peer closes, or for a short while. */
+/* Takes `fd`, which descriptors.h counts and the worker does not watch. Discards input until the peer closes,
+ * or for a short while. */
 void cgw_linger(cgw_worker *worker, int fd);
 void cgw_lingerers_close(cgw_worker *worker);
 /* Makes the coming close drop whatever the kernel still holds for a peer that does not read. */

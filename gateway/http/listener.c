@@ -1,14 +1,14 @@
 #include "http/listener.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
+#include "http/descriptors.h"
 #include "http/head.h"
 #include "http/placement.h"
 
-enum { ACCEPTS_A_TURN = 64, PAUSE_MS = 100, RESERVED_MAX = 32, QUIET_MS = 60000 };
+enum { ACCEPTS_A_TURN = 64, PAUSE_MS = 100, QUIET_MS = 60000 };
 
 struct cgw_listener {
     cgw_worker *worker;
@@ -18,13 +18,6 @@ struct cgw_listener {
     unsigned next_worker;
     int64_t quiet_until_ms; /* a shortage is logged once, and again only after a quiet time */
 };
-
-/* The kernel gives out the lowest free descriptor, so a high one means that few are left. */
-static int first_reserved(void)
-{
-    int limit = getdtablesize();
-    return limit - (limit / 8 < RESERVED_MAX ? limit / 8 : RESERVED_MAX);
-}
 
 static void pause_accepting(cgw_listener *listener, int cause)
 {
@@ -42,13 +35,7 @@ static void pause_accepting(cgw_listener *listener, int cause)
 static void end_pause(cgw_timer *timer)
 {
     cgw_listener *listener = CGW_OWNER(timer, cgw_listener, pause);
-    int lowest = fcntl(listener->fd, F_DUPFD_CLOEXEC, 0);
-    if (lowest >= 0)
-        close(lowest);
-    if (lowest < 0 || lowest >= first_reserved())
-        pause_accepting(listener, EMFILE);
-    else
-        cgw_worker_watch(listener->worker, EPOLL_CTL_MOD, listener->fd, EPOLLIN, &listener->watch);
+    cgw_worker_watch(listener->worker, EPOLL_CTL_MOD, listener->fd, EPOLLIN, &listener->watch);
 }
 
 typedef union {
@@ -74,20 +61,22 @@ static void accept_some(cgw_watch *watch, uint32_t events)
 {
     (void)events;
     cgw_listener *listener = CGW_OWNER(watch, cgw_listener, watch);
-    int reserved = first_reserved();
+    int needed = 1 + cgw_relay_descriptors(listener->worker);
+    cgw_descriptors_configure(listener->worker->config);
     for (int i = 0; i < ACCEPTS_A_TURN; i++) {
+        if (!cgw_descriptors_take(needed, CGW_FOR_NEW_CLIENT)) {
+            pause_accepting(listener, EMFILE);
+            return;
+        }
         socket_address from = {0};
         int fd = accept4(listener->fd, &from.any, &(socklen_t){sizeof from}, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
+            cgw_descriptors_give_back(needed);
             if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
                 pause_accepting(listener, errno);
             return;
         }
         assign_to_worker(listener, fd, &from);
-        if (fd >= reserved) {
-            pause_accepting(listener, EMFILE);
-            return;
-        }
     }
 }
 

@@ -1,5 +1,5 @@
 /* listener.h: accepts connections on the first worker, and gives them to the workers in turn. Short of
- * descriptors it pauses, so that those connected are still served and brokers can still be reached. */
+ * descriptors it pauses, and new clients wait in the kernel's backlog. */
 #pragma once
 
 #include "http/worker.h"

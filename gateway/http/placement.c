@@ -1,7 +1,6 @@
 #include "http/placement.h"
 
 #include "http/fast_path.h"
-#include "http/linger.h"
 
 enum { RUNS_A_TURN = 16 };
 
@@ -10,16 +9,14 @@ static void refuse_head(cgw_connection *connection)
     static const char response[] = "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n"
                                    "Content-Type: text/plain\r\nContent-Length: 44\r\n\r\n"
                                    "the request head is over limits.header_size\n";
-    cgw_worker *worker = connection->transport.worker;
     send(connection->fd, response, sizeof response - 1, MSG_NOSIGNAL);
-    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
-    cgw_linger(worker, connection->fd);
-    cgw_connection_free(connection);
+    cgw_connection_linger(connection);
+    cgw_connection_close_new(connection);
 }
 
 static void hand_to_library(cgw_connection *connection, size_t pool_size)
 {
-    connection->shard = cgw_shards_pick(connection->transport.worker->shards, pool_size, connection->fd);
+    connection->shard = cgw_shards_pick(connection->transport.worker->shards, pool_size);
     if (!connection->shard) {
         cgw_connection_close_new(connection);
     } else if (!cgw_shard_add(connection->shard, connection, connection->fd)) {
@@ -88,7 +85,9 @@ static void run_shard(cgw_shard *shard)
         cgw_mhd_run(shard->daemon);
         for (cgw_list *link; (link = cgw_list_shift(&shard->answered));)
             cgw_fast_path_park(CGW_OWNER(link, cgw_connection, in_answered));
-        has_work = cgw_mhd_has_work(shard->daemon);
+        /* 0.9.75 frees a relay in the run after the one that ends it, and does not ask for that run. */
+        has_work =
+            cgw_mhd_has_work(shard->daemon) || (runs == 0 && cgw_relay_descriptors(shard->shards->worker));
     }
     if (has_work)
         cgw_shard_wake(shard);

@@ -4,7 +4,7 @@
 
 #include "http/connection.h"
 
-/* Takes `fd`. */
+/* Takes `fd`, as cgw_connection_new does. */
 void cgw_placement_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer);
 /* Runs each shard that was woken. */
 void cgw_placement_run(cgw_shards *shards);

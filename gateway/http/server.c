@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/turn.h"
+#include "http/descriptors.h"
 #include "http/endpoint.h"
 #include "http/fast_path.h"
 #include "http/linger.h"
@@ -200,6 +201,7 @@ cgw_server *cgw_server_start(cgw_config *config, cgw_ipc *ipc, int listener, cgw
 {
     cgw_server *server = CGW_NEW(cgw_server);
     *server = (cgw_server){ipc, listener};
+    cgw_descriptors_start(config);
     unsigned fast_path = cgw_fast_path_choose(config);
     for (unsigned i = 0; i < ipc->worker_count; i++) {
         server->workers[i] = new_worker(config, ipc, i, fast_path, err);

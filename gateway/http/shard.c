@@ -1,9 +1,9 @@
 #include "http/shard.h"
 
-#include <unistd.h>
+#include "http/descriptors.h"
 
 /* Shards of 12 or 16 measured no faster. */
-enum { SHARD_SIZE = 32, SMALLEST_POOL = 4 << 10 };
+enum { SHARD_SIZE = 32, CROWDED_SHARD_SIZE = 256, SMALLEST_POOL = 4 << 10 };
 
 static void wake_when_ready(cgw_watch *watch, uint32_t events)
 {
@@ -11,25 +11,36 @@ static void wake_when_ready(cgw_watch *watch, uint32_t events)
     cgw_shard_wake(CGW_OWNER(watch, cgw_shard, watch));
 }
 
+/* At most: an epoll, and without the fast path another for upgrades, and an eventfd. */
+static int descriptors_of_daemon(const cgw_worker *worker)
+{
+    return worker->fast_path ? 1 : 3;
+}
+
 static void free_shard(cgw_shard *shard)
 {
     shard->size_class = NULL;
-    cgw_mhd_stop(shard->daemon);
+    if (shard->daemon)
+        cgw_mhd_stop(shard->daemon);
+    cgw_descriptors_give_back(descriptors_of_daemon(shard->shards->worker));
     cgw_list_remove(&shard->in_class);
     cgw_list_remove(&shard->in_due);
     free(shard->members);
     free(shard);
 }
 
-static cgw_shard *new_shard(cgw_shards *shards, cgw_shard_class *size_class)
+static cgw_shard *new_shard(cgw_shards *shards, cgw_shard_class *size_class, unsigned capacity)
 {
+    cgw_worker *worker = shards->worker;
+    if (!cgw_descriptors_take(descriptors_of_daemon(worker), CGW_FOR_SERVING))
+        return NULL;
     cgw_shard *shard = CGW_NEW(cgw_shard);
     *shard = (cgw_shard){.shards = shards, .pool_size = size_class->pool_size, .size_class = size_class};
+    shard->capacity = capacity;
     cgw_list_init(&shard->answered);
-    cgw_worker *worker = shards->worker;
     shard->daemon = cgw_mhd_start(worker->config, shard->pool_size, worker->fast_path, shards->handlers);
     if (!shard->daemon) {
-        free(shard);
+        free_shard(shard);
         return NULL;
     }
     cgw_list_append(&size_class->open, &shard->in_class);
@@ -56,7 +67,7 @@ cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers,
         cgw_list_init(&shards->classes[i].open);
         cgw_list_init(&shards->classes[i].full);
     }
-    if (cgw_shards_pick(shards, SIZE_MAX, 0))
+    if (cgw_shards_pick(shards, SIZE_MAX))
         return shards;
     cgw_fail(err, "libmicrohttpd did not start: %s",
              worker->config->tls.cert ? "GnuTLS cannot use tls.cert and tls.key, or descriptors ran out"
@@ -93,7 +104,7 @@ static void refile(cgw_shard *shard)
     if (!shard->size_class)
         return;
     cgw_list_remove(&shard->in_class);
-    cgw_list_append(shard->count < SHARD_SIZE ? &shard->size_class->open : &shard->size_class->full,
+    cgw_list_append(shard->count < shard->capacity ? &shard->size_class->open : &shard->size_class->full,
                     &shard->in_class);
 }
 
@@ -103,26 +114,35 @@ bool cgw_shard_suits(const cgw_shard *shard, size_t pool_size)
            shard->pool_size == shard->shards->classes[CGW_SHARD_CLASSES - 1].pool_size;
 }
 
-cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size, int fd)
+/* A daemon costs descriptors, so when few are left the full shards grow in turn, and new ones are larger. */
+static cgw_shard *pick_in_class(cgw_shards *shards, cgw_shard_class *size_class)
 {
-    cgw_shard_class *size_class = shards->classes;
-    while (size_class->pool_size < pool_size &&
-           size_class->pool_size < shards->classes[CGW_SHARD_CLASSES - 1].pool_size)
-        size_class++;
     if (!cgw_list_is_empty(&size_class->open))
         return CGW_OWNER(size_class->open.next, cgw_shard, in_class);
-    /* A daemon costs a descriptor, so when few are left (`fd` is high) the full shards grow in turn. */
+    bool is_short = cgw_descriptors_are_over(shards->worker->fast_path ? 90 : 50);
     cgw_shard *grown =
         cgw_list_is_empty(&size_class->full) ? NULL : CGW_OWNER(size_class->full.next, cgw_shard, in_class);
-    cgw_shard *made = grown && fd > getdtablesize() / 10 * 9 ? NULL : new_shard(shards, size_class);
+    if (is_short && grown && grown->count < CROWDED_SHARD_SIZE)
+        return grown;
+    cgw_shard *made = new_shard(shards, size_class, is_short ? CROWDED_SHARD_SIZE : SHARD_SIZE);
     return made ? made : grown;
+}
+
+cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size)
+{
+    const cgw_shard_class *largest = &shards->classes[CGW_SHARD_CLASSES - 1];
+    cgw_shard *found = NULL;
+    for (cgw_shard_class *each = shards->classes; each <= largest && !found; each++)
+        if (each->pool_size >= pool_size || each == largest)
+            found = pick_in_class(shards, each);
+    return found;
 }
 
 bool cgw_shard_add(cgw_shard *shard, struct cgw_connection *connection, int fd)
 {
     shard->members = cgw_resize(shard->members, shard->count + 1, sizeof(cgw_mhd_connection *));
     shard->members[shard->count++] = NULL;
-    if (shard->count >= SHARD_SIZE)
+    if (shard->count >= shard->capacity)
         refile(shard);
     cgw_shard_wake(shard);
     return cgw_mhd_add(shard->daemon, fd, connection);
@@ -144,7 +164,7 @@ void cgw_shard_note_started(cgw_shard *shard, cgw_mhd_connection *member)
 void cgw_shard_note_closed(cgw_shard *shard, const cgw_mhd_connection *member)
 {
     *slot_of(shard, member) = shard->members[shard->count - 1];
-    if (shard->count-- == SHARD_SIZE)
+    if (shard->count-- == shard->capacity)
         refile(shard);
 }
 

@@ -26,8 +26,8 @@ typedef struct {
     cgw_mhd_daemon *daemon;
     size_t pool_size;
     cgw_mhd_connection **members; /* NULL for one that the library has not started yet */
-    unsigned count;
-    cgw_list answered;           /* connections whose request ended in this run */
+    unsigned count, capacity; /* it is full at `capacity`, and then grows only while descriptors are short */
+    cgw_list answered;        /* connections whose request ended in this run */
     cgw_shard_class *size_class; /* NULL once it is retired */
     cgw_list in_class, in_due;
     cgw_watch watch;
@@ -42,8 +42,8 @@ void cgw_shards_retire(cgw_shards *shards);
 
 /* Whether its pools have at least this size, or are the largest. */
 bool cgw_shard_suits(const cgw_shard *shard, size_t pool_size);
-/* A shard that suits and has room for the socket `fd`. NULL if none can be made. */
-cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size, int fd);
+/* A shard that suits and has room. NULL if there is none, and none can be made. */
+cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size);
 /* Takes `fd`. cgw_shard_note_closed must follow in the end, even on failure. */
 bool cgw_shard_add(cgw_shard *shard, struct cgw_connection *connection, int fd);
 void cgw_shard_note_started(cgw_shard *shard, cgw_mhd_connection *member);

@@ -1,10 +1,9 @@
 #include "http/upgraded_io.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <gnutls/gnutls.h>
-#include <unistd.h>
 
+#include "http/descriptors.h"
 #include "http/linger.h"
 
 enum { PARTS_A_WRITE = 64, TLS_RECORD_MAX = 16 << 10 };
@@ -30,10 +29,10 @@ void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mo
         end_upgrade(io, lingers);
         return;
     }
-    if (io->tls) {
-        if (lingers)
+    if (io->connection) {
+        if (io->tls && lingers)
             gnutls_bye(io->tls, GNUTLS_SHUT_WR);
-        fd = lingers ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+        fd = lingers ? cgw_descriptor_duplicate(fd) : -1;
         io->connection->abandoned = true;
         cgw_connection_resume(io->connection);
     } else {
@@ -42,7 +41,7 @@ void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mo
     if (fd >= 0 && lingers)
         cgw_linger(worker, fd);
     else if (fd >= 0)
-        close(fd);
+        cgw_descriptor_close(fd);
 }
 
 static ssize_t as_system_call(ssize_t result)

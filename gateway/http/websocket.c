@@ -311,11 +311,7 @@ static void upgrade_by_library(cgw_connection *connection, const cgw_request *re
 
 static void upgrade_directly(cgw_connection *connection, const cgw_request *request, const char *accept)
 {
-    cgw_upgraded_io io;
-    if (!cgw_fast_path_take_over(connection, &io)) {
-        cgw_respond_refusal(connection, (cgw_status){503, "the gateway is out of descriptors"});
-        return;
-    }
+    cgw_upgraded_io io = cgw_fast_path_take_over(connection);
     CGW_AUTO_FREE char *response =
         cgw_format("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
                    "Sec-WebSocket-Accept: %s\r\n\r\n",
@@ -339,7 +335,8 @@ void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_
     cgw_websocket_answer_key(head->websocket_key, accept);
     if (connection->transport.worker->fast_path)
         upgrade_directly(connection, request, accept);
-    else
+    else if (cgw_connection_needs_descriptors(connection,
+                                              cgw_relay_descriptors(connection->transport.worker)))
         upgrade_by_library(connection, request, accept);
 }
 

@@ -47,6 +47,13 @@ static inline bool cgw_worker_watch(cgw_worker *worker, int operation, int fd, u
     return epoll_ctl(worker->epoll, operation, fd, &(struct epoll_event){events, {.ptr = watch}}) == 0;
 }
 
+/* How many more descriptors a WebSocket needs: without the fast path, the library relays TLS through a pair.
+ */
+static inline int cgw_relay_descriptors(const cgw_worker *worker)
+{
+    return worker->config->tls.cert && !worker->fast_path ? 2 : 0;
+}
+
 /* The largest request body or WebSocket message. It is well above limits.message_size, so that a message that
  * is too large gets a Bayeux refusal: after an HTTP error, Faye would send it again without end. */
 static inline size_t cgw_request_size_max(const cgw_config *config)
