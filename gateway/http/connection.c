@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include "http/address_limit.h"
 #include "http/descriptors.h"
 #include "http/linger.h"
 
 /* Longer than the 60 s of common proxies, so that they close first. */
 enum { KEEP_ALIVE_MS = 75000 };
+enum { EXCESS_MS = 1000 };
 /* A comment for an event stream that has been idle, so that proxies do not close it. */
 #define HEARTBEAT ":\n\n"
 
@@ -18,6 +20,8 @@ static bool owes_response(cgw_connection_state state)
 static int64_t deadline_ms(const cgw_connection *connection)
 {
     const cgw_worker *worker = connection->transport.worker;
+    if (connection->is_excess)
+        return worker->host.now.ms + EXCESS_MS;
     switch (connection->state) {
     case CGW_CONNECTION_IDLE:
     case CGW_CONNECTION_PARKED:
@@ -42,6 +46,20 @@ void cgw_connection_set_state(cgw_connection *connection, cgw_connection_state s
     cgw_timer_hasten(&worker->timers, &connection->timer, connection->deadline_ms);
 }
 
+static void set_excess(cgw_connection *connection, bool is_excess)
+{
+    connection->transport.worker->excess_connections += is_excess - connection->is_excess;
+    connection->is_excess = is_excess;
+}
+
+bool cgw_connection_count(cgw_connection *connection)
+{
+    if (!connection->share)
+        set_excess(connection, !cgw_address_limit_take(connection->transport.worker, &connection->peer,
+                                                       &connection->share));
+    return !connection->is_excess;
+}
+
 void cgw_connection_free_body(cgw_connection *connection)
 {
     connection->transport.worker->upload_bytes -= connection->request.body.len;
@@ -57,6 +75,8 @@ static void end_request(cgw_connection *connection)
     free(connection->request.opening);
     cgw_buf_free(&connection->request.early);
     cgw_descriptors_give_back(connection->request.descriptors);
+    if (connection->request.owns_share)
+        cgw_address_limit_give_back(connection->transport.worker, &connection->share);
     memset(&connection->request, 0, sizeof connection->request);
 }
 
@@ -71,6 +91,8 @@ void cgw_connection_free(cgw_connection *connection)
     cgw_list_remove(&connection->in_answered);
     cgw_count_own(&worker->stats->connections, -1);
     cgw_descriptors_give_back(1);
+    cgw_address_limit_give_back(worker, &connection->share);
+    set_excess(connection, false);
     free(connection);
 }
 
@@ -147,9 +169,10 @@ int cgw_connection_detach(cgw_connection *connection)
 
 void cgw_connection_linger(cgw_connection *connection)
 {
-    int fd = connection->peer_closed || connection->abandoned ? -1 : cgw_connection_detach(connection);
+    bool closes_now = connection->peer_closed || connection->abandoned || connection->is_excess;
+    int fd = closes_now ? -1 : cgw_connection_detach(connection);
     if (fd >= 0)
-        cgw_linger(connection->transport.worker, fd);
+        cgw_linger(connection->transport.worker, fd, &connection->share);
 }
 
 void cgw_connection_note_events(cgw_connection *connection, uint32_t events)
@@ -206,6 +229,7 @@ cgw_connection *cgw_connection_new(cgw_worker *worker, int fd, const struct in6_
     cgw_transport_open(&connection->transport, worker);
     cgw_list_append(&worker->connections, &connection->in_worker);
     cgw_count_own(&worker->stats->connections, 1);
+    cgw_connection_count(connection);
     cgw_connection_set_state(connection, CGW_CONNECTION_NEW);
     return connection;
 }
@@ -230,7 +254,7 @@ void cgw_respond(cgw_connection *connection, int status, cgw_response *response,
     }
     /* While draining, the next request should be free to reach another gateway. */
     bool is_draining = cgw_session_manager_is_draining(connection->transport.worker->host.manager);
-    if (connection->request.lingers || (is_draining && status != 101))
+    if (connection->request.lingers || connection->is_excess || (is_draining && status != 101))
         cgw_response_add_header(response, "Connection", "close");
     if (!cgw_mhd_respond(connection->mhd, status, response))
         connection->abandoned = true;

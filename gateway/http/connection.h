@@ -38,6 +38,7 @@ typedef struct cgw_connection {
     cgw_timer timer;
     bool peer_closed, abandoned;
     bool may_be_closed;   /* by the library, which has not freed it yet */
+    bool is_excess;       /* over its address's limit, so it has only a moment to send a request */
     int64_t unread_bytes; /* of those that the last peek saw. Not 0: more may wait in the socket */
     cgw_list in_answered;
 
@@ -52,12 +53,14 @@ typedef struct cgw_connection {
         bool secure;          /* see cgw_head_is_secure */
         bool lingers; /* the peer may still be sending when the response ends, so the close must linger */
         bool answers_half_closed; /* it has no deliveries to lose, so a peer that may have left is answered */
-        int descriptors;          /* taken beside the socket's: for a file, or for a relay */
+        bool owns_share; /* the connection is a proxy's, and `share` is that of this request's client */
+        int descriptors; /* taken beside the socket's: for a file, or for a relay */
         cgw_stream *stream;
         cgw_request *opening; /* who asked for the library's upgrade, if this request is one */
     } request;
 
     struct in6_addr peer;
+    cgw_share *share; /* of the address that it counts against, or NULL */
     cgw_list in_worker;
 } cgw_connection;
 
@@ -71,6 +74,9 @@ void cgw_connection_close_new(cgw_connection *connection);
 /* Closes or abandons each, so that none is suspended when the daemons stop. */
 void cgw_connections_close(cgw_worker *worker);
 
+/* Counts it against its peer's address, unless that is done. False, and it is in excess, if that has no room.
+ */
+bool cgw_connection_count(cgw_connection *connection);
 /* Also starts the deadline of that state afresh. */
 void cgw_connection_set_state(cgw_connection *connection, cgw_connection_state state);
 /* The epoll events of its socket. A NEW or PARKED one only records them. */

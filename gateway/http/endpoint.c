@@ -1,5 +1,6 @@
 #include "http/endpoint.h"
 
+#include "http/address_limit.h"
 #include "http/event_stream.h"
 #include "http/files.h"
 #include "http/head.h"
@@ -61,6 +62,21 @@ static void answer_preflight(cgw_connection *connection, const cgw_head *head)
     cgw_respond(connection, 204, response, NULL);
 }
 
+static void refuse_address(cgw_connection *connection)
+{
+    cgw_count_own(&connection->transport.worker->stats->rate_limited, 1);
+    cgw_respond_refusal(connection, CGW_TOO_MANY_CONNECTIONS);
+}
+
+/* A proxy's connection serves many clients in turn, but a WebSocket or a stream keeps it for one. */
+static bool count_forwarded(cgw_connection *connection, const cgw_request *request)
+{
+    if (connection->share || !cgw_request_is_stream(request))
+        return true;
+    connection->request.owns_share = true;
+    return cgw_address_limit_take(connection->transport.worker, &request->address, &connection->share);
+}
+
 static void start_transport(cgw_connection *connection, const cgw_head *head, const cgw_http_request *http,
                             cgw_request *request)
 {
@@ -68,6 +84,8 @@ static void start_transport(cgw_connection *connection, const cgw_head *head, co
     cgw_status status = request->protocol->read_request(http, request, &scratch);
     if (status.code)
         cgw_respond_refusal(connection, status);
+    else if (!count_forwarded(connection, request))
+        refuse_address(connection);
     else if (request->transport == CGW_TRANSPORT_LONG_POLLING)
         cgw_polling_post(connection, request);
     else if (request->transport == CGW_TRANSPORT_CALLBACK_POLLING)
@@ -140,7 +158,9 @@ static void serve(cgw_connection *connection, const char *method, const char *pa
     const cgw_config *config = connection->transport.worker->config;
     cgw_http_request http = describe(connection, method, path);
     const cgw_protocol *protocol = cgw_protocol_for(&http);
-    if (connection->request.status.code)
+    if (!cgw_connection_count(connection))
+        refuse_address(connection);
+    else if (connection->request.status.code)
         cgw_respond_refusal(connection, connection->request.status);
     else if (protocol)
         serve_protocol(connection, method, &http, protocol);

@@ -4,6 +4,8 @@
 #include <microhttpd.h>
 #include <unistd.h>
 
+#include "http/address_limit.h"
+
 /* With TURBO the library closes a socket without shutdown(), so a duplicate of it lives on. NO_THREAD_SAFETY
  * spares a descriptor for each daemon and a write for each resume; older headers lack its name. */
 enum { TURBO = MHD_USE_TURBO, NO_THREAD_SAFETY = 1 << 19 };
@@ -109,6 +111,7 @@ static int swap_socket_out(cgw_connection *connection)
     int dead = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     int fd = dead < 0 ? -1 : cgw_connection_detach(connection);
     if (fd >= 0) {
+        cgw_address_limit_give_back(connection->transport.worker, &connection->share);
         dup3(dead, connection->fd, O_CLOEXEC);
         cgw_connection_abandon(connection);
     }
@@ -183,6 +186,8 @@ cgw_upgraded_io cgw_fast_path_take_over(cgw_connection *connection)
     cgw_worker *worker = connection->transport.worker;
     cgw_upgraded_io io = {.fd = worker->config->tls.cert ? -1 : cgw_connection_detach(connection)};
     if (io.fd >= 0) {
+        io.share = connection->share;
+        connection->share = NULL;
         cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
         cgw_count_own(&worker->stats->connections, 1);
         return io;

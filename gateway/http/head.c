@@ -33,7 +33,7 @@ static bool is_within(const struct in6_addr *address, const cgw_network *network
            (!rest || (address->s6_addr[whole] ^ network->address.s6_addr[whole]) >> (8 - rest) == 0);
 }
 
-static bool is_trusted_proxy(const cgw_config *config, const struct in6_addr *address)
+bool cgw_is_trusted_proxy(const cgw_config *config, const struct in6_addr *address)
 {
     for (size_t i = 0; i < config->trusted_proxy_count; i++)
         if (is_within(address, &config->trusted_proxies[i]))
@@ -56,7 +56,7 @@ void cgw_head_read(cgw_head *head, const cgw_config *config, cgw_mhd_connection 
     cgw_mhd_each_value(mhd, CGW_HEADER, keep_header, head);
     if (config->auth.jwt.cookie)
         head->token_cookie = cgw_mhd_value(mhd, CGW_COOKIE, config->auth.jwt.cookie);
-    if (!is_trusted_proxy(config, peer))
+    if (!cgw_is_trusted_proxy(config, peer))
         head->forwarded_for = head->forwarded_host = head->forwarded_proto = NULL;
 }
 
@@ -86,7 +86,7 @@ static bool read_address(const char *from, const char *to, struct in6_addr *out)
 static struct in6_addr client_address(const cgw_head *head, const cgw_config *config, struct in6_addr address)
 {
     const char *list = head->forwarded_for;
-    for (const char *end = list ? strchr(list, '\0') : NULL; end && is_trusted_proxy(config, &address);) {
+    for (const char *end = list ? strchr(list, '\0') : NULL; end && cgw_is_trusted_proxy(config, &address);) {
         const char *comma = memrchr(list, ',', (size_t)(end - list));
         end = read_address(comma ? comma + 1 : list, end, &address) ? comma : NULL;
     }

@@ -21,6 +21,7 @@ static inline struct in6_addr cgw_mapped_address(struct in_addr v4)
     return mapped;
 }
 
+bool cgw_is_trusted_proxy(const cgw_config *config, const struct in6_addr *address);
 void cgw_head_read(cgw_head *head, const cgw_config *config, cgw_mhd_connection *mhd,
                    const struct in6_addr *peer);
 /* Whether the client's own connection is TLS, here or at a trusted proxy. */

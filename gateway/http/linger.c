@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "http/address_limit.h"
 #include "http/descriptors.h"
 
 enum { LINGER_MS = 2000, DISCARDED_A_TURN = 256 << 10 };
@@ -10,6 +11,7 @@ enum { LINGER_MS = 2000, DISCARDED_A_TURN = 256 << 10 };
 typedef struct {
     cgw_worker *worker;
     int fd;
+    cgw_share *share;
     cgw_watch watch;
     cgw_timer timer;
     cgw_list link;
@@ -20,6 +22,7 @@ static void finish(lingerer *self)
     cgw_timer_cancel(&self->worker->timers, &self->timer);
     cgw_list_remove(&self->link);
     cgw_descriptor_close(self->fd);
+    cgw_address_limit_give_back(self->worker, &self->share);
     free(self);
 }
 
@@ -40,10 +43,11 @@ static void discard_input(cgw_watch *watch, uint32_t events)
         finish(self);
 }
 
-void cgw_linger(cgw_worker *worker, int fd)
+void cgw_linger(cgw_worker *worker, int fd, cgw_share **share)
 {
     lingerer *self = CGW_NEW(lingerer);
-    *self = (lingerer){worker, fd, .watch = {discard_input}, .timer = {.fire = time_out}};
+    *self = (lingerer){worker, fd, *share, .watch = {discard_input}, .timer = {.fire = time_out}};
+    *share = NULL;
     cgw_list_append(&worker->lingerers, &self->link);
     cgw_timer_set(&worker->timers, &self->timer, worker->host.now.ms + LINGER_MS);
     if (shutdown(fd, SHUT_WR) != 0 || !cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, &self->watch))

@@ -5,8 +5,8 @@
 #include "http/worker.h"
 
 /* Takes `fd`, which descriptors.h counts and the worker does not watch. Discards input until the peer closes,
- * or for a short while. */
-void cgw_linger(cgw_worker *worker, int fd);
+ * or for a short while. Takes `*share` too, as the socket still counts against its address. */
+void cgw_linger(cgw_worker *worker, int fd, cgw_share **share);
 void cgw_lingerers_close(cgw_worker *worker);
 /* Makes the coming close drop whatever the kernel still holds for a peer that does not read. */
 void cgw_discard_unsent(int fd);

@@ -2,7 +2,7 @@
 
 #include "http/fast_path.h"
 
-enum { RUNS_A_TURN = 16 };
+enum { RUNS_A_TURN = 16, EXCESS_MAX = 64 };
 
 static void refuse_head(cgw_connection *connection)
 {
@@ -58,7 +58,8 @@ void cgw_placement_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer
 {
     cgw_connection *connection = cgw_connection_new(worker, fd, peer);
     connection->watch.ready = note_events;
-    if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, CGW_CONNECTION_EVENTS, &connection->watch))
+    if ((connection->is_excess && worker->excess_connections > EXCESS_MAX) ||
+        !cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, CGW_CONNECTION_EVENTS, &connection->watch))
         cgw_connection_close_new(connection);
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <gnutls/gnutls.h>
 
+#include "http/address_limit.h"
 #include "http/descriptors.h"
 #include "http/linger.h"
 
@@ -39,9 +40,10 @@ void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mo
         cgw_count_own(&worker->stats->connections, -1);
     }
     if (fd >= 0 && lingers)
-        cgw_linger(worker, fd);
+        cgw_linger(worker, fd, io->connection ? &io->connection->share : &io->share);
     else if (fd >= 0)
         cgw_descriptor_close(fd);
+    cgw_address_limit_give_back(worker, &io->share);
 }
 
 static ssize_t as_system_call(ssize_t result)

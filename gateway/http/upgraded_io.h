@@ -9,6 +9,7 @@ typedef struct {
     int fd;
     bool is_mid_record;             /* a TLS record is partly sent */
     cgw_connection *connection;     /* NULL if the socket is our own */
+    cgw_share *share;               /* of a socket of our own: what it counts against, or NULL */
     cgw_mhd_upgrade *upgrade;       /* or NULL */
     struct gnutls_session_int *tls; /* or NULL */
 } cgw_upgraded_io;

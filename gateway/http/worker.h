@@ -33,8 +33,9 @@ typedef struct cgw_worker {
     cgw_map transports; /* by id */
     uint64_t last_transport;
     cgw_list connections, websockets, lingerers;
-    size_t owed_responses; /* that are held or being written */
-    size_t upload_bytes;   /* of request bodies and WebSocket messages that are still coming */
+    size_t owed_responses;     /* that are held or being written */
+    size_t excess_connections; /* over their address's limit, and waiting for their 429 */
+    size_t upload_bytes;       /* of request bodies and WebSocket messages that are still coming */
 
     bool stopped;
     atomic_bool is_drained; /* any thread */
