@@ -9,12 +9,13 @@ services:
     build: {context: ../.., dockerfile: docker/Dockerfile}
     environment:
       <<: *demo-secrets
-      COMETGW_CONFIG: /etc/cometgw/cometgw.yaml
+      # In the image's volume, since the file keeps its data_dir beside itself.
+      COMETGW_CONFIG: /var/lib/cometgw/cometgw.yaml
       LISTEN: 0.0.0.0:8080
       BROKER_URL: amqp://broker:5672
     volumes:
-      - ../../examples/desk/cometgw.yaml:/etc/cometgw/cometgw.yaml:ro
-      - www:/etc/cometgw/www:ro
+      - ../../examples/desk/cometgw.yaml:/var/lib/cometgw/cometgw.yaml:ro
+      - www:/var/lib/cometgw/www:ro
     ports: ["127.0.0.1:${PORT:-8080}:8080"]
     read_only: true
     cap_drop: [ALL]
@@ -30,4 +31,3 @@ services:
   backend:
     build: {context: ../.., dockerfile: docker/demo/Dockerfile, target: backend}
     environment: *demo-secrets
-    restart: on-failure # it exits while the broker is away

@@ -1,5 +1,6 @@
 listen: ${LISTEN:-127.0.0.1:8080}
 static: www
+data_dir: data
 drain: 1s
 
 brokers:
@@ -16,7 +17,8 @@ limits: # so that one client cannot take what all share
 routes:
   - channel: /chat/{room}
     topic: chat.{room}
+    # On RabbitMQ 3: source_queue: gateway.chat
     subscribe: anyone
     publish: anyone
-    persistence: memory
+    persistence: durable # no line is lost when the gateway or the broker restarts
     history: {messages: 1000, on_subscribe: 50} # a newcomer sees what was said last

@@ -7,7 +7,7 @@ examples=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 . "$examples/../tests/brokers/common.sh"
 
 pids=()
-declare -A names=()
+declare -A names=() starters=()
 
 # prepare EXAMPLE [BROKER]: installs and builds what is missing, and lays the example out in $run.
 prepare() {
@@ -30,6 +30,16 @@ prepare() {
     mkdir "$run"/www/{common,vendor}
     cp "$examples"/common/*.{css,js} "$run/www/common"
     cp -r "$cgw_root"/node_modules/{cometd,faye/client/faye-browser-min.js} "$run/www/vendor"
+    [ "$broker" != rabbitmq ] || bind_queues
+}
+
+# On RabbitMQ 3 a durable route reads a queue that the operator has bound to its topic.
+bind_queues() {
+    sed -i 's/# On RabbitMQ 3: //' "$run/cometgw.yaml"
+    mkdir -p "$run/broker/definitions"
+    cp "$brokers/rabbitmq-definitions.json" "$run/broker/definitions/1.json"
+    cp "$examples/common/rabbitmq.json" "$run/broker/definitions/2.json"
+    echo "load_definitions = $run/broker/definitions" >"$run/broker/extra.conf"
 }
 
 accepts() { (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
@@ -40,8 +50,8 @@ choose_ports() {
     elif accepts "$PORT"; then
         fail "port $PORT is in use; choose another, or leave PORT unset"
     fi
-    broker_port=$(spare_port)
-    export LISTEN=127.0.0.1:$PORT BROKER_URL=amqp://127.0.0.1:$broker_port
+    broker_port=$(spare_port) OPENWIRE_PORT=$(spare_port)
+    export OPENWIRE_PORT LISTEN=127.0.0.1:$PORT BROKER_URL=amqp://127.0.0.1:$broker_port
 }
 
 # start NAME COMMAND...: out of the reach of Ctrl-C, so that stop_all can end things in order.
@@ -51,12 +61,15 @@ start() {
     names[$!]=$1
 }
 
-# await COMMAND...: repeats COMMAND until it succeeds, for as long as everything started is running.
+# forget PID: for a process that has ended.
+forget() { mapfile -t pids < <(printf '%s\n' "${pids[@]}" | grep -vx "$1"); }
+
+# await COMMAND...: repeats COMMAND until it succeeds, for as long as what was started last is running.
 await() {
-    local pid deadline=$((SECONDS + 180))
+    local deadline=$((SECONDS + 180))
     until "$@"; do
         [ $? -lt 126 ] || fail "cannot run $1"
-        for pid in "${pids[@]}"; do kill -0 "$pid" 2>/dev/null || fail "${names[$pid]} did not start"; done
+        kill -0 "${pids[-1]}" 2>/dev/null || fail "${names[${pids[-1]}]} did not start"
         [ $SECONDS -lt $deadline ] || fail "${names[${pids[-1]}]} was not ready after three minutes"
         sleep 0.1
     done
@@ -66,21 +79,36 @@ start_broker() {
     say "starting $broker on $BROKER_URL"
     start "the broker" "$brokers/$broker" "$broker_port" "$run/broker"
     await accepts "$broker_port"
+    restart_with start_broker
 }
 
 start_gateway() {
     start "the gateway" "$cometgw" -c "$run/cometgw.yaml"
     await accepts "$PORT"
+    restart_with start_gateway
 }
 
-# serve LINE...: prints the lines, and waits for Ctrl-C.
+# restart_with FUNCTION: `serve` calls it when what was started last has ended.
+restart_with() {
+    starters[${pids[-1]}]=$1
+    say "to restart ${names[${pids[-1]}]}: kill ${pids[-1]}"
+}
+
+# serve LINE...: prints the lines, and waits for Ctrl-C. A broker or gateway that ends is started again.
 serve() {
-    local ended
+    local pid
     printf '\n'
     printf '  %s\n' "$@"
     printf '\n  Ctrl-C stops everything.\n\n'
-    wait -n -p ended "${pids[@]}" || true
-    fail "${names[$ended]} has stopped"
+    while :; do
+        for pid in "${pids[@]}"; do
+            ! kill -0 "$pid" 2>/dev/null || continue
+            [ -n "${starters[$pid]:-}" ] || fail "${names[$pid]} has stopped"
+            forget "$pid"
+            "${starters[$pid]}"
+        done
+        sleep 0.2
+    done
 }
 
 stop_all() {

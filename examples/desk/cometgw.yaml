@@ -1,5 +1,6 @@
 listen: ${LISTEN:-127.0.0.1:8080}
 static: www
+data_dir: data
 drain: 1s
 
 brokers:
@@ -37,12 +38,15 @@ routes:
     queue: ORDERS.{account}
     publish: {claims: {account: "{account}"}}
 
+  # A fill is told once, so the broker keeps it while the gateway is away.
   - channel: /fills/{account}
     topic: FILLS.{account}
+    # On RabbitMQ 3: source_queue: gateway.FILLS
     subscribe: {claims: {account: "{account}"}}
-    persistence: memory
-    history: {messages: 200}
+    persistence: durable
+    history: {messages: 1000}
 
+  # Positions are repeated, like prices, so the next report makes up for a lost one.
   - channel: /positions/{account}
     topic: POSITIONS.{account}
     subscribe: {claims: {account: "{account}"}}
