@@ -8,8 +8,6 @@
 
 enum { TOKENS = sizeof(cgw_tokens) / sizeof(cgw_text) };
 
-#define STOPPING ((cgw_status){503, "the gateway is stopping"})
-
 typedef struct {
     cgw_operation operation;
     cgw_applicant applicant;
@@ -20,13 +18,6 @@ typedef struct {
     cgw_tokens tokens;
     size_t checked; /* which of them */
 } renewal;
-
-static void verify(const cgw_operation *operation, cgw_text token)
-{
-    cgw_mailbox_post(operation->manager->ipc->auth,
-                     CGW_NEW_AUTH_EVENT(CGW_EVENT_VERIFY, operation->manager->worker, operation->ticket,
-                                        .token = cgw_text_dup(token)));
-}
 
 static size_t place_of(const cgw_session *session, uint64_t hash)
 {
@@ -65,7 +56,7 @@ static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *appli
 
 static void admit_verified(cgw_operation *operation)
 {
-    cgw_result result = {operation->manager->drain.begun ? STOPPING : operation->answer};
+    cgw_result result = {operation->manager->drain.begun ? CGW_STOPPING : operation->answer};
     if (!result.status.code)
         result = admit(operation->manager, &((opening *)operation)->applicant, operation->identity);
     cgw_operation_finish(operation, &result);
@@ -74,21 +65,19 @@ static void admit_verified(cgw_operation *operation)
 void cgw_session_open(cgw_session_manager *manager, const cgw_applicant *applicant,
                       cgw_completion *completion)
 {
-    size_t first = 0;
-    while (first < TOKENS && !applicant->tokens.at[first].len)
-        first++;
+    cgw_text token = cgw_tokens_first(&applicant->tokens);
     cgw_status status =
-        manager->drain.begun ? STOPPING : cgw_quota_check_handshake(manager, &applicant->address);
+        manager->drain.begun ? CGW_STOPPING : cgw_quota_check_handshake(manager, &applicant->address);
     if (status.code) {
         cgw_complete(completion, status);
-    } else if (first == TOKENS || !manager->config->auth.jwt.enabled) {
+    } else if (!token.len || !manager->config->auth.jwt.enabled) {
         cgw_result result = admit(manager, applicant, NULL);
         completion->done(completion, &result);
     } else {
         opening *self = cgw_operation_new(sizeof *self, manager, NULL, completion);
         self->operation.resume = admit_verified;
         self->applicant = *applicant;
-        verify(&self->operation, applicant->tokens.at[first]);
+        cgw_operation_verify(&self->operation, token);
     }
 }
 
@@ -132,7 +121,7 @@ static void renew_verified(cgw_operation *operation)
         remember(operation->session, cgw_hash(self->tokens.at[self->checked]));
     self->checked = next_unseen(operation->session, &self->tokens, self->checked + 1);
     if (self->checked < TOKENS)
-        verify(operation, self->tokens.at[self->checked]);
+        cgw_operation_verify(operation, self->tokens.at[self->checked]);
     else
         cgw_operation_finish(operation, &(cgw_result){CGW_OK});
 }
@@ -148,5 +137,5 @@ void cgw_session_renew(cgw_session *session, const cgw_tokens *tokens, cgw_compl
     self->operation.resume = renew_verified;
     self->tokens = *tokens;
     self->checked = unseen;
-    verify(&self->operation, tokens->at[unseen]);
+    cgw_operation_verify(&self->operation, tokens->at[unseen]);
 }

@@ -6,11 +6,6 @@
 
 #include "core/interface.h"
 
-/* The tokens that came with a request, the preferred one first. Any may be absent. */
-typedef struct {
-    cgw_text at[3];
-} cgw_tokens;
-
 typedef struct {
     const cgw_session_handler *handler;
     cgw_transport transport;

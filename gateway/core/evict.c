@@ -1,7 +1,7 @@
 #include "core/evict.h"
 
+#include "core/forward.h"
 #include "core/operation.h"
-#include "core/publish.h"
 #include "core/session.h"
 
 /* Sessions leave in the first part of the window, which leaves the rest for their last answers. A few
@@ -30,7 +30,7 @@ static void release_some(cgw_timer *timer)
         cgw_timer_set(&manager->timers, timer, manager->now->ms + DRAIN_TICK_MS);
         return;
     }
-    cgw_publishes_give_up(manager);
+    cgw_forwards_give_up(manager);
     /* No session is left, so each call that still waits is now refused. */
     CGW_MAP_EACH (cgw_operation, operation, &manager->operations)
         cgw_operation_wake(operation);

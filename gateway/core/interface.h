@@ -32,6 +32,16 @@ typedef struct {
     const char *needs_acks, *cannot_confirm;
 } cgw_session_handler;
 
+/* The tokens that came with a request, the preferred one first. Any may be absent. */
+typedef struct {
+    cgw_text at[3];
+} cgw_tokens;
+
+static inline cgw_text cgw_tokens_first(const cgw_tokens *tokens)
+{
+    return tokens->at[0].len ? tokens->at[0] : tokens->at[1].len ? tokens->at[1] : tokens->at[2];
+}
+
 /* What a client publishes. Each text is valid JSON, or absent. */
 typedef struct {
     const char *channel; /* a valid name, and no pattern; needed only until the call returns */
@@ -39,6 +49,7 @@ typedef struct {
     cgw_text headers; /* ignored unless it is an object */
     cgw_text id;      /* the client's own. A repeat reaches the broker once, and an answer carries it back. */
     bool binary;
+    cgw_text key; /* an idempotency key: a repeat under it, in any session, gets the first outcome */
 } cgw_publication;
 
 typedef struct {
@@ -48,6 +59,7 @@ typedef struct {
     /* Of a subscribe: where its histories start, and whether all since the positions given will come. */
     cgw_text cursors;
     bool had_position, recovered;
+    cgw_message *reply; /* of a publish without a session, on a reply route; lent */
 } cgw_result;
 
 /* How a call that may have to wait ends. The caller owns it, and keeps it and all else that it lent until

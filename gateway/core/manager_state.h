@@ -62,6 +62,8 @@ static inline bool cgw_turn_is_spent(const cgw_session_manager *manager)
     return manager->work >= CGW_TURN_WORK;
 }
 
+#define CGW_STOPPING ((cgw_status){503, "the gateway is stopping"})
+
 /* Posts a request from this worker: its kind, its id, and the member of cgw_router_request that it needs. */
 #define CGW_ASK_ROUTER(manager, kind, ...) \
     cgw_mailbox_post((manager)->ipc->router, CGW_NEW_ROUTER_REQUEST(kind, (manager)->worker, __VA_ARGS__))

@@ -29,6 +29,7 @@ void cgw_operation_free(cgw_operation *operation)
     if (operation->release)
         operation->release(operation);
     cgw_identity_unref(operation->identity);
+    cgw_message_unref(operation->reply);
     free(operation);
 }
 
@@ -41,7 +42,10 @@ void cgw_operation_finish(cgw_operation *operation, const cgw_result *result)
 
 static void finish_with_answer(cgw_operation *operation)
 {
-    cgw_operation_finish(operation, &(cgw_result){operation->answer});
+    cgw_message *reply = operation->reply;
+    operation->reply = NULL;
+    cgw_operation_finish(operation, &(cgw_result){operation->answer, .reply = reply});
+    cgw_message_unref(reply);
 }
 
 uint64_t cgw_operation_await_outcome(cgw_session_manager *manager, cgw_completion *completion)
@@ -81,21 +85,30 @@ void cgw_operation_yield(cgw_operation *operation)
     cgw_list_append(&operation->manager->yielded, &operation->in_wait);
 }
 
-void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel)
+void cgw_operation_verify(const cgw_operation *operation, cgw_text token)
 {
-    cgw_mailbox_post(session->manager->ipc->auth,
-                     CGW_NEW_AUTH_EVENT(CGW_EVENT_AUTHORIZE, session->manager->worker, ticket,
-                                        .channel = cgw_strdup(channel), .publish = publish,
-                                        .identity = cgw_identity_ref(session->identity)));
+    cgw_mailbox_post(operation->manager->ipc->auth,
+                     CGW_NEW_AUTH_EVENT(CGW_EVENT_VERIFY, operation->manager->worker, operation->ticket,
+                                        .token = cgw_text_dup(token)));
 }
 
-void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel)
+void cgw_ask_webhook(cgw_session_manager *manager, cgw_identity *identity, uint64_t ticket, bool publish,
+                     const char *channel)
+{
+    cgw_mailbox_post(manager->ipc->auth,
+                     CGW_NEW_AUTH_EVENT(CGW_EVENT_AUTHORIZE, manager->worker, ticket,
+                                        .channel = cgw_strdup(channel), .publish = publish,
+                                        .identity = cgw_identity_ref(identity)));
+}
+
+void cgw_operation_ask_webhook(cgw_operation *operation, cgw_identity *identity, bool publish,
+                               const char *channel)
 {
     if (operation->manager->now->ms >= operation->completion->asked_ms + CGW_BROKER_WAIT_MS)
         cgw_operation_answer(operation->manager, operation->ticket,
                              (cgw_status){503, "the webhook is too slow for this batch"}, NULL);
     else
-        cgw_ask_webhook(operation->session, operation->ticket, publish, channel);
+        cgw_ask_webhook(operation->manager, identity, operation->ticket, publish, channel);
 }
 
 void cgw_operations_run(cgw_session_manager *manager)

@@ -18,9 +18,10 @@ typedef struct cgw_operation {
     cgw_list in_session;
     cgw_list in_wait; /* among a feed's waiters, or the manager's runnable or yielded operations */
     cgw_timer timer;
-    /* The last answer from another thread. The operation has a reference to the identity. */
+    /* The last answer from another thread. The operation has a reference to the identity and the reply. */
     cgw_status answer;
     cgw_identity *identity;
+    cgw_message *reply;
 } cgw_operation;
 
 /* Allocates `size` bytes that start with an operation, and are otherwise zero. If `session` is given and
@@ -41,10 +42,14 @@ void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_sta
 void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters, int64_t until_ms);
 /* Its next step comes in the next turn. */
 void cgw_operation_yield(cgw_operation *operation);
+/* Its next step comes with the identity in the token, or the refusal. */
+void cgw_operation_verify(const cgw_operation *operation, cgw_text token);
 /* Its next step comes with the webhook's answer, or with a 503 if its client has waited too long already. */
-void cgw_operation_ask_webhook(cgw_operation *operation, bool publish, const char *channel);
+void cgw_operation_ask_webhook(cgw_operation *operation, cgw_identity *identity, bool publish,
+                               const char *channel);
 /* The answer is a DECISION with this ticket. */
-void cgw_ask_webhook(const cgw_session *session, uint64_t ticket, bool publish, const char *channel);
+void cgw_ask_webhook(cgw_session_manager *manager, cgw_identity *identity, uint64_t ticket, bool publish,
+                     const char *channel);
 
 /* Takes the next step of each operation whose wait is over. */
 void cgw_operations_run(cgw_session_manager *manager);

@@ -1,16 +1,15 @@
-/* publish.h: a protocol's call to publish for a session. It checks the limits, the route's rule and the
- * webhook, and then passes the message to the router, or on a local route straight to the workers. */
+/* publish.h: a protocol's calls to publish. Each checks the limits, the route's rule and the webhook, and
+ * then passes the message to the router, or on a local route straight to the workers. */
 #pragma once
 
+#include <netinet/in.h>
+
 #include "core/interface.h"
-#include "ipc/worker_router.h"
 
 /* Completes once the broker has the message, even if the session has ended by then. */
 void cgw_publish(cgw_session *session, const cgw_publication *publication, cgw_completion *completion);
-
-/* For the core. */
-void cgw_publish_read_outcome(cgw_session_manager *manager, const cgw_router_event *event);
-void cgw_publish_read_answer(cgw_session_manager *manager, const cgw_router_event *event);
-/* Fails with 504 each publish that has no outcome yet. */
-void cgw_publishes_give_up(cgw_session_manager *manager);
-void cgw_publishes_free(cgw_session_manager *manager);
+/* For a client that has no session. It checks the first token, and counts the rates by user, or else by
+ * address. On a reply route it completes with the first reply. */
+void cgw_publish_sessionless(cgw_session_manager *manager, const struct in6_addr *address,
+                             const cgw_tokens *tokens, const cgw_publication *publication,
+                             cgw_completion *completion);

@@ -2,6 +2,9 @@
 
 #include "core/rate_limit.h"
 
+#define OVER_PUBLISH_RATE ((cgw_status){429, "over limits.publish_rate"})
+#define OVER_USER_RATE ((cgw_status){429, "over limits.publish_rate_per_user"})
+
 static cgw_status refuse_address(void)
 {
     cgw_log(CGW_LOG_WARN, "a new session was refused: its address has reached limits.sessions_per_address; "
@@ -19,7 +22,7 @@ cgw_status cgw_quota_check_handshake(cgw_session_manager *manager, const struct 
         cgw_share *share = cgw_share_of_address(manager->ipc->shares, address, manager->now->ms);
         if (sessions && share->sessions >= sessions)
             status = refuse_address();
-        else if (!cgw_rate_limit_allows(&share->allowance, 1, rate, manager->now))
+        else if (!cgw_rate_limit_allows(&share->handshakes, 1, rate, manager->now))
             status = (cgw_status){429, "over limits.handshake_rate_per_address"};
         cgw_share_unref(manager->ipc->shares, share, manager->now->ms);
     }
@@ -99,11 +102,27 @@ cgw_status cgw_quota_check_publish(cgw_session *session)
     const cgw_config *config = session->manager->config;
     const cgw_now *now = session->manager->now;
     if (!cgw_rate_limit_allows(&session->publish_allowance, 1, config->limits.publish_rate, now))
-        return (cgw_status){429, "over limits.publish_rate"};
-    if (session->shares.user && !cgw_rate_limit_allows(&session->shares.user->allowance, 1,
+        return OVER_PUBLISH_RATE;
+    if (session->shares.user && !cgw_rate_limit_allows(&session->shares.user->publishes, 1,
                                                        config->limits.publish_rate_per_user, now))
-        return (cgw_status){429, "over limits.publish_rate_per_user"};
+        return OVER_USER_RATE;
     return CGW_OK;
+}
+
+cgw_status cgw_quota_check_sessionless(cgw_session_manager *manager, const cgw_identity *identity,
+                                       const struct in6_addr *address)
+{
+    cgw_shares *all = manager->ipc->shares;
+    const cgw_now *now = manager->now;
+    cgw_share *share = identity ? cgw_share_of_user(all, identity->user, now->ms)
+                                : cgw_share_of_address(all, address, now->ms);
+    cgw_status status = CGW_OK;
+    if (!cgw_rate_limit_allows(&share->sessionless, 1, manager->config->limits.publish_rate, now))
+        status = OVER_PUBLISH_RATE;
+    else if (!cgw_rate_limit_allows(&share->publishes, 1, manager->config->limits.publish_rate_per_user, now))
+        status = OVER_USER_RATE;
+    cgw_share_unref(all, share, now->ms);
+    return status;
 }
 
 void cgw_quota_count_subscribed(cgw_session_manager *manager, int64_t bytes)

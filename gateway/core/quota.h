@@ -14,6 +14,9 @@ void cgw_quota_return_session(cgw_session_manager *manager, cgw_session_shares *
 void cgw_quota_follow_config(cgw_session *session);
 
 cgw_status cgw_quota_check_publish(cgw_session *session);
+/* The same rates for a publish without a session, by its user, or else by its address. */
+cgw_status cgw_quota_check_sessionless(cgw_session_manager *manager, const cgw_identity *identity,
+                                       const struct in6_addr *address);
 
 /* What the allocator and a map's slots add to a struct that is kept by name, at most. */
 enum { CGW_ENTRY_OVERHEAD = 96 };

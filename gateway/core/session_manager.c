@@ -4,7 +4,7 @@
 
 #include "core/evict.h"
 #include "core/fan_out.h"
-#include "core/publish.h"
+#include "core/forward.h"
 #include "core/quota.h"
 #include "core/replay.h"
 #include "core/report.h"
@@ -58,7 +58,7 @@ void cgw_session_manager_free(cgw_session_manager *manager)
         cgw_session_end(session, CGW_END_DRAINED);
     for (cgw_session *ended; (ended = cgw_map_next(&manager->sessions, &(size_t){0}));)
         cgw_session_forget(ended);
-    cgw_publishes_free(manager);
+    cgw_forwards_free(manager);
     cgw_report_free(manager);
 
     cgw_map *maps[] = {&manager->sessions,   &manager->feeds,   &manager->shared_feeds,
@@ -73,12 +73,15 @@ void cgw_session_manager_free(cgw_session_manager *manager)
     free(manager);
 }
 
+static void deliver_local(cgw_session_manager *manager, const cgw_router_event *event)
+{
+    cgw_fan_out_local(manager, event->id, event->message);
+}
+
 static void (*const router_readers[])(cgw_session_manager *, const cgw_router_event *) = {
-    [CGW_EVENT_FEED] = cgw_fan_out_state,
-    [CGW_EVENT_DELIVER] = cgw_fan_out_delivery,
-    [CGW_EVENT_OUTCOME] = cgw_publish_read_outcome,
-    [CGW_EVENT_REPLY] = cgw_publish_read_answer,
-    [CGW_EVENT_PAGE] = cgw_replay_read_page};
+    [CGW_EVENT_FEED] = cgw_fan_out_state,       [CGW_EVENT_DELIVER] = cgw_fan_out_delivery,
+    [CGW_EVENT_DELIVER_LOCAL] = deliver_local,  [CGW_EVENT_OUTCOME] = cgw_forward_read_outcome,
+    [CGW_EVENT_REPLY] = cgw_forward_read_reply, [CGW_EVENT_PAGE] = cgw_replay_read_page};
 
 static void answer_admin(cgw_session_manager *manager, const cgw_admin_event *question)
 {

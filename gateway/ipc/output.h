@@ -24,6 +24,7 @@ typedef struct {
     size_t splice_count;
     size_t spliced_bytes;
     int status;             /* not 0: an HTTP refusal, and the text is its cause */
+    bool is_text;           /* of a response: it is plain text, not JSON */
     bool last;              /* a stream or WebSocket ends after this */
     const char *new_cookie; /* not NULL: the response gives the browser an id, in a cookie of this name */
 } cgw_output;

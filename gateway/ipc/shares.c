@@ -78,8 +78,7 @@ cgw_share *cgw_share_of_user(cgw_shares *shares, const char *user, int64_t now_m
 
 cgw_share *cgw_share_of_address(cgw_shares *shares, const struct in6_addr *address, int64_t now_ms)
 {
-    size_t len = IN6_IS_ADDR_V4MAPPED(address) ? sizeof *address : sizeof *address / 2;
-    return find_or_make(shares, &shares->addresses, (cgw_text){(const char *)address, len}, now_ms);
+    return find_or_make(shares, &shares->addresses, cgw_address_bytes(address), now_ms);
 }
 
 void cgw_share_unref(cgw_shares *shares, cgw_share *share, int64_t now_ms)

@@ -5,20 +5,29 @@
 #include <netinet/in.h>
 
 #include "base/stats.h"
+#include "base/text.h"
 
 typedef struct cgw_shares cgw_shares;
 
 typedef struct {
     cgw_counter sessions;
     cgw_counter connections; /* of an address */
-    cgw_counter allowance;   /* for core/rate_limit.h: a user's publishes, or an address's handshakes */
+    /* Allowances, for core/rate_limit.h. The last is for the publishes that have no session. */
+    cgw_counter handshakes, publishes, sessionless;
 } cgw_share;
 
 cgw_shares *cgw_shares_new(void);
 /* Once every reference is dropped. */
 void cgw_shares_free(cgw_shares *shares);
 
-/* Each returns a new reference. An IPv4 address is given mapped, and an IPv6 /64 counts as one address. */
+/* The bytes that tell one client's address from another's: all of a mapped IPv4 one, and the /64 of IPv6. */
+static inline cgw_text cgw_address_bytes(const struct in6_addr *address)
+{
+    return (cgw_text){(const char *)address,
+                      IN6_IS_ADDR_V4MAPPED(address) ? sizeof *address : sizeof *address / 2};
+}
+
+/* Each returns a new reference. */
 cgw_share *cgw_share_of_user(cgw_shares *shares, const char *user, int64_t now_ms);
 cgw_share *cgw_share_of_address(cgw_shares *shares, const struct in6_addr *address, int64_t now_ms);
 /* A share outlives its last reference by a second, so that leaving does not refill its allowance. Accepts

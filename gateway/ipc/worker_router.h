@@ -58,15 +58,25 @@ typedef struct {
 
 void cgw_page_clear(cgw_page *page);
 
+/* What an idempotency key stands for. */
+typedef struct {
+    bool is_given;
+    unsigned char id[16]; /* it also makes the message's id */
+    uint64_t owner;       /* stands for the user, or else the address */
+} cgw_publish_key;
+
+#define CGW_NO_REPLY ((cgw_status){504, "No reply came in time"})
+
 typedef struct {
     uint64_t route;
     char *channel;
-    char *address;  /* NULL on a local route with a history */
+    char *address;  /* NULL on a local route, which comes here only with a history or a key */
     char *data;     /* compact JSON */
     char *headers;  /* the client's headers as a compact JSON object, not yet filtered; or NULL */
     char *user;     /* or NULL */
     char *reply_id; /* on a reply route: the request's id as compact JSON, or NULL */
     bool binary;
+    cgw_publish_key key;
 } cgw_publish_request;
 
 typedef enum {
@@ -120,6 +130,7 @@ typedef struct {
         /* A queue's message has a `delivery`, and counts against `prefetch` until it is settled. With
          * `persistence: none` the worker settles it as it sends it to the client. */
         CGW_EVENT_DELIVER,
+        CGW_EVENT_DELIVER_LOCAL, /* on a local route without a history, which `id` names */
         CGW_EVENT_OUTCOME,
         /* Follows a good OUTCOME on a reply route, until one is `last`. It has no message when the wait is
          * over; then `status` is 504 if no reply came at all. */
@@ -136,6 +147,7 @@ typedef struct {
             cgw_cursor position; /* UP or GAP with a history: the last message that will not come live */
         } feed;
         uint64_t delivery;
+        bool is_repeat; /* of an OUTCOME: it is that of an earlier publish with the same key */
         bool last;
         cgw_page page;
     };

@@ -1,10 +1,12 @@
 #include "router/publisher.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/random.h"
 #include "router/history_source.h"
+#include "router/idempotency.h"
 #include "router/inbound.h"
 #include "router/outbound.h"
 
@@ -26,8 +28,9 @@ typedef struct {
 
 struct cgw_publisher {
     cgw_router *router;
+    cgw_idempotency *keys;
     cgw_list all;
-    cgw_map calls; /* by message id */
+    cgw_map calls;         /* by message id */
     cgw_map route_weights; /* by route id */
     size_t weight;
     uint64_t run, count; /* together they make message ids */
@@ -38,6 +41,7 @@ typedef struct {
     cgw_list in_all, in_route;
     uint64_t route;
     cgw_router_request *request;
+    cgw_keyed *keyed; /* or NULL */
     cgw_outbound outbound;
     char id[ID_LEN + 1];
     char *reply_to;
@@ -64,7 +68,9 @@ static cgw_route_state *route_of(const publish *self)
 
 static void post_reply(const publish *self, cgw_message *message, bool last)
 {
-    cgw_status status = message || self->answered ? CGW_OK : (cgw_status){504, "No reply came in time"};
+    cgw_status status = message || self->answered ? CGW_OK : CGW_NO_REPLY;
+    if (message)
+        cgw_keyed_note_reply(self->keyed, message, last);
     cgw_mailbox_post(self->publisher->router->ipc->workers[self->request->worker],
                      CGW_NEW_ROUTER_EVENT(CGW_EVENT_REPLY, self->request->id, status, message, .last = last));
 }
@@ -90,12 +96,14 @@ static bool has_room(const cgw_publisher *publisher, const cgw_route *route)
     if (publisher->weight <= WEIGHT_MAX || !route->broker)
         return true;
     const route_weight *of_route = cgw_map_get(&publisher->route_weights, CGW_KEY(route->id));
-    return publisher->weight <= WEIGHT_MAX + WEIGHT_RESERVE && (!of_route || of_route->weight <= LIGHT_ROUTE_MAX);
+    return publisher->weight <= WEIGHT_MAX + WEIGHT_RESERVE &&
+           (!of_route || of_route->weight <= LIGHT_ROUTE_MAX);
 }
 
 static void free_publish(publish *self)
 {
     cgw_publisher *publisher = self->publisher;
+    cgw_keyed_end(self->keyed);
     set_weight(self, 0);
     cgw_list_remove(&self->in_all);
     cgw_list_remove(&self->in_route);
@@ -112,6 +120,7 @@ static void await_replies(publish *self)
 {
     cgw_router *router = self->publisher->router;
     cgw_router_answer(router, self->request->worker, self->request->id, CGW_OK);
+    cgw_keyed_note_outcome(self->keyed, CGW_OK, true);
     self->stage = CALLING;
     cgw_outbound_free(&self->outbound);
     free(self->request->publish.data);
@@ -127,6 +136,7 @@ static void conclude(publish *self, cgw_status outcome)
         return;
     }
     cgw_router_answer(self->publisher->router, self->request->worker, self->request->id, outcome);
+    cgw_keyed_note_outcome(self->keyed, outcome, false);
     free_publish(self);
 }
 
@@ -159,7 +169,8 @@ static void give_up(publish *self)
         cgw_route_state *state = route_of(self);
         const char *awaited = self->outbound.message.waited_for;
         cgw_error why;
-        cgw_fail(&why, "it waited in vain for %s; the broker's own log may say why", awaited ? awaited : "the broker");
+        cgw_fail(&why, "it waited in vain for %s; the broker's own log may say why",
+                 awaited ? awaited : "the broker");
         sent(&self->outbound.message, result, &(cgw_fault){why.text, .of_broker = !state || !state->usable});
     } else if (self->stage == CALLING) {
         post_reply(self, NULL, true);
@@ -174,16 +185,26 @@ static void time_out(cgw_timer *timer)
     give_up(CGW_OWNER(timer, publish, timer));
 }
 
-static void publish_locally(cgw_route_state *state, const cgw_publish_request *request)
+static cgw_status publish_locally(cgw_route_state *state, const cgw_publish_request *request)
 {
-    cgw_moment now = state->router->now;
-    cgw_history_source_append(
-        state->standing,
-        (cgw_draft){.channel = request->channel,
-                    .data = cgw_text_of(request->data),
-                    .binary = request->binary,
-                    .expires_ms = state->route->ttl_ms ? now.wall_ms + state->route->ttl_ms : 0,
-                    .received_us = now.us});
+    cgw_router *router = state->router;
+    cgw_draft draft = {request->channel, cgw_text_of(request->data), .binary = request->binary,
+                       .received_us = router->now.us};
+    if (state->standing) {
+        draft.expires_ms = state->route->ttl_ms ? router->now.wall_ms + state->route->ttl_ms : 0;
+        cgw_history_source_append(state->standing, draft);
+        return CGW_OK;
+    }
+    if (cgw_router_is_congested(router))
+        return (cgw_status){503, "The gateway is overloaded"};
+    cgw_message *message = cgw_message_new(&draft);
+    for (unsigned worker = 0; worker < router->ipc->worker_count; worker++)
+        cgw_ipc_post_weighed(
+            router->ipc, worker,
+            CGW_NEW_ROUTER_EVENT(CGW_EVENT_DELIVER_LOCAL, state->id, .message = cgw_message_ref(message)),
+            sizeof *message + message->size);
+    cgw_message_unref(message);
+    return CGW_OK;
 }
 
 /* False if it must wait for the reply queue. */
@@ -223,13 +244,28 @@ void cgw_publisher_abandon(cgw_route_state *state)
         give_up(self);
 }
 
-static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cgw_router_request *request)
+static void make_id(publish *self)
+{
+    const cgw_publish_key *key = &self->request->publish.key;
+    uint64_t halves[] = {self->publisher->run, ++self->publisher->count};
+    if (key->is_given)
+        memcpy(halves, key->id, sizeof halves);
+    for (size_t i = 0; key->is_given && i < CGW_COUNT(halves); i++)
+        halves[i] = be64toh(halves[i]);
+    (void)snprintf(self->id, sizeof self->id, ID_PREFIX "%016" PRIx64 "%016" PRIx64, halves[0], halves[1]);
+}
+
+static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cgw_router_request *request,
+                            cgw_keyed *keyed)
 {
     cgw_router *router = publisher->router;
     publish *self = CGW_NEW(publish);
-    *self = (publish){.publisher = publisher, .route = route->id, .request = request, .timer.fire = time_out};
-    (void)snprintf(self->id, sizeof self->id, ID_PREFIX "%016" PRIx64 "%016" PRIx64, publisher->run,
-                   ++publisher->count);
+    *self = (publish){.publisher = publisher,
+                      .route = route->id,
+                      .request = request,
+                      .keyed = keyed,
+                      .timer.fire = time_out};
+    make_id(self);
     cgw_list_append(&publisher->all, &self->in_all);
     set_weight(self,
                sizeof *self + strlen(request->publish.data) + cgw_text_of(request->publish.headers).len);
@@ -256,18 +292,25 @@ void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_ro
 {
     cgw_router *router = publisher->router;
     const cgw_route *route = state ? state->route : NULL;
-    cgw_status outcome = CGW_OK;
-    if (!route || (route->broker ? !request->publish.address : !state->standing)) {
+    cgw_keyed *keyed = request->publish.key.is_given ? cgw_idempotency_begin(publisher->keys, request) : NULL;
+    if (request->publish.key.is_given && !keyed) {
+        cgw_event_free(&request->head);
+        return;
+    }
+    cgw_status outcome;
+    if (!route || (route->broker && !request->publish.address)) {
         outcome = (cgw_status){503, "The route has changed"};
     } else if (!has_room(publisher, route)) {
         outcome = (cgw_status){503, "Too many publishes are waiting"};
     } else if (!route->broker) {
-        publish_locally(state, &request->publish);
+        outcome = publish_locally(state, &request->publish);
     } else {
-        start(new_publish(publisher, route, request), state);
+        start(new_publish(publisher, route, request, keyed), state);
         return;
     }
     cgw_router_answer(router, request->worker, request->id, outcome);
+    cgw_keyed_note_outcome(keyed, outcome, false);
+    cgw_keyed_end(keyed);
     cgw_event_free(&request->head);
 }
 
@@ -275,6 +318,7 @@ cgw_publisher *cgw_publisher_new(cgw_router *router)
 {
     cgw_publisher *publisher = CGW_NEW(cgw_publisher);
     publisher->router = router;
+    publisher->keys = cgw_idempotency_new(router);
     publisher->run = cgw_random();
     cgw_list_init(&publisher->all);
     return publisher;
@@ -284,6 +328,7 @@ void cgw_publisher_free(cgw_publisher *publisher)
 {
     CGW_LIST_EACH (publish, self, &publisher->all, in_all)
         give_up(self);
+    cgw_idempotency_free(publisher->keys);
     cgw_map_free(&publisher->calls);
     cgw_map_free(&publisher->route_weights);
     free(publisher);
