@@ -127,6 +127,7 @@ typedef struct {
     char *issuer;
     cgw_strings audience; /* a token must name one of them, if any is given */
     char *user_claim, *cookie;
+    bool query;
     bool enabled;
 } cgw_jwt_config;
 

@@ -113,6 +113,8 @@ static const cgw_key jwt_keys[] = {
      .help = "The claim that names the user."},
     {"cookie", &cgw_type_name, IN_CONFIG(auth.jwt.cookie),
      .help = "A cookie that may carry the token."},
+    {"query", &cgw_type_flag, IN_CONFIG(auth.jwt.query), .fallback = "false",
+     .help = "Whether the plain stream takes a token as `?access_token=`, which proxies may log."},
     {0},
 };
 

@@ -5,12 +5,14 @@
 #include "http/address_limit.h"
 #include "http/descriptors.h"
 #include "http/linger.h"
+#include "protocol/sse.h"
 
 /* Longer than the 60 s of common proxies, so that they close first. */
 enum { KEEP_ALIVE_MS = 75000 };
 enum { EXCESS_MS = 1000 };
-/* A comment for an event stream that has been idle, so that proxies do not close it. */
-#define HEARTBEAT ":\n\n"
+/* A comment for an event stream that has been idle, so that proxies do not close it. With a blank line after
+ * it, several libraries would report an empty event. */
+#define HEARTBEAT ":\n"
 
 static bool owes_response(cgw_connection_state state)
 {
@@ -261,8 +263,28 @@ void cgw_respond(cgw_connection *connection, int status, cgw_response *response,
     cgw_connection_resume(connection);
 }
 
+static bool is_event_source(const cgw_connection *connection)
+{
+    const char *accept = cgw_mhd_value(connection->mhd, CGW_HEADER, "Accept");
+    return connection->request.may_be_event_source && accept && strcasestr(accept, "text/event-stream");
+}
+
+static void respond_retry(cgw_connection *connection, cgw_status refusal)
+{
+    cgw_output events = {0};
+    cgw_sse_write_retry(&events, refusal, cgw_mhd_value(connection->mhd, CGW_QUERY, "events") != NULL);
+    cgw_response *response = cgw_response_of_text(cgw_buf_text(&events.text));
+    cgw_output_free(&events);
+    cgw_response_add_header(response, "Cache-Control", "no-store");
+    cgw_respond(connection, 200, response, "text/event-stream;charset=UTF-8");
+}
+
 void cgw_respond_refusal(cgw_connection *connection, cgw_status refusal)
 {
+    if (cgw_sse_should_retry(refusal) && is_event_source(connection)) {
+        respond_retry(connection, refusal);
+        return;
+    }
     CGW_AUTO_FREE char *text = cgw_format("%s\n", refusal.reason);
     cgw_response *response = cgw_response_of_text(cgw_text_of(text));
     cgw_response_add_header(response, "Cache-Control", "no-store");

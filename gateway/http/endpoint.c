@@ -53,9 +53,9 @@ static void answer_preflight(cgw_connection *connection, const cgw_head *head)
 {
     cgw_response *response = cgw_response_of_text(CGW_NO_TEXT);
     cgw_response_add_header(response, "Access-Control-Allow-Methods", "GET, POST");
-    cgw_response_add_header(
-        response, "Access-Control-Allow-Headers",
-        "Authorization, Content-Type, Pragma, Cache-Control, X-Requested-With, Last-Event-ID");
+    cgw_response_add_header(response, "Access-Control-Allow-Headers",
+                            "Authorization, Content-Type, Pragma, Cache-Control, X-Requested-With, "
+                            "Last-Event-ID, Idempotency-Key");
     /* The origin is trusted, and applications add headers of their own. */
     cgw_response_add_header(response, "Access-Control-Allow-Headers", head->requested_headers);
     cgw_response_add_header(response, "Access-Control-Max-Age", "7200");
@@ -77,10 +77,13 @@ static bool count_forwarded(cgw_connection *connection, const cgw_request *reque
     return cgw_address_limit_take(connection->transport.worker, &request->address, &connection->share);
 }
 
-static void start_transport(cgw_connection *connection, const cgw_head *head, const cgw_http_request *http,
+static void start_transport(cgw_connection *connection, const cgw_head *head, cgw_http_request *http,
                             cgw_request *request)
 {
     CGW_AUTO_BUF(scratch);
+    http->content_type = head->content_type;
+    http->idempotency_key = head->idempotency_key;
+    http->takes_query_token = connection->transport.worker->config->auth.jwt.query;
     cgw_status status = request->protocol->read_request(http, request, &scratch);
     if (status.code)
         cgw_respond_refusal(connection, status);
@@ -96,7 +99,7 @@ static void start_transport(cgw_connection *connection, const cgw_head *head, co
         cgw_event_stream_open(connection, request);
 }
 
-static void serve_protocol(cgw_connection *connection, const char *method, const cgw_http_request *http,
+static void serve_protocol(cgw_connection *connection, const char *method, cgw_http_request *http,
                            const cgw_protocol *protocol)
 {
     const cgw_config *config = connection->transport.worker->config;
@@ -158,6 +161,7 @@ static void serve(cgw_connection *connection, const char *method, const char *pa
     const cgw_config *config = connection->transport.worker->config;
     cgw_http_request http = describe(connection, method, path);
     const cgw_protocol *protocol = cgw_protocol_for(&http);
+    connection->request.may_be_event_source = http.method == CGW_HTTP_GET;
     if (!cgw_connection_count(connection))
         refuse_address(connection);
     else if (connection->request.status.code)

@@ -17,6 +17,8 @@ static const struct {
     HEADER("Sec-Fetch-Site", fetch_site),
     HEADER("Authorization", authorization),
     HEADER("Last-Event-ID", last_event_id),
+    HEADER("Content-Type", content_type),
+    HEADER("Idempotency-Key", idempotency_key),
     HEADER("X-Forwarded-For", forwarded_for),
     HEADER("X-Forwarded-Host", forwarded_host),
     HEADER("X-Forwarded-Proto", forwarded_proto),
@@ -102,6 +104,22 @@ static cgw_text bearer_of(const char *authorization)
     return cgw_text_of(token + strspn(token, " "));
 }
 
+/* A form can set no header but one of these types. Nor can any other request that needs no preflight. */
+static bool may_be_form(const cgw_head *head)
+{
+    static const char *const types[] = {"", "text/plain", "application/x-www-form-urlencoded",
+                                        "multipart/form-data"};
+    if (head->idempotency_key || head->websocket_key ||
+        cgw_text_is(cgw_text_of(head->fetch_site), "same-origin"))
+        return false;
+    const char *type = head->content_type ? head->content_type : "";
+    size_t len = strcspn(type, "; \t,");
+    for (size_t i = 0; i < CGW_COUNT(types); i++)
+        if (len == strlen(types[i]) && strncasecmp(type, types[i], len) == 0)
+            return true;
+    return false;
+}
+
 cgw_request cgw_head_request(const cgw_head *head, const cgw_config *config, const struct in6_addr *peer)
 {
     cgw_text browser = cgw_text_of(head->browser_cookie);
@@ -111,6 +129,7 @@ cgw_request cgw_head_request(const cgw_head *head, const cgw_config *config, con
         .browser = browser.len == CGW_BROWSER_ID_LEN ? browser : CGW_NO_TEXT,
         .last_event_id = cgw_text_of(head->last_event_id),
         .address = client_address(head, config, *peer),
+        .may_be_form = head->token_cookie && may_be_form(head),
     };
 }
 

@@ -8,6 +8,7 @@
 /* Each is NULL if it is absent. They live in the library's pool until the request is complete. */
 typedef struct {
     const char *host, *origin, *referer, *fetch_site, *authorization, *last_event_id;
+    const char *content_type, *idempotency_key;
     const char *forwarded_for, *forwarded_host, *forwarded_proto; /* only from a trusted proxy */
     const char *websocket_key, *websocket_version, *requested_headers;
     const char *browser_cookie, *token_cookie;

@@ -63,13 +63,16 @@ static bool answer(cgw_http_transport *transport, cgw_output *output)
     }
     const char *callback = connection->request.callback;
     const char *new_cookie = output->new_cookie;
+    bool is_text = output->is_text;
     cgw_response *response =
         callback ? script_of(transport->worker, callback, output) : response_of(transport->worker, output);
     cgw_response_add_header(response, "Cache-Control", "no-store");
     if (new_cookie)
         set_browser_cookie(connection, response, new_cookie);
-    cgw_respond(connection, 200, response,
-                callback ? "text/javascript;charset=UTF-8" : "application/json;charset=UTF-8");
+    if (is_text)
+        cgw_response_add_header(response, "X-Content-Type-Options", "nosniff");
+    const char *type = is_text ? "text/plain;charset=UTF-8" : "application/json;charset=UTF-8";
+    cgw_respond(connection, 200, response, callback ? "text/javascript;charset=UTF-8" : type);
     return true;
 }
 

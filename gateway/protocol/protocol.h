@@ -18,9 +18,18 @@ typedef struct {
     cgw_text body;
     void (*each_parameter)(void *query, cgw_parameter_visitor *visit, void *context);
     void *query;
+    /* These are filled in only for `read_request`. */
+    const char *content_type, *idempotency_key; /* or NULL */
+    bool takes_query_token;                     /* auth.jwt.query */
 } cgw_http_request;
 
+/* The last value of a query parameter, or absent text; and how many it has. */
+cgw_text cgw_http_parameter(const cgw_http_request *http, const char *name);
+size_t cgw_http_parameter_count(const cgw_http_request *http, const char *name);
+
 typedef struct cgw_protocol {
+    /* Whether it takes a request that matches its row, or leaves that to later rows. NULL takes all. */
+    bool (*takes)(const cgw_http_request *http);
     /* These run on the connection's worker, and keep no state. The first two fill in `request`, whose body
      * may lie in `scratch`. `read_request` picks the transport. `read_frame` takes a WebSocket's message, and
      * leaves the body absent to ignore it; it refuses with 400, 413, or 415 for a wrong kind of frame. */

@@ -12,14 +12,16 @@ static const struct {
     const char *name; /* below the configured `path`; NULL matches all that is there */
     unsigned methods;
 } table[] = {
-    {&cgw_rest, "stream", CGW_HTTP_GET},
+    {&cgw_rest_stream, "stream", CGW_HTTP_GET | CGW_HTTP_POST},
+    {&cgw_rest_publish, "publish", CGW_HTTP_POST},
     {&cgw_bayeux, NULL, CGW_HTTP_ANY},
 };
 
 const cgw_protocol *cgw_protocol_for(const cgw_http_request *http)
 {
     for (size_t i = 0; http->name && i < CGW_COUNT(table); i++)
-        if ((table[i].methods & http->method) && (!table[i].name || strcmp(http->name, table[i].name) == 0))
+        if ((table[i].methods & http->method) && (!table[i].name || strcmp(http->name, table[i].name) == 0) &&
+            (!table[i].protocol->takes || table[i].protocol->takes(http)))
             return table[i].protocol;
     return NULL;
 }

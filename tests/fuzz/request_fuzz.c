@@ -9,6 +9,8 @@
 #include "protocol/bayeux/envelope.h"
 #include "protocol/names.h"
 #include "protocol/protocols.h"
+#include "protocol/rest/rest.h"
+#include "protocol/sse.h"
 
 static void check_message(cgw_text message)
 {
@@ -44,6 +46,34 @@ static void check_body(cgw_text body)
     cgw_buf_free(&scratch);
 }
 
+static void give_channel(void *query, cgw_parameter_visitor *visit, void *context)
+{
+    (void)query;
+    visit(context, CGW_TEXT("channel"), CGW_TEXT("/a"));
+}
+
+/* Whatever is posted stays the data of its own channel, and in a stream the data of one event. */
+static void check_post(cgw_text body, const char *type, const char *key)
+{
+    CGW_AUTO_BUF(scratch);
+    cgw_request request = {&cgw_rest_publish};
+    cgw_http_request http = {CGW_HTTP_POST, "publish", body, give_channel, NULL, type, key};
+    if (cgw_rest_publish.read_request(&http, &request, &scratch).code)
+        return;
+    assert(cgw_text_is(cgw_json_member(request.body, "channel"), "\"/a\""));
+    CGW_AUTO_BUF(data);
+    cgw_json_compact(&data, cgw_json_validate(cgw_json_member(request.body, "data")));
+    cgw_message *message = cgw_message_new(&(cgw_draft){"/a", cgw_buf_text(&data)});
+    cgw_output event = {0};
+    cgw_sse_encode_named(&event, message);
+    for (size_t i = 0; i + 2 < event.text.len; i++)
+        assert(event.text.at[i] != '\r' &&
+               (event.text.at[i] != '\n' ||
+                cgw_text_starts((cgw_text){event.text.at + i, event.text.len - i}, CGW_TEXT("\ndata: "))));
+    cgw_output_free(&event);
+    cgw_message_unref(message);
+}
+
 static void check_headers(const char *value)
 {
     static const char settings[] = "{trusted_proxies: ['::/1'], routes: [{channel: /a}], "
@@ -63,6 +93,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     cgw_text text = {size ? (const char *)data : "", size};
     char *value = cgw_text_dup(text);
     check_body(text);
+    check_post(text, "application/json", NULL);
+    check_post(text, value, value);
     check_headers(value);
     free(value);
     return 0;

@@ -6,6 +6,7 @@
 #include "protocol/bayeux/calls.h"
 #include "protocol/bayeux/connect.h"
 #include "protocol/bayeux/reply.h"
+#include "protocol/message_json.h"
 #include "protocol/names.h"
 
 /* What one WebSocket may have waiting besides its first request, on top of limits.queue_size. */
@@ -172,6 +173,10 @@ static void published(cgw_completion *completion, const cgw_result *result)
         return;
     }
     cgw_reply_simply(context->peer->ref.host, &context->replies, &echo, result->status);
+    if (result->reply) {
+        cgw_array_next(&context->replies);
+        cgw_message_json(&context->replies, result->reply, true);
+    }
     /* One that is still first among the running has a message that waits for something else. */
     if (cgw_list_is_empty(&context->publishes) && context->peer->running.next != &context->in_peer)
         respond(context);
@@ -185,7 +190,11 @@ static void run_publish(request_context *context)
                                  .channel = context->message.channel,
                                  .id = context->message.id};
     cgw_list_append(&context->publishes, &publish->link);
-    cgw_call_publish(context->client->session, &context->message, &publish->completion);
+    if (context->client)
+        cgw_call_publish(context->client->session, &context->message, &publish->completion);
+    else
+        cgw_call_publish_sessionless(context->peer, context->request, &context->message,
+                                     &publish->completion);
 }
 
 static void run_connect(request_context *context)
@@ -246,6 +255,13 @@ static cgw_status classify(const cgw_envelope *message, message_kind *kind)
     return CGW_OK;
 }
 
+/* Not by JSONP, or a link would publish. */
+static bool is_sessionless_publish(const request_context *context)
+{
+    return context->kind == PUBLISH && !cgw_envelope_scalar(context->message.client_id).at &&
+           context->request->transport != CGW_TRANSPORT_CALLBACK_POLLING;
+}
+
 static void run_message(request_context *context)
 {
     cgw_status status = classify(&context->message, &context->kind);
@@ -254,6 +270,9 @@ static void run_message(request_context *context)
     } else if (context->kind == HANDSHAKE) {
         context->completion.done = handshaken;
         cgw_call_handshake(context->peer, context->request, &context->message, &context->completion);
+    } else if (is_sessionless_publish(context)) {
+        context->client = NULL;
+        run_publish(context);
     } else if (!(context->client = find_client(context)) || context->client->ended) {
         refuse_ended(context, context->client);
     } else if (context->kind == DISCONNECT) {

@@ -127,14 +127,35 @@ static void settle(cgw_session *session, cgw_text data, cgw_completion *completi
     cgw_complete(completion, (cgw_status){400, "expected accept or release or reject with a delivery id"});
 }
 
+static cgw_publication publication_of(const cgw_envelope *message, char channel[CGW_CHANNEL_MAX + 1])
+{
+    cgw_text key = cgw_json_member(message->ext, "key");
+    cgw_name_read(message->channel, channel);
+    return (cgw_publication){channel,
+                             message->data,
+                             cgw_json_member(message->ext, "headers"),
+                             message->id,
+                             cgw_json_member(message->ext, "binary").at != NULL,
+                             cgw_text_is(key, "null") ? CGW_NO_TEXT : key};
+}
+
 void cgw_call_publish(cgw_session *session, const cgw_envelope *message, cgw_completion *completion)
 {
     char channel[CGW_CHANNEL_MAX + 1];
-    cgw_name_read(message->channel, channel);
-    cgw_publication publication = {channel, message->data, cgw_json_member(message->ext, "headers"),
-                                   message->id, cgw_json_member(message->ext, "binary").at != NULL};
+    cgw_publication publication = publication_of(message, channel);
     if (strcmp(channel, CGW_NOTICE_CHANNEL) == 0)
         settle(session, message->data, completion);
     else
         cgw_publish(session, &publication, completion);
+}
+
+void cgw_call_publish_sessionless(cgw_peer *peer, const cgw_request *request, const cgw_envelope *message,
+                                  cgw_completion *completion)
+{
+    char channel[CGW_CHANNEL_MAX + 1];
+    cgw_publication publication = publication_of(message, channel);
+    cgw_tokens tokens = cgw_tokens_of(request, message);
+    if (request->may_be_form)
+        tokens.at[2] = CGW_NO_TEXT;
+    cgw_publish_sessionless(peer->ref.host->manager, &request->address, &tokens, &publication, completion);
 }

@@ -15,3 +15,5 @@ void cgw_call_subscribe(cgw_session *session, const cgw_envelope *message, cgw_c
 cgw_status cgw_call_unsubscribe(cgw_session *session, const cgw_envelope *message);
 /* The message's channel is valid. One on the notice channel is a settlement. */
 void cgw_call_publish(cgw_session *session, const cgw_envelope *message, cgw_completion *completion);
+void cgw_call_publish_sessionless(cgw_peer *peer, const cgw_request *request, const cgw_envelope *message,
+                                  cgw_completion *completion);

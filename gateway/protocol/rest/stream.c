@@ -1,34 +1,26 @@
-#include "protocol/rest/rest.h"
-
 #include "base/alloc.h"
 #include "core/admission.h"
 #include "core/cursors.h"
 #include "core/outbox.h"
 #include "core/session.h"
 #include "core/subscribe.h"
-#include "protocol/message_json.h"
 #include "protocol/names.h"
+#include "protocol/rest/rest.h"
+#include "protocol/sse.h"
 #include "protocol/transport_ref.h"
 
 typedef struct {
     cgw_transport_ref ref; /* its session is NULL until it is admitted, and once it has ended */
-    cgw_buf cursors;       /* the event id */
-    bool has_caught_up;    /* its replays are over, and all that they queued is sent */
-    cgw_request *request;  /* NULL once the stream is open */
+    cgw_encoder *encoder;
+    cgw_buf cursors;      /* the event id */
+    bool has_caught_up;   /* its replays are over, and all that they queued is sent */
+    cgw_request *request; /* NULL once the stream is open */
     cgw_completion completion;
 } sse_stream;
 
 static sse_stream *stream_of(cgw_session *session)
 {
     return *(sse_stream **)cgw_session_data(session);
-}
-
-/* An event has just `channel` and `data`, unless the route passes headers on. */
-static void encode(cgw_output *out, cgw_message *message)
-{
-    cgw_buf_puts(&out->text, "data: ");
-    cgw_message_json(out, message, message->headers.len > 0);
-    cgw_buf_puts(&out->text, "\n\n");
 }
 
 static void add_id(cgw_output *output, const sse_stream *stream)
@@ -49,7 +41,7 @@ static void add_event(sse_stream *stream, cgw_output *output)
         cgw_cursors_add(&stream->cursors, &cursor, CGW_KEEP_LATEST);
     if (cursor.sequence)
         add_id(output, stream);
-    cgw_outbox_send(session, encode, output, 0);
+    cgw_outbox_send(session, stream->encoder, output, 0);
 }
 
 static void flush(cgw_session *session)
@@ -120,10 +112,11 @@ static void admitted(cgw_completion *completion, const cgw_result *result)
 {
     sse_stream *stream = CGW_OWNER(completion, sse_stream, completion);
     const cgw_request *request = stream->request;
+    cgw_text channels = cgw_json_member(request->body, "channels");
     stream->ref.session = result->session;
     if (stream->ref.session)
         *(sse_stream **)cgw_session_data(stream->ref.session) = stream;
-    if (!stream->ref.session || !cgw_names_are_valid(request->body)) {
+    if (!stream->ref.session || !cgw_names_are_valid(channels)) {
         refuse(stream, stream->ref.session ? CGW_BAD_NAMES : result->status);
         return;
     }
@@ -131,7 +124,7 @@ static void admitted(cgw_completion *completion, const cgw_result *result)
     completion->done = subscribed;
     cgw_subscribe *subscribe = cgw_subscribe_new(stream->ref.session, completion, true);
     char name[CGW_CHANNEL_MAX + 1];
-    for (cgw_names names = cgw_names_of(request->body); cgw_names_next(&names, name);) {
+    for (cgw_names names = cgw_names_of(channels); cgw_names_next(&names, name);) {
         cgw_subscribe_add(subscribe, name);
         if (request->last_event_id.len)
             cgw_subscribe_from(subscribe, name, request->last_event_id);
@@ -143,6 +136,7 @@ static void open_stream(cgw_transport_ref *ref, const cgw_request *borrowed)
 {
     sse_stream *stream = (sse_stream *)ref;
     const cgw_request *request = stream->request = cgw_request_copy(borrowed);
+    stream->encoder = cgw_json_member(request->body, "named").at ? cgw_sse_encode_named : cgw_sse_encode;
     stream->completion = (cgw_completion){admitted, .asked_ms = ref->host->now.ms};
     cgw_applicant applicant = {
         &handler, request->transport, request->address, {{request->bearer, request->cookie}}};
@@ -159,27 +153,48 @@ static void closed(cgw_transport_ref *ref)
     free(stream->request);
 }
 
-static void add_channel(void *channels, cgw_text name, cgw_text value)
+/* Any other POST here is Bayeux, whose clients may add to the path. */
+static bool takes(const cgw_http_request *http)
+{
+    return http->method == CGW_HTTP_GET || cgw_json_member(cgw_json_validate(http->body), "channels").at;
+}
+
+static void add_channel(void *json, cgw_text name, cgw_text value)
 {
     if (cgw_text_is(name, "channel")) {
-        cgw_buf_putc(channels, ((cgw_buf *)channels)->len ? ',' : '[');
-        cgw_json_quote(channels, value);
+        cgw_json_quote(json, value);
+        cgw_buf_putc(json, ',');
     }
 }
 
-/* The request's body is a JSON array of the names. */
+/* The request's body is a JSON object with `channels`, and perhaps `named`. */
 static cgw_status read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
 {
-    http->each_parameter(http->query, add_channel, scratch);
-    if (!scratch->len)
+    cgw_text events = cgw_http_parameter(http, "events");
+    if (events.at && !cgw_text_is(events, "named"))
+        return (cgw_status){400, "events can only be named"};
+    cgw_buf_puts(scratch, events.at ? "{\"named\":true,\"channels\":" : "{\"channels\":");
+    if (http->method == CGW_HTTP_POST) {
+        cgw_buf_add(scratch, cgw_json_member(cgw_json_validate(http->body), "channels"));
+    } else if (cgw_http_parameter_count(http, "channel")) {
+        cgw_buf_putc(scratch, '[');
+        http->each_parameter(http->query, add_channel, scratch);
+        scratch->at[scratch->len - 1] = ']';
+    } else {
         return (cgw_status){400, "name a channel, as in ?channel=/prices/**"};
-    cgw_buf_putc(scratch, ']');
+    }
+    cgw_buf_putc(scratch, '}');
+    if (!request->last_event_id.len)
+        request->last_event_id = cgw_http_parameter(http, "lastEventId");
+    if (!request->bearer.len && http->takes_query_token)
+        request->bearer = cgw_http_parameter(http, "access_token");
     request->transport = CGW_TRANSPORT_STREAM;
     request->body = cgw_buf_text(scratch);
     return CGW_OK;
 }
 
-const cgw_protocol cgw_rest = {
+const cgw_protocol cgw_rest_stream = {
+    .takes = takes,
     .read_request = read_request,
     .ref_size = sizeof(sse_stream),
     .request = open_stream,

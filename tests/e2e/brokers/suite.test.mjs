@@ -21,6 +21,7 @@ import './durable.mjs';
 import './durable-selector.mjs';
 import './streams.mjs';
 import './services.mjs';
+import './http.mjs';
 import './doctor.mjs';
 import './faults.mjs';
 

@@ -70,10 +70,10 @@ export async function openEvents(scope, url, { token, lastEventId, headers, ca }
   return stream;
 }
 
-/** Asks for the plain stream of one channel or several; the gateway may refuse. */
+/** Asks for the plain stream of one channel or several; the gateway may refuse, as it does curl, with a status. */
 export function tryStream(scope, { url, ca }, channels, options) {
   const query = new URLSearchParams([channels].flat().map((channel) => ['channel', channel]));
-  return openEvents(scope, `${url}/stream?${query}`, { ca, ...options });
+  return openEvents(scope, `${url}/stream?${query}`, { ca, ...options, headers: { Accept: '*/*', ...options?.headers } });
 }
 
 /** The plain stream, which must open. */

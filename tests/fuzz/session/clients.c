@@ -121,9 +121,10 @@ static void add_subscribe(cgw_buf *body, const struct client *client)
 
 static void add_message(cgw_buf *body, const struct client *client)
 {
-    cgw_buf_printf(body, "%c{\"clientId\":\"%s\",\"id\":%u,\"channel\":", body->len ? ',' : '[', client->id,
-                   choose(16));
-    unsigned kind = client->id[0] ? choose(16) : 0;
+    unsigned id = choose(16), kind = client->id[0] ? choose(16) : 0;
+    bool is_sessionless = kind == 6 && id < 8;
+    cgw_buf_printf(body, "%c{\"%s\":\"%s\",\"id\":%u,\"channel\":", body->len ? ',' : '[',
+                   is_sessionless ? "other" : "clientId", client->id, id);
     if (kind == 0)
         cgw_buf_printf(body, "\"/meta/handshake\",\"ext\":{\"ack\":%s}", CHOOSE("false", "true"));
     else if (kind == 1)
@@ -134,7 +135,8 @@ static void add_message(cgw_buf *body, const struct client *client)
         cgw_buf_printf(body, "\"/service/cometgw\",\"data\":{\"%s\":%lld}",
                        CHOOSE("accept", "release", "reject"), (long long)client->delivery);
     else if (kind < 7)
-        cgw_buf_printf(body, "\"%s\",\"data\":\"%*s\"", choose_channel(), (int)choose(2) * 400, "");
+        cgw_buf_printf(body, "\"%s\",\"data\":\"%*s\"%s", choose_channel(), (int)choose(2) * 400, "",
+                       id % 2 ? ",\"ext\":{\"key\":\"k\"}" : "");
     else if (kind < 11)
         add_subscribe(body, client);
     else
@@ -162,9 +164,9 @@ void client_open_stream(void)
 {
     unsigned client = choose(CLIENTS);
     const char *first = choose_channel();
-    char *channels = cgw_format("[\"%s\",\"%s\"]", first, choose_channel());
+    char *channels = cgw_format("{\"channels\":[\"%s\",\"%s\"]}", first, choose_channel());
     cgw_request events = {&cgw_bayeux, CGW_TRANSPORT_EVENTSOURCE, .body = cgw_text_of(clients[client].id)};
-    cgw_request sse = {&cgw_rest, CGW_TRANSPORT_STREAM, .body = cgw_text_of(channels),
+    cgw_request sse = {&cgw_rest_stream, CGW_TRANSPORT_STREAM, .body = cgw_text_of(channels),
                        .last_event_id = cgw_text_of(CHOOSE(NULL, clients[client].cursor))};
     send_request(client, EVENTS, choose(2) ? &events : &sse);
     free(channels);

@@ -55,8 +55,8 @@ static void open_stream(char *channel)
 {
     CGW_AUTO_BUF(scratch);
     cgw_http_request http = {CGW_HTTP_GET, "stream", .each_parameter = give_channel, .query = channel};
-    cgw_request request = {&cgw_rest, .transport_id = STREAM};
-    assert_int_equal(cgw_rest.read_request(&http, &request, &scratch).code, 0);
+    cgw_request request = {&cgw_rest_stream, .transport_id = STREAM};
+    assert_int_equal(cgw_rest_stream.read_request(&http, &request, &scratch).code, 0);
     cgw_protocols_request(&stage.host, &request);
 }
 
@@ -69,7 +69,7 @@ static const char *flush(void)
 
 TEST(only_a_get_of_its_name_is_a_plain_stream)
 {
-    assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_GET, "stream"}), &cgw_rest);
+    assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_GET, "stream"}), &cgw_rest_stream);
     assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_UPGRADE, "stream"}), &cgw_bayeux);
     assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_OTHER, "stream"}), &cgw_bayeux);
     assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_GET, "streams"}), &cgw_bayeux);

@@ -1,0 +1,33 @@
+#include "protocol/protocol.h"
+
+typedef struct {
+    const char *name;
+    cgw_text value;
+    size_t count;
+} search;
+
+static void note_match(void *context, cgw_text name, cgw_text value)
+{
+    search *self = context;
+    if (!cgw_text_is(name, self->name))
+        return;
+    self->value = value.at ? value : CGW_TEXT("");
+    self->count++;
+}
+
+static search find(const cgw_http_request *http, const char *name)
+{
+    search self = {name};
+    http->each_parameter(http->query, note_match, &self);
+    return self;
+}
+
+cgw_text cgw_http_parameter(const cgw_http_request *http, const char *name)
+{
+    return find(http, name).value;
+}
+
+size_t cgw_http_parameter_count(const cgw_http_request *http, const char *name)
+{
+    return find(http, name).count;
+}
