@@ -358,6 +358,7 @@ static bool decode(cgw_inbound_message *inbound)
 static bool header(cgw_inbound_message *inbound, const char *name, cgw_buf *json)
 {
     cgw_text value = cgw_json_member(cgw_text_of(((staged_inbound *)inbound)->message.headers), name);
+    stage.header_reads++;
     cgw_buf_add(json, value);
     return value.at != NULL;
 }

@@ -20,10 +20,10 @@ typedef struct {
     cgw_receiver receivers[16]; /* in the order opened */
     cgw_outbound_message *sent[16];
     size_t receiver_count, outbound_count;
-    cgw_send_result recalled;  /* what `recall` answers */
-    uint64_t session;          /* that subscribes */
-    unsigned decodes;          /* of inbound messages */
-    cgw_router_event *last[2]; /* the last event of each worker's transcript */
+    cgw_send_result recalled;       /* what `recall` answers */
+    uint64_t session;               /* that subscribes */
+    unsigned decodes, header_reads; /* of inbound messages */
+    cgw_router_event *last[2];      /* the last event of each worker's transcript */
 } stage_state;
 
 extern stage_state stage;

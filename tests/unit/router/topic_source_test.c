@@ -225,6 +225,24 @@ TEST(channels_that_share_a_link_get_only_their_own)
     expect_workers("4 /e/b=0");
 }
 
+TEST(a_message_does_not_visit_the_other_channels_of_its_link)
+{
+    start("{channel: '/e/{headers.a}/{headers.b}', topic: e, links: exact, subscribe: anyone}");
+    for (int feed = 2; feed <= 200; feed += 2) {
+        CGW_AUTO_FREE char *channel = cgw_format("/e/x~2Ey/%d", feed);
+        subscribe_feed((uint64_t)feed, 0, channel, "e");
+    }
+    subscribe_feed(1, 0, "/e/x~2Ey/8", "e");
+    attach(0, false);
+    worker_transcript();
+    arrive(0, (sent){.headers = "{\"a\":\"x.y\",\"b\":8}"});
+    assert_in_range(stage.header_reads, 2, 10);
+    unsubscribe_feed(8);
+    arrive(0, (sent){.body = "1", .headers = "{\"a\":\"x.y\",\"b\":8}"});
+    arrive(0, (sent){.body = "2", .headers = "{\"a\":\"x.y\"}"});
+    expect_workers("8 /e/x~2Ey/8=0; 1 /e/x~2Ey/8=0; 1 /e/x~2Ey/8=1");
+}
+
 TEST(a_route_that_the_dialect_cannot_serve_is_down_before_anyone_asks)
 {
     start("{channel: /sel, queue: q, selector: 'a = 1', subscribe: anyone}");
@@ -284,6 +302,7 @@ int main(void)
         STAGED(a_link_is_not_kept_because_another_session_waits),
         STAGED(a_kept_link_gives_way_at_max_links_and_is_not_attached_again),
         STAGED(channels_that_share_a_link_get_only_their_own),
+        STAGED(a_message_does_not_visit_the_other_channels_of_its_link),
         STAGED(a_route_that_the_dialect_cannot_serve_is_down_before_anyone_asks),
         STAGED(a_refusal_by_the_broker_lasts_until_the_next_attempt_goes_otherwise),
         STAGED(a_reload_touches_only_the_routes_that_changed),
