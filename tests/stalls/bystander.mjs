@@ -5,6 +5,7 @@
 //   url, adminUrl   the gateway's
 //   channel         where it publishes numbered messages, and reads them
 //   joins           if given, new sessions subscribe to new channels below this one
+//   probeMs         how long /healthz may take
 
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -17,10 +18,8 @@ const READERS = 6;
 /** Messages that are not timed: a broker's first ones are slow. */
 const WARM_UP = 200;
 const STRAGGLERS_MS = 5000;
-/** As long as Kubernetes waits for a probe. */
-const HEALTH = { timeout: 1000 };
 
-const { url, adminUrl, channel, joins } = JSON.parse(process.argv[2]);
+const { url, adminUrl, channel, joins, probeMs } = JSON.parse(process.argv[2]);
 const forever = { after() {} };
 const options = { transport: 'websocket', headers: { 'X-Forwarded-For': '192.0.2.1' } };
 
@@ -51,7 +50,7 @@ async function join(n) {
 }
 
 async function probe() {
-  assert.equal((await request(`${adminUrl}/healthz`, HEALTH)).status, 200, '/healthz failed');
+  assert.equal((await request(`${adminUrl}/healthz`, { timeout: probeMs })).status, 200, '/healthz failed');
 }
 
 let running = true;

@@ -3,13 +3,15 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { defer, HOST, prepareGateway, ROOT, startChild, until, within } from '../e2e/lib/index.mjs';
+import { defer, HOST, PATIENCE_MS, prepareGateway, ROOT, startChild, until, within } from '../e2e/lib/index.mjs';
 import { MB, peakMegabytes } from './measure.mjs';
 
 export const OPEN = { subscribe: 'anyone', publish: 'anyone' };
 
 const CAP_MB = 512;
 const P99_MS = 250;
+/** As long as Kubernetes waits for a probe. */
+const PROBE_MS = 1000;
 const SIGTERM = { timeout: 10_000 };
 const ROW = { timeout: 300_000 };
 
@@ -83,7 +85,8 @@ export class Trial {
 
   /** Starts the bystander, which stays until the row ends. `joins` is as in bystander.mjs. */
   async watch(gateway, { joins } = {}) {
-    const plan = { url: gateway.url, adminUrl: gateway.adminUrl, channel: '/bystander', joins };
+    const probeMs = this.size(PROBE_MS, PATIENCE_MS);
+    const plan = { url: gateway.url, adminUrl: gateway.adminUrl, channel: '/bystander', joins, probeMs };
     const child = startChild(this, process.execPath, [
       path.join(ROOT, 'tests/stalls/bystander.mjs'),
       JSON.stringify(plan),

@@ -41,8 +41,11 @@ async function log(trial) {
     inBackground(newSession(trial, gateway).connect({ clientId: [...clientId].reverse().join('') }));
     await sleep(100);
   }
-  const reloads = await gateway.metric('cometgw_reloads_total');
-  trial.expect(`${reloads} reloads with stderr full`, reloads > 1, 'that they go on');
+  const reloads = () => gateway.metric('cometgw_reloads_total');
+  const before = await reloads();
+  gateway.child.signal('SIGHUP');
+  await until('one more reload', async () => (await reloads()) > before);
+  trial.expect(`${await reloads()} reloads with stderr full`);
 }
 
 const UPGRADE = [
