@@ -10,6 +10,10 @@
 
 enum { ACCEPTS_A_TURN = 64, PAUSE_MS = 100, QUIET_MS = 60000 };
 
+/* The kernel would take megabytes for a peer that does not read. This bounds only what it has not sent, so a
+ * fast link with a long delay is still filled. */
+enum { UNSENT_MAX = 128 << 10 };
+
 struct cgw_listener {
     cgw_worker *worker;
     int fd;
@@ -84,7 +88,8 @@ cgw_listener *cgw_listener_new(cgw_worker *worker, int fd)
 {
     cgw_listener *listener = CGW_NEW(cgw_listener);
     *listener = (cgw_listener){worker, fd, .watch = {accept_some}, .pause = {.fire = end_pause}};
-    /* Accepted sockets inherit it. */
+    /* Accepted sockets inherit these. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_MAX}, sizeof(int));
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, &listener->watch);
     return listener;

@@ -21,14 +21,17 @@ import { dial, HANDSHAKE, holdConnect, postText } from './wire.mjs';
 
 const countOf = (gateway, folder) => fs.readdirSync(`/proc/${gateway.pid}/${folder}`).length;
 
-/** How many connections to the gateway's port it has not closed. The kernel gives the others no inode. */
-function connectionsOf(gateway) {
+/** The kernel's sockets on the gateway's side of its connections. One that it has closed has no inode. */
+function socketsOf(gateway) {
   const port = `:${gateway.port.toString(16).toUpperCase().padStart(4, '0')}`;
   const rows = fs.readFileSync('/proc/net/tcp', 'utf8').trim().split('\n');
   return rows
     .map((row) => row.trim().split(/\s+/))
-    .filter(([, local, , state, , , , , , inode]) => local.endsWith(port) && state !== '0A' && inode !== '0').length;
+    .filter(([, local, , state]) => local.endsWith(port) && state !== '0A')
+    .map(([, , , , queues, , , , , inode]) => ({ isOpen: inode !== '0', unsent: parseInt(queues, 16) }));
 }
+
+const connectionsOf = (gateway) => socketsOf(gateway).filter(({ isOpen }) => isOpen).length;
 
 const waitForConnections = (gateway, count) =>
   until(
@@ -141,6 +144,7 @@ for (const scheme of ['plain', 'TLS']) {
     await flood(reader);
     await reader.publish('/flood', 'last');
     const sent = await reader.receiveThrough('last');
+    for (const { unsent } of socketsOf(gateway)) assert.ok(unsent < 512 << 10, `the kernel holds ${unsent} bytes`);
 
     for (const source of [socket.socket, stream.response]) source.resume();
     for (const late of [socket, stream]) assert.deepEqual(await late.receive(sent.length), sent);
