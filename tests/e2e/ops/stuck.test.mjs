@@ -74,12 +74,12 @@ describe('a stuck thread', { concurrency: true }, () => {
   });
 
   test('is found in any loop, even while it has no work', async (t) => {
-    const gateway = await startGateway(t, { admin: true });
+    const gateway = await startGateway(t, { admin: true, data_dir: 'data' });
     await waitUntilReady(gateway);
     const tracers = [];
-    for (const name of ['cgw-worker', 'cgw-amqp', 'cgw-auth']) tracers.push(await freeze(t, gateway, name));
+    for (const name of ['cgw-worker', 'cgw-amqp', 'cgw-auth', 'cgw-store']) tracers.push(await freeze(t, gateway, name));
     if (!tracers.every(Boolean)) return;
-    await waitForStuck(gateway, ['auth', 'router', 'worker-0']);
+    await waitForStuck(gateway, ['auth', 'router', 'store', 'worker-0']);
     for (const tracer of tracers) await tracer.stop();
     await waitUntilReady(gateway);
   });
