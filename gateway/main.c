@@ -8,6 +8,7 @@
 #include "base/listen.h"
 #include "base/log_writer.h"
 #include "base/timer.h"
+#include "base/trim.h"
 #include "base/turn.h"
 #include "cli/cli.h"
 #include "http/server.h"
@@ -94,10 +95,21 @@ static bool wait_for_signal(int wait_ms)
     return has_come;
 }
 
+/* Roughly, of the kinds that come and go with clients. */
+static int64_t bytes_in_use(const cgw_ipc *ipc)
+{
+    enum { A_SESSION = 1 << 10, A_CONNECTION = 4 << 10 };
+    int64_t bytes = ipc->subscribed_bytes + cgw_stats.queued_bytes + ipc->sessions * A_SESSION;
+    for (unsigned i = 0; i < ipc->worker_count; i++)
+        bytes += ipc->backlog[i] + cgw_stats.workers[i].connections * A_CONNECTION;
+    return bytes;
+}
+
 static void run(const gateway *parts, cgw_config *config)
 {
     cgw_turn_begin("main", cgw_clock_ms());
     cgw_reloader reloader = cgw_reloader_make(config, parts->ipc);
+    cgw_trim trim = {0};
     announce(config);
     for (bool is_asked = false; cgw_signals_drain_ends_ms(parts->signals) == CGW_NEVER;
          is_asked = wait_for_signal(WATCH_EVERY_MS)) {
@@ -106,6 +118,7 @@ static void run(const gateway *parts, cgw_config *config)
         else if (reloader.config->watch)
             cgw_reload_if_changed(&reloader);
         cgw_signals_set_drain(parts->signals, reloader.config->drain_ms);
+        cgw_trim_if_fallen(&trim, bytes_in_use(parts->ipc), cgw_clock_ms());
     }
     while (!cgw_server_is_drained(parts->server) &&
            cgw_clock_ms() < cgw_signals_drain_ends_ms(parts->signals))

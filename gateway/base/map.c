@@ -83,6 +83,15 @@ void *cgw_map_next(const cgw_map *map, size_t *at)
     return NULL;
 }
 
+/* Each count starts at another slot. From a fixed one, the search would cross all that the loop has emptied.
+ */
+void *cgw_map_any(const cgw_map *map)
+{
+    size_t at = (size_t)((uint64_t)(uint32_t)(map->count * 0x9E3779B9U) * map->capacity >> 32);
+    void *value = cgw_map_next(map, &at);
+    return value ? value : cgw_map_next(map, &(size_t){0});
+}
+
 void cgw_map_free(cgw_map *map)
 {
     free(map->slots);

@@ -29,5 +29,7 @@ void cgw_map_put(cgw_map *map, cgw_text key, void *value);
 void *cgw_map_remove(cgw_map *map, cgw_text key);
 /* The first value from slot `*at` on, or NULL. Leaves `*at` just past it. */
 void *cgw_map_next(const cgw_map *map, size_t *at);
+/* Some value, or NULL, in constant time on average: for a loop that removes values until none is left. */
+void *cgw_map_any(const cgw_map *map);
 /* Frees neither keys nor values. Leaves `map` empty and usable. */
 void cgw_map_free(cgw_map *map);

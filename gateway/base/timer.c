@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 
+enum { FIRST_CAPACITY = 16 };
+
 typedef struct cgw_timer_entry {
     int64_t due_ms;
     cgw_timer *timer;
@@ -29,13 +31,17 @@ static void sift(cgw_timers *timers, uint32_t at, entry moving)
     place(timers, at, moving);
 }
 
+static void set_capacity(cgw_timers *timers, uint32_t capacity)
+{
+    timers->heap = cgw_resize(timers->heap, capacity, sizeof(entry));
+    timers->capacity = capacity;
+}
+
 void cgw_timer_set(cgw_timers *timers, cgw_timer *timer, int64_t due_ms)
 {
     if (!timer->slot) {
-        if (timers->count == timers->capacity) {
-            timers->capacity = timers->capacity ? timers->capacity * 2 : 16;
-            timers->heap = cgw_resize(timers->heap, timers->capacity, sizeof(entry));
-        }
+        if (timers->count == timers->capacity)
+            set_capacity(timers, timers->capacity ? timers->capacity * 2 : FIRST_CAPACITY);
         timer->slot = ++timers->count;
     }
     timer->due_ms = due_ms;
@@ -56,6 +62,8 @@ void cgw_timer_cancel(cgw_timers *timers, cgw_timer *timer)
     timer->slot = 0;
     if (at < --timers->count)
         sift(timers, at, timers->heap[timers->count]);
+    if (timers->capacity > FIRST_CAPACITY && timers->count < timers->capacity / 8)
+        set_capacity(timers, timers->capacity / 2);
 }
 
 int64_t cgw_timers_next(const cgw_timers *timers)

@@ -1,5 +1,6 @@
 #include "base/map.h"
 
+#include "base/alloc.h"
 #include "base/hash.h"
 #include "unit.h"
 
@@ -33,6 +34,22 @@ TEST(behaves_like_an_array_while_it_grows_and_shrinks)
 }
 
 /* Durable subscriptions and cursors are named by it. The value is from another SipHash-1-3. */
+TEST(a_loop_empties_a_large_map_by_any_value)
+{
+    static uint32_t keys[200000];
+    cgw_map map = {0};
+    for (uint32_t i = 0; i < CGW_COUNT(keys); i++) {
+        keys[i] = i;
+        cgw_map_put(&map, CGW_KEY(keys[i]), &keys[i]);
+    }
+    size_t removed = 0;
+    for (uint32_t *key; (key = cgw_map_any(&map)); removed++)
+        assert_ptr_equal(cgw_map_remove(&map, CGW_KEY(*key)), key);
+    assert_int_equal(removed, CGW_COUNT(keys));
+    assert_in_range(map.capacity, 0, 8);
+    cgw_map_free(&map);
+}
+
 TEST(the_stable_hash_never_changes)
 {
     assert_int_equal(cgw_hash_stable(0, CGW_TEXT("/prices/{symbol}")), 0x49cf367c3a81e5bc);
@@ -42,6 +59,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(behaves_like_an_array_while_it_grows_and_shrinks),
+        cmocka_unit_test(a_loop_empties_a_large_map_by_any_value),
         cmocka_unit_test(the_stable_hash_never_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -54,8 +54,25 @@ TEST(each_timer_fires_once_in_order_and_never_early)
     cgw_timers_free(&timers);
 }
 
+TEST(the_heap_shrinks_as_its_timers_fire)
+{
+    static alarm_clock alarms[5000];
+    cgw_timers timers = {0};
+    for (size_t i = 0; i < CGW_COUNT(alarms); i++) {
+        alarms[i] = (alarm_clock){{.fire = ring}, now_ms + random_below(1000)};
+        cgw_timer_set(&timers, &alarms[i].timer, alarms[i].due_ms);
+    }
+    cgw_timers_run(&timers, now_ms += 1000);
+    assert_int_equal(timers.count, 0);
+    assert_in_range(timers.capacity, 0, 16);
+    cgw_timers_free(&timers);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_timer_fires_once_in_order_and_never_early)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_timer_fires_once_in_order_and_never_early),
+        cmocka_unit_test(the_heap_shrinks_as_its_timers_fire),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
