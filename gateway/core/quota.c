@@ -71,8 +71,10 @@ cgw_status cgw_quota_take_session(cgw_session_manager *manager, const struct in6
              !join(manager, &shares->user, cgw_share_of_user(ipc->shares, identity->user, manager->now->ms),
                    config->limits.sessions_per_user))
         status = (cgw_status){429, "over limits.sessions_per_user"};
-    if (status.code)
+    if (status.code) {
         cgw_quota_return_session(manager, shares);
+        cgw_rate_limit_refund(&ipc->session_allowance, config->limits.handshake_rate);
+    }
     return status;
 }
 

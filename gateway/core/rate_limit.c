@@ -1,8 +1,9 @@
 #include "core/rate_limit.h"
 
+static const int64_t second_ns = 1000000000;
+
 bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t count, int64_t rate, const cgw_now *now)
 {
-    const int64_t second_ns = 1000000000;
     if (rate == 0)
         return true;
     int64_t now_ns = now->us * 1000;
@@ -14,4 +15,10 @@ bool cgw_rate_limit_allows(cgw_counter *allowance, int64_t count, int64_t rate, 
             return false;
     } while (!atomic_compare_exchange_weak(allowance, &spent_ns, next_ns));
     return true;
+}
+
+void cgw_rate_limit_refund(cgw_counter *allowance, int64_t rate)
+{
+    if (rate)
+        cgw_count(allowance, -second_ns / rate);
 }

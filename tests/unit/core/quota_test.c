@@ -94,6 +94,15 @@ TEST(an_address_that_is_refused_spends_none_of_the_rate_of_all)
     admitted("::ffff:192.0.2.1", NULL);
 }
 
+TEST(nor_does_a_user_who_is_refused)
+{
+    start(JWT "limits: {sessions_per_user: 1, handshake_rate: 2}\n" CHAT);
+    admitted("::1", "alice");
+    for (int i = 0; i < 10; i++)
+        assert_refused("::1", "alice", "sessions_per_user");
+    admitted("::1", "bob");
+}
+
 TEST(a_limit_that_a_reload_sets_counts_the_sessions_that_are_there)
 {
     start(JWT CHAT);
@@ -207,6 +216,7 @@ int main(void)
         STAGED(handshakes_whose_tokens_are_checked_together_keep_to_the_share),
         STAGED(leaving_does_not_refill_the_handshakes_of_an_address),
         STAGED(an_address_that_is_refused_spends_none_of_the_rate_of_all),
+        STAGED(nor_does_a_user_who_is_refused),
         STAGED(a_limit_that_a_reload_sets_counts_the_sessions_that_are_there),
         STAGED(the_sessions_of_a_user_share_one_rate_of_publishes),
         STAGED(the_rate_of_subscribing_counts_channels),
