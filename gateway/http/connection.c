@@ -33,6 +33,8 @@ static int64_t deadline_ms(const cgw_connection *connection)
     case CGW_CONNECTION_GONE:
         return CGW_NEVER;
     default:
+        if (connection->request.stream && connection->request.stream->cut_ms)
+            return connection->request.stream->cut_ms;
         return worker->host.now.ms + worker->config->limits.request_timeout_ms;
     }
 }
@@ -301,6 +303,8 @@ void cgw_connection_on_completed(cgw_connection *connection, bool is_answered)
         cgw_transport_close(&connection->transport);
         cgw_transport_open(&connection->transport, connection->transport.worker);
     }
+    if (connection->request.stream && connection->request.stream->cut_ms)
+        shutdown(connection->fd, SHUT_RDWR);
     connection->may_be_closed = !is_read || connection->request.stream;
     visit_first(connection, connection->may_be_closed);
     if (connection->may_be_closed)

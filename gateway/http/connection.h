@@ -23,8 +23,9 @@ typedef enum {
 /* The body of an event stream. */
 typedef struct {
     cgw_output unsent;
-    size_t offset; /* how much of `unsent` the library has taken */
-    bool ends;     /* after `unsent` */
+    size_t offset;  /* how much of `unsent` the library has taken */
+    bool ends;      /* after `unsent` */
+    int64_t cut_ms; /* not 0: its reader was too slow, and the connection closes by then */
 } cgw_stream;
 
 typedef struct cgw_connection {

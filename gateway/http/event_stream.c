@@ -1,6 +1,7 @@
 #include "http/event_stream.h"
 
 #include "http/fast_path.h"
+#include "http/linger.h"
 
 /* The library's buffer for a stream without chunks. */
 enum { UNCHUNKED_BLOCK = 1024 };
@@ -53,6 +54,10 @@ static bool write_events(cgw_http_transport *transport, cgw_output *output)
     cgw_output_append(&connection->request.stream->unsent, output);
     connection->request.stream->ends |= output->last;
     cgw_connection_resume(connection);
+    if (output->is_too_slow) {
+        connection->request.stream->cut_ms = cgw_hurry_close(transport->worker, connection->fd);
+        cgw_connection_set_state(connection, CGW_CONNECTION_WRITING);
+    }
     return false;
 }
 

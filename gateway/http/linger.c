@@ -1,6 +1,7 @@
 #include "http/linger.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "http/address_limit.h"
@@ -63,4 +64,10 @@ void cgw_lingerers_close(cgw_worker *worker)
 void cgw_discard_unsent(int fd)
 {
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+}
+
+int64_t cgw_hurry_close(const cgw_worker *worker, int fd)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){LINGER_MS}, sizeof(int));
+    return worker->host.now.ms + LINGER_MS;
 }

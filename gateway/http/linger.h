@@ -10,3 +10,6 @@ void cgw_linger(cgw_worker *worker, int fd, cgw_share **share);
 void cgw_lingerers_close(cgw_worker *worker);
 /* Makes the coming close drop whatever the kernel still holds for a peer that does not read. */
 void cgw_discard_unsent(int fd);
+/* For a peer whose session was ended for being slow. Returns when to give up on it. The kernel gives up too,
+ * on what it still holds after the close. */
+int64_t cgw_hurry_close(const cgw_worker *worker, int fd);

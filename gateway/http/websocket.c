@@ -7,6 +7,7 @@
 
 #include "http/fast_path.h"
 #include "http/frames.h"
+#include "http/linger.h"
 
 enum { KEY_LEN = 24, READ_A_TURN = 64 << 10, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
 
@@ -16,6 +17,7 @@ typedef struct {
     enum { OPEN, CLOSING, BROKEN } state; /* a closing one still writes what it has */
     bool is_stalled;                      /* it has unsent bytes, and waits to be writable */
     int64_t wrote_ms;                     /* when bytes last left */
+    int64_t cut_ms;                       /* from then on it may not stall at all */
 
     cgw_output unsent;
     size_t offset;
@@ -136,6 +138,11 @@ static void close_with(cgw_websocket *ws, unsigned code, const char *reason)
 static bool write_output(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_websocket *ws = CGW_OWNER(transport, cgw_websocket, transport);
+    if (output->is_too_slow) {
+        ws->cut_ms =
+            cgw_hurry_close(transport->worker, ws->io.connection ? ws->io.connection->fd : ws->io.fd);
+        check_by(ws, ws->cut_ms);
+    }
     if (output->status)
         close_with(ws, WSLAY_CODE_POLICY_VIOLATION, cgw_buf_string(&output->text));
     else if (output->text.len)
@@ -243,7 +250,8 @@ static void check_deadlines(cgw_timer *timer)
     else if (!ws->is_stalled && now_ms(ws) >= ws->wrote_ms + config->session.heartbeat_ms)
         write_frame(ws, WSLAY_PING, &(cgw_output){0});
 
-    int64_t write_ms = ws->wrote_ms + (ws->is_stalled ? patience_ms : config->session.heartbeat_ms);
+    int64_t write_ms = ws->is_stalled ? MIN(ws->wrote_ms + patience_ms, ws->cut_ms)
+                                      : ws->wrote_ms + config->session.heartbeat_ms;
     if (ws->state == BROKEN || (ws->is_stalled ? now_ms(ws) >= write_ms : ws->state == CLOSING)) {
         free_websocket(ws);
         return;
@@ -263,6 +271,7 @@ static void open_websocket(cgw_worker *worker, cgw_upgraded_io io, const cgw_req
         .transport = {.output = write_output, .is_stream = true},
         .io = io,
         .wrote_ms = worker->host.now.ms,
+        .cut_ms = CGW_NEVER,
         .sink = {take_message, write_control},
         .message_ms = worker->host.now.ms,
         .opening = cgw_request_copy(opening),

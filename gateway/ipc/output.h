@@ -23,8 +23,9 @@ typedef struct {
     cgw_splice *splices;
     size_t splice_count;
     size_t spliced_bytes;
-    int status;             /* not 0: an HTTP refusal, and the text is its cause */
-    bool last;              /* a stream or WebSocket ends after this */
+    int status;       /* not 0: an HTTP refusal, and the text is its cause */
+    bool last;        /* a stream or WebSocket ends after this */
+    bool is_too_slow; /* its session was ended for that, so the client has little time to read the rest */
     const char *new_cookie; /* not NULL: the response gives the browser an id, in a cookie of this name */
 } cgw_output;
 

@@ -20,6 +20,12 @@ void cgw_transport_ref_refuse(cgw_transport_ref *ref, cgw_status refusal)
     cgw_output_free(&output);
 }
 
+void cgw_transport_ref_note_end(cgw_transport_ref *ref, cgw_end_reason reason)
+{
+    if (reason == CGW_END_QUEUE_FULL || reason == CGW_END_TOTAL_QUEUED)
+        cgw_transport_ref_send(ref, &(cgw_output){.is_too_slow = true});
+}
+
 void cgw_transport_ref_drop(cgw_transport_ref *ref)
 {
     cgw_map_remove(&ref->host->refs, CGW_KEY(ref->id));

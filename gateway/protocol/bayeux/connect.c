@@ -244,6 +244,7 @@ static bool ended(cgw_session *session, cgw_end_reason reason)
     client->stream = NULL;
     if (stream) {
         stream->ref.session = NULL;
+        cgw_transport_ref_note_end(&stream->ref, reason);
         /* A WebSocket stays open for the next handshake, unless its client must move on or is slow. */
         bool stays = reason == CGW_END_DISCONNECTED || reason == CGW_END_TOKEN_EXPIRED;
         if (!stays || stream->ref.transport != CGW_TRANSPORT_WEBSOCKET)

@@ -74,8 +74,10 @@ static bool ended(cgw_session *session, cgw_end_reason reason)
 {
     sse_stream *stream = stream_of(session);
     stream->ref.session = NULL;
-    if (!stream->request && reason != CGW_END_DISCONNECTED)
+    if (!stream->request && reason != CGW_END_DISCONNECTED) {
+        cgw_transport_ref_note_end(&stream->ref, reason);
         cgw_transport_ref_send(&stream->ref, &(cgw_output){.last = true});
+    }
     return false;
 }
 

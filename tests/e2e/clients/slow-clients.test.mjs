@@ -13,6 +13,7 @@ import {
   openStream,
   openSubscriber,
   range,
+  request,
   startGateway,
   until,
   within,
@@ -127,13 +128,31 @@ async function flood(reader) {
   }
 }
 
-test('a reader that stalls past limits.queue_size loses its session, and the others miss nothing', async (t) => {
-  const gateway = await startGateway(t, { admin: true, limits: { queue_size: '2MB', request_timeout: '10m' } });
-  await flood(await openStalledReaders(t, gateway));
-  await until('both sessions to end', async () => (await gateway.metric('cometgw_sessions')) === 1);
+test('a reader that stalls, and whose session ends for another reason, still gets the last bytes', async (t) => {
+  const gateway = await startGateway(t, { admin: true, limits: { queue_size: '100MB', request_timeout: '10m' } });
+  const late = await openSession(t, gateway, { transport: 'websocket' });
+  await late.subscribe('/flood');
+  late.socket.pause();
+  const reader = await openSubscriber(t, gateway, '/flood', { transport: 'websocket' });
+  await flood(reader);
+  const { sessions } = JSON.parse((await request(`${gateway.adminUrl}/api/sessions`)).text);
+  for (const { handle } of sessions) await request(`${gateway.adminUrl}/api/sessions?handle=${handle}`, { method: 'DELETE' });
+  await sleep(2500); // the slowness under test: longer than a session that was too slow would get
+  late.socket.resume();
+  assert.equal(await within('the close', late.closed), 1001);
 });
 
 for (const scheme of ['plain', 'TLS']) {
+  test(`a ${scheme} reader that stalls past limits.queue_size loses its session and its socket`, async (t) => {
+    const certificate = scheme === 'TLS' ? await makeCertificate(t) : undefined;
+    const limits = { queue_size: '2MB', request_timeout: '10m' };
+    const gateway = await startGateway(t, { admin: true, limits }, { certificate });
+    await flood(await openStalledReaders(t, gateway));
+    await until('both sessions to end', async () => (await gateway.metric('cometgw_sessions')) === 1);
+    await waitForConnections(gateway, 1);
+    await until('the kernel to hold nothing', () => socketsOf(gateway).every(({ unsent }) => !unsent));
+  });
+
   test(`a ${scheme} reader that stalls and reads on misses nothing`, async (t) => {
     const certificate = scheme === 'TLS' ? await makeCertificate(t) : undefined;
     const gateway = await startGateway(t, { limits: { queue_size: '100MB', request_timeout: '10m' } }, { certificate });
