@@ -102,7 +102,7 @@ static void notify_all(const cgw_feed *feed, const char *event, const char *more
 /* A reload or a new token moved subscriptions to a link that there is no room for. */
 static void revoke_all(cgw_feed *feed)
 {
-    for (const cgw_subscriber_set *set; (set = cgw_map_next(&feed->subscriber_sets, &(size_t){0}));)
+    for (const cgw_subscriber_set *set; (set = cgw_map_any(&feed->subscriber_sets));)
         cgw_revoke(CGW_OWNER(set->bindings.next, cgw_binding, in_set)->subscription);
 }
 

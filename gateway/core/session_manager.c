@@ -56,7 +56,7 @@ void cgw_session_manager_free(cgw_session_manager *manager)
         return;
     CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
         cgw_session_end(session, CGW_END_DRAINED);
-    for (cgw_session *ended; (ended = cgw_map_next(&manager->sessions, &(size_t){0}));)
+    for (cgw_session *ended; (ended = cgw_map_any(&manager->sessions));)
         cgw_session_forget(ended);
     cgw_publishes_free(manager);
     cgw_report_free(manager);

@@ -68,7 +68,7 @@ void cgw_protocols_closed(cgw_host *host, cgw_transport_id id)
 void cgw_protocols_stop(cgw_host *host)
 {
     /* Connections on other workers may have closed without the news getting here. */
-    for (cgw_transport_ref *ref; (ref = cgw_map_next(&host->refs, &(size_t){0}));)
+    for (cgw_transport_ref *ref; (ref = cgw_map_any(&host->refs));)
         cgw_transport_ref_drop(ref);
     cgw_session_manager_free(host->manager); /* before the rest, which its sessions still use */
     cgw_map_free(&host->refs);
