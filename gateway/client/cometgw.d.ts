@@ -25,6 +25,8 @@ export interface Notice {
   channel: string;
   /** With `resumed`: messages may be missing. */
   gap?: boolean;
+  /** With `revoked`: only some routes of a pattern are concerned. */
+  partial?: boolean;
   /** With `refused`: the gateway's `code:arguments:text`. */
   error?: string;
 }
@@ -35,6 +37,36 @@ export interface Options {
   onNotice?: (notice: Notice) => void;
   /** Where `resume` keeps cursors. Default: `sessionStorage`, so each tab has its own. */
   storage?: Pick<Storage, 'getItem' | 'setItem'>;
+  /** Acknowledge deliveries, so that what a broken connection loses is sent again. Default: true. */
+  ack?: boolean;
+  /** How often an idle gateway must answer, in ms. Silence ends `live` within 1.5 times this. Default: 10,000. */
+  heartbeat?: number;
+}
+
+/**
+ * - `connecting`: a handshake or a subscribe is under way.
+ * - `live`: every subscription can receive.
+ * - `interrupted`: the gateway answers, but some subscription cannot receive.
+ * - `offline`: the gateway is out of reach or refuses the handshake, or the client has disconnected.
+ */
+export type State = 'connecting' | 'live' | 'interrupted' | 'offline';
+
+export interface PublishOptions {
+  /** The call ends within so many ms, and nothing is sent after that. Default: 15,000. */
+  timeout?: number;
+  /** The properties that the route's `headers.to_broker` lists. */
+  headers?: Record<string, unknown>;
+  /** Calls with the same key are one publish. Use a UUID. Default: a random key. */
+  key?: string;
+}
+
+/** Why a publish or a request did not succeed. */
+export class PublishError extends Error {
+  constructor(outcome: 'refused' | 'unknown', code: number, message: string);
+  /** `refused`: this call has surely not given it to the broker. `unknown`: the broker may have it. */
+  readonly outcome: 'refused' | 'unknown';
+  /** The gateway's code, such as 403. With no word from the gateway: 503 if refused, and 504 if unknown. */
+  readonly code: number;
 }
 
 export interface SubscribeOptions {
@@ -42,6 +74,8 @@ export interface SubscribeOptions {
   resume?: boolean;
   /** Where to start when there is nothing to continue: a cursor, -2 (all retained) or -1 (new only). */
   replay?: string | -1 | -2;
+  /** Messages may be missing. Called for the notice `gap`, and for `resumed` with `gap: true`. */
+  onGap?: () => unknown;
 }
 
 export interface Subscription {
@@ -51,12 +85,23 @@ export interface Subscription {
 }
 
 export interface Gateway {
+  readonly state: State;
+  /** Why the state is `interrupted` or `offline`, in words. Otherwise empty. */
+  readonly reason: string;
+  /** Calls `listener` after each change of state or reason. Returns a function that removes it. */
+  onState(listener: (state: State, reason: string) => unknown): () => void;
+  /** Resolves once the broker has it, or rejects with a PublishError. A channel's publishes keep their order. */
+  publish(channel: string, data: unknown, options?: PublishOptions): Promise<void>;
+  /** On a `reply` route: resolves to the data of the first reply, or rejects with a PublishError. */
+  request<Data = any>(channel: string, data: unknown, options?: PublishOptions): Promise<Data>;
   /** Subscribes now if there is a session, and again after each handshake. */
   subscribe<Data = any>(
     channel: string,
     handler: (message: Delivery<Data>) => unknown,
     options?: SubscribeOptions,
   ): Subscription;
+  /** False once the job is settled, or is known to have gone back to its queue. */
+  holds(message: Delivery): boolean;
   /** The work is done. False if the gateway no longer held the message for this session. */
   accept(message: Delivery): Promise<boolean>;
   /** Gives the message back, to be delivered again. */
@@ -65,5 +110,5 @@ export interface Gateway {
   reject(message: Delivery): Promise<boolean>;
 }
 
-/** Plugs the helper into a stock client. Call it once, before `cometd.handshake()`. */
+/** Plugs the helper into a stock client. Call it before `cometd.handshake()`. A second call returns the same. */
 export function attach(cometd: CometD, options?: Options): Gateway;

@@ -1,57 +1,173 @@
-// The cometgw browser helper. It plugs into the stock CometD client, and adds the eventsource
-// transport, token renewal, notices, and subscriptions that outlive a session.
+// The cometgw browser helper. It plugs into the stock CometD client, and adds subscriptions that outlive a session,
+// publishes with a known outcome, a state to show, token renewal, and the eventsource transport.
 // The gateway serves this file alone, so it imports nothing. Its interface is in cometgw.d.ts.
 
 /** @import { CometD, Message } from 'cometd' */
-/** @import { Delivery, Gateway, Notice, Options, SubscribeOptions } from './cometgw.js' */
+/** @import { Delivery, Gateway, Notice, Options, PublishOptions, State, SubscribeOptions } from './cometgw.js' */
 
-/** @typedef {Message & { ext?: any, failure?: object }} Reply */
+/** @typedef {Message & { ext?: any, failure?: { httpCode?: number } }} Reply */
 /** @typedef {{ messages: Reply[], onFailure: Function }} Envelope What a transport is asked to send. */
 /** @typedef {CometD & { send(message: object): void, receive(message: Message): void }} Client */
+/** @typedef {{ code: number, text: string }} Cause */
 
 const SERVICE = '/service/cometgw';
-const RETRY_MS = { first: 500, longest: 15_000 };
+/** Subscribes to the notices. Repeating it changes nothing. */
+const HARMLESS = { channel: '/meta/subscribe', subscription: SERVICE };
+/** Stands for the reply to a message that will get none. */
+const LOST = { channel: SERVICE, failure: {} };
+const NO_TOKEN = 'the token callback failed';
+
+const RETRY_MS = { first: 500, longest: 5_000 };
+const PUBLISH_MS = { timeout: 15_000, firstPause: 200, longestPause: 2_000, margin: 250 };
 const RENEW_MS = { soonest: 500, overdue: 10_000, latest: 3_600_000 };
-const STREAM_OPEN_MS = 5_000;
+const HEARTBEAT_MS = 10_000;
+/** For a WebSocket or a stream to open. */
+const OPEN_MS = 5_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const PUBLISHES_WAITING = 10_000;
 /** How many deliveries of one route are remembered, to recognise their repeats. */
 const REMEMBERED = { inMemory: 20_000, inStorage: 500 };
+/** The ids that a gateway or a JMS provider makes. Other producers may give many messages one id. */
+const UNIQUE_ID = /^(cometgw-|ID:)/;
+
+/** @type {WeakMap<CometD, { gateway: Gateway, settings: Options }>} */
+const attached = new WeakMap();
 
 /**
- * @param {CometD} cometd
+ * @param {CometD} client
  * @param {Options} [options]
  * @returns {Gateway}
  */
-export function attach(cometd, options = {}) {
-  const session = new Session(/** @type {Client} */ (cometd), options);
-  addEventSourceTransport(/** @type {Client} */ (cometd));
+export function attach(client, options = {}) {
+  // React's StrictMode runs an initializer twice.
+  const earlier = attached.get(client);
+  if (earlier) {
+    Object.assign(earlier.settings, options);
+    return earlier.gateway;
+  }
+  if (!isDuration(options.heartbeat ?? HEARTBEAT_MS)) {
+    throw new RangeError('cometgw: heartbeat must be a positive number of milliseconds');
+  }
+  const settings = { ...options };
+  const gateway = assemble(/** @type {Client} */ (client), settings);
+  attached.set(client, { gateway, settings });
+  return gateway;
+}
+
+export class PublishError extends Error {
+  name = 'PublishError';
+
+  /**
+   * @param {'refused' | 'unknown'} outcome
+   * @param {number} code
+   * @param {string} message
+   */
+  constructor(outcome, code, message) {
+    super(message);
+    this.outcome = outcome;
+    this.code = code;
+  }
+}
+
+/**
+ * @param {Client} cometd
+ * @param {Options} options
+ * @returns {Gateway}
+ */
+function assemble(cometd, options) {
+  /** @type {Set<{ listener: Parameters<Gateway['onState']>[0] }>} */
+  const watchers = new Set();
+  /** @type {[State, string]} */
+  let told = ['connecting', ''];
+
+  /** @returns {[State, string]} */
+  const status = () => {
+    if (session.hasBegun && cometd.isDisconnected()) return ['offline', heartbeat.problem || 'the client has disconnected'];
+    if (heartbeat.problem) return ['offline', heartbeat.problem];
+    return subscriptions.status();
+  };
+  const changed = oncePerTask(() => {
+    publisher.resume();
+    const now = status();
+    if (now.join() === told.join()) return;
+    told = now;
+    for (const watcher of [...watchers]) if (watchers.has(watcher)) callApplication(watcher.listener, ...now);
+  });
+
+  const session = new Session(cometd, options);
+  const subscriptions = new Subscriptions(cometd, session, options, changed);
+  const heartbeat = new Heartbeat(cometd, session, options, changed, () => subscriptions.isJoining());
+  const publisher = new Publisher(cometd, session, heartbeat);
+  const jobs = new Jobs(session);
+  const acks = new Acknowledgements(cometd, options);
+  for (const [name, part] of Object.entries({ session, subscriptions, heartbeat, publisher, jobs, acks })) {
+    if (!cometd.registerExtension(`cometgw-${name}`, part)) {
+      throw new Error('cometgw: another copy of the helper is attached to this client');
+    }
+  }
+  addEventSourceTransport(cometd, acks);
+  addWebSocketFallback(cometd);
+  session.start({
+    begun: () => {
+      void subscriptions.restore();
+      changed();
+    },
+    ended: () => {
+      subscriptions.suspend();
+      jobs.forget();
+      changed();
+    },
+    tokenRefused: (error) => subscriptions.tell({ event: 'refused', channel: SERVICE, error }),
+  });
+
   return {
-    subscribe: (channel, handler, how) => session.subscribe(channel, handler, how),
-    accept: (message) => session.settle('accept', message),
-    release: (message) => session.settle('release', message),
-    reject: (message) => session.settle('reject', message),
+    get state() {
+      return status()[0];
+    },
+    get reason() {
+      return status()[1];
+    },
+    onState(listener) {
+      if (typeof listener !== 'function') throw new TypeError('cometgw: onState needs a function');
+      const watcher = { listener };
+      watchers.add(watcher);
+      return () => void watchers.delete(watcher);
+    },
+    subscribe: (channel, handler, how) => subscriptions.add(channel, handler, how),
+    publish: (channel, data, how) => publisher.send(channel, data, how, false),
+    request: (channel, data, how) => publisher.send(channel, data, how, true),
+    holds: (message) => jobs.holds(message),
+    accept: (message) => jobs.settle('accept', message),
+    release: (message) => jobs.settle('release', message),
+    reject: (message) => jobs.settle('reject', message),
   };
 }
 
-/** Follows the client from one Bayeux session to the next, as a CometD extension. */
+/** Follows the client from one Bayeux session to the next, gives each its token, and pairs messages with replies. */
 class Session {
+  /** Whether the application has ever asked for a handshake. */
+  hasBegun = false;
   #cometd;
   #options;
+  #events = { begun() {}, ended() {}, tokenRefused(/** @type {string | undefined} */ _error) {} };
   /** @type {string | null} Null between sessions. */
   #clientId = null;
-  /** @type {Map<string, Channel>} */
-  #channels = new Map();
-  /** @type {Map<unknown, (reply: Reply) => void>} By message id. */
+  /** @type {Map<unknown, { resolve: (reply: Reply) => void, isRequest?: boolean }>} By message id. */
   #awaited = new Map();
-  /** @type {WeakMap<Message, string | null>} The session that each job came by. */
-  #jobs = new WeakMap();
   #timers = new Set();
   /** Changes when a session ends, so that work begun for it can tell. */
   #generation = 0;
+  /** With CometD's reload extension, a session may still hold replies for an earlier page. */
+  #idPrefix = `cgw${Math.random().toString(36).slice(2, 6)}-`;
   #lastId = 0;
   /** @type {string | undefined} A reply to any other connect is left over from an earlier session. */
   #connectId;
   /** @type {string | undefined} Undefined until the application has been asked. */
   #token;
+  /** The page has said goodbye, and CometD has yet to learn that its session is over. */
+  #hasLeft = false;
+  /** @type {Promise<unknown> | undefined} Pending while the page is in the back-forward cache. */
+  #pageReturns;
 
   /**
    * @param {Client} cometd
@@ -60,144 +176,162 @@ class Session {
   constructor(cometd, options) {
     this.#cometd = cometd;
     this.#options = options;
-    if (!cometd.registerExtension('cometgw', this)) {
-      throw new Error('cometgw: this client is already attached; keep what the first attach() returned');
+  }
+
+  /** @param {{ begun(): void, ended(): void, tokenRefused(error: string | undefined): void }} events */
+  start(events) {
+    const cometd = this.#cometd;
+    this.#events = events;
+    for (const kind of ['subscribe', 'unsubscribe', 'publish']) {
+      cometd.addListener(`/meta/${kind}`, (reply) => {
+        const isAnswerDue = reply.successful && this.#awaited.get(reply.id)?.isRequest;
+        if (!isAnswerDue) this.#resolve(reply.id, reply);
+      });
     }
-    cometd.addListener(SERVICE, ({ data }) => this.#tell(data));
-    cometd.addListener('/meta/subscribe', (reply) => this.#answered(reply));
-    cometd.addListener('/meta/publish', (reply) => this.#answered(reply));
-    cometd.addListener('/meta/disconnect', () => this.#end());
+    cometd.addListener('/meta/connect', ({ successful }) => {
+      // An answer may have been lost with the connection.
+      if (!successful) for (const [id, { isRequest }] of this.#awaited) if (isRequest) this.#resolve(id, LOST);
+    });
+    // The application's own callback comes first, and may have begun the next handshake.
+    cometd.addListener('/meta/disconnect', () => cometd.isDisconnected() && this.#end());
+    this.hasBegun = !cometd.isDisconnected();
     const clientId = cometd.getClientId();
     if (clientId) this.#begin(clientId);
+  }
+
+  get isOpen() {
+    return this.#clientId !== null && !this.#cometd.isDisconnected();
   }
 
   /** @param {Reply} message */
   outgoing(message) {
     if (message.channel === '/meta/connect') this.#connectId = message.id;
     if (message.channel === '/meta/handshake') {
+      this.hasBegun = true;
+      this.#hasLeft = false;
       this.#end();
-      if (this.#options.token) this.#holdForToken(message);
+      if (this.#options.token || this.#pageReturns) this.#holdBack(message);
     }
     return message;
   }
 
   /** @param {Reply} message */
   incoming(message) {
-    const { channel, id, successful, clientId, advice, ext } = message;
+    const { channel, id, successful, clientId, advice, data } = message;
+    if (this.#hasLeft && data !== undefined) return null;
+    if (this.#hasLeft && channel === '/meta/connect') {
+      const startOver = /** @type {const} */ ({ reconnect: 'handshake', interval: 0 });
+      return { channel, id, successful: false, error: '402::the page was left', advice: startOver };
+    }
     if (channel === '/meta/handshake' && successful && clientId) this.#begin(clientId);
     if (channel === '/meta/connect' && id === this.#connectId && (advice?.reconnect ?? 'retry') !== 'retry') this.#end();
-    if (ext?.delivery) this.#jobs.set(message, this.#clientId);
-    return message;
-  }
-
-  /** @type {Gateway['subscribe']} */
-  subscribe(name, handler, { resume, replay } = {}) {
-    if (typeof handler !== 'function') throw new TypeError(`cometgw: the handler for ${name} must be a function`);
-    const channel = this.#channels.get(name) ?? new Channel(this.#cometd, name, replay);
-    if (resume) channel.keepIn(this.#options.storage);
-    const entry = { handler };
-    channel.handlers.add(entry);
-    if (!this.#channels.has(name)) {
-      this.#channels.set(name, channel);
-      void this.#join(channel);
-    }
-    return {
-      ready: channel.ready,
-      unsubscribe: () => {
-        if (!channel.handlers.delete(entry) || channel.handlers.size > 0) return;
-        this.#channels.delete(name);
-        channel.close();
-      },
-    };
+    if (data === undefined || !String(id).startsWith(this.#idPrefix)) return message;
+    this.#resolve(id, { ...message, successful: true });
+    return null;
   }
 
   /**
-   * @param {'accept' | 'release' | 'reject'} outcome
-   * @param {Delivery} message
+   * Resolves to the reply, which for a request is the service's answer, or to LOST. It goes below `cometd.subscribe`,
+   * which sends nothing for a channel that has a listener.
+   *
+   * CometD keeps a message back in a batch, behind another request, or until a socket opens, and cannot withdraw it.
+   * But each transport turns it into JSON only as it writes it. At that moment `mayWrite` is asked, and a message that
+   * is no longer wanted turns into a harmless one.
+   * @param {object} message
+   * @param {{ isRequest?: boolean, signal?: AbortSignal, mayWrite?: () => boolean }} [how]
+   * @returns {Promise<Reply>}
    */
-  async settle(outcome, message) {
-    const delivery = message.ext?.delivery;
-    if (!delivery) {
-      throw new TypeError(`cometgw: nothing to ${outcome} on ${message.channel}; its route needs "confirm: manual"`);
+  async send(message, { isRequest, signal, mayWrite = () => true } = {}) {
+    const id = `${this.#idPrefix}${++this.#lastId}`;
+    const withdraw = () => this.#resolve(id, LOST);
+    const isWanted = () => this.#awaited.has(id) && mayWrite();
+    signal?.addEventListener('abort', withdraw);
+    const reply = await new Promise((resolve) => {
+      this.#awaited.set(id, { resolve, isRequest });
+      this.#cometd.send({
+        ...message,
+        id,
+        /** @this {Reply} */
+        toJSON() {
+          if (isWanted()) return { ...this, toJSON: undefined };
+          withdraw();
+          return { ...HARMLESS, id, clientId: this.clientId };
+        },
+      });
+    });
+    signal?.removeEventListener('abort', withdraw);
+    return reply;
+  }
+
+  /**
+   * Sends a message until it gets a lasting answer. Null if the session or the need ends first.
+   * @param {() => object | null} compose
+   * @param {(failure: Reply) => unknown} [beforeRetry]
+   * @returns {Promise<Reply | null>}
+   */
+  async insist(compose, beforeRetry) {
+    const generation = this.#generation;
+    for (let pause = RETRY_MS.first; this.#isLive(generation); pause = Math.min(2 * pause, RETRY_MS.longest)) {
+      const message = compose();
+      if (!message) break;
+      const reply = await this.send(message);
+      if (!this.#isLive(generation)) break;
+      if (!isPassingFailure(reply)) return reply;
+      await beforeRetry?.(reply);
+      if (this.#isLive(generation)) await this.#sleep(Math.max(reply.advice?.interval ?? 0, jitter(pause)));
     }
-    // A job went back when its session ended, and its number may mean another job by now.
-    if (this.#jobs.has(message) && this.#jobs.get(message) !== this.#clientId) return false;
-    const reply = await this.#insist(() => ({ channel: SERVICE, data: { [outcome]: delivery } }));
-    return reply?.successful === true;
+    return null;
+  }
+
+  /**
+   * @param {unknown} id
+   * @param {Reply} reply
+   */
+  #resolve(id, reply) {
+    this.#awaited.get(id)?.resolve(reply);
+    this.#awaited.delete(id);
   }
 
   /** @param {string} clientId */
   #begin(clientId) {
+    if (this.#cometd.isDisconnected()) return;
     this.#clientId = clientId;
+    globalThis.addEventListener?.('pagehide', this.#leave);
+    this.#events.begun();
     void this.#keepTokenFresh();
-    for (const channel of this.#channels.values()) void this.#join(channel);
   }
 
   #end() {
     this.#generation++;
     this.#clientId = null;
     this.#connectId = undefined;
+    globalThis.removeEventListener?.('pagehide', this.#leave);
     for (const timer of this.#timers) timer.cancel();
-    for (const id of this.#awaited.keys()) this.#answered({ id: String(id), channel: SERVICE });
-  }
-
-  /** @param {Channel} channel */
-  async #join(channel) {
-    const restoring = channel.joinedBefore;
-    const wanted = () => this.#channels.get(channel.name) === channel;
-    let told = false;
-    const tellGap = () => {
-      if (!told) this.#tell({ event: 'gap', channel: channel.name });
-      told = true;
-    };
-    channel.onUnrecoverable = restoring ? tellGap : undefined;
-    const reply = await this.#insist(() => (wanted() ? channel.request() : null));
-    if (!reply || !wanted()) return;
-    channel.answered(reply);
-    if (!reply.successful) this.#tell({ event: 'refused', channel: channel.name, error: reply.error });
-    else if (reply.ext?.recovered === false || (restoring && !reply.ext?.recovered)) tellGap();
+    for (const id of this.#awaited.keys()) this.#resolve(id, LOST);
+    this.#events.ended();
   }
 
   /**
-   * Sends a message until it gets a lasting answer. Null if the session or the need ends first.
-   * @param {() => object | null} compose
-   * @returns {Promise<Reply | null>}
+   * Unannounced, a page that is gone would keep its jobs until its session expires. A beacon outlives the page.
+   * @param {PageTransitionEvent} event
    */
-  async #insist(compose) {
-    const generation = this.#generation;
-    for (let pause = RETRY_MS.first; this.#isLive(generation); pause = Math.min(2 * pause, RETRY_MS.longest)) {
-      const message = compose();
-      if (!message) break;
-      const reply = await this.#send(message);
-      if (!this.#isLive(generation)) break;
-      if (!isPassingFailure(reply)) return reply;
-      await this.#sleep(Math.max(reply.advice?.interval ?? 0, pause * (0.5 + Math.random())));
-    }
-    return null;
-  }
+  #leave = ({ persisted }) => {
+    const cometd = this.#cometd;
+    // The reload extension hands the session on to the next page.
+    if (cometd.reload || !this.isOpen) return;
+    const goodbye = { channel: '/meta/disconnect', clientId: this.#clientId };
+    navigator.sendBeacon(String(cometd.getURL()), JSON.stringify([goodbye]));
+    this.#hasLeft = true;
+    this.#pageReturns = new Promise((resolve) => addEventListener('pageshow', resolve, { once: true }));
+    void this.#pageReturns.then(() => (this.#pageReturns = undefined));
+    this.#end();
+    // An open socket keeps a page out of the cache.
+    if (persisted && usesWebSocket(cometd)) cometd.getTransport()?.abort();
+  };
 
   /** @param {number} generation */
   #isLive(generation) {
-    return generation === this.#generation && this.#clientId !== null && !this.#cometd.isDisconnected();
-  }
-
-  /**
-   * Goes below `cometd.subscribe`, which sends nothing for a channel that has a listener.
-   * @param {object} message
-   * @returns {Promise<Reply>}
-   */
-  #send(message) {
-    const id = `cgw${++this.#lastId}`;
-    return new Promise((resolve) => {
-      this.#awaited.set(id, resolve);
-      this.#cometd.send({ ...message, id });
-    });
-  }
-
-  /** @param {Reply} reply */
-  #answered(reply) {
-    this.#awaited.get(reply.id)?.(reply);
-    this.#awaited.delete(reply.id);
+    return generation === this.#generation && this.isOpen;
   }
 
   /**
@@ -219,21 +353,16 @@ class Session {
     });
   }
 
-  /** @param {Notice} notice */
-  #tell(notice) {
-    if (this.#options.onNotice) callApplication(this.#options.onNotice, notice);
-    else if (notice.error) console.warn(`cometgw: ${notice.channel} was refused: ${notice.error}`);
-  }
-
   async #askForToken() {
     return (await this.#options.token?.()) ?? '';
   }
 
   /**
-   * An extension cannot wait, so the handshake is caught on its way into the transport.
+   * Until the page is shown and has a token. An extension cannot wait, so the handshake is caught on its way into
+   * the transport.
    * @param {Reply} handshake
    */
-  #holdForToken(handshake) {
+  #holdBack(handshake) {
     const generation = this.#generation;
     const current = () => generation === this.#generation && !this.#cometd.isDisconnected();
     const transport = /** @type {any} */ (this.#cometd.getTransport());
@@ -241,47 +370,634 @@ class Session {
     transport.send = async (/** @type {Envelope} */ envelope) => {
       transport.send = send;
       try {
+        await this.#pageReturns;
         const token = await this.#askForToken();
         if (!current()) return;
         this.#token = token;
         if (token) handshake.ext = { ...handshake.ext, token };
         transport.send(envelope, false);
       } catch (exception) {
-        if (current()) envelope.onFailure(null, envelope.messages, { reason: 'The token callback failed', exception });
+        if (current()) envelope.onFailure(null, envelope.messages, { reason: NO_TOKEN, exception });
       }
     };
   }
 
-  /** Subscribes to the notices, and repeats that harmless request to carry each new token. */
   async #keepTokenFresh() {
     const generation = this.#generation;
-    const request = { channel: '/meta/subscribe', subscription: SERVICE };
-    await this.#insist(() => request);
     while (this.#options.token && this.#isLive(generation)) {
       await this.#sleep(this.#token === undefined ? 0 : timeToRenew(this.#token));
       this.#token ??= '';
       if (!this.#isLive(generation)) return;
-      const token = await this.#askForToken().catch((error) => console.warn('cometgw: the token callback failed', error));
+      const token = await this.#askForToken().catch((error) => console.warn(`cometgw: ${NO_TOKEN}`, error));
       if (!token || token === this.#token || !this.#isLive(generation)) continue;
       this.#token = token;
-      const reply = await this.#insist(() => ({ ...request, ext: { token } }));
-      if (reply && !reply.successful) this.#tell({ event: 'refused', channel: SERVICE, error: reply.error });
+      const reply = await this.insist(() => ({ ...HARMLESS, ext: { token } }));
+      if (reply && !reply.successful) this.#events.tokenRefused(reply.error);
     }
   }
 }
 
+/** The client's side of the ack extension. It says what the stock one says, so a page may register that too. */
+class Acknowledgements {
+  agreed = false;
+  #batch = 0;
+  /** @type {string | undefined} */
+  #connectId;
+  #isWanted;
+
+  /**
+   * @param {Client & { ackEnabled?: boolean }} cometd
+   * @param {Options} options
+   */
+  constructor(cometd, options) {
+    this.#isWanted = () => options.ack !== false && cometd.ackEnabled !== false;
+  }
+
+  /** @param {Reply} message */
+  outgoing(message) {
+    if (message.channel === '/meta/handshake' && this.#isWanted()) message.ext = { ...message.ext, ack: true };
+    if (message.channel === '/meta/connect' && this.agreed) message.ext = { ...message.ext, ack: this.#batch };
+    if (message.channel === '/meta/connect') this.#connectId = message.id;
+    return message;
+  }
+
+  /** @param {Reply} message */
+  incoming(message) {
+    const { channel, id, successful, ext } = message;
+    if (channel === '/meta/handshake') [this.agreed, this.#batch] = [ext?.ack === true, 0];
+    if (id === this.#connectId && successful && typeof ext?.ack === 'number') this.#batch = ext.ack;
+    return message;
+  }
+}
+
+/** Knows whether the gateway answers. Each connect asks for a short hold, so that silence soon means something. */
+class Heartbeat {
+  #cometd;
+  #session;
+  #options;
+  #changed;
+  #isJoining;
+  #failure = '';
+  /** Set by the browser's `offline` event. Only a round trip that begins after it clears it. */
+  #isOffline = false;
+  #offlineEvents = 0;
+  #offlineEventsAtSend = 0;
+  /** @type {unknown} Runs while a connect is unanswered. */
+  #timer;
+
+  /**
+   * @param {Client} cometd
+   * @param {Session} session
+   * @param {Options} options
+   * @param {() => void} changed
+   * @param {() => boolean} isJoining
+   */
+  constructor(cometd, session, options, changed, isJoining) {
+    this.#cometd = cometd;
+    this.#session = session;
+    this.#options = options;
+    this.#changed = changed;
+    this.#isJoining = isJoining;
+    for (const kind of ['handshake', 'connect', 'disconnect']) {
+      cometd.addListener(`/meta/${kind}`, (reply) => this.#answered(reply));
+    }
+  }
+
+  /** Why the gateway is out of reach, or nothing. */
+  get problem() {
+    return this.#isOffline ? 'the browser is offline' : this.#failure;
+  }
+
+  get #interval() {
+    return this.#options.heartbeat ?? HEARTBEAT_MS;
+  }
+
+  /** @param {Reply} message */
+  outgoing(message) {
+    if (message.channel === '/meta/connect') {
+      message.advice = { timeout: Math.ceil(this.#interval), ...message.advice };
+      this.#watch();
+    }
+    if (message.channel === '/meta/connect' || message.channel === '/meta/handshake') {
+      this.#offlineEventsAtSend = this.#offlineEvents;
+      this.#listenToBrowser('addEventListener');
+    }
+    if (message.channel === '/meta/disconnect') this.#changed();
+    return message;
+  }
+
+  /** @param {Reply} message */
+  incoming(message) {
+    // CometD gives a connection up when the advised hold, and its own `maxNetworkDelay`, have passed.
+    if (message.advice?.timeout) message.advice.timeout = Math.min(message.advice.timeout, this.#interval);
+    if (message.channel === '/meta/subscribe' && this.#timer && usesWebSocket(this.#cometd)) this.#watch();
+    return message;
+  }
+
+  #watch() {
+    this.#stopWatching();
+    const hold = Math.min(this.#cometd.getAdvice().timeout ?? Infinity, this.#interval);
+    this.#timer = this.#cometd.setTimeout(() => {
+      // On a WebSocket, a connect waits behind a subscribe that waits for the broker. The page is not live meanwhile.
+      if (usesWebSocket(this.#cometd) && this.#isJoining()) return this.#watch();
+      this.#failure = 'the gateway does not answer';
+      this.#changed();
+    }, hold + this.#interval / 2);
+  }
+
+  #stopWatching() {
+    if (this.#timer) this.#cometd.clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+
+  /** @param {Reply & { failure?: { reason?: string } }} reply */
+  #answered({ channel, successful, error, failure, advice }) {
+    const cometd = /** @type {Client & { resetBackoffPeriod(): void, increaseBackoffPeriod(): void }} */ (this.#cometd);
+    this.#stopWatching();
+    const isNextSessionDue = channel === '/meta/connect' && advice?.reconnect === 'handshake';
+    if (successful || isNextSessionDue || channel === '/meta/disconnect') this.#failure = '';
+    else this.#failure = failure?.reason === NO_TOKEN ? NO_TOKEN : causeOf(error).text;
+    if (!failure && this.#offlineEventsAtSend === this.#offlineEvents) this.#isOffline = false;
+    // Attempts cost nothing with no network, and a long pause would outlast its return.
+    if (!successful && this.#isOffline && globalThis.navigator?.onLine === false) {
+      cometd.resetBackoffPeriod();
+      cometd.increaseBackoffPeriod();
+    }
+    // CometD decides whether to go on after it has told its listeners.
+    queueMicrotask(() => cometd.isDisconnected() && this.#listenToBrowser('removeEventListener'));
+    this.#changed();
+  }
+
+  /** @param {'addEventListener' | 'removeEventListener'} how */
+  #listenToBrowser(how) {
+    globalThis[how]?.('offline', this.#wentOffline);
+    globalThis[how]?.('online', this.#cameOnline);
+  }
+
+  #wentOffline = () => {
+    this.#isOffline = true;
+    this.#offlineEvents++;
+    this.#changed();
+  };
+
+  #cameOnline = async () => {
+    const events = this.#offlineEvents;
+    if (!(await this.#session.insist(() => HARMLESS)) || events !== this.#offlineEvents) return;
+    this.#isOffline = false;
+    this.#changed();
+  };
+}
+
+/** Sends publishes and requests, each under one key, until their outcome is known or their time is up. */
+class Publisher {
+  #cometd;
+  #session;
+  #heartbeat;
+  /** @type {Map<unknown, Set<Publish>>} Only the first of a queue is sent, so a retry cannot change their order. */
+  #queues = new Map();
+  #waiting = 0;
+
+  /**
+   * @param {Client} cometd
+   * @param {Session} session
+   * @param {Heartbeat} heartbeat
+   */
+  constructor(cometd, session, heartbeat) {
+    this.#cometd = cometd;
+    this.#session = session;
+    this.#heartbeat = heartbeat;
+  }
+
+  /**
+   * @param {string} channel
+   * @param {unknown} data
+   * @param {PublishOptions | undefined} options
+   * @param {boolean} isRequest
+   * @returns {Promise<any>}
+   */
+  async send(channel, data, { timeout = PUBLISH_MS.timeout, headers, key = randomKey() } = {}, isRequest) {
+    if (!isDuration(timeout)) throw new PublishError('refused', 400, 'timeout must be a positive number of milliseconds');
+    if (this.#waiting >= PUBLISHES_WAITING) throw new PublishError('refused', 429, 'too many publishes are waiting');
+    const message = this.#compose(channel, data, { key, headers });
+    const publish = new Publish(message, isRequest, timeout, () => this.#heartbeat.problem || 'there is no session yet');
+    const name = isRequest ? publish : channel;
+    const queue = this.#queues.get(name) ?? new Set();
+    this.#queues.set(name, queue.add(publish));
+    this.#waiting++;
+    this.#sendFirst(queue);
+    try {
+      return await publish.outcome;
+    } finally {
+      this.#waiting--;
+      queue.delete(publish);
+      if (queue.size === 0) this.#queues.delete(name);
+      this.#sendFirst(queue);
+    }
+  }
+
+  /** The gateway may have come within reach. */
+  resume() {
+    for (const queue of this.#queues.values()) this.#sendFirst(queue);
+  }
+
+  /**
+   * The next session may be another user's.
+   * @param {Reply} message
+   */
+  outgoing(message) {
+    if (message.channel !== '/meta/disconnect') return message;
+    for (const queue of this.#queues.values()) for (const publish of queue) publish.stop('the client has disconnected');
+    return message;
+  }
+
+  /**
+   * A copy, as every attempt must carry the same data.
+   * @param {string} channel
+   * @param {unknown} data
+   * @param {object} ext
+   */
+  #compose(channel, data, ext) {
+    if (typeof channel !== 'string' || !/^\/(?!meta(\/|$))./.test(channel)) {
+      throw new PublishError('refused', 400, `cannot publish to ${String(channel)}`);
+    }
+    let json;
+    try {
+      json = JSON.stringify({ channel, data, ext });
+    } catch (error) {
+      throw new PublishError('refused', 400, `the data cannot be written as JSON: ${error}`);
+    }
+    const message = JSON.parse(json);
+    if (message.data === undefined) throw new PublishError('refused', 400, 'a publish needs data');
+    // CometD would report this as a broken connection. The id and the clientId are yet to be added.
+    const { maxSendBayeuxMessageSize = Infinity } = this.#cometd.getConfiguration();
+    if (json.length + 100 > maxSendBayeuxMessageSize) {
+      throw new PublishError('refused', 413, `over CometD's maxSendBayeuxMessageSize of ${maxSendBayeuxMessageSize}`);
+    }
+    return message;
+  }
+
+  /** @param {Set<Publish>} queue */
+  #sendFirst(queue) {
+    const [first] = queue;
+    if (!first?.isReady || !this.#session.isOpen || this.#heartbeat.problem) return;
+    void first.attempt(this.#session, usesWebSocket(this.#cometd), () => this.#sendFirst(queue));
+  }
+}
+
+/** One publish or request, and what is known of it. */
+class Publish {
+  #message;
+  #isRequest;
+  #deadline;
+  #whyUnsent;
+  /** @type {'ready' | 'sending' | 'pausing' | 'over'} */
+  #phase = 'ready';
+  /** True from the moment that an attempt is written, unless that very attempt is refused. */
+  #mayHaveArrived = false;
+  #isLastAttempt = false;
+  /** @type {Cause | undefined} */
+  #refusal;
+  #pause = PUBLISH_MS.firstPause;
+  #withdrawal = new AbortController();
+  /** @type {Record<string, ReturnType<typeof setTimeout>>} */
+  #timers = {};
+  /** @type {(data: unknown) => void} */
+  #resolve = () => {};
+  /** @type {(error: PublishError) => void} */
+  #reject = () => {};
+
+  /**
+   * @param {object} message
+   * @param {boolean} isRequest
+   * @param {number} timeout
+   * @param {() => string} whyUnsent
+   */
+  constructor(message, isRequest, timeout, whyUnsent) {
+    this.#message = message;
+    this.#isRequest = isRequest;
+    this.#whyUnsent = whyUnsent;
+    // A timer is late in a page that was busy, frozen or asleep, so the clock is read too.
+    this.#deadline = Date.now() + timeout;
+    this.#timers.deadline = setTimeout(() => this.#expire(), timeout);
+    this.outcome = new Promise((resolve, reject) => ([this.#resolve, this.#reject] = [resolve, reject]));
+  }
+
+  get isReady() {
+    return this.#phase === 'ready';
+  }
+
+  /**
+   * @param {Session} session
+   * @param {boolean} onWebSocket
+   * @param {() => void} retry Called when it is ready for another attempt.
+   */
+  async attempt(session, onWebSocket, retry) {
+    const startedAt = Date.now();
+    if (startedAt >= this.#deadline) return this.#expire();
+    const wasInDoubt = this.#mayHaveArrived;
+    const { signal } = this.#withdrawal;
+    const mayWrite = () => Date.now() < this.#deadline && (this.#mayHaveArrived = true);
+    this.#phase = 'sending';
+    const reply = await session.send(this.#message, { isRequest: this.#isRequest, signal, mayWrite });
+    if (signal.aborted) return;
+    if (reply.successful) {
+      this.#end();
+      return this.#resolve(reply.data);
+    }
+
+    const error = reply.failure?.httpCode === 413 ? '413::the request is too large' : reply.error;
+    const cause = causeOf(error);
+    // The gateway would answer a repeat with the same 504.
+    if (cause.code === 504) return this.#fail(cause, cause.text);
+    // A browser repeats a POST by itself if a kept connection breaks. The first may have found the session alive.
+    if (error && (onWebSocket || !endsSession(reply))) this.#mayHaveArrived = wasInDoubt;
+    if (error) this.#refusal = cause;
+    if (this.#isLastAttempt || (error && !isPassingFailure({ channel: SERVICE, error }))) return this.#fail(cause);
+
+    // An attempt that the deadline cuts short would turn a sure refusal into an unknown outcome.
+    const pause = jitter(this.#pause);
+    const needed = pause + (Date.now() - startedAt) + PUBLISH_MS.margin;
+    if (error && !this.#mayHaveArrived && Date.now() + needed > this.#deadline) return this.#fail(cause);
+    this.#pause = Math.min(2 * this.#pause, PUBLISH_MS.longestPause);
+    this.#phase = 'pausing';
+    this.#timers.pause = setTimeout(() => {
+      this.#phase = 'ready';
+      retry();
+    }, pause);
+  }
+
+  /**
+   * Lets an attempt that is under way finish, and makes no other.
+   * @param {string} text
+   */
+  stop(text) {
+    this.#isLastAttempt = true;
+    if (this.#phase !== 'sending') this.#fail({ code: 503, text });
+  }
+
+  #expire() {
+    if (this.#mayHaveArrived) this.#fail({ code: 504, text: '' }, 'no answer came in time');
+    else this.#fail(this.#refusal ?? { code: 503, text: this.#whyUnsent() });
+  }
+
+  /**
+   * @param {Cause} cause
+   * @param {string} [ifUnknown]
+   */
+  #fail({ code, text }, ifUnknown = `${text}, but an attempt may have reached the broker`) {
+    this.#end();
+    if (this.#mayHaveArrived) this.#reject(new PublishError('unknown', code, ifUnknown));
+    else this.#reject(new PublishError('refused', code, text));
+  }
+
+  #end() {
+    this.#phase = 'over';
+    this.#withdrawal.abort();
+    for (const timer of Object.values(this.#timers)) clearTimeout(timer);
+  }
+}
+
+/** Settles the messages of routes with `confirm: manual`, and knows which of them the session still holds. */
+class Jobs {
+  #session;
+  /** @type {WeakSet<Message>} */
+  #known = new WeakSet();
+  /** @type {Map<string, WeakSet<Message>>} By channel. */
+  #held = new Map();
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.#session = session;
+  }
+
+  /** @param {Reply} message */
+  incoming(message) {
+    const { channel, data, ext } = message;
+    if (ext?.delivery) {
+      this.#known.add(message);
+      this.#held.set(channel, (this.#held.get(channel) ?? new WeakSet()).add(message));
+    }
+    if (channel === SERVICE && ['interrupted', 'revoked'].includes(data?.event)) this.#held.delete(data.channel);
+    return message;
+  }
+
+  /** @param {Reply} message */
+  outgoing(message) {
+    if (message.channel === '/meta/unsubscribe') this.#held.delete(String(message.subscription));
+    return message;
+  }
+
+  forget() {
+    this.#held.clear();
+  }
+
+  /** @param {Message} message */
+  holds(message) {
+    return this.#held.get(message.channel)?.has(message) ?? false;
+  }
+
+  /**
+   * @param {'accept' | 'release' | 'reject'} outcome
+   * @param {Delivery} message
+   */
+  async settle(outcome, message) {
+    const delivery = message.ext?.delivery;
+    if (!delivery) {
+      throw new TypeError(`cometgw: nothing to ${outcome} on ${message.channel}; its route needs "confirm: manual"`);
+    }
+    // The number of a job that has gone back may mean another job by now.
+    if (this.#known.has(message) && !this.#held.get(message.channel)?.delete(message)) return false;
+    const reply = await this.#session.insist(() => ({ channel: SERVICE, data: { [outcome]: delivery } }));
+    return reply?.successful === true;
+  }
+}
+
+/** Keeps the application's subscriptions in place across sessions, and knows whether all of them can receive. */
+class Subscriptions {
+  #cometd;
+  #session;
+  #options;
+  #changed;
+  /** @type {Map<string, Channel>} */
+  #channels = new Map();
+  /** @type {Map<string, number>} How many links of a subscription are down, as a pattern can span several. */
+  #linksDown = new Map();
+  /** @type {[State, string]} That of the subscription to the notices, without which an outage would pass unheard. */
+  #notices = ['connecting', ''];
+
+  /**
+   * @param {Client} cometd
+   * @param {Session} session
+   * @param {Options} options
+   * @param {() => void} changed
+   */
+  constructor(cometd, session, options, changed) {
+    this.#cometd = cometd;
+    this.#session = session;
+    this.#options = options;
+    this.#changed = changed;
+    cometd.addListener(SERVICE, ({ data }) => this.#hear(data));
+  }
+
+  /** @returns {[State, string]} */
+  status() {
+    if (this.#linksDown.size > 0) return ['interrupted', 'the link to the broker is down'];
+    const channels = [...this.#channels.values()];
+    const stopped = channels.find(({ problem }) => problem);
+    if (stopped) return ['interrupted', stopped.problem];
+    return this.isJoining() ? ['connecting', ''] : this.#notices;
+  }
+
+  isJoining() {
+    return [...this.#channels.values()].some(({ isJoining }) => isJoining);
+  }
+
+  /** @type {Gateway['subscribe']} */
+  add(name, handler, { resume, replay, onGap } = {}) {
+    if (typeof handler !== 'function') throw new TypeError(`cometgw: the handler for ${name} must be a function`);
+    const existing = this.#channels.get(name);
+    if (existing && existing.start !== replay) this.#dropIfUnused(existing);
+    const channel = this.#channels.get(name) ?? new Channel(this.#cometd, name, replay);
+    if (resume) channel.keepIn(this.#options.storage);
+    const listener = channel.listen(handler, onGap, replay !== -1);
+    if (!this.#channels.has(name)) {
+      this.#channels.set(name, channel);
+      void this.#join(channel);
+      this.#changed();
+    }
+    /** @type {(taken: boolean) => void} */
+    let settle;
+    const ready = new Promise((resolve) => void channel.ready.then((settle = resolve)));
+    const unsubscribe = () => {
+      if (!channel.listeners.delete(listener)) return;
+      queueMicrotask(() => settle(false));
+      // React's StrictMode subscribes, leaves and subscribes again in one go. The gateway need not hear of that.
+      if (channel.isUntouched) queueMicrotask(() => this.#dropIfUnused(channel));
+      else this.#dropIfUnused(channel);
+    };
+    return { ready, unsubscribe };
+  }
+
+  async restore() {
+    const asked = this.#session.insist(() => HARMLESS);
+    for (const channel of this.#channels.values()) void this.#join(channel);
+    const reply = await asked;
+    if (reply) this.#notices = reply.successful ? ['live', ''] : ['interrupted', causeOf(reply.error).text];
+    this.#changed();
+  }
+
+  suspend() {
+    this.#notices = ['connecting', ''];
+    this.#linksDown.clear();
+    for (const channel of this.#channels.values()) channel.suspend();
+  }
+
+  /** @param {Reply} message */
+  outgoing(message) {
+    if (message.channel === '/meta/unsubscribe' && this.#linksDown.delete(String(message.subscription))) this.#changed();
+    // The next session may be another user's.
+    if (message.channel === '/meta/disconnect') for (const channel of this.#channels.values()) channel.forgetLatest();
+    return message;
+  }
+
+  /** @param {Notice} notice */
+  tell(notice) {
+    const channel = this.#channels.get(notice.channel);
+    if (channel && notice.event !== 'gap') channel.wasInterrupted = notice.event === 'interrupted';
+    if (notice.event === 'gap' || notice.gap) channel?.tellGap();
+    if (this.#options.onNotice) callApplication(this.#options.onNotice, notice);
+    else if (notice.error) console.warn(`cometgw: ${notice.channel} was refused: ${notice.error}`);
+    this.#changed();
+  }
+
+  /** @param {Notice} notice From the gateway. */
+  #hear(notice) {
+    const { event, channel: name, partial } = notice;
+    const down = this.#linksDown.get(name) ?? 0;
+    if (event === 'interrupted') this.#linksDown.set(name, down + 1);
+    else if (event === 'resumed' && down > 1) this.#linksDown.set(name, down - 1);
+    else if (event === 'resumed' || (event === 'revoked' && !partial)) this.#linksDown.delete(name);
+    else if (down > 0) void this.#checkLinks(name);
+    if (event === 'revoked' && !partial) this.#channels.get(name)?.stop(`${name} may no longer be read`);
+    this.tell(notice);
+  }
+
+  /**
+   * A reload may have replaced the link that was down, and no `resumed` follows then. A repeated subscribe changes
+   * nothing, and succeeds once every link is up.
+   * @param {string} name
+   */
+  async #checkLinks(name) {
+    const request = { channel: '/meta/subscribe', subscription: name };
+    const reply = await this.#session.insist(() => (this.#linksDown.has(name) ? request : null));
+    if (reply?.successful && this.#linksDown.delete(name)) this.tell({ event: 'resumed', channel: name });
+  }
+
+  /** @param {Channel} channel */
+  #dropIfUnused(channel) {
+    if (channel.listeners.size > 0 || this.#channels.get(channel.name) !== channel) return;
+    this.#channels.delete(channel.name);
+    channel.close();
+    this.#changed();
+  }
+
+  /** @param {Channel} channel */
+  async #join(channel) {
+    const { name, joinedBefore: restoring } = channel;
+    const wanted = () => this.#channels.get(name) === channel;
+    let told = false;
+    const tellGap = () => {
+      if (!told) this.tell({ event: 'gap', channel: name });
+      told = true;
+    };
+    const beforeRetry = async (/** @type {Reply} */ { error }) => {
+      if (!wanted()) return;
+      if (error?.startsWith('503:')) {
+        channel.problem = causeOf(error).text;
+        if (!channel.wasInterrupted) this.tell({ event: 'interrupted', channel: name });
+        this.#changed();
+      } else if (!error && channel.asksForReplay) {
+        // If only the reply was lost, the gateway would take the retry for a repeat, and not say what it recovered.
+        await this.#session.insist(() => (wanted() ? { channel: '/meta/unsubscribe', subscription: name } : null));
+      }
+    };
+    channel.onUnrecoverable = restoring ? tellGap : undefined;
+    const reply = await this.#session.insist(() => (wanted() ? channel.request() : null), beforeRetry);
+    if (!reply || !wanted()) return;
+    channel.answered(reply);
+    this.#changed();
+    if (!reply.successful) return this.tell({ event: 'refused', channel: name, error: reply.error });
+    if (channel.wasInterrupted && !this.#linksDown.has(name)) this.tell({ event: 'resumed', channel: name });
+    if (reply.ext?.recovered === false || (restoring && !reply.ext?.recovered)) tellGap();
+  }
+}
+
+/** @typedef {{ handler: (message: Delivery) => unknown, onGap?: () => unknown, due: Delivery[] }} Listener */
+
 /** One subscription: who listens to it, and how far they have read. */
 class Channel {
-  /** @type {Set<{ handler: (message: Delivery) => unknown }>} */
-  handlers = new Set();
+  /** @type {Set<Listener>} */
+  listeners = new Set();
   joinedBefore = false;
+  /** The present session has not answered its subscribe. */
+  isJoining = true;
+  /** Neither a reply nor a delivery has come yet. */
+  isUntouched = true;
+  /** The application has heard `interrupted`, and no `resumed` since. */
+  wasInterrupted = false;
+  /** Why it cannot receive in the present session, or nothing. */
+  problem = '';
   /** @type {(() => void) | undefined} Called before a delivery with no cursor that overtakes the subscribe reply. */
   onUnrecoverable;
+  #isStopped = false;
   #cometd;
-  #listener;
-  #start;
+  #handle;
   /** @type {Map<string, Position>} By route, as a pattern can span several. */
   #positions = new Map();
+  /** @type {Recent<boolean>} The fingerprints of messages whose ids are unique. */
+  #shown = new Recent();
+  /** @type {Recent<Delivery>} By channel. The gateway sends its `latest` values only to a subscription that is new. */
+  #latest = new Recent();
   /** @type {(taken: boolean) => void} */
   #resolveReady = () => {};
   /** @type {(() => void) | undefined} */
@@ -294,35 +1010,76 @@ class Channel {
    */
   constructor(cometd, name, start) {
     this.name = name;
+    this.start = start;
     /** @type {Promise<boolean>} */
     this.ready = new Promise((resolve) => (this.#resolveReady = resolve));
     this.#cometd = cometd;
-    this.#start = start;
     // A listener, unlike a stock subscription, survives a handshake and a lost subscribe reply.
-    this.#listener = cometd.addListener(name, (message) => this.#deliver(/** @type {Delivery} */ (message)));
+    this.#handle = cometd.addListener(name, (message) => this.#deliver(/** @type {Delivery} */ (message)));
+  }
+
+  get asksForReplay() {
+    return this.#positions.size > 0 || (this.start !== undefined && this.start !== -1);
+  }
+
+  /**
+   * @param {Listener['handler']} handler
+   * @param {Listener['onGap']} onGap
+   * @param {boolean} wantsLatest
+   */
+  listen(handler, onGap, wantsLatest) {
+    const listener = { handler, onGap, due: wantsLatest ? [...this.#latest.values()] : [] };
+    this.listeners.add(listener);
+    queueMicrotask(() => this.#catchUp(listener));
+    return listener;
   }
 
   request() {
     const positions = [...this.#positions.values()];
     for (const position of positions) position.expectReplay();
-    const from = positions.map(({ cursor }) => cursor).join(',') || this.#start;
+    const from = positions.map(({ cursor }) => cursor).join(',') || this.start;
     return { channel: '/meta/subscribe', subscription: this.name, ...(from && { ext: { replay: { [this.name]: from } } }) };
   }
 
   /** @param {Reply} reply */
   answered(reply) {
     this.onUnrecoverable = undefined;
+    this.isJoining = this.isUntouched = false;
     this.#resolveReady(reply.successful === true);
-    if (!reply.successful) return;
+    if (!reply.successful) return this.stop(causeOf(reply.error).text);
+    if (!this.#isStopped) this.problem = '';
     this.joinedBefore = true;
     for (const cursor of reply.ext?.cursor?.split(',') ?? []) this.#positionOf(cursor).advance(cursor);
     this.#save?.();
   }
 
+  suspend() {
+    this.isJoining = true;
+    this.#isStopped = false;
+    this.problem = '';
+  }
+
+  /**
+   * Until the next session. A `revoked` can overtake the subscribe's reply.
+   * @param {string} problem
+   */
+  stop(problem) {
+    this.#isStopped = true;
+    this.problem = problem;
+    this.forgetLatest();
+  }
+
+  forgetLatest() {
+    this.#latest.clear();
+  }
+
+  tellGap() {
+    for (const { onGap } of [...this.listeners]) if (onGap) callApplication(onGap);
+  }
+
   close() {
-    this.#resolveReady(false);
-    if (this.#cometd.isDisconnected()) this.#cometd.removeListener(this.#listener);
-    else this.#cometd.unsubscribe(this.#listener);
+    if (this.#cometd.isDisconnected()) this.#cometd.removeListener(this.#handle);
+    else this.#cometd.unsubscribe(this.#handle);
   }
 
   /**
@@ -348,23 +1105,47 @@ class Channel {
   #load(saved) {
     if (saved === null || this.joinedBefore) return;
     this.joinedBefore = true;
-    for (const { cursor, ids } of JSON.parse(saved)) this.#positionOf(cursor).restore(cursor, ids);
+    for (const { cursor, ids } of JSON.parse(saved)) {
+      this.#positionOf(cursor).restore(cursor, ids);
+      for (const id of ids) this.#shown.set(id, true);
+    }
   }
 
   /** @param {Delivery} message */
   #deliver(message) {
-    const { channel, ext } = message;
     // CometD matches patterns against its own traffic too.
-    if (channel !== this.name && /^\/(meta|service)\//.test(channel)) return;
-    if (ext?.cursor) {
-      // One send to several topics carries one id.
-      const isNew = this.#positionOf(ext.cursor).admit(ext.cursor, ext.id && `${channel} ${ext.id}`);
-      this.#save?.();
-      if (!isNew) return;
-    } else {
-      this.onUnrecoverable?.();
+    if (message.channel !== this.name && /^\/(meta|service)\//.test(message.channel)) return;
+    this.isUntouched = false;
+    if (!message.ext?.cursor) this.onUnrecoverable?.();
+    if (!this.#admit(message)) return;
+    if (message.ext?.cursor) this.#latest.set(message.channel, message);
+    for (const listener of [...this.listeners]) {
+      listener.due.push(message);
+      this.#catchUp(listener);
     }
-    for (const { handler } of this.handlers) callApplication(handler, message);
+  }
+
+  /** @param {Listener} listener */
+  #catchUp(listener) {
+    for (const message of listener.due.splice(0)) {
+      if (this.listeners.has(listener)) callApplication(listener.handler, message);
+    }
+  }
+
+  /**
+   * False for a repeat. A queue's message is never one: it comes again because it was not confirmed.
+   * @param {Delivery} message
+   */
+  #admit({ channel, data, ext = {} }) {
+    if (ext.attempt || ext.delivery) return true;
+    // One send to several topics carries one id, and a key that is used again much later gives the same id too.
+    const fingerprint = ext.id && `${channel} ${ext.id} ${hash(JSON.stringify(data))}`;
+    const isNew = !ext.cursor || this.#positionOf(ext.cursor).admit(ext.cursor, fingerprint);
+    if (ext.cursor) this.#save?.();
+    if (!fingerprint || !UNIQUE_ID.test(String(ext.id))) return isNew;
+    const wasShown = this.#shown.has(fingerprint);
+    this.#shown.set(fingerprint, true);
+    return isNew && !wasShown;
   }
 
   /** @param {string} cursor */
@@ -376,11 +1157,30 @@ class Channel {
   }
 }
 
+/**
+ * A map that keeps at least its newest REMEMBERED.inMemory entries, oldest first.
+ * @template T
+ * @extends {Map<string, T>}
+ */
+class Recent extends Map {
+  /**
+   * @param {string} key
+   * @param {T} value
+   */
+  set(key, value) {
+    this.delete(key);
+    if (this.size >= 1.5 * REMEMBERED.inMemory) {
+      for (const old of [...this.keys()].slice(0, -REMEMBERED.inMemory)) this.delete(old);
+    }
+    return super.set(key, value);
+  }
+}
+
 /** How far a subscription has read one route. A cursor is ROUTE.EPOCH.SEQUENCE.TIME, in hex. */
 class Position {
   cursor = '';
-  /** @type {Map<string, string | undefined>} The id at each recent cursor, oldest first. */
-  #seen = new Map();
+  /** @type {Recent<string | undefined>} The id at each recent cursor. */
+  #seen = new Recent();
   /** @type {Set<string | undefined>} Ids that the replay under way may bring again. */
   #repeats = new Set();
 
@@ -412,7 +1212,6 @@ class Position {
     this.advance(cursor);
     if (this.#seen.has(cursor)) return false;
     this.#seen.set(cursor, id);
-    if (this.#seen.size >= 1.5 * REMEMBERED.inMemory) this.#seen = new Map([...this.#seen].slice(-REMEMBERED.inMemory));
     return !(id && this.#repeats.delete(id));
   }
 
@@ -426,7 +1225,7 @@ class Position {
    */
   restore(cursor, ids) {
     this.cursor = cursor;
-    this.#seen = new Map(ids.map((id) => [id, id]));
+    for (const id of ids) this.#seen.set(id, id);
   }
 }
 
@@ -434,8 +1233,9 @@ class Position {
  * Registers `eventsource`, second to WebSocket. It is the stock long-polling transport plus a stream
  * for deliveries. While there is no stream, the gateway sends them with the connect replies.
  * @param {Client} cometd
+ * @param {Acknowledgements} acks What must be acknowledged comes with the polls, and needs no stream.
  */
-function addEventSourceTransport(cometd) {
+function addEventSourceTransport(cometd, acks) {
   // From a fresh client, as the application may have unregistered long-polling from its own.
   const LongPolling = new /** @type {any} */ (cometd).constructor().findTransport('long-polling').constructor;
 
@@ -460,7 +1260,7 @@ function addEventSourceTransport(cometd) {
       if (cometd.getClientId() !== this.#clientId) {
         this.#close();
         this.#clientId = cometd.getClientId();
-        this.#streams = this.#clientId ? this.#open() : Promise.resolve(false);
+        this.#streams = this.#clientId && !acks.agreed ? this.#open() : Promise.resolve(false);
       }
       if (isConnect) {
         super.send(envelope, true);
@@ -484,7 +1284,7 @@ function addEventSourceTransport(cometd) {
      */
     #review(connect) {
       if (connect.clientId !== cometd.getClientId() || cometd.isDisconnected()) return;
-      if (connect.ext?.ack !== undefined || cometd.getAdvice()['multiple-clients']) this.#close();
+      if (cometd.getAdvice()['multiple-clients']) this.#close();
       else if (!this.#stream) void this.#open();
     }
 
@@ -501,7 +1301,7 @@ function addEventSourceTransport(cometd) {
           if (this.#stream === stream) this.#close();
           resolve(false);
         };
-        const timer = setTimeout(fail, STREAM_OPEN_MS);
+        const timer = setTimeout(fail, OPEN_MS);
         stream.onerror = fail;
         stream.onopen = () => {
           clearTimeout(timer);
@@ -521,11 +1321,87 @@ function addEventSourceTransport(cometd) {
 }
 
 /**
+ * A proxy may leave an upgrade unanswered. CometD would wait for ever, and it changes transport only in a handshake.
+ * @param {any} cometd
+ */
+function addWebSocketFallback(cometd) {
+  const webSocket = cometd.findTransport('websocket');
+  if (!webSocket) return;
+  Object.defineProperty(webSocket, 'configuration', {
+    get() {
+      const configuration = cometd.getConfiguration();
+      return { ...configuration, connectTimeout: configuration.connectTimeout || OPEN_MS };
+    },
+  });
+
+  // After each handshake over HTTP, CometD moves the new session to a WebSocket again.
+  let hasWorked = usesWebSocket(cometd);
+  cometd.registerExtension('cometgw-fallback', {
+    incoming(/** @type {Reply} */ message) {
+      hasWorked = usesWebSocket(cometd) || (hasWorked && message.channel !== '/meta/handshake');
+      return message;
+    },
+  });
+  const { onTransportFailure } = cometd;
+  cometd.onTransportFailure = (/** @type {Reply} */ message, /** @type {any} */ plan, /** @type {Function} */ proceed) => {
+    if (message.channel === '/meta/connect' && message.failure && usesWebSocket(cometd) && !hasWorked) {
+      const others = cometd.getTransportTypes().filter((/** @type {string} */ type) => type !== 'websocket');
+      plan.transport = cometd.getTransportRegistry().negotiateTransport(others, '1.0', false, cometd.getURL());
+    }
+    onTransportFailure.call(cometd, message, plan, proceed);
+  };
+}
+
+/** @param {CometD} cometd */
+function usesWebSocket(cometd) {
+  return cometd.getTransport()?.type === 'websocket';
+}
+
+/** @param {Reply} reply */
+function endsSession({ error = '' }) {
+  return /^(402:|401:.*:the token expired)/.test(error);
+}
+
+/**
  * A lost request, a session that is about to be replaced, too many requests, or a link that is down.
  * @param {Reply} reply
  */
 function isPassingFailure(reply) {
-  return !reply.successful && (reply.failure !== undefined || /^(402|429|503):/.test(reply.error ?? ''));
+  return !reply.successful && (reply.failure !== undefined || endsSession(reply) || /^(429|503):/.test(reply.error ?? ''));
+}
+
+/**
+ * @param {string} [error] A Bayeux error reads `code:arguments:text`. A failure of the transport has none.
+ * @returns {Cause}
+ */
+function causeOf(error = '503::the gateway cannot be reached') {
+  const [, code = 500, text = error] = /^(\d{3}):[^:]*:(.+)/s.exec(error) ?? [];
+  return { code: Number(code), text };
+}
+
+/** @param {unknown} ms */
+function isDuration(ms) {
+  return typeof ms === 'number' && ms > 0 && ms <= LONGEST_TIMER_MS;
+}
+
+/** @param {number} ms */
+function jitter(ms) {
+  return ms * (0.5 + Math.random());
+}
+
+/** `crypto.randomUUID` would need HTTPS. */
+function randomKey() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
+/**
+ * FNV-1a.
+ * @param {string} text
+ */
+function hash(text) {
+  let value = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) value = Math.imul(value ^ text.charCodeAt(i), 0x01000193);
+  return (value >>> 0).toString(36);
 }
 
 /**
@@ -555,13 +1431,13 @@ function readClaims(token) {
 
 /**
  * One callback's exception must not keep a message from the next.
- * @template T
- * @param {(argument: T) => unknown} callback
- * @param {T} argument
+ * @template {unknown[]} T
+ * @param {(...values: T) => unknown} callback
+ * @param {T} values
  */
-function callApplication(callback, argument) {
+function callApplication(callback, ...values) {
   try {
-    callback(argument);
+    callback(...values);
   } catch (error) {
     console.error(error);
   }

@@ -3,7 +3,7 @@
 import { attach } from '/cometd/cometgw.js';
 import { AckExtension, CometD } from '/vendor/cometd.js';
 
-const seen = { deliveries: [], notices: [], replies: [], streamed: [], openStreams: 0 };
+const seen = { deliveries: [], notices: [], replies: [], streamed: [], openStreams: 0, states: [] };
 
 window.EventSource = class extends EventSource {
   constructor(...args) {
@@ -13,11 +13,13 @@ window.EventSource = class extends EventSource {
   }
 };
 
-function start({ url = `${location.origin}/cometd`, transport, ack }) {
+function start({ url = `${location.origin}/cometd`, transport, stockAck, configuration, ...options }) {
   const cometd = new CometD();
-  cometd.configure({ url, backoffIncrement: 100 });
-  if (ack) cometd.registerExtension('ack', new AckExtension());
-  const gateway = attach(cometd, { token: window.token, onNotice: (notice) => seen.notices.push(notice) });
+  cometd.configure({ url, backoffIncrement: 100, ...configuration });
+  if (stockAck === 'before') cometd.registerExtension('ack', new AckExtension());
+  const gateway = attach(cometd, { token: window.token, onNotice: (notice) => seen.notices.push(notice), ...options });
+  if (stockAck === 'after') cometd.registerExtension('ack', new AckExtension());
+  gateway.onState((state) => seen.states.push(state));
   for (const type of cometd.getTransportTypes()) {
     if (transport && type !== transport) cometd.unregisterTransport(type);
   }
@@ -36,4 +38,11 @@ function start({ url = `${location.origin}/cometd`, transport, ack }) {
   Object.assign(window, { cometd, gateway, subscriptions, subscribe });
 }
 
-Object.assign(window, { seen, start });
+/** How a publish or a request ended, in a form that can leave the page. */
+const outcomeOf = (call) =>
+  call.then(
+    (data) => ({ outcome: 'accepted', ...(data !== undefined && { data }) }),
+    ({ outcome, code, message }) => ({ outcome, code, message }),
+  );
+
+Object.assign(window, { attach, seen, start, outcomeOf });

@@ -125,25 +125,30 @@ test('a resume from beyond the history, or from damaged storage, is a gap', asyn
   await resumeWithGap();
 });
 
-test('a subscribe refused with 503 is repeated until the broker is there, and an outage is reported', async (t) => {
+test('a page hears of an outage, whether it subscribes during one or before', async (t) => {
   const link = await startRelay(t, { port: broker.port });
   link.refusing = true;
   const brokers = { main: { ...broker.settings, url: `amqp://127.0.0.1:${link.port}` } };
   const gateway = await start(t, [topicRoute('late')], { brokers });
-  const helper = await openHelperPage(t, browser, gateway);
-  await helper.page.evaluate(() => void window.subscribe('/late'));
-  await helper.waitFor('a 503', ({ replies }) => replies.some(({ error }) => error?.startsWith('503')));
+  const helper = await openHelperPage(t, browser, gateway, { heartbeat: 3000 });
+  await helper.reaches('live');
+  await helper.page.evaluate(() => void window.subscribe('/late', { onGap: () => window.seen.notices.push('onGap') }));
+  assert.match(await helper.reaches('interrupted'), /broker/);
   link.refusing = false;
-  await helper.subscribed('/late', 1);
+  await helper.reaches('live');
   await send('late', 'at last');
   await helper.receiveThrough('at last');
 
   link.cut();
-  const { notices } = await helper.waitFor('two notices', (seen) => seen.notices.length >= 2);
+  const { notices, states } = await helper.waitFor('the second outage to end', (seen) => seen.notices.length >= 5);
   assert.deepEqual(notices, [
     { event: 'interrupted', channel: '/late' },
+    { event: 'resumed', channel: '/late' },
+    { event: 'interrupted', channel: '/late' },
+    'onGap',
     { event: 'resumed', channel: '/late', gap: true },
   ]);
+  assert.deepEqual(states, ['live', 'connecting', 'interrupted', 'live', 'interrupted', 'live']);
 });
 
 test('a job from an ended session cannot be accepted, and comes again', async (t) => {
@@ -155,5 +160,8 @@ test('a job from an ended session cannot be accepted, and comes again', async (t
   await helper.receiveThrough('job');
   await gateway.restart();
   await helper.waitFor('the job again', ({ deliveries }) => deliveries.length === 2);
-  assert.deepEqual([await accept(0), await accept(1)], [false, true]);
+  const held = () => helper.page.evaluate(() => window.seen.deliveries.map((job) => window.gateway.holds(job)));
+  assert.deepEqual(await held(), [false, true]);
+  assert.deepEqual([await accept(0), await accept(1), await accept(1)], [false, true, false]);
+  assert.deepEqual(await held(), [false, false]);
 });

@@ -3,8 +3,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 
+import { chromium } from 'playwright-core';
+
 import { openPage } from '../lib/browser.mjs';
-import { ROOT, tempDir, until, within } from '../lib/index.mjs';
+import { defer, findProgram, inBackground, ROOT, tempDir, until, within } from '../lib/index.mjs';
 
 /** A folder for the gateway's `static`, with the page and the stock client. */
 export function makeSite(scope) {
@@ -12,6 +14,17 @@ export function makeSite(scope) {
   fs.copyFileSync(new URL('helper-page.js', import.meta.url), path.join(site, 'page.js'));
   fs.cpSync(path.join(ROOT, 'node_modules/cometd'), path.join(site, 'vendor'), { recursive: true });
   return site;
+}
+
+/** Chromium with its back-forward cache, which Playwright turns off. Go back with `history.back()`, not `goBack`. */
+export async function launchCachingBrowser(scope) {
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM ?? findProgram('chromium', 'chromium-browser', 'google-chrome'),
+    args: ['--disable-gpu', '--no-proxy-server'],
+    ignoreDefaultArgs: ['--disable-back-forward-cache'],
+  });
+  defer(scope, () => browser.close());
+  return browser;
 }
 
 class HelperPage {
@@ -46,6 +59,24 @@ class HelperPage {
     return this.page.evaluate((name) => window.subscriptions[name].unsubscribe(), channel);
   }
 
+  /** Resolves to `{outcome}`, which is accepted, refused or unknown, with the `data` or the `code` and `message`. */
+  call(method, ...args) {
+    const ended = this.page.evaluate(([name, all]) => window.outcomeOf(window.gateway[name](...all)), [method, args]);
+    return inBackground(within(`the end of a ${method}`, ended));
+  }
+
+  publish(...args) {
+    return this.call('publish', ...args);
+  }
+
+  /** Waits for the state, and resolves to its reason. */
+  async reaches(state) {
+    let now;
+    const read = () => this.page.evaluate(() => [window.gateway.state, window.gateway.reason]);
+    await until(() => `the state ${state}, not ${now}`, async () => (now = await read())[0] === state);
+    return now[1];
+  }
+
   /** What the page has recorded. */
   seen() {
     return this.page.evaluate(() => window.seen);
@@ -73,8 +104,8 @@ class HelperPage {
 }
 
 /**
- * Opens the site of `target`, a gateway or a relay, and starts a handshake. The options are `url`, `transport`
- * and `ack`; `token`, the helper's callback; and `prepare(page)`, which runs first.
+ * Opens the site of `target`, a gateway or a relay, and starts a handshake. The options are the helper's, and
+ * `url`, `transport`, CometD's `configuration`, `stockAck` (before or after), and `prepare(page)`, which runs first.
  */
 export async function openHelperPage(scope, browser, target, { token, prepare, ...options } = {}) {
   const page = await openPage(scope, browser, `${target.origin}/`);

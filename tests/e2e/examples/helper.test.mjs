@@ -14,6 +14,7 @@ const ROUTES = [
   { channel: '/open/**', subscribe: 'anyone', publish: 'anyone' },
   { channel: '/members', subscribe: 'users', publish: 'anyone' },
 ];
+const STREAMING = { transport: 'eventsource', ack: false };
 
 const file = fileScope();
 const site = makeSite(file);
@@ -42,7 +43,7 @@ test('eventsource comes after WebSocket, and carries deliveries in order', async
   const types = await stock.page.evaluate(() => window.cometd.getTransportTypes());
   assert.deepEqual(types, ['websocket', 'eventsource', 'long-polling', 'callback-polling']);
 
-  const helper = await openHelperPage(t, browser, gateway, { transport: 'eventsource' });
+  const helper = await openHelperPage(t, browser, gateway, STREAMING);
   await helper.subscribe('/open/*');
   await publish(t, gateway, '/open/a', ...range(50));
   assert.deepEqual(await helper.receiveThrough(49), range(50));
@@ -52,7 +53,7 @@ test('eventsource comes after WebSocket, and carries deliveries in order', async
 test('eventsource works from another origin', async (t) => {
   const home = await start(t);
   const gateway = await start(t, { origins: [home.origin] });
-  const helper = await openHelperPage(t, browser, home, { url: gateway.url, transport: 'eventsource' });
+  const helper = await openHelperPage(t, browser, home, { url: gateway.url, ...STREAMING });
   await helper.subscribe('/open/a');
   await publish(t, gateway, '/open/a', 'across');
   await helper.receiveThrough('across');
@@ -62,7 +63,7 @@ test('eventsource works from another origin', async (t) => {
 test('a cut stream is opened again in the same session', async (t) => {
   const gateway = await start(t, { session: { timeout: '1s' } });
   const relay = await startRelay(t, gateway);
-  const helper = await openHelperPage(t, browser, relay, { transport: 'eventsource' });
+  const helper = await openHelperPage(t, browser, relay, STREAMING);
   await helper.subscribe('/open/a');
   relay.cut();
   await helper.waitFor('a second stream', ({ openStreams }) => openStreams === 2);
@@ -79,7 +80,7 @@ const withoutStream = {
 for (const [reason, options] of Object.entries(withoutStream)) {
   test(`deliveries come with the polls when ${reason}`, async (t) => {
     const gateway = await start(t);
-    const helper = await openHelperPage(t, browser, gateway, { transport: 'eventsource', ...options });
+    const helper = await openHelperPage(t, browser, gateway, { ...STREAMING, ...options });
     await helper.subscribe('/open/a');
     await publish(t, gateway, '/open/a', 1, 2);
     assert.deepEqual(await helper.receiveThrough(2), [1, 2]);
@@ -89,7 +90,7 @@ for (const [reason, options] of Object.entries(withoutStream)) {
 
 test('more tabs than the browser has connections all get their messages', async (t) => {
   const gateway = await start(t);
-  const first = await openHelperPage(t, browser, gateway, { transport: 'eventsource' });
+  const first = await openHelperPage(t, browser, gateway, STREAMING);
   const tabs = [first];
   await first.subscribe('/open/a');
   while (tabs.length < 7) {
