@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 export default [
-  { ignores: ['build/', 'build-*/', '**/target/', '**/vendor/', '**/.venv/'] },
+  { ignores: ['build/', 'build-*/', '**/dist/', '**/target/', '**/vendor/', '**/.venv/'] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: 'error' },
