@@ -5,7 +5,7 @@
 /** @import { CometD, Message } from 'cometd' */
 /** @import { Delivery, Gateway, Notice, Options, PublishOptions, State, SubscribeOptions } from './cometgw.js' */
 
-/** @typedef {Message & { ext?: any, failure?: { httpCode?: number } }} Reply */
+/** @typedef {Message & { ext?: any, failure?: { httpCode?: number, reason?: string } }} Reply */
 /** @typedef {{ messages: Reply[], onFailure: Function }} Envelope What a transport is asked to send. */
 /** @typedef {CometD & { send(message: object): void, receive(message: Message): void }} Client */
 /** @typedef {{ code: number, text: string }} Cause */
@@ -510,13 +510,15 @@ class Heartbeat {
     this.#timer = undefined;
   }
 
-  /** @param {Reply & { failure?: { reason?: string } }} reply */
+  /** @param {Reply} reply */
   #answered({ channel, successful, error, failure, advice }) {
     const cometd = /** @type {Client & { resetBackoffPeriod(): void, increaseBackoffPeriod(): void }} */ (this.#cometd);
     this.#stopWatching();
     const isNextSessionDue = channel === '/meta/connect' && advice?.reconnect === 'handshake';
     if (successful || isNextSessionDue || channel === '/meta/disconnect') this.#failure = '';
-    else this.#failure = failure?.reason === NO_TOKEN ? NO_TOKEN : causeOf(error).text;
+    else if (failure?.reason === NO_TOKEN) this.#failure = NO_TOKEN;
+    else if (failure?.httpCode === 403) this.#failure = "HTTP 403: is this page's origin listed in `origins`?";
+    else this.#failure = causeOf(error).text;
     if (!failure && this.#offlineEventsAtSend === this.#offlineEvents) this.#isOffline = false;
     // Attempts cost nothing with no network, and a long pause would outlast its return.
     if (!successful && this.#isOffline && globalThis.navigator?.onLine === false) {

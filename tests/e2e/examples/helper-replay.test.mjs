@@ -64,7 +64,7 @@ for (const transport of ['websocket', 'eventsource']) {
     const [first, second] = await Promise.all([start(t, routes), start(t, routes)]);
     await openSubscriber(t, second, `/${transport}`);
     const balancer = await startRelay(t, first);
-    const helper = await openHelperPage(t, browser, balancer, { transport });
+    const helper = await openHelperPage(t, browser, balancer, { transport, ack: transport === 'websocket' });
     await helper.subscribe(`/${transport}`);
 
     const sent = [];
@@ -77,7 +77,7 @@ for (const transport of ['websocket', 'eventsource']) {
       });
     await flowUntil('ten deliveries', ({ deliveries }) => deliveries.length >= 10);
     balancer.loseResponses();
-    await flowUntil('a loss on the way', () => balancer.bytesLost > 500);
+    await flowUntil('a loss on the way', () => balancer.bytesLost > 200);
     balancer.target = second;
     balancer.cut();
     await flowUntil('the second gateway', ({ notices }) => notices.length > 0);
@@ -149,6 +149,26 @@ test('a page hears of an outage, whether it subscribes during one or before', as
     { event: 'resumed', channel: '/late', gap: true },
   ]);
   assert.deepEqual(states, ['live', 'connecting', 'interrupted', 'live', 'interrupted', 'live']);
+});
+
+test('a pattern is live only when each of its links is back, or a reload has replaced it', async (t) => {
+  const links = [await startRelay(t, { port: broker.port }), await startRelay(t, { port: broker.port })];
+  const [a, b] = links.map(({ port }) => ({ ...broker.settings, url: `amqp://127.0.0.1:${port}` }));
+  const routesVia = (second) => [topicRoute('two/a', { broker: 'a' }), topicRoute('two/b', { broker: second })];
+  const gateway = await start(t, routesVia('b'), { brokers: { a, b } });
+  const helper = await openHelperPage(t, browser, gateway);
+  const heard = (wanted, times) =>
+    helper.waitFor(wanted, ({ notices }) => notices.filter(({ event }) => event === wanted).length >= times);
+  await helper.subscribe('/two/*');
+  for (const link of links) Object.assign(link, { refusing: true }).cut();
+  await heard('interrupted', 2);
+  links[0].refusing = false;
+  assert.equal((await heard('resumed', 1)).states.at(-1), 'interrupted');
+
+  await gateway.reload({ routes: routesVia('a') });
+  await helper.reaches('live');
+  await send('two.b', 'moved');
+  await helper.receiveThrough('moved');
 });
 
 test('a job from an ended session cannot be accepted, and comes again', async (t) => {

@@ -88,6 +88,12 @@ test("the browser's offline event counts at once, and the page is live again aft
   await helper.reaches('live');
 });
 
+test('a refused handshake is given as the reason', async (t) => {
+  const gateway = await start(t, { auth: { jwt: { secret: 'a secret that only these tests know' } } });
+  const helper = await openHelperPage(t, browser, gateway, { token: () => 'no token' });
+  assert.match(await helper.reaches('offline'), /token/i);
+});
+
 for (const stockAck of ['before', 'after']) {
   test(`a page may register the stock ack extension ${stockAck} it attaches the helper`, async (t) => {
     const gateway = await start(t);
@@ -140,6 +146,23 @@ test('attaching twice, and subscribing, leaving and subscribing in one go, make 
   assert.deepEqual(answers, [false, true]);
   assert.deepEqual(await helper.receiveThrough('latest'), ['latest']);
   assert.equal(count((await helper.seen()).replies, '/prices/a'), 1);
+});
+
+test('a client that is made, discarded and made again in one go leaves the second live', async (t) => {
+  const gateway = await start(t);
+  const helper = await openHelperPage(t, browser, gateway);
+  await helper.page.evaluate(() => {
+    const first = window.cometd;
+    window.start({});
+    window.discarded = window.gateway;
+    window.subscribe('/open/a');
+    for (const client of [first, window.cometd]) client.disconnect();
+    window.start({});
+  });
+  await helper.subscribe('/open/a');
+  await publish(t, gateway, '/open/a', 'once', 'last');
+  assert.deepEqual(await helper.receiveThrough('last'), ['once', 'last']);
+  assert.deepEqual(await helper.page.evaluate(() => [window.discarded.state, window.gateway.state]), ['offline', 'live']);
 });
 
 test('a subscribe whose reply is lost still recovers what was missed, and tells of no gap', async (t) => {

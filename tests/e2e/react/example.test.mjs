@@ -23,7 +23,7 @@ const isSource = (name) => !/^(node_modules|dist)$|\.tgz$/.test(path.basename(na
 for (const folder of ['examples/react', 'gateway/client']) {
   fs.cpSync(path.join(ROOT, folder), path.join(outside, folder), { recursive: true, filter: isSource });
 }
-const packages = await outputOf('bash', ['-c', '. tools/setup.sh && . tests/e2e/react/setup.sh'], { cwd: ROOT, ...SLOW });
+const packages = await outputOf('bash', ['tests/e2e/react/setup.sh'], { cwd: ROOT, ...SLOW });
 await outputOf('cp', ['-a', path.join(packages.trim(), 'node_modules'), project], SLOW);
 await outputOf(...npm('run', 'helper'));
 fs.rmSync(path.join(outside, 'gateway'), { recursive: true });

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # The packages of examples/react, outside the checkout. Prints their folder.
+# shellcheck source=tools/setup.sh
+. tools/setup.sh
 react_lock=$cgw_root/examples/react/package-lock.json
 react_packages=$cgw_cache/npm/react-$(digest <"$react_lock")
 
