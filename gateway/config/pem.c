@@ -3,6 +3,7 @@
 #include <openssl/pem.h>
 
 #include "config/checks.h"
+#include "config/tls.h"
 #include "config/types.h"
 
 enum { RSA_BITS_LEAST = 2048, RSA_BITS_MOST = 8192, PATH_LENGTH_LIKELY = 200 };
@@ -172,8 +173,15 @@ bool cgw_pem_check_pair(const cgw_value *key, const char *cert_text, const char 
     EVP_PKEY_free(private_key);
     X509_free(cert);
     ERR_clear_error();
-    return is_pair || cgw_value_refuse(key, "this key does not belong to the first certificate of `cert`; "
-                                            "give the matching one, and put a chain's own certificate first");
+    if (!is_pair)
+        return cgw_value_refuse(key, "this key does not belong to the first certificate of `cert`; "
+                                     "give the matching one, and put a chain's own certificate first");
+    /* A broker's pair is given as paths, and is OpenSSL's to use. */
+    const char *fault = key->key->type == &cgw_type_private_key ? cgw_tls_try(cert_text, key_text) : NULL;
+    return !fault || cgw_value_refuse(key,
+                                      "GnuTLS, which serves TLS, cannot use this key and `cert` (%s); "
+                                      "use an RSA key of 2048 bits or more, or an EC key on P-256 or P-384",
+                                      fault);
 }
 
 const cgw_type cgw_type_cert = {"PEM file or text", .read = read_cert};

@@ -55,6 +55,21 @@ TEST(the_bad_half_of_a_tls_pair_is_named)
     assert_warning(ROUTE "tls: {cert: ^old.crt, key: old.key}", "has expired");
 }
 
+TEST(a_tls_pair_must_suit_the_library_that_serves_it)
+{
+    static const char *const unserved[] = {"brainpoolP256r1", "secp256k1", "P-224"};
+    for (size_t i = 0; i < CGW_COUNT(unserved); i++) {
+        write_identity("a", EVP_EC_gen(unserved[i]), 3600);
+        assert_fault("tls: {cert: a.crt, key: ^a.key}", "GnuTLS");
+        must_parse("brokers: {a: {url: 'amqps://a', cert: a.crt, key: a.key}}");
+    }
+    EVP_PKEY *served[] = {EVP_EC_gen("P-384"), EVP_EC_gen("P-521"), EVP_RSA_gen(2048)};
+    for (size_t i = 0; i < CGW_COUNT(served); i++) {
+        write_identity("a", served[i], 3600);
+        must_parse("tls: {cert: a.crt, key: a.key}");
+    }
+}
+
 TEST(a_new_certificate_needs_no_restart_but_tls_itself_does)
 {
     write_usual("a");
@@ -188,6 +203,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_bad_half_of_a_tls_pair_is_named),
+        cmocka_unit_test(a_tls_pair_must_suit_the_library_that_serves_it),
         cmocka_unit_test(a_new_certificate_needs_no_restart_but_tls_itself_does),
         cmocka_unit_test(a_public_key_is_taken_in_each_form),
         cmocka_unit_test(a_public_key_that_cannot_verify_is_refused),
