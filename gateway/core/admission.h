@@ -17,5 +17,6 @@ typedef struct {
 /* Checks the limits and the first token. The result has the new session, or the refusal. */
 void cgw_session_open(cgw_session_manager *manager, const cgw_applicant *applicant,
                       cgw_completion *completion);
-/* A good token for the same user renews the session. Any other changes nothing, and is no refusal. */
+/* A good token for the same user renews the session. Any other changes nothing, and is no refusal: it is
+ * checked again later, in case its fault passes. */
 void cgw_session_renew(cgw_session *session, const cgw_tokens *tokens, cgw_completion *completion);

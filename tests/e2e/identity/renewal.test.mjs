@@ -11,10 +11,11 @@ import {
   openStream,
   openSubscriber,
   range,
+  serve,
   startGateway,
   until,
 } from '../lib/index.mjs';
-import { inSeconds, SECRET, tokenOf } from './tokens.mjs';
+import { inSeconds, makeKey, SECRET, sign, tokenOf } from './tokens.mjs';
 
 const SETTINGS = {
   auth: { jwt: { secret: SECRET, cookie: 'access' } },
@@ -78,4 +79,58 @@ describe('a token', { concurrency: true }, () => {
     session.token = await tokenOf('alice', { roles: 'trader', exp: inSeconds(660) });
     assertOk(await session.trySubscribe('/desk'));
   });
+});
+
+describe('a renewal that is refused, and never shown again, counts', { concurrency: true }, () => {
+  /** Shows `renewal` once. It lacks the session's role, so a notice says when it has been taken. */
+  async function showOnce(t, gateway, token, renewal, between) {
+    const session = await openSubscriber(t, gateway, [NOTICES, '/desk'], { transport: 'websocket', ext: { token } });
+    await between?.(session);
+    await session.subscribe('/desk', { token: await renewal() });
+    return session;
+  }
+  const trader = { roles: 'trader', iat: inSeconds(-60) };
+
+  test('once its `nbf` is near', async (t) => {
+    const gateway = await startGateway(t, SETTINGS);
+    const session = await showOnce(t, gateway, await tokenOf('alice', trader), () =>
+      tokenOf('alice', { nbf: inSeconds(34) }),
+    );
+    await gateway.waitForLog(/not valid yet/);
+    await session.notice('revoked');
+  });
+
+  test('once a reload has corrected the secret', async (t) => {
+    const gateway = await startGateway(t, SETTINGS);
+    const secret = `${SECRET}, and rotated`;
+    const renewal = () => sign({}, { alg: 'HS256', privateKey: Buffer.from(secret) });
+    const session = await showOnce(t, gateway, await tokenOf('alice', trader), renewal);
+    await gateway.reload({ auth: { jwt: { secret } } });
+    await session.notice('revoked');
+  });
+
+  for (const cause of ['there are keys again', 'its key may be fetched']) {
+    test(`once ${cause}`, async (t) => {
+      const [first, second] = await Promise.all(['first', 'second'].map((kid) => makeKey('ES256', kid)));
+      let keys = [first];
+      const url = await serve(t, (_, response) => response.end(JSON.stringify({ keys: keys.map(({ jwk }) => jwk) })));
+      const gateway = await startGateway(t, { ...SETTINGS, auth: { jwt: { jwks_url: url } } });
+      const withdraw = () => cause === 'there are keys again' && (keys = []);
+      const session = await showOnce(t, gateway, await sign(trader, first), () => sign({}, second), withdraw);
+      keys = [second];
+      await session.notice('revoked');
+    });
+  }
+});
+
+test('a refused token that comes with every message is not checked for each', async (t) => {
+  const gateway = await startGateway(t, SETTINGS);
+  const session = await openSession(t, gateway, { ext: { token: await tokenOf('alice') } });
+  const began = performance.now();
+  session.token = await tokenOf('alice', { exp: inSeconds(-1) });
+  await session.sendBatch(range(15, (data) => ({ channel: '/members', data })));
+  for (const token of range(5, String)) await session.subscribe('/members', { token }); // more than are kept
+  await gateway.stop();
+  const checks = gateway.log.match(/it has expired/g).length;
+  assert.ok(checks <= 2 + (performance.now() - began) / 500, `${checks} checks`);
 });
