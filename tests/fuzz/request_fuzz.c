@@ -38,7 +38,7 @@ static void check_body(cgw_text body)
             assert(cgw_json_validate(message).len == message.len);
             check_message(message);
         }
-        assert(count > 0);
+        assert(count > 0 || cgw_text_is(request.body, "[]"));
         assert(cgw_request_owner(&request, 0, 3) < 3);
     } else {
         assert(status.code == 400 || status.code == 413);

@@ -10,11 +10,13 @@ typedef struct {
     cgw_buf *joined;
     cgw_text messages; /* the result: borrowed from the input, or from `joined` */
     cgw_status status;
+    bool has_json;
 } batch;
 
 static cgw_text validated(batch *self, cgw_text json)
 {
     cgw_text value = cgw_json_validate(json);
+    self->has_json = true;
     if (cgw_json_is_array(value) || cgw_json_is_object(value))
         return value;
     self->status =
@@ -126,8 +128,10 @@ cgw_status cgw_batch_read_request(const cgw_http_request *http, cgw_request *req
         http->each_parameter(http->query, add_parameter, &self);
     }
     cgw_status status = finish(&self, request);
-    if (!request->body.at)
+    if (status.code || !self.has_json)
         return status.code ? status : (cgw_status){400, "the request holds no Bayeux message"};
+    if (!request->body.at) /* an empty batch, whose response is another */
+        request->body = CGW_TEXT("[]");
     /* Only the reply to /meta/connect carries deliveries. If other data matches, all that is lost is the
      * response to a peer that has shut its sending side. */
     const cgw_text connect = CGW_TEXT("/connect\"");

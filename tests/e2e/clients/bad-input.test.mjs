@@ -14,7 +14,7 @@ import {
   startGateway,
   TRANSPORTS,
 } from '../lib/index.mjs';
-import { dial, HANDSHAKE, messagesOf, post } from './wire.mjs';
+import { dial, HANDSHAKE, jsonp, jsonpMessagesOf, messagesOf, post } from './wire.mjs';
 
 const file = fileScope();
 const gateway = await startGateway(file);
@@ -59,8 +59,13 @@ test('a body that cannot be read gets 400 and a cause', async () => {
   }
 });
 
+test('an empty batch gets an empty one, in each form', async () => {
+  for (const body of ['[]', ' [\n] ', 'message=%5B%5D']) assert.deepEqual(messagesOf(await post(gateway, body)), []);
+  assert.deepEqual(jsonpMessagesOf(await jsonp(gateway, [])), []);
+});
+
 test('JSON that holds no message is refused one way or the other', async () => {
-  for (const body of ['[]', '{}', '[{}]', '[1]', '[null]', '[[]]', '["a"]', '[{"channel":7}]']) {
+  for (const body of ['{}', '[{}]', '[1]', '[null]', '[[]]', '["a"]', '[{"channel":7}]']) {
     const response = await post(gateway, body);
     if (response.status !== 400) assertWellRefused(messagesOf(response)[0], body);
   }

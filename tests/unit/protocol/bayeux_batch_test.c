@@ -9,7 +9,7 @@ static int post_body(const char *body, const char *expected)
     cgw_request request = {0};
     cgw_http_request http = {CGW_HTTP_POST, .body = cgw_text_of(body)};
     cgw_status status = cgw_batch_read_request(&http, &request, &scratch);
-    if (expected && strchr(expected, '{'))
+    if (expected && *expected)
         assert_true(!status.code && cgw_text_is(request.body, expected));
     else if (expected)
         assert_string_equal(status.reason, "the request holds no Bayeux message");
@@ -24,14 +24,15 @@ TEST(json_is_an_array_or_one_message)
 {
     assert_read(" \r\n[{\"a\":\"1+%41\"}]\n", "[{\"a\":\"1+%41\"}]");
     assert_read("{\"a\":1}", "[{\"a\":1}]");
-    assert_read("[ ]", "[ ]");
+    assert_read("[ ]", "[]");
 }
 
 TEST(a_form_joins_its_message_parameters)
 {
     assert_read("a=1&message=%7B%22a%22:%22b+%2B%22%7D&messages=2&message=[{},{}]",
                 "[{\"a\":\"b +\"},{},{}]");
-    assert_read("a=1", "[]");
+    assert_read("message=[]", "[]");
+    assert_read("a=1", "");
 }
 
 TEST(one_bad_part_refuses_the_whole)
