@@ -25,7 +25,8 @@ static deadlines deadlines_of(const cgw_session *session)
     if (session->identity && session->identity->expires_ms)
         due.token_ms = now->ms + (session->identity->expires_ms - now->wall_ms);
     if (!session->listening)
-        due.expiry_ms = session->quiet_since_ms + session->manager->config->session.expiry_ms;
+        due.expiry_ms =
+            session->quiet_since_ms + session->pause_ms + session->manager->config->session.expiry_ms;
     if (!session->listening && session->queue_count && !session->away)
         due.away_ms = session->quiet_since_ms + AWAY_AFTER_MS;
     return due;
@@ -143,6 +144,14 @@ void cgw_session_set_listening(cgw_session *session, bool listening)
     session->listening = listening;
     session->quiet_since_ms = session->manager->now->ms;
     cgw_session_schedule(session);
+}
+
+void cgw_session_set_pause(cgw_session *session, int64_t pause_ms)
+{
+    bool is_shorter = pause_ms < session->pause_ms;
+    session->pause_ms = pause_ms;
+    if (is_shorter)
+        cgw_session_schedule(session);
 }
 
 void cgw_session_set_transport(cgw_session *session, cgw_transport transport)

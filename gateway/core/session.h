@@ -16,6 +16,8 @@ bool cgw_session_is_replaying(const cgw_session *session);
 /* The client was here just now, and may have left a connection that waits for deliveries. A session that is
  * not listening counts as away after a few seconds, and ends after session.expiry. */
 void cgw_session_set_listening(cgw_session *session, bool listening);
+/* The client has said that it will stay away this long, which is added to session.expiry. */
+void cgw_session_set_pause(cgw_session *session, int64_t pause_ms);
 /* Broker queues give the messages of a session that is away to others. */
 void cgw_session_set_away(cgw_session *session, bool away);
 /* Whether it has a connection that takes what needs no confirming, even while it is not listening. */

@@ -32,7 +32,7 @@ struct cgw_session {
     cgw_transport transport;
 
     char id[CGW_SESSION_ID_LEN + 1];
-    int64_t alarm_ms, quiet_since_ms;
+    int64_t alarm_ms, quiet_since_ms, pause_ms;
     cgw_timer timer;
     cgw_list operations;
 

@@ -30,7 +30,7 @@ typedef struct {
     cgw_client *client;
     cgw_completion completion;
 
-    bool has_connect;
+    bool has_connect, has_refused_connect;
     cgw_poll connect; /* answered last; without a peer if its session holds it */
     cgw_text connect_client_id;
 } request_context;
@@ -119,10 +119,14 @@ static cgw_client *find_client(const request_context *context)
 
 static void refuse_ended(request_context *context, cgw_client *ended)
 {
+    /* aiocometd renews its subscriptions behind a connect, and forgets each one that a refusal names. */
+    if (context->has_connect || context->has_refused_connect)
+        context->message.subscription = CGW_NO_TEXT;
     if (context->kind != CONNECT) {
         reply(context, cgw_client_refusal(ended));
         return;
     }
+    context->has_refused_connect = true;
     cgw_connect_refuse(ended, context->peer, &context->message, &context->replies);
     go_on(context);
 }
@@ -140,8 +144,12 @@ static void handshaken(cgw_completion *completion, const cgw_result *result)
 static void subscribed(cgw_completion *completion, const cgw_result *result)
 {
     request_context *context = CGW_OWNER(completion, request_context, completion);
+    if (result->session_ended) {
+        refuse_ended(context, find_client(context));
+        return;
+    }
     if (result->status.code) {
-        reply(context, result->session_ended ? cgw_client_refusal(find_client(context)) : result->status);
+        reply(context, result->status);
         return;
     }
     cgw_reply good = cgw_reply_begin(context->peer->ref.host, &context->replies, &context->message, CGW_OK);

@@ -50,6 +50,22 @@ void cgw_call_handshake(cgw_peer *peer, const cgw_request *request, const cgw_en
         cgw_complete(completion, (cgw_status){400, "no connection type in common"});
 }
 
+static bool offers_only_websocket(const cgw_envelope *message)
+{
+    cgw_json_walk walk = {message->connection_types};
+    cgw_text type;
+    return walk.rest.at && cgw_json_next_element(&walk, &type) && cgw_text_is(type, "\"websocket\"") &&
+           !cgw_json_next_element(&walk, &type);
+}
+
+/* aiocometd takes an interval for seconds. Each of its handshakes has the id "0". Of the other clients only
+ * Dojo uses that id, and it backs off by itself. */
+static int64_t retry_interval(const cgw_envelope *message)
+{
+    int64_t ms = RETRY_AFTER_MS + (int64_t)(cgw_random() % RETRY_SPREAD_MS);
+    return cgw_text_is(message->id, "\"0\"") ? ms / 1000 : ms;
+}
+
 void cgw_handshake_reply(cgw_peer *peer, const cgw_request *request, const cgw_envelope *message,
                          const cgw_result *result, cgw_output *output)
 {
@@ -57,7 +73,9 @@ void cgw_handshake_reply(cgw_peer *peer, const cgw_request *request, const cgw_e
     cgw_buf_puts(reply.text, ",\"version\":\"1.0\",\"supportedConnectionTypes\":" CONNECTION_TYPES);
     if (result->session) {
         cgw_client *client = cgw_session_data(result->session);
-        *client = (cgw_client){result->session, .acks = offers_acks(message)};
+        *client = (cgw_client){result->session, .acks = offers_acks(message),
+                               .is_cometd_js = message->advice.at != NULL, /* no other client sends it here */
+                               .is_websocket_only = offers_only_websocket(message)};
         if (peer->ref.is_stream)
             cgw_client_set_stream(client, peer);
         else if (!request->browser.at)
@@ -70,8 +88,7 @@ void cgw_handshake_reply(cgw_peer *peer, const cgw_request *request, const cgw_e
     } else if (result->status.code == 400) {
         cgw_reply_advise(&reply, "none", 0, false);
     } else {
-        cgw_reply_advise(&reply, "handshake", RETRY_AFTER_MS + (int64_t)(cgw_random() % RETRY_SPREAD_MS),
-                         false);
+        cgw_reply_advise(&reply, "handshake", retry_interval(message), false);
     }
     cgw_reply_end(&reply);
     /* A WebSocket would keep its client from trying another gateway. */

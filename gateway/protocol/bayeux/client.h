@@ -22,6 +22,7 @@ typedef struct {
     char *id;       /* raw JSON, or NULL */
     cgw_timesync timesync;
     bool multiple_clients;
+    int64_t interval_ms; /* how long its client means to wait before the next */
 } cgw_poll;
 
 /* Lives inside its session, whose id is the clientId. */
@@ -30,6 +31,7 @@ typedef struct {
     cgw_peer *stream; /* its WebSocket or event stream */
     bool acks;        /* it uses the ack extension */
     bool in_transit;  /* a response with deliveries may be on its way, which a stream must not overtake */
+    bool is_cometd_js, is_websocket_only; /* as far as its handshake shows */
     bool has_connected, ended;
     cgw_end_reason end_reason;
     cgw_poll poll;

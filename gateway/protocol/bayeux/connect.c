@@ -1,5 +1,7 @@
 #include "protocol/bayeux/connect.h"
 
+#include <sys/param.h>
+
 #include "base/hash.h"
 #include "base/timer.h"
 #include "core/outbox.h"
@@ -9,6 +11,8 @@
 
 /* How often a tab polls while another of its browser holds a connect. */
 enum { OTHER_TAB_INTERVAL_MS = 2000 };
+/* The longest pause between connects that a client may ask for. */
+enum { INTERVAL_MAX_MS = 300000 };
 
 cgw_client *cgw_client_find(const cgw_peer *peer, cgw_text client_id)
 {
@@ -33,16 +37,38 @@ cgw_status cgw_client_refusal(const cgw_client *ended)
     }
 }
 
-static void add_failure(const cgw_client *ended, const cgw_peer *peer, const cgw_envelope *request,
+/* A WebSocket stays open for the next handshake, unless its client must move on or is slow. */
+static bool keeps_websocket(cgw_end_reason reason)
+{
+    return reason == CGW_END_DISCONNECTED || reason == CGW_END_TOKEN_EXPIRED;
+}
+
+/* Once told to shake hands, CometD 2.9 gives up WebSocket for good if a socket closes or fails to open before
+ * the next is up. A CometD server that stops only closes the socket: the client connects again, with its
+ * back-off, and hears `handshake` from a server that is there. So that is the way for a client that has no
+ * other transport, and for CometD's next tries, which ask for no hold. */
+static const char *next_step(const cgw_client *ended, cgw_peer *peer, const cgw_envelope *request)
+{
+    if (ended && ended->end_reason == CGW_END_OPERATOR)
+        return "none";
+    if (peer->ref.transport != CGW_TRANSPORT_WEBSOCKET)
+        return "handshake";
+    if (ended)
+        return ended->is_websocket_only && !keeps_websocket(ended->end_reason) ? "retry" : "handshake";
+    peer->closing |= cgw_session_manager_is_draining(peer->ref.host->manager) &&
+                     cgw_text_is(cgw_json_member(request->advice, "timeout"), "0");
+    return peer->closing ? "retry" : "handshake";
+}
+
+static void add_failure(const cgw_client *ended, cgw_peer *peer, const cgw_envelope *request,
                         cgw_output *output)
 {
     cgw_reply reply = cgw_reply_begin(peer->ref.host, output, request, cgw_client_refusal(ended));
-    cgw_reply_advise(&reply, ended && ended->end_reason == CGW_END_OPERATOR ? "none" : "handshake", 0, false);
+    cgw_reply_advise(&reply, next_step(ended, peer, request), 0, false);
     cgw_reply_end(&reply);
 }
 
-void cgw_connect_refuse(cgw_client *ended, const cgw_peer *peer, const cgw_envelope *request,
-                        cgw_output *output)
+void cgw_connect_refuse(cgw_client *ended, cgw_peer *peer, const cgw_envelope *request, cgw_output *output)
 {
     add_failure(ended, peer, request, output);
     if (ended)
@@ -58,8 +84,7 @@ static void add_reply(const cgw_client *client, const cgw_poll *poll, cgw_output
         return;
     }
     cgw_reply reply = cgw_reply_begin(poll->peer->ref.host, output, &request, CGW_OK);
-    cgw_reply_advise(&reply, client->ended ? "none" : "retry",
-                     poll->multiple_clients ? OTHER_TAB_INTERVAL_MS : 0, poll->multiple_clients);
+    cgw_reply_advise(&reply, client->ended ? "none" : "retry", poll->interval_ms, poll->multiple_clients);
     if (client->acks)
         cgw_buf_number(cgw_reply_ext(&reply, "ack"), (uint64_t)client->batch);
     cgw_reply_end(&reply);
@@ -164,6 +189,15 @@ static int64_t hold_ms(const cgw_peer *peer, const cgw_envelope *request)
     return asked >= 0 && asked < longest ? asked : longest;
 }
 
+/* And for a pause after it, by which its session then outlasts session.expiry. A handshake's interval does
+ * not count, as CometD repeats there whatever it was last advised. */
+static int64_t asked_interval_ms(const cgw_envelope *request)
+{
+    int64_t asked = 0;
+    cgw_json_integer(cgw_json_member(request->advice, "interval"), &asked);
+    return MAX(0, MIN(asked, INTERVAL_MAX_MS));
+}
+
 static void follow_transport(cgw_client *client, cgw_peer *peer)
 {
     if (peer->ref.is_stream)
@@ -185,8 +219,11 @@ cgw_poll cgw_connect_run(cgw_client *client, cgw_peer *peer, const cgw_envelope 
     if (cgw_session_is_replaying(session) || client->stream)
         cgw_session_wake(session);
 
-    cgw_poll poll = {peer, cgw_text_dup(request->id), request->timesync, false};
+    cgw_poll poll = {peer, cgw_text_dup(request->id), request->timesync, false, asked_interval_ms(request)};
+    cgw_session_set_pause(session, poll.interval_ms);
     poll.multiple_clients = !peer->ref.is_stream && !cgw_tabs_take_turn(peer->ref.host, client, browser);
+    if (poll.multiple_clients)
+        poll.interval_ms = MAX(poll.interval_ms, OTHER_TAB_INTERVAL_MS);
     /* Some clients wait for their first connect before they subscribe. */
     bool holds = hold > 0 && client->has_connected && is_single && !poll.multiple_clients &&
                  !cgw_deliveries_want_connect(client);
@@ -245,9 +282,7 @@ static bool ended(cgw_session *session, cgw_end_reason reason)
     if (stream) {
         stream->ref.session = NULL;
         cgw_transport_ref_note_end(&stream->ref, reason);
-        /* A WebSocket stays open for the next handshake, unless its client must move on or is slow. */
-        bool stays = reason == CGW_END_DISCONNECTED || reason == CGW_END_TOKEN_EXPIRED;
-        if (!stays || stream->ref.transport != CGW_TRANSPORT_WEBSOCKET)
+        if (!keeps_websocket(reason) || stream->ref.transport != CGW_TRANSPORT_WEBSOCKET)
             close_peer(stream);
     }
     /* For the other reasons, "unknown session" leads the client to do the right thing. */

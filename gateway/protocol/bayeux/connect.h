@@ -22,5 +22,4 @@ cgw_poll cgw_connect_run(cgw_client *client, cgw_peer *peer, const cgw_envelope 
 /* Answers and empties a poll that cgw_connect_run returned. `client` is as from cgw_client_find. */
 void cgw_connect_finish(cgw_client *client, cgw_poll *poll, cgw_output *output);
 /* Refuses a connect for a client that has ended, which it then frees, or for none (NULL). */
-void cgw_connect_refuse(cgw_client *ended, const cgw_peer *peer, const cgw_envelope *request,
-                        cgw_output *output);
+void cgw_connect_refuse(cgw_client *ended, cgw_peer *peer, const cgw_envelope *request, cgw_output *output);

@@ -247,3 +247,10 @@ test('/** hears neither /meta nor /service', async (t) => {
   await other.publish('/x', 'end');
   assert.deepEqual(await listener.receiveThrough('end'), ['end']);
 });
+
+test("a connect's own interval is advised back, within a limit, and for that connect only", async (t) => {
+  const session = await openSession(t, gateway);
+  for (const [interval, advised] of [[5000, 5000], [undefined, 0], [-1, 0], ['1', 0], [1e12, 300_000]])
+    assert.equal((await session.connect({ advice: { timeout: 0, interval } })).advice.interval, advised);
+  assert.equal((await session.connect({ advice: { timeout: 1, interval: 70 } })).advice.interval, 70);
+});

@@ -44,6 +44,24 @@ TEST(a_late_reply_leaves_the_client_all_of_its_expiry)
     expect(late, "/meta/connect; /meta/connect 402");
 }
 
+TEST(an_interval_that_a_client_asks_for_is_added_to_one_expiry)
+{
+    start("session: {expiry: 10s}\n" CHAT);
+    int prompt = join("");
+    int late = join("");
+    post(prompt, CONNECT ",'advice':{'timeout':0,'interval':60000}");
+    post(late, CONNECT ",'advice':{'timeout':0,'interval':60000}");
+    pass_ms(69999);
+    post(prompt, CONNECT ",'advice':{'timeout':0}");
+    expect(prompt, "/meta/connect; /meta/connect");
+    pass_ms(1);
+    post(late, CONNECT);
+    expect(late, "/meta/connect; /meta/connect 402");
+    pass_ms(9999);
+    post(prompt, CONNECT);
+    expect(prompt, "/meta/connect 402");
+}
+
 TEST(a_message_waits_for_a_client_whose_poll_was_cut)
 {
     start(CHAT);
@@ -107,6 +125,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STAGED(a_connect_is_held_for_the_timeout_or_for_less_if_asked),
         STAGED(a_late_reply_leaves_the_client_all_of_its_expiry),
+        STAGED(an_interval_that_a_client_asks_for_is_added_to_one_expiry),
         STAGED(a_message_waits_for_a_client_whose_poll_was_cut),
         STAGED(a_batch_is_sent_again_until_it_is_acknowledged),
         STAGED(the_publish_rate_refills_with_time),

@@ -36,5 +36,12 @@
       <artifactId>slf4j-simple</artifactId>
       <version>2.0.17</version>
     </dependency>
+    <dependency>
+      <!-- For comeback.test.mjs: npm has no CometD before 3.1. -->
+      <groupId>org.cometd.javascript</groupId>
+      <artifactId>cometd-javascript-common</artifactId>
+      <version>2.9.1</version>
+      <type>war</type>
+    </dependency>
   </dependencies>
 </project>
