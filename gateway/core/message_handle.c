@@ -11,8 +11,7 @@ cgw_message_handle *cgw_message_handle_new(cgw_session_manager *manager, cgw_mes
     *ref = (cgw_message_handle){.refs = 1, .message = cgw_message_ref(message), .manager = manager};
     int64_t bytes = (int64_t)message->size;
     cgw_count_own(&manager->ipc->queued[manager->worker], bytes);
-    if (atomic_fetch_add(&message->queuing_workers, 1) == 0)
-        cgw_count(&cgw_stats.queued_bytes, bytes);
+    cgw_message_count_in(message);
     return ref;
 }
 
@@ -22,8 +21,7 @@ void cgw_message_handle_unref(cgw_message_handle *ref)
         return;
     int64_t bytes = (int64_t)ref->message->size;
     cgw_count_own(&ref->manager->ipc->queued[ref->manager->worker], -bytes);
-    if (atomic_fetch_sub(&ref->message->queuing_workers, 1) == 1)
-        cgw_count(&cgw_stats.queued_bytes, -bytes);
+    cgw_message_count_out(ref->message);
     cgw_output_free(&ref->encoding.bytes);
     for (cgw_encoding *more; (more = ref->encoding.next); free(more)) {
         ref->encoding.next = more->next;

@@ -2,13 +2,13 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "base/stats.h"
 
 /* About what a protocol adds to a message's own bytes, and to those of its cursor. */
 enum { FRAMING_BYTES = 24, CURSOR_BYTES = 56 };
 
-/* One block holds the struct and all its texts. Under Node, CometD garbles a character that is split between
- * two reads, so the JSON is escaped to ASCII: here, once for every worker and protocol. */
-cgw_message *cgw_message_new(const cgw_draft *draft)
+/* One block holds the struct and all its texts. */
+static cgw_message *make(const cgw_draft *draft, void (*add_json)(cgw_buf *out, cgw_text value))
 {
     enum { DATA, HEADERS, BROKER_ID, REPLY_ID, CHANNEL, RECIPIENT, PARTS };
     cgw_text parts[PARTS] = {draft->data,
@@ -23,7 +23,7 @@ cgw_message *cgw_message_new(const cgw_draft *draft)
     cgw_buf block = {cgw_resize(NULL, expected, 1), sizeof(cgw_message), expected};
     for (size_t i = 0; i < PARTS; i++) {
         size_t before = block.len;
-        (i <= HEADERS ? cgw_json_ascii : cgw_buf_add)(&block, parts[i]);
+        (i <= HEADERS ? add_json : cgw_buf_add)(&block, parts[i]);
         parts[i].len = block.len - before;
         cgw_buf_putc(&block, '\0');
     }
@@ -56,6 +56,44 @@ cgw_message *cgw_message_new(const cgw_draft *draft)
     return message;
 }
 
+cgw_message *cgw_message_new(const cgw_draft *draft)
+{
+    return make(draft, cgw_buf_add);
+}
+
+static bool is_ascii(cgw_text text)
+{
+    unsigned char bits = 0;
+    for (size_t i = 0; i < text.len; i++)
+        bits |= (unsigned char)text.at[i];
+    return bits < 0x80;
+}
+
+cgw_message *cgw_message_to_ascii(cgw_message *message)
+{
+    if (is_ascii(message->data) && is_ascii(message->headers))
+        return cgw_message_ref(message);
+    cgw_cursor cursor = {message->route, message->epoch, message->sequence, message->time_ms};
+    cgw_message *copy = make(&(cgw_draft){message->channel, message->data, message->headers,
+                                          message->broker_id, message->reply_id, &cursor, message->delivery,
+                                          message->attempt, message->binary, message->failure},
+                             cgw_json_ascii);
+    cgw_message_count_in(copy); /* until it is freed */
+    return copy;
+}
+
+void cgw_message_count_in(cgw_message *message)
+{
+    if (atomic_fetch_add(&message->queuing_workers, 1) == 0)
+        cgw_count(&cgw_stats.queued_bytes, (int64_t)message->size);
+}
+
+void cgw_message_count_out(cgw_message *message)
+{
+    if (atomic_fetch_sub(&message->queuing_workers, 1) == 1)
+        cgw_count(&cgw_stats.queued_bytes, -(int64_t)message->size);
+}
+
 cgw_message *cgw_message_ref(cgw_message *message)
 {
     atomic_fetch_add_explicit(&message->refs, 1, memory_order_relaxed);
@@ -64,6 +102,9 @@ cgw_message *cgw_message_ref(cgw_message *message)
 
 void cgw_message_unref(cgw_message *message)
 {
-    if (message && atomic_fetch_sub_explicit(&message->refs, 1, memory_order_acq_rel) == 1)
-        free(message);
+    if (!message || atomic_fetch_sub_explicit(&message->refs, 1, memory_order_acq_rel) != 1)
+        return;
+    if (message->queuing_workers)
+        cgw_message_count_out(message);
+    free(message);
 }

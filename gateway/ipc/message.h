@@ -24,7 +24,7 @@ typedef struct {
     int64_t received_us;      /* monotonic, for the latency histogram */
 } cgw_draft;
 
-/* The same, with 0 or NULL for what was not given. `data` and `headers` are escaped to ASCII. */
+/* The same, with 0 or NULL for what was not given. */
 typedef struct {
     atomic_uint refs;
     atomic_uint queuing_workers; /* so that limits.total_queued counts it once */
@@ -42,6 +42,13 @@ typedef struct {
 } cgw_message;
 
 cgw_message *cgw_message_new(const cgw_draft *draft);
+/* A reference to the message with `data` and `headers` escaped to ASCII, for encoding only. If that takes a
+ * copy, the copy counts against limits.total_queued while it lasts. */
+cgw_message *cgw_message_to_ascii(cgw_message *message);
+/* It counts against limits.total_queued, once, while more calls of the first have been made than of the
+ * second. */
+void cgw_message_count_in(cgw_message *message);
+void cgw_message_count_out(cgw_message *message);
 /* Returns `message`. */
 cgw_message *cgw_message_ref(cgw_message *message);
 /* Accepts NULL. */

@@ -9,6 +9,13 @@ static void encode(cgw_output *out, cgw_message *message)
     cgw_message_json(out, message, true);
 }
 
+static void encode_ascii(cgw_output *out, cgw_message *message)
+{
+    cgw_message *escaped = cgw_message_to_ascii(message);
+    encode(out, escaped);
+    cgw_message_unref(escaped);
+}
+
 typedef enum { NOTHING, BY_STREAM, WITH_CONNECT } way;
 
 static way way_of_next(const cgw_client *client)
@@ -46,15 +53,17 @@ bool cgw_deliveries_want_connect(const cgw_client *client)
 void cgw_deliveries_add_batch(cgw_client *client, cgw_output *output)
 {
     cgw_session *session = client->session;
+    /* Under Node, CometD garbles a character that is split between two reads of an HTTP response. */
+    cgw_encoder *encoder = client->is_cometd_js && !client->stream ? encode_ascii : encode;
     client->batch++;
     for (uint32_t i = 0; i < cgw_outbox_count(session, CGW_UNCONFIRMED); i++) {
         cgw_array_next(output);
-        cgw_outbox_resend(session, i, encode, output);
+        cgw_outbox_resend(session, i, encoder, output);
     }
     while (way_of_next(client) == WITH_CONNECT && cgw_output_size(output) < CGW_OUTPUT_FULL) {
         bool is_kept = client->acks || cgw_outbox_next_needs_confirming(session);
         cgw_array_next(output);
-        cgw_outbox_send(session, encode, output, is_kept ? client->batch : 0);
+        cgw_outbox_send(session, encoder, output, is_kept ? client->batch : 0);
         client->in_transit |= !client->stream;
     }
     if (cgw_session_is_replaying(session) || cgw_outbox_count(session, CGW_WAITING))

@@ -253,3 +253,25 @@ test('a token of 15 KB is taken on every transport', async (t) => {
     for (const transport of TRANSPORTS) await openSubscriber(t, gateway, '/staff', { transport, ...options });
   }
 });
+
+test('text that is not ASCII is held and sent at the size that was checked', async (t) => {
+  const gateway = await startGateway(t, { admin: true, limits: { message_size: '64KB', queue_size: '150KB' } });
+  const text = 'é'.repeat(32_000);
+  const [poller, socket] = await Promise.all(TRANSPORTS.map((transport) => openSession(t, gateway, { transport })));
+  const cometd = newSession(t, gateway, { ack: true });
+  assertOk(await cometd.handshake({ advice: { timeout: 60_000, interval: 0 } }));
+  for (const session of [poller, socket, cometd]) await session.subscribe('/text');
+  for (const data of [text, text]) await poller.publish('/text', data);
+  assert.deepEqual(await socket.receive(2), [text, text]);
+  assert.ok((await gateway.metric('cometgw_queued_bytes')) < 130_000);
+  assertOk(await poller.connectNow());
+  assert.deepEqual(poller.data(), [text, text]);
+  assert.ok(Buffer.byteLength(poller.lastText) < 130_000);
+
+  // CometD's own copies, in ASCII, count as long as they are held.
+  assertOk(await cometd.connectNow());
+  assert.deepEqual(cometd.data(), [text, text]);
+  assert.ok((await gateway.metric('cometgw_queued_bytes')) > 4 * 128_000);
+  assertOk(await cometd.connectNow());
+  await until('nothing to be held', async () => (await gateway.metric('cometgw_queued_bytes')) === 0);
+});

@@ -45,6 +45,20 @@ for (const { name, library, version, transports } of UNDER_NODE) {
   }
 }
 
+test('long text that is not ASCII reaches each stock client whole', async (t) => {
+  const text = 'é€😀'.repeat(40_000);
+  const writer = await openSession(t, gateway);
+  for (const { library, version, transports } of UNDER_NODE) {
+    for (const transport of transports) {
+      const stock = await (library === 'faye' ? openFaye : openCometD)(t, gateway, { transport, version });
+      await stock.subscribe('/long');
+      await writer.publish('/long', text);
+      assert.ok((await stock.receive(1))[0] === text, `${library} ${version} on ${transport} garbled it`);
+      await stock.disconnect();
+    }
+  }
+});
+
 const PROGRAMS = [
   [JAVA, async () => ['java', `@${await setUp('setup_java', `${HERE}/java`)}`, 'Echo']],
   [PYTHON, async () => [await setUp('setup_python', `${HERE}/python`), `${HERE}/python/echo.py`]],

@@ -30,10 +30,10 @@ TEST(all_but_the_channel_and_the_data_goes_in_ext)
                 "\"delivery\":\"3\",\"attempt\":2,\"headers\":{\"c\":true},\"binary\":{}}}");
 }
 
-TEST(data_and_headers_are_ascii)
+TEST(data_and_headers_are_not_escaped)
 {
     expect_json((cgw_draft){"/a", CGW_TEXT("\"\xc3\xa9\""), CGW_TEXT("{\"a\":\"\xc3\xa9\"}")}, true,
-                "{\"channel\":\"/a\",\"data\":\"\\u00e9\",\"ext\":{\"headers\":{\"a\":\"\\u00e9\"}}}");
+                "{\"channel\":\"/a\",\"data\":\"\xC3\xA9\",\"ext\":{\"headers\":{\"a\":\"\xC3\xA9\"}}}");
 }
 
 TEST(an_answer_names_its_request)
@@ -48,7 +48,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(all_but_the_channel_and_the_data_goes_in_ext),
-        cmocka_unit_test(data_and_headers_are_ascii),
+        cmocka_unit_test(data_and_headers_are_not_escaped),
         cmocka_unit_test(an_answer_names_its_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
