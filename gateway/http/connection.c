@@ -70,12 +70,34 @@ void cgw_connection_free_body(cgw_connection *connection)
     cgw_buf_free(&connection->request.body);
 }
 
+static void cut(cgw_unread *unread)
+{
+    cgw_connection *connection = CGW_OWNER(unread, cgw_body, unread)->connection;
+    cgw_discard_unsent(connection->fd);
+    cgw_connection_abandon(connection);
+}
+
+cgw_body *cgw_body_new(cgw_connection *connection)
+{
+    cgw_body *body = cgw_resize(NULL, 1, sizeof *body);
+    *body = (cgw_body){connection->transport.worker, connection, .unread.cut = cut};
+    return body;
+}
+
+void cgw_body_free(void *body)
+{
+    cgw_body *self = body;
+    if (!self)
+        return;
+    cgw_unread_clear(self->worker, &self->unread);
+    cgw_output_free(&self->unsent);
+    free(self);
+}
+
 static void end_request(cgw_connection *connection)
 {
     cgw_connection_free_body(connection);
-    if (connection->request.stream)
-        cgw_output_free(&connection->request.stream->unsent);
-    free(connection->request.stream);
+    cgw_body_free(connection->request.stream);
     free(connection->request.opening);
     cgw_buf_free(&connection->request.early);
     cgw_descriptors_give_back(connection->request.descriptors);

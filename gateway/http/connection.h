@@ -5,6 +5,7 @@
 
 #include "http/shard.h"
 #include "http/transport.h"
+#include "http/unread.h"
 
 #define CGW_CONNECTION_EVENTS (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)
 #define CGW_OVERLOADED ((cgw_status){503, "the gateway is overloaded"})
@@ -20,13 +21,16 @@ typedef enum {
     CGW_CONNECTION_GONE,     /* the library is about to forget it */
 } cgw_connection_state;
 
-/* The body of an event stream. */
+/* The body of an event stream, or of a large response. */
 typedef struct {
+    cgw_worker *worker;
+    struct cgw_connection *connection;
     cgw_output unsent;
+    cgw_unread unread;
     size_t offset;  /* how much of `unsent` the library has taken */
     bool ends;      /* after `unsent` */
     int64_t cut_ms; /* not 0: its reader was too slow, and the connection closes by then */
-} cgw_stream;
+} cgw_body;
 
 typedef struct cgw_connection {
     cgw_watch watch;
@@ -57,7 +61,7 @@ typedef struct cgw_connection {
         bool answers_half_closed; /* it has no deliveries to lose, so a peer that may have left is answered */
         bool owns_share; /* the connection is a proxy's, and `share` is that of this request's client */
         int descriptors; /* taken beside the socket's: for a file, or for a relay */
-        cgw_stream *stream;
+        cgw_body *stream;
         cgw_request *opening; /* who asked for the library's upgrade, if this request is one */
     } request;
 
@@ -97,6 +101,10 @@ bool cgw_connection_needs_descriptors(cgw_connection *connection, int count);
 int cgw_connection_detach(cgw_connection *connection);
 /* As the library closes it: gives the peer time to read the response, unless it has left. */
 void cgw_connection_linger(cgw_connection *connection);
+
+/* An empty one. Freeing accepts NULL, and may come after the connection's end. */
+cgw_body *cgw_body_new(cgw_connection *connection);
+void cgw_body_free(void *body);
 
 /* Queues a response, with the headers that all of ours share, while the request is being handled or is held.
  * Takes `response`, which may be NULL if the library could not make it. */

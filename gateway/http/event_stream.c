@@ -10,7 +10,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *to, size_t ro
 {
     (void)position;
     cgw_connection *connection = context;
-    cgw_stream *stream = connection->request.stream;
+    cgw_body *stream = connection->request.stream;
     if (connection->abandoned)
         return CGW_BODY_FAILED;
     size_t copied = cgw_output_copy(&stream->unsent, stream->offset, to, room);
@@ -20,6 +20,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *to, size_t ro
     if (stream->ends)
         return CGW_BODY_END;
     /* The library asks for more only once it has written the rest. */
+    cgw_unread_clear(stream->worker, &stream->unread);
     cgw_output_free(&stream->unsent);
     stream->offset = 0;
     cgw_connection_hold(connection);
@@ -29,7 +30,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *to, size_t ro
 
 static void begin_response(cgw_connection *connection)
 {
-    connection->request.stream = CGW_NEW(cgw_stream);
+    connection->request.stream = cgw_body_new(connection);
     cgw_response *response =
         cgw_response_of_reader(CGW_SIZE_UNKNOWN, UNCHUNKED_BLOCK, read_stream, connection, NULL);
     cgw_fast_path_begin_stream(connection, response);
@@ -50,9 +51,11 @@ static bool write_events(cgw_http_transport *transport, cgw_output *output)
         return true;
     if (!connection->request.stream)
         begin_response(connection);
-    connection->request.stream->offset += sent;
-    cgw_output_append(&connection->request.stream->unsent, output);
-    connection->request.stream->ends |= output->last;
+    cgw_body *stream = connection->request.stream;
+    stream->offset += sent;
+    cgw_output_append(&stream->unsent, output);
+    cgw_unread_note(stream->worker, &stream->unread, &stream->unsent);
+    stream->ends |= output->last;
     cgw_connection_resume(connection);
     if (output->is_too_slow) {
         connection->request.stream->cut_ms = cgw_hurry_close(transport->worker, connection->fd);

@@ -59,11 +59,12 @@ static size_t count_entries(cgw_text head)
     return count;
 }
 
-/* Half of a pool is its read buffer. The other half takes the entries, and a copy of the cookies. */
+/* Half of a pool is its read buffer. The other half takes the entries, and a copy of the cookies. The
+ * library reads ahead, and a request that it has begun to read cannot move to another pool. */
 size_t cgw_fast_path_pool_size(const cgw_peek *peek)
 {
     enum { ENTRY_BYTES = 64, RESPONSE_HEAD_BYTES = 512 };
-    if (peek->kind != CGW_PEEK_COMPLETE)
+    if (peek->kind != CGW_PEEK_COMPLETE || peek->may_be_pipelined)
         return SIZE_MAX;
     return 2 * (peek->head.len + peek->after_get.len + count_entries(peek->head) * ENTRY_BYTES) +
            RESPONSE_HEAD_BYTES;
@@ -147,17 +148,18 @@ void cgw_fast_path_linger(cgw_connection *connection)
 
 /* The library copies the list of parts into the connection's pool, and aborts the process if that is full. A
  * list for SPLICES_MAX is smaller than the response's head, whose place it takes. */
-cgw_response *cgw_fast_path_scatter(const cgw_worker *worker, cgw_output *output, void (*free_output)(void *))
+cgw_response *cgw_fast_path_scatter(cgw_body *body)
 {
     enum { SPLICES_MAX = 2 };
-    if (!worker->fast_path || output->splice_count > SPLICES_MAX)
+    const cgw_output *output = &body->unsent;
+    if (!body->worker->fast_path || output->splice_count > SPLICES_MAX)
         return NULL;
     struct iovec parts[2 * SPLICES_MAX + 1];
     struct MHD_IoVec list[CGW_COUNT(parts)];
     size_t count = cgw_output_gather(output, 0, parts, CGW_COUNT(parts));
     for (size_t i = 0; i < count; i++)
         list[i] = (struct MHD_IoVec){parts[i].iov_base, parts[i].iov_len};
-    return MHD_create_response_from_iovec(list, (unsigned)count, free_output, output);
+    return MHD_create_response_from_iovec(list, (unsigned)count, cgw_body_free, body);
 }
 
 /* An HTTP/1.0 body has no chunks, so the library keeps no framing that a direct write could upset. */

@@ -26,10 +26,9 @@ int cgw_fast_path_unpark(cgw_connection *connection);
 /* From the library's `closed`: a lingering close, if the peer was refused in the middle of a request. */
 void cgw_fast_path_linger(cgw_connection *connection);
 
-/* A response that the library writes straight from the parts of `output`, which it then passes to
- * `free_output`. NULL if it declines. */
-cgw_response *cgw_fast_path_scatter(const cgw_worker *worker, cgw_output *output,
-                                    void (*free_output)(void *));
+/* A response that the library writes straight from the parts of `body`, and then frees it. NULL if it
+ * declines. */
+cgw_response *cgw_fast_path_scatter(cgw_body *body);
 /* Readies the response of an event stream for the next function. Accepts a NULL response. */
 void cgw_fast_path_begin_stream(const cgw_connection *connection, cgw_response *response);
 /* Writes events past the library. Returns how many bytes left; the caller gives it the rest. */

@@ -6,6 +6,11 @@
 #include <unistd.h>
 
 #define NOT_FOUND ((cgw_status){404, "not found"})
+#define NO_FAYE_SCRIPT                                             \
+    ((cgw_status){                                                 \
+        404,                                                       \
+        "the gateway does not serve Faye's client; load it with\n" \
+        "<script src=\"https://cdn.jsdelivr.net/npm/faye@1.5.1/client/faye-browser-min.js\"></script>"})
 
 extern const char cgw_helper_script[], cgw_helper_types[];
 
@@ -60,10 +65,18 @@ static void redirect_into(cgw_connection *connection, const char *path)
     cgw_respond(connection, 301, response, NULL);
 }
 
+/* A Faye server has its client beside its endpoint too, as /faye.js for /faye. */
+static void refuse_missing(cgw_connection *connection, const char *path)
+{
+    cgw_text endpoint = cgw_text_of(connection->transport.worker->config->path);
+    bool is_faye = cgw_text_starts(cgw_text_of(path), endpoint) && strcmp(path + endpoint.len, ".js") == 0;
+    cgw_respond_refusal(connection, is_faye ? NO_FAYE_SCRIPT : NOT_FOUND);
+}
+
 void cgw_files_serve_static(cgw_connection *connection, const char *folder, const char *path)
 {
     if (!folder || path[0] != '/' || strstr(path, "/.")) {
-        cgw_respond_refusal(connection, NOT_FOUND);
+        refuse_missing(connection, path);
         return;
     }
     if (!cgw_connection_needs_descriptors(connection, 1))
@@ -83,11 +96,15 @@ void cgw_files_serve_static(cgw_connection *connection, const char *folder, cons
     else if (S_ISDIR(status.st_mode) && !is_index)
         redirect_into(connection, path);
     else
-        cgw_respond_refusal(connection, NOT_FOUND);
+        refuse_missing(connection, path);
 }
 
 bool cgw_files_serve_helper(cgw_connection *connection, const char *name)
 {
+    if (strcmp(name, "client.js") == 0 || cgw_text_starts(cgw_text_of(name), CGW_TEXT("faye-browser"))) {
+        cgw_respond_refusal(connection, NO_FAYE_SCRIPT);
+        return true;
+    }
     const char *text = strcmp(name, "cometgw.js") == 0     ? cgw_helper_script
                        : strcmp(name, "cometgw.d.ts") == 0 ? cgw_helper_types
                                                            : NULL;

@@ -5,6 +5,8 @@
 /* wslay allocates for each fragment, however small, so their number has a bound. */
 enum { FRAGMENTS_MAX = 16384, MASK_LEN = 4, FIN = 0x80 };
 
+#define CLOSE_1002 "\x88\x02\x03\xEA"
+
 struct cgw_frame_reader {
     wslay_event_context_ptr wslay;
     cgw_frame_sink *sink;
@@ -57,8 +59,10 @@ static void count_frame(wslay_event_context_ptr wslay,
     char header[CGW_FRAME_HEADER_MAX];
     reader->framed +=
         cgw_frame_header(header, WSLAY_TEXT_FRAME, frame->payload_length) + MASK_LEN + frame->payload_length;
-    if (!wslay_is_ctrl_frame(frame->opcode) && ++reader->fragments > FRAGMENTS_MAX) {
-        wslay_event_queue_close(wslay, WSLAY_CODE_MESSAGE_TOO_BIG, NULL, 0);
+    bool has_half_a_code = frame->opcode == WSLAY_CONNECTION_CLOSE && frame->payload_length == 1;
+    if (has_half_a_code || (!wslay_is_ctrl_frame(frame->opcode) && ++reader->fragments > FRAGMENTS_MAX)) {
+        wslay_event_queue_close(
+            wslay, has_half_a_code ? WSLAY_CODE_PROTOCOL_ERROR : WSLAY_CODE_MESSAGE_TOO_BIG, NULL, 0);
         wslay_event_shutdown_read(wslay);
     }
 }
@@ -98,10 +102,17 @@ bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text b
         return false;
     self->input = bytes;
     bool goes_on = true;
-    do
-        goes_on = wslay_event_recv(self->wslay) == 0 && wslay_event_want_read(self->wslay);
-    while (goes_on && self->input.len);
-    wslay_event_send(self->wslay);
+    int fault = 0;
+    do {
+        fault = wslay_event_recv(self->wslay);
+        goes_on = !fault && wslay_event_want_read(self->wslay);
+    } while (goes_on && self->input.len);
+    /* wslay would close without a code on a bad header: a long or fragmented control frame, or a bad length.
+     */
+    if (fault == WSLAY_ERR_CALLBACK_FAILURE)
+        sink->write(sink, CGW_TEXT(CLOSE_1002));
+    else
+        wslay_event_send(self->wslay);
 
     bool is_between_messages = self->fed == self->framed && self->fragments == 0;
     if (!goes_on || is_between_messages) {

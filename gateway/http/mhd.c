@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <microhttpd.h>
 
+#include "config/tls.h"
+
 _Static_assert(CGW_HEADER == (int)MHD_HEADER_KIND && CGW_COOKIE == (int)MHD_COOKIE_KIND &&
                    CGW_QUERY == (int)MHD_GET_ARGUMENT_KIND &&
                    CGW_BODY_END == MHD_CONTENT_READER_END_OF_STREAM &&
@@ -77,7 +79,7 @@ cgw_mhd_daemon *cgw_mhd_start(const cgw_config *config, size_t pool_size, unsign
                      MHD_USE_SUPPRESS_DATE_NO_CLOCK | (fast_flags ? fast_flags : MHD_ALLOW_UPGRADE);
     struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, config->tls.cert},
                                    {MHD_OPTION_HTTPS_MEM_KEY, 0, config->tls.key},
-                                   {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+                                   {MHD_OPTION_HTTPS_PRIORITIES, 0, CGW_TLS_PRIORITIES},
                                    {MHD_OPTION_END, 0, NULL}};
     if (config->tls.cert)
         flags |= MHD_USE_TLS;

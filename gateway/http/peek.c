@@ -33,6 +33,13 @@ static size_t measure_head(cgw_text bytes)
     return 0;
 }
 
+/* A body that only quotes a request line costs no more than a larger pool. */
+static bool has_request_line(cgw_text bytes)
+{
+    const cgw_text version = CGW_TEXT(" HTTP/1.");
+    return memchr(bytes.at, '\n', bytes.len) && memmem(bytes.at, bytes.len, version.at, version.len);
+}
+
 cgw_peek cgw_peek_bytes(cgw_text seen, size_t head_max)
 {
     cgw_peek peek = {read_method(seen), seen.len < head_max ? (int64_t)seen.len : -1};
@@ -43,8 +50,12 @@ cgw_peek cgw_peek_bytes(cgw_text seen, size_t head_max)
         peek.kind = CGW_PEEK_COMPLETE;
     else if (seen.len == head_max)
         peek.kind = CGW_PEEK_TOO_LARGE;
-    if (peek.head.len && cgw_text_starts(seen, CGW_TEXT("GET ")))
-        peek.after_get = (cgw_text){seen.at + peek.head.len, seen.len - peek.head.len};
+    if (!peek.head.len)
+        return peek;
+    cgw_text rest = {seen.at + peek.head.len, seen.len - peek.head.len};
+    if (cgw_text_starts(seen, CGW_TEXT("GET ")))
+        peek.after_get = rest;
+    peek.may_be_pipelined = peek.waiting < 0 || has_request_line(rest);
     return peek;
 }
 

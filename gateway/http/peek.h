@@ -15,9 +15,10 @@ typedef enum {
 
 typedef struct {
     cgw_peek_kind kind;
-    int64_t waiting;    /* bytes in the socket, or -1 if there may be more than were seen */
-    cgw_text head;      /* with its empty line, if it is COMPLETE */
-    cgw_text after_get; /* what follows the head of a GET, such as an eager WebSocket client's frames */
+    int64_t waiting;       /* bytes in the socket, or -1 if there may be more than were seen */
+    cgw_text head;         /* with its empty line, if it is COMPLETE */
+    cgw_text after_get;    /* what follows the head of a GET, such as an eager WebSocket client's frames */
+    bool may_be_pipelined; /* another request follows, or too much follows to tell */
 } cgw_peek;
 
 /* `seen` is at most `head_max` long, and the result borrows from it. */

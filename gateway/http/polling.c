@@ -1,44 +1,42 @@
 #include "http/polling.h"
 
+#include <sys/param.h>
+
 #include "core/id.h"
 #include "http/fast_path.h"
 
 enum { CALLBACK_MAX = 64, BLOCK_BYTES = 32 << 10 };
 
-static void free_held(void *held)
+static ssize_t read_body(void *body, uint64_t position, char *to, size_t room)
 {
-    cgw_output_free(held);
-    free(held);
+    return (ssize_t)cgw_output_copy(&((cgw_body *)body)->unsent, (size_t)position, to, room);
 }
 
-static ssize_t read_held(void *held, uint64_t position, char *to, size_t room)
+/* A large output is not copied: the response keeps it until the library is done with it. */
+static cgw_response *response_of(cgw_connection *connection, cgw_output *output)
 {
-    return (ssize_t)cgw_output_copy(held, (size_t)position, to, room);
-}
-
-/* Large messages are not copied: the response keeps the output until the library is done with it. */
-static cgw_response *response_of(const cgw_worker *worker, cgw_output *output)
-{
-    if (!output->splice_count)
+    if (!output->splice_count && output->text.len < CGW_UNREAD_LEAST)
         return cgw_response_of_text(cgw_buf_text(&output->text));
-    cgw_output *held = CGW_NEW(cgw_output);
-    *held = cgw_output_take(output);
-    cgw_response *response = cgw_fast_path_scatter(worker, held, free_held);
+    cgw_body *body = cgw_body_new(connection);
+    body->unsent = cgw_output_take(output);
+    cgw_unread_note(body->worker, &body->unread, &body->unsent);
+    cgw_response *response = cgw_fast_path_scatter(body);
+    size_t size = cgw_output_size(&body->unsent);
     if (!response)
-        response = cgw_response_of_reader(cgw_output_size(held), BLOCK_BYTES, read_held, held, free_held);
+        response = cgw_response_of_reader(size, MIN(size, BLOCK_BYTES), read_body, body, cgw_body_free);
     if (!response)
-        free_held(held);
+        cgw_body_free(body);
     return response;
 }
 
 /* The comment in front keeps the callback's name from deciding what a browser takes the response for. */
-static cgw_response *script_of(const cgw_worker *worker, const char *callback, const cgw_output *output)
+static cgw_response *script_of(cgw_connection *connection, const char *callback, const cgw_output *output)
 {
     cgw_output script = {0};
     cgw_buf_printf(&script.text, "/**/%s(", callback);
     cgw_output_append(&script, output);
     cgw_buf_puts(&script.text, ");");
-    cgw_response *response = response_of(worker, &script);
+    cgw_response *response = response_of(connection, &script);
     cgw_output_free(&script);
     cgw_response_add_header(response, "X-Content-Type-Options", "nosniff");
     return response;
@@ -65,7 +63,7 @@ static bool answer(cgw_http_transport *transport, cgw_output *output)
     const char *new_cookie = output->new_cookie;
     bool is_text = output->is_text;
     cgw_response *response =
-        callback ? script_of(transport->worker, callback, output) : response_of(transport->worker, output);
+        callback ? script_of(connection, callback, output) : response_of(connection, output);
     cgw_response_add_header(response, "Cache-Control", "no-store");
     if (new_cookie)
         set_browser_cookie(connection, response, new_cookie);

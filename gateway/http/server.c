@@ -14,6 +14,7 @@
 #include "http/linger.h"
 #include "http/listener.h"
 #include "http/placement.h"
+#include "http/unread.h"
 #include "http/websocket.h"
 #include "ipc/main_threads.h"
 
@@ -52,6 +53,7 @@ static void free_worker(cgw_worker *worker)
     cgw_lingerers_close(worker);
     cgw_protocols_stop(&worker->host);
     cgw_map_free(&worker->transports);
+    cgw_map_free(&worker->unsent.messages);
     cgw_timers_free(&worker->timers);
     free(worker->listener);
     cgw_config_unref(worker->config);
@@ -76,6 +78,8 @@ static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, 
     cgw_list_init(&worker->connections);
     cgw_list_init(&worker->websockets);
     cgw_list_init(&worker->lingerers);
+    cgw_list_init(&worker->unsent.grown);
+    cgw_list_init(&worker->unsent.counted);
     worker->host.manager = cgw_session_manager_new(&worker->host.now, ipc, index, config);
 
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -187,8 +191,11 @@ static void *work(void *context)
         }
         cgw_placement_run(worker->shards);
         cgw_timers_run(&worker->timers, worker->host.now.ms);
+        cgw_unread_shed(worker); /* before the core blames its sessions */
         cgw_session_manager_flush(manager);
         cgw_placement_run(worker->shards);
+        cgw_unread_count(worker);
+        cgw_unread_shed(worker);
         if (cgw_session_manager_is_draining(manager))
             worker->is_drained = cgw_session_manager_is_drained(manager) && worker->owed_responses == 0;
         wait_ms = sleep_ms(worker);

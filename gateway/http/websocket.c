@@ -21,6 +21,7 @@ typedef struct {
 
     cgw_output unsent;
     size_t offset;
+    cgw_unread unread;
     cgw_frame_reader *reader;
     cgw_frame_sink sink;
     int64_t message_ms, partial_since_ms;
@@ -47,6 +48,11 @@ static void break_off(cgw_websocket *ws)
 {
     ws->state = BROKEN;
     check_by(ws, 0);
+}
+
+static void cut(cgw_unread *unread)
+{
+    break_off(CGW_OWNER(unread, cgw_websocket, unread));
 }
 
 static void set_stalled(cgw_websocket *ws, bool stalled)
@@ -76,6 +82,7 @@ static void flush(cgw_websocket *ws)
     set_stalled(ws, ws->offset < cgw_output_size(&ws->unsent));
     if (ws->is_stalled)
         return;
+    cgw_unread_clear(ws->transport.worker, &ws->unread);
     cgw_output_free(&ws->unsent);
     ws->offset = 0;
     if (ws->state == CLOSING)
@@ -87,6 +94,7 @@ static void flush(cgw_websocket *ws)
 static void flush_or_bound(cgw_websocket *ws)
 {
     const cgw_config *config = ws->transport.worker->config;
+    cgw_unread_note(ws->transport.worker, &ws->unread, &ws->unsent);
     if (!ws->is_stalled)
         flush(ws);
     else if (cgw_output_size(&ws->unsent) >
@@ -231,6 +239,7 @@ static void free_websocket(cgw_websocket *ws)
     cgw_timer_cancel(&worker->timers, &ws->timer);
     cgw_list_remove(&ws->in_worker);
     cgw_frames_free(ws->reader);
+    cgw_unread_clear(worker, &ws->unread);
     cgw_output_free(&ws->unsent);
     free(ws->opening);
     free(ws);
@@ -272,6 +281,7 @@ static void open_websocket(cgw_worker *worker, cgw_upgraded_io io, const cgw_req
         .io = io,
         .wrote_ms = worker->host.now.ms,
         .cut_ms = CGW_NEVER,
+        .unread = {cut},
         .sink = {take_message, write_control},
         .message_ms = worker->host.now.ms,
         .opening = cgw_request_copy(opening),
@@ -297,6 +307,18 @@ void cgw_websocket_answer_key(const char *key, char accept[CGW_WEBSOCKET_ACCEPT_
     EVP_EncodeBlock((unsigned char *)accept, digest, sizeof digest);
 }
 
+/* A browser that offers subprotocols fails the connection unless one is chosen. Bayeux defines none, and
+ * CometD sends whatever it is configured with, so the first will do. The caller frees it. NULL if none. */
+static char *choose_subprotocol(const cgw_connection *connection)
+{
+    const char *offered = cgw_mhd_value(connection->mhd, CGW_HEADER, "Sec-WebSocket-Protocol");
+    if (!offered)
+        return NULL;
+    offered += strspn(offered, ", \t");
+    size_t len = strspn(offered, CGW_ALNUM "!#$%&'*+-.^_`|~");
+    return len && strchr(", \t", offered[len]) ? cgw_text_dup((cgw_text){offered, len}) : NULL;
+}
+
 static void on_upgraded(void *context, cgw_mhd_connection *mhd, void *unused, const char *early,
                         size_t early_len, int fd, cgw_mhd_upgrade *upgrade)
 {
@@ -314,18 +336,25 @@ static void upgrade_by_library(cgw_connection *connection, const cgw_request *re
     cgw_response *response = cgw_response_of_upgrade(on_upgraded, connection);
     cgw_response_add_header(response, "Upgrade", "websocket");
     cgw_response_add_header(response, "Sec-WebSocket-Accept", accept);
+    CGW_AUTO_FREE char *subprotocol = choose_subprotocol(connection);
+    cgw_response_add_header(response, "Sec-WebSocket-Protocol", subprotocol);
     connection->request.opening = cgw_request_copy(request);
     cgw_respond(connection, 101, response, NULL);
 }
 
 static void upgrade_directly(cgw_connection *connection, const cgw_request *request, const char *accept)
 {
-    cgw_upgraded_io io = cgw_fast_path_take_over(connection);
-    CGW_AUTO_FREE char *response =
-        cgw_format("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-                   "Sec-WebSocket-Accept: %s\r\n\r\n",
+    CGW_AUTO_FREE char *subprotocol = choose_subprotocol(connection);
+    CGW_AUTO_BUF(response);
+    cgw_buf_printf(&response,
+                   "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+                   "Sec-WebSocket-Accept: %s\r\n",
                    accept);
-    open_websocket(connection->transport.worker, io, request, cgw_text_of(response),
+    if (subprotocol)
+        cgw_buf_printf(&response, "Sec-WebSocket-Protocol: %s\r\n", subprotocol);
+    cgw_buf_puts(&response, "\r\n");
+    cgw_upgraded_io io = cgw_fast_path_take_over(connection);
+    open_websocket(connection->transport.worker, io, request, cgw_buf_text(&response),
                    cgw_buf_text(&connection->request.early));
 }
 

@@ -36,6 +36,11 @@ typedef struct cgw_worker {
     size_t owed_responses;     /* that are held or being written */
     size_t excess_connections; /* over their address's limit, and waiting for their 429 */
     size_t upload_bytes;       /* of request bodies and WebSocket messages that are still coming */
+    struct {
+        int64_t bytes;
+        cgw_list grown, counted; /* the second has the oldest first */
+        cgw_map messages;
+    } unsent; /* see unread.h */
 
     bool stopped;
     atomic_bool is_drained; /* any thread */

@@ -182,3 +182,35 @@ test('more tabs than the browser has connections all hear, and all are heard', a
   await tabs[6].evaluate(async () => void (await window.stock.publish('/tabs', 'to all')));
   for (const tab of tabs) assert.deepEqual(await receive(tab, 1), ['to all']);
 });
+
+test('a WebSocket that offers subprotocols opens', async (t) => {
+  for (const site of Object.values(SITES)) {
+    const page = await openPage(t, browser, site.gateway.origin);
+    const open = (url) =>
+      new Promise((resolve) => {
+        const socket = new window.WebSocket(url, ['bayeux', 'other']);
+        socket.onopen = socket.onclose = ({ type }) => resolve([type, socket.protocol]);
+      });
+    assert.deepEqual(await page.evaluate(open, site.gateway.url.replace('http', 'ws')), ['open', 'bayeux']);
+  }
+});
+
+test("the 404 for Faye's client.js gives a line that replaces it", async (t) => {
+  const { status, text } = await gateway.request('/bayeux/client.js');
+  assert.deepEqual([status, (await gateway.request('/bayeux.js')).text], [404, text]);
+  const [line, version, name] = /^<script src="https:[^"]*\/npm\/faye@([\d.]+)\/(.*)"><\/script>$/m.exec(text);
+  const folder = path.join(ROOT, 'node_modules/faye');
+  assert.equal(version, JSON.parse(fs.readFileSync(`${folder}/package.json`)).version);
+
+  // That host serves npm's packages as they are, so the installed one stands in for it.
+  const page = await openPage(t, browser, gateway.origin);
+  await page.route(/^https:/, (route) => route.fulfill({ path: path.join(folder, name) }));
+  await page.route('**/faye.html', (route) => route.fulfill({ contentType: 'text/html', body: line }));
+  await page.goto(`${gateway.origin}/faye.html`);
+  const echo = () =>
+    new Promise((resolve) => {
+      const client = new window.Faye.Client('/bayeux');
+      client.subscribe('/line', resolve).then(() => client.publish('/line', 'works'));
+    });
+  assert.equal(await page.evaluate(echo), 'works');
+});

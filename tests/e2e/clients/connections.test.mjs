@@ -84,6 +84,25 @@ test('a preflight is answered, however much it asks for', async () => {
   }
 });
 
+test('a pipelined request may have a larger head than the one before it', async (t) => {
+  const client = await openSession(t, gateway);
+  const held = () => postText(gateway, [client.stamp({ channel: '/meta/connect', advice: { timeout: 200 } })]);
+  const small = postText(gateway, [HANDSHAKE]);
+  const large = postText(gateway, [HANDSHAKE], { Cookie: `sso=${'c'.repeat(5000)}` });
+  const long = postText(gateway, [{ ...HANDSHAKE, ext: { padding: 'p'.repeat(40_000) } }]);
+  for (const isReused of [false, true]) {
+    for (const writes of [[small + large], [held() + large], [long + large], [held(), large]]) {
+      const connection = await dial(t, gateway);
+      if (isReused) await connection.write(small).then(() => connection.waitForStatuses(1));
+      for (const text of writes) {
+        await connection.write(text);
+        for (let turn = 0; turn < 3; turn++) await statusOf(t, small); // so that the writes are read apart
+      }
+      assert.deepEqual(await connection.waitForStatuses(2 + isReused), range(2 + isReused, () => 200));
+    }
+  }
+});
+
 test('the rest of a pipelined head is not taken for a new request', async (t) => {
   const text = postText(gateway, [HANDSHAKE]);
   const cut = text.indexOf('OST');

@@ -254,3 +254,57 @@ test('out of descriptors, it serves those it has, says so once, rests, and recov
   for (const { socket } of crowd) socket.destroy();
   await assertServed(await openSubscriber(t, gateway, '/served'), 'afterwards');
 });
+
+// More than the kernel takes for a peer that does not read.
+const UNREAD = 'x'.repeat(6 << 20);
+const unreadRefusal = { channel: '/meta/subscribe', subscription: UNREAD };
+const NOT_READING = {
+  async response(t, gateway) {
+    const connection = await dial(t, gateway);
+    connection.socket.pause();
+    await connection.write(postText(gateway, [unreadRefusal]));
+    return connection.socket;
+  },
+  async WebSocket(t, gateway) {
+    const { socket } = await openSession(t, gateway, { transport: 'websocket' });
+    socket.pause();
+    socket.send(JSON.stringify([unreadRefusal]));
+    return socket._socket;
+  },
+  async stream(t, gateway, writer, index) {
+    const connection = await dial(t, gateway);
+    await connection.write(`GET /cometd/stream?channel=/unread/${index} HTTP/1.1\r\nHost: a\r\n\r\n`);
+    await connection.waitForStatuses(1);
+    connection.socket.pause();
+    await writer.publish(`/unread/${index}`, UNREAD);
+    return connection.socket;
+  },
+};
+
+for (const [what, stall] of Object.entries(NOT_READING)) {
+  test(`a ${what} that is not read counts against total_queued, and costs no other session`, async (t) => {
+    const limits = { message_size: '7MB', queue_size: '7MB', total_queued: '10MB', request_timeout: '10m' };
+    const gateway = await startGateway(t, { workers: 1, admin: true, limits });
+    const waitForQueued = (least, most) =>
+      until(`${least} to ${most} queued bytes`, async () => {
+        const bytes = await gateway.metric('cometgw_queued_bytes');
+        return bytes >= least && bytes <= most;
+      });
+    const bystander = await openSession(t, gateway);
+    await bystander.subscribe('/waits');
+    await bystander.publish('/waits', 'for its next connect');
+
+    const first = await stall(t, gateway, bystander, 1);
+    await waitForQueued(6 << 20, 7 << 20);
+    const second = await stall(t, gateway, bystander, 2);
+    await gateway.waitForLog(/closed a connection that had not read/);
+    await until('the older one to be closed', () => first.resume().destroyed);
+    await waitForQueued(6 << 20, 7 << 20);
+
+    assertOk(await bystander.connectNow());
+    assert.deepEqual(bystander.data(), ['for its next connect']);
+    second.resume();
+    await waitForQueued(0, 0);
+    assert.equal(second.destroyed, false);
+  });
+}

@@ -120,11 +120,25 @@ test('a close is answered', async (t) => {
   assert.equal(await closeCodeOf(client), 1000);
 });
 
+test('the first subprotocol that is offered is chosen, and none otherwise', async (t) => {
+  for (const [offered, chosen] of [['bayeux', 'bayeux'], ['v1.a-b , other', 'v1.a-b'], ['"quoted"'], []]) {
+    const connection = await dial(t, gateway);
+    await connection.write(upgradeText(offered && { 'Sec-WebSocket-Protocol': offered }));
+    await connection.waitForText(/\r\n\r\n/);
+    assert.deepEqual([connection.statuses, /Protocol: (.*)\r/.exec(connection.text)?.[1]], [[101], chosen]);
+  }
+});
+
 const FAULTS = [
   ['a frame without a mask', Buffer.of(0x81, 2, 0x5b, 0x5d), 1002],
   ['a reserved opcode', frame(0x83), 1002],
   ['a reserved bit', frame(0xc1, '[]'), 1002],
   ['a continuation of nothing', frame(0x80, '[]'), 1002],
+  ['a fragmented ping', frame(0x09), 1002],
+  ['a ping of 126 bytes', Buffer.concat([Buffer.of(0x89, 0xfe, 0, 126), Buffer.alloc(130)]), 1002],
+  ['a close of one byte', frame(0x88, 'a'), 1002],
+  ['a close with a reserved code', frame(0x88, Buffer.of(0x03, 0xed)), 1002],
+  ['a length in more bytes than it needs', Buffer.of(0x81, 0xfe, 0, 2, 0, 0, 0, 0, 0x5b, 0x5d), 1002],
   ['a binary message', frame(0x82, '[]'), 1003],
   ['text that is not UTF-8', frame(0x81, Buffer.of(0x22, 0xff, 0x22)), 1007],
   ['text that is not JSON', frame(0x81, '[{'), 1007],

@@ -60,6 +60,7 @@ TEST(a_pool_grows_with_each_entry_that_the_library_keeps)
     assert_true(pool_for("POST /?a=b HTTP/1.1\r\ncookie: a=b,c\r\nAccept: a=b\r\n\r\n") > usual);
     assert_int_equal(pool_for("POST /?a=b HTTP/1.1\r\ncookie: a=b=c\r\nAccept: a,b\r\n\r\n;;;"), usual);
     assert_int_equal(pool_for("POST /?a=b HTTP/1.1\r\n"), SIZE_MAX);
+    assert_int_equal(pool_for("POST / HTTP/1.1\r\n\r\n[]GET / HTTP/1.1\r\n"), SIZE_MAX);
 }
 
 TEST(the_fast_path_takes_only_the_very_versions_that_were_tested)
