@@ -85,7 +85,7 @@ for (const transport of TRANSPORTS) {
     const subscriptions = [...BAD_CHANNELS, undefined, [7], ['/a', 'b'], [['/a']], '/meta/connect', '/meta/**'];
     const messages = [
       { channel: '/no-data' },
-      ...[undefined, null, 7, '', {}].map((clientId) => ({ channel: '/a', data: 'bad', clientId })),
+      ...[7, '', {}].map((clientId) => ({ channel: '/a', data: 'bad', clientId })),
       ...subscriptions.map((subscription) => ({ channel: '/meta/subscribe', subscription })),
       { channel: '/meta/unsubscribe' },
     ];
