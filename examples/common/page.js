@@ -33,52 +33,41 @@ export function stamp(selector, texts) {
   return fill(find('*', document.importNode(template.content, true)), texts);
 }
 
+/** How often a page asks for a sign of life. It stops calling a silent connection Live after 1.5 times this. */
+export const HEARTBEAT_MS = 2000;
+
+const STATE_WORDS = { connecting: 'Connecting', live: 'Live', interrupted: 'Interrupted', offline: 'Reconnecting' };
+
 /**
- * @param {string} text
- * @param {boolean} [live]
+ * @param {keyof typeof STATE_WORDS} state
+ * @param {string} [detail]
  */
-export function showStatus(text, live = false) {
-  find('#status').textContent = text;
-  find('#status').dataset.live = String(live);
+export function showState(state, detail = '') {
+  const separator = state === 'live' ? ' over ' : ': ';
+  find('#status').textContent = STATE_WORDS[state] + (detail && separator + detail);
+  find('#status').dataset.live = String(state === 'live');
 }
 
 /**
- * Shows the state of the way to the gateway, and from there to the broker. Returns the helper's `onNotice`.
+ * Keeps the helper's state on the screen.
+ * @param {import('../../gateway/client/cometgw.js').Gateway} gateway
  * @param {import('cometd').CometD} cometd
  */
-export function watchConnection(cometd) {
-  const interrupted = new Set();
-  let connected = false;
-  let refusal = '';
-  const show = () => {
-    if (refusal) showStatus(`Refused: ${refusal}`);
-    else if (!connected) showStatus('Reconnecting');
-    else if (interrupted.size > 0) showStatus('Waiting for the broker');
-    else showStatus(`Live over ${cometd.getTransport()?.type}`, true);
-  };
-  cometd.addListener('/meta/handshake', ({ successful, error }) => {
-    // A gateway that is stopping, or busy, is only a reason to try again.
-    refusal = error && !/^(429|503):/.test(error) ? reasonOf(error) : '';
-    connected = false;
-    interrupted.clear();
-    if (!successful) show();
-  });
-  cometd.addListener('/meta/connect', ({ successful }) => {
-    connected = successful === true;
-    show();
-  });
-  return (/** @type {import('../../gateway/client/cometgw.js').Notice} */ { event, channel, error }) => {
-    if (event === 'interrupted') interrupted.add(channel);
-    if (event === 'resumed') interrupted.delete(channel);
-    if (event === 'refused') refusal = reasonOf(error);
-    show();
-  };
+export function watchState(gateway, cometd) {
+  gateway.onState((state, reason) => showState(state, state === 'live' ? cometd.getTransport()?.type : reason));
 }
 
-/**
- * The words of a Bayeux error, which reads `code:arguments:words`.
- * @param {string} [error]
- */
-export function reasonOf(error = '::the gateway cannot be reached') {
-  return error.split(':').slice(2).join(':');
+/** 32 random hex digits. `crypto.randomUUID` would need HTTPS, away from localhost. */
+export const randomId = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join('');
+
+/** Makes a double click, or a key that is held down, press a button once. Its first press may be answered by then. */
+export function ignoreRepeatedPresses() {
+  addEventListener('keydown', (event) => event.repeat && event.key === 'Enter' && event.preventDefault());
+  const onClick = (/** @type {MouseEvent} */ event) => {
+    if (event.detail < 2 || !(event.target instanceof HTMLButtonElement)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener('click', onClick, { capture: true });
 }

@@ -1,6 +1,8 @@
 // The room on the screen, whichever client feeds it.
 
-import { find, stamp } from '../../common/page.js';
+import { fill, find, ignoreRepeatedPresses, randomId, stamp } from '../../common/page.js';
+
+/** @typedef {{ id: string, name: string, text: string }} Line */
 
 const ROOMS = ['lobby', 'brokers', 'comets'];
 const MAX_LINES = 500;
@@ -19,20 +21,44 @@ for (const name of ROOMS.filter((other) => other !== room)) {
  * @param {any} data
  */
 export function showLine(data) {
+  // A line that has arrived was sent, whatever became of the answer to its publish.
+  if (typeof data?.id === 'string') document.getElementById(`unsent-${data.id}`)?.remove();
+  append(stamp('#line', { name: data?.name ?? 'broker', text: data?.text ?? data }));
+}
+
+export function showGap() {
+  append(stamp('#gap', {}));
+}
+
+/** @param {HTMLElement} row */
+function append(row) {
   const lines = find('#lines');
-  lines.append(stamp('#line', { name: data?.name ?? 'broker', text: data?.text ?? data }));
+  lines.append(row);
   if (lines.children.length > MAX_LINES) lines.firstElementChild?.remove();
   lines.scrollTop = lines.scrollHeight;
 }
 
-/** @param {(line: object, failed: (reason: string) => void) => void} publish */
+/**
+ * A line waits below the room until the broker has it.
+ * @param {(line: Line) => Promise<unknown>} publish Rejects with `{outcome, message}`, as the helper's does.
+ */
 export function onSend(publish) {
   const name = /** @type {HTMLInputElement} */ (find('[name=name]'));
   const input = /** @type {HTMLInputElement} */ (find('[name=text]'));
-  find('form').addEventListener('submit', (event) => {
+  ignoreRepeatedPresses();
+  find('form').addEventListener('submit', async (event) => {
     event.preventDefault();
-    const text = input.value;
+    const line = { id: randomId(), name: name.value, text: input.value };
     input.value = '';
-    publish({ name: name.value, text }, (reason) => showLine({ name: 'Not sent', text: `${text} (${reason})` }));
+    const row = stamp('#unsent', { fate: 'Sending', text: line.text });
+    row.id = `unsent-${line.id}`;
+    find('#outbox').append(row);
+    try {
+      await publish(line);
+      row.remove();
+    } catch (/** @type {any} */ error) {
+      fill(row, { fate: `${error.outcome === 'refused' ? 'Not sent' : 'Not confirmed'} (${error.message})` });
+      row.className = 'down';
+    }
   });
 }

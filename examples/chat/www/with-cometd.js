@@ -1,12 +1,14 @@
 import { CometD } from 'cometd';
 import { attach } from '/cometd/cometgw.js';
 
-import { reasonOf, watchConnection } from '../../common/page.js';
-import { channel, onSend, showLine } from './room.js';
+import { HEARTBEAT_MS, watchState } from '../../common/page.js';
+import { channel, onSend, showGap, showLine } from './room.js';
 
 const cometd = new CometD();
 cometd.configure({ url: `${location.origin}/cometd` });
-attach(cometd, { onNotice: watchConnection(cometd) }).subscribe(channel, ({ data }) => showLine(data));
+const gateway = attach(cometd, { heartbeat: HEARTBEAT_MS });
+watchState(gateway, cometd);
+gateway.subscribe(channel, ({ data }) => showLine(data), { onGap: showGap });
 cometd.handshake();
 
-onSend((line, failed) => cometd.publish(channel, line, (reply) => reply.successful || failed(reasonOf(reply.error))));
+onSend((line) => gateway.publish(channel, line, { timeout: 60_000 }));

@@ -1,11 +1,156 @@
-import { showStatus } from '../../common/page.js';
-import { channel, onSend, showLine } from './room.js';
+// The helper is for CometD, so this page does that work itself. Faye cannot acknowledge, and a connection that broke may
+// have swallowed lines. So every failure has one cure: a new session, which subscribes from the last line's cursor.
+
+import { HEARTBEAT_MS, showState } from '../../common/page.js';
+import { channel, onSend, showGap, showLine } from './room.js';
 
 const { Faye } = /** @type {any} */ (window);
 
-const faye = new Faye.Client('/cometd');
-faye.on('transport:up', () => showStatus('Live', true));
-faye.on('transport:down', () => showStatus('Reconnecting'));
-faye.subscribe(channel, showLine).then(null, (/** @type {Error} */ error) => showStatus(`Refused: ${error.message}`));
+const NOTICES = '/service/cometgw';
+const REJOIN_MS = 1000;
+const BROKER_WAIT_MS = 5000;
+const MAX_IDS = 1000;
 
-onSend((line, failed) => faye.publish(channel, line).then(null, (/** @type {Error} */ error) => failed(error.message)));
+/** @type {string | undefined} How far the page has read. */
+let cursor;
+/** The message ids of recent lines, since a restart of the gateway or the broker can repeat one. */
+const ids = new Set();
+/** @type {{ line: object, resolve: (value?: unknown) => void, reject: (error: object) => void }[]} */
+const outbox = [];
+
+/** One Faye client, and its extension. */
+class Session {
+  #faye = new Faye.Client('/cometd', { retry: 1, timeout: 5 });
+  /** @type {'new' | 'open' | 'subscribed' | 'ended'} */
+  #stage = 'new';
+  #interrupted = false;
+  #sending = false;
+  #watchdog = 0;
+
+  constructor() {
+    this.#faye.disable('eventsource'); // Faye does not say when that stream breaks
+    this.#faye.disable('autodisconnect'); // which would be for good, though Back can revive the page
+    this.#faye.addExtension(this);
+    this.#faye.on('transport:down', () => this.end('offline', 'the gateway cannot be reached'));
+    this.#faye.connect();
+  }
+
+  /**
+   * @param {any} message
+   * @param {(message: any) => void} pass
+   */
+  outgoing(message, pass) {
+    if (message.channel === '/meta/connect') {
+      message.advice = { timeout: HEARTBEAT_MS };
+      this.#watch();
+    }
+    if (message.subscription === channel && cursor) message.ext = { replay: { [channel]: cursor } };
+    // Under one key, a line that is sent again is still one line.
+    if (message.channel === channel) message.ext = { key: message.data.id };
+    pass(message);
+  }
+
+  /**
+   * @param {any} message
+   * @param {(message: any) => void} pass
+   */
+  incoming(message, pass) {
+    if (message.channel === '/meta/connect') this.#stopWatching();
+    if (this.#stage !== 'ended') this.#take(message);
+    pass(message);
+  }
+
+  /** @param {any} message */
+  #take({ channel: from, subscription, successful, error = '', data, ext }) {
+    const [code, , ...words] = error.split(':');
+    const reason = words.join(':');
+    if (from === channel && successful === undefined) {
+      takeLine(data, ext);
+    } else if (from === NOTICES) {
+      if (data.event === 'gap' || data.gap) showGap();
+      if (data.event !== 'gap') this.#interrupted = data.event !== 'resumed';
+      this.#update();
+    } else if (from === channel && !['402', '429', '503'].includes(code)) {
+      const sent = outbox.shift();
+      if (successful) sent?.resolve();
+      else sent?.reject({ outcome: code === '504' ? 'unknown' : 'refused', message: reason });
+      this.#sending = false;
+      this.sendNext();
+    } else if (!successful) {
+      this.end(from === '/meta/subscribe' || from === channel ? 'interrupted' : 'offline', reason);
+    } else if (from === '/meta/handshake') {
+      this.#stage = 'open';
+      // Once Faye has seen the reply too.
+      queueMicrotask(() => this.#faye.subscribe(NOTICES));
+    } else if (subscription === NOTICES) {
+      this.#faye.subscribe(channel);
+    } else if (subscription === channel) {
+      if (ext?.recovered === false) showGap();
+      cursor ??= ext?.cursor;
+      this.#stage = 'subscribed';
+      if (this.#watchdog) this.#watch();
+      this.#update();
+    }
+  }
+
+  /** On a WebSocket, a connect waits behind a subscribe, and that may wait for the broker. */
+  #watch() {
+    this.#stopWatching();
+    const patience = 1.5 * HEARTBEAT_MS + (this.#stage === 'subscribed' ? 0 : BROKER_WAIT_MS);
+    this.#watchdog = window.setTimeout(() => this.end('offline', 'the gateway does not answer'), patience);
+  }
+
+  #stopWatching() {
+    clearTimeout(this.#watchdog);
+    this.#watchdog = 0;
+  }
+
+  #update() {
+    if (this.#interrupted) showState('interrupted', 'the broker is away');
+    else if (this.#stage === 'subscribed') showState('live');
+    this.sendNext();
+  }
+
+  /** One line at a time, so that a retry cannot change their order. */
+  sendNext() {
+    if (this.#stage !== 'subscribed' || this.#interrupted || this.#sending || outbox.length === 0) return;
+    this.#sending = true;
+    this.#faye.publish(channel, outbox[0].line);
+  }
+
+  /**
+   * @param {'interrupted' | 'offline'} state
+   * @param {string} reason
+   */
+  end(state, reason) {
+    if (this.#stage === 'ended') return;
+    showState(state, reason);
+    if (this.#stage === 'new') return; // Faye repeats the handshake
+    this.#stage = 'ended';
+    this.#faye.disconnect();
+    setTimeout(() => (session = new Session()), REJOIN_MS * (0.5 + Math.random()));
+  }
+}
+
+/**
+ * @param {unknown} data
+ * @param {{ cursor?: string, id?: string }} [ext]
+ */
+function takeLine(data, ext) {
+  cursor = ext?.cursor ?? cursor;
+  if (ids.has(ext?.id)) return;
+  if (ext?.id) ids.add(ext.id);
+  if (ids.size > MAX_IDS) ids.delete(ids.values().next().value);
+  showLine(data);
+}
+
+let session = new Session();
+addEventListener('pagehide', () => session.end('offline', 'the page was left'));
+
+onSend(
+  (line) =>
+    new Promise((resolve, reject) => {
+      outbox.push({ line, resolve, reject });
+      session.sendNext();
+    }),
+);

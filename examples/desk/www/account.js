@@ -4,7 +4,8 @@ import { find, stamp } from '../../common/page.js';
 import { clock, lastPrice, money } from './market.js';
 
 /** @typedef {{ cash: number, shares: Record<string, number> }} Positions */
-/** @typedef {{ time: number, error?: string, side: string, quantity: number, symbol: string, price: number }} Fill */
+/** @typedef {{ side: string, quantity: number, symbol: string, price: number }} Deal */
+/** @typedef {Deal & { id: string, ref?: string, time: number, error?: string }} Fill `id` is the order's message id. */
 
 const MAX_FILLS = 100;
 
@@ -30,10 +31,22 @@ export function valuePositions() {
 }
 
 /** @param {Fill} fill */
-export function showFill({ time, error, side, quantity, symbol, price }) {
-  const [label, tone] = error ? ['Refused', 'muted'] : side === 'buy' ? ['Bought', 'up'] : ['Sold', 'down'];
-  const detail = error ?? `${quantity} ${symbol} at ${money(price)}`;
-  const row = stamp('#ledger-row', { label, detail, figure: clock(time) });
+export function describeFill({ error, side, quantity, symbol, price }) {
+  if (error) return { label: 'Refused', detail: error, tone: 'muted' };
+  const [label, tone] = side === 'buy' ? ['Bought', 'up'] : ['Sold', 'down'];
+  return { label, detail: `${quantity} ${symbol} at ${money(price)}`, tone };
+}
+
+/**
+ * An order that reaches the back end twice is filled once, but reported twice.
+ * @param {Fill} fill
+ */
+export function showFill(fill) {
+  if (document.getElementById(`fill-${fill.id}`)) return;
+  const { tone, ...texts } = describeFill(fill);
+  const row = stamp('#ledger-row', { ...texts, figure: clock(fill.time) });
+  row.id = `fill-${fill.id}`;
+  row.dataset.ref = fill.ref ?? '';
   find('.label', row).classList.add(tone);
   find('#fills').prepend(row);
   find('#fills').children.item(MAX_FILLS)?.remove();

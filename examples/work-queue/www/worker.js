@@ -3,52 +3,74 @@
 import { CometD } from 'cometd';
 import { attach } from '/cometd/cometgw.js';
 
-import { find, reasonOf, stamp, watchConnection } from '../../common/page.js';
+import { find, HEARTBEAT_MS, ignoreRepeatedPresses, stamp, watchState } from '../../common/page.js';
+
+/** @import { Delivery } from '../../../gateway/client/cometgw.js' */
 
 const PAST_TENSE = /** @type {const} */ ({ accept: 'finished', release: 'gave back', reject: 'rejected' });
 const MAX_STEPS = 100;
 
-const url = `${location.origin}/cometd`;
 const worker = `Worker ${Math.random().toString(36).slice(2, 5).toUpperCase()}`;
 find('#worker').textContent = worker;
 
+/** @type {Map<Delivery, HTMLElement>} The row of each job on the screen. */
+const rows = new Map();
+
 const cometd = new CometD();
-cometd.configure({ url });
-const gateway = attach(cometd, { onNotice: watchConnection(cometd) });
-gateway.subscribe('/progress', ({ data }) => showStep(data));
+cometd.configure({ url: `${location.origin}/cometd` });
+const gateway = attach(cometd, { heartbeat: HEARTBEAT_MS });
+watchState(gateway, cometd);
+gateway.onState(clearJobs);
+gateway.subscribe('/progress', ({ data }) => showStep(data), {
+  onGap: () => showStep('Some steps may be missing here.'),
+});
 gateway.subscribe('/jobs', take);
-// A new session holds nothing: what the old one held has gone back to the queue.
-cometd.addListener('/meta/handshake', () => find('#jobs').replaceChildren());
 cometd.handshake();
 
-// Unannounced, a closed tab would keep its job until the session expires. A beacon outlives the page.
-addEventListener('pagehide', () => {
-  navigator.sendBeacon(url, JSON.stringify([{ channel: '/meta/disconnect', clientId: cometd.getClientId() }]));
-});
-
+ignoreRepeatedPresses();
 find('form').addEventListener('submit', (event) => {
   event.preventDefault();
   const input = /** @type {HTMLInputElement} */ (find('[name=title]'));
   const title = input.value;
   input.value = title.replace(/\d+$/, (number) => String(Number(number) + 1));
-  cometd.publish('/jobs', { title }, ({ successful, error }) => {
-    if (!successful) showStep(`“${title}” was not added: ${reasonOf(error)}`);
+  gateway.publish('/jobs', { title }).catch(({ outcome, message }) => {
+    showStep(`“${title}” ${outcome === 'refused' ? 'was not added' : 'may not have been added'}: ${message}`);
   });
 });
 
-/** @param {import('../../../gateway/client/cometgw.js').Delivery} job */
+/** @param {Delivery} job */
 function take(job) {
   const title = job.data?.title ?? job.data;
-  const report = (/** @type {string} */ verb) => cometd.publish('/progress', `${worker} ${verb} “${title}”`);
+  const report = (/** @type {string} */ verb) => {
+    const step = `${worker} ${verb} “${title}”`;
+    gateway.publish('/progress', step).catch(() => showStep(`${step}, but the others may not know`));
+  };
   const row = stamp('#job', { title });
   row.addEventListener('click', async ({ target }) => {
     if (!(target instanceof HTMLButtonElement)) return;
     const outcome = /** @type {keyof typeof PAST_TENSE} */ (target.value);
-    row.remove();
-    report((await gateway[outcome](job)) ? PAST_TENSE[outcome] : 'no longer held');
+    removeJob(job);
+    report((await gateway[outcome](job)) ? PAST_TENSE[outcome] : 'lost hold of');
   });
+  clearJobs();
+  rows.set(job, row);
   find('#jobs').append(row);
   report('took');
+}
+
+/** A job goes back to the queue when its session ends, or the link to the broker drops. */
+function clearJobs() {
+  for (const job of rows.keys()) {
+    if (gateway.holds(job)) continue;
+    removeJob(job);
+    void gateway.release(job); // until then it counts against `prefetch`
+  }
+}
+
+/** @param {Delivery} job */
+function removeJob(job) {
+  rows.get(job)?.remove();
+  rows.delete(job);
 }
 
 /** @param {unknown} step */

@@ -1,23 +1,30 @@
 // examples/chat, in Chromium.
 
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 
 import { launchBrowser, openPage } from '../lib/browser.mjs';
-import { freePort, ROOT, run } from '../lib/index.mjs';
-import { shown, startExample } from './example.mjs';
+import { fileScope, freePort, HOST, request, ROOT, run, until } from '../lib/index.mjs';
+import { assertFitsPhone, saysLive, saysNotLive, shown, startExample } from './example.mjs';
+import { startNetwork } from './network.mjs';
 
-async function say(page, text) {
+const scope = fileScope();
+const [browser, chat] = await Promise.all([launchBrowser(scope), startExample(scope, 'chat/run')]);
+
+async function type(page, text) {
   await page.getByLabel('Message').fill(text);
   await page.getByRole('button', { name: 'Send' }).click();
+}
+
+async function say(page, text) {
+  await type(page, text);
   await shown(page, '#lines', text);
 }
 
 const linesOf = (page) => page.locator('#lines li').allTextContents();
 
 test('a CometD page and a Faye page talk, and each room keeps to itself', async (t) => {
-  const chat = await startExample(t, 'chat/run');
-  const browser = await launchBrowser(t);
   const cometd = await openPage(t, browser, chat.url);
   await say(cometd, 'Anyone here?');
 
@@ -33,6 +40,90 @@ test('a CometD page and a Faye page talk, and each room keeps to itself', async 
   const lobby = ['CometD user Anyone here?', 'Faye user <b>Grüße</b> ☄', 'CometD user Welcome'];
   assert.deepEqual(await linesOf(cometd), lobby);
   assert.deepEqual(await linesOf(faye), lobby);
+});
+
+const textsOf = (page) => page.locator('#lines .text').allTextContents();
+
+const PAGES = Object.entries({ CometD: 'index.html', Faye: 'faye.html' });
+
+/** Says a line in #brokers from elsewhere. */
+async function hear(text) {
+  const response = await request(`${chat.url}cometd/publish?channel=/chat/brokers`, {
+    body: text,
+    headers: { 'Content-Type': 'text/plain' },
+  });
+  assert.equal(response.status, 200, response.text);
+}
+
+/** A page in #brokers. `assertShows(...texts)` waits until just those lines have been added, and nothing waits to be sent. */
+async function join(t, site, file, greeting) {
+  const page = await openPage(t, browser, `${site}${file}?brokers`);
+  await say(page, greeting);
+  const before = await textsOf(page);
+  async function assertShows(...texts) {
+    await shown(page, '#lines', texts.at(-1));
+    assert.deepEqual(await textsOf(page), [...before, ...texts]);
+    await page.locator('#outbox li').waitFor({ state: 'detached' });
+    await saysLive(page);
+  }
+  return { page, assertShows };
+}
+
+for (const [client, file] of PAGES) {
+  test(`${client}: a silent drop loses no line, and a line that arrived is not called unsent`, async (t) => {
+    const network = await startNetwork(t, chat);
+    const { page, assertShows } = await join(t, network.url, file, `${client} is here`);
+    const [unanswered, missed, late] = ['unanswered', 'missed', 'late'].map((word) => `${client} ${word}`);
+    const witness = await openPage(t, browser, `${chat.url}?brokers`);
+    network.loseReplies();
+    await type(page, unanswered);
+    await shown(witness, '#lines', unanswered);
+    const mend = network.drop();
+    await hear(missed);
+    await type(page, late);
+    await saysNotLive(page);
+    mend();
+    await assertShows(unanswered, missed, late);
+  });
+
+  test(`${client}: the page fits a phone`, async (t) => {
+    const page = await openPage(t, browser, `${chat.url}${file}?comets`);
+    await page.getByLabel('Your name').fill('W'.repeat(40));
+    await say(page, client + 'W'.repeat(200));
+    await assertFitsPhone(page);
+  });
+}
+
+test('a page that opens while the broker is away says so, and then joins in', async (t) => {
+  const start = await chat.stop('broker');
+  const pages = await Promise.all(PAGES.map(([, file]) => openPage(t, browser, `${chat.url}${file}`)));
+  for (const page of pages) await shown(page, '#status', 'Interrupted');
+  await start();
+  for (const [index, page] of pages.entries()) {
+    await saysLive(page);
+    await say(page, `Back ${index}`);
+  }
+});
+
+test('after its session has expired, a page shows what it missed, and nothing twice', async (t) => {
+  const admin = `${HOST}:${await freePort()}`;
+  fs.appendFileSync(chat.file, `session: {timeout: 1s, expiry: 1s}\nadmin: {listen: "${admin}"}\n`);
+  await (
+    await chat.stop('gateway')
+  )();
+  const network = await startNetwork(t, chat);
+  const cometd = await join(t, network.url, 'index.html', 'One');
+  const faye = await join(t, network.url, 'faye.html', 'Two');
+  await cometd.assertShows('Two');
+
+  const mend = network.drop();
+  await hear('Missed');
+  const metrics = async () => (await request(`http://${admin}/metrics`)).text;
+  await until('every session to expire', async () => !/^cometgw_sessions(\{.*\})? [1-9]/m.test(await metrics()));
+  mend();
+  await say(faye.page, 'Three');
+  await faye.assertShows('Missed', 'Three');
+  await cometd.assertShows('Two', 'Missed', 'Three');
 });
 
 test('a gateway that cannot start ends the example at once, and is named', async () => {
