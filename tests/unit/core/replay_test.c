@@ -1,0 +1,65 @@
+#include "stage.h"
+
+/* Subscribes to a channel whose first page it then waits for, and returns that read's ticket. */
+static uint64_t await_a_page(cgw_session *session, call *subscribing)
+{
+    subscribe(session, "/news", subscribing);
+    bring_link_up();
+    const cgw_router_request *read = router_gets(CGW_EVENT_READ);
+    assert_int_not_equal(read->read.session, 0);
+    return read->id;
+}
+
+static void assert_cancelled(uint64_t ticket)
+{
+    const cgw_router_request *cancel = router_gets(CGW_EVENT_CANCEL_READ);
+    assert_int_equal(cancel->id, ticket);
+    assert_int_not_equal(cancel->read.route, 0);
+    router_gets(CGW_EVENT_UNSUBSCRIBE);
+}
+
+#define NEWS "routes: [{channel: /news, subscribe: anyone, history: {on_subscribe: 1}}]"
+
+TEST(an_unsubscribe_cancels_its_read)
+{
+    start(NEWS);
+    call subscribing;
+    cgw_session *session = open_session();
+    uint64_t ticket = await_a_page(session, &subscribing);
+    cgw_unsubscribe(session, "/news");
+    pass_ms(0);
+    assert_cancelled(ticket);
+}
+
+TEST(the_end_of_a_session_cancels_its_read)
+{
+    start(NEWS);
+    call subscribing;
+    cgw_session *session = open_session();
+    uint64_t ticket = await_a_page(session, &subscribing);
+    cgw_session_end(session, CGW_END_DISCONNECTED);
+    pass_ms(0);
+    assert_done(subscribing, 503);
+    assert_cancelled(ticket);
+}
+
+TEST(a_read_that_was_answered_is_not_cancelled)
+{
+    start(NEWS);
+    call subscribing;
+    cgw_session *session = open_session();
+    tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_PAGE, await_a_page(session, &subscribing), .page.recovered = true));
+    assert_done(subscribing, 0);
+    cgw_unsubscribe(session, "/news");
+    router_gets(CGW_EVENT_UNSUBSCRIBE);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STAGED(an_unsubscribe_cancels_its_read),
+        STAGED(the_end_of_a_session_cancels_its_read),
+        STAGED(a_read_that_was_answered_is_not_cancelled),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
