@@ -26,4 +26,4 @@ typedef struct {
 
 /* Passes the next message that is wanted, and returns it as `peek` does. NULL once `at` has come to `end`, or
  * the work is spent. */
-const cgw_message *cgw_search_next(cgw_search *search);
+const cgw_message *cgw_search_next(cgw_search *self);

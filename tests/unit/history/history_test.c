@@ -237,7 +237,7 @@ static void compare_with_a_scan(history_stage *stage, const address *sent, cgw_r
         if (!is_for(sent[at], &read, stage->route.recipient) ||
             (read.from == CGW_FROM_LATEST && !is_latest(sent, at, last)))
             continue;
-        strcpy(rest, expected);
+        memcpy(rest, expected, sizeof rest);
         snprintf(expected, sizeof expected, "%d%s%.8000s", (int)at, count++ ? " " : "", rest);
     }
     replayed actual = replay(stage, read);
