@@ -117,7 +117,7 @@ static void take_step(cgw_task *task)
     cgw_management_ask(self->management, &self->call, "DELETE", deletes ? self->queue : self->binding, NULL);
 }
 
-/* An exclusive queue goes with its connection. */
+/* The queue goes with its connection, or expires. */
 static void disconnected(cgw_task *task, const cgw_fault *fault)
 {
     (void)fault;

@@ -12,12 +12,11 @@ void cgw_binding_find(cgw_management *management, cgw_management_call *call, con
 /* Whether the answer to cgw_binding_find says that there is none. A failure does not. */
 bool cgw_binding_is_gone(const cgw_response *response);
 
-/* Unbinds an exclusive queue, and deletes it a little later. RabbitMQ nacks a publish that it has routed to a
+/* Unbinds a transient queue, and deletes it a little later. RabbitMQ nacks a publish that it has routed to a
  * queue which is being deleted, whoever sent it. While the connection is open; copies `terminus`. Both steps
  * wait their turn, unless `scheduler` is NULL. */
 void cgw_binding_remove_with_queue(cgw_amqp_connection *connection, cgw_management *management,
-                                   cgw_link_scheduler *scheduler,
-                                   const cgw_terminus *terminus);
+                                   cgw_link_scheduler *scheduler, const cgw_terminus *terminus);
 
 /* One for each broker. */
 typedef struct {

@@ -80,28 +80,28 @@ static void bind_queue(cgw_provision *self)
     cgw_binding_add(self->management, then(self, bound), self->terminus);
 }
 
-static void exclusive_declared(cgw_management_call *call, const cgw_response *response)
+static void transient_declared(cgw_management_call *call, const cgw_response *response)
 {
     cgw_provision *self = owner_of(call);
-    self->exclusive = response->status ? CGW_QUEUE_DECLARED : CGW_QUEUE_NONE;
+    self->transient = response->status ? CGW_QUEUE_DECLARED : CGW_QUEUE_NONE;
     if (failed(self, response, "declare its queue", NULL))
         return;
     if (self->terminus->kind == CGW_TERMINUS_REPLIES) {
         finish(self, NULL);
         return;
     }
-    self->exclusive = CGW_QUEUE_BOUND;
+    self->transient = CGW_QUEUE_BOUND;
     bind_queue(self);
 }
 
 /* A queue that was never read keeps its name for the next attempt, so its deletion cannot be put off. */
-static void remove_exclusive(cgw_provision *self)
+static void remove_transient(cgw_provision *self)
 {
-    if (self->exclusive == CGW_QUEUE_READ && self->terminus->kind == CGW_TERMINUS_TOPIC) {
+    if (self->transient == CGW_QUEUE_READ && self->terminus->kind == CGW_TERMINUS_TOPIC) {
         cgw_binding_remove_with_queue(self->connection, self->management, self->scheduler, self->terminus);
         return;
     }
-    if (self->exclusive == CGW_QUEUE_BOUND)
+    if (self->transient == CGW_QUEUE_BOUND)
         cgw_binding_remove(self->management, NULL, self->terminus);
     ask_queue(self, "DELETE", NULL, NULL);
 }
@@ -275,6 +275,20 @@ static void skip_look_up(cgw_management_call *call)
     finish(owner_of(call), NULL);
 }
 
+/* Not auto-delete, since the broker would then delete it while it is still bound. From 4.3 a queue that is
+ * not exclusive must be durable. */
+static void declare_transient(cgw_provision *self)
+{
+    CGW_AUTO_BUF(body);
+    if (self->expires_ms)
+        cgw_buf_printf(&body, "{\"durable\":true,\"arguments\":{\"x-expires\":%u,", self->expires_ms);
+    else
+        cgw_buf_puts(&body, "{\"durable\":false,\"exclusive\":true,\"arguments\":{");
+    cgw_buf_puts(&body, "\"x-queue-type\":\"classic\"}}");
+    self->transient = CGW_QUEUE_ASKED_FOR;
+    ask_queue(self, "PUT", cgw_buf_string(&body), transient_declared);
+}
+
 /* A queue is looked up because before 4.2 an attach to a missing one ends a session that others may share. */
 static void start_managed(cgw_provision *self)
 {
@@ -287,11 +301,7 @@ static void start_managed(cgw_provision *self)
         if (!self->erasing && !self->absent)
             self->call.blocked = read_durable_unchecked;
     } else {
-        /* Not auto-delete, since the broker would then delete it while it is still bound. */
-        self->exclusive = CGW_QUEUE_ASKED_FOR;
-        ask_queue(self, "PUT",
-                  "{\"durable\":false,\"exclusive\":true,\"arguments\":{\"x-queue-type\":\"classic\"}}",
-                  exclusive_declared);
+        declare_transient(self);
     }
 }
 
@@ -320,8 +330,8 @@ void cgw_provision_start(cgw_provision *provision)
 void cgw_provision_attached(cgw_provision *provision)
 {
     provision->absent = false;
-    if (provision->exclusive != CGW_QUEUE_NONE)
-        provision->exclusive = CGW_QUEUE_READ;
+    if (provision->transient != CGW_QUEUE_NONE)
+        provision->transient = CGW_QUEUE_READ;
     if (provision->durable.connection)
         cgw_durable_attached(&provision->durable);
 }
@@ -335,12 +345,12 @@ void cgw_provision_link_lost(cgw_provision *provision, pn_condition_t *why)
 
 void cgw_provision_cancel(cgw_provision *provision)
 {
-    if (cgw_management_cancel(&provision->call) && provision->exclusive == CGW_QUEUE_ASKED_FOR)
-        provision->exclusive = CGW_QUEUE_NONE;
+    if (cgw_management_cancel(&provision->call) && provision->transient == CGW_QUEUE_ASKED_FOR)
+        provision->transient = CGW_QUEUE_NONE;
     cgw_binding_watch_remove(&provision->binding);
     cgw_durable_cancel(&provision->durable);
-    if (provision->exclusive != CGW_QUEUE_NONE && provision->connection->dialect)
-        remove_exclusive(provision);
-    provision->exclusive = CGW_QUEUE_NONE;
+    if (provision->transient != CGW_QUEUE_NONE && provision->connection->dialect)
+        remove_transient(provision);
+    provision->transient = CGW_QUEUE_NONE;
     provision->unchecked = false;
 }

@@ -19,19 +19,21 @@ typedef struct cgw_provision {
      * itself, and another call is still to come. */
     void (*done)(struct cgw_provision *provision, const cgw_fault *fault);
 
-    bool missing;   /* what kept its messages was gone, or may have been; set until the owner clears it */
-    bool erasing;   /* set by the owner, to have a durable subscription deleted instead */
+    bool missing; /* what kept its messages was gone, or may have been; set until the owner clears it */
+    bool erasing; /* set by the owner, to have a durable subscription deleted instead */
+    unsigned
+        expires_ms; /* set by the owner: a topic's queue is not exclusive, but goes when unread so long */
     bool unchecked; /* the durable queue is read while an alarm holds up its look-up */
     bool absent;    /* the last link found no queue, so it is not tried unchecked */
     cgw_queue_type queue_type; /* of a terminus that is a queue, as of the last look-up */
-    /* How far an exclusive queue has come. Each state counts from when the broker is asked for it. */
+    /* How far a transient queue has come. Each state counts from when the broker is asked for it. */
     enum {
         CGW_QUEUE_NONE,
         CGW_QUEUE_ASKED_FOR,
         CGW_QUEUE_DECLARED,
         CGW_QUEUE_BOUND,
         CGW_QUEUE_READ
-    } exclusive;
+    } transient;
     cgw_management_call call;
     cgw_watched_binding binding;
     cgw_durable durable;
@@ -39,9 +41,9 @@ typedef struct cgw_provision {
 
 /* While the connection's events are handled, for all of these. */
 void cgw_provision_start(cgw_provision *provision);
-/* The owner's link is attached. From now on the name of an exclusive queue must not be used again. */
+/* The owner's link is attached. From now on the name of a transient queue must not be used again. */
 void cgw_provision_attached(cgw_provision *provision);
 /* The broker has refused or ended the owner's link. */
 void cgw_provision_link_lost(cgw_provision *provision, pn_condition_t *why);
-/* No call follows. An exclusive queue is unbound and deleted. */
+/* No call follows. A transient queue is unbound and deleted. */
 void cgw_provision_cancel(cgw_provision *provision);

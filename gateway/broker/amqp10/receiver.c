@@ -14,6 +14,10 @@ enum {
     SEEK_PAUSE_MS = 500,     /* before a stream is asked again for a message that it lacked */
     ENVELOPE_MAX = 64 << 10, /* bytes of a message that are not its body */
     NAME_MAX_LEN = 255,
+    EXCLUSIVE_QUEUES_MAX = 200,
+    FIRST_EXPIRY_MS = 30000,
+    EXPIRY_STEP_MS = 15,
+    EXPIRY_STEPS = 4000,
 };
 
 typedef struct {
@@ -43,8 +47,9 @@ struct cgw_receiver {
         ATTACHED,
     } state;
     bool has_started;
+    bool is_exclusive;   /* it counts in `exclusive_count` */
     bool is_replaced;    /* it is closed, and another receiver wants its queue */
-    bool name_is_spent;  /* its queue has had a consumer, so the broker deletes it */
+    bool name_is_spent;  /* its queue may still be on its way out */
     bool holds_released; /* the broker keeps released messages for this link */
     cgw_backoff backoff;
     cgw_buf settlements;
@@ -83,6 +88,8 @@ static void enter(cgw_receiver *self, unsigned state, int64_t timer_ms)
 static void rest(cgw_receiver *self, int64_t retry_ms)
 {
     cgw_provision_cancel(&self->provision);
+    self->receivers->exclusive_count -= self->is_exclusive;
+    self->is_exclusive = false;
     cgw_link_end(&self->barrier, false);
     self->sync_started = self->sync_wanted;
     cgw_link_end(&self->window.marker, false);
@@ -127,6 +134,17 @@ static void rename_queue(cgw_receiver *self)
     (void)snprintf(self->name, sizeof self->name, "cometgw-%s-%s", replies ? "reply" : "live", random);
 }
 
+/* RabbitMQ deletes all of a connection's exclusive queues as it ends, and with thousands it declares no other
+ * for many seconds, not even a standing route's. So most outlast the connection, and expire one by one. */
+static void choose_lifetime(cgw_receiver *self)
+{
+    cgw_receivers *all = self->receivers;
+    self->is_exclusive = all->exclusive_count < EXCLUSIVE_QUEUES_MAX;
+    all->exclusive_count += self->is_exclusive;
+    self->provision.expires_ms =
+        self->is_exclusive ? 0 : FIRST_EXPIRY_MS + all->next_expiry++ % EXPIRY_STEPS * EXPIRY_STEP_MS;
+}
+
 static void start(cgw_receiver *self)
 {
     const char *unsupported = cgw_dialect_why_unsupported(self->task.connection->dialect, &self->terminus);
@@ -142,6 +160,8 @@ static void start(cgw_receiver *self)
     if (self->terminus.kind == CGW_TERMINUS_TOPIC && self->name_is_spent)
         rename_queue(self);
     self->name_is_spent = false;
+    if (self->terminus.kind == CGW_TERMINUS_TOPIC && self->consumer->on_demand)
+        choose_lifetime(self);
     enter(self, PREPARING, CGW_NEVER);
     cgw_provision_start(&self->provision);
 }
@@ -483,7 +503,9 @@ static void work(cgw_task *task)
 
 static void disconnected(cgw_task *task, const cgw_fault *fault)
 {
-    fail(CGW_OWNER(task, cgw_receiver, task), fault);
+    cgw_receiver *self = CGW_OWNER(task, cgw_receiver, task);
+    self->name_is_spent |= self->provision.expires_ms > 0;
+    fail(self, fault);
 }
 
 void cgw_receivers_init(cgw_receivers *receivers, cgw_amqp_connection *connection)

@@ -13,6 +13,7 @@ typedef struct {
     cgw_management *management; /* for all but links on demand, so that it never waits behind them */
     cgw_management *on_demand[CGW_MANAGEMENTS_ON_DEMAND];
     unsigned next_on_demand;
+    unsigned exclusive_count, next_expiry; /* of the queues that RabbitMQ 4 has for topics on demand */
     cgw_binding_watch watch;
     cgw_link_scheduler scheduler;
     cgw_map closed_by_queue; /* receivers that are closed, and may wait for their turn to detach */

@@ -1,6 +1,7 @@
 // Many links on demand, and what must not wait behind them.
 
 import assert from 'node:assert/strict';
+import path from 'node:path';
 
 import {
   assertRefused,
@@ -8,6 +9,7 @@ import {
   NOTICES,
   openSession,
   openSubscriber,
+  outputOf,
   range,
   startRelay,
   until,
@@ -57,6 +59,13 @@ disruptiveScenario('after a reconnect, nothing else waits for the links on deman
     const ahead = client.heard.slice(0, client.heard.indexOf(message)).filter(isResumed).length;
     assert.ok(ahead < MANY * 0.75, `${ahead} links came before ${JSON.stringify(message)}`);
   }
+
+  if (broker.dialect !== 'rabbitmq4') return;
+  // A broker that deletes thousands of exclusive queues at once declares none meanwhile.
+  const listing = ['list_queues', '--quiet', 'arguments'];
+  const queues = await outputOf(path.join(broker.dir, 'ctl'), listing, { timeout: 90_000 });
+  const expiries = new Set(queues.match(/x-expires",\d+/g));
+  assert.ok(expiries.size > MANY - 200, `the queues of both connections expire at ${expiries.size} times`);
 });
 
 disruptiveScenario('sessions take turns at attaching, and a few links detach at a time', async (t, stage) => {
