@@ -73,8 +73,8 @@ static void *run(void *argument)
             begin_drain(self);
             exit_ms = self->drain_ends_ms + STOP_MS;
         } else {
-            int64_t now_ms = self->drain_ends_ms = cgw_clock_ms();
-            exit_ms = MIN(exit_ms, now_ms + HURRIED_STOP_MS);
+            self->drain_ends_ms = cgw_clock_ms();
+            exit_ms = MIN(exit_ms, self->drain_ends_ms + HURRIED_STOP_MS);
         }
     }
     if (!self->is_over)

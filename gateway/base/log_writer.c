@@ -44,7 +44,8 @@ bool cgw_log_writer_write(const char *line)
 static batch *take_batch(void)
 {
     pthread_mutex_lock(&lock);
-    while (!(is_busy = filling->len > 0))
+    is_busy = filling->len > 0;
+    while (!filling->len)
         pthread_cond_wait(&has_lines, &lock);
     batch *taken = filling;
     filling = &batches[taken == batches];
