@@ -231,6 +231,25 @@ TEST(a_route_that_stops_being_durable_leaves_a_gap_though_it_was_still_writing)
     assert_false(await_recovered());
 }
 
+TEST(messages_age_though_their_cursors_stay_ahead_of_a_clock_that_stepped_back)
+{
+    enum { DAY_MS = 86400000 };
+    start("{channel: /h, subscribe: anyone, publish: anyone, history: {age: 5s}}");
+    subscribe_feed(2, 0, NULL, NULL);
+    expect_workers("2 up");
+    cgw_cursor before = stage.last[0]->feed.position;
+    stage.now.wall_ms = before.time_ms + DAY_MS;
+    pass_ms(1000);
+    stage.now.wall_ms -= DAY_MS;
+    pass_ms(1000);
+    publish(7, 0, "/h", NULL, "1");
+    pass_ms(5000);
+    read_from(stage.config->routes[0].id, before, 1);
+    pass_ms(1);
+    read_from(stage.config->routes[0].id, before, 1);
+    expect_workers("2 /h=1; 7 outcome 0; 9 page of 1, recovered; 9 page of 0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +266,7 @@ int main(void)
         STAGED(the_reads_of_one_route_do_not_starve_that_of_another_and_can_be_cancelled),
         STAGED(a_retired_history_is_freed_in_turns),
         STAGED(a_route_that_stops_being_durable_leaves_a_gap_though_it_was_still_writing),
+        STAGED(messages_age_though_their_cursors_stay_ahead_of_a_clock_that_stepped_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
