@@ -1,7 +1,7 @@
 #include "broker/amqp10/link_scheduler.h"
 
 enum {
-    UNDER_WAY_MAX = 16,
+    UNDER_WAY_MAX = 8,
     TURN_MS = 1000, /* a step that takes longer goes on, but no longer keeps others waiting */
     DEFERRED_POLL_MS = 10,
 };
