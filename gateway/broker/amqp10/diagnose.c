@@ -12,6 +12,8 @@ typedef struct {
     int refusal; /* as in cgw_fault */
 } symptom;
 
+#define FREE_THE_NAME \
+    "wait until the broker drops this gateway's last connection, or give each gateway its own \"instance\""
 #define USE_AMQP_PORT "point \"url\" at the broker's AMQP port (usually 5672)"
 #define GRANT_ADVISORIES \
     "give the gateway's group \"admin\" on the topics ActiveMQ.Advisory.> in the authorizationPlugin"
@@ -49,9 +51,8 @@ static const symptom connection_symptoms[] = {
      "write amqp:// in \"url\", or use the broker's TLS port (usually 5671)"},
     {"SSL Failure", "TLS failed",
      "check that the port speaks TLS (usually 5671), and \"ca\", \"cert\" and \"key\""},
-    {"sole-connection-enforcement-policy", CGW_NAME_IN_USE,
-     "stop the other gateway, or give each its own \"instance\""},
-    {"already connected", CGW_NAME_IN_USE, "stop the other gateway, or give each its own \"instance\""},
+    {"sole-connection-enforcement-policy", CGW_NAME_IN_USE, FREE_THE_NAME},
+    {"already connected", CGW_NAME_IN_USE, FREE_THE_NAME},
     {"create: topic://ActiveMQ.Advisory.", "the broker took the login, but not the connection",
      GRANT_ADVISORIES ", and restart the broker, which until then takes this gateway's name to be in use"},
     {"amqp:unauthorized-access", "the broker refused the login", "check \"user\" and \"password\""},

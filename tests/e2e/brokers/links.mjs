@@ -91,6 +91,8 @@ scenario('the broker never hears of a link that is given up before its turn', as
   await other.subscribe('/exact/other');
   const resume = relay.stall();
   inBackground(leaver.trySubscribe(CHANNELS));
+  // Links that get no answer do not keep the others waiting. RabbitMQ 4 hears a topic only after its first answer.
+  if (broker.dialect !== 'rabbitmq4') await until('more links than are under way at once', () => named() > 8);
   await leaver.disconnect();
   resume();
   await other.subscribe(CHANNELS.at(-1));
