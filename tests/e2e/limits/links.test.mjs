@@ -32,8 +32,8 @@ test('1,000 addresses may have a publish under way, an idle one gives way, and e
   await until('the refusal to be counted', () => gateway.metric('cometgw_publish_failures_total'));
   assert.equal(gateway.log.match(/too many destinations/g).length, 1);
 
-  inBackground((await openSession(t, gateway)).tryPublish('/other/a', 1));
-  const [, cause] = await gateway.waitForLog(/route \/other\/\{n\}: a publish failed: (.*)/);
-  assert.match(cause, /waited in vain for the link/);
+  inBackground(client.sendBatch(['/other/a', '/to/last'].map((channel) => ({ channel, data: 1 }))));
+  await gateway.waitForLog(/(route \/to\/.*too many destinations[^]*){2}/);
+  assert.doesNotMatch(gateway.log, /route \/other/);
   relay.cut();
 });
