@@ -11,7 +11,7 @@
 
 #define TOO_MANY ((cgw_status){429, "over limits.subscriptions"})
 
-/* While its links keep coming up, a subscribe waits longer than CGW_BROKER_WAIT_MS. CometD gives up at 10 s.
+/* While its links keep coming up, a subscribe waits longer than CGW_BROKER_WAIT_MS. Clients give up at 10 s.
  */
 enum { LONGEST_WAIT_MS = 9000, NEXT_LINK_WAIT_MS = 2000 };
 

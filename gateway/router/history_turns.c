@@ -16,10 +16,12 @@ static void take_turns(cgw_timer *timer)
         cgw_router_after(turns->router, timer, 1);
 }
 
-void cgw_history_turns_init(cgw_history_turns *turns, cgw_router *router)
+cgw_history_turns *cgw_history_turns_new(cgw_router *router)
 {
+    cgw_history_turns *turns = CGW_NEW(cgw_history_turns);
     *turns = (cgw_history_turns){.router = router, .timer.fire = take_turns};
     cgw_list_init(&turns->busy);
+    return turns;
 }
 
 void cgw_history_turns_add(cgw_history_turns *turns, cgw_history *history)
@@ -44,4 +46,5 @@ void cgw_history_turns_free(cgw_history_turns *turns)
     cgw_timer_cancel(&turns->router->timers, &turns->timer);
     CGW_LIST_EACH (cgw_history, history, &turns->busy, turn)
         cgw_history_close(history);
+    free(turns);
 }

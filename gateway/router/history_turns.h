@@ -5,13 +5,13 @@
 #include "history/history.h"
 #include "router/route_state.h"
 
-typedef struct {
+typedef struct cgw_history_turns {
     cgw_router *router;
     cgw_list busy;
     cgw_timer timer;
 } cgw_history_turns;
 
-void cgw_history_turns_init(cgw_history_turns *turns, cgw_router *router);
+cgw_history_turns *cgw_history_turns_new(cgw_router *router);
 /* The history may have work to do. */
 void cgw_history_turns_add(cgw_history_turns *turns, cgw_history *history);
 /* Takes the history, and closes it once its turns have emptied it. */

@@ -27,6 +27,7 @@ struct cgw_router {
     cgw_map subscribers; /* by cgw_subscriber_key */
     struct cgw_converter *converter;
     struct cgw_publisher *publisher;
+    struct cgw_history_turns *turns;
     cgw_attempts attempts;
     uint64_t last_delivery;
     cgw_link_wait link_waits[1024]; /* by a hash of the session; a collision only keeps a spare link */

@@ -8,17 +8,6 @@
 #include "router/terminus.h"
 #include "router/topic_source.h"
 
-/* The router, and what only this file needs of it. */
-typedef struct {
-    cgw_router router;
-    cgw_history_turns turns;
-} whole_router;
-
-static cgw_history_turns *turns_of(cgw_router *router)
-{
-    return &((whole_router *)router)->turns;
-}
-
 static cgw_route_state *find_route(cgw_router *router, uint64_t id)
 {
     return cgw_map_get(&router->routes, CGW_KEY(id));
@@ -44,7 +33,7 @@ static void check_usable(cgw_route_state *state)
 static cgw_source *open_standing_source(cgw_route_state *state)
 {
     if (state->route->has_history)
-        return cgw_history_source_open(state, turns_of(state->router));
+        return cgw_history_source_open(state, state->router->turns);
     cgw_route_terminus from;
     cgw_route_terminus_of(state->route, cgw_instance_name(state->router->config, state->router->store),
                           &from);
@@ -237,11 +226,11 @@ int64_t cgw_router_deadline(const cgw_router *router)
 
 cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *driver, cgw_moment now)
 {
-    cgw_router *router = &CGW_NEW(whole_router)->router;
+    cgw_router *router = CGW_NEW(cgw_router);
     *router = (cgw_router){
         .ipc = ipc, .store = store, .driver = driver, .now = now, .converter = cgw_converter_new()};
     router->publisher = cgw_publisher_new(router);
-    cgw_history_turns_init(turns_of(router), router);
+    router->turns = cgw_history_turns_new(router);
     cgw_attempts_init(&router->attempts);
     return router;
 }
@@ -249,7 +238,7 @@ cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *dr
 void cgw_router_free(cgw_router *router)
 {
     close_routes(router);
-    cgw_history_turns_free(turns_of(router));
+    cgw_history_turns_free(router->turns);
     cgw_publisher_free(router->publisher);
     cgw_converter_free(router->converter);
     cgw_attempts_free(&router->attempts);
