@@ -74,11 +74,13 @@ test('a store from a newer release is refused and left alone', async (t) => {
 test('a damaged store is refused and left alone, and its fix keeps what the broker holds', async (t) => {
   const { gateway, peer, dir, cursor } = await storeOne(t, 'damaged');
   await gateway.stop();
-  overwrite(path.join(dir, 'history.db'), 2 * 4096, 'not a page');
+  const file = path.join(dir, 'history.db');
+  // Every page but the first, as any one of them may be unused.
+  for (let at = 4096; at < fs.statSync(file).size; at += 4096) overwrite(file, at, 'not a page');
   await assertRefusedUntouched(gateway, dir, /damaged.*move history\.db/);
 
   await peer.send({ topic: 'damaged', text: 'sent meanwhile' });
-  fs.rmSync(path.join(dir, 'history.db'));
+  fs.rmSync(file);
   const reader = await openSession(t, await gateway.start());
   const reply = await reader.subscribe('/feed', { replay: { '/feed': cursor } });
   assert.equal(reply.ext.recovered, false);
