@@ -66,7 +66,7 @@ bool clients_take_output(cgw_host *host, cgw_transport_id id, void *nearby, cgw_
     struct client *client = &clients[place / CONNECTIONS];
     connection *to = &client->connections[place % CONNECTIONS];
     assert(to->id == id && !output->splice_count);
-    cgw_text text = cgw_text_of(cgw_buf_string(&output->text));
+    cgw_text text = cgw_text_of(output->text.len ? cgw_buf_string(&output->text) : "");
     assert((client - clients) % 2 == 0 || !strstr(text.at, "for alice"));
     if (!output->status && to->is_sse)
         read_events(text);
