@@ -75,7 +75,7 @@ public class Artemis {
                 .setMaxRedeliveryRecords(1)
                 .addAddressSetting("#", addresses)
                 // An operator's addition, which docs/delivery.md asks for on the address of a source_queue.
-                .addAddressSetting("*.*.exclusive", new AddressSettings().setDefaultExclusiveQueue(true))
+                .addAddressSetting("*.*.single", new AddressSettings().setDefaultMaxConsumers(1))
                 .addQueueConfiguration(QueueConfiguration.of("DLQ").setRoutingType(RoutingType.ANYCAST))
                 .addQueueConfiguration(QueueConfiguration.of("ExpiryQueue").setRoutingType(RoutingType.ANYCAST))
                 .addAcceptorConfiguration("openwire", openWire);

@@ -65,7 +65,7 @@ const KINDS = {
 
   'source-queue'(topic, peer) {
     if (is('activemq')) return copiedRoute(peer, `VirtualTopic.${topic}`, `Consumer.gw.VirtualTopic.${topic}`, DURABLE);
-    if (is('artemis')) return copiedRoute(peer, `${topic}.exclusive`, `${topic}.exclusive::${topic}.copy`, DURABLE);
+    if (is('artemis')) return copiedRoute(peer, `${topic}.single`, `${topic}.single::${topic}.copy`, DURABLE);
     return boundRoute(peer, topic, undefined, DURABLE);
   },
 
