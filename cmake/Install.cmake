@@ -11,6 +11,8 @@ install(FILES packaging/cometgw.service DESTINATION lib/systemd/system)
 install(FILES packaging/cometgw.yaml TYPE DOC)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+install(CODE "set(MANUAL \"${CMAKE_INSTALL_DOCDIR}\")")
+install(SCRIPT packaging/unlink.cmake)
 # Only the package owns a file in /etc: dpkg keeps the operator's changes, and a plain install would not.
 install(FILES packaging/cometgw.yaml DESTINATION /etc/cometgw COMPONENT configuration EXCLUDE_FROM_ALL)
 
