@@ -1000,6 +1000,8 @@ class Channel {
   #shown = new Recent();
   /** @type {Recent<Delivery>} By channel. The gateway sends its `latest` values only to a subscription that is new. */
   #latest = new Recent();
+  /** @type {string[] | undefined} The routes that have `on_subscribe: latest`, once the gateway has said. */
+  #latestRoutes;
   /** @type {(taken: boolean) => void} */
   #resolveReady = () => {};
   /** @type {(() => void) | undefined} */
@@ -1030,7 +1032,8 @@ class Channel {
    * @param {boolean} wantsLatest
    */
   listen(handler, onGap, wantsLatest) {
-    const listener = { handler, onGap, due: wantsLatest ? [...this.#latest.values()] : [] };
+    const due = wantsLatest ? [...this.#latest.values()].filter((message) => this.#isLatestValue(message)) : [];
+    const listener = { handler, onGap, due };
     this.listeners.add(listener);
     queueMicrotask(() => this.#catchUp(listener));
     return listener;
@@ -1051,6 +1054,7 @@ class Channel {
     if (!reply.successful) return this.stop(causeOf(reply.error).text);
     if (!this.#isStopped) this.problem = '';
     this.joinedBefore = true;
+    this.#latestRoutes = reply.ext?.latest?.split(',') ?? [];
     for (const cursor of reply.ext?.cursor?.split(',') ?? []) this.#positionOf(cursor).advance(cursor);
     this.#save?.();
   }
@@ -1120,11 +1124,16 @@ class Channel {
     this.isUntouched = false;
     if (!message.ext?.cursor) this.onUnrecoverable?.();
     if (!this.#admit(message)) return;
-    if (message.ext?.cursor) this.#latest.set(message.channel, message);
+    if (this.#isLatestValue(message)) this.#latest.set(message.channel, message);
     for (const listener of [...this.listeners]) {
       listener.due.push(message);
       this.#catchUp(listener);
     }
+  }
+
+  /** @param {Delivery} message */
+  #isLatestValue({ ext }) {
+    return ext?.cursor !== undefined && (this.#latestRoutes?.includes(ext.cursor.split('.')[0]) ?? true);
   }
 
   /** @param {Listener} listener */

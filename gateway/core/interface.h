@@ -59,6 +59,7 @@ typedef struct {
     /* Of a subscribe: where its histories start, and whether all since the positions given will come. */
     cgw_text cursors;
     bool had_position, recovered;
+    cgw_text latest;    /* the routes with `on_subscribe: latest`, as cursors name them, joined by commas */
     cgw_message *reply; /* of a publish without a session, on a reply route; lent */
 } cgw_result;
 

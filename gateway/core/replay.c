@@ -84,6 +84,8 @@ static void note_start(cgw_replay_group *group, const cgw_binding *binding, cons
         binding->subscription->lost |= !recovered;
     if (start)
         cgw_cursors_add(&group->cursors, start, CGW_KEEP_EARLIEST);
+    if (start && has_history(binding) && binding->feed->route->history.latest)
+        cgw_buf_printf(&group->latest, "%s%x", group->latest.len ? "," : "", (unsigned)start->route);
 }
 
 /* For a new cursor. The feed's position is later than every gap so far, and may be ahead of the clock. */

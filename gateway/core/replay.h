@@ -12,7 +12,7 @@ typedef struct cgw_replay cgw_replay;
 typedef struct {
     cgw_operation operation;
     unsigned pages_due;
-    cgw_buf cursors; /* joined by commas */
+    cgw_buf cursors, latest; /* as in cgw_result */
     bool lost;
 } cgw_replay_group;
 

@@ -40,6 +40,7 @@ static void release(cgw_operation *operation)
     cgw_config_unref(self->config);
     cgw_identity_unref(self->identity);
     cgw_buf_free(&self->group.cursors);
+    cgw_buf_free(&self->group.latest);
 }
 
 static void refuse(cgw_operation *operation, cgw_status refusal)
@@ -108,11 +109,14 @@ static void succeed(cgw_operation *operation)
             subscription->lost = false;
         }
     cgw_buf cursors = self->group.cursors;
-    self->group.cursors = (cgw_buf){0};
+    cgw_buf latest = self->group.latest;
+    self->group.cursors = self->group.latest = (cgw_buf){0};
     cgw_operation_finish(operation, &(cgw_result){.cursors = cgw_buf_text(&cursors),
                                                   .had_position = self->had_position,
-                                                  .recovered = !self->group.lost});
+                                                  .recovered = !self->group.lost,
+                                                  .latest = cgw_buf_text(&latest)});
     cgw_buf_free(&cursors);
+    cgw_buf_free(&latest);
 }
 
 static void start_one(cgw_subscribe *self, cgw_session *session, cgw_subscription *subscription)

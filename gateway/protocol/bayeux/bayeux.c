@@ -155,6 +155,8 @@ static void subscribed(cgw_completion *completion, const cgw_result *result)
     cgw_reply good = cgw_reply_begin(context->peer->ref.host, &context->replies, &context->message, CGW_OK);
     if (result->cursors.len)
         cgw_json_quote(cgw_reply_ext(&good, "cursor"), result->cursors);
+    if (result->latest.len)
+        cgw_json_quote(cgw_reply_ext(&good, "latest"), result->latest);
     if (result->had_position)
         cgw_buf_puts(cgw_reply_ext(&good, "recovered"), result->recovered ? "true" : "false");
     cgw_reply_end(&good);

@@ -115,20 +115,22 @@ test('a second handler gets the latest values before what is new, and the first 
   const gateway = await start(t);
   await publish(t, gateway, '/prices/a', 'a1');
   const helper = await openHelperPage(t, browser, gateway);
-  for (const channel of ['/prices/*', '/open/a']) await helper.subscribe(channel);
+  for (const channel of ['/prices/*', '/open/a', '/log']) await helper.subscribe(channel);
   await helper.receiveThrough('a1');
   await publish(t, gateway, '/open/a', 'passing');
+  await helper.receiveThrough('passing');
+  await publish(t, gateway, '/log', 'logged');
   await publish(t, gateway, '/prices/b', 'b1', 'b2');
   await helper.receiveThrough('b2');
 
   await helper.page.evaluate(() => {
     Object.assign(window.seen, { second: [], onlyNew: [] });
-    for (const name of ['/prices/*', '/open/a']) window.gateway.subscribe(name, ({ data }) => window.seen.second.push(data));
+    for (const name of ['/prices/*', '/open/a', '/log']) window.gateway.subscribe(name, ({ data }) => window.seen.second.push(data));
     window.gateway.subscribe('/prices/*', ({ data }) => window.seen.onlyNew.push(data), { replay: -1 });
   });
   await helper.waitFor('the latest values', ({ second }) => second.length >= 2);
   await publish(t, gateway, '/prices/a', 'a2');
-  assert.deepEqual(await helper.receiveThrough('a2'), ['a1', 'passing', 'b1', 'b2', 'a2']);
+  assert.deepEqual(await helper.receiveThrough('a2'), ['a1', 'passing', 'logged', 'b1', 'b2', 'a2']);
   const { second, onlyNew } = await helper.seen();
   assert.deepEqual([second, onlyNew], [['a1', 'b2', 'a2'], ['a2']]);
 });
