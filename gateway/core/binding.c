@@ -3,6 +3,9 @@
 #include "core/outbox.h"
 #include "core/throttle.h"
 
+/* A link that a reload opens is usually up sooner. */
+enum { LATE_MS = 1000 };
+
 static void join_set(cgw_binding *binding)
 {
     cgw_feed *feed = binding->feed;
@@ -19,6 +22,30 @@ static void join_set(cgw_binding *binding)
     feed->pattern_count += binding->subscription->is_pattern;
 }
 
+static void tell_if_still_down(cgw_timer *timer)
+{
+    cgw_feed *feed = CGW_OWNER(timer, cgw_feed, late);
+    if (feed->was_up)
+        return;
+    feed->was_up = true; /* so that `resumed` follows */
+    CGW_MAP_EACH (cgw_subscriber_set, set, &feed->subscriber_sets)
+        CGW_LIST_EACH (cgw_binding, binding, &set->bindings, in_set)
+            cgw_outbox_notify(binding->session, "interrupted", set->name, "");
+}
+
+/* A subscribe waits for its feeds, but a reload or a new token moves a subscription at once. */
+static void tell_if_down(const cgw_binding *binding)
+{
+    cgw_feed *feed = binding->feed;
+    if (feed->up)
+        return;
+    feed->late.fire = tell_if_still_down;
+    if (feed->was_up)
+        cgw_outbox_notify(binding->session, "interrupted", binding->subscription->name, "");
+    else
+        cgw_timer_hasten(&feed->manager->timers, &feed->late, feed->manager->now->ms + LATE_MS);
+}
+
 void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription)
 {
     cgw_session *session = subscription->session;
@@ -29,6 +56,7 @@ void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription)
     binding->overlapped =
         route && route->has_history && session->subscriptions.count > 1 && session->pattern_count;
     join_set(binding);
+    tell_if_down(binding);
     session->link_count += binding->feed->on_demand;
     if (binding->feed->consumer[0]) {
         session->queue_count++;

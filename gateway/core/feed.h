@@ -18,6 +18,7 @@ typedef struct {
     bool up, was_up;
     cgw_status status;   /* why waiting for it is useless */
     cgw_cursor position; /* with a history: the last message that came, or went by */
+    cgw_timer late;      /* while it has subscribers and has never been up: see cgw_binding_start */
     cgw_list waiters;    /* subscribes that wait for it to be up */
 
     cgw_map subscriber_sets; /* by the name or pattern subscribed to */

@@ -1,9 +1,16 @@
+#include "base/json.h"
 #include "stage.h"
 
 static void encode_channel(cgw_output *out, cgw_message *message)
 {
     stage.encodings++;
     cgw_buf_printf(&out->text, "%s;", message->channel);
+}
+
+static void encode_event(cgw_output *out, cgw_message *message)
+{
+    cgw_json_unquote(&out->text, cgw_json_member(message->data, "event"));
+    cgw_buf_putc(&out->text, ';');
 }
 
 static void encode_dot(cgw_output *out, cgw_message *message)
@@ -168,6 +175,24 @@ TEST(only_its_own_protocol_finds_a_session_and_may_keep_it_after_its_end)
     free(id);
 }
 
+TEST(a_subscription_that_a_reload_moves_to_a_link_that_stays_down_is_told)
+{
+    start("routes: [{channel: /a, topic: old, " OPEN "}]");
+    cgw_session *session = open_session();
+    call made;
+    subscribe(session, CGW_NOTICE_CHANNEL, &made);
+    subscribe(session, "/a", &made);
+    bring_link_up();
+    reload("routes: [{channel: /a, topic: new, " OPEN "}]");
+    pass_ms(999);
+    assert_int_equal(cgw_outbox_count(session, CGW_WAITING), 1);
+    pass_ms(1);
+    bring_link_up();
+    while (cgw_outbox_count(session, CGW_WAITING))
+        cgw_outbox_send(session, encode_event, &stage.output, 0);
+    assert_string_equal(cgw_buf_string(&stage.output.text), "gap;interrupted;resumed;");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -180,6 +205,7 @@ int main(void)
         STAGED(a_job_is_accepted_only_when_its_batch_is_confirmed),
         STAGED(a_session_expires_only_while_it_is_not_listening),
         STAGED(only_its_own_protocol_finds_a_session_and_may_keep_it_after_its_end),
+        STAGED(a_subscription_that_a_reload_moves_to_a_link_that_stays_down_is_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
