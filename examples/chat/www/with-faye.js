@@ -1,5 +1,5 @@
-// The helper is for CometD, so this page does that work itself. Faye cannot acknowledge, and a connection that broke may
-// have swallowed lines. So every failure has one cure: a new session, which subscribes from the last line's cursor.
+// The helper is for CometD, so this page does that work itself, as a Faye extension. It acknowledges what it gets, and
+// every failure has one cure: a new session, which subscribes from the last line's cursor.
 
 import { HEARTBEAT_MS, showState } from '../../common/page.js';
 import { channel, onSend, showGap, showLine } from './room.js';
@@ -26,9 +26,10 @@ class Session {
   #interrupted = false;
   #sending = false;
   #watchdog = 0;
+  #batch = 0;
 
   constructor() {
-    this.#faye.disable('eventsource'); // Faye does not say when that stream breaks
+    this.#faye.disable('eventsource'); // acknowledged deliveries do not use the stream
     this.#faye.disable('autodisconnect'); // which would be for good, though Back can revive the page
     this.#faye.addExtension(this);
     this.#faye.on('transport:down', () => this.end('offline', 'the gateway cannot be reached'));
@@ -40,7 +41,10 @@ class Session {
    * @param {(message: any) => void} pass
    */
   outgoing(message, pass) {
+    // A browser may repeat a poll whose response was lost, and tell nobody. The gateway then sends that batch again.
+    if (message.channel === '/meta/handshake') message.ext = { ack: true };
     if (message.channel === '/meta/connect') {
+      message.ext = { ack: this.#batch };
       message.advice = { timeout: HEARTBEAT_MS };
       this.#watch();
     }
@@ -55,7 +59,10 @@ class Session {
    * @param {(message: any) => void} pass
    */
   incoming(message, pass) {
-    if (message.channel === '/meta/connect') this.#stopWatching();
+    if (message.channel === '/meta/connect') {
+      this.#batch = message.ext?.ack ?? this.#batch;
+      this.#stopWatching();
+    }
     if (this.#stage !== 'ended') this.#take(message);
     pass(message);
   }

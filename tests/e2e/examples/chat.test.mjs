@@ -56,8 +56,10 @@ async function hear(text) {
 }
 
 /** A page in #brokers. `assertShows(...texts)` waits until just those lines have been added, and nothing waits to be sent. */
-async function join(t, site, file, greeting) {
-  const page = await openPage(t, browser, `${site}${file}?brokers`);
+async function join(t, site, file, greeting, { polling } = {}) {
+  const page = await openPage(t, browser, 'about:blank');
+  if (polling) await page.addInitScript(() => (window.WebSocket = undefined));
+  await page.goto(`${site}${file}?brokers`);
   await say(page, greeting);
   const before = await textsOf(page);
   async function assertShows(...texts) {
@@ -84,6 +86,18 @@ for (const [client, file] of PAGES) {
     await saysNotLive(page);
     mend();
     await assertShows(unanswered, missed, late);
+  });
+
+  // When a connection that it has used before closes with no response, Chromium repeats the request, and tells nobody.
+  test(`${client}: a poll whose response is lost takes no line with it`, async (t) => {
+    const network = await startNetwork(t, chat);
+    const { assertShows } = await join(t, network.url, file, `${client} polls`, { polling: true });
+    const mend = network.loseReplies();
+    await hear(`${client} lost`);
+    await until('a response to be lost', network.hasLostBytes);
+    mend();
+    await hear(`${client} next`);
+    await assertShows(`${client} lost`, `${client} next`);
   });
 
   test(`${client}: the page fits a phone`, async (t) => {

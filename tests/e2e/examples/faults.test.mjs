@@ -2,12 +2,13 @@
 //   FAULTS   how many; default: one of each kind      SEED   varies their order and length      BROKER   or rabbitmq
 
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Chance } from '../brokers/faults/chance.mjs';
 import { launchBrowser } from '../lib/browser.mjs';
-import { defer, inBackground, until } from '../lib/index.mjs';
+import { defer, inBackground, ROOT, until } from '../lib/index.mjs';
 import { RESTART, saysLive, shown, startExample } from './example.mjs';
 import { startNetwork } from './network.mjs';
 import { openScreen } from './screen.mjs';
@@ -239,6 +240,14 @@ function checkLines({ chats, typed }) {
   return count(outcomes);
 }
 
+/** For whoever looks into a failure: the faults, and all that each page showed, in the order of time. */
+function keepTimeline(faults, { screens }) {
+  const events = screens.flatMap(({ name, of }) => of().map((event) => ({ page: name, ...event })));
+  const lines = [...faults, ...events].sort((a, b) => a.time - b.time).map((event) => `${JSON.stringify(event)}\n`);
+  fs.mkdirSync(`${ROOT}build-logs`, { recursive: true });
+  fs.writeFileSync(`${ROOT}build-logs/examples-faults-${BROKER}.jsonl`, lines.join(''));
+}
+
 const { SEED = '1', BROKER = 'activemq' } = process.env;
 const kinds = Object.keys(FAULTS);
 const total = Number(process.env.FAULTS ?? kinds.length);
@@ -247,6 +256,8 @@ test(`the desk and the chat tell the truth through ${total} faults on ${BROKER},
   const chance = new Chance(SEED);
   const faults = chance.deal(FAULTS, kinds, total);
   const world = await World.start(t, chance, BROKER);
+  const timeline = [];
+  defer(t, () => keepTimeline(timeline, world));
   await world.recover();
 
   let acting = true;
@@ -257,6 +268,7 @@ test(`the desk and the chat tell the truth through ${total} faults on ${BROKER},
   const user = inBackground(keepActing());
   for (const [index, name] of faults.entries()) {
     world.fault = name;
+    timeline.push({ time: Date.now(), fault: name });
     if (process.env.FAULTS) console.log(`${index + 1}: ${name}`);
     await FAULTS[name].strike(world);
     await world.recover();

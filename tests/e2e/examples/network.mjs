@@ -5,7 +5,7 @@ import net from 'node:net';
 
 import { defer, HOST, startRelay } from '../lib/index.mjs';
 
-/** Resolves to `{url, drop, loseReplies}`. The example's page is at `url`. */
+/** Resolves to `{url, hasLostBytes, drop, loseReplies}`. The example's page is at `url`. */
 export async function startNetwork(scope, example) {
   const nowhere = net.createServer((socket) => socket.on('error', () => {}).resume());
   await once(nowhere.listen(0, HOST), 'listening');
@@ -19,6 +19,7 @@ export async function startNetwork(scope, example) {
 
   return {
     url: relay.url,
+    hasLostBytes: () => relay.bytesLost > 0,
 
     /** Bytes vanish both ways, on new connections too, and neither end is told. */
     drop() {

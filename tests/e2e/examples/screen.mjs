@@ -24,12 +24,12 @@ function observe() {
   }).observe(document, { childList: true, subtree: true });
 }
 
-/** Resolves to `{page, of}`. `of(kind)` lists the events of a kind above, each with its page `load` and its `time`. */
+/** Resolves to `{page, of}`. `of(kind)` lists the events of a kind, or all, each with its page `load` and its `time`. */
 export async function openScreen(scope, browser, url) {
   const events = [];
   const page = await openPage(scope, browser, 'about:blank');
   await page.exposeFunction('record', (event) => void events.push(event));
   await page.addInitScript(observe);
   await page.goto(url);
-  return { page, of: (kind) => events.filter((event) => event.kind === kind) };
+  return { page, of: (kind) => events.filter((event) => !kind || event.kind === kind) };
 }
