@@ -81,6 +81,17 @@ test('a page that is left gives its job back, and works again after Back', async
   await finish(page, 'Scrub');
 });
 
+test('a job that comes again after a restart of the broker is shown once', async (t) => {
+  const page = await openPage(t, browser, example.url);
+  await add(page, 'Rinse');
+  await shown(page, '#jobs', 'Rinse');
+  const start = await example.stop('broker');
+  await page.locator('#jobs li').waitFor({ state: 'detached' });
+  await start();
+  await saysLive(page);
+  await finish(page, 'Rinse');
+});
+
 test('the page fits a phone', async (t) => {
   const page = await openPage(t, browser, example.url);
   const title = 'W'.repeat(200);
