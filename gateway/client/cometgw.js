@@ -764,6 +764,8 @@ class Jobs {
   #session;
   /** @type {WeakSet<Message>} */
   #known = new WeakSet();
+  /** @type {WeakSet<Message>} This session's. Even one that has gone back counts against `prefetch` until it is settled. */
+  #unsettled = new WeakSet();
   /** @type {Map<string, WeakSet<Message>>} By channel. */
   #held = new Map();
 
@@ -777,6 +779,7 @@ class Jobs {
     const { channel, data, ext } = message;
     if (ext?.delivery) {
       this.#known.add(message);
+      this.#unsettled.add(message);
       this.#held.set(channel, (this.#held.get(channel) ?? new WeakSet()).add(message));
     }
     if (channel === SERVICE && ['interrupted', 'revoked'].includes(data?.event)) this.#held.delete(data.channel);
@@ -791,6 +794,7 @@ class Jobs {
 
   forget() {
     this.#held.clear();
+    this.#unsettled = new WeakSet();
   }
 
   /** @param {Message} message */
@@ -807,8 +811,9 @@ class Jobs {
     if (!delivery) {
       throw new TypeError(`cometgw: nothing to ${outcome} on ${message.channel}; its route needs "confirm: manual"`);
     }
-    // The number of a job that has gone back may mean another job by now.
-    if (this.#known.has(message) && !this.#held.get(message.channel)?.delete(message)) return false;
+    // The number of an earlier session's job may mean another job by now.
+    if (this.#known.has(message) && !this.#unsettled.delete(message)) return false;
+    this.#held.get(message.channel)?.delete(message);
     const reply = await this.#session.insist(() => ({ channel: SERVICE, data: { [outcome]: delivery } }));
     return reply?.successful === true;
   }
