@@ -186,8 +186,10 @@ if (broker.dialect === 'rabbitmq4') {
       assert.match((await gateway.run('doctor')).output, /can read/);
     }
     await Promise.all(range(5, (n) => session.subscribe(`/p/${n}`)));
-    const queues = () => rabbitmqctl('list_queues', '--quiet', 'name');
-    await until('the unused queues to go', async () => (await queues()).match(/cometgw-live/g)?.length === 5);
+    const queues = () => rabbitmqctl('list_queues', '--quiet', 'name', 'exclusive');
+    let listed; // with the queues of other scenarios that are yet to expire, which are not exclusive
+    const what = () => `the unused queues to go, of:\n${listed}`;
+    await until(what, async () => (listed = await queues()).match(/cometgw-live\S+\ttrue/g)?.length === 5);
     await gateway.stop();
     producing = false;
     await producers;
