@@ -62,6 +62,7 @@ static void *run(void *argument)
         CGW_MAILBOX_EACH (event, auth->ipc->auth)
             read_event(auth, event);
         cgw_verifier_tick(&auth->verifier);
+        cgw_webhook_tick(&auth->webhook);
         cgw_calls_run(auth->multi);
         cgw_turn_end(cgw_clock_ms(), auth->stopping ? CGW_TURN_NO_LIMIT : CGW_TURN_WAIT_MS);
     }

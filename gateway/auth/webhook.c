@@ -4,8 +4,18 @@
 #include "base/clock.h"
 #include "base/json.h"
 
+/* A user, for as long as questions of theirs wait. */
 typedef struct {
     cgw_list link;
+    cgw_list waiting;
+    size_t count;
+    char user[];
+} asker;
+
+typedef struct {
+    cgw_list link;
+    asker *asker; /* NULL unless it waits */
+    cgw_list in_asker;
     cgw_webhook *webhook;
     cgw_auth_event *question;
     int64_t deadline_ms;
@@ -28,8 +38,40 @@ static void write_question(cgw_buf *json, const cgw_auth_event *question)
     cgw_buf_printf(json, ",\"claims\":%s}", identity ? identity->claims : "{}");
 }
 
+static void start_waiting(pending_call *self)
+{
+    cgw_webhook *webhook = self->webhook;
+    cgw_text user = cgw_text_of(self->question->identity ? self->question->identity->user : "");
+    self->asker = cgw_map_get(&webhook->askers_by_user, user);
+    if (!self->asker) {
+        self->asker = cgw_alloc(sizeof *self->asker + user.len + 1);
+        user.at = memcpy(self->asker->user, user.at, user.len);
+        cgw_list_init(&self->asker->waiting);
+        cgw_list_append(&webhook->askers, &self->asker->link);
+        cgw_map_put(&webhook->askers_by_user, user, self->asker);
+    }
+    cgw_list_append(&self->asker->waiting, &self->in_asker);
+    self->asker->count++;
+    cgw_list_append(&webhook->waiting, &self->link);
+    webhook->waiting_count++;
+}
+
+static void stop_waiting(pending_call *self)
+{
+    cgw_list_remove(&self->link);
+    cgw_list_remove(&self->in_asker);
+    self->webhook->waiting_count--;
+    if (--self->asker->count == 0) {
+        cgw_list_remove(&self->asker->link);
+        free(cgw_map_remove(&self->webhook->askers_by_user, cgw_text_of(self->asker->user)));
+    }
+    self->asker = NULL;
+}
+
 static void discard(pending_call *self)
 {
+    if (self->asker)
+        stop_waiting(self);
     cgw_list_remove(&self->link);
     cgw_call_end(&self->call);
     free(self);
@@ -59,12 +101,13 @@ static void call(pending_call *self, int64_t timeout_ms)
     webhook->calling_count++;
 }
 
-/* A waiting call needs no timer: the calls ahead of it began earlier, and so end before its deadline. */
 static void call_waiting(cgw_webhook *webhook)
 {
     while (webhook->waiting_count && webhook->calling_count < webhook->config->auth.webhook_calls) {
-        pending_call *next = CGW_OWNER(cgw_list_shift(&webhook->waiting), pending_call, link);
-        webhook->waiting_count--;
+        asker *turn = CGW_OWNER(cgw_list_shift(&webhook->askers), asker, link);
+        cgw_list_append(&webhook->askers, &turn->link);
+        pending_call *next = CGW_OWNER(turn->waiting.next, pending_call, in_asker);
+        stop_waiting(next);
         int64_t left_ms = next->deadline_ms - cgw_clock_ms();
         if (!webhook->config->auth.webhook)
             conclude(next, FORBIDDEN); /* a reload took it away */
@@ -102,6 +145,7 @@ void cgw_webhook_init(cgw_webhook *webhook, cgw_ipc *ipc, CURLM *multi, const cg
     *webhook = (cgw_webhook){.ipc = ipc, .multi = multi, .config = config};
     cgw_list_init(&webhook->waiting);
     cgw_list_init(&webhook->calling);
+    cgw_list_init(&webhook->askers);
 }
 
 void cgw_webhook_ask(cgw_webhook *webhook, cgw_auth_event *question)
@@ -111,13 +155,22 @@ void cgw_webhook_ask(cgw_webhook *webhook, cgw_auth_event *question)
     self->question = question;
     self->deadline_ms = cgw_clock_ms() + webhook->config->auth.webhook_timeout_ms;
     self->call.done = on_answer;
-    if (webhook->waiting_count == CGW_QUESTIONS_MAX) {
-        refuse_as_busy(self);
-        return;
+    start_waiting(self);
+    if (webhook->waiting_count > CGW_QUESTIONS_MAX) {
+        /* The oldest is most likely of whoever has filled the queue. */
+        pending_call *oldest = CGW_OWNER(webhook->waiting.next, pending_call, link);
+        refuse_as_busy(oldest->asker->count > self->asker->count ? oldest : self);
     }
-    cgw_list_append(&webhook->waiting, &self->link);
-    webhook->waiting_count++;
     call_waiting(webhook);
+}
+
+void cgw_webhook_tick(cgw_webhook *webhook)
+{
+    CGW_LIST_EACH (pending_call, oldest, &webhook->waiting, link) {
+        if (oldest->deadline_ms > cgw_clock_ms())
+            return;
+        refuse_as_busy(oldest);
+    }
 }
 
 static void drop_all(cgw_list *calls)
@@ -132,4 +185,5 @@ void cgw_webhook_free(cgw_webhook *webhook)
 {
     drop_all(&webhook->waiting);
     drop_all(&webhook->calling);
+    cgw_map_free(&webhook->askers_by_user);
 }

@@ -1,22 +1,28 @@
 /* webhook.h: asks `auth.webhook` whether a subscribe or publish is allowed. The auth thread owns it. Past
- * `auth.webhook_calls` a question waits its turn, and that wait counts toward its time-out. */
+ * `auth.webhook_calls` a question waits, and that wait counts toward its time-out. Users take turns, and all
+ * clients without a token count as one user. */
 #pragma once
 
 #include "auth/call.h"
 #include "base/list.h"
+#include "base/map.h"
 #include "ipc/ipc.h"
 #include "ipc/worker_auth.h"
 
 typedef struct {
     cgw_ipc *ipc;
     CURLM *multi;
-    const cgw_config *config; /* borrowed; the owner keeps it current */
-    cgw_list waiting, calling;
+    const cgw_config *config;  /* borrowed; the owner keeps it current */
+    cgw_list waiting, calling; /* oldest first */
+    cgw_list askers;           /* the users whose questions wait; whose turn is next comes first */
+    cgw_map askers_by_user;
     int64_t waiting_count, calling_count;
 } cgw_webhook;
 
 void cgw_webhook_init(cgw_webhook *webhook, cgw_ipc *ipc, CURLM *multi, const cgw_config *config);
 /* Takes the event. */
 void cgw_webhook_ask(cgw_webhook *webhook, cgw_auth_event *question);
+/* Refuses the questions that have waited too long. Call it in every turn. */
+void cgw_webhook_tick(cgw_webhook *webhook);
 /* Drops the questions that are not answered yet. */
 void cgw_webhook_free(cgw_webhook *webhook);

@@ -103,6 +103,24 @@ test('however often a token is renewed, a subscription has one question waiting'
   );
 });
 
+test('users take turns, so one who renews a token for many subscriptions holds up no other', async (t) => {
+  const { gateway, asked, held } = await setUp(t, { webhook_timeout: '15s', webhook_calls: 1 });
+  const open = async (user) => openSession(t, gateway, { token: await tokenOf(user) });
+  const [alice, bob] = [await open('alice'), await open('bob')];
+  await alice.subscribe(range(20, (n) => `/hook/room${n}`));
+  await bob.subscribe('/hook/room');
+  const reply = (await open('carol')).trySubscribe('/hook/hold');
+  await until('a call', () => held.length === 1);
+  asked.length = 0;
+  await alice.subscribe('/open', { token: await tokenOf('alice', { jti: 'new' }) });
+  await bob.subscribe('/open', { token: await tokenOf('bob', { jti: 'new' }) });
+  await open('dave'); // his token is checked by the webhook's thread, which has then read all questions
+  held.pop().end();
+  assertOk(await reply);
+  await until('all questions', () => asked.length === 21);
+  assert.equal(asked[1].user, 'bob');
+});
+
 test('clients may leave, and the gateway reload and stop, while calls are pending', async (t) => {
   const { gateway, held } = await setUp(t, { webhook_timeout: '8s' });
   const leavers = await Promise.all(['long-polling', 'websocket'].map((transport) => openSession(t, gateway, { transport })));

@@ -115,6 +115,25 @@ TEST(only_so_many_questions_wait_for_the_webhook)
     cgw_webhook_free(&webhook);
 }
 
+TEST(a_user_who_fills_the_queue_for_the_webhook_makes_way_for_others)
+{
+    cgw_webhook webhook;
+    configure("auth: {webhook: 'http://127.0.0.1', webhook_calls: 2, webhook_timeout: 1m}");
+    cgw_webhook_init(&webhook, ipc, multi, config);
+    for (int i = 0; i < 2 + CGW_QUESTIONS_MAX; i++) {
+        cgw_auth_event *question = webhook_question();
+        question->id = 2;
+        question->identity = cgw_identity_new("alice", CGW_TEXT("{}"), 0, 0);
+        cgw_webhook_ask(&webhook, question);
+    }
+    cgw_webhook_ask(&webhook, webhook_question());
+    cgw_auth_event *refusal = (void *)cgw_mailbox_take_all(ipc->workers[0]);
+    assert_null(refusal->head.next);
+    assert_int_equal(refusal->id, 2);
+    cgw_event_free(&refusal->head);
+    cgw_webhook_free(&webhook);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +142,8 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(tokens_that_wait_are_dropped_at_the_end, set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_so_many_questions_wait_for_the_webhook, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_user_who_fills_the_queue_for_the_webhook_makes_way_for_others,
+                                        set_up, tear_down),
     };
     curl_global_init(CURL_GLOBAL_DEFAULT);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
