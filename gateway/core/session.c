@@ -13,6 +13,9 @@
 /* Longer than the pause of a browser's tab that takes turns with others. */
 enum { AWAY_AFTER_MS = 5000 };
 
+/* What it counts toward CGW_TURN_WORK to end a session, apart from its subscriptions. Most is its report. */
+enum { ENDING_WORK = 10 };
+
 /* When its token expires, when it expires itself, and when it counts as away. Each may be CGW_NEVER. */
 typedef struct {
     int64_t token_ms, expiry_ms, away_ms;
@@ -167,6 +170,7 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
 {
     cgw_session_manager *manager = session->manager;
     session->ended = true;
+    manager->work += ENDING_WORK;
     cgw_report_ending(session, reason);
     if (manager->unchecked == &session->in_live)
         manager->unchecked = session->in_live.next;

@@ -61,6 +61,19 @@ TEST(a_crowd_expires_over_several_turns)
     assert_int_equal(stage.endings, CROWD);
 }
 
+TEST(so_does_one_without_subscriptions)
+{
+    enum { SESSIONS = 3000 };
+    start("session: {expiry: 10s}\n" CHAT);
+    for (int i = 0; i < SESSIONS; i++)
+        open_session();
+    pass_ms(10000);
+    assert_in_range(stage.endings, 1, SESSIONS / 2);
+    for (int i = 0; i < 10; i++)
+        pass_ms(1);
+    assert_int_equal(stage.endings, SESSIONS);
+}
+
 TEST(a_subscribe_waits_on_while_its_links_keep_coming)
 {
     start("routes: [{channel: '/rooms/{name}', topic: 'rooms.{name}', links: exact, " OPEN "}]");
@@ -82,6 +95,7 @@ int main(void)
         STAGED(a_long_subscribe_lets_a_short_one_pass),
         STAGED(a_reload_reaches_a_crowd_over_several_turns),
         STAGED(a_crowd_expires_over_several_turns),
+        STAGED(so_does_one_without_subscriptions),
         STAGED(a_subscribe_waits_on_while_its_links_keep_coming),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
