@@ -62,8 +62,8 @@ static unsigned heaviest_worker(const cgw_session_manager *manager)
 
 static int longest_first(const void *a, const void *b)
 {
-    size_t first = cgw_outbox_bytes(&(*(cgw_session *const *)a)->outbox);
-    size_t second = cgw_outbox_bytes(&(*(cgw_session *const *)b)->outbox);
+    size_t first = cgw_session_queued_bytes(*(cgw_session *const *)a);
+    size_t second = cgw_session_queued_bytes(*(cgw_session *const *)b);
     return (first < second) - (first > second);
 }
 
@@ -72,7 +72,7 @@ static void end_longest(cgw_session_manager *manager)
     cgw_session **sessions = cgw_resize(NULL, manager->live_count, sizeof(cgw_session *));
     size_t count = 0;
     CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
-        if (cgw_outbox_bytes(&session->outbox))
+        if (cgw_session_queued_bytes(session))
             sessions[count++] = session;
     qsort(sessions, count, sizeof(cgw_session *), longest_first);
     for (size_t i = 0; i < count && is_over_total(manager) && heaviest_worker(manager) == manager->worker;

@@ -29,6 +29,7 @@ struct cgw_session_manager {
 
     cgw_map sessions;            /* by id */
     cgw_map feeds, shared_feeds; /* by id, and by what they carry */
+    cgw_map throttles;           /* by session and feed */
     /* By ticket: whatever waits for another thread's answer. */
     cgw_map operations, publishes, replays, rechecks;
 
@@ -37,8 +38,8 @@ struct cgw_session_manager {
     cgw_list runnable; /* operations whose wait is over */
     cgw_list yielded;  /* operations that go on in the next turn */
     size_t live_count;
-    /* The subscriptions, bindings and routes that this turn has made, freed or looked at. What can wait for
-     * the next turn does so past CGW_TURN_WORK. */
+    /* The subscriptions, bindings and routes that this turn has made, freed or looked at, and the like. What
+     * can wait for the next turn does so past CGW_TURN_WORK. */
     size_t work;
     cgw_list *unchecked; /* in `live`: the first session that has yet to follow the last reload */
     int64_t publishing_bytes;
@@ -60,6 +61,13 @@ struct cgw_session_manager {
 static inline bool cgw_turn_is_spent(const cgw_session_manager *manager)
 {
     return manager->work >= CGW_TURN_WORK;
+}
+
+/* Counts memory that only this worker holds against limits.total_queued, or gives it back. */
+static inline void cgw_count_queued(cgw_session_manager *manager, int64_t bytes)
+{
+    cgw_count_own(&manager->ipc->queued[manager->worker], bytes);
+    cgw_count(&cgw_stats.queued_bytes, bytes);
 }
 
 /* Posts a request from this worker: its kind, its id, and the member of cgw_router_request that it needs. */

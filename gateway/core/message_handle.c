@@ -51,11 +51,8 @@ const cgw_output *cgw_message_handle_encode(cgw_message_handle *ref, cgw_encoder
  * against limits.total_queued too. `sign` is 1 or -1. */
 static void count_ring(cgw_session_manager *manager, uint32_t capacity, int64_t sign)
 {
-    if (capacity <= KEPT_CAPACITY)
-        return;
-    int64_t bytes = sign * capacity * (int64_t)sizeof(cgw_entry);
-    cgw_count_own(&manager->ipc->queued[manager->worker], bytes);
-    cgw_count(&cgw_stats.queued_bytes, bytes);
+    if (capacity > KEPT_CAPACITY)
+        cgw_count_queued(manager, sign * capacity * (int64_t)sizeof(cgw_entry));
 }
 
 static void grow(cgw_queue *queue, cgw_session_manager *manager)

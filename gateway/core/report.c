@@ -6,7 +6,8 @@
 
 #include "core/binding.h"
 
-enum { LISTED_MAX = 100 };
+/* No limit counts the reports of ended sessions, so the names in one take only so many bytes. */
+enum { LISTED_MAX = 100, ENDED_NAMES_MAX = 4 << 10 };
 
 static const char *user_of(const cgw_session *session)
 {
@@ -25,9 +26,13 @@ static json_t *describe(const cgw_session *session)
     const cgw_outbox *outbox = &session->outbox;
     char address[INET6_ADDRSTRLEN];
     json_t *names = json_array();
-    CGW_LIST_EACH (cgw_subscription, subscription, &session->subscription_list, link)
-        if (json_array_size(names) < LISTED_MAX)
-            json_array_append_new(names, json_string(subscription->name));
+    size_t bytes = 0;
+    CGW_LIST_EACH (cgw_subscription, subscription, &session->subscription_list, link) {
+        bytes += strlen(subscription->name);
+        if (json_array_size(names) == LISTED_MAX || (session->ended && bytes > ENDED_NAMES_MAX))
+            break;
+        json_array_append_new(names, json_string(subscription->name));
+    }
     /* clang-format off */
     return json_pack("{so ss ss sI sb sI sI so? so}",
                      "handle", json_sprintf("%016" PRIx64, session->handle),
@@ -59,7 +64,7 @@ static void log_ending(const cgw_session *session, cgw_end_reason reason)
         cgw_log(
             CGW_LOG_WARN,
             "a session (%s, from %s) was ended with %zu bytes queued: its client is too slow for limits.%s",
-            user, address, cgw_outbox_bytes(&session->outbox),
+            user, address, cgw_session_queued_bytes(session),
             reason == CGW_END_QUEUE_FULL ? "queue_size" : "total_queued");
     else
         cgw_log(reason == CGW_END_OPERATOR ? CGW_LOG_INFO : CGW_LOG_DEBUG,

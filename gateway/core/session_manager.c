@@ -61,8 +61,8 @@ void cgw_session_manager_free(cgw_session_manager *manager)
     cgw_publishes_free(manager);
     cgw_report_free(manager);
 
-    cgw_map *maps[] = {&manager->sessions,   &manager->feeds,   &manager->shared_feeds,
-                       &manager->operations, &manager->replays, &manager->rechecks};
+    cgw_map *maps[] = {&manager->sessions, &manager->feeds,    &manager->shared_feeds, &manager->operations,
+                       &manager->replays,  &manager->rechecks, &manager->throttles};
     for (size_t i = 0; i < CGW_COUNT(maps); i++) {
         assert(maps[i]->count == 0);
         cgw_map_free(maps[i]);

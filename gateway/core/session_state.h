@@ -35,6 +35,7 @@ struct cgw_session {
     int64_t alarm_ms, quiet_since_ms;
     cgw_timer timer;
     cgw_list operations;
+    int64_t throttled_bytes; /* the memory of its throttles' slots */
 
     cgw_identity *identity;
     uint64_t tokens_seen[CGW_TOKENS_REMEMBERED]; /* hashes, the most recent first */
@@ -60,6 +61,12 @@ struct cgw_session {
 static inline size_t cgw_outbox_bytes(const cgw_outbox *outbox)
 {
     return outbox->waiting.bytes + outbox->unconfirmed.bytes;
+}
+
+/* What it is judged by when limits.total_queued is reached. */
+static inline size_t cgw_session_queued_bytes(const cgw_session *session)
+{
+    return cgw_outbox_bytes(&session->outbox) + (size_t)session->throttled_bytes;
 }
 
 /* Has the session flushed at the end of this turn. */

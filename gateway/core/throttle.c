@@ -10,20 +10,39 @@ typedef struct {
 } slot;
 
 typedef struct {
+    const cgw_session *session;
+    uint64_t feed;
+} throttle_key;
+
+typedef struct {
     cgw_list link;
     cgw_session *session;
-    uint64_t feed;
+    throttle_key key;
     int64_t interval_ms;
     cgw_timer timer;
     cgw_map slots;
     cgw_list served, waiting; /* the latter in order of arrival */
 } cgw_throttle;
 
+/* A pattern can take any number of channels, so slots count against limits.total_queued. They do so in steps,
+ * as all workers write that count. `sign` is 1 or -1. */
+static void count_slot(cgw_session *session, size_t name_len, int64_t sign)
+{
+    enum { OVERHEAD = 48, STEP = 4 << 10 }; /* the allocator's and the map's */
+    int64_t before = session->throttled_bytes / STEP;
+    session->throttled_bytes += sign * (int64_t)(sizeof(slot) + name_len + OVERHEAD);
+    int64_t steps = session->throttled_bytes / STEP - before;
+    if (steps)
+        cgw_count_queued(session->manager, steps * STEP);
+}
+
 static void free_slots(cgw_throttle *throttle, cgw_list *slots)
 {
     for (cgw_list *link; (link = cgw_list_shift(slots));) {
         slot *freed = CGW_OWNER(link, slot, link);
-        cgw_map_remove(&throttle->slots, cgw_text_of(freed->channel));
+        cgw_text channel = cgw_text_of(freed->channel);
+        cgw_map_remove(&throttle->slots, channel);
+        count_slot(throttle->session, channel.len, -1);
         if (freed->newest)
             cgw_message_handle_unref(freed->newest);
         free(freed);
@@ -33,6 +52,7 @@ static void free_slots(cgw_throttle *throttle, cgw_list *slots)
 static void free_throttle(cgw_throttle *throttle)
 {
     cgw_list_remove(&throttle->link);
+    cgw_map_remove(&throttle->session->manager->throttles, CGW_KEY(throttle->key));
     free_slots(throttle, &throttle->served);
     free_slots(throttle, &throttle->waiting);
     cgw_map_free(&throttle->slots);
@@ -64,18 +84,21 @@ static void end_interval(cgw_timer *timer)
     cgw_timer_set(&manager->timers, timer, manager->now->ms + throttle->interval_ms);
 }
 
+/* Most sessions have at most one, but one with many links on demand has one for each. */
 static cgw_throttle *find(const cgw_session *session, uint64_t feed)
 {
-    CGW_LIST_EACH (cgw_throttle, throttle, &session->throttles, link)
-        if (throttle->feed == feed)
-            return throttle;
-    return NULL;
+    if (cgw_list_is_empty(&session->throttles))
+        return NULL;
+    cgw_throttle *first = CGW_OWNER(session->throttles.next, cgw_throttle, link);
+    throttle_key key = {session, feed};
+    return first->key.feed == feed ? first : cgw_map_get(&session->manager->throttles, CGW_KEY(key));
 }
 
 static cgw_throttle *new_throttle(cgw_session *session, uint64_t feed, int64_t interval_ms)
 {
     cgw_throttle *throttle = CGW_NEW(cgw_throttle);
-    *throttle = (cgw_throttle){.session = session, .feed = feed, .timer.fire = end_interval};
+    *throttle = (cgw_throttle){.session = session, .key = {session, feed}, .timer.fire = end_interval};
+    cgw_map_put(&session->manager->throttles, CGW_KEY(throttle->key), throttle);
     cgw_list_init(&throttle->served);
     cgw_list_init(&throttle->waiting);
     cgw_list_append(&session->throttles, &throttle->link);
@@ -96,6 +119,7 @@ void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, int64_t int
         own = cgw_alloc(sizeof *own + channel.len + 1);
         channel.at = memcpy(own->channel, channel.at, channel.len);
         cgw_map_put(&throttle->slots, channel, own);
+        count_slot(session, channel.len, 1);
     }
     cgw_list_remove(&own->link);
     cgw_list_append(passes ? &throttle->served : &throttle->waiting, &own->link);

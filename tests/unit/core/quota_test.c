@@ -1,5 +1,6 @@
 #include <arpa/inet.h>
 
+#include "ipc/worker_admin.h"
 #include "stage.h"
 
 #define ROOMS                                                                        \
@@ -208,6 +209,44 @@ TEST(a_crowd_that_shares_small_messages_stays_within_total_queued)
     assert_int_equal(stage.end_reason, CGW_END_TOTAL_QUEUED);
 }
 
+TEST(what_max_rate_holds_back_stays_within_total_queued)
+{
+    start("limits: {total_queued: 256KB, publish_rate: 0}\n"
+          "routes: [{channel: /prices/**, max_rate: 1, " OPEN "}, {channel: /news, " OPEN "}]");
+    call made;
+    cgw_session *bystander = open_session();
+    subscribe(bystander, "/news", &made);
+    publish(bystander, "/news", &made);
+    cgw_session *crowd[100];
+    for (size_t i = 0; i < CGW_COUNT(crowd); i++)
+        subscribe(crowd[i] = open_session(), "/prices/**", &made);
+    for (int i = 0; i <= 200; i++) { /* the first comes twice, so all but one wait for the next second */
+        CGW_AUTO_FREE char *channel = cgw_format("/prices/%d", i ? i - 1 : 0);
+        publish(bystander, channel, &made);
+    }
+    assert_int_equal(cgw_outbox_count(crowd[0], CGW_WAITING), 1);
+    pass_ms(0);
+    assert_in_range(stage.endings, 80, 95);
+    assert_int_equal(stage.end_reason, CGW_END_TOTAL_QUEUED);
+    assert_int_equal(cgw_outbox_count(bystander, CGW_WAITING), 1);
+}
+
+TEST(little_is_remembered_of_an_ended_session_with_long_names)
+{
+    start(CHAT);
+    CGW_AUTO_FREE char *prefix = cgw_format("/chat/%01000d", 0);
+    call made;
+    cgw_session *session = open_session();
+    subscribe_many(session, prefix, 0, 100, &made);
+    assert_done(made, 0);
+    cgw_session_end(session, CGW_END_DISCONNECTED);
+    tell(CGW_NEW_ADMIN_EVENT(CGW_EVENT_INSPECT, 1, cgw_strdup("")));
+    cgw_admin_event *report = (void *)cgw_mailbox_take_all(stage.ipc->admin);
+    assert_non_null(strstr(report->text, prefix));
+    assert_in_range(strlen(report->text), 0, 5 << 10);
+    cgw_event_free(&report->head);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +262,8 @@ int main(void)
         STAGED(links_count_while_they_are_awaited_and_a_refusal_opens_none),
         STAGED(subscriptions_stay_within_their_memory_and_give_it_back),
         STAGED(a_crowd_that_shares_small_messages_stays_within_total_queued),
+        STAGED(what_max_rate_holds_back_stays_within_total_queued),
+        STAGED(little_is_remembered_of_an_ended_session_with_long_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
