@@ -9,7 +9,7 @@ static cgw_status refuse_address(void)
     return (cgw_status){429, "over limits.sessions_per_address"};
 }
 
-/* What the address may not have comes first, so that it takes nothing from the rate of all clients. */
+/* The address's limits come first, so that a handshake that they refuse spends none of handshake_rate. */
 cgw_status cgw_quota_check_handshake(cgw_session_manager *manager, const struct in6_addr *address)
 {
     int64_t sessions = manager->config->limits.sessions_per_address;

@@ -9,8 +9,7 @@ enum { CGW_REPLAY_OVERLAP_MS = 5000 }; /* how long before its time another gatew
  * the search for where FROM_LAST starts goes on and has noted its progress in `request`; let other work run,
  * then call again. */
 bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request, int64_t *work);
-/* The same with so little work that waiting a turn would cost as much. It posts no page that this cut short.
- */
+/* Answers at once if that takes only a little work. Otherwise posts nothing, and returns false. */
 bool cgw_replay_answer_if_brief(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request);
 /* For a history that cannot be read: posts an empty PAGE that is not recovered, and frees `request`. */
 void cgw_replay_give_up(cgw_ipc *ipc, cgw_router_request *request);

@@ -1,6 +1,6 @@
-/* retention.h: which messages a history retains and where it has gaps, apart from how they are kept. One
- * thread; no clock. The ring and the table each embed one, and let go of the messages before `first` in their
- * own time. */
+/* retention.h: which messages a history retains, and where it has gaps. The messages themselves are in a
+ * medium: ring.h in memory, or table.h in SQLite. Each of those embeds a retention, and frees the messages
+ * before `first` when it suits it. One thread; no clock. */
 #pragma once
 
 #include "history/epochs.h"

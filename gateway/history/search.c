@@ -1,6 +1,6 @@
 #include "history/search.h"
 
-/* A pattern asks the index about each of its channels, which a few misses do not repay. */
+/* For a pattern the index costs a look-up for each channel, so the scan goes on for this many misses. */
 enum { PATTERN_MISSES_MAX = 16 };
 
 static uint64_t after(const cgw_search *self, uint64_t sequence)

@@ -21,7 +21,7 @@ typedef struct {
     cgw_status failure;       /* why the request got no answer */
     const char *recipient;    /* the one user who may see it */
     int64_t expires_ms;       /* since 1970 */
-    int64_t received_us;      /* monotonic, for the latency histogram */
+    int64_t received_us;      /* monotonic, for the latency histogram and for history.age */
 } cgw_draft;
 
 /* The same, with 0 or NULL for what was not given. `data` and `headers` are escaped to ASCII. */

@@ -8,8 +8,7 @@ typedef enum {
     CGW_EVENT_EVICT,   /* `text` is a session's "handle" from a report */
     /* `text` is JSON. For EVICT, true or false. For INSPECT, with at most 100 in each list:
      * {"matched": N, "sessions": [SESSION], "ended": [SESSION with "ended_ms" and "reason"]}, where SESSION
-     * is
-     * {"handle", "user" (or null), "address", "transport", "began_ms", "acks", "queued", "queued_bytes",
+     * is {"handle", "user" (or null), "address", "transport", "began_ms", "acks", "queued", "queued_bytes",
      * "subscriptions": [TEXT]}. */
     CGW_EVENT_REPORT,
 } cgw_admin_kind;

@@ -21,5 +21,5 @@ const char *cgw_inbound_next_channel(cgw_source *source);
 bool cgw_inbound_draft(cgw_source *source, cgw_inbound_message *inbound, cgw_draft *draft);
 /* The properties of the message that was decoded last, as "headers.NAME". */
 cgw_values *cgw_inbound_headers(cgw_source *source);
-/* Settles and counts a message that nobody could be meant to get, so that it is no dead letter. */
+/* Counts a message as dropped, but accepts it, so that the broker does not dead-letter it. */
 void cgw_inbound_pass_over(cgw_source *source, cgw_delivery_tag *tag, cgw_drop_reason reason);
