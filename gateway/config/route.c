@@ -204,7 +204,7 @@ static bool check_persistence(const cgw_value *section, cgw_route *route)
                           "durable needs a broker's topic or queue; a local route can have memory");
     if (route->manual_confirm && route->persistence == CGW_PERSIST_NONE)
         return REFUSE_KEY(section, "confirm",
-                          "`persistence: none` settles a message on receipt, so there is nothing to confirm");
+                          "`persistence: none` settles a message as it is sent, so there is nothing to confirm");
     if (!check_history(section, route))
         return false;
     return !durable || !route->has_history || section->reader->config->data_dir ||
