@@ -1,6 +1,6 @@
 /* delivery.h: takes a session's deliveries out of its outbox as Bayeux messages. They go down a stream if
- * there is one, and otherwise with a connect's reply. So does all that the client must confirm, which its
- * next connect does. */
+ * there is one, and otherwise with a connect's reply. A delivery that the client must confirm always goes
+ * with a connect's reply, and the next connect confirms it. */
 #pragma once
 
 #include "protocol/bayeux/client.h"
