@@ -2,14 +2,15 @@
 
 #include "auth/answer.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/json.h"
 
-/* A user, for as long as questions of theirs wait. */
+/* A user, or without a token an address, for as long as questions of theirs wait. */
 typedef struct {
     cgw_list link;
     cgw_list waiting;
     size_t count;
-    char user[];
+    uint64_t id;
 } asker;
 
 typedef struct {
@@ -41,14 +42,16 @@ static void write_question(cgw_buf *json, const cgw_auth_event *question)
 static void start_waiting(pending_call *self)
 {
     cgw_webhook *webhook = self->webhook;
-    cgw_text user = cgw_text_of(self->question->identity ? self->question->identity->user : "");
-    self->asker = cgw_map_get(&webhook->askers_by_user, user);
+    const cgw_auth_event *question = self->question;
+    uint64_t id = cgw_hash(question->identity ? cgw_text_of(question->identity->user)
+                                              : cgw_address_bytes(&question->address));
+    self->asker = cgw_map_get(&webhook->askers_by_id, CGW_KEY(id));
     if (!self->asker) {
-        self->asker = cgw_alloc(sizeof *self->asker + user.len + 1);
-        user.at = memcpy(self->asker->user, user.at, user.len);
+        self->asker = CGW_NEW(asker);
+        self->asker->id = id;
         cgw_list_init(&self->asker->waiting);
         cgw_list_append(&webhook->askers, &self->asker->link);
-        cgw_map_put(&webhook->askers_by_user, user, self->asker);
+        cgw_map_put(&webhook->askers_by_id, CGW_KEY(self->asker->id), self->asker);
     }
     cgw_list_append(&self->asker->waiting, &self->in_asker);
     self->asker->count++;
@@ -63,7 +66,7 @@ static void stop_waiting(pending_call *self)
     self->webhook->waiting_count--;
     if (--self->asker->count == 0) {
         cgw_list_remove(&self->asker->link);
-        free(cgw_map_remove(&self->webhook->askers_by_user, cgw_text_of(self->asker->user)));
+        free(cgw_map_remove(&self->webhook->askers_by_id, CGW_KEY(self->asker->id)));
     }
     self->asker = NULL;
 }
@@ -185,5 +188,5 @@ void cgw_webhook_free(cgw_webhook *webhook)
 {
     drop_all(&webhook->waiting);
     drop_all(&webhook->calling);
-    cgw_map_free(&webhook->askers_by_user);
+    cgw_map_free(&webhook->askers_by_id);
 }

@@ -15,7 +15,7 @@ typedef struct {
     const cgw_config *config;  /* borrowed; the owner keeps it current */
     cgw_list waiting, calling; /* oldest first */
     cgw_list askers;           /* the users whose questions wait; whose turn is next comes first */
-    cgw_map askers_by_user;
+    cgw_map askers_by_id;
     int64_t waiting_count, calling_count;
 } cgw_webhook;
 

@@ -91,12 +91,16 @@ void cgw_fan_out_local(cgw_session_manager *manager, uint64_t route, cgw_message
 
 static void notify_all(const cgw_feed *feed, const char *event, const char *more)
 {
-    CGW_MAP_EACH (cgw_subscriber_set, set, &feed->subscriber_sets)
+    CGW_MAP_EACH (cgw_subscriber_set, set, &feed->subscriber_sets) {
+        cgw_message_handle *notice = NULL;
         CGW_LIST_EACH (cgw_binding, binding, &set->bindings, in_set) {
             if (binding->replay)
                 cgw_replay_distrust_live(binding->replay);
-            cgw_outbox_notify(binding->session, event, set->name, more);
+            cgw_outbox_notify_each(binding->session, event, set->name, more, &notice);
         }
+        if (notice)
+            cgw_message_handle_unref(notice);
+    }
 }
 
 /* A reload or a new token moved subscriptions to a link that there is no room for. */

@@ -92,23 +92,23 @@ void cgw_operation_verify(const cgw_operation *operation, cgw_text token)
                                         .token = cgw_text_dup(token)));
 }
 
-void cgw_ask_webhook(cgw_session_manager *manager, cgw_identity *identity, uint64_t ticket, bool publish,
-                     const char *channel)
+void cgw_ask_webhook(cgw_session_manager *manager, cgw_identity *identity, const struct in6_addr *address,
+                     uint64_t ticket, bool publish, const char *channel)
 {
     cgw_mailbox_post(manager->ipc->auth,
                      CGW_NEW_AUTH_EVENT(CGW_EVENT_AUTHORIZE, manager->worker, ticket,
-                                        .channel = cgw_strdup(channel), .publish = publish,
-                                        .identity = cgw_identity_ref(identity)));
+                                        .channel = cgw_strdup(channel), .address = *address,
+                                        .publish = publish, .identity = cgw_identity_ref(identity)));
 }
 
-void cgw_operation_ask_webhook(cgw_operation *operation, cgw_identity *identity, bool publish,
-                               const char *channel)
+void cgw_operation_ask_webhook(cgw_operation *operation, cgw_identity *identity,
+                               const struct in6_addr *address, bool publish, const char *channel)
 {
     if (operation->manager->now->ms >= operation->completion->asked_ms + CGW_BROKER_WAIT_MS)
         cgw_operation_answer(operation->manager, operation->ticket,
                              (cgw_status){503, "the webhook is too slow for this batch"}, NULL);
     else
-        cgw_ask_webhook(operation->manager, identity, operation->ticket, publish, channel);
+        cgw_ask_webhook(operation->manager, identity, address, operation->ticket, publish, channel);
 }
 
 void cgw_operations_run(cgw_session_manager *manager)

@@ -45,11 +45,11 @@ void cgw_operation_yield(cgw_operation *operation);
 /* Its next step comes with the identity in the token, or the refusal. */
 void cgw_operation_verify(const cgw_operation *operation, cgw_text token);
 /* Its next step comes with the webhook's answer, or with a 503 if its client has waited too long already. */
-void cgw_operation_ask_webhook(cgw_operation *operation, cgw_identity *identity, bool publish,
-                               const char *channel);
+void cgw_operation_ask_webhook(cgw_operation *operation, cgw_identity *identity,
+                               const struct in6_addr *address, bool publish, const char *channel);
 /* The answer is a DECISION with this ticket. */
-void cgw_ask_webhook(cgw_session_manager *manager, cgw_identity *identity, uint64_t ticket, bool publish,
-                     const char *channel);
+void cgw_ask_webhook(cgw_session_manager *manager, cgw_identity *identity, const struct in6_addr *address,
+                     uint64_t ticket, bool publish, const char *channel);
 
 /* Takes the next step of each operation whose wait is over. */
 void cgw_operations_run(cgw_session_manager *manager);

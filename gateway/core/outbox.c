@@ -29,14 +29,29 @@ void cgw_outbox_add_own(cgw_session *session, cgw_message *message)
     cgw_message_handle_unref(ref);
 }
 
-void cgw_outbox_notify(cgw_session *session, const char *event, const char *channel, const char *more)
+void cgw_outbox_notify_each(cgw_session *session, const char *event, const char *channel, const char *more,
+                            cgw_message_handle **shared)
 {
     if (!session->handler->gets_all_notices &&
         !cgw_map_get(&session->subscriptions, CGW_TEXT(CGW_NOTICE_CHANNEL)))
         return;
-    /* A channel name needs no escaping. */
-    CGW_AUTO_FREE char *data = cgw_format("{\"event\":\"%s\",\"channel\":\"%s\"%s}", event, channel, more);
-    cgw_outbox_add_own(session, cgw_message_new(&(cgw_draft){CGW_NOTICE_CHANNEL, cgw_text_of(data)}));
+    if (!*shared) {
+        /* A channel name needs no escaping. */
+        CGW_AUTO_FREE char *data =
+            cgw_format("{\"event\":\"%s\",\"channel\":\"%s\"%s}", event, channel, more);
+        cgw_message *notice = cgw_message_new(&(cgw_draft){CGW_NOTICE_CHANNEL, cgw_text_of(data)});
+        *shared = cgw_message_handle_new(session->manager, notice);
+        cgw_message_unref(notice);
+    }
+    cgw_outbox_add(session, *shared);
+}
+
+void cgw_outbox_notify(cgw_session *session, const char *event, const char *channel, const char *more)
+{
+    cgw_message_handle *notice = NULL;
+    cgw_outbox_notify_each(session, event, channel, more, &notice);
+    if (notice)
+        cgw_message_handle_unref(notice);
 }
 
 uint32_t cgw_outbox_count(const cgw_session *session, cgw_outbox_queue queue)

@@ -26,6 +26,9 @@ void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref);
 void cgw_outbox_add_own(cgw_session *session, cgw_message *message);
 /* Tells a session that listens for notices. `more` is further JSON members, each after a comma. */
 void cgw_outbox_notify(cgw_session *session, const char *event, const char *channel, const char *more);
+/* The same for a crowd. `*shared` starts NULL, and holds the one copy until the caller unrefs it. */
+void cgw_outbox_notify_each(cgw_session *session, const char *event, const char *channel, const char *more,
+                            cgw_message_handle **shared);
 /* Hands a broker queue's messages that were never sent back to the router. */
 void cgw_outbox_give_back(cgw_session *session);
 /* Forgets the messages of a feed that the router takes back by itself. */

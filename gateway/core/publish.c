@@ -161,8 +161,8 @@ static void check_and_send(attempt *self, cgw_status status, cgw_completion *com
     if (!route || status.code)
         cgw_complete(completion, status);
     else if (asks)
-        cgw_operation_ask_webhook(begin_waiting(self, completion, read_webhook_answer), self->identity, true,
-                                  self->publication.channel);
+        cgw_operation_ask_webhook(begin_waiting(self, completion, read_webhook_answer), self->identity,
+                                  &self->address, true, self->publication.channel);
     else
         send_allowed(self, route, &target, completion);
 }

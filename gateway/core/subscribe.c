@@ -203,7 +203,8 @@ static void resolve_names(cgw_operation *operation)
         cgw_subscription *next = CGW_OWNER(self->unresolved, cgw_subscription, link);
         if (!next->webhook && cgw_subscription_needs_webhook(operation->session, next->name)) {
             operation->resume = read_webhook_answer;
-            cgw_operation_ask_webhook(operation, operation->session->identity, false, next->name);
+            cgw_operation_ask_webhook(operation, operation->session->identity, &operation->session->address,
+                                      false, next->name);
             return;
         }
         cgw_status status = cgw_subscription_resolve(next, operation->session);

@@ -257,8 +257,8 @@ static void ask_again(cgw_subscription *subscription)
         return;
     subscription->ticket = ++manager->last_id;
     cgw_map_put(&manager->rechecks, CGW_KEY(subscription->ticket), subscription);
-    cgw_ask_webhook(manager, subscription->session->identity, subscription->ticket, false,
-                    subscription->name);
+    cgw_ask_webhook(manager, subscription->session->identity, &subscription->session->address,
+                    subscription->ticket, false, subscription->name);
 }
 
 void cgw_recheck_with_webhook(cgw_session *session)

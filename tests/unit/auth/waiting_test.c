@@ -115,7 +115,7 @@ TEST(only_so_many_questions_wait_for_the_webhook)
     cgw_webhook_free(&webhook);
 }
 
-TEST(a_user_who_fills_the_queue_for_the_webhook_makes_way_for_others)
+static void assert_makes_way(const char *user)
 {
     cgw_webhook webhook;
     configure("auth: {webhook: 'http://127.0.0.1', webhook_calls: 2, webhook_timeout: 1m}");
@@ -123,7 +123,8 @@ TEST(a_user_who_fills_the_queue_for_the_webhook_makes_way_for_others)
     for (int i = 0; i < 2 + CGW_QUESTIONS_MAX; i++) {
         cgw_auth_event *question = webhook_question();
         question->id = 2;
-        question->identity = cgw_identity_new("alice", CGW_TEXT("{}"), 0, 0);
+        question->identity = user ? cgw_identity_new(user, CGW_TEXT("{}"), 0, 0) : NULL;
+        question->address.s6_addr[0] = !user;
         cgw_webhook_ask(&webhook, question);
     }
     cgw_webhook_ask(&webhook, webhook_question());
@@ -134,6 +135,12 @@ TEST(a_user_who_fills_the_queue_for_the_webhook_makes_way_for_others)
     cgw_webhook_free(&webhook);
 }
 
+TEST(a_client_who_fills_the_queue_for_the_webhook_makes_way_for_others)
+{
+    assert_makes_way("alice");
+    assert_makes_way(NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,7 +149,7 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(tokens_that_wait_are_dropped_at_the_end, set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_so_many_questions_wait_for_the_webhook, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_user_who_fills_the_queue_for_the_webhook_makes_way_for_others,
+        cmocka_unit_test_setup_teardown(a_client_who_fills_the_queue_for_the_webhook_makes_way_for_others,
                                         set_up, tear_down),
     };
     curl_global_init(CURL_GLOBAL_DEFAULT);

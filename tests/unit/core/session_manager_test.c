@@ -193,6 +193,22 @@ TEST(a_subscription_that_a_reload_moves_to_a_link_that_stays_down_is_told)
     assert_string_equal(cgw_buf_string(&stage.output.text), "gap;interrupted;resumed;");
 }
 
+TEST(a_crowd_shares_one_notice)
+{
+    start("routes: [{channel: /a, topic: a, " OPEN "}]");
+    cgw_session *crowd[] = {open_session(), open_session()};
+    call made[2];
+    for (size_t i = 0; i < CGW_COUNT(crowd); i++) {
+        subscribe(crowd[i], CGW_NOTICE_CHANNEL, &made[i]);
+        subscribe(crowd[i], "/a", &made[i]);
+    }
+    tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_FEED, .id = bring_link_up(), .feed.state = CGW_FEED_DOWN));
+    for (size_t i = 0; i < CGW_COUNT(crowd); i++)
+        cgw_outbox_send(crowd[i], encode_dot, &stage.output, 0);
+    assert_string_equal(cgw_buf_string(&stage.output.text), "..");
+    assert_int_equal(stage.encodings, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -206,6 +222,7 @@ int main(void)
         STAGED(a_session_expires_only_while_it_is_not_listening),
         STAGED(only_its_own_protocol_finds_a_session_and_may_keep_it_after_its_end),
         STAGED(a_subscription_that_a_reload_moves_to_a_link_that_stays_down_is_told),
+        STAGED(a_crowd_shares_one_notice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
