@@ -1,6 +1,6 @@
 /* webhook.h: asks `auth.webhook` whether a subscribe or publish is allowed. The auth thread owns it. Past
- * `auth.webhook_calls` a question waits, and that wait counts toward its time-out. Users take turns, and all
- * clients without a token count as one user. */
+ * `auth.webhook_calls` a question waits, and that wait counts toward its time-out. Users take turns, and so do
+ * the addresses of clients without a token. */
 #pragma once
 
 #include "auth/call.h"
@@ -14,7 +14,7 @@ typedef struct {
     CURLM *multi;
     const cgw_config *config;  /* borrowed; the owner keeps it current */
     cgw_list waiting, calling; /* oldest first */
-    cgw_list askers;           /* the users whose questions wait; whose turn is next comes first */
+    cgw_list askers;           /* those whose questions wait; whose turn is next comes first */
     cgw_map askers_by_id;
     int64_t waiting_count, calling_count;
 } cgw_webhook;
