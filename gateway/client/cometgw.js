@@ -117,6 +117,7 @@ function assemble(cometd, options) {
       jobs.forget();
       changed();
     },
+    userChanged: () => publisher.stopAll("the token is now another user's"),
     tokenRefused: (error) => subscriptions.tell({ event: 'refused', channel: SERVICE, error }),
   });
 
@@ -149,9 +150,11 @@ class Session {
   hasBegun = false;
   #cometd;
   #options;
-  #events = { begun() {}, ended() {}, tokenRefused(/** @type {string | undefined} */ _error) {} };
+  #events = { begun() {}, ended() {}, userChanged() {}, tokenRefused(/** @type {string | undefined} */ _error) {} };
   /** @type {string | null} Null between sessions. */
   #clientId = null;
+  /** @type {string | undefined} The `sub` of the last handshake, or empty if that had none. */
+  #user;
   /** @type {Map<unknown, { resolve: (reply: Reply) => void, isRequest?: boolean }>} By message id. */
   #awaited = new Map();
   #timers = new Set();
@@ -178,7 +181,7 @@ class Session {
     this.#options = options;
   }
 
-  /** @param {{ begun(): void, ended(): void, tokenRefused(error: string | undefined): void }} events */
+  /** @param {{ begun(): void, ended(): void, userChanged(): void, tokenRefused(error: string | undefined): void }} events */
   start(events) {
     const cometd = this.#cometd;
     this.#events = events;
@@ -373,6 +376,9 @@ class Session {
         await this.#pageReturns;
         const token = await this.#askForToken();
         if (!current()) return;
+        const user = (token && readClaims(token).sub) ?? '';
+        if (user !== (this.#user ?? user)) this.#events.userChanged();
+        this.#user = user;
         this.#token = token;
         if (token) handshake.ext = { ...handshake.ext, token };
         transport.send(envelope, false);
@@ -607,9 +613,13 @@ class Publisher {
    * @param {Reply} message
    */
   outgoing(message) {
-    if (message.channel !== '/meta/disconnect') return message;
-    for (const queue of this.#queues.values()) for (const publish of queue) publish.stop('the client has disconnected');
+    if (message.channel === '/meta/disconnect') this.stopAll('the client has disconnected');
     return message;
+  }
+
+  /** @param {string} why */
+  stopAll(why) {
+    for (const queue of this.#queues.values()) for (const publish of queue) publish.stop(why);
   }
 
   /**
@@ -1435,7 +1445,7 @@ function timeToRenew(token) {
 
 /**
  * @param {string} token
- * @returns {{ exp?: number, iat?: number }}
+ * @returns {{ exp?: number, iat?: number, sub?: string }}
  */
 function readClaims(token) {
   try {

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "core/operation.h"
 #include "core/outbox.h"
+#include "core/quota.h"
 
 /* The first publish, and its resends. */
 enum { WAITERS_MAX = 4 };
@@ -14,6 +15,7 @@ typedef struct {
     uint64_t caller;    /* without a session: the ticket of the operation that waits for the first reply */
     char *channel, *id; /* on a reply route, to say which request got no answer; else NULL */
     int64_t bytes;
+    cgw_share *share; /* where those count without a session; else NULL */
     cgw_route_stats *stats;
     uint64_t waiters[WAITERS_MAX]; /* tickets of operations, until they have the outcome */
     size_t waiter_count;
@@ -25,8 +27,11 @@ static cgw_session *session_of(cgw_session_manager *manager, const in_flight *pu
     return session && !session->ended ? session : NULL;
 }
 
-static void free_publish(in_flight *publish)
+static void free_publish(cgw_session_manager *manager, in_flight *publish)
 {
+    if (publish->share)
+        cgw_count(&publish->share->publishing_bytes, -publish->bytes);
+    cgw_share_unref(manager->ipc->shares, publish->share, manager->now->ms);
     free(publish->channel);
     free(publish->id);
     free(publish);
@@ -39,7 +44,7 @@ static void forget(cgw_session_manager *manager, in_flight *publish)
         session->publishing_bytes -= publish->bytes;
     manager->publishing_bytes -= publish->bytes;
     cgw_map_remove(&manager->publishes, CGW_KEY(publish->ticket));
-    free_publish(publish);
+    free_publish(manager, publish);
 }
 
 static void add_waiter(cgw_session_manager *manager, in_flight *publish, cgw_completion *completion)
@@ -70,9 +75,8 @@ static char *compacted(cgw_text value)
 }
 
 /* One publish always fits. */
-static bool has_room(const cgw_session_manager *manager, const cgw_session *session, int64_t bytes)
+static bool has_room(const cgw_session_manager *manager, int64_t own, int64_t bytes)
 {
-    int64_t own = session ? session->publishing_bytes : 0;
     int64_t all = manager->publishing_bytes;
     return (!own || own + bytes <= manager->config->limits.queue_size) &&
            (!all || all + bytes <= manager->config->limits.total_queued / manager->ipc->worker_count);
@@ -103,7 +107,9 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
     }
     int64_t bytes = (int64_t)(sizeof(in_flight) + sizeof(cgw_operation) + strlen(publication->channel) +
                               publication->data.len + publication->headers.len + publication->id.len);
-    if (!has_room(manager, session, bytes)) {
+    cgw_share *share = session ? NULL : cgw_quota_share_of(manager, allowed->identity, allowed->from);
+    if (!has_room(manager, session ? session->publishing_bytes : share->publishing_bytes, bytes)) {
+        cgw_share_unref(manager->ipc->shares, share, manager->now->ms);
         cgw_complete(completion, (cgw_status){429, "too much is waiting for the broker"});
         return;
     }
@@ -117,6 +123,7 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
         .user = allowed->identity ? cgw_strdup(allowed->identity->user) : NULL,
         .reply_id = route->reply.enabled ? compacted(publication->id) : NULL,
         .binary = publication->binary,
+        .awaits_replies = route->reply.enabled,
         .key = allowed->key};
     in_flight *publish = CGW_NEW(in_flight);
     *publish = (in_flight){.ticket = ++manager->last_id,
@@ -124,11 +131,14 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
                            .channel = route->reply.enabled ? cgw_strdup(publication->channel) : NULL,
                            .id = cgw_strdup(request.reply_id),
                            .bytes = bytes,
+                           .share = share,
                            .stats = manager->route_stats[route->index]};
     cgw_map_put(&manager->publishes, CGW_KEY(publish->ticket), publish);
     if (session) {
         memcpy(publish->session, session->id, sizeof session->id);
         session->publishing_bytes += bytes;
+    } else {
+        cgw_count(&share->publishing_bytes, bytes);
     }
     manager->publishing_bytes += bytes;
     if (digest)
@@ -213,6 +223,6 @@ void cgw_forward_read_reply(cgw_session_manager *manager, const cgw_router_event
 void cgw_forwards_free(cgw_session_manager *manager)
 {
     CGW_MAP_EACH (in_flight, publish, &manager->publishes)
-        free_publish(publish);
+        free_publish(manager, publish);
     cgw_map_free(&manager->publishes);
 }

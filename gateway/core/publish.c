@@ -56,8 +56,9 @@ static void send_allowed(const attempt *self, const cgw_route *route, const cgw_
     bool is_service = cgw_channel_is_service(self->publication.channel);
     bool is_local = route->kind == CGW_ROUTE_LOCAL;
     if (!is_local || ((route->has_history || self->key.is_given) && !is_service)) {
-        cgw_forward(&(cgw_allowed_publish){self->manager, self->session, self->identity, route,
-                                           is_local ? NULL : target->address, &self->publication, self->key},
+        cgw_forward(&(cgw_allowed_publish){self->manager, self->session, self->identity, &self->address,
+                                           route, is_local ? NULL : target->address, &self->publication,
+                                           self->key},
                     completion);
         return;
     }
@@ -175,6 +176,8 @@ void cgw_publish(cgw_session *session, const cgw_publication *publication, cgw_c
 
 static void read_identity(cgw_operation *operation)
 {
+    if (operation->answer.code == 401)
+        cgw_quota_check_token(operation->manager, &((waiting *)operation)->attempt.address, true);
     if (operation->manager->drain.begun)
         operation->answer = CGW_STOPPING;
     end_waiting(operation, operation->identity, check_and_send);
@@ -186,8 +189,10 @@ void cgw_publish_sessionless(cgw_session_manager *manager, const struct in6_addr
 {
     attempt self = {manager, .address = *address, .publication = *publication};
     cgw_text token = cgw_tokens_first(tokens);
-    if (token.len && manager->config->auth.jwt.enabled)
+    bool has_token = token.len && manager->config->auth.jwt.enabled;
+    cgw_status status = has_token ? cgw_quota_check_token(manager, address, false) : CGW_OK;
+    if (has_token && !status.code)
         cgw_operation_verify(begin_waiting(&self, completion, read_identity), token);
     else
-        check_and_send(&self, manager->drain.begun ? CGW_STOPPING : CGW_OK, completion);
+        check_and_send(&self, manager->drain.begun ? CGW_STOPPING : status, completion);
 }

@@ -3,6 +3,7 @@
 #include "core/rate_limit.h"
 
 #define OVER_PUBLISH_RATE ((cgw_status){429, "over limits.publish_rate"})
+#define OVER_ADDRESS_RATE ((cgw_status){429, "over limits.handshake_rate_per_address"})
 #define OVER_USER_RATE ((cgw_status){429, "over limits.publish_rate_per_user"})
 
 static cgw_status refuse_address(void)
@@ -23,7 +24,7 @@ cgw_status cgw_quota_check_handshake(cgw_session_manager *manager, const struct 
         if (sessions && share->sessions >= sessions)
             status = refuse_address();
         else if (!cgw_rate_limit_allows(&share->handshakes, 1, rate, manager->now))
-            status = (cgw_status){429, "over limits.handshake_rate_per_address"};
+            status = OVER_ADDRESS_RATE;
         cgw_share_unref(manager->ipc->shares, share, manager->now->ms);
     }
     if (!status.code && !cgw_rate_limit_allows(&manager->ipc->session_allowance, 1,
@@ -111,13 +112,34 @@ cgw_status cgw_quota_check_publish(cgw_session *session)
     return CGW_OK;
 }
 
+cgw_share *cgw_quota_share_of(cgw_session_manager *manager, const cgw_identity *identity,
+                              const struct in6_addr *address)
+{
+    cgw_shares *all = manager->ipc->shares;
+    return identity ? cgw_share_of_user(all, identity->user, manager->now->ms)
+                    : cgw_share_of_address(all, address, manager->now->ms);
+}
+
+cgw_status cgw_quota_check_token(cgw_session_manager *manager, const struct in6_addr *address,
+                                 bool was_refused)
+{
+    int64_t rate = manager->config->limits.handshake_rate_per_address;
+    if (!rate)
+        return CGW_OK;
+    cgw_share *share = cgw_quota_share_of(manager, NULL, address);
+    bool allows = cgw_rate_limit_allows(&share->handshakes, 1, rate, manager->now);
+    if (allows && !was_refused)
+        cgw_rate_limit_refund(&share->handshakes, rate);
+    cgw_share_unref(manager->ipc->shares, share, manager->now->ms);
+    return allows ? CGW_OK : OVER_ADDRESS_RATE;
+}
+
 cgw_status cgw_quota_check_sessionless(cgw_session_manager *manager, const cgw_identity *identity,
                                        const struct in6_addr *address)
 {
     cgw_shares *all = manager->ipc->shares;
     const cgw_now *now = manager->now;
-    cgw_share *share = identity ? cgw_share_of_user(all, identity->user, now->ms)
-                                : cgw_share_of_address(all, address, now->ms);
+    cgw_share *share = cgw_quota_share_of(manager, identity, address);
     cgw_status status = CGW_OK;
     if (!cgw_rate_limit_allows(&share->sessionless, 1, manager->config->limits.publish_rate, now))
         status = OVER_PUBLISH_RATE;

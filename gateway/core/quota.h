@@ -14,7 +14,14 @@ void cgw_quota_return_session(cgw_session_manager *manager, cgw_session_shares *
 void cgw_quota_follow_config(cgw_session *session);
 
 cgw_status cgw_quota_check_publish(cgw_session *session);
-/* The same rates for a publish without a session, by its user, or else by its address. */
+/* A new reference to the share that a client without a session counts in. */
+cgw_share *cgw_quota_share_of(cgw_session_manager *manager, const cgw_identity *identity,
+                              const struct in6_addr *address);
+/* A token that comes without a session and is refused counts as a handshake of its address. */
+cgw_status cgw_quota_check_token(cgw_session_manager *manager, const struct in6_addr *address,
+                                 bool was_refused);
+/* The rates of cgw_quota_check_publish, for a publish without a session, by its user, or else by its address.
+ */
 cgw_status cgw_quota_check_sessionless(cgw_session_manager *manager, const cgw_identity *identity,
                                        const struct in6_addr *address);
 

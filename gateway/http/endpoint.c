@@ -68,6 +68,16 @@ static void refuse_address(cgw_connection *connection)
     cgw_respond_refusal(connection, CGW_TOO_MANY_CONNECTIONS);
 }
 
+/* A page can read a refusal only with CORS headers, and without them an EventSource stops for good. */
+static void allow_origin(cgw_connection *connection, bool is_get)
+{
+    const cgw_config *config = connection->transport.worker->config;
+    cgw_head head;
+    cgw_head_read(&head, config, connection->mhd, &connection->peer);
+    if (cgw_origin_check(&head, config, is_get) != CGW_ORIGIN_REFUSED)
+        connection->request.origin = head.origin;
+}
+
 /* A proxy's connection serves many clients in turn, but a WebSocket or a stream keeps it for one. */
 static bool count_forwarded(cgw_connection *connection, const cgw_request *request)
 {
@@ -161,8 +171,12 @@ static void serve(cgw_connection *connection, const char *method, const char *pa
     const cgw_config *config = connection->transport.worker->config;
     cgw_http_request http = describe(connection, method, path);
     const cgw_protocol *protocol = cgw_protocol_for(&http);
-    connection->request.may_be_event_source = http.method == CGW_HTTP_GET;
-    if (!cgw_connection_count(connection))
+    connection->request.may_be_event_source =
+        http.method == CGW_HTTP_GET || (protocol && protocol->only_streams);
+    bool is_counted = cgw_connection_count(connection);
+    if (protocol && (!is_counted || connection->request.status.code))
+        allow_origin(connection, strcmp(method, "GET") == 0);
+    if (!is_counted)
         refuse_address(connection);
     else if (connection->request.status.code)
         cgw_respond_refusal(connection, connection->request.status);

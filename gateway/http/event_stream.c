@@ -66,6 +66,5 @@ static bool write_events(cgw_http_transport *transport, cgw_output *output)
 
 void cgw_event_stream_open(cgw_connection *connection, cgw_request *request)
 {
-    connection->request.may_be_event_source = true;
     cgw_respond_by_protocol(connection, request, write_events);
 }

@@ -104,11 +104,15 @@ static cgw_text bearer_of(const char *authorization)
     return cgw_text_of(token + strspn(token, " "));
 }
 
-/* A form can set no header but one of these types. Nor can any other request that needs no preflight. */
+/* A form sets no header but one of these types. The last two are a link's ping and a policy's report. */
 static bool may_be_form(const cgw_head *head)
 {
-    static const char *const types[] = {"", "text/plain", "application/x-www-form-urlencoded",
-                                        "multipart/form-data"};
+    static const char *const types[] = {"",
+                                        "text/plain",
+                                        "application/x-www-form-urlencoded",
+                                        "multipart/form-data",
+                                        "text/ping",
+                                        "application/csp-report"};
     if (head->idempotency_key || head->websocket_key ||
         cgw_text_is(cgw_text_of(head->fetch_site), "same-origin"))
         return false;

@@ -11,7 +11,8 @@ typedef struct cgw_shares cgw_shares;
 
 typedef struct {
     cgw_counter sessions;
-    cgw_counter connections; /* of an address */
+    cgw_counter connections;      /* of an address */
+    cgw_counter publishing_bytes; /* of its publishes that have no session, and still wait */
     /* Allowances, for core/rate_limit.h. The last is for the publishes that have no session. */
     cgw_counter handshakes, publishes, sessionless;
 } cgw_share;

@@ -76,6 +76,7 @@ typedef struct {
     char *user;     /* or NULL */
     char *reply_id; /* on a reply route: the request's id as compact JSON, or NULL */
     bool binary;
+    bool awaits_replies;
     cgw_publish_key key;
 } cgw_publish_request;
 

@@ -37,6 +37,7 @@ typedef struct cgw_protocol {
     cgw_status (*read_frame)(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
     /* The id (core/id.h) that names the session's worker. If it is NULL or gives none, any worker will do. */
     cgw_text (*affinity)(const cgw_request *request);
+    bool only_streams;          /* each of its requests asks for an event stream */
     const char *browser_cookie; /* the name of the cookie for `request->browser`, or NULL */
 
     /* These run on the session's worker. */

@@ -13,6 +13,7 @@ typedef struct {
     unsigned worker;
     uint64_t ticket;
     char *reply_id;
+    bool awaits_replies; /* by its own route, which a reload may have changed since the first */
 } repeat;
 
 struct cgw_keyed {
@@ -21,7 +22,7 @@ struct cgw_keyed {
     uint64_t digest; /* of what was published */
     cgw_status outcome;
     bool has_outcome, has_ended;
-    bool is_call, has_last_reply, lost_replies;
+    bool has_last_reply, lost_replies;
     int64_t expires_ms;
     cgw_list in_ended, in_owner, in_with_replies;
     cgw_message **replies;
@@ -121,13 +122,13 @@ static void tell_end_of_replies(const cgw_keyed *self, const repeat *to, cgw_sta
 
 static void tell_end(const cgw_keyed *self, const repeat *to)
 {
-    if (self->is_call && !self->has_last_reply)
+    if (to->awaits_replies && !self->outcome.code && !self->has_last_reply)
         tell_end_of_replies(self, to, self->reply_count || self->lost_replies ? CGW_OK : CGW_NO_REPLY);
 }
 
 static void answer_repeat(cgw_keyed *self, const cgw_router_request *request)
 {
-    repeat to = {request->worker, request->id, request->publish.reply_id};
+    repeat to = {request->worker, request->id, request->publish.reply_id, request->publish.awaits_replies};
     if (self->has_outcome)
         tell_outcome(self, &to);
     if (self->lost_replies) {
@@ -148,7 +149,8 @@ static void answer_repeat(cgw_keyed *self, const cgw_router_request *request)
 static uint64_t digest_of(const cgw_publish_request *publish)
 {
     uint64_t parts[] = {cgw_hash(cgw_text_of(publish->channel)), cgw_hash(cgw_text_of(publish->data)),
-                        cgw_hash(cgw_text_of(publish->headers))};
+                        cgw_hash(cgw_text_of(publish->headers)), cgw_hash(cgw_text_of(publish->address)),
+                        publish->binary};
     return cgw_hash(CGW_KEY(parts));
 }
 
@@ -174,13 +176,12 @@ cgw_keyed *cgw_idempotency_begin(cgw_idempotency *keys, const cgw_router_request
     return NULL;
 }
 
-void cgw_keyed_note_outcome(cgw_keyed *keyed, cgw_status outcome, bool replies_follow)
+void cgw_keyed_note_outcome(cgw_keyed *keyed, cgw_status outcome)
 {
     if (!keyed)
         return;
     keyed->has_outcome = true;
     keyed->outcome = outcome;
-    keyed->is_call = replies_follow;
     for (size_t i = 0; i < keyed->repeat_count; i++)
         tell_outcome(keyed, &keyed->repeats[i]);
 }

@@ -25,7 +25,7 @@ void cgw_idempotency_free(cgw_idempotency *keys);
  * Otherwise the caller carries it out, answers it, and reports the same here. */
 cgw_keyed *cgw_idempotency_begin(cgw_idempotency *keys, const cgw_router_request *request);
 /* These accept NULL for `keyed`. */
-void cgw_keyed_note_outcome(cgw_keyed *keyed, cgw_status outcome, bool replies_follow);
+void cgw_keyed_note_outcome(cgw_keyed *keyed, cgw_status outcome);
 void cgw_keyed_note_reply(cgw_keyed *keyed, cgw_message *reply, bool last);
 /* Nothing more follows. A key whose publish was surely not taken is forgotten, so that it may be tried again.
  */

@@ -120,7 +120,7 @@ static void await_replies(publish *self)
 {
     cgw_router *router = self->publisher->router;
     cgw_router_answer(router, self->request->worker, self->request->id, CGW_OK);
-    cgw_keyed_note_outcome(self->keyed, CGW_OK, true);
+    cgw_keyed_note_outcome(self->keyed, CGW_OK);
     self->stage = CALLING;
     cgw_outbound_free(&self->outbound);
     free(self->request->publish.data);
@@ -136,7 +136,7 @@ static void conclude(publish *self, cgw_status outcome)
         return;
     }
     cgw_router_answer(self->publisher->router, self->request->worker, self->request->id, outcome);
-    cgw_keyed_note_outcome(self->keyed, outcome, false);
+    cgw_keyed_note_outcome(self->keyed, outcome);
     free_publish(self);
 }
 
@@ -309,7 +309,7 @@ void cgw_publisher_take(cgw_publisher *publisher, cgw_route_state *state, cgw_ro
         return;
     }
     cgw_router_answer(router, request->worker, request->id, outcome);
-    cgw_keyed_note_outcome(keyed, outcome, false);
+    cgw_keyed_note_outcome(keyed, outcome);
     cgw_keyed_end(keyed);
     cgw_event_free(&request->head);
 }

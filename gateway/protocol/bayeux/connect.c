@@ -54,7 +54,9 @@ static const char *next_step(const cgw_client *ended, cgw_peer *peer, const cgw_
     if (peer->ref.transport != CGW_TRANSPORT_WEBSOCKET)
         return "handshake";
     if (ended)
-        return ended->is_websocket_only && !keeps_websocket(ended->end_reason) ? "retry" : "handshake";
+        return ended->is_cometd_js && ended->is_websocket_only && !keeps_websocket(ended->end_reason)
+                   ? "retry"
+                   : "handshake";
     peer->closing |= cgw_session_manager_is_draining(peer->ref.host->manager) &&
                      cgw_text_is(cgw_json_member(request->advice, "timeout"), "0");
     return peer->closing ? "retry" : "handshake";

@@ -198,6 +198,7 @@ static cgw_status read_request(const cgw_http_request *http, cgw_request *reques
 const cgw_protocol cgw_rest_stream = {
     .takes = takes,
     .read_request = read_request,
+    .only_streams = true,
     .ref_size = sizeof(sse_stream),
     .request = open_stream,
     .closed = closed,

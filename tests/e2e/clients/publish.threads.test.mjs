@@ -88,6 +88,7 @@ test("the cookie counts only where another site's form could not have sent it", 
     [{ 'Content-Type': 'Text/Plain;x=application/json' }, false],
     [{ 'Content-Type': 'application/x-www-form-urlencoded' }, false],
     [{ 'Content-Type': 'multipart/form-data; boundary=x' }, false],
+    [{ 'Content-Type': 'text/ping' }, false],
     [{ 'Content-Type': '' }, false],
   ]) {
     const all = { ...headers, Cookie };

@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
+import { SHARED, tokenOf } from '../identity/tokens.mjs';
 import { startBroker } from '../lib/broker.mjs';
 import { launchBrowser } from '../lib/browser.mjs';
 import { fileScope, openSubscriber, range, startGateway, startRelay, until } from '../lib/index.mjs';
@@ -148,6 +149,21 @@ test('a publish that waits does not outlive a disconnect, and the next user gets
   });
   assert.deepEqual(ending(waiting), ['refused', 503]);
   assert.deepEqual(await published(), ['sent']);
+});
+
+test("a publish that waits is not sent in another user's session", async (t) => {
+  let token = tokenOf('alice');
+  const { gateway, helper, published } = await stage(t, { token: () => token, settings: { auth: SHARED } });
+  await helper.reaches('live');
+  await gateway.stop();
+  await helper.reaches('offline');
+  await helper.page.evaluate((options) => {
+    window.waiting = window.outcomeOf(window.gateway.publish('/out', 'from alice', options));
+  }, PATIENT);
+  token = tokenOf('bob');
+  await gateway.start();
+  assert.deepEqual(ending(await helper.page.evaluate(() => window.waiting)), ['refused', 503]);
+  assert.deepEqual(await published(), []);
 });
 
 test('with the broker away, a publish is refused rather than left in doubt', async (t) => {

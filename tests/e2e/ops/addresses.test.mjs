@@ -67,6 +67,19 @@ test('idle connections count over all workers, and those past the limit are refu
   assert.equal(await statusOn(await connect()), 429);
 });
 
+test("another site's EventSource past the limit can read that it should try again, by GET and by POST", async (t) => {
+  const Origin = 'https://app.example';
+  const gateway = await startGateway(t, { admin: true, origins: [Origin], limits });
+  await Promise.all(range(MOST, () => connectFrom(t, gateway, '127.0.0.2')));
+  await waitForMetric(gateway, 'cometgw_connections', {}, MOST);
+  for (const how of [{}, { method: 'POST', body: '{"channels":["/a"]}' }]) {
+    const options = { ...how, localAddress: '127.0.0.2', headers: { Origin, Accept: 'text/event-stream' } };
+    const { status, headers, text } = await request(`${gateway.url}/stream?channel=/a`, options);
+    assert.deepEqual([status, headers['access-control-allow-origin']], [200, Origin]);
+    assert.match(text, /^retry: .*\n.*"code":429/);
+  }
+});
+
 for (const fastPath of [true, false]) {
   for (const isSecure of [false, true]) {
     test(`WebSockets that never shake hands count until they close: fast path ${fastPath}, TLS ${isSecure}`, async (t) => {

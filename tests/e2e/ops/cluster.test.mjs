@@ -112,7 +112,8 @@ test('under load, nothing is missed on a queue or with a history, and any other 
 });
 
 test("the example's own script and page come through a restart", async (t) => {
-  const env = { COMETGW: BINARY, PORT: await freePort(), RESTART_EVERY: 2 };
+  // Longer than HAProxy takes to use a gateway again. With both out at once, a page would rightly miss messages.
+  const env = { COMETGW: BINARY, PORT: await freePort(), RESTART_EVERY: 5 };
   const script = startChild(t, example('run'), [], { env });
   const browser = await launchBrowser(t);
   const [url] = await script.waitForOutput(/(?<=counts at +)http\S+/, LONG);

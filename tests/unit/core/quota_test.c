@@ -247,6 +247,44 @@ TEST(little_is_remembered_of_an_ended_session_with_long_names)
     cgw_event_free(&report->head);
 }
 
+static void publish_from(const char *address, const char *token, call *publishing)
+{
+    struct in6_addr from;
+    assert_int_equal(inet_pton(AF_INET6, address, &from), 1);
+    cgw_publish_sessionless(stage.manager, &from, &(cgw_tokens){{cgw_text_of(token)}},
+                            &(cgw_publication){"/jobs", CGW_TEXT("1")}, begin(publishing));
+}
+
+TEST(an_address_without_a_session_has_one_sessions_room_for_publishes)
+{
+    start("limits: {queue_size: 64B, message_size: 64B}\n" JOBS);
+    call first, second, other;
+    publish_from("::1", NULL, &first);
+    publish_from("::1", NULL, &second);
+    assert_done(second, 429);
+    publish_from("::ffff:192.0.2.1", NULL, &other);
+    assert_int_equal(other.forwarded, 1);
+    tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_OUTCOME, .id = router_gets(CGW_EVENT_PUBLISH)->id));
+    publish_from("::1", NULL, &second);
+    assert_int_equal(second.forwarded, 1);
+    cgw_completion_cancel(&second.completion);
+    cgw_completion_cancel(&other.completion);
+}
+
+TEST(only_a_refused_token_without_a_session_counts_as_a_handshake)
+{
+    start(JWT "limits: {handshake_rate_per_address: 1}\n" CHAT);
+    call publishing;
+    const int answers[] = {0, 0, 401};
+    for (size_t i = 0; i < CGW_COUNT(answers); i++) {
+        publish_from("::1", "token", &publishing);
+        decide(CGW_EVENT_VERIFY, answers[i], answers[i] ? NULL : "alice");
+    }
+    publish_from("::1", "token", &publishing);
+    assert_over(publishing.result, "handshake_rate_per_address");
+    assert_false(has_events());
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +302,8 @@ int main(void)
         STAGED(a_crowd_that_shares_small_messages_stays_within_total_queued),
         STAGED(what_max_rate_holds_back_stays_within_total_queued),
         STAGED(little_is_remembered_of_an_ended_session_with_long_names),
+        STAGED(an_address_without_a_session_has_one_sessions_room_for_publishes),
+        STAGED(only_a_refused_token_without_a_session_counts_as_a_handshake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,9 +57,9 @@ static void assert_patterns(const char *channel, const char *const *expected)
 {
     cgw_channel_patterns walk;
     for (cgw_channel_patterns_start(&walk, channel); cgw_channel_patterns_next(&walk); expected++) {
+        char name[sizeof walk.name + 1] = "";
         assert_non_null(*expected);
-        assert_int_equal(walk.len, strlen(*expected));
-        assert_memory_equal(walk.name, *expected, walk.len);
+        assert_string_equal(memcpy(name, walk.name, walk.len), *expected);
     }
     assert_null(*expected);
 }

@@ -8,6 +8,7 @@ static void publish_keyed(uint64_t ticket, uint64_t owner, uint64_t key, const c
 {
     cgw_router_request *event = new_publish(ticket, 0, "/o", address, data);
     event->publish.key = (cgw_publish_key){true, .owner = owner};
+    event->publish.awaits_replies = stage.config->routes[0].reply.enabled;
     memcpy(event->publish.key.id, (uint64_t[]){owner, key}, sizeof event->publish.key.id);
     cgw_router_read(stage.router, &event->head);
 }
@@ -65,7 +66,8 @@ TEST(a_key_is_refused_for_another_message)
     start(ORDERS);
     send_again(1);
     publish_keyed(2, 1, 1, "o", "1");
-    expect_workers("2 outcome 422");
+    publish_keyed(3, 1, 1, "elsewhere", "0");
+    expect_workers("2 outcome 422; 3 outcome 422");
     expect_driver("send o");
 }
 
@@ -98,6 +100,16 @@ TEST(a_repeated_request_that_had_no_reply_gets_none)
     expect_workers("2 outcome 0; 2 last 504");
 }
 
+TEST(a_repeat_ends_although_its_route_has_since_become_a_reply_route)
+{
+    start(ORDERS);
+    send_again(1);
+    finish_outbound(0, CGW_TAKEN);
+    reload("{channel: /o, queue: o, publish: anyone, reply: {timeout: 5s}}");
+    send_again(2);
+    expect_workers("1 outcome 0; 2 outcome 0; 2 last 504");
+}
+
 TEST(a_flood_of_keys_pushes_out_only_its_own)
 {
     start("{channel: /o, publish: anyone, persistence: memory, history: {messages: 1}}");
@@ -121,6 +133,7 @@ int main(void)
         STAGED(only_so_many_repeats_wait),
         STAGED(a_repeated_request_gets_the_reply_before_and_after_it_has_come),
         STAGED(a_repeated_request_that_had_no_reply_gets_none),
+        STAGED(a_repeat_ends_although_its_route_has_since_become_a_reply_route),
         STAGED(a_flood_of_keys_pushes_out_only_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
