@@ -203,7 +203,8 @@ void cgw_connection_linger(cgw_connection *connection)
 
 void cgw_connection_note_events(cgw_connection *connection, uint32_t events)
 {
-    connection->peer_closed |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+    bool has_just_closed = !connection->peer_closed && (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR));
+    connection->peer_closed |= has_just_closed;
     bool has_input = events != EPOLLOUT;
     if (has_input)
         connection->unread_bytes = -1;
@@ -225,6 +226,9 @@ void cgw_connection_note_events(cgw_connection *connection, uint32_t events)
     default:
         break;
     }
+    /* The library may have met the hang-up first, and missed it: see cgw_endpoint_on_request. */
+    if (has_just_closed && connection->state != CGW_CONNECTION_UPGRADED)
+        shutdown(connection->fd, SHUT_RD);
     cgw_shard_wake(connection->shard);
 }
 

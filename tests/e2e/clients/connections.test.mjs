@@ -120,7 +120,10 @@ test('the rest of a pipelined head is not taken for a new request', async (t) =>
 
 test('a client that closes its sending side is answered, by any worker', async (t) => {
   const client = await openSession(t, gateway);
-  for (const message of [HANDSHAKE, client.stamp({ channel: '/half', data: 1 })]) {
+  const messages = [HANDSHAKE, client.stamp({ channel: '/half', data: 1 })];
+  // Many rounds, as the end of input must also come between the worker's look at the socket and the library's.
+  for (let round = 0; round < 60; round++) {
+    const message = messages[round % 2];
     const connections = [];
     for (let n = 0; n < 12; n++) connections.push(await dial(t, gateway));
     for (const { socket } of connections) socket.end(postText(gateway, [message]));
