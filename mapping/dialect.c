@@ -5,10 +5,9 @@
 
 #include "mapping/span.h"
 
-#define RABBITMQ4                                                                                  \
-    CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true, \
-                                             .first_acquirer = true, .slow_to_end = true,          \
-                                             .counts_returns = true, .streams = true
+#define RABBITMQ4                                                                                         \
+    CGW_DIALECT_RABBITMQ4, "rabbitmq4", "#", .own_sessions = 24, .managed = true, .first_acquirer = true, \
+                                             .slow_to_end = true, .counts_returns = true, .streams = true
 
 /* RabbitMQ 4 allows a connection 64 sessions. RabbitMQ 3 returns a closed link's messages only when its
  * session ends, and ends the session of any link that it refuses, so nothing shares one there. */
@@ -19,9 +18,8 @@ static const cgw_dialect dialects[] = {
     [CGW_DIALECT_ARTEMIS] = {CGW_DIALECT_ARTEMIS, "artemis", "#", .own_sessions = 24, .selectors = true,
                              .finds_durable = true},
     [CGW_DIALECT_RABBITMQ3] = {CGW_DIALECT_RABBITMQ3, "rabbitmq3", "#", .own_sessions = 30000,
-                               .subject_is_key = true, .batch_credit = true,
-                               .first_acquirer = true, .crosses_sessions = true, .lacks_modified = true,
-                               .streams = true},
+                               .subject_is_key = true, .batch_credit = true, .first_acquirer = true,
+                               .crosses_sessions = true, .lacks_modified = true, .streams = true},
     [CGW_DIALECT_RABBITMQ4] = {RABBITMQ4},
     [CGW_DIALECT_GENERIC] = {CGW_DIALECT_GENERIC, "generic", NULL, .own_sessions = 24, .selectors = true},
 };

@@ -1,6 +1,6 @@
 /* webhook.h: asks `auth.webhook` whether a subscribe or publish is allowed. The auth thread owns it. Past
- * `auth.webhook_calls` a question waits, and that wait counts toward its time-out. Users take turns, and so do
- * the addresses of clients without a token. */
+ * `auth.webhook_calls` a question waits, and that wait counts toward its time-out. Users take turns, and so
+ * do the addresses of clients without a token. */
 #pragma once
 
 #include "auth/call.h"

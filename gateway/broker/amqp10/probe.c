@@ -85,8 +85,7 @@ static bool await(cgw_probe *self, cgw_error *err)
 
 static bool open_and_close(cgw_probe *self, const cgw_terminus *terminus, bool erase, cgw_error *err)
 {
-    cgw_receiver *receiver =
-        cgw_receiver_open(&self->pooled->receivers, terminus, &self->consumer);
+    cgw_receiver *receiver = cgw_receiver_open(&self->pooled->receivers, terminus, &self->consumer);
     if (erase)
         cgw_receiver_erase(receiver);
     bool good = await(self, err);

@@ -28,8 +28,8 @@ struct cgw_sender {
     cgw_map sender_links;
 };
 
-/* One sending link. Routes share none: a full queue can use up a link's credit, and on RabbitMQ one bad publish
- * ends its session. */
+/* One sending link. Routes share none: a full queue can use up a link's credit, and on RabbitMQ one bad
+ * publish ends its session. */
 typedef struct sender_link {
     cgw_task task;
     cgw_sender *sender;
@@ -296,8 +296,8 @@ static sender_link *sender_link_for(cgw_sender *sender, const cgw_outbound_messa
     cgw_spelling target;
     cgw_dialect_target(dialect, &outbound->terminus, &target);
     const char *address = !*target.link && outbound->form == CGW_FORM_NONE ? target.to : target.link;
-    char *key = cgw_format("%" PRIx64 " %d %s", outbound->route,
-                           *address ? (int)outbound->terminus.kind : 0, address);
+    char *key = cgw_format("%" PRIx64 " %d %s", outbound->route, *address ? (int)outbound->terminus.kind : 0,
+                           address);
     sender_link *found = cgw_map_get(&sender->sender_links, cgw_text_of(key));
     if (!found && make_room(sender, outbound->route))
         return open_sender_link(sender, outbound->route, key, address, &target);
