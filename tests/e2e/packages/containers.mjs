@@ -23,9 +23,19 @@ export const WITH_CCACHE = ['--volume', `${images}/ccache:/ccache`];
 
 export const buildah = async (...args) => (await outputOf('buildah', [...STORAGE, ...args], LONG)).trim();
 
+/** A thread may end between the listing and the read, as one that looks up a name does. */
+function childrenOf(pid, thread) {
+  try {
+    return fs.readFileSync(`/proc/${pid}/task/${thread}/children`, 'utf8');
+  } catch (failure) {
+    if (['ENOENT', 'ESRCH'].includes(failure.code)) return '';
+    throw failure;
+  }
+}
+
 function lastDescendant(pid) {
   const threads = fs.readdirSync(`/proc/${pid}/task`);
-  const child = threads.map((id) => fs.readFileSync(`/proc/${pid}/task/${id}/children`, 'utf8')).find(Boolean);
+  const child = threads.map((id) => childrenOf(pid, id)).find(Boolean);
   return child ? lastDescendant(Number.parseInt(child, 10)) : pid;
 }
 

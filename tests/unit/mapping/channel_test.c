@@ -1,5 +1,6 @@
 #include "mapping/channel.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "unit.h"
@@ -53,22 +54,20 @@ TEST(a_pattern_never_reaches_service_or_meta)
     assert_true(cgw_channel_matches("/**", "/metal"));
 }
 
-static void assert_patterns(const char *channel, const char *const *expected)
+static void assert_patterns(const char *channel, const char *expected)
 {
+    char all[100] = "";
     cgw_channel_patterns walk;
-    for (cgw_channel_patterns_start(&walk, channel); cgw_channel_patterns_next(&walk); expected++) {
-        char name[sizeof walk.name + 1] = "";
-        assert_non_null(*expected);
-        assert_string_equal(memcpy(name, walk.name, walk.len), *expected);
-    }
-    assert_null(*expected);
+    for (cgw_channel_patterns_start(&walk, channel); cgw_channel_patterns_next(&walk);)
+        (void)snprintf(all + strlen(all), sizeof all - strlen(all), "%.*s;", (int)walk.len, walk.name);
+    assert_string_equal(all, expected);
 }
 
 TEST(a_walk_gives_each_pattern_that_takes_a_channel)
 {
-    assert_patterns("/a", NAMES("/*", "/**"));
-    assert_patterns("/a/bcd/e", NAMES("/a/bcd/*", "/a/bcd/**", "/a/**", "/**"));
-    assert_patterns("/service/a", NAMES(NULL));
+    assert_patterns("/a", "/*;/**;");
+    assert_patterns("/a/bcd/e", "/a/bcd/*;/a/bcd/**;/a/**;/**;");
+    assert_patterns("/service/a", "");
 }
 
 int main(void)
