@@ -168,9 +168,8 @@ static void add_jwk(cgw_keys *keys, const json_t *jwk)
 
 bool cgw_keys_from_jwks(cgw_keys *keys, cgw_text document, cgw_error *err)
 {
-    const cgw_text byte_order_mark = CGW_TEXT("\xEF\xBB\xBF");
-    size_t skip = cgw_text_starts(document, byte_order_mark) ? byte_order_mark.len : 0;
-    json_auto_t *root = json_loadb(document.at + skip, document.len - skip, 0, NULL);
+    document = cgw_text_without_bom(document);
+    json_auto_t *root = json_loadb(document.at, document.len, 0, NULL);
     const json_t *list = json_object_get(root, "keys");
     for (size_t i = 0; i < json_array_size(list) && keys->count < CGW_KEYS_MAX; i++)
         add_jwk(keys, json_array_get(list, i));

@@ -39,6 +39,13 @@ static inline bool cgw_text_starts(cgw_text text, cgw_text prefix)
     return text.at && text.len >= prefix.len && memcmp(text.at, prefix.at, prefix.len) == 0;
 }
 
+/* Without the byte order mark of UTF-8, if it starts with one. */
+static inline cgw_text cgw_text_without_bom(cgw_text text)
+{
+    cgw_text bom = CGW_TEXT("\xEF\xBB\xBF");
+    return cgw_text_starts(text, bom) ? (cgw_text){text.at + bom.len, text.len - bom.len} : text;
+}
+
 /* A NUL-terminated copy for the caller to free; NULL if `text` is absent. */
 char *cgw_text_dup(cgw_text text);
 /* The length of the well-formed UTF-8 character that starts `text` (not empty), or 0. */

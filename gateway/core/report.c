@@ -1,6 +1,5 @@
 #include "core/report.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -12,13 +11,6 @@ enum { LISTED_MAX = 100, ENDED_NAMES_MAX = 4 << 10 };
 static const char *user_of(const cgw_session *session)
 {
     return session->identity ? session->identity->user : NULL;
-}
-
-static const char *address_of(const cgw_session *session, char text[INET6_ADDRSTRLEN])
-{
-    const struct in6_addr *address = &session->address;
-    return IN6_IS_ADDR_V4MAPPED(address) ? inet_ntop(AF_INET, address->s6_addr + 12, text, INET6_ADDRSTRLEN)
-                                         : inet_ntop(AF_INET6, address, text, INET6_ADDRSTRLEN);
 }
 
 static json_t *describe(const cgw_session *session)
@@ -36,7 +28,7 @@ static json_t *describe(const cgw_session *session)
     /* clang-format off */
     return json_pack("{so ss ss sI sb sI sI so? so}",
                      "handle", json_sprintf("%016" PRIx64, session->handle),
-                     "address", address_of(session, address),
+                     "address", cgw_address_text(&session->address, address),
                      "transport", cgw_transport_labels[session->transport],
                      "began_ms", (json_int_t)session->began_ms,
                      "acks", session->acks,
@@ -58,7 +50,7 @@ static char *text_of(json_t *value)
 static void log_ending(const cgw_session *session, cgw_end_reason reason)
 {
     char text[INET6_ADDRSTRLEN];
-    const char *address = address_of(session, text);
+    const char *address = cgw_address_text(&session->address, text);
     const char *user = user_of(session) ? user_of(session) : "no user";
     if (reason == CGW_END_QUEUE_FULL || reason == CGW_END_TOTAL_QUEUED)
         cgw_log(

@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/random.h"
+#include "base/text.h"
 
 void cgw_folder_sync_parent(const char *path)
 {
@@ -71,7 +72,7 @@ bool cgw_folder_write_instance(const char *path, int folder, const char *name, c
 /* A person may have written the file, so a byte order mark and any kind of line end are allowed. */
 static bool parse_instance(const char *text, size_t size, char name[CGW_INSTANCE_MAX + 1])
 {
-    const char *start = strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? text + 3 : text;
+    const char *start = cgw_text_without_bom((cgw_text){text, size}).at;
     size_t len = strspn(start, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
     if (len == 0 || len > CGW_INSTANCE_MAX || start + len + strspn(start + len, " \t\r\n") != text + size)
         return false;

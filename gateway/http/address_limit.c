@@ -1,19 +1,15 @@
 #include "http/address_limit.h"
 
-#include <arpa/inet.h>
-
 #include "http/head.h"
 
 static void log_refusal(const struct in6_addr *address, int64_t limit)
 {
     char text[INET6_ADDRSTRLEN];
-    bool is_v4 = IN6_IS_ADDR_V4MAPPED(address);
-    inet_ntop(is_v4 ? AF_INET : AF_INET6, address->s6_addr + (is_v4 ? 12 : 0), text, sizeof text);
     cgw_log(
         CGW_LOG_WARN,
         "%s has the %lld connections that limits.sessions_per_address allows; if it is a proxy, add it to "
         "trusted_proxies",
-        text, (long long)limit);
+        cgw_address_text(address, text), (long long)limit);
 }
 
 bool cgw_address_limit_take(cgw_worker *worker, const struct in6_addr *address, cgw_share **share)

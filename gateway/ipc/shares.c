@@ -1,5 +1,6 @@
 #include "ipc/shares.h"
 
+#include <arpa/inet.h>
 #include <pthread.h>
 
 #include "base/buf.h"
@@ -24,6 +25,12 @@ struct cgw_shares {
     cgw_map users, addresses;
     cgw_list idle; /* entries without a reference, oldest first */
 };
+
+const char *cgw_address_text(const struct in6_addr *address, char text[INET6_ADDRSTRLEN])
+{
+    return IN6_IS_ADDR_V4MAPPED(address) ? inet_ntop(AF_INET, address->s6_addr + 12, text, INET6_ADDRSTRLEN)
+                                         : inet_ntop(AF_INET6, address, text, INET6_ADDRSTRLEN);
+}
 
 cgw_shares *cgw_shares_new(void)
 {

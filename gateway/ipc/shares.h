@@ -28,6 +28,9 @@ static inline cgw_text cgw_address_bytes(const struct in6_addr *address)
                       IN6_IS_ADDR_V4MAPPED(address) ? sizeof *address : sizeof *address / 2};
 }
 
+/* For people to read: a mapped address in the form of IPv4. Returns `text`. */
+const char *cgw_address_text(const struct in6_addr *address, char text[INET6_ADDRSTRLEN]);
+
 /* Each returns a new reference. */
 cgw_share *cgw_share_of_user(cgw_shares *shares, const char *user, int64_t now_ms);
 cgw_share *cgw_share_of_address(cgw_shares *shares, const struct in6_addr *address, int64_t now_ms);

@@ -1,5 +1,9 @@
 #include "protocol/protocol.h"
 
+#include "base/random.h"
+
+enum { RETRY_AFTER_MS = 1000, RETRY_SPREAD_MS = 2000 };
+
 typedef struct {
     const char *name;
     cgw_text value;
@@ -30,4 +34,9 @@ cgw_text cgw_http_parameter(const cgw_http_request *http, const char *name)
 size_t cgw_http_parameter_count(const cgw_http_request *http, const char *name)
 {
     return find(http, name).count;
+}
+
+int64_t cgw_retry_after_ms(void)
+{
+    return RETRY_AFTER_MS + (int64_t)(cgw_random() % RETRY_SPREAD_MS);
 }

@@ -27,6 +27,9 @@ typedef struct {
 cgw_text cgw_http_parameter(const cgw_http_request *http, const char *name);
 size_t cgw_http_parameter_count(const cgw_http_request *http, const char *name);
 
+/* How long a client that was turned away should wait. It varies, so that a crowd spreads out. */
+int64_t cgw_retry_after_ms(void);
+
 typedef struct cgw_protocol {
     /* Whether it takes a request that matches its row, or leaves that to later rows. NULL takes all. */
     bool (*takes)(const cgw_http_request *http);

@@ -3,12 +3,9 @@
 #include <inttypes.h>
 
 #include "base/json.h"
-#include "base/random.h"
 #include "core/interface.h"
 #include "protocol/message_json.h"
-
-/* A refused client waits at least the first, and up to the second more, so that a crowd spreads out. */
-enum { RETRY_AFTER_MS = 1000, RETRY_SPREAD_MS = 2000 };
+#include "protocol/protocol.h"
 
 void cgw_sse_encode(cgw_output *out, cgw_message *message)
 {
@@ -47,7 +44,7 @@ void cgw_sse_write_retry(cgw_output *out, cgw_status refusal, bool named)
     cgw_json_quote(&data, cgw_text_of(refusal.reason));
     cgw_buf_putc(&data, '}');
     cgw_message *notice = cgw_message_new(&(cgw_draft){CGW_NOTICE_CHANNEL, cgw_buf_text(&data)});
-    cgw_buf_printf(&out->text, "retry: %" PRIu64 "\n", RETRY_AFTER_MS + cgw_random() % RETRY_SPREAD_MS);
+    cgw_buf_printf(&out->text, "retry: %" PRId64 "\n", cgw_retry_after_ms());
     (named ? cgw_sse_encode_named : cgw_sse_encode)(out, notice);
     cgw_message_unref(notice);
 }

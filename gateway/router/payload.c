@@ -9,12 +9,6 @@ enum {
     MAP_VALUES_MAX = 30000, /* proton encodes at most 65,535 keys and values */
 };
 
-static cgw_text without_bom(cgw_text text)
-{
-    cgw_text bom = CGW_TEXT("\xEF\xBB\xBF");
-    return cgw_text_starts(text, bom) ? (cgw_text){text.at + bom.len, text.len - bom.len} : text;
-}
-
 /* Bytes with a NUL may be valid UTF-8, but they are text only if someone says so. */
 static bool is_text(cgw_body_mode mode, const cgw_inbound_message *inbound)
 {
@@ -27,7 +21,7 @@ static bool is_text(cgw_body_mode mode, const cgw_inbound_message *inbound)
 bool cgw_payload_to_client(cgw_body_mode mode, const cgw_inbound_message *inbound, cgw_buf *out)
 {
     cgw_text type = inbound->as == CGW_ARRIVED_VALUE ? CGW_TEXT("application/json") : inbound->content_type;
-    cgw_text json = cgw_json_validate(without_bom(inbound->body));
+    cgw_text json = cgw_json_validate(cgw_text_without_bom(inbound->body));
     cgw_body_content content = CGW_HOLDS_BYTES;
     if (json.at)
         content = cgw_body_json_content(json.at[0]);

@@ -1,14 +1,10 @@
 #include "protocol/bayeux/calls.h"
 
-#include "base/random.h"
 #include "core/publish.h"
 #include "core/subscribe.h"
 #include "protocol/bayeux/connect.h"
 #include "protocol/bayeux/reply.h"
 #include "protocol/names.h"
-
-/* A refused client waits at least the first, and up to the second more, so that a crowd spreads out. */
-enum { RETRY_AFTER_MS = 1000, RETRY_SPREAD_MS = 2000 };
 
 #define CONNECTION_TYPES \
     "[\"websocket\",\"eventsource\",\"long-polling\",\"cross-origin-long-polling\",\"callback-polling\"]"
@@ -62,7 +58,7 @@ static bool offers_only_websocket(const cgw_envelope *message)
  * Dojo uses that id, and it backs off by itself. */
 static int64_t retry_interval(const cgw_envelope *message)
 {
-    int64_t ms = RETRY_AFTER_MS + (int64_t)(cgw_random() % RETRY_SPREAD_MS);
+    int64_t ms = cgw_retry_after_ms();
     return cgw_text_is(message->id, "\"0\"") ? ms / 1000 : ms;
 }
 

@@ -26,10 +26,7 @@ static bool is_json(const char *content_type)
 
 static cgw_status add_data(cgw_buf *json, const cgw_http_request *http)
 {
-    const cgw_text byte_order_mark = CGW_TEXT("\xEF\xBB\xBF");
-    cgw_text body = http->body;
-    if (cgw_text_starts(body, byte_order_mark))
-        body = (cgw_text){body.at + byte_order_mark.len, body.len - byte_order_mark.len};
+    cgw_text body = cgw_text_without_bom(http->body);
     if (!cgw_text_is_utf8(body))
         return (cgw_status){400, "the body is not UTF-8"};
     if (!is_json(http->content_type)) {
