@@ -1,4 +1,4 @@
-/* admission.h: a protocol's calls to let a client in, and to renew its token. The auth thread verifies
+/* admission.h: a protocol's call to let a client in. The auth thread verifies
  * tokens. Without `auth.jwt`, they are ignored. */
 #pragma once
 
@@ -17,6 +17,3 @@ typedef struct {
 /* Checks the limits and the first token. The result has the new session, or the refusal. */
 void cgw_session_open(cgw_session_manager *manager, const cgw_applicant *applicant,
                       cgw_completion *completion);
-/* A good token for the same user renews the session. Any other changes nothing, and is no refusal: it is
- * checked again later, in case its fault passes. */
-void cgw_session_renew(cgw_session *session, const cgw_tokens *tokens, cgw_completion *completion);

@@ -145,8 +145,7 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
         cgw_resends_add(&session->resends, (cgw_sent){digest, manager->now->ms, publish->ticket, false});
     CGW_ASK_ROUTER(manager, CGW_EVENT_PUBLISH, publish->ticket, .publish = request);
     add_waiter(manager, publish, completion);
-    /* On such a route the client's next may have no key, and so take the shorter way and overtake this one.
-     */
+    /* On a local route without a history, a later publish with no key would skip the router and overtake. */
     if (allowed->address || route->has_history)
         let_next_begin(completion);
 }

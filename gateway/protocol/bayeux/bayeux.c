@@ -2,6 +2,7 @@
  * completed its call, or has forwarded its publish: the broker's outcome then holds up only the response. */
 #include "protocol/bayeux/bayeux.h"
 
+#include "core/renewal.h"
 #include "protocol/bayeux/batch.h"
 #include "protocol/bayeux/calls.h"
 #include "protocol/bayeux/connect.h"

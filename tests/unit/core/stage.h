@@ -7,6 +7,7 @@
 #include "core/admission.h"
 #include "core/outbox.h"
 #include "core/publish.h"
+#include "core/renewal.h"
 #include "core/session.h"
 #include "core/session_manager.h"
 #include "core/subscribe.h"
