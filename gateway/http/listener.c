@@ -1,7 +1,6 @@
 #include "http/listener.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <unistd.h>
 
 #include "http/descriptors.h"
@@ -9,10 +8,6 @@
 #include "http/placement.h"
 
 enum { ACCEPTS_A_TURN = 64, PAUSE_MS = 100, QUIET_MS = 60000 };
-
-/* The kernel would take megabytes for a peer that does not read. This bounds only what it has not sent, so a
- * fast link with a long delay is still filled. */
-enum { UNSENT_MAX = 128 << 10 };
 
 struct cgw_listener {
     cgw_worker *worker;
@@ -88,9 +83,6 @@ cgw_listener *cgw_listener_new(cgw_worker *worker, int fd)
 {
     cgw_listener *listener = CGW_NEW(cgw_listener);
     *listener = (cgw_listener){worker, fd, .watch = {accept_some}, .pause = {.fire = end_pause}};
-    /* Accepted sockets inherit these. */
-    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_MAX}, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, &listener->watch);
     return listener;
 }
