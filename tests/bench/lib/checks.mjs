@@ -26,5 +26,9 @@ export function checkReport(stage, results) {
   const [page] = PAGES;
   const root = tempDir(stage, { [page]: fs.readFileSync(path.join(ROOT, page)) });
   publish(root, results);
-  assert.doesNotMatch(fs.readFileSync(path.join(root, page), 'utf8'), /Not measured|NaN|undefined/);
+  const lines = fs.readFileSync(path.join(root, page), 'utf8').split('\n');
+  assert.deepEqual(
+    lines.filter((line) => /Not measured|NaN|undefined/.test(line)),
+    [],
+  );
 }
