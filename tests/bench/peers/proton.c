@@ -5,6 +5,7 @@
  * messages bench-proton receive-durably PORT ADDRESS COUNT    the same, by a durable subscription */
 #include <err.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include <proton/condition.h>
 #include <proton/connection.h>
@@ -32,7 +33,10 @@ static struct {
 
 static void attach(pn_connection_t *connection)
 {
-    pn_connection_set_container(connection, job.sends ? "bench-feed" : job.address);
+    /* ActiveMQ refuses a container id that is in use, and may not yet have seen the last sender leave. */
+    char container[32];
+    (void)snprintf(container, sizeof container, "bench-%d", getpid());
+    pn_connection_set_container(connection, container);
     pn_connection_open(connection);
     pn_session_t *session = pn_session(connection);
     pn_session_open(session);
@@ -122,6 +126,9 @@ static void handle(pn_event_t *event)
         break;
     case PN_LINK_REMOTE_CLOSE:
         errx(1, "the link ended: %s", pn_condition_get_description(pn_link_remote_condition(link)));
+    case PN_CONNECTION_REMOTE_CLOSE:
+        errx(1, "the broker closed the connection: %s",
+             pn_condition_get_description(pn_connection_remote_condition(pn_event_connection(event))));
     case PN_TRANSPORT_CLOSED:
         errx(1, "the connection ended: %s", pn_condition_get_description(pn_event_condition(event)));
     default:
