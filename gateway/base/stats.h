@@ -103,6 +103,8 @@ typedef struct {
     _Alignas(64) cgw_counter sessions[CGW_TRANSPORT_COUNT];
     cgw_counter ended[CGW_END_COUNT];
     cgw_counter connections;
+    cgw_counter uses_io_uring; /* 1 or 0 */
+    cgw_counter tls_handshakes, tls_resumptions;
     cgw_counter sessions_begun;
     cgw_counter rate_limited;  /* requests refused with 429 */
     cgw_counter denied;        /* requests refused with 401 or 403 */

@@ -12,6 +12,8 @@ bool cgw_reply_finish(const cgw_value *reply);
 /* Runs after the brokers and `auth` are read, and after the routes before it. */
 bool cgw_route_finish(const cgw_value *section);
 
+/* Runs once everything else is read. */
+bool cgw_events_check(const cgw_value *root);
 /* Checks a route's `subscribe` or `publish` against its channel and `auth`, and drops `nobody`. */
 bool cgw_rules_finish(cgw_value list, const cgw_route *route, cgw_rules *rules);
 /* Checks that a certificate and a private key, both PEM text that was checked, belong together. */

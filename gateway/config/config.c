@@ -55,6 +55,7 @@ const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *
         {"tls", !running->tls.cert == !next->tls.cert},
         {"workers", running->workers == next->workers},
         {"http_fast_path", running->http_fast_path == next->http_fast_path},
+        {"io_uring", running->io_uring == next->io_uring},
         {"admin.listen", same_endpoint(running->admin.listen, next->admin.listen)},
         {"data_dir", same_text(running->data_dir, next->data_dir)},
         {"instance", same_text(running->instance, next->instance)},

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "config/events.h"
 #include "mapping/body.h"
 #include "mapping/dialect.h"
 #include "mapping/mapping.h"
@@ -161,7 +162,7 @@ typedef struct cgw_config {
     size_t trusted_proxy_count;
     char *static_dir;
     int64_t workers; /* 1 to CGW_WORKERS_MAX */
-    bool http_fast_path;
+    bool http_fast_path, io_uring, compression;
     struct {
         cgw_endpoint listen;
         char *token;
@@ -179,6 +180,7 @@ typedef struct cgw_config {
         int64_t sessions_per_user, sessions_per_address;
         int64_t publish_rate_per_user, handshake_rate_per_address;
         int64_t subscribe_rate;
+        int64_t revocations;
         int64_t header_size;        /* the largest request head that always fits */
         int64_t request_timeout_ms; /* to send a whole request; also the longest pause in reading output */
     } limits;
@@ -187,7 +189,9 @@ typedef struct cgw_config {
     struct {
         cgw_log_level level;
         cgw_log_format format;
+        bool audit;
     } log;
+    cgw_events_config events;
     struct {
         cgw_jwt_config jwt;
         char *webhook;

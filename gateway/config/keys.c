@@ -79,6 +79,8 @@ static const cgw_key limit_keys[] = {
      .help = "Channels that one session may subscribe to in a second, and so in one request. Past it a subscribe gets 429; 0 lifts it."},
     {"links_per_session", &cgw_type_count, IN_CONFIG(limits.links_per_session), .fallback = "0", RANGE("0", "100000000"),
      .help = "Subscriptions of one session that need a link on demand. Past it a subscribe gets 429; 0 lifts it."},
+    {"revocations", &cgw_type_count, IN_CONFIG(limits.revocations), .fallback = "100000", RANGE("1", "10000000"),
+     .help = "Revocations that are listed at one time."},
     {"header_size", &cgw_type_size, IN_CONFIG(limits.header_size), .fallback = "16KB", RANGE("4KB", "128KB"),
      .flags = CGW_KEY_RESTART,
      .help = "The largest request head, with its cookies and token, that always fits."},
@@ -92,6 +94,16 @@ static const cgw_key log_keys[] = {
      .help = "The least level that is written."},
     {"format", &cgw_type_choice, IN_CONFIG(log.format), .fallback = "text", CHOICES("text", "json"),
      .help = "Plain lines, or one JSON object a line."},
+    {"audit", &cgw_type_flag, IN_CONFIG(log.audit), .fallback = "false",
+     .help = "Also writes a line for each session, subscription, refusal and operator's action."},
+    {0},
+};
+
+static const cgw_key event_keys[] = {
+    {"topic", &cgw_type_text, IN_CONFIG(events.topic), .flags = CGW_KEY_REQUIRED,
+     .help = "The broker's topic that gets them."},
+    {"broker", &cgw_type_name, IN_CONFIG(events.broker_name),
+     .help = "Which broker, when there are several."},
     {0},
 };
 
@@ -264,6 +276,10 @@ static const cgw_key root_keys[] = {
      .help = "HTTP threads. The default is the CPUs that the process may use, by affinity and cgroup quota."},
     {"http_fast_path", &cgw_type_flag, IN_CONFIG(http_fast_path), .fallback = "true", .flags = CGW_KEY_RESTART,
      .help = "Saves CPU and memory by relying on libmicrohttpd's internals, if its version is a tested one. `false` keeps to its documented API, with which 0.9.75 serves `wss://` very slowly."},
+    {"io_uring", &cgw_type_flag, IN_CONFIG(io_uring), .fallback = "true", .flags = CGW_KEY_RESTART,
+     .help = "Sends each fan-out in one system call, where the kernel and the container allow io_uring."},
+    {"compression", &cgw_type_flag, IN_CONFIG(compression), .fallback = "false",
+     .help = "Offers `permessage-deflate` on WebSockets, and gzip on large poll responses."},
     {"data_dir", &cgw_type_folder, IN_CONFIG(data_dir), .flags = CGW_KEY_RESTART,
      .help = "Where durable topic routes keep their history. One process locks it."},
     {"instance", &cgw_type_name, IN_CONFIG(instance), .flags = CGW_KEY_RESTART,
@@ -282,6 +298,8 @@ static const cgw_key root_keys[] = {
      .help = "The log, which goes to stderr."},
     {"auth", SECTION(.keys = auth_keys),
      .help = "Who users are, and who decides for them."},
+    {"events", SECTION(.keys = event_keys),
+     .help = "Tells back ends who came, left and subscribed. It is off unless given."},
     {"brokers", SECTION(broker_keys, sizeof(cgw_broker), cgw_broker_finish),
      ARRAY(cgw_config, brokers, broker_count), .flags = CGW_KEY_NAMED, .most = "64",
      .help = "The brokers, each under a name of your choice."},

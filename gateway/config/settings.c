@@ -124,7 +124,8 @@ static void warn_of_missing_shares(const cgw_value *root, const cgw_config *conf
 bool cgw_root_finish(const cgw_value *root)
 {
     cgw_config *config = root->target;
-    if (!check_auth(root, config) || !check_ports(root, config) || !check_folders(root, config))
+    if (!check_auth(root, config) || !check_ports(root, config) || !check_folders(root, config) ||
+        !cgw_events_check(root))
         return false;
     if (!config->workers)
         config->workers = cgw_cpus_usable();
