@@ -4,6 +4,28 @@
 #include "base/alloc.h"
 #include "base/json.h"
 
+static char **field_for(cgw_identity *identity, cgw_text name)
+{
+    return cgw_json_string_is(name, CGW_TEXT("iss"))   ? &identity->issuer
+           : cgw_json_string_is(name, CGW_TEXT("sub")) ? &identity->subject
+           : cgw_json_string_is(name, CGW_TEXT("sid")) ? &identity->sid
+           : cgw_json_string_is(name, CGW_TEXT("jti")) ? &identity->jti
+                                                       : NULL;
+}
+
+static void read_ids(cgw_identity *identity)
+{
+    CGW_AUTO_BUF(scratch);
+    cgw_text name, value;
+    for (cgw_json_walk claims = {cgw_text_of(identity->claims)};
+         cgw_json_next_member(&claims, &name, &value);) {
+        char **field = field_for(identity, name);
+        const char *id = field && !*field ? cgw_claim_scalar(value, &scratch) : NULL;
+        if (id && *id)
+            *field = cgw_strdup(id);
+    }
+}
+
 cgw_identity *cgw_identity_new(const char *user, cgw_text claims, int64_t issued_ms, int64_t expires_ms)
 {
     CGW_AUTO_BUF(compact);
@@ -11,6 +33,7 @@ cgw_identity *cgw_identity_new(const char *user, cgw_text claims, int64_t issued
     cgw_identity *identity = CGW_NEW(cgw_identity);
     *identity = (cgw_identity){
         .refs = 1, cgw_strdup(user), cgw_text_dup(cgw_buf_text(&compact)), issued_ms, expires_ms};
+    read_ids(identity);
     return identity;
 }
 
@@ -27,6 +50,10 @@ void cgw_identity_unref(cgw_identity *identity)
         return;
     free(identity->user);
     free(identity->claims);
+    free(identity->issuer);
+    free(identity->subject);
+    free(identity->sid);
+    free(identity->jti);
     free(identity);
 }
 

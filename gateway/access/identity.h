@@ -10,9 +10,12 @@
 
 typedef struct {
     atomic_uint refs;
-    char *user;
+    char *user;                    /* with its provider's prefix */
     char *claims;                  /* a compact JSON object */
     int64_t issued_ms, expires_ms; /* since 1970; 0 where the token does not say */
+    /* The claims `iss`, `sub`, `sid` and `jti`, or NULL. The last three are unique only within an issuer. */
+    char *issuer, *subject, *sid, *jti;
+    int64_t recheck_ms; /* by cgw_clock_ms: when an introspected token is due to be checked again; else 0 */
 } cgw_identity;
 
 /* `claims` is a valid JSON object. */

@@ -42,6 +42,8 @@ static void read_event(cgw_auth *auth, cgw_event *event)
         cgw_event_free(event);
     } else if (question->kind == CGW_EVENT_AUTHORIZE) {
         cgw_webhook_ask(&auth->webhook, question);
+    } else if (question->kind == CGW_EVENT_VERIFY_LOGOUT) {
+        cgw_auth_answer(auth->ipc, question, NULL, (cgw_status){503, "Logout tokens cannot be checked"});
     } else if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX) {
         cgw_verifier_verify(&auth->verifier, question);
     } else {
