@@ -45,6 +45,11 @@ const cgw_output *cgw_message_handle_encode(cgw_message_handle *ref, cgw_encoder
     return &encoding->bytes;
 }
 
+void cgw_message_handle_write(cgw_message_handle *ref, cgw_encoder *encoder, cgw_output *output)
+{
+    cgw_output_append(output, cgw_message_handle_encode(ref, encoder));
+}
+
 /* Many sessions that share small messages hold more in their rings than in those, so a large ring counts
  * against limits.total_queued too. `sign` is 1 or -1. */
 static void count_ring(cgw_session_manager *manager, uint32_t capacity, int64_t sign)

@@ -28,6 +28,8 @@ cgw_message_handle *cgw_message_handle_new(cgw_session_manager *manager, cgw_mes
 void cgw_message_handle_unref(cgw_message_handle *ref);
 /* Runs `encoder` only the first time. The result lasts as long as `ref`. */
 const cgw_output *cgw_message_handle_encode(cgw_message_handle *ref, cgw_encoder *encoder);
+/* Appends that to `output`. */
+void cgw_message_handle_write(cgw_message_handle *ref, cgw_encoder *encoder, cgw_output *output);
 
 typedef struct {
     cgw_message_handle *ref;
