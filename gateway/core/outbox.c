@@ -100,7 +100,7 @@ void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *out
         queue->sent_through = ref->delivery;
     if (ref->message->received_us && !ref->replayed)
         count_latency(session->manager, ref->message->received_us);
-    cgw_output_append(output, cgw_message_handle_encode(ref, encoder));
+    cgw_message_handle_write(ref, encoder, output);
     if (batch) {
         if (ref->delivery && !ref->needs_confirming)
             CGW_ASK_ROUTER(session->manager, CGW_EVENT_SETTLE, ref->feed,
@@ -115,7 +115,7 @@ void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *out
 void cgw_outbox_resend(cgw_session *session, uint32_t place, cgw_encoder *encoder, cgw_output *output)
 {
     cgw_message_handle *ref = cgw_queue_at(&session->outbox.unconfirmed, place).ref;
-    cgw_output_append(output, cgw_message_handle_encode(ref, encoder));
+    cgw_message_handle_write(ref, encoder, output);
 }
 
 void cgw_outbox_confirm(cgw_session *session, int64_t batch)
