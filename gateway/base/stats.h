@@ -28,7 +28,8 @@
     X(TOKEN_EXPIRED, "token_expired", "Its token expired and was not renewed.")                        \
     X(REFUSED, "refused", "A plain stream was refused.")                                               \
     X(OPERATOR, "operator", "An operator ended it in the console.")                                    \
-    X(DRAINED, "drained", "The gateway was stopping.")
+    X(DRAINED, "drained", "The gateway was stopping.") \
+    X(REVOKED, "revoked", "Its token was revoked.")
 
 /* The labels are Bayeux connection types, but for the plain stream. */
 #define CGW_TRANSPORTS(X)                   \

@@ -50,6 +50,6 @@ void cgw_session_open(cgw_session_manager *manager, const cgw_applicant *applica
         opening *self = cgw_operation_new(sizeof *self, manager, NULL, completion);
         self->operation.resume = admit_verified;
         self->applicant = *applicant;
-        cgw_operation_verify(&self->operation, token);
+        cgw_operation_verify(&self->operation, &applicant->address, token);
     }
 }

@@ -85,11 +85,11 @@ void cgw_operation_yield(cgw_operation *operation)
     cgw_list_append(&operation->manager->yielded, &operation->in_wait);
 }
 
-void cgw_operation_verify(const cgw_operation *operation, cgw_text token)
+void cgw_operation_verify(const cgw_operation *operation, const struct in6_addr *address, cgw_text token)
 {
     cgw_mailbox_post(operation->manager->ipc->auth,
                      CGW_NEW_AUTH_EVENT(CGW_EVENT_VERIFY, operation->manager->worker, operation->ticket,
-                                        .token = cgw_text_dup(token)));
+                                        .token = cgw_text_dup(token), .address = *address));
 }
 
 void cgw_ask_webhook(cgw_session_manager *manager, cgw_identity *identity, const struct in6_addr *address,

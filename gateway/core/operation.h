@@ -43,7 +43,7 @@ void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters, int64_t 
 /* Its next step comes in the next turn. */
 void cgw_operation_yield(cgw_operation *operation);
 /* Its next step comes with the identity in the token, or the refusal. */
-void cgw_operation_verify(const cgw_operation *operation, cgw_text token);
+void cgw_operation_verify(const cgw_operation *operation, const struct in6_addr *address, cgw_text token);
 /* Its next step comes with the webhook's answer, or with a 503 if its client has waited too long already. */
 void cgw_operation_ask_webhook(cgw_operation *operation, cgw_identity *identity,
                                const struct in6_addr *address, bool publish, const char *channel);

@@ -192,7 +192,7 @@ void cgw_publish_sessionless(cgw_session_manager *manager, const struct in6_addr
     bool has_token = token.len && manager->config->auth.jwt.enabled;
     cgw_status status = has_token ? cgw_quota_check_token(manager, address, false) : CGW_OK;
     if (has_token && !status.code)
-        cgw_operation_verify(begin_waiting(&self, completion, read_identity), token);
+        cgw_operation_verify(begin_waiting(&self, completion, read_identity), address, token);
     else
         check_and_send(&self, manager->drain.begun ? CGW_STOPPING : status, completion);
 }

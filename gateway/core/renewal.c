@@ -124,7 +124,7 @@ static void checked_again(cgw_operation *operation)
 static void check_again(cgw_operation *operation)
 {
     operation->resume = checked_again;
-    cgw_operation_verify(operation, cgw_text_of(((retry *)operation)->token));
+    cgw_operation_verify(operation, &operation->session->address, cgw_text_of(((retry *)operation)->token));
 }
 
 /* A session keeps as many tokens as one request can show, the latest ones. */
@@ -188,7 +188,7 @@ static void renew_verified(cgw_operation *operation)
     note_answer(operation->session, self->tokens.at[self->checked], operation->answer);
     self->checked = next_unseen(operation->session, &self->tokens, self->checked + 1);
     if (self->checked < TOKENS)
-        cgw_operation_verify(operation, self->tokens.at[self->checked]);
+        cgw_operation_verify(operation, &operation->session->address, self->tokens.at[self->checked]);
     else
         cgw_operation_finish(operation, &(cgw_result){CGW_OK});
 }
@@ -204,5 +204,5 @@ void cgw_session_renew(cgw_session *session, const cgw_tokens *tokens, cgw_compl
     self->operation.resume = renew_verified;
     self->tokens = *tokens;
     self->checked = unseen;
-    cgw_operation_verify(&self->operation, tokens->at[unseen]);
+    cgw_operation_verify(&self->operation, &session->address, tokens->at[unseen]);
 }
