@@ -39,6 +39,7 @@ static cgw_message *make(const cgw_draft *draft, void (*add_json)(cgw_buf *out, 
         .sequence = cursor.sequence,
         .epoch = cursor.epoch,
         .time_ms = cursor.time_ms,
+        .mark = cursor.mark,
         .route = cursor.route,
         .attempt = draft->attempt,
         .delivery = draft->delivery,
@@ -61,6 +62,25 @@ cgw_message *cgw_message_new(const cgw_draft *draft)
     return make(draft, cgw_buf_add);
 }
 
+static cgw_message *copy_of(const cgw_message *message, void (*add_json)(cgw_buf *out, cgw_text value))
+{
+    cgw_cursor cursor = cgw_message_cursor(message);
+    cgw_message *copy = make(&(cgw_draft){message->channel, message->data, message->headers,
+                                          message->broker_id, message->reply_id, &cursor, message->delivery,
+                                          message->attempt, message->binary, message->failure},
+                             add_json);
+    copy->stale = message->stale;
+    return copy;
+}
+
+cgw_message *cgw_message_to_stale(const cgw_message *message)
+{
+    cgw_message *copy = copy_of(message, cgw_buf_add);
+    copy->size = message->size;
+    copy->stale = true;
+    return copy;
+}
+
 static bool is_ascii(cgw_text text)
 {
     unsigned char bits = 0;
@@ -73,11 +93,7 @@ cgw_message *cgw_message_to_ascii(cgw_message *message)
 {
     if (is_ascii(message->data) && is_ascii(message->headers))
         return cgw_message_ref(message);
-    cgw_cursor cursor = {message->route, message->epoch, message->sequence, message->time_ms};
-    cgw_message *copy = make(&(cgw_draft){message->channel, message->data, message->headers,
-                                          message->broker_id, message->reply_id, &cursor, message->delivery,
-                                          message->attempt, message->binary, message->failure},
-                             cgw_json_ascii);
+    cgw_message *copy = copy_of(message, cgw_json_ascii);
     cgw_message_count_in(copy); /* until it is freed */
     return copy;
 }

@@ -29,8 +29,9 @@ typedef struct {
     atomic_uint refs;
     atomic_uint queuing_workers; /* so that limits.total_queued counts it once */
     size_t size;                 /* what it counts for in a limit: about its bytes as a client gets it */
-    uint64_t sequence, epoch;    /* these four are its cursor */
+    uint64_t sequence, epoch;    /* these five are its cursor */
     int64_t time_ms;
+    cgw_mark mark;
     uint32_t route;
     uint32_t attempt;
     uint64_t delivery;
@@ -39,9 +40,17 @@ typedef struct {
     cgw_text data, headers, broker_id, reply_id;
     cgw_status failure;
     bool binary;
+    bool stale; /* a `latest` value from before a gap, so a newer one may have been missed */
 } cgw_message;
 
+static inline cgw_cursor cgw_message_cursor(const cgw_message *message)
+{
+    return (cgw_cursor){message->route, message->epoch, message->sequence, message->time_ms, message->mark};
+}
+
 cgw_message *cgw_message_new(const cgw_draft *draft);
+/* A copy that is `stale`. */
+cgw_message *cgw_message_to_stale(const cgw_message *message);
 /* A reference to the message with `data` and `headers` escaped to ASCII, for encoding only. If that takes a
  * copy, the copy counts against limits.total_queued while it lasts. */
 cgw_message *cgw_message_to_ascii(cgw_message *message);
