@@ -5,6 +5,7 @@ import { execSync } from 'node:child_process';
 import { pairOf } from './against.mjs';
 import { SERVERS, startCometgw } from './servers.mjs';
 import { faultsOf } from './stage.mjs';
+import { PLAIN, SECURE } from './transports.mjs';
 import { warm } from './warm.mjs';
 
 export const P99_LIMIT_MS = 100;
@@ -12,26 +13,30 @@ export const P99_LIMIT_MS = 100;
 const BUSY = { clients: 900, rooms: 100, roomsEach: 5, rate: 800, gentleRate: 150, publishers: 8 };
 const TOY = { clients: 20, rooms: 5, roomsEach: 2, rate: 100, publishers: 2 };
 
-/** As many clients as the descriptor limit allows, up to 20,000, at 3,800 deliveries a second. */
-function manyAndQuiet() {
+/** As many clients as the descriptor limit allows, up to 20,000, or 10,000 with TLS, at 3,800 deliveries a second. */
+export function manyAndQuiet(transport) {
   const limit = Number(execSync('ulimit -Hn', { encoding: 'utf8' })) || Infinity;
-  const perRoom = Math.min(20, Math.floor((limit * 0.96) / 1000));
+  const perRoom = Math.min(SECURE.includes(transport) ? 10 : 20, Math.floor((limit * 0.96) / 1000));
   if (perRoom < 1) throw new Error(`${limit} open files are too few for this workload; raise \`ulimit -Hn\``);
   return { clients: perRoom * 1000, rooms: 1000, rate: Math.round(3800 / perRoom), publishers: 8 };
 }
 
-/** Warms the server, first at a rate that leaves its compiler a core, and leaves it paused. */
-async function enter(stage, name, { start, protocol, crowd: changes }, { gentleRate, ...crowd }) {
-  const contender = await stage.attach(name, await start(stage), { ...crowd, ...changes, protocol });
-  for (const rate of [gentleRate, crowd.rate])
-    await warm(stage, contender.server.pid, () => contender.publish(2 * stage.plan.seconds, rate));
+/** Warms the server, and leaves it paused. One that compiles starts at a rate that leaves its compiler a core. */
+async function enter(stage, name, { start, jit, crowd: changes }, { gentleRate, ...crowd }) {
+  const contender = await stage.attach(name, await start(stage), { ...crowd, ...changes });
+  for (const rate of jit ? [gentleRate, crowd.rate] : [crowd.rate])
+    await warm(stage, contender.server.pid, () => contender.publish((jit ? 2 : 1) * stage.plan.seconds, rate));
   contender.pause();
   return contender;
 }
 
 async function enterAll(stage, names, crowd) {
-  const { against, servers } = stage.plan;
-  const chosen = Object.entries(SERVERS).filter(([name]) => names.includes(name) && servers.includes(name));
+  const { against, servers, toy } = stage.plan;
+  // The toy run starts those that are slow to start only for A and E.
+  const isSpared = ({ jit, heavy }) => toy && jit && !heavy && !(stage.workload === 'A' && PLAIN.includes(stage.transport));
+  const chosen = Object.entries(SERVERS)
+    .filter(([name]) => names.includes(name) && servers.includes(name))
+    .filter(([, server]) => server.transports.includes(stage.transport) && !isSpared(server));
   const contenders = [];
   for (const [name, server] of against ? Object.entries(await pairOf(against)) : chosen)
     contenders.push(await enter(stage, name, server, crowd));
@@ -78,9 +83,11 @@ export async function runBusyRooms(stage) {
   const { toy, workloads, servers } = stage.plan;
   const crowd = toy ? TOY : BUSY;
   const racers = ['cometgw', 'cometd'];
+  const climbs = workloads.includes('E') && PLAIN.includes(stage.transport);
+  if (!workloads.includes('A') && !climbs) return;
   const contenders = await enterAll(stage, workloads.includes('A') ? Object.keys(SERVERS) : racers, crowd);
   if (workloads.includes('A')) await compare(stage, contenders);
-  if (!workloads.includes('E')) return;
+  if (!climbs) return;
 
   const climbers = contenders.filter(({ entry }) => racers.includes(entry.name));
   const start = (scope) => startCometgw(scope, { workers: 2 });
@@ -92,6 +99,6 @@ export async function runBusyRooms(stage) {
 
 /** B. */
 export async function runQuietRooms(stage) {
-  const crowd = stage.plan.toy ? { ...TOY, clients: 50, roomsEach: 1 } : manyAndQuiet();
+  const crowd = stage.plan.toy ? { ...TOY, clients: 50, roomsEach: 1 } : manyAndQuiet(stage.transport);
   await compare(stage, await enterAll(stage, Object.keys(SERVERS), crowd));
 }

@@ -1,21 +1,25 @@
 // Figures and names as the manual prints them.
 
-export const TRANSPORTS = ['long-polling', 'websocket'];
-
 const NAMES = {
   'long-polling': 'long-polling',
   websocket: 'WebSocket',
+  'long-polling-tls': 'long-polling, TLS',
+  'websocket-tls': 'WebSocket, TLS',
+  'long-polling-bare': 'long-polling, bare',
   eventsource: '`eventsource`',
   stream: 'plain stream',
   cometgw: 'cometgw',
   'cometgw-2': 'cometgw, two workers',
+  'cometgw-no-uring': 'cometgw, no io_uring',
+  bun: 'Bun',
+  centrifugo: 'Centrifugo',
   cometd: 'CometD',
   faye: 'Faye',
   nchan: 'Nchan',
   floor: 'floor',
 };
 
-export const nameOf = (key) => NAMES[key];
+export const nameOf = (key) => NAMES[key] ?? key;
 
 /** Three significant digits: the machine's noise is larger than the next one. */
 export const figure = (value) =>

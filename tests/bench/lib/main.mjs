@@ -16,16 +16,17 @@ import { asText, publish, RESULTS } from './report.mjs';
 import { Results } from './results.mjs';
 import { runScaling } from './scaling.mjs';
 import { Stage } from './stage.mjs';
+import { ALL, PLAIN } from './transports.mjs';
 
 const plan = readPlan(process.argv.slice(2));
 const outcomes = [];
 
 const STAGES = [
-  { workloads: ['A', 'E'], transports: plan.transports, run: runBusyRooms },
-  { workloads: ['B'], transports: plan.transports, run: runQuietRooms },
+  { workloads: ['A', 'E'], transports: ALL, run: runBusyRooms },
+  { workloads: ['B'], transports: ALL, run: runQuietRooms },
   { workloads: ['C', 'D'], run: runBrokered },
   { workloads: ['persistence'], run: runPersistence },
-  { workloads: ['scaling'], transports: plan.transports, run: runScaling },
+  { workloads: ['scaling'], transports: PLAIN, run: runScaling },
 ];
 
 function describeRun() {
@@ -51,9 +52,9 @@ async function perform(stage, work) {
 const fresh = new Results();
 const saved = Results.load(path.join(ROOT, RESULTS));
 
-for (const { workloads, transports = [undefined], run } of plan.reportOnly ? [] : STAGES) {
+for (const { workloads, transports, run } of plan.reportOnly ? [] : STAGES) {
   if (!workloads.some((workload) => plan.workloads.includes(workload))) continue;
-  for (const transport of transports) {
+  for (const transport of transports?.filter((each) => plan.transports.includes(each)) ?? [undefined]) {
     const entries = await perform(new Stage(plan, workloads, transport), run);
     for (const results of [fresh, saved]) results.replace(entries);
     fresh.save(path.join(BUILD, 'last-run.jsonl'));

@@ -3,8 +3,8 @@
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 
-import { TRANSPORTS } from './format.mjs';
 import { SERVERS } from './servers.mjs';
+import { ALL, REAL } from './transports.mjs';
 
 const WORKLOADS = ['A', 'B', 'C', 'D', 'E', 'persistence', 'scaling'];
 
@@ -18,7 +18,7 @@ Modes
 
 Options; a list has commas
   --workloads LIST    ${WORKLOADS.join(', ')}
-  --transports LIST   ${TRANSPORTS.join(', ')} (for A, B, E and scaling)
+  --transports LIST   ${ALL.join(', ')}
   --servers LIST      ${Object.keys(SERVERS).join(', ')} (for A, B and E; the manual is left alone)
   --against BINARY    A and B beside another cometgw, instead of the peers (the manual is left alone)
   --against limits    the same, with every limit on shares on, and off
@@ -37,11 +37,11 @@ const MODES = {
   report: { reportOnly: true },
 };
 
-function chosen(option, text, known) {
+function chosen(option, text, known, otherwise = known) {
   const find = (word) => known.find((name) => name.toLowerCase() === word.trim().toLowerCase());
   const unknown = text?.split(',').find((word) => !find(word));
   if (unknown !== undefined) throw new Error(`--${option} takes ${known.join(', ')}, not "${unknown}"`);
-  return text?.split(',').map(find) ?? known;
+  return text?.split(',').map(find) ?? otherwise;
 }
 
 function positive(option, text, otherwise) {
@@ -58,12 +58,13 @@ function parse(args) {
   if (!Object.hasOwn(MODES, name)) throw new Error(`there is no mode "${name}"`);
   const mode = MODES[name];
   const { against } = values;
+  const usualServers = Object.keys(SERVERS).filter((server) => !(mode.toy && SERVERS[server].heavy));
   return {
     ...mode,
     against: against && (against === 'limits' ? against : path.resolve(against)),
     workloads: chosen('workloads', values.workloads, against ? ['A', 'B'] : WORKLOADS),
-    transports: chosen('transports', values.transports, TRANSPORTS),
-    servers: chosen('servers', values.servers, Object.keys(SERVERS)),
+    transports: chosen('transports', values.transports, ALL, against ? REAL : ALL),
+    servers: chosen('servers', values.servers, Object.keys(SERVERS), usualServers),
     rounds: positive('rounds', values.rounds, mode.rounds),
     seconds: positive('seconds', values.seconds, mode.seconds),
     warmUp: positive('warm-up', values['warm-up'], mode.warmUp),

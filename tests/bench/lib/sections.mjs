@@ -1,9 +1,10 @@
 // The generated parts of the manual. Each takes the results and gives its paragraphs, which may be empty.
 
 import { barChart } from './charts.mjs';
-import { figure, nameOf, table, times, TRANSPORTS } from './format.mjs';
+import { figure, nameOf, table, times } from './format.mjs';
 import * as read from './results.mjs';
 import { AGAINST_PLAIN, targets } from './targets.mjs';
+import { ALL, PLAIN as TRANSPORTS } from './transports.mjs';
 
 const { bytesPerClient, cpuUs, drainRate, highestRate, p50Ms, p99Ms } = read;
 
@@ -16,7 +17,7 @@ const unique = (values) => [...new Set(values.filter(Boolean))];
 
 /** What `make` gives for each entry that exists among `names`, on each transport. */
 const eachEntry = (results, workload, names, make) =>
-  TRANSPORTS.flatMap((transport) => names.map((name) => results.find(workload, transport, name)))
+  ALL.flatMap((transport) => names.map((name) => results.find(workload, transport, name)))
     .filter(Boolean)
     .map(make);
 
@@ -55,7 +56,7 @@ function rooms(results) {
   ].map(([workload, lastHeading]) => {
     const clients = results.entries.find((entry) => entry.workload === workload)?.clients ?? 0;
     const headings = [`${workload}: ${count(clients)} clients`, 'Server', 'CPU µs:', 'Range:', 'p50 ms:', 'p99 ms:'];
-    return table([...headings, lastHeading], eachEntry(results, workload, SERVERS, row));
+    return table([...headings, lastHeading], eachEntry(results, workload, [...SERVERS, 'cometgw-no-uring', 'bun', 'centrifugo'], row));
   });
 }
 

@@ -1,5 +1,7 @@
-// The servers under test. Each starts as `{port, pid, version}`, and is killed with its scope.
+// The servers under test. Each starts as `{port, pid, version, crowd}`, where `crowd` holds the options that bench-load
+// needs for it. It serves TLS if its stage has a certificate, and is killed with that stage.
 
+import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -8,6 +10,7 @@ import { SignJWT } from 'jose';
 
 import * as harness from '../../e2e/lib/index.mjs';
 import { program } from './programs.mjs';
+import { ALL, PLAIN } from './transports.mjs';
 
 const { defer, freePort, HOST, outputOf, ROOT, startChild, tempDir } = harness;
 
@@ -20,8 +23,16 @@ const HOLD_MS = 300_000;
 /** The options from setup_java favour a quick start; these put back what a server would run with. */
 const SERVER_JVM = ['-XX:TieredStopAtLevel=4', '-XX:-UseSerialGC', '-XX:+UseG1GC', '-Xmx2g'];
 
-async function startAnnouncing(scope, command, args) {
-  const child = startChild(scope, command, args, { cwd: tempDir(scope) });
+const peerFiles = {};
+
+/** Installs a peer if it is missing, and gives the file that starts it. */
+const installed = (peer) =>
+  (peerFiles[peer] ??= execFileSync(path.join(PEERS, 'setup'), [peer], { stdio: ['ignore', 'pipe', 'inherit'] })
+    .toString()
+    .trim());
+
+async function startAnnouncing(scope, command, args, env) {
+  const child = startChild(scope, command, args, { cwd: tempDir(scope), env });
   const [, version] = await child.waitForOutput(/^version: (.*)\n/m, START);
   return { pid: child.pid, version };
 }
@@ -38,7 +49,7 @@ export async function startCometgw(scope, { limits, ...settings } = {}, options 
       limits: { publish_rate: 0, handshake_rate: 0, ...limits },
       ...settings,
     },
-    { prefix, ...options },
+    { prefix, certificate: await scope.certificate(), ...options },
   );
   defer(scope, () => gateway.stop('SIGKILL')); // fails if it has crashed, and saves waiting for a drain
   const version = (await outputOf(binary, ['--version'])).trim().replace(/^cometgw /, '');
@@ -57,7 +68,7 @@ export async function withTokens() {
 
 async function startCometD(scope) {
   const port = await freePort();
-  const args = [`@${process.env.COMETD_OPTIONS}`, ...SERVER_JVM, 'CometD', port, HOLD_MS];
+  const args = [`@${installed('cometd')}`, ...SERVER_JVM, 'CometD', port, HOLD_MS];
   return { port, ...(await startAnnouncing(scope, 'java', args)) };
 }
 
@@ -68,13 +79,57 @@ async function startFaye(scope) {
 
 async function startNchan(scope) {
   const port = await freePort();
-  const settings = fs.readFileSync(path.join(PEERS, 'nchan.conf'), 'utf8').replace(':PORT', `:${port}`);
+  const certificate = await scope.certificate();
+  const text = fs.readFileSync(path.join(PEERS, 'nchan.conf'), 'utf8').replace(':PORT', `:${port}`);
+  const settings = certificate
+    ? text.replace('CERTIFICATE', certificate.certFile).replace('KEY', certificate.keyFile)
+    : text.replace(/ ssl(?=;)|^ *ssl_.*\n/gm, '');
   const dir = tempDir(scope, { 'nginx.conf': settings });
-  const child = startChild(scope, harness.findProgram('nginx'), ['-p', dir, '-c', 'nginx.conf', '-e', 'stderr']);
+  const child = startChild(scope, installed('nchan'), ['-p', dir, '-c', 'nginx.conf', '-e', 'stderr']);
   await child.waitForPort(port);
   const packages = await outputOf('dpkg-query', ['-W', '-f', '${Version}\n', 'libnginx-mod-nchan', 'nginx']);
   const [nchan, nginx] = packages.match(/\d+\.\d+\.\d+/g);
-  return { port, pid: child.pid, version: `${nchan}, nginx ${nginx}` };
+  return { port, pid: child.pid, version: `${nchan}, nginx ${nginx}`, crowd: { protocol: 'nchan' } };
+}
+
+/** With a `secret` it wants tokens. */
+export async function startBun(scope, { secret, compression, acks } = {}) {
+  const port = await freePort();
+  const { certFile, keyFile } = (await scope.certificate()) ?? {};
+  const settings = JSON.stringify({ port, certFile, keyFile, secret, compression, acks });
+  const env = { NODE_ENV: 'production', DO_NOT_TRACK: '1' };
+  const args = [path.join(PEERS, 'bun/server.mjs'), settings];
+  return { port, ...(await startAnnouncing(scope, installed('bun'), args, env)) };
+}
+
+/** With a `secret` it wants tokens. It gets one thread, as the gateway gets one worker. */
+export async function startCentrifugo(scope, { secret, compression } = {}) {
+  const port = await freePort();
+  const certificate = await scope.certificate();
+  const tls = certificate && { enabled: true, cert_pem: certificate.certFile, key_pem: certificate.keyFile };
+  const hold = `${HOLD_MS / 1000}s`;
+  const allowed = ['subscribe', 'publish'].flatMap((verb) =>
+    ['client', 'anonymous'].map((who) => [`allow_${verb}_for_${who}`, true]),
+  );
+  const settings = {
+    http_server: { address: HOST, port, tls },
+    log: { level: 'error' },
+    usage_stats: { disabled: true },
+    client: {
+      ...(secret ? { token: { hmac_secret_key: secret } } : { allow_anonymous_connect_without_token: true }),
+      allowed_origins: [`${tls ? 'https' : 'http'}://${HOST}:${port}`],
+      ping_interval: hold,
+      presence_update_interval: hold,
+    },
+    channel: { without_namespace: Object.fromEntries(allowed) },
+    websocket: { compression, read_buffer_size: 512, use_write_buffer_pool: true },
+  };
+  const cwd = tempDir(scope, { 'config.json': JSON.stringify(settings) });
+  const child = startChild(scope, installed('centrifugo'), [], { cwd, env: { GOMAXPROCS: '1' } });
+  await child.waitForPort(port);
+  const about = await outputOf(installed('centrifugo'), ['version']);
+  const version = about.match(/\d+\.\d+\.\d+/g).join(', Go ');
+  return { port, pid: child.pid, version, crowd: { protocol: 'centrifugo', path: '/connection/websocket' } };
 }
 
 async function startFloor(scope) {
@@ -84,18 +139,25 @@ async function startFloor(scope) {
   return { port, pid: child.pid };
 }
 
+const WEBSOCKETS = ['websocket', 'websocket-tls'];
+const WITHOUT_TLS = [...PLAIN, 'long-polling-bare'];
+
+/** `jit`: it compiles as it runs, and needs a longer warm-up. `heavy`: the toy run leaves it out unless it is named. */
 export const SERVERS = {
-  cometgw: { start: startCometgw },
-  cometd: { start: startCometD },
-  faye: { start: startFaye },
-  nchan: { start: startNchan, protocol: 'nchan' },
-  floor: { start: startFloor },
+  cometgw: { start: startCometgw, transports: ALL },
+  'cometgw-no-uring': { start: (scope) => startCometgw(scope, { io_uring: false }), transports: ['websocket'] },
+  bun: { start: startBun, transports: WEBSOCKETS, jit: true, heavy: true },
+  centrifugo: { start: startCentrifugo, transports: WEBSOCKETS, heavy: true },
+  nchan: { start: startNchan, transports: ALL },
+  cometd: { start: startCometD, transports: WITHOUT_TLS, jit: true },
+  faye: { start: startFaye, transports: WITHOUT_TLS, jit: true },
+  floor: { start: startFloor, transports: WITHOUT_TLS },
 };
 
 /** `port` speaks STOMP over WebSocket. `settings` is an entry for the gateway's `brokers`. */
 export async function startActiveMq(scope) {
   const [port, amqpPort] = [await freePort(), await freePort()];
-  const args = [`@${process.env.ACTIVEMQ_OPTIONS}`, ...SERVER_JVM, 'Broker', amqpPort, port];
+  const args = [`@${installed('activemq')}`, ...SERVER_JVM, 'Broker', amqpPort, port];
   const settings = { url: `amqp://${HOST}:${amqpPort}` };
   return { port, amqpPort, settings, ...(await startAnnouncing(scope, 'java', args)) };
 }

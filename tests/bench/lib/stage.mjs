@@ -4,7 +4,9 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { makeCertificate } from '../../e2e/lib/index.mjs';
 import { BUILD, converse, memoryOf, profile } from './programs.mjs';
+import { TRANSPORTS } from './transports.mjs';
 
 /** For a server to take the last polls of its new clients, or to catch up on its timers after a pause. */
 const SETTLE_MS = 150;
@@ -67,6 +69,7 @@ export class Stage {
   entries = [];
   failures = [];
   #endings = [];
+  #certificate;
 
   /** Entries belong to the first of `workloads` unless they say otherwise. */
   constructor(plan, workloads, transport) {
@@ -80,6 +83,11 @@ export class Stage {
 
   async close() {
     for (const ending of this.#endings) await ending().catch((failure) => this.fail(failure.message));
+  }
+
+  /** Resolves to the one that all its servers have, or to undefined if its transport has no TLS. */
+  async certificate() {
+    if (TRANSPORTS[this.transport]?.tls) return (this.#certificate ??= await makeCertificate(this));
   }
 
   say(text) {
@@ -104,7 +112,8 @@ export class Stage {
    */
   async attach(name, server, { rate, publishers = 0, ...crowd }, pids = [server.pid]) {
     const emptyBytes = pids.map(memoryOf);
-    const load = converse(this, 'load', flags({ port: server.port, transport: this.transport, ...crowd, pid: pids }));
+    const options = { port: server.port, ...TRANSPORTS[this.transport], ...server.crowd, ...crowd, pid: pids };
+    const load = converse(this, 'load', flags(options));
     const { wallUs } = await load.next();
     await sleep(this.plan.toy ? 0 : SETTLE_MS);
     const { clients, rooms, payload } = crowd;

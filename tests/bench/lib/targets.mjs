@@ -1,8 +1,9 @@
 // What cometgw aims for, and whether the results reach it.
 
 import { P99_LIMIT_MS } from './chat.mjs';
-import { figure, nameOf, table, times, TRANSPORTS, verdict } from './format.mjs';
+import { figure, nameOf, table, times, verdict } from './format.mjs';
 import { bytesPerClient, cpuUs, drainRate, highestRate, isComplete, p99Ms, wholeCpuUs } from './results.mjs';
+import { PLAIN as TRANSPORTS } from './transports.mjs';
 
 const PEERS = ['cometd', 'faye', 'nchan', 'floor'];
 

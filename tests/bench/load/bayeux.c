@@ -103,8 +103,10 @@ static void keep_cookie(web_connection *web, cgw_text head)
 {
     const client *self = web->owner;
     cgw_text cookie = self->ready ? CGW_NO_TEXT : scan_before(web_header(head, "Set-Cookie:"), ";");
-    if (cookie.at)
-        cgw_buf_printf(&web->headers, "Cookie: %.*s\r\n", (int)cookie.len, cookie.at);
+    if (!cookie.at)
+        return;
+    web->cookie.len = 0;
+    cgw_buf_add(&web->cookie, cookie);
 }
 
 static void take_handshake(client *self, cgw_text reply)

@@ -16,7 +16,7 @@ void client_reset(client *self)
 {
     web_close(&self->web);
     web_close(&self->events);
-    self->web.headers.len = 0;
+    self->web.headers.len = self->web.cookie.len = 0;
     memset(&self->session, 0, sizeof self->session);
     crowd.ready -= self->ready;
     self->ready = false;

@@ -16,7 +16,7 @@ typedef struct {
     void (*publish)(client *self, long room, cgw_text payload);
 } protocol;
 
-extern const protocol bayeux_protocol, nchan_protocol, stomp_protocol, stream_protocol;
+extern const protocol bayeux_protocol, centrifugo_protocol, nchan_protocol, stomp_protocol, stream_protocol;
 
 struct client {
     const protocol *protocol;

@@ -213,7 +213,8 @@ static void obey(const char *line)
 
 static const protocol *chosen_protocol(void)
 {
-    const protocol *all[] = {&bayeux_protocol, &nchan_protocol, &stomp_protocol, &stream_protocol};
+    const protocol *all[] = {&bayeux_protocol, &centrifugo_protocol, &nchan_protocol, &stomp_protocol,
+                             &stream_protocol};
     for (size_t i = 0; i < CGW_COUNT(all); i++)
         if (strcmp(all[i]->name, options.protocol) == 0)
             return all[i];

@@ -31,6 +31,10 @@ void net_start(long connections)
     (void)signal(SIGPIPE, SIG_IGN);
     tls_context = SSL_CTX_new(TLS_client_method());
     SSL_CTX_set_mode(tls_context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    SSL_CTX_set_read_ahead(tls_context, 1); /* one system call for a record, not two */
+    /* In Chrome's order. */
+    SSL_CTX_set_ciphersuites(tls_context,
+                             "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
 }
 
 static void watch(net_socket *socket, int operation, bool blocked)
@@ -80,11 +84,16 @@ void net_close(net_socket *socket)
     socket->out.len = 0;
 }
 
+static bool is_awaiting_handshake(const net_socket *socket)
+{
+    return socket->tls && SSL_in_init(socket->tls) && SSL_want_read(socket->tls);
+}
+
 /* A hard error is left for the next read to report. */
 void net_flush(net_socket *socket)
 {
     cgw_buf *out = &socket->out;
-    if (out->len) {
+    if (out->len && !is_awaiting_handshake(socket)) {
         ssize_t sent = socket->tls ? SSL_write(socket->tls, out->at, (int)out->len)
                                    : send(socket->fd, out->at, out->len, 0);
         if (sent > 0) {
@@ -92,7 +101,7 @@ void net_flush(net_socket *socket)
             memmove(out->at, out->at + sent, out->len);
         }
     }
-    bool blocked = out->len && !(socket->tls && SSL_want_read(socket->tls));
+    bool blocked = out->len && !is_awaiting_handshake(socket);
     if (blocked != socket->blocked)
         watch(socket, EPOLL_CTL_MOD, blocked);
 }
@@ -114,8 +123,11 @@ static ssize_t read_some(net_socket *socket, char *to)
 static void serve(net_socket *socket, uint32_t events)
 {
     static char bytes[READ_SIZE + 1];
-    ssize_t got = events == EPOLLOUT ? -1 : read_some(socket, bytes);
-    if (got >= 0) {
+    /* epoll knows nothing of the records that OpenSSL has read ahead. */
+    for (bool more = events != EPOLLOUT; more; more = socket->tls && SSL_has_pending(socket->tls)) {
+        ssize_t got = read_some(socket, bytes);
+        if (got < 0)
+            break;
         bytes[got] = '\0';
         socket->received(socket, got ? (cgw_text){bytes, (size_t)got} : CGW_NO_TEXT);
     }

@@ -9,7 +9,7 @@
 
 load_options options = {
     .server = {.path = "/cometd"},
-    .feed = {.path = "/"},
+    .feed = {.path = "/", .bare = true},
     .protocol = "bayeux",
     .transport = "long-polling",
     .prefix = "chat",
@@ -22,7 +22,7 @@ load_options options = {
 static const char usage[] =
     "usage: bench-load --port N [options], then commands on standard input (see main.c)\n"
     "  --path PATH      (/cometd)\n"
-    "  --protocol P     bayeux (default), nchan, stomp, or stream for cometgw's plain event stream\n"
+    "  --protocol P     bayeux (default), centrifugo, nchan, stomp, or stream for cometgw's event stream\n"
     "  --transport T    long-polling (default), websocket or eventsource\n"
     "  --clients N      subscribers (100)\n"
     "  --rooms N        channels (10)\n"
@@ -32,29 +32,19 @@ static const char usage[] =
     "  --feed PORT      publish to a broker, by STOMP over WebSocket\n"
     "  --token JWT      a bearer token for every request\n"
     "  --tls            without checking the certificate\n"
+    "  --bare           leave out the headers of a browser and a proxy\n"
     "  --acks           use the acknowledgement extension\n"
     "  --wildcards      subscribe to each room by a pattern\n"
     "  --redial         change to a new connection after the handshake\n"
     "  --pid N          a process whose CPU time to report; may be repeated";
 
 static const struct option names[] = {
-    {"port", 1, NULL, 'p'},
-    {"path", 1, NULL, 'u'},
-    {"protocol", 1, NULL, 'P'},
-    {"transport", 1, NULL, 't'},
-    {"clients", 1, NULL, 'c'},
-    {"rooms", 1, NULL, 'r'},
-    {"rooms-each", 1, NULL, 'e'},
-    {"prefix", 1, NULL, 'x'},
-    {"payload", 1, NULL, 'b'},
-    {"feed", 1, NULL, 'f'},
-    {"token", 1, NULL, 'k'},
-    {"tls", 0, NULL, 's'},
-    {"acks", 0, NULL, 'a'},
-    {"wildcards", 0, NULL, 'w'},
-    {"redial", 0, NULL, 'd'},
-    {"pid", 1, NULL, 'i'},
-    {0},
+    {"port", 1, NULL, 'p'},       {"path", 1, NULL, 'u'},    {"protocol", 1, NULL, 'P'},
+    {"transport", 1, NULL, 't'},  {"clients", 1, NULL, 'c'}, {"rooms", 1, NULL, 'r'},
+    {"rooms-each", 1, NULL, 'e'}, {"prefix", 1, NULL, 'x'},  {"payload", 1, NULL, 'b'},
+    {"feed", 1, NULL, 'f'},       {"token", 1, NULL, 'k'},   {"tls", 0, NULL, 's'},
+    {"bare", 0, NULL, 'B'},       {"acks", 0, NULL, 'a'},    {"wildcards", 0, NULL, 'w'},
+    {"redial", 0, NULL, 'd'},     {"pid", 1, NULL, 'i'},     {0},
 };
 
 static long number(long min, long max)
@@ -96,6 +86,7 @@ static void take(int letter)
     case 'e': options.rooms_each = number(1, 100); break;
     case 'b': options.payload = number(16, PAYLOAD_MAX); break;
     case 's': options.server.tls = true; break;
+    case 'B': options.server.bare = true; break;
     case 'a': options.acks = true; break;
     case 'w': options.wildcards = true; break;
     case 'd': options.redial = true; break;

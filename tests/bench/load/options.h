@@ -11,6 +11,7 @@ typedef struct {
     struct sockaddr_in address;
     const char *path;
     bool tls;
+    bool bare; /* requests have only the headers that they need */
 } endpoint;
 
 typedef struct {

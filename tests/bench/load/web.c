@@ -4,6 +4,7 @@
 
 #include "../scan.h"
 #include "base/alloc.h"
+#include "browser.h"
 
 enum { FRAME_FINAL = 0x80, FRAME_MASKED = 0x80, FRAME_TEXT = 1, FRAME_CLOSE = 8, FRAME_PING, FRAME_PONG };
 
@@ -186,6 +187,20 @@ static void received(net_socket *socket, cgw_text bytes)
     memmove(unread->at, unread->at + done, unread->len);
 }
 
+static void add_usual_headers(const web_connection *web, cgw_buf *out)
+{
+    bool bare = web->to->bare;
+    if (bare && !web->cookie.len)
+        return;
+    if (!bare)
+        browser_add_headers(out, web->to);
+    if (web->cookie.len) {
+        cgw_buf_puts(out, bare ? "Cookie: " : "; ");
+        cgw_buf_add(out, cgw_buf_text(&web->cookie));
+    }
+    cgw_buf_puts(out, "\r\n");
+}
+
 static cgw_buf *begin_request(web_connection *web, const char *method, const char *suffix, web_state expect)
 {
     cgw_buf *out = &web->socket.out;
@@ -196,6 +211,9 @@ static cgw_buf *begin_request(web_connection *web, const char *method, const cha
     web->state = expect;
     cgw_buf_printf(out, "%s %s%s HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n", method, web->to->path, suffix,
                    ntohs(web->to->address.sin_port));
+    if (expect == WEB_RESPONSE && !web->to->bare)
+        cgw_buf_puts(out, "Connection: keep-alive\r\nAccept: */*\r\n");
+    add_usual_headers(web, out);
     cgw_buf_add(out, cgw_buf_text(&web->headers));
     if (options.token)
         cgw_buf_printf(out, "Authorization: Bearer %s\r\n", options.token);

@@ -18,12 +18,13 @@ typedef struct {
 
 typedef enum { WEB_IDLE, WEB_RESPONSE, WEB_STREAM_HEAD, WEB_STREAM, WEB_UPGRADE, WEB_FRAMES } web_state;
 
-/* Set the first four members and zero the rest. A request opens the socket if need be. */
+/* Set the first three members and zero the rest. A request opens the socket if need be. */
 struct web_connection {
     const endpoint *to;
     const web_handlers *handlers;
     void *owner;
     cgw_buf headers; /* lines for every request */
+    cgw_buf cookie;  /* NAME=VALUE, as the server set it */
     net_socket socket;
     web_state state; /* what it expects from the server */
     cgw_buf unread;  /* the start of a response, chunk or frame */
