@@ -32,7 +32,8 @@ void net_start(long connections)
     tls_context = SSL_CTX_new(TLS_client_method());
     SSL_CTX_set_mode(tls_context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     SSL_CTX_set_read_ahead(tls_context, 1); /* one system call for a record, not two */
-    /* In Chrome's order. */
+    /* In Chrome's order, whatever the system prefers: a handshake on P-384 costs many times as much. */
+    SSL_CTX_set1_groups_list(tls_context, "X25519:P-256:P-384");
     SSL_CTX_set_ciphersuites(tls_context,
                              "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
 }
