@@ -39,6 +39,17 @@ static void begin_response(cgw_connection *connection)
     cgw_respond(connection, 200, response, "text/event-stream;charset=UTF-8");
 }
 
+/* cgw_connection_abandon would call back into the protocol, so the library finds the reset by itself. */
+static void cut_if_behind(cgw_connection *connection)
+{
+    const cgw_body *stream = connection->request.stream;
+    if (!stream || (!cgw_output_size(&stream->unsent) && !cgw_socket_has_unsent(connection->fd)))
+        return;
+    cgw_discard_unsent(connection->fd);
+    connection->abandoned = true;
+    shutdown(connection->fd, SHUT_RDWR);
+}
+
 static bool write_events(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_connection *connection = CGW_OWNER(transport, cgw_connection, transport);
@@ -46,6 +57,8 @@ static bool write_events(cgw_http_transport *transport, cgw_output *output)
         cgw_respond_refusal(connection, (cgw_status){output->status, cgw_buf_string(&output->text)});
         return true;
     }
+    if (output->is_revoked)
+        cut_if_behind(connection);
     size_t sent = connection->request.stream ? cgw_fast_path_write_stream(connection, output) : 0;
     if (sent && sent == cgw_output_size(output))
         return true;

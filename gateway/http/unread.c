@@ -1,5 +1,8 @@
 #include "http/unread.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
 #include "base/alloc.h"
 
 /* A message that unread outputs share, and that counts once for all of them. */
@@ -67,6 +70,12 @@ void cgw_unread_clear(cgw_worker *worker, cgw_unread *unread)
     while (unread->splice_count)
         count_out(worker, unread->output->splices[--unread->splice_count].message);
     unread->output = NULL;
+}
+
+bool cgw_socket_has_unsent(int fd)
+{
+    int bytes = 0;
+    return ioctl(fd, SIOCOUTQNSD, &bytes) == 0 && bytes > 0;
 }
 
 void cgw_unread_count(cgw_worker *worker)

@@ -22,6 +22,9 @@ void cgw_unread_note(cgw_worker *worker, cgw_unread *unread, const cgw_output *o
 /* Call it before the output is emptied or freed. */
 void cgw_unread_clear(cgw_worker *worker, cgw_unread *unread);
 
+/* Whether the kernel too holds bytes that it has not begun to send. */
+bool cgw_socket_has_unsent(int fd);
+
 /* Once a turn's writes have been tried. */
 void cgw_unread_count(cgw_worker *worker);
 /* Past limits.total_queued, cuts the connections that have been behind the longest. It stops at half of the

@@ -23,20 +23,22 @@ static void end_upgrade(cgw_upgraded_io *io, bool lingers)
 void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mode mode)
 {
     bool lingers = mode == CGW_CLOSE_LINGERING;
-    int fd = io->upgrade || io->tls ? io->connection->fd : io->fd;
+    int fd = cgw_upgraded_io_socket(io);
     if (mode == CGW_CLOSE_RESET)
         cgw_discard_unsent(fd);
     if (io->upgrade) {
         end_upgrade(io, lingers);
         return;
     }
+    if (io->tls && lingers)
+        gnutls_bye(io->tls, GNUTLS_SHUT_WR);
     if (io->connection) {
-        if (io->tls && lingers)
-            gnutls_bye(io->tls, GNUTLS_SHUT_WR);
         fd = lingers ? cgw_descriptor_duplicate(fd) : -1;
         io->connection->abandoned = true;
         cgw_connection_resume(io->connection);
     } else {
+        if (io->tls)
+            gnutls_deinit(io->tls);
         cgw_count_own(&worker->stats->connections, -1);
     }
     if (fd >= 0 && lingers)

@@ -14,6 +14,12 @@ typedef struct {
     struct gnutls_session_int *tls; /* or NULL */
 } cgw_upgraded_io;
 
+/* The client's socket, of which `fd` may be a relay. */
+static inline int cgw_upgraded_io_socket(const cgw_upgraded_io *io)
+{
+    return io->connection ? io->connection->fd : io->fd;
+}
+
 typedef enum {
     CGW_CLOSE_LINGERING, /* the peer gets time to read what was sent */
     CGW_CLOSE_AT_ONCE,

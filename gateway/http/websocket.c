@@ -143,14 +143,24 @@ static void close_with(cgw_websocket *ws, unsigned code, const char *reason)
     begin_closing(ws);
 }
 
+static void cut_if_behind(cgw_websocket *ws)
+{
+    int fd = cgw_upgraded_io_socket(&ws->io);
+    if (!ws->is_stalled && !cgw_socket_has_unsent(fd))
+        return;
+    cgw_discard_unsent(fd);
+    break_off(ws);
+}
+
 static bool write_output(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_websocket *ws = CGW_OWNER(transport, cgw_websocket, transport);
     if (output->is_too_slow) {
-        ws->cut_ms =
-            cgw_hurry_close(transport->worker, ws->io.connection ? ws->io.connection->fd : ws->io.fd);
+        ws->cut_ms = cgw_hurry_close(transport->worker, cgw_upgraded_io_socket(&ws->io));
         check_by(ws, ws->cut_ms);
     }
+    if (output->is_revoked)
+        cut_if_behind(ws);
     if (output->status)
         close_with(ws, WSLAY_CODE_POLICY_VIOLATION, cgw_buf_string(&output->text));
     else if (output->text.len)
@@ -210,7 +220,7 @@ static void read_raw(cgw_websocket *ws, cgw_text bytes)
 static void serve_events(cgw_watch *watch, uint32_t events)
 {
     cgw_websocket *ws = CGW_OWNER(watch, cgw_websocket, watch);
-    if (events & EPOLLOUT) {
+    if ((events & EPOLLOUT) && ws->state != BROKEN) {
         flush(ws);
         if (!ws->is_stalled && ws->state == OPEN)
             cgw_transport_written(&ws->transport);

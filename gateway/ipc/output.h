@@ -26,6 +26,7 @@ typedef struct {
     int status;       /* not 0: an HTTP refusal, and the text is its cause */
     bool last;        /* a stream or WebSocket ends after this */
     bool is_too_slow; /* its session was ended for that, so the client has little time to read the rest */
+    bool is_revoked;  /* its session's token was, so what the client has not read is discarded */
     bool is_text;     /* of a response: it is plain text, not JSON */
     const char *new_cookie; /* not NULL: the response gives the browser an id, in a cookie of this name */
 } cgw_output;

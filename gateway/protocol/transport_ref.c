@@ -24,6 +24,8 @@ void cgw_transport_ref_note_end(cgw_transport_ref *ref, cgw_end_reason reason)
 {
     if (reason == CGW_END_QUEUE_FULL || reason == CGW_END_TOTAL_QUEUED)
         cgw_transport_ref_send(ref, &(cgw_output){.is_too_slow = true});
+    else if (reason == CGW_END_REVOKED)
+        cgw_transport_ref_send(ref, &(cgw_output){.is_revoked = true});
 }
 
 void cgw_transport_ref_drop(cgw_transport_ref *ref)

@@ -35,7 +35,8 @@ struct cgw_transport_ref {
 void cgw_transport_ref_send(cgw_transport_ref *ref, cgw_output *output);
 /* Ends the connection with an HTTP status, or a WebSocket's close. The ref is dropped. */
 void cgw_transport_ref_refuse(cgw_transport_ref *ref, cgw_status refusal);
-/* Its session has ended. If that was for being slow, the connection does not wait long for its reader. */
+/* Its session has ended. If that was for being slow, the connection does not wait long for its reader, and
+ * after a revocation not at all. */
 void cgw_transport_ref_note_end(cgw_transport_ref *ref, cgw_end_reason reason);
 /* Tells its protocol, and frees it. */
 void cgw_transport_ref_drop(cgw_transport_ref *ref);

@@ -25,6 +25,8 @@ cgw_status cgw_client_refusal(const cgw_client *ended)
     switch (ended ? ended->end_reason : CGW_END_EXPIRED) {
     case CGW_END_TOKEN_EXPIRED:
         return (cgw_status){401, "the token expired"};
+    case CGW_END_REVOKED:
+        return (cgw_status){401, "the token was revoked"};
     case CGW_END_QUEUE_FULL:
     case CGW_END_TOTAL_QUEUED:
         return (cgw_status){402, "the session fell too far behind and was ended"};
@@ -288,7 +290,8 @@ static bool ended(cgw_session *session, cgw_end_reason reason)
             close_peer(stream);
     }
     /* For the other reasons, "unknown session" leads the client to do the right thing. */
-    return !told && (reason == CGW_END_TOKEN_EXPIRED || reason == CGW_END_OPERATOR);
+    return !told &&
+           (reason == CGW_END_TOKEN_EXPIRED || reason == CGW_END_REVOKED || reason == CGW_END_OPERATOR);
 }
 
 const cgw_session_handler cgw_bayeux_handler = {
