@@ -1,4 +1,4 @@
-# Set the image here, the broker and routes in cometgw.yaml, and the host in ingress.yaml. Then:
+# Set the image here; the proxies, broker and routes in cometgw.yaml; and the Gateway and host in http-route.yaml. Then:
 #   kubectl create secret generic cometgw --from-literal=broker-password=... --from-literal=admin-token=...
 #   kubectl apply -k docker/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
@@ -6,7 +6,7 @@ kind: Kustomization
 resources:
   - statefulset.yaml
   - services.yaml
-  - ingress.yaml
+  - http-route.yaml
   - disruption-budget.yaml
 images:
   - name: cometgw

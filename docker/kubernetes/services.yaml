@@ -4,7 +4,8 @@ metadata:
   name: cometgw
 spec:
   ports:
-    - {name: http, port: 80, targetPort: http}
+    # Some controllers pass WebSockets only to a port that says so.
+    - {name: http, port: 80, targetPort: http, appProtocol: kubernetes.io/ws}
 ---
 # Gives each pod its name, and lets Prometheus find one that is not ready.
 apiVersion: v1

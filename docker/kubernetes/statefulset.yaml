@@ -14,7 +14,7 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9090"
     spec:
-      terminationGracePeriodSeconds: 30
+      terminationGracePeriodSeconds: 40 # preStop, the drain, and 15 s for a stuck thread
       automountServiceAccountToken: false
       enableServiceLinks: false # they would add COMETGW_* variables
       securityContext:
@@ -44,13 +44,17 @@ spec:
           startupProbe:
             httpGet: {path: /healthz, port: admin}
             periodSeconds: 1
-            failureThreshold: 60
+            failureThreshold: 300 # the first start of a release may upgrade the store
           livenessProbe:
             httpGet: {path: /healthz, port: admin}
             timeoutSeconds: 3
           readinessProbe:
             httpGet: {path: /readyz, port: admin}
             periodSeconds: 2
+            timeoutSeconds: 2
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5} # it serves on while proxies learn that it is going
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 2Gi} # see "Memory" in docs/limits.md

@@ -11,11 +11,11 @@ export const LONG = { timeout: 900_000 };
 
 export const inRepository = (...parts) => path.join(ROOT, ...parts);
 
-/** The path of a program from the conda-forge package of that name. Outside CI, no conda client skips the test. */
-export async function condaProgram(t, name) {
+/** The path of a program from a conda-forge package. Outside CI, no conda client skips the test. */
+export async function condaProgram(t, name, packageName = name) {
   if (process.env.CI !== 'true' && !(await setUp('conda_client').catch(() => '')))
     return t.skip(`${name} comes from conda-forge, and there is no micromamba, mamba or conda`);
-  return path.join(await setUp('setup_conda', name), 'bin', name);
+  return path.join(await setUp('setup_conda', packageName), 'bin', name);
 }
 
 export const tokenFor = (user, secret = SECRET) =>
