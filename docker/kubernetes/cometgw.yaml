@@ -8,9 +8,9 @@ workers: 2 # the pod has no CPU limit, so the default would be every CPU of the 
 drain: 20s # terminationGracePeriodSeconds depends on it
 data_dir: /var/lib/cometgw
 instance: ${POD_NAME} # with the volume, it lets a replaced pod take up its durable subscriptions
-# Write the addresses of your proxies here, as in [10.42.7.0/24]; until then the gateway does not start.
-# Whoever is listed may claim any client's address. The clients of an unlisted proxy share the limits of one address.
-trusted_proxies: ${TRUSTED_PROXIES}
+# List your proxies here, as in [10.42.7.0/24]. Until then all their clients share the limits of one address.
+# Whoever is listed may claim any client's address.
+trusted_proxies: []
 limits: # so that one client cannot take what all share
   total_subscribed: 256MB
   total_queued: 256MB

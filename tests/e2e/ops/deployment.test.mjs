@@ -52,12 +52,8 @@ test('the configuration in the built manifests passes `check`, with the files th
   const [, block] = /^ {2}cometgw\.yaml: \|\n((?: {4}.*\n)+)/m.exec(manifests);
   const secrets = manifests.match(/(?<= path: )secrets\/\S+/g).map((name) => [name, 'a secret of this test\n']);
   const dir = tempDir(t, { 'cometgw.yaml': block.replace(/^ {4}/gm, ''), ...Object.fromEntries(secrets) });
-  const env = { COMETGW_CONFIG: path.join(dir, 'cometgw.yaml'), POD_NAME: 'cometgw-0' };
-  await assertPassesCheck({ ...env, TRUSTED_PROXIES: '10.42.7.0/24' });
-
-  const undecided = await cometgw(['check'], { env });
-  assert.equal(undecided.status, 2);
-  assert.match(undecided.output, /trusted_proxies: the variable TRUSTED_PROXIES is not set/);
+  await assertPassesCheck({ COMETGW_CONFIG: path.join(dir, 'cometgw.yaml'), POD_NAME: 'cometgw-0' });
+  assert.match(block, /^ +trusted_proxies: \[\]$/m, 'the user names the proxies');
 });
 
 test("the package's configuration passes `check`, and so does what it has in comments", async (t) => {
