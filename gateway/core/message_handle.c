@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "ipc/deflate.h"
+
 /* A ring that has grown past this is given back when it empties. */
 enum { FIRST_CAPACITY = 4, KEPT_CAPACITY = 32 };
 
@@ -31,23 +33,29 @@ void cgw_message_handle_unref(cgw_message_handle *ref)
     free(ref);
 }
 
-const cgw_output *cgw_message_handle_encode(cgw_message_handle *ref, cgw_encoder *encoder)
+static cgw_encoding *encode(cgw_message_handle *ref, cgw_encoder *encoder)
 {
     cgw_encoding *encoding = &ref->encoding;
     for (; encoding->encoder; encoding = encoding->next) {
         if (encoding->encoder == encoder)
-            return &encoding->bytes;
+            return encoding;
         if (!encoding->next)
             encoding->next = CGW_NEW(cgw_encoding);
     }
     encoding->encoder = encoder;
     encoder(&encoding->bytes, ref->message);
-    return &encoding->bytes;
+    return encoding;
 }
 
 void cgw_message_handle_write(cgw_message_handle *ref, cgw_encoder *encoder, cgw_output *output)
 {
-    cgw_output_append(output, cgw_message_handle_encode(ref, encoder));
+    cgw_encoding *encoding = encode(ref, encoder);
+    /* Each replay has handles of its own, so a crowd that comes back would be compressed for one by one. */
+    if (output->wants_deflated && !encoding->was_deflated && !ref->replayed) {
+        encoding->was_deflated = true;
+        cgw_deflate_message(&encoding->bytes);
+    }
+    cgw_output_append(output, &encoding->bytes);
 }
 
 /* Many sessions that share small messages hold more in their rings than in those, so a large ring counts

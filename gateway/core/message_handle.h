@@ -8,6 +8,7 @@
 typedef struct cgw_encoding {
     cgw_encoder *encoder; /* NULL until it is made */
     cgw_output bytes;
+    bool was_deflated; /* though perhaps to no gain */
     struct cgw_encoding *next;
 } cgw_encoding;
 
@@ -26,9 +27,8 @@ struct cgw_message_handle {
 /* Takes a reference to `message`, and counts it against limits.total_queued. */
 cgw_message_handle *cgw_message_handle_new(cgw_session_manager *manager, cgw_message *message);
 void cgw_message_handle_unref(cgw_message_handle *ref);
-/* Runs `encoder` only the first time. The result lasts as long as `ref`. */
-const cgw_output *cgw_message_handle_encode(cgw_message_handle *ref, cgw_encoder *encoder);
-/* Appends that to `output`. */
+/* Appends the message as `encoder` writes it. Only the first call runs that, and only the first whose output
+ * wants it compresses the result. */
 void cgw_message_handle_write(cgw_message_handle *ref, cgw_encoder *encoder, cgw_output *output);
 
 typedef struct {

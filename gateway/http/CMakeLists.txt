@@ -1,3 +1,3 @@
-cgw_module(http USES cgw_protocol PkgConfig::microhttpd PkgConfig::gnutls ${wslay})
+cgw_module(http USES cgw_protocol PkgConfig::microhttpd PkgConfig::gnutls PkgConfig::uring PkgConfig::zlib ${wslay})
 cgw_embed(cgw_http cgw_helper_script ../client/cometgw.js)
 cgw_embed(cgw_http cgw_helper_types ../client/cometgw.d.ts)

@@ -50,6 +50,49 @@ static void cut_if_behind(cgw_connection *connection)
     shutdown(connection->fd, SHUT_RDWR);
 }
 
+static void keep_unsent(cgw_sender *sender, cgw_text unsent)
+{
+    cgw_connection *connection = CGW_OWNER(sender, cgw_connection, transport.sender);
+    cgw_body *stream = connection->request.stream;
+    cgw_buf_add(&stream->unsent.text, unsent);
+    cgw_unread_note(stream->worker, &stream->unread, &stream->unsent);
+    cgw_connection_resume(connection);
+}
+
+static bool can_write_directly(const cgw_connection *connection)
+{
+    const cgw_worker *worker = connection->transport.worker;
+    return connection->request.stream && connection->state == CGW_CONNECTION_HELD && worker->fast_path &&
+           !worker->config->tls.cert;
+}
+
+/* Returns how many bytes left. */
+static size_t send_directly(cgw_connection *connection, const cgw_output *output)
+{
+    if (output->last || !can_write_directly(connection))
+        return 0;
+    ssize_t sent = cgw_send_output(connection->fd, output, 0);
+    cgw_connection_set_state(connection, CGW_CONNECTION_HELD); /* puts off the heartbeat */
+    return sent < 0 ? 0 : (size_t)sent;
+}
+
+/* False if the events must go another way. The batch then has none of the stream's for them to overtake. */
+static bool add_to_batch(cgw_connection *connection, const cgw_output *output)
+{
+    cgw_send_batch *batch = connection->transport.worker->batch;
+    cgw_sender *sender = &connection->transport.sender;
+    if (output->last || output->splice_count || !output->text.len || output->text.len > CGW_BATCHED_MAX) {
+        cgw_send_batch_flush_for(batch, sender);
+        return false;
+    }
+    cgw_send_batch_make_room(batch, sender, output->text.len);
+    if (!can_write_directly(connection))
+        return false;
+    cgw_send_batch_add(batch, sender, connection->fd, cgw_buf_text(&output->text), keep_unsent);
+    cgw_connection_set_state(connection, CGW_CONNECTION_HELD); /* puts off the heartbeat */
+    return true;
+}
+
 static bool write_events(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_connection *connection = CGW_OWNER(transport, cgw_connection, transport);
@@ -57,9 +100,11 @@ static bool write_events(cgw_http_transport *transport, cgw_output *output)
         cgw_respond_refusal(connection, (cgw_status){output->status, cgw_buf_string(&output->text)});
         return true;
     }
+    if (add_to_batch(connection, output))
+        return true;
     if (output->is_revoked)
         cut_if_behind(connection);
-    size_t sent = connection->request.stream ? cgw_fast_path_write_stream(connection, output) : 0;
+    size_t sent = send_directly(connection, output);
     if (sent && sent == cgw_output_size(output))
         return true;
     if (!connection->request.stream)

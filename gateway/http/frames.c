@@ -1,21 +1,31 @@
 #include "http/frames.h"
 
+#include <sys/param.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
 #include "base/alloc.h"
+#include "base/buf.h"
 
 /* wslay allocates for each fragment, however small, so their number has a bound. */
 enum { FRAGMENTS_MAX = 16384, MASK_LEN = 4, FIN = 0x80 };
+/* wslay parses all that it is fed, and a byte may inflate to a thousand. So it is fed little at a time. */
+enum { INFLATED_A_READ = 64 << 10, DEFLATED_A_FEED = 256 };
 
 #define CLOSE_1002 "\x88\x02\x03\xEA"
 
 struct cgw_frame_reader {
     wslay_event_context_ptr wslay;
     cgw_frame_sink *sink;
+    size_t message_max;
     cgw_text input;
+    cgw_buf waiting;      /* input that the last read left */
+    size_t inflated;      /* in this read */
     uint64_t fed, framed; /* bytes given to wslay, and bytes of the frames that it has begun */
     unsigned fragments;   /* of the message that is incomplete */
 };
 
-size_t cgw_frame_header(char out[CGW_FRAME_HEADER_MAX], enum wslay_opcode opcode, size_t payload_len)
+size_t cgw_frame_header(char out[CGW_FRAME_HEADER_MAX], unsigned opcode, size_t payload_len)
 {
     size_t extended = payload_len < 126 ? 0 : payload_len <= UINT16_MAX ? 2 : 8;
     out[0] = (char)(FIN | opcode);
@@ -29,8 +39,8 @@ static ssize_t feed(wslay_event_context_ptr wslay, uint8_t *to, size_t room, int
 {
     (void)flags;
     cgw_frame_reader *reader = context;
-    size_t len = reader->input.len < room ? reader->input.len : room;
-    if (!len) {
+    size_t len = MIN(reader->input.len, reader->sink->takes_deflated ? MIN(room, DEFLATED_A_FEED) : room);
+    if (!len || reader->inflated >= INFLATED_A_READ) {
         wslay_event_set_error(wslay, WSLAY_ERR_WOULDBLOCK);
         return -1;
     }
@@ -50,6 +60,12 @@ static ssize_t write_out(wslay_event_context_ptr wslay, const uint8_t *bytes, si
     return (ssize_t)len;
 }
 
+static void refuse(wslay_event_context_ptr wslay, uint16_t code)
+{
+    wslay_event_queue_close(wslay, code, NULL, 0);
+    wslay_event_shutdown_read(wslay);
+}
+
 /* Adds up the frames' sizes, to tell when the input ends between two. wslay accepts only the shortest
  * encoding of a length, so the client's header is as long as ours, plus its mask. */
 static void count_frame(wslay_event_context_ptr wslay,
@@ -60,23 +76,68 @@ static void count_frame(wslay_event_context_ptr wslay,
     reader->framed +=
         cgw_frame_header(header, WSLAY_TEXT_FRAME, frame->payload_length) + MASK_LEN + frame->payload_length;
     bool has_half_a_code = frame->opcode == WSLAY_CONNECTION_CLOSE && frame->payload_length == 1;
-    if (has_half_a_code || (!wslay_is_ctrl_frame(frame->opcode) && ++reader->fragments > FRAGMENTS_MAX)) {
-        wslay_event_queue_close(
-            wslay, has_half_a_code ? WSLAY_CODE_PROTOCOL_ERROR : WSLAY_CODE_MESSAGE_TOO_BIG, NULL, 0);
-        wslay_event_shutdown_read(wslay);
+    if (has_half_a_code || (!wslay_is_ctrl_frame(frame->opcode) && ++reader->fragments > FRAGMENTS_MAX))
+        refuse(wslay, has_half_a_code ? WSLAY_CODE_PROTOCOL_ERROR : WSLAY_CODE_MESSAGE_TOO_BIG);
+}
+
+/* Stops once `out` is past `most`. Returns zlib's last result. */
+static int inflate_more(z_stream *stream, cgw_text bytes, cgw_buf *out, size_t most)
+{
+    enum { ROOM_LEAST = 1000 };
+    int result = Z_OK;
+    stream->next_in = (const Bytef *)bytes.at;
+    stream->avail_in = (uInt)bytes.len;
+    while (stream->avail_in && out->len <= most && (result == Z_OK || result == Z_STREAM_END)) {
+        size_t room = MIN(MAX(out->len, ROOM_LEAST), most + 1 - out->len);
+        stream->next_out = (Bytef *)cgw_buf_room(out, room);
+        stream->avail_out = (uInt)room;
+        result = inflate(stream, Z_SYNC_FLUSH);
+        out->len += room - stream->avail_out;
+        if (result == Z_STREAM_END) /* RFC 7692 lets more blocks follow a last one */
+            inflateReset(stream);
     }
+    return result;
+}
+
+/* Returns 0, or the code to close with. */
+static uint16_t inflate_message(cgw_text payload, bool is_text, cgw_buf *out, size_t most)
+{
+    enum { BETWEEN_BLOCKS = 128 };
+    z_stream stream = {0};
+    if (inflateInit2(&stream, -MAX_WBITS) != Z_OK)
+        return WSLAY_CODE_INTERNAL_SERVER_ERROR;
+    int result = inflate_more(&stream, payload, out, most);
+    if (result == Z_OK) /* the sender has taken these bytes off its end */
+        result = inflate_more(&stream, CGW_TEXT("\x00\x00\xff\xff"), out, most);
+    bool is_whole = result == Z_STREAM_END || (result == Z_OK && (stream.data_type & BETWEEN_BLOCKS));
+    inflateEnd(&stream);
+    if (out->len > most)
+        return WSLAY_CODE_MESSAGE_TOO_BIG;
+    return is_whole && (!is_text || cgw_text_is_utf8(cgw_buf_text(out)))
+               ? 0
+               : WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA;
 }
 
 static void take_message(wslay_event_context_ptr wslay, const struct wslay_event_on_msg_recv_arg *message,
                          void *context)
 {
-    (void)wslay;
     cgw_frame_reader *reader = context;
     if (wslay_is_ctrl_frame(message->opcode))
         return;
     reader->fragments = 0;
-    reader->sink->message(reader->sink, message->opcode == WSLAY_TEXT_FRAME,
-                          (cgw_text){(const char *)message->msg, message->msg_length});
+    bool is_text = message->opcode == WSLAY_TEXT_FRAME;
+    cgw_text payload = {(const char *)message->msg, message->msg_length};
+    if (!wslay_get_rsv1(message->rsv) || !payload.len) {
+        reader->sink->message(reader->sink, is_text, payload);
+        return;
+    }
+    CGW_AUTO_BUF(inflated);
+    uint16_t refusal = inflate_message(payload, is_text, &inflated, reader->message_max);
+    reader->inflated += inflated.len;
+    if (refusal)
+        refuse(wslay, refusal);
+    else
+        reader->sink->message(reader->sink, is_text, cgw_buf_text(&inflated));
 }
 
 static cgw_frame_reader *new_reader(cgw_frame_sink *sink, size_t message_max)
@@ -86,12 +147,14 @@ static cgw_frame_reader *new_reader(cgw_frame_sink *sink, size_t message_max)
                                                            .on_frame_recv_start_callback = count_frame,
                                                            .on_msg_recv_callback = take_message};
     cgw_frame_reader *reader = CGW_NEW(cgw_frame_reader);
-    reader->sink = sink;
+    *reader = (cgw_frame_reader){.sink = sink, .message_max = message_max};
     if (wslay_event_context_server_init(&reader->wslay, &callbacks, reader) != 0) {
         free(reader);
         return NULL;
     }
     wslay_event_config_set_max_recv_msg_length(reader->wslay, message_max);
+    if (sink->takes_deflated)
+        wslay_event_config_set_allowed_rsv_bits(reader->wslay, WSLAY_RSV1_BIT);
     return reader;
 }
 
@@ -100,13 +163,22 @@ bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text b
     cgw_frame_reader *self = *reader ? *reader : new_reader(sink, message_max);
     if (!self)
         return false;
+    CGW_AUTO_BUF(joined);
+    if (self->waiting.len) {
+        joined = self->waiting;
+        self->waiting = (cgw_buf){0};
+        cgw_buf_add(&joined, bytes);
+        bytes = cgw_buf_text(&joined);
+    }
     self->input = bytes;
+    self->inflated = 0;
     bool goes_on = true;
     int fault = 0;
     do {
         fault = wslay_event_recv(self->wslay);
         goes_on = !fault && wslay_event_want_read(self->wslay);
-    } while (goes_on && self->input.len);
+    } while (goes_on && self->input.len && self->inflated < INFLATED_A_READ);
+    cgw_buf_add(&self->waiting, self->input);
     /* wslay would close without a code on a bad header: a long or fragmented control frame, or a bad length.
      */
     if (fault == WSLAY_ERR_CALLBACK_FAILURE)
@@ -114,7 +186,7 @@ bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text b
     else
         wslay_event_send(self->wslay);
 
-    bool is_between_messages = self->fed == self->framed && self->fragments == 0;
+    bool is_between_messages = self->fed == self->framed && self->fragments == 0 && !self->waiting.len;
     if (!goes_on || is_between_messages) {
         cgw_frames_free(self);
         self = NULL;
@@ -123,9 +195,16 @@ bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text b
     return goes_on;
 }
 
+bool cgw_frames_are_waiting(const cgw_frame_reader *reader)
+{
+    return reader && reader->waiting.len;
+}
+
 void cgw_frames_free(cgw_frame_reader *reader)
 {
-    if (reader)
-        wslay_event_context_free(reader->wslay);
+    if (!reader)
+        return;
+    wslay_event_context_free(reader->wslay);
+    cgw_buf_free(&reader->waiting);
     free(reader);
 }

@@ -4,8 +4,10 @@
 
 #include "core/id.h"
 #include "http/fast_path.h"
+#include "http/negotiation.h"
+#include "ipc/deflate.h"
 
-enum { CALLBACK_MAX = 64, BLOCK_BYTES = 32 << 10 };
+enum { CALLBACK_MAX = 64, BLOCK_BYTES = 32 << 10, GZIP_LEAST = 1024 };
 
 static ssize_t read_body(void *body, uint64_t position, char *to, size_t room)
 {
@@ -13,7 +15,7 @@ static ssize_t read_body(void *body, uint64_t position, char *to, size_t room)
 }
 
 /* A large output is not copied: the response keeps it until the library is done with it. */
-static cgw_response *response_of(cgw_connection *connection, cgw_output *output)
+static cgw_response *response_of_bytes(cgw_connection *connection, cgw_output *output)
 {
     if (!output->splice_count && output->text.len < CGW_UNREAD_LEAST)
         return cgw_response_of_text(cgw_buf_text(&output->text));
@@ -29,10 +31,26 @@ static cgw_response *response_of(cgw_connection *connection, cgw_output *output)
     return response;
 }
 
+/* An output has compressed messages only if its request accepts gzip. */
+static cgw_response *response_of(cgw_connection *connection, cgw_output *output)
+{
+    if (!output->deflated_count || cgw_output_size(output) < GZIP_LEAST)
+        return response_of_bytes(connection, output);
+    cgw_output gzipped = {0};
+    bool is_shorter = cgw_gzip_output(&gzipped, output);
+    cgw_response *response = response_of_bytes(connection, is_shorter ? &gzipped : output);
+    cgw_output_free(&gzipped);
+    if (is_shorter) {
+        cgw_response_add_header(response, "Content-Encoding", "gzip");
+        cgw_response_add_header(response, "Vary", "Accept-Encoding");
+    }
+    return response;
+}
+
 /* The comment in front keeps the callback's name from deciding what a browser takes the response for. */
 static cgw_response *script_of(cgw_connection *connection, const char *callback, const cgw_output *output)
 {
-    cgw_output script = {0};
+    cgw_output script = {.wants_deflated = true};
     cgw_buf_printf(&script.text, "/**/%s(", callback);
     cgw_output_append(&script, output);
     cgw_buf_puts(&script.text, ");");
@@ -77,6 +95,9 @@ static bool answer(cgw_http_transport *transport, cgw_output *output)
 void cgw_polling_post(cgw_connection *connection, cgw_request *request)
 {
     connection->request.answers_half_closed = request->is_brief;
+    if (connection->transport.worker->config->compression &&
+        cgw_accepts_gzip(cgw_text_of(cgw_mhd_value(connection->mhd, CGW_HEADER, "Accept-Encoding"))))
+        request->window_bits = CGW_WINDOW_BITS_MAX;
     cgw_respond_by_protocol(connection, request, answer);
 }
 

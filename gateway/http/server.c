@@ -52,6 +52,8 @@ static void free_worker(cgw_worker *worker)
     cgw_shards_free(worker->shards);
     cgw_lingerers_close(worker);
     cgw_protocols_stop(&worker->host);
+    cgw_send_batch_free(worker->batch);
+    cgw_output_free(&worker->deflated);
     cgw_map_free(&worker->transports);
     cgw_map_free(&worker->unsent.messages);
     cgw_timers_free(&worker->timers);
@@ -74,6 +76,7 @@ static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, 
     *worker = (cgw_worker){.ipc = ipc, .index = index, .config = cgw_config_ref(config)};
     worker->fast_path = fast_path;
     worker->stats = &cgw_stats.workers[index];
+    worker->batch = cgw_send_batch_new(&worker->stats->uses_io_uring);
     worker->host = (cgw_host){cgw_transport_take_output, cgw_clock_now()};
     cgw_list_init(&worker->connections);
     cgw_list_init(&worker->websockets);
@@ -193,7 +196,9 @@ static void *work(void *context)
         cgw_timers_run(&worker->timers, worker->host.now.ms);
         cgw_unread_shed(worker); /* before the core blames its sessions */
         cgw_session_manager_flush(manager);
+        cgw_send_batch_flush(worker->batch);
         cgw_placement_run(worker->shards);
+        cgw_send_batch_flush(worker->batch);
         cgw_unread_count(worker);
         cgw_unread_shed(worker);
         if (cgw_session_manager_is_draining(manager))
@@ -202,6 +207,23 @@ static void *work(void *context)
         cgw_turn_end(cgw_clock_ms(), worker->stopped ? CGW_TURN_NO_LIMIT : wait_ms);
     }
     return NULL;
+}
+
+static void choose_send_path(const cgw_server *server, const cgw_config *config)
+{
+    int cause = 0;
+    unsigned count = 0;
+    while (config->io_uring && count < server->ipc->worker_count &&
+           !(cause = cgw_send_batch_use_io_uring(server->workers[count]->batch)))
+        count++;
+    if (!config->io_uring)
+        cgw_log(CGW_LOG_INFO, "the workers use plain sends, as io_uring is false");
+    else if (!cause)
+        cgw_log(CGW_LOG_INFO, "the workers send through io_uring");
+    else
+        cgw_log(CGW_LOG_INFO, "%u of %u workers use plain sends, as io_uring is not available: %s",
+                server->ipc->worker_count - count, server->ipc->worker_count,
+                cause == EINVAL ? "it takes Linux 5.19 or later" : strerror(cause));
 }
 
 cgw_server *cgw_server_start(cgw_config *config, cgw_ipc *ipc, int listener, cgw_error *err)
@@ -216,6 +238,7 @@ cgw_server *cgw_server_start(cgw_config *config, cgw_ipc *ipc, int listener, cgw
             goto fail;
     }
     assert(server->workers[0]);
+    choose_send_path(server, config);
     server->workers[0]->listener = cgw_listener_new(server->workers[0], listener);
     for (; server->running < ipc->worker_count; server->running++) {
         int cause =

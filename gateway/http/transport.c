@@ -59,6 +59,7 @@ void cgw_transport_close(cgw_http_transport *transport)
     cgw_transport_id id = transport->id;
     if (!id)
         return;
+    cgw_send_batch_flush_for(transport->worker->batch, &transport->sender);
     cgw_map_remove(&transport->worker->transports, CGW_KEY(id));
     transport->id = 0;
     tell(transport, id, &transport->known_to, CGW_EVENT_CLOSED);

@@ -12,7 +12,8 @@ typedef struct cgw_http_transport {
     /* Writes an output, and may take its contents. True if all is written; otherwise cgw_transport_written
      * follows. Must call nothing else in this file. */
     bool (*output)(struct cgw_http_transport *transport, cgw_output *output);
-    bool is_stream; /* it gets any number of outputs, and not one for each request */
+    bool is_stream;    /* it gets any number of outputs, and not one for each request */
+    cgw_sender sender; /* of an event stream */
     /* A bit for each worker whose protocol knows it, and for each that waits to hear that all is written. */
     uint64_t known_to, awaited_by;
 } cgw_http_transport;
@@ -21,7 +22,8 @@ void cgw_transport_open(cgw_http_transport *transport, cgw_worker *worker);
 /* Fills in `request->transport_id`. False if the session's worker is too far behind to take it. */
 bool cgw_transport_request(cgw_http_transport *transport, cgw_request *request);
 void cgw_transport_written(cgw_http_transport *transport);
-/* No output comes after this. Does nothing to one that is closed. */
+/* No output comes after this, and the send batch has nothing of its `sender`. Does nothing to one that is
+ * closed. */
 void cgw_transport_close(cgw_http_transport *transport);
 
 /* An output for a transport: from this worker's protocol, and in an event from another's. */

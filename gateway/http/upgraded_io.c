@@ -7,7 +7,58 @@
 #include "http/descriptors.h"
 #include "http/linger.h"
 
-enum { PARTS_A_WRITE = 64, TLS_RECORD_MAX = 16 << 10 };
+static void keep_unsent(cgw_sender *sender, cgw_text unsent)
+{
+    cgw_upgraded_io *io = CGW_OWNER(sender, cgw_upgraded_io, sender);
+    cgw_buf_add(&io->unsent, unsent);
+    io->stalled(io);
+}
+
+static void add_to_batch(cgw_upgraded_io *io, cgw_text bytes)
+{
+    cgw_send_batch_make_room(io->batch, &io->sender, bytes.len);
+    if (io->unsent.len)
+        cgw_buf_add(&io->unsent, bytes);
+    else
+        cgw_send_batch_add(io->batch, &io->sender, io->fd, bytes, keep_unsent);
+}
+
+/* GnuTLS writes its records here. The session outlives `io`, which is NULL from then on. */
+static ssize_t push_records(gnutls_transport_ptr_t io, const giovec_t *records, int count)
+{
+    if (!io) {
+        errno = EPIPE;
+        return -1;
+    }
+    size_t taken = 0;
+    for (int i = 0; i < count; taken += records[i++].iov_len)
+        add_to_batch(io, (cgw_text){records[i].iov_base, records[i].iov_len});
+    return (ssize_t)taken;
+}
+
+static void push_records_to(gnutls_session_t session, cgw_upgraded_io *io)
+{
+    gnutls_transport_set_ptr2(session, gnutls_transport_get_ptr(session), io);
+    gnutls_transport_set_vec_push_function(session, push_records);
+}
+
+void cgw_upgraded_io_start(cgw_upgraded_io *io, cgw_worker *worker, void (*stalled)(cgw_upgraded_io *io))
+{
+    io->batch = worker->batch;
+    io->stalled = stalled;
+    if (io->tls)
+        push_records_to(io->tls, io);
+}
+
+static void end_writing(cgw_upgraded_io *io, bool lingers)
+{
+    if (io->tls && lingers)
+        gnutls_bye(io->tls, GNUTLS_SHUT_WR);
+    if (io->tls)
+        push_records_to(io->tls, NULL);
+    cgw_send_batch_flush_for(io->batch, &io->sender);
+    cgw_buf_free(&io->unsent);
+}
 
 /* The library may still have bytes to relay, which get the deadline of any other response. */
 static void end_upgrade(cgw_upgraded_io *io, bool lingers)
@@ -24,14 +75,13 @@ void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mo
 {
     bool lingers = mode == CGW_CLOSE_LINGERING;
     int fd = cgw_upgraded_io_socket(io);
+    end_writing(io, lingers);
     if (mode == CGW_CLOSE_RESET)
         cgw_discard_unsent(fd);
     if (io->upgrade) {
         end_upgrade(io, lingers);
         return;
     }
-    if (io->tls && lingers)
-        gnutls_bye(io->tls, GNUTLS_SHUT_WR);
     if (io->connection) {
         fd = lingers ? cgw_descriptor_duplicate(fd) : -1;
         io->connection->abandoned = true;
@@ -55,29 +105,42 @@ static ssize_t as_system_call(ssize_t result)
     return result < 0 ? -1 : result;
 }
 
-ssize_t cgw_upgraded_io_send(cgw_upgraded_io *io, cgw_text bytes)
+bool cgw_upgraded_io_write(cgw_upgraded_io *io, cgw_text bytes)
 {
-    if (!io->tls)
-        return send(io->fd, bytes.at, bytes.len, MSG_NOSIGNAL | MSG_DONTWAIT);
-    /* GnuTLS has kept the record that it could not write. */
-    if (io->is_mid_record)
-        bytes = CGW_NO_TEXT;
-    ssize_t sent = gnutls_record_send(io->tls, bytes.at, bytes.len);
-    io->is_mid_record = sent < 0;
-    return as_system_call(sent);
+    if (!io->tls) {
+        add_to_batch(io, bytes);
+        return true;
+    }
+    /* A client may have asked for shorter records. */
+    for (ssize_t sent; bytes.len; bytes = (cgw_text){bytes.at + sent, bytes.len - (size_t)sent})
+        if ((sent = gnutls_record_send(io->tls, bytes.at, bytes.len)) <= 0)
+            return false;
+    return true;
+}
+
+bool cgw_upgraded_io_flush(cgw_upgraded_io *io)
+{
+    cgw_send_batch_flush_for(io->batch, &io->sender);
+    while (io->unsent.len) {
+        ssize_t sent = cgw_send_output(io->fd, &(cgw_output){io->unsent}, 0);
+        if (sent < 0)
+            return false;
+        io->unsent.len -= (size_t)sent;
+        memmove(io->unsent.at, io->unsent.at + sent, io->unsent.len);
+    }
+    cgw_buf_free(&io->unsent);
+    return true;
 }
 
 ssize_t cgw_upgraded_io_send_output(cgw_upgraded_io *io, const cgw_output *output, size_t offset)
 {
-    if (io->tls) {
-        char record[TLS_RECORD_MAX];
-        return cgw_upgraded_io_send(
-            io, (cgw_text){record, cgw_output_copy(output, offset, record, sizeof record)});
-    }
-    struct iovec parts[PARTS_A_WRITE];
-    struct msghdr message = {.msg_iov = parts,
-                             .msg_iovlen = cgw_output_gather(output, offset, parts, PARTS_A_WRITE)};
-    return sendmsg(io->fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (!cgw_upgraded_io_flush(io))
+        return -1;
+    if (!io->tls)
+        return cgw_send_output(io->fd, output, offset);
+    char record[CGW_UPGRADED_WRITE_MAX];
+    return as_system_call(
+        gnutls_record_send(io->tls, record, cgw_output_copy(output, offset, record, sizeof record)));
 }
 
 ssize_t cgw_upgraded_io_receive(cgw_upgraded_io *io, char *to, size_t room)

@@ -5,9 +5,15 @@
 
 #include "http/connection.h"
 
-typedef struct {
+/* The most that cgw_upgraded_io_write takes: the text of one TLS record. */
+enum { CGW_UPGRADED_WRITE_MAX = 16 << 10 };
+
+typedef struct cgw_upgraded_io {
     int fd;
-    bool is_mid_record;             /* a TLS record is partly sent */
+    cgw_sender sender;
+    cgw_send_batch *batch;
+    cgw_buf unsent; /* what the socket did not take from the batch; with TLS it is encrypted */
+    void (*stalled)(struct cgw_upgraded_io *io);
     cgw_connection *connection;     /* NULL if the socket is our own */
     cgw_share *share;               /* of a socket of our own: what it counts against, or NULL */
     cgw_mhd_upgrade *upgrade;       /* or NULL */
@@ -26,11 +32,17 @@ typedef enum {
     CGW_CLOSE_RESET, /* the peer does not read, so what the kernel holds for it is dropped */
 } cgw_close_mode;
 
+/* Comes first, and `io` must then stay where it is. `stalled` hears that the socket did not take all that it
+ * had in the batch. That may be during any write of the worker's, so it must write nothing itself. */
+void cgw_upgraded_io_start(cgw_upgraded_io *io, cgw_worker *worker, void (*stalled)(cgw_upgraded_io *io));
 /* The worker must no longer watch `fd`. */
 void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mode mode);
 
-/* These three answer like send(2) and recv(2). After EAGAIN, the next send must start with the same bytes. */
-ssize_t cgw_upgraded_io_send(cgw_upgraded_io *io, cgw_text bytes);
+/* Takes all of the bytes, for the send batch. Not while it is stalled. False if TLS has failed. */
+bool cgw_upgraded_io_write(cgw_upgraded_io *io, cgw_text bytes);
+/* Sends all that it has taken, now. If it cannot, returns false and sets errno. */
+bool cgw_upgraded_io_flush(cgw_upgraded_io *io);
+/* These two answer like send(2) and recv(2). A flush must follow the last send. */
 ssize_t cgw_upgraded_io_send_output(cgw_upgraded_io *io, const cgw_output *output, size_t offset);
 /* `room` is at least 16 KB, so that no part of a TLS record stays behind. */
 ssize_t cgw_upgraded_io_receive(cgw_upgraded_io *io, char *to, size_t room);

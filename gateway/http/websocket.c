@@ -1,27 +1,35 @@
 #include "http/websocket.h"
 
 #include <errno.h>
-#include <openssl/evp.h>
-#include <openssl/sha.h>
 #include <sys/param.h>
 
 #include "http/fast_path.h"
 #include "http/frames.h"
 #include "http/linger.h"
+#include "http/negotiation.h"
+#include "ipc/deflate.h"
 
-enum { KEY_LEN = 24, READ_A_TURN = 64 << 10, FLAT_FRAME_MAX = 4096, TRY_AGAIN_LATER = 1013 };
+enum { KEY_LEN = 24, READ_A_TURN = 64 << 10, TRY_AGAIN_LATER = 1013 };
 
+/* Frames that are too large for the send batch, or that wait for a stalled socket. */
 typedef struct {
+    struct cgw_websocket *ws;
+    cgw_output frames;
+    size_t sent;
+    cgw_unread unread;
+} frame_backlog;
+
+typedef struct cgw_websocket {
+    /* What a delivery touches comes first. */
     cgw_http_transport transport;
-    cgw_upgraded_io io;
     enum { OPEN, CLOSING, BROKEN } state; /* a closing one still writes what it has */
     bool is_stalled;                      /* it has unsent bytes, and waits to be writable */
+    uint8_t window_bits;                  /* of permessage-deflate, or 0 */
     int64_t wrote_ms;                     /* when bytes last left */
-    int64_t cut_ms;                       /* from then on it may not stall at all */
+    cgw_upgraded_io io;
 
-    cgw_output unsent;
-    size_t offset;
-    cgw_unread unread;
+    frame_backlog *backlog; /* only while it is stalled, and NULL if it needs none */
+    int64_t cut_ms;         /* from then on it may not stall at all */
     cgw_frame_reader *reader;
     cgw_frame_sink sink;
     int64_t message_ms, partial_since_ms;
@@ -52,7 +60,7 @@ static void break_off(cgw_websocket *ws)
 
 static void cut(cgw_unread *unread)
 {
-    break_off(CGW_OWNER(unread, cgw_websocket, unread));
+    break_off(CGW_OWNER(unread, frame_backlog, unread)->ws);
 }
 
 static void set_stalled(cgw_websocket *ws, bool stalled)
@@ -65,66 +73,106 @@ static void set_stalled(cgw_websocket *ws, bool stalled)
     check_by(ws, now_ms(ws) + worker->config->limits.request_timeout_ms);
 }
 
-/* Takes the result of a send, and returns how many bytes left. */
-static size_t note_sent(cgw_websocket *ws, ssize_t sent)
+static void note_stall(cgw_upgraded_io *io)
 {
-    if (sent < 0 && errno != EAGAIN)
-        break_off(ws);
-    if (sent > 0 || !ws->is_stalled)
+    set_stalled(CGW_OWNER(io, cgw_websocket, io), true);
+}
+
+static void free_backlog(cgw_websocket *ws)
+{
+    if (!ws->backlog)
+        return;
+    cgw_unread_clear(ws->transport.worker, &ws->backlog->unread);
+    cgw_output_free(&ws->backlog->frames);
+    free(ws->backlog);
+    ws->backlog = NULL;
+}
+
+/* If the socket does not take all, returns false and sets errno. */
+static bool send_all(cgw_websocket *ws)
+{
+    for (frame_backlog *backlog = ws->backlog;
+         backlog && backlog->sent < cgw_output_size(&backlog->frames);) {
+        ssize_t sent = cgw_upgraded_io_send_output(&ws->io, &backlog->frames, backlog->sent);
+        if (sent < 0)
+            return false;
+        backlog->sent += (size_t)sent;
         ws->wrote_ms = now_ms(ws);
-    return sent < 0 ? 0 : (size_t)sent;
+    }
+    return cgw_upgraded_io_flush(&ws->io);
 }
 
 static void flush(cgw_websocket *ws)
 {
-    for (size_t sent = 1; sent && ws->offset < cgw_output_size(&ws->unsent); ws->offset += sent)
-        sent = note_sent(ws, cgw_upgraded_io_send_output(&ws->io, &ws->unsent, ws->offset));
-    set_stalled(ws, ws->offset < cgw_output_size(&ws->unsent));
-    if (ws->is_stalled)
+    bool is_sent = send_all(ws);
+    if (!is_sent && errno != EAGAIN)
+        break_off(ws);
+    set_stalled(ws, !is_sent);
+    if (!is_sent)
         return;
-    cgw_unread_clear(ws->transport.worker, &ws->unread);
-    cgw_output_free(&ws->unsent);
-    ws->offset = 0;
+    free_backlog(ws);
     if (ws->state == CLOSING)
         check_by(ws, 0);
 }
 
 /* A session sends no deliveries to a stalled socket. But a client that sends without reading piles up replies
  * and pongs, so those have a bound. */
-static void flush_or_bound(cgw_websocket *ws)
+static void write_by_backlog(cgw_websocket *ws, cgw_text head, const cgw_output *payload)
 {
     const cgw_config *config = ws->transport.worker->config;
-    cgw_unread_note(ws->transport.worker, &ws->unread, &ws->unsent);
-    if (!ws->is_stalled)
+    if (!ws->backlog) {
+        ws->backlog = cgw_resize(NULL, 1, sizeof *ws->backlog);
+        *ws->backlog = (frame_backlog){ws, .unread.cut = cut};
+    }
+    cgw_output *frames = &ws->backlog->frames;
+    cgw_buf_add(&frames->text, head);
+    cgw_output_append(frames, payload);
+    cgw_unread_note(ws->transport.worker, &ws->backlog->unread, frames);
+    if (!ws->is_stalled) {
+        ws->wrote_ms = now_ms(ws);
         flush(ws);
-    else if (cgw_output_size(&ws->unsent) >
-             (size_t)config->limits.queue_size + 4 * cgw_request_size_max(config))
+    } else if (cgw_output_size(frames) >
+               (size_t)config->limits.queue_size + 4 * cgw_request_size_max(config)) {
+        break_off(ws);
+    }
+}
+
+/* `head` is a frame's header, or any bytes to send as they are. */
+static void write_bytes(cgw_websocket *ws, cgw_text head, const cgw_output *payload)
+{
+    char joined[CGW_UPGRADED_WRITE_MAX];
+    size_t len = cgw_output_size(payload);
+    if (ws->state != OPEN)
+        return;
+    if (ws->is_stalled || head.len + len > sizeof joined) {
+        write_by_backlog(ws, head, payload);
+        return;
+    }
+    memcpy(joined, head.at, head.len);
+    cgw_output_copy(payload, 0, joined + head.len, len);
+    ws->wrote_ms = now_ms(ws);
+    if (!cgw_upgraded_io_write(&ws->io, (cgw_text){joined, head.len + len}))
         break_off(ws);
 }
 
-static void write_raw(cgw_websocket *ws, cgw_text bytes)
+static void write_frame(cgw_websocket *ws, unsigned opcode, const cgw_output *payload)
 {
-    if (ws->state != OPEN)
-        return;
-    size_t sent = ws->is_stalled ? 0 : note_sent(ws, cgw_upgraded_io_send(&ws->io, bytes));
-    if (sent == bytes.len)
-        return;
-    cgw_buf_add(&ws->unsent.text, (cgw_text){bytes.at + sent, bytes.len - sent});
-    flush_or_bound(ws);
+    char header[CGW_FRAME_HEADER_MAX];
+    write_bytes(ws, (cgw_text){header, cgw_frame_header(header, opcode, cgw_output_size(payload))}, payload);
 }
 
-static void write_frame(cgw_websocket *ws, enum wslay_opcode opcode, const cgw_output *payload)
+static void write_message(cgw_websocket *ws, enum wslay_opcode opcode, const cgw_output *payload)
 {
-    char frame[CGW_FRAME_HEADER_MAX + FLAT_FRAME_MAX];
-    size_t header_len = cgw_frame_header(frame, opcode, cgw_output_size(payload));
-    if (!payload->splice_count && payload->text.len <= FLAT_FRAME_MAX) {
-        memcpy(frame + header_len, cgw_buf_text(&payload->text).at, payload->text.len);
-        write_raw(ws, (cgw_text){frame, header_len + payload->text.len});
-    } else if (ws->state == OPEN) {
-        cgw_buf_add(&ws->unsent.text, (cgw_text){frame, header_len});
-        cgw_output_append(&ws->unsent, payload);
-        flush_or_bound(ws);
+    if (!payload->deflated_count) {
+        write_frame(ws, opcode, payload);
+        return;
     }
+    cgw_output *deflated = &ws->transport.worker->deflated;
+    if (cgw_deflate_output(deflated, payload, ws->window_bits))
+        write_frame(ws, opcode | CGW_FRAME_DEFLATED, deflated);
+    else
+        write_frame(ws, opcode, payload);
+    cgw_output_reset(deflated);
 }
 
 static void begin_closing(cgw_websocket *ws)
@@ -146,6 +194,7 @@ static void close_with(cgw_websocket *ws, unsigned code, const char *reason)
 static void cut_if_behind(cgw_websocket *ws)
 {
     int fd = cgw_upgraded_io_socket(&ws->io);
+    cgw_send_batch_flush_for(ws->io.batch, &ws->io.sender);
     if (!ws->is_stalled && !cgw_socket_has_unsent(fd))
         return;
     cgw_discard_unsent(fd);
@@ -164,7 +213,7 @@ static bool write_output(cgw_http_transport *transport, cgw_output *output)
     if (output->status)
         close_with(ws, WSLAY_CODE_POLICY_VIOLATION, cgw_buf_string(&output->text));
     else if (output->text.len)
-        write_frame(ws, WSLAY_TEXT_FRAME, output);
+        write_message(ws, WSLAY_TEXT_FRAME, output);
     if (output->last)
         close_with(ws, WSLAY_CODE_GOING_AWAY, "the session has ended");
     return ws->state == OPEN && !ws->is_stalled;
@@ -198,7 +247,21 @@ static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
 
 static void write_control(cgw_frame_sink *sink, cgw_text bytes)
 {
-    write_raw(CGW_OWNER(sink, cgw_websocket, sink), bytes);
+    write_bytes(CGW_OWNER(sink, cgw_websocket, sink), bytes, &(cgw_output){0});
+}
+
+static bool has_waiting_frames(const cgw_websocket *ws)
+{
+    return ws->state == OPEN && cgw_frames_are_waiting(ws->reader);
+}
+
+/* When the reader must be looked at again: to go on with what it has, or because its message is overdue. */
+static int64_t read_by_ms(const cgw_websocket *ws)
+{
+    if (has_waiting_frames(ws))
+        return now_ms(ws) + 1;
+    return ws->reader ? ws->partial_since_ms + ws->transport.worker->config->limits.request_timeout_ms
+                      : CGW_NEVER;
 }
 
 static void read_raw(cgw_websocket *ws, cgw_text bytes)
@@ -214,7 +277,7 @@ static void read_raw(cgw_websocket *ws, cgw_text bytes)
         begin_closing(ws);
     set_partial_bytes(ws, ws->reader ? ws->partial_bytes + bytes.len : 0);
     if (ws->reader)
-        check_by(ws, ws->partial_since_ms + worker->config->limits.request_timeout_ms);
+        check_by(ws, read_by_ms(ws));
 }
 
 static void serve_events(cgw_watch *watch, uint32_t events)
@@ -227,6 +290,10 @@ static void serve_events(cgw_watch *watch, uint32_t events)
     }
     if (events == EPOLLOUT)
         return;
+    if (has_waiting_frames(ws)) {
+        read_raw(ws, CGW_NO_TEXT);
+        return;
+    }
     char bytes[READ_A_TURN];
     ssize_t got = cgw_upgraded_io_receive(&ws->io, bytes, sizeof bytes);
     if (got > 0 && ws->state == OPEN) {
@@ -242,6 +309,7 @@ static void free_websocket(cgw_websocket *ws)
 {
     cgw_worker *worker = ws->transport.worker;
     cgw_transport_close(&ws->transport);
+    cgw_send_batch_flush_for(worker->batch, &ws->io.sender);
     cgw_worker_watch(worker, EPOLL_CTL_DEL, ws->io.fd, 0, NULL);
     cgw_close_mode mode = ws->state == CLOSING ? CGW_CLOSE_LINGERING : CGW_CLOSE_AT_ONCE;
     cgw_upgraded_io_close(&ws->io, worker, ws->is_stalled ? CGW_CLOSE_RESET : mode);
@@ -249,8 +317,7 @@ static void free_websocket(cgw_websocket *ws)
     cgw_timer_cancel(&worker->timers, &ws->timer);
     cgw_list_remove(&ws->in_worker);
     cgw_frames_free(ws->reader);
-    cgw_unread_clear(worker, &ws->unread);
-    cgw_output_free(&ws->unsent);
+    free_backlog(ws);
     free(ws->opening);
     free(ws);
 }
@@ -261,13 +328,16 @@ static void check_deadlines(cgw_timer *timer)
     cgw_websocket *ws = CGW_OWNER(timer, cgw_websocket, timer);
     const cgw_config *config = ws->transport.worker->config;
     int64_t patience_ms = config->limits.request_timeout_ms;
+    if (has_waiting_frames(ws))
+        read_raw(ws, CGW_NO_TEXT);
     int64_t silent_ms = ws->message_ms + config->session.timeout_ms + config->session.expiry_ms;
-    int64_t slow_ms = ws->reader ? ws->partial_since_ms + patience_ms : CGW_NEVER;
-    int64_t read_ms = MIN(silent_ms, slow_ms);
+    int64_t read_ms = MIN(silent_ms, read_by_ms(ws));
     if (now_ms(ws) >= read_ms)
         close_with(ws, WSLAY_CODE_POLICY_VIOLATION, "no whole message came in time");
     else if (!ws->is_stalled && now_ms(ws) >= ws->wrote_ms + config->session.heartbeat_ms)
         write_frame(ws, WSLAY_PING, &(cgw_output){0});
+    if (ws->state == CLOSING) /* only a send tells whether its last frames have left */
+        cgw_send_batch_flush_for(ws->transport.worker->batch, &ws->io.sender);
 
     int64_t write_ms = ws->is_stalled ? MIN(ws->wrote_ms + patience_ms, ws->cut_ms)
                                       : ws->wrote_ms + config->session.heartbeat_ms;
@@ -288,45 +358,67 @@ static void open_websocket(cgw_worker *worker, cgw_upgraded_io io, const cgw_req
     cgw_websocket *ws = CGW_NEW(cgw_websocket);
     *ws = (cgw_websocket){
         .transport = {.output = write_output, .is_stream = true},
+        .window_bits = opening->window_bits,
         .io = io,
         .wrote_ms = worker->host.now.ms,
         .cut_ms = CGW_NEVER,
-        .unread = {cut},
-        .sink = {take_message, write_control},
+        .sink = {take_message, write_control, opening->window_bits > 0},
         .message_ms = worker->host.now.ms,
         .opening = cgw_request_copy(opening),
         .watch = {serve_events},
         .timer = {.fire = check_deadlines},
     };
+    cgw_upgraded_io_start(&ws->io, worker, note_stall);
     cgw_transport_open(&ws->transport, worker);
     cgw_list_append(&worker->websockets, &ws->in_worker);
     check_by(ws, 0);
     if (!cgw_worker_watch(worker, EPOLL_CTL_ADD, io.fd, EPOLLIN, &ws->watch))
         break_off(ws);
     if (answer.len)
-        write_raw(ws, answer);
+        write_bytes(ws, answer, &(cgw_output){0});
     if (early.len)
         read_raw(ws, early);
 }
 
-void cgw_websocket_answer_key(const char *key, char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1])
+typedef struct {
+    const char *name;
+    cgw_buf *list;
+} header_search;
+
+static void add_if_named(void *context, cgw_text name, cgw_text value)
 {
-    CGW_AUTO_FREE char *joined = cgw_format("%s258EAFA5-E914-47DA-95CA-C5AB0DC85B11", key);
-    unsigned char digest[SHA_DIGEST_LENGTH];
-    SHA1((unsigned char *)joined, strlen(joined), digest);
-    EVP_EncodeBlock((unsigned char *)accept, digest, sizeof digest);
+    const header_search *search = context;
+    if (strcasecmp(name.at, search->name) != 0)
+        return;
+    cgw_buf_add(search->list, value);
+    cgw_buf_putc(search->list, ',');
 }
 
-/* A browser that offers subprotocols fails the connection unless one is chosen. Bayeux defines none, and
- * CometD sends whatever it is configured with, so the first will do. The caller frees it. NULL if none. */
-static char *choose_subprotocol(const cgw_connection *connection)
+/* The items of a header, over all of its lines. They are kept in `list`. */
+static cgw_text offers_of(const cgw_connection *connection, const char *name, cgw_buf *list)
 {
-    const char *offered = cgw_mhd_value(connection->mhd, CGW_HEADER, "Sec-WebSocket-Protocol");
-    if (!offered)
-        return NULL;
-    offered += strspn(offered, ", \t");
-    size_t len = strspn(offered, CGW_ALNUM "!#$%&'*+-.^_`|~");
-    return len && strchr(", \t", offered[len]) ? cgw_text_dup((cgw_text){offered, len}) : NULL;
+    cgw_mhd_each_value(connection->mhd, CGW_HEADER, add_if_named, &(header_search){name, list});
+    return cgw_buf_text(list);
+}
+
+/* What a 101 says. */
+typedef struct {
+    char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1];
+    char *subprotocol; /* or NULL */
+    cgw_deflate_terms deflate;
+} handshake_answer;
+
+/* The caller frees the subprotocol. */
+static handshake_answer negotiate(const cgw_connection *connection, const char *key)
+{
+    CGW_AUTO_BUF(subprotocols);
+    CGW_AUTO_BUF(extensions);
+    handshake_answer answer = {.subprotocol = cgw_text_dup(cgw_choose_subprotocol(
+                                   offers_of(connection, "Sec-WebSocket-Protocol", &subprotocols)))};
+    cgw_websocket_answer_key(key, answer.accept);
+    if (connection->transport.worker->config->compression)
+        answer.deflate = cgw_choose_deflate(offers_of(connection, "Sec-WebSocket-Extensions", &extensions));
+    return answer;
 }
 
 static void on_upgraded(void *context, cgw_mhd_connection *mhd, void *unused, const char *early,
@@ -341,27 +433,31 @@ static void on_upgraded(void *context, cgw_mhd_connection *mhd, void *unused, co
                    connection->request.opening, CGW_NO_TEXT, (cgw_text){early, early_len});
 }
 
-static void upgrade_by_library(cgw_connection *connection, const cgw_request *request, const char *accept)
+static void upgrade_by_library(cgw_connection *connection, const cgw_request *request,
+                               const handshake_answer *answer)
 {
     cgw_response *response = cgw_response_of_upgrade(on_upgraded, connection);
     cgw_response_add_header(response, "Upgrade", "websocket");
-    cgw_response_add_header(response, "Sec-WebSocket-Accept", accept);
-    CGW_AUTO_FREE char *subprotocol = choose_subprotocol(connection);
-    cgw_response_add_header(response, "Sec-WebSocket-Protocol", subprotocol);
+    cgw_response_add_header(response, "Sec-WebSocket-Accept", answer->accept);
+    cgw_response_add_header(response, "Sec-WebSocket-Protocol", answer->subprotocol);
+    if (answer->deflate.window_bits)
+        cgw_response_add_header(response, "Sec-WebSocket-Extensions", answer->deflate.answer);
     connection->request.opening = cgw_request_copy(request);
     cgw_respond(connection, 101, response, NULL);
 }
 
-static void upgrade_directly(cgw_connection *connection, const cgw_request *request, const char *accept)
+static void upgrade_directly(cgw_connection *connection, const cgw_request *request,
+                             const handshake_answer *answer)
 {
-    CGW_AUTO_FREE char *subprotocol = choose_subprotocol(connection);
     CGW_AUTO_BUF(response);
     cgw_buf_printf(&response,
                    "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
                    "Sec-WebSocket-Accept: %s\r\n",
-                   accept);
-    if (subprotocol)
-        cgw_buf_printf(&response, "Sec-WebSocket-Protocol: %s\r\n", subprotocol);
+                   answer->accept);
+    if (answer->deflate.window_bits)
+        cgw_buf_printf(&response, "Sec-WebSocket-Extensions: %s\r\n", answer->deflate.answer);
+    if (answer->subprotocol)
+        cgw_buf_printf(&response, "Sec-WebSocket-Protocol: %s\r\n", answer->subprotocol);
     cgw_buf_puts(&response, "\r\n");
     cgw_upgraded_io io = cgw_fast_path_take_over(connection);
     open_websocket(connection->transport.worker, io, request, cgw_buf_text(&response),
@@ -379,13 +475,14 @@ void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_
         return;
     }
     request->browser = request->last_event_id = CGW_NO_TEXT;
-    char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1];
-    cgw_websocket_answer_key(head->websocket_key, accept);
+    handshake_answer answer = negotiate(connection, head->websocket_key);
+    request->window_bits = (uint8_t)answer.deflate.window_bits;
     if (connection->transport.worker->fast_path)
-        upgrade_directly(connection, request, accept);
+        upgrade_directly(connection, request, &answer);
     else if (cgw_connection_needs_descriptors(connection,
                                               cgw_relay_descriptors(connection->transport.worker)))
-        upgrade_by_library(connection, request, accept);
+        upgrade_by_library(connection, request, &answer);
+    free(answer.subprotocol);
 }
 
 void cgw_websockets_close(cgw_worker *worker)

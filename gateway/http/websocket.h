@@ -5,10 +5,6 @@
 #include "http/connection.h"
 #include "http/head.h"
 
-enum { CGW_WEBSOCKET_ACCEPT_LEN = 28 };
-
-/* The Sec-WebSocket-Accept that answers a Sec-WebSocket-Key. */
-void cgw_websocket_answer_key(const char *key, char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1]);
 /* Refuses the request, or opens a WebSocket. If that leaves the connection GONE, the caller must return false
  * to the library. */
 void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_request *request);

@@ -6,6 +6,7 @@
 
 #include "base/list.h"
 #include "base/timer.h"
+#include "http/send_batch.h"
 #include "protocol/protocols.h"
 
 /* The callback for a descriptor in the worker's epoll, embedded in the descriptor's owner. `ready` may free
@@ -23,6 +24,8 @@ typedef struct cgw_worker {
     cgw_timers timers;
     int epoll;
     unsigned fast_path; /* the flags from cgw_fast_path_choose; 0 if it is off */
+    cgw_send_batch *batch;
+    cgw_output deflated; /* scratch, for one compressed frame at a time */
 
     int wake_fd;
     bool has_events;

@@ -1,1 +1,1 @@
-cgw_module(ipc USES cgw_access cgw_config cgw_base)
+cgw_module(ipc USES cgw_access cgw_config cgw_base PkgConfig::zlib)

@@ -15,6 +15,13 @@ void cgw_output_add_data(cgw_output *output, cgw_message *message)
     output->spliced_bytes += message->data.len;
 }
 
+void cgw_output_add_deflated(cgw_output *output, cgw_deflated deflated)
+{
+    cgw_message_ref(deflated.blocks);
+    output->deflated = cgw_grow(output->deflated, output->deflated_count, sizeof deflated);
+    output->deflated[output->deflated_count++] = deflated;
+}
+
 /* Runs of the text alternate with the spliced data. */
 static cgw_text piece(const cgw_output *output, size_t index)
 {
@@ -28,6 +35,11 @@ static cgw_text piece(const cgw_output *output, size_t index)
 
 void cgw_output_append(cgw_output *output, const cgw_output *more)
 {
+    for (size_t i = 0; output->wants_deflated && i < more->deflated_count; i++) {
+        cgw_deflated moved = more->deflated[i];
+        moved.offset += cgw_output_size(output);
+        cgw_output_add_deflated(output, moved);
+    }
     cgw_buf_add(&output->text, piece(more, 0));
     for (size_t i = 0; i < more->splice_count; i++) {
         cgw_output_add_data(output, more->splices[i].message);
@@ -38,7 +50,7 @@ void cgw_output_append(cgw_output *output, const cgw_output *more)
 size_t cgw_output_gather(const cgw_output *output, size_t offset, struct iovec *parts, size_t room)
 {
     size_t filled = 0;
-    for (size_t index = 0; index <= 2 * output->splice_count && filled < room; index++) {
+    for (size_t index = 0; index <= 2 * (size_t)output->splice_count && filled < room; index++) {
         cgw_text bytes = piece(output, index);
         if (offset < bytes.len)
             parts[filled++] = (struct iovec){(char *)bytes.at + offset, bytes.len - offset};
@@ -70,7 +82,12 @@ void cgw_output_reset(cgw_output *output)
 {
     for (size_t i = 0; i < output->splice_count; i++)
         cgw_message_unref(output->splices[i].message);
-    free(output->splices);
+    for (size_t i = 0; i < output->deflated_count; i++)
+        cgw_message_unref(output->deflated[i].blocks);
+    if (output->splices || output->deflated) { /* most have neither, and each delivery comes here */
+        free(output->splices);
+        free(output->deflated);
+    }
     if (output->text.capacity > KEPT_BUFFER_MAX)
         cgw_buf_free(&output->text);
     *output = (cgw_output){.text = {output->text.at, 0, output->text.capacity}};

@@ -17,17 +17,26 @@ typedef struct {
     cgw_message *message; /* whose data goes there */
 } cgw_splice;
 
+/* The compressed form of one message of an output: see deflate.h. */
+typedef struct {
+    size_t offset; /* where the message starts, among all of the output's bytes */
+    uint32_t len, crc;
+    cgw_message *blocks; /* as its data */
+} cgw_deflated;
+
 /* A zeroed one is empty. */
 typedef struct {
     cgw_buf text;
     cgw_splice *splices;
-    size_t splice_count;
+    cgw_deflated *deflated;
+    uint32_t splice_count, deflated_count;
     size_t spliced_bytes;
-    int status;       /* not 0: an HTTP refusal, and the text is its cause */
-    bool last;        /* a stream or WebSocket ends after this */
-    bool is_too_slow; /* its session was ended for that, so the client has little time to read the rest */
-    bool is_revoked;  /* its session's token was, so what the client has not read is discarded */
-    bool is_text;     /* of a response: it is plain text, not JSON */
+    int status;          /* not 0: an HTTP refusal, and the text is its cause */
+    bool last;           /* a stream or WebSocket ends after this */
+    bool is_too_slow;    /* its session was ended for that, so the client has little time to read the rest */
+    bool is_revoked;     /* its session's token was, so what the client has not read is discarded */
+    bool is_text;        /* of a response: it is plain text, not JSON */
+    bool wants_deflated; /* the messages that are added from now on bring their compressed forms */
     const char *new_cookie; /* not NULL: the response gives the browser an id, in a cookie of this name */
 } cgw_output;
 
@@ -38,7 +47,9 @@ static inline size_t cgw_output_size(const cgw_output *output)
 
 /* Adds the message's data. */
 void cgw_output_add_data(cgw_output *output, cgw_message *message);
-/* Adds the bytes of `more`. */
+/* Takes a reference to the blocks. They must come in the order of their offsets. */
+void cgw_output_add_deflated(cgw_output *output, cgw_deflated deflated);
+/* Adds the bytes of `more`, and their compressed forms if `output` wants those. */
 void cgw_output_append(cgw_output *output, const cgw_output *more);
 /* Describes the bytes from `offset` on, in at most `room` parts, and returns how many it filled. */
 size_t cgw_output_gather(const cgw_output *output, size_t offset, struct iovec *parts, size_t room);

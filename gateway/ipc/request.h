@@ -32,8 +32,9 @@ typedef struct {
     cgw_text browser;        /* the id in the protocol's browser cookie */
     cgw_text last_event_id;
     struct in6_addr address;
-    bool may_be_form; /* another site's form could have sent it, with the user's cookie */
-    bool is_brief;    /* its response comes soon, and has no deliveries */
+    bool may_be_form;    /* another site's form could have sent it, with the user's cookie */
+    uint8_t window_bits; /* not 0: its client takes compressed messages, with a window of that many bits */
+    bool is_brief;       /* its response comes soon, and has no deliveries */
 } cgw_request;
 
 /* Whether its connection takes any number of outputs, rather than one response. */

@@ -44,7 +44,8 @@ void cgw_protocols_request(cgw_host *host, const cgw_request *request)
                                    request->nearby,
                                    request->protocol,
                                    request->transport,
-                                   cgw_request_is_stream(request)};
+                                   cgw_request_is_stream(request),
+                                   request->window_bits > 0};
         cgw_map_put(&host->refs, CGW_KEY(ref->id), ref);
     }
     request->protocol->request(ref, request);

@@ -27,6 +27,7 @@ struct cgw_transport_ref {
     const cgw_protocol *protocol;
     cgw_transport transport;
     bool is_stream;       /* an event stream or a WebSocket */
+    bool takes_deflated;  /* for `wants_deflated` of an output, before deliveries are added to it */
     bool busy;            /* its last output is not written yet */
     cgw_session *session; /* set by the protocol, or NULL: is flushed again when the ref stops being busy */
 };

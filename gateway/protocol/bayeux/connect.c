@@ -122,7 +122,7 @@ static void answer_held(cgw_client *client)
 static void answer_with_batch(cgw_session *session)
 {
     cgw_client *client = cgw_session_data(session);
-    cgw_deliveries_add_batch(client, &client->poll.peer->ref.host->output);
+    cgw_deliveries_add_batch(client, client->poll.peer, &client->poll.peer->ref.host->output);
     answer_held(client);
 }
 
@@ -245,7 +245,7 @@ void cgw_connect_finish(cgw_client *client, cgw_poll *poll, cgw_output *output)
 {
     /* While this request waited for the broker, the session may have ended, or a newer connect have come. */
     if (client && !client->ended && !client->poll.peer) {
-        cgw_deliveries_add_batch(client, output);
+        cgw_deliveries_add_batch(client, poll->peer, output);
         cgw_session_set_listening(client->session, false);
     }
     add_reply(client, poll, output);

@@ -32,6 +32,7 @@ void cgw_deliveries_push(cgw_client *client)
            way_of_next(client) == BY_STREAM) {
         cgw_output *output = &client->stream->ref.host->output;
         bool is_event = client->stream->ref.transport == CGW_TRANSPORT_EVENTSOURCE;
+        output->wants_deflated = client->stream->ref.takes_deflated;
         if (is_event)
             cgw_buf_puts(&output->text, "data: ");
         char separator = '[';
@@ -50,11 +51,12 @@ bool cgw_deliveries_want_connect(const cgw_client *client)
     return cgw_outbox_count(client->session, CGW_UNCONFIRMED) || way_of_next(client) == WITH_CONNECT;
 }
 
-void cgw_deliveries_add_batch(cgw_client *client, cgw_output *output)
+void cgw_deliveries_add_batch(cgw_client *client, const cgw_peer *peer, cgw_output *output)
 {
     cgw_session *session = client->session;
     /* Under Node, CometD garbles a character that is split between two reads of an HTTP response. */
     cgw_encoder *encoder = client->is_cometd_js && !client->stream ? encode_ascii : encode;
+    output->wants_deflated = peer->ref.takes_deflated;
     client->batch++;
     for (uint32_t i = 0; i < cgw_outbox_count(session, CGW_UNCONFIRMED); i++) {
         cgw_array_next(output);

@@ -9,5 +9,5 @@
 void cgw_deliveries_push(cgw_client *client);
 /* Whether anything waits that must travel with a connect reply. */
 bool cgw_deliveries_want_connect(const cgw_client *client);
-/* Adds those deliveries to an array, the unconfirmed ones first, as the next batch. */
-void cgw_deliveries_add_batch(cgw_client *client, cgw_output *output);
+/* Adds those deliveries to an array for `peer`, the unconfirmed ones first, as the next batch. */
+void cgw_deliveries_add_batch(cgw_client *client, const cgw_peer *peer, cgw_output *output);

@@ -163,6 +163,7 @@ export async function prepareGateway(scope, settings = {}, options = {}) {
     drain: '1s',
     routes: [OPEN_ROUTE],
     ...(process.env.FAST_PATH === 'off' && { http_fast_path: false }),
+    ...(process.env.IO_URING === 'off' && { io_uring: false }),
     ...(certificate && { tls: { cert: certificate.certFile, key: certificate.keyFile } }),
     ...settings,
     ...(settings.admin && { admin: { listen: `${HOST}:${await freePort()}`, ...settings.admin } }),

@@ -1,9 +1,14 @@
-/* WebSocket framing, and the key of the handshake. The examples with "Hello" follow RFC 6455. */
+/* WebSocket framing. The examples with "Hello" follow RFC 6455 and RFC 7692. */
 #include "http/frames.h"
-#include "http/websocket.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
 #include "unit.h"
 
-enum { FIN = 0x80, MESSAGE_MAX = 70000 };
+enum { FIN = 0x80, DEFLATED_TEXT = FIN | CGW_FRAME_DEFLATED | WSLAY_TEXT_FRAME, MESSAGE_MAX = 70000 };
 
 typedef struct {
     cgw_frame_sink sink;
@@ -22,6 +27,8 @@ static void keep_written(cgw_frame_sink *sink, cgw_text bytes)
 }
 
 #define NEW_PEER ((peer){{keep_message, keep_written}})
+#define NEW_DEFLATING_PEER ((peer){{keep_message, keep_written, true}})
+#define HELLO "\xf2\x48\xcd\xc9\xc9\x07\x00"
 
 static void free_peer(peer *self)
 {
@@ -32,17 +39,37 @@ static void free_peer(peer *self)
 }
 
 /* Adds a masked frame. `first` is its first byte. */
-static void add_frame(peer *self, int first, const char *payload)
+static void add_bytes(peer *self, int first, cgw_text payload)
 {
     static const char mask[] = {0x37, 0x7a, 0x21, 0x3d};
     char header[CGW_FRAME_HEADER_MAX];
-    size_t len = cgw_frame_header(header, WSLAY_TEXT_FRAME, strlen(payload));
+    size_t len = cgw_frame_header(header, WSLAY_TEXT_FRAME, payload.len);
     header[0] = (char)first;
     header[1] = (char)(header[1] | 0x80);
     cgw_buf_add(&self->wire, (cgw_text){header, len});
     cgw_buf_add(&self->wire, (cgw_text){mask, sizeof mask});
-    for (size_t i = 0; payload[i]; i++)
-        cgw_buf_putc(&self->wire, (char)(payload[i] ^ mask[i % sizeof mask]));
+    for (size_t i = 0; i < payload.len; i++)
+        cgw_buf_putc(&self->wire, (char)(payload.at[i] ^ mask[i % sizeof mask]));
+}
+
+static void add_frame(peer *self, int first, const char *payload)
+{
+    add_bytes(self, first, cgw_text_of(payload));
+}
+
+/* Adds a compressed text frame of `count` times `byte`. */
+static void add_deflated(peer *self, char byte, size_t count)
+{
+    CGW_AUTO_FREE char *text = memset(cgw_alloc(count), byte, count);
+    char payload[1000];
+    z_stream stream = {.next_in = (const Bytef *)text,
+                       .avail_in = (uInt)count,
+                       .next_out = (Bytef *)payload,
+                       .avail_out = sizeof payload};
+    assert_int_equal(deflateInit2(&stream, 9, Z_DEFLATED, -15, 8, Z_DEFAULT_STRATEGY), Z_OK);
+    assert_int_equal(deflate(&stream, Z_SYNC_FLUSH), Z_OK);
+    add_bytes(self, DEFLATED_TEXT, (cgw_text){payload, stream.total_out - 4});
+    deflateEnd(&stream);
 }
 
 static bool feed(peer *self, size_t from, size_t to, size_t message_max)
@@ -140,11 +167,69 @@ TEST(a_fault_or_a_close_is_answered_with_its_code)
     assert_closed_with(&self, MESSAGE_MAX, WSLAY_CODE_NORMAL_CLOSURE);
 }
 
-TEST(the_key_of_the_rfc_gets_its_answer)
+TEST(every_form_of_a_compressed_message_is_inflated)
 {
-    char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1];
-    cgw_websocket_answer_key("dGhlIHNhbXBsZSBub25jZQ==", accept);
-    assert_string_equal(accept, "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=");
+    peer self = NEW_DEFLATING_PEER;
+    add_bytes(&self, DEFLATED_TEXT, CGW_TEXT(HELLO));
+    add_bytes(&self, CGW_FRAME_DEFLATED | WSLAY_TEXT_FRAME, CGW_TEXT("\xf2\x48\xcd"));
+    add_bytes(&self, FIN | WSLAY_CONTINUATION_FRAME, CGW_TEXT("\xc9\xc9\x07\x00"));
+    add_bytes(&self, DEFLATED_TEXT, CGW_TEXT("\x00\x05\x00\xfa\xffHello\x00"));      /* stored */
+    add_bytes(&self, DEFLATED_TEXT, CGW_TEXT("\xf3\x48\xcd\xc9\xc9\x07\x00\x00"));   /* a last block */
+    add_bytes(&self, DEFLATED_TEXT, CGW_TEXT("\xf3\x48\xcd\xc9\xc9\x07\x00" HELLO)); /* and more */
+    add_bytes(&self, DEFLATED_TEXT, CGW_TEXT("\x00"));
+    add_frame(&self, FIN | WSLAY_TEXT_FRAME, "plain");
+    assert_true(feed(&self, 0, self.wire.len, MESSAGE_MAX));
+    assert_string_equal(cgw_buf_string(&self.messages), "THello|THello|THello|THello|THelloHello|T|Tplain|");
+    assert_null(self.reader);
+    free_peer(&self);
+}
+
+TEST(a_bad_compressed_message_closes_the_socket)
+{
+    peer self = NEW_PEER;
+    add_bytes(&self, DEFLATED_TEXT, CGW_TEXT(HELLO));
+    assert_closed_with(&self, MESSAGE_MAX, WSLAY_CODE_PROTOCOL_ERROR);
+    self = NEW_DEFLATING_PEER;
+    add_bytes(&self, FIN | CGW_FRAME_DEFLATED | WSLAY_PING, CGW_TEXT(HELLO));
+    assert_closed_with(&self, MESSAGE_MAX, WSLAY_CODE_PROTOCOL_ERROR);
+
+    const cgw_text bad[] = {CGW_TEXT("\x07"),
+                            CGW_TEXT("\x00\x09\x00\xf6\xffHe"),        /* no such block; cut short */
+                            CGW_TEXT("\xf2\x00\x11\x00\x00"),          /* refers to an earlier message */
+                            CGW_TEXT("\x00\x01\x00\xfe\xff\xff\x00")}; /* not UTF-8 */
+    for (size_t i = 0; i < CGW_COUNT(bad); i++) {
+        self = NEW_DEFLATING_PEER;
+        add_bytes(&self, DEFLATED_TEXT, bad[i]);
+        add_frame(&self, FIN | WSLAY_TEXT_FRAME, "too late");
+        assert_closed_with(&self, MESSAGE_MAX, WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA);
+    }
+}
+
+TEST(the_limit_holds_after_inflation)
+{
+    peer self = NEW_DEFLATING_PEER;
+    add_deflated(&self, 'a', MESSAGE_MAX);
+    assert_true(feed(&self, 0, self.wire.len, MESSAGE_MAX));
+    assert_int_equal(self.messages.len, MESSAGE_MAX + strlen("T|"));
+    cgw_buf_free(&self.messages);
+    assert_closed_with(&self, MESSAGE_MAX - 1, WSLAY_CODE_MESSAGE_TOO_BIG);
+}
+
+TEST(what_inflates_to_much_is_read_in_slices)
+{
+    enum { COUNT = 26, EACH = MESSAGE_MAX + 2 };
+    peer self = NEW_DEFLATING_PEER;
+    for (int i = 0; i < COUNT; i++)
+        add_deflated(&self, (char)('a' + i), MESSAGE_MAX);
+    assert_true(feed(&self, 0, self.wire.len, MESSAGE_MAX));
+    assert_in_range(self.messages.len / EACH, 1, 4);
+    while (cgw_frames_are_waiting(self.reader))
+        assert_true(feed(&self, 0, 0, MESSAGE_MAX));
+    assert_null(self.reader);
+    assert_int_equal(self.messages.len, COUNT * EACH);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_int_equal(self.messages.at[i * EACH + 1], 'a' + i);
+    free_peer(&self);
 }
 
 int main(void)
@@ -156,7 +241,10 @@ int main(void)
         cmocka_unit_test(a_message_may_reach_the_limit_but_not_pass_it),
         cmocka_unit_test(endless_fragments_close_the_socket),
         cmocka_unit_test(a_fault_or_a_close_is_answered_with_its_code),
-        cmocka_unit_test(the_key_of_the_rfc_gets_its_answer),
+        cmocka_unit_test(every_form_of_a_compressed_message_is_inflated),
+        cmocka_unit_test(a_bad_compressed_message_closes_the_socket),
+        cmocka_unit_test(the_limit_holds_after_inflation),
+        cmocka_unit_test(what_inflates_to_much_is_read_in_slices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
