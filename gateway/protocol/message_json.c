@@ -16,8 +16,8 @@ static void add_ext(cgw_buf *json, const cgw_message *message)
     bool in_ext = false;
     if (message->sequence) {
         char cursor[CGW_CURSOR_MAX + 1];
-        cgw_cursor_write(&(cgw_cursor){message->route, message->epoch, message->sequence, message->time_ms},
-                         cursor);
+        cgw_cursor position = cgw_message_cursor(message);
+        cgw_cursor_write(&position, cursor);
         cgw_json_quote(cgw_json_ext(json, &in_ext, "cursor"), cgw_text_of(cursor));
     }
     if (message->broker_id.len)
@@ -31,6 +31,8 @@ static void add_ext(cgw_buf *json, const cgw_message *message)
         cgw_buf_number(cgw_json_ext(json, &in_ext, "attempt"), message->attempt);
     if (message->headers.len)
         cgw_buf_add(cgw_json_ext(json, &in_ext, "headers"), message->headers);
+    if (message->stale)
+        cgw_buf_puts(cgw_json_ext(json, &in_ext, "stale"), "true");
     if (message->binary)
         cgw_buf_puts(cgw_json_ext(json, &in_ext, "binary"), "{}");
     if (in_ext)

@@ -10,7 +10,7 @@
 void cgw_sse_encode(cgw_output *out, cgw_message *message)
 {
     cgw_buf_puts(&out->text, "data: ");
-    cgw_message_json(out, message, message->headers.len > 0);
+    cgw_message_json(out, message, message->headers.len > 0 || message->stale);
     cgw_buf_puts(&out->text, "\n\n");
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/timer.h"
+#include "core/id.h"
 #include "core/outbox.h"
 #include "protocol/bayeux/delivery.h"
 #include "protocol/bayeux/reply.h"
@@ -64,11 +65,23 @@ static const char *next_step(const cgw_client *ended, cgw_peer *peer, const cgw_
     return peer->closing ? "retry" : "handshake";
 }
 
+/* Behind a balancer without affinity each new session is lost at once, so a pause keeps its client from
+ * spinning. aiocometd would take it for seconds: its connects have no advice, and a decimal id. */
+static int64_t pause_ms(const cgw_envelope *request)
+{
+    cgw_text id = cgw_envelope_scalar(request->id);
+    bool may_be_aiocometd = !request->advice.at;
+    for (size_t i = 0; i < id.len; i++)
+        may_be_aiocometd &= id.at[i] >= '0' && id.at[i] <= '9';
+    bool is_foreign = cgw_session_id_is_foreign(cgw_envelope_scalar(request->client_id));
+    return is_foreign && !may_be_aiocometd ? cgw_retry_after_ms() / 2 : 0;
+}
+
 static void add_failure(const cgw_client *ended, cgw_peer *peer, const cgw_envelope *request,
                         cgw_output *output)
 {
     cgw_reply reply = cgw_reply_begin(peer->ref.host, output, request, cgw_client_refusal(ended));
-    cgw_reply_advise(&reply, next_step(ended, peer, request), 0, false);
+    cgw_reply_advise(&reply, next_step(ended, peer, request), pause_ms(request), false);
     cgw_reply_end(&reply);
 }
 
