@@ -46,7 +46,7 @@ export function postText(gateway, messages, headers = {}) {
   return `POST /cometd HTTP/1.1\r\n${lines.join('')}\r\n${body}`;
 }
 
-class Connection {
+export class Connection {
   /** All that has been read, a character a byte. */
   text = '';
   closed = false;
