@@ -5,6 +5,7 @@
 #include "http/address_limit.h"
 #include "http/descriptors.h"
 #include "http/linger.h"
+#include "http/mhd_private.h"
 #include "protocol/sse.h"
 
 /* Longer than the 60 s of common proxies, so that they close first. */
@@ -115,8 +116,14 @@ void cgw_connection_free(cgw_connection *connection)
     cgw_timer_cancel(&worker->timers, &connection->timer);
     cgw_list_remove(&connection->in_worker);
     cgw_list_remove(&connection->in_answered);
+    cgw_list_remove(&connection->in_visited);
+    cgw_list_remove(&connection->in_handshakes);
+    cgw_input_free(&connection->input);
+    if (connection->mhd)
+        connection->tls.session = NULL;
+    cgw_tls_free(&connection->tls);
     cgw_count_own(&worker->stats->connections, -1);
-    cgw_descriptors_give_back(1);
+    cgw_descriptors_give_back(connection->fd >= 0);
     cgw_address_limit_give_back(worker, &connection->share);
     set_excess(connection, false);
     free(connection);
@@ -135,6 +142,18 @@ static void visit_first(cgw_connection *connection, bool is_wanted)
 {
     enum { DAY_S = 86400 };
     cgw_mhd_set_timeout(connection->mhd, is_wanted ? DAY_S : 0);
+    cgw_list_remove(&connection->in_visited);
+}
+
+/* One visit is enough. A crowd of slow readers would otherwise be visited in every run. */
+static void await_visit(cgw_connection *connection)
+{
+    cgw_list_append(&connection->shard->visited, &connection->in_visited);
+}
+
+void cgw_connection_end_visit(cgw_connection *connection)
+{
+    visit_first(connection, false);
 }
 
 /* A peer that has only shut its sending side looks the same as one that has left. */
@@ -148,7 +167,10 @@ void cgw_connection_hold(cgw_connection *connection)
 {
     if (!connection->transport.is_stream)
         visit_first(connection, true);
-    cgw_mhd_suspend(connection->mhd);
+    if (connection->transport.worker->fast_path)
+        cgw_mhd_private_suspend(connection->mhd);
+    else
+        cgw_mhd_suspend(connection->mhd);
     cgw_connection_set_state(connection, CGW_CONNECTION_HELD);
     abandon_if_left(connection); /* the hang-up may have been reported already */
 }
@@ -157,9 +179,14 @@ void cgw_connection_resume(cgw_connection *connection)
 {
     cgw_connection_state state = connection->state;
     if (state == CGW_CONNECTION_HELD || state == CGW_CONNECTION_PARKED || state == CGW_CONNECTION_UPGRADED) {
-        cgw_mhd_resume(connection->mhd);
+        if (connection->transport.worker->fast_path)
+            cgw_mhd_private_resume(connection->mhd);
+        else
+            cgw_mhd_resume(connection->mhd);
         cgw_shard_wake(connection->shard);
     }
+    if (state == CGW_CONNECTION_HELD && !connection->transport.is_stream)
+        await_visit(connection);
     if (state != CGW_CONNECTION_WRITING)
         cgw_connection_set_state(connection, CGW_CONNECTION_WRITING);
 }
@@ -185,20 +212,14 @@ bool cgw_connection_needs_descriptors(cgw_connection *connection, int count)
     return true;
 }
 
-int cgw_connection_detach(cgw_connection *connection)
-{
-    int fd = cgw_descriptor_duplicate(connection->fd);
-    if (fd >= 0)
-        cgw_worker_watch(connection->transport.worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
-    return fd;
-}
-
 void cgw_connection_linger(cgw_connection *connection)
 {
     bool closes_now = connection->peer_closed || connection->abandoned || connection->is_excess;
-    int fd = closes_now ? -1 : cgw_connection_detach(connection);
-    if (fd >= 0)
-        cgw_linger(connection->transport.worker, fd, &connection->share);
+    int fd = closes_now ? -1 : cgw_descriptor_duplicate(connection->fd);
+    if (fd < 0)
+        return;
+    cgw_worker_watch(connection->transport.worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+    cgw_linger(connection->transport.worker, fd, &connection->share);
 }
 
 void cgw_connection_note_events(cgw_connection *connection, uint32_t events)
@@ -206,8 +227,7 @@ void cgw_connection_note_events(cgw_connection *connection, uint32_t events)
     bool has_just_closed = !connection->peer_closed && (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR));
     connection->peer_closed |= has_just_closed;
     bool has_input = events != EPOLLOUT;
-    if (has_input)
-        connection->unread_bytes = -1;
+    connection->input.has_more |= has_input;
     switch (connection->state) {
     case CGW_CONNECTION_NEW:
     case CGW_CONNECTION_PARKED:
@@ -239,6 +259,8 @@ static void check_deadline(cgw_timer *timer)
     cgw_worker *worker = connection->transport.worker;
     if (worker->host.now.ms < connection->deadline_ms) {
         cgw_timer_set(&worker->timers, timer, connection->deadline_ms);
+    } else if (cgw_list_is_linked(&connection->in_handshakes) && !connection->tls.session) {
+        cgw_connection_set_state(connection, CGW_CONNECTION_NEW); /* the delay is ours */
     } else if (connection->state == CGW_CONNECTION_NEW) {
         cgw_connection_close_new(connection);
     } else if (connection->state == CGW_CONNECTION_HELD) {
@@ -355,8 +377,10 @@ void cgw_connection_on_completed(cgw_connection *connection, bool is_answered)
         shutdown(connection->fd, SHUT_RDWR);
     connection->may_be_closed = !is_read || connection->request.stream;
     visit_first(connection, connection->may_be_closed);
-    if (connection->may_be_closed)
+    if (connection->may_be_closed) {
+        await_visit(connection);
         cgw_shard_wake(connection->shard);
+    }
     end_request(connection);
     cgw_connection_set_state(connection, is_read ? CGW_CONNECTION_IDLE : CGW_CONNECTION_READING);
     if (!cgw_list_is_linked(&connection->in_answered))

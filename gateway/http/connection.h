@@ -3,6 +3,7 @@
  * peer leave, so the worker watches every socket itself, and keeps all the deadlines. */
 #pragma once
 
+#include "http/input.h"
 #include "http/shard.h"
 #include "http/transport.h"
 #include "http/unread.h"
@@ -11,13 +12,13 @@
 #define CGW_OVERLOADED ((cgw_status){503, "the gateway is overloaded"})
 
 typedef enum {
-    CGW_CONNECTION_NEW,    /* its first request head has not all come, so it has no shard yet */
+    CGW_CONNECTION_NEW,    /* it has no shard, as its TLS handshake or a request's head is unfinished */
     CGW_CONNECTION_IDLE,   /* between requests */
     CGW_CONNECTION_PARKED, /* between requests, and suspended by the fast path */
     CGW_CONNECTION_READING,
     CGW_CONNECTION_HELD, /* suspended, until its session has something to write */
     CGW_CONNECTION_WRITING,
-    CGW_CONNECTION_UPGRADED, /* suspended, while a WebSocket uses its socket */
+    CGW_CONNECTION_UPGRADED, /* by the library, and a WebSocket uses its socket */
     CGW_CONNECTION_GONE,     /* the library is about to forget it */
 } cgw_connection_state;
 
@@ -38,14 +39,16 @@ typedef struct cgw_connection {
     cgw_shard *shard;
     cgw_mhd_connection *mhd;
     cgw_connection_state state;
-    int fd;
+    int fd; /* -1 once a WebSocket has taken it */
     int64_t deadline_ms;
     cgw_timer timer;
     bool peer_closed, abandoned;
-    bool may_be_closed;   /* by the library, which has not freed it yet */
-    bool is_excess;       /* over its address's limit, so it has only a moment to send a request */
-    int64_t unread_bytes; /* of those that the last peek saw. Not 0: more may wait in the socket */
-    cgw_list in_answered;
+    bool may_be_closed; /* by the library, which has not freed it yet */
+    bool is_excess;     /* over its address's limit, so it has only a moment to send a request */
+    int64_t unread_bytes;
+    cgw_list in_answered, in_visited;
+    cgw_input input;
+    cgw_tls tls; /* the fast path's. The library frees the session, if it has the connection at the end */
 
     /* Of the current request. The texts live in the library's pool. */
     struct {
@@ -67,7 +70,7 @@ typedef struct cgw_connection {
 
     struct in6_addr peer;
     cgw_share *share; /* of the address that it counts against, or NULL */
-    cgw_list in_worker;
+    cgw_list in_worker, in_handshakes;
 } cgw_connection;
 
 /* Takes `fd`, which the caller then watches. The caller has taken its descriptor from descriptors.h, and
@@ -91,14 +94,14 @@ void cgw_connection_note_events(cgw_connection *connection, uint32_t events);
 void cgw_connection_hold(cgw_connection *connection);
 /* It has something to write. Resumes it if it is suspended. */
 void cgw_connection_resume(cgw_connection *connection);
+/* After the run of its shard that it was to be first in. */
+void cgw_connection_end_visit(cgw_connection *connection);
 /* Has the library close it, whatever it is doing. */
 void cgw_connection_abandon(cgw_connection *connection);
 void cgw_connection_free_body(cgw_connection *connection);
 /* Makes sure that the request has taken `count` descriptors. If they ran out, refuses it and returns false.
  */
 bool cgw_connection_needs_descriptors(cgw_connection *connection, int count);
-/* Stops watching the socket, and returns a cgw_descriptor_duplicate of it. -1 if descriptors ran out. */
-int cgw_connection_detach(cgw_connection *connection);
 /* As the library closes it: gives the peer time to read the response, unless it has left. */
 void cgw_connection_linger(cgw_connection *connection);
 

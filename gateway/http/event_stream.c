@@ -61,9 +61,7 @@ static void keep_unsent(cgw_sender *sender, cgw_text unsent)
 
 static bool can_write_directly(const cgw_connection *connection)
 {
-    const cgw_worker *worker = connection->transport.worker;
-    return connection->request.stream && connection->state == CGW_CONNECTION_HELD && worker->fast_path &&
-           !worker->config->tls.cert;
+    return connection->request.stream && cgw_fast_path_can_write_stream(connection);
 }
 
 /* Returns how many bytes left. */

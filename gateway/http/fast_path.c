@@ -1,10 +1,9 @@
 #include "http/fast_path.h"
 
-#include <fcntl.h>
 #include <microhttpd.h>
-#include <unistd.h>
 
-#include "http/address_limit.h"
+#include "http/mhd_private.h"
+#include "http/pool_size.h"
 
 /* With TURBO the library closes a socket without shutdown(), so a duplicate of it lives on. NO_THREAD_SAFETY
  * spares a descriptor for each daemon and a write for each resume; older headers lack its name. */
@@ -31,10 +30,14 @@ unsigned cgw_fast_path_flags(const char *version)
 unsigned cgw_fast_path_choose(const cgw_config *config)
 {
     unsigned flags = config->http_fast_path ? cgw_fast_path_flags(cgw_mhd_version()) : 0;
-    cgw_log(CGW_LOG_INFO, "libmicrohttpd %s: the HTTP fast path is %s", cgw_mhd_version(),
-            flags                    ? "on"
-            : config->http_fast_path ? "off, as it was not tested with this version"
-                                     : "off, as http_fast_path is false");
+    const char *verdict = flags                    ? "on"
+                          : config->http_fast_path ? "off, as it was not tested with this version"
+                                                   : "off, as http_fast_path is false";
+    if (flags && !cgw_mhd_private_find(flags)) {
+        flags = 0;
+        verdict = "off, as this build of the library failed a trial of it";
+    }
+    cgw_log(CGW_LOG_INFO, "libmicrohttpd %s: the HTTP fast path is %s", cgw_mhd_version(), verdict);
     return flags;
 }
 
@@ -44,51 +47,56 @@ static bool is_fast_cleartext(const cgw_connection *connection)
     return connection->transport.worker->fast_path && !connection->transport.worker->config->tls.cert;
 }
 
-/* The library keeps an entry for each header, cookie and query argument. In 0.9.75 a comma ends a cookie. */
-static size_t count_entries(cgw_text head)
+/* Watching a socket afresh reports the input whose edge-triggered event has passed. */
+static void watch_afresh(cgw_connection *connection)
 {
-    size_t count = 0;
-    bool in_cookie = false;
-    for (size_t at = 0; at < head.len; at++) {
-        char byte = head.at[at];
-        count += byte == '\n' || byte == ';' || byte == '&' || (in_cookie && byte == ',');
-        if (byte == '\n')
-            in_cookie = head.len - at > strlen("Cookie:") && (head.at[at + 1] | ' ') == 'c' &&
-                        strncasecmp(head.at + at + 1, "Cookie:", strlen("Cookie:")) == 0;
+    cgw_worker_watch(connection->transport.worker, EPOLL_CTL_MOD, connection->fd, CGW_CONNECTION_EVENTS,
+                     &connection->watch);
+}
+
+cgw_peek cgw_fast_path_peek(cgw_connection *connection)
+{
+    cgw_input *input = &connection->input;
+    size_t head_max = cgw_peek_head_max(connection->transport.worker->config);
+    if (!cgw_input_read(input, connection->fd, &connection->tls, head_max)) {
+        connection->peer_closed = true;
+        input->has_more = false;
     }
-    return count;
+    cgw_peek peek = cgw_peek_bytes(cgw_buf_text(&input->bytes), head_max);
+    peek.is_cut |= input->has_more;
+    if (input->has_more && (peek.kind == CGW_PEEK_NOTHING || peek.kind == CGW_PEEK_INCOMPLETE))
+        watch_afresh(connection);
+    return peek;
 }
 
-/* Half of a pool is its read buffer. The other half takes the entries, and a copy of the cookies. The
- * library reads ahead, and a request that it has begun to read cannot move to another pool. */
-size_t cgw_fast_path_pool_size(const cgw_peek *peek)
-{
-    enum { ENTRY_BYTES = 64, RESPONSE_HEAD_BYTES = 512 };
-    if (peek->kind != CGW_PEEK_COMPLETE || peek->may_be_pipelined)
-        return SIZE_MAX;
-    return 2 * (peek->head.len + peek->after_get.len + count_entries(peek->head) * ENTRY_BYTES) +
-           RESPONSE_HEAD_BYTES;
-}
-
-/* The library zeroes a pool after each request, so all of it is resident, and it is most of what a held poll
- * costs. The peek adds 6 to 8% to the CPU of a poll; without it every connection needs the largest pool. */
 size_t cgw_fast_path_expect(cgw_connection *connection, const cgw_peek *peek)
 {
-    if (!is_fast_cleartext(connection))
+    if (!connection->transport.worker->fast_path)
         return SIZE_MAX;
-    connection->unread_bytes = peek->waiting;
     cgw_buf_free(&connection->request.early);
-    if (peek->after_get.len)
-        cgw_buf_add(&connection->request.early, peek->after_get);
-    return cgw_fast_path_pool_size(peek);
+    if (cgw_text_starts(peek->head, CGW_TEXT("GET ")))
+        cgw_buf_add(&connection->request.early, peek->rest);
+    return cgw_pool_size_for(peek);
 }
 
-/* After a resume the library walks its list of suspended connections, and would wait for memory at each link.
- * The links come first in its private struct. With cold caches this saves a fifth of a poll's CPU. */
-void cgw_fast_path_prefetch(const cgw_shard *shard)
+/* The same for all connections, as all have TLS or none has. */
+static _Thread_local cgw_mhd_receiver *receive_from_socket;
+
+static ssize_t receive(cgw_mhd_connection *mhd, void *to, size_t room)
 {
-    for (unsigned i = 0; shard->shards->worker->fast_path && i < shard->count; i++)
-        __builtin_prefetch((void *const *)shard->members[i] + 3);
+    cgw_connection *connection = cgw_mhd_private_context(mhd);
+    if (connection->input.bytes.len)
+        return (ssize_t)cgw_input_take(&connection->input, to, room);
+    ssize_t got = receive_from_socket(mhd, to, room);
+    connection->input.has_more = got == (ssize_t)room || connection->tls.session;
+    return got;
+}
+
+void cgw_fast_path_start(cgw_connection *connection)
+{
+    receive_from_socket = cgw_mhd_private_set_receiver(connection->mhd, receive);
+    if (connection->tls.session)
+        cgw_mhd_private_give_session(connection->mhd, connection->tls.session);
 }
 
 /* The manual allows a suspend only from two callbacks; the source needs only the daemon's thread. Parking
@@ -96,46 +104,41 @@ void cgw_fast_path_prefetch(const cgw_shard *shard)
 void cgw_fast_path_park(cgw_connection *connection)
 {
     if (connection->state != CGW_CONNECTION_IDLE || connection->may_be_closed ||
-        !is_fast_cleartext(connection))
+        !connection->transport.worker->fast_path || connection->input.bytes.len ||
+        cgw_tls_has_pending(&connection->tls))
         return;
-    MHD_suspend_connection(connection->mhd);
+    cgw_mhd_private_suspend(connection->mhd);
     cgw_connection_set_state(connection, CGW_CONNECTION_PARKED);
-    /* Bytes may wait in the socket whose edge-triggered event has passed. Watching it afresh reports them. */
-    if (connection->unread_bytes || connection->peer_closed)
-        cgw_worker_watch(connection->transport.worker, EPOLL_CTL_MOD, connection->fd, CGW_CONNECTION_EVENTS,
-                         &connection->watch);
+    if (connection->input.has_more || connection->peer_closed)
+        watch_afresh(connection);
 }
 
-/* The library cannot give a socket back. So its descriptor is swapped for a dead socket, which it closes. */
-static int swap_socket_out(cgw_connection *connection)
+static void leave_shard(cgw_connection *connection)
 {
-    int dead = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int fd = dead < 0 ? -1 : cgw_connection_detach(connection);
-    if (fd >= 0) {
-        cgw_address_limit_give_back(connection->transport.worker, &connection->share);
-        dup3(dead, connection->fd, O_CLOEXEC);
-        cgw_connection_abandon(connection);
-    }
-    if (dead >= 0)
-        close(dead);
-    return fd;
+    cgw_mhd_private_forget_context(connection->mhd);
+    cgw_mhd_private_release(connection->mhd);
+    cgw_shard_note_closed(connection->shard);
+    cgw_shard_wake(connection->shard);
+    connection->mhd = NULL;
+    connection->shard = NULL;
+    cgw_connection_set_state(connection, CGW_CONNECTION_NEW);
 }
 
-int cgw_fast_path_unpark(cgw_connection *connection)
+cgw_peek cgw_fast_path_unpark(cgw_connection *connection)
 {
-    cgw_peek peek = cgw_peek_socket(connection->fd, connection->transport.worker->config);
-    size_t pool_size = cgw_fast_path_expect(connection, &peek);
-    if (peek.kind == CGW_PEEK_NOTHING && !connection->peer_closed)
-        return -1;
-    bool stays = peek.kind == CGW_PEEK_NOTHING || peek.kind == CGW_PEEK_OTHER ||
-                 cgw_shard_suits(connection->shard, pool_size);
-    int fd = stays ? -1 : swap_socket_out(connection);
-    if (fd < 0) {
-        MHD_resume_connection(connection->mhd);
+    cgw_peek peek = cgw_fast_path_peek(connection);
+    if (peek.kind == CGW_PEEK_NOTHING) {
+        if (connection->peer_closed && !connection->input.has_more)
+            cgw_connection_abandon(connection);
+    } else if (cgw_shard_suits(connection->shard, cgw_fast_path_expect(connection, &peek)) ||
+               peek.kind == CGW_PEEK_OTHER) {
+        cgw_mhd_private_resume(connection->mhd);
         cgw_connection_set_state(connection, CGW_CONNECTION_READING);
         cgw_shard_wake(connection->shard);
+    } else {
+        leave_shard(connection);
     }
-    return fd;
+    return peek;
 }
 
 /* The library reports a close just before it closes the socket. So this covers its own refusals too, of which
@@ -162,43 +165,43 @@ cgw_response *cgw_fast_path_scatter(cgw_body *body)
     return MHD_create_response_from_iovec(list, (unsigned)count, cgw_body_free, body);
 }
 
-/* An HTTP/1.0 body has no chunks, so the library keeps no framing that a direct write could upset. */
+/* The library writes the head and the body as a record each. */
+void cgw_fast_path_join_head(cgw_connection *connection)
+{
+    connection->tls.joins_next = connection->tls.session != NULL;
+}
+
+/* An HTTP/1.0 body has no chunks, so the library keeps no framing that a direct write could upset. With
+ * chunks or without, the connection ends with the stream: it is not parked then, so its pool could not grow.
+ */
 void cgw_fast_path_begin_stream(const cgw_connection *connection, cgw_response *response)
 {
     if (response && is_fast_cleartext(connection))
         MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
+    else if (connection->tls.session)
+        cgw_response_add_header(response, "Connection", "close");
 }
 
 /* While a stream is held the library has nothing unwritten. Sparing the resume halves an event's cost. */
-size_t cgw_fast_path_write_stream(cgw_connection *connection, const cgw_output *output)
+bool cgw_fast_path_can_write_stream(const cgw_connection *connection)
 {
-    if (connection->state != CGW_CONNECTION_HELD || !is_fast_cleartext(connection) || output->last)
-        return 0;
-    ssize_t sent = cgw_upgraded_io_send_output(&(cgw_upgraded_io){connection->fd}, output, 0);
-    cgw_connection_set_state(connection, CGW_CONNECTION_HELD); /* puts off the heartbeat */
-    return sent < 0 ? 0 : (size_t)sent;
+    return connection->state == CGW_CONNECTION_HELD && is_fast_cleartext(connection);
 }
 
 /* The library's own upgrade keeps the pool and a place in the list of suspended connections. With TLS it also
- * relays through two more descriptors: in 0.9.75, four bytes at a time. So a cleartext socket is duplicated
- * and the library forgets it. With TLS, or with no descriptor for the duplicate, the connection stays
- * suspended while we use its socket. */
+ * relays through two more descriptors: in 0.9.75, four bytes at a time. */
 cgw_upgraded_io cgw_fast_path_take_over(cgw_connection *connection)
 {
     cgw_worker *worker = connection->transport.worker;
-    cgw_upgraded_io io = {.fd = worker->config->tls.cert ? -1 : cgw_connection_detach(connection)};
-    if (io.fd >= 0) {
-        io.share = connection->share;
-        connection->share = NULL;
-        cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
-        cgw_count_own(&worker->stats->connections, 1);
-        return io;
-    }
-    io = (cgw_upgraded_io){.fd = connection->fd, .connection = connection};
-    if (worker->config->tls.cert)
-        io.tls = MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+    cgw_upgraded_io io = {.fd = connection->fd, .share = connection->share, .tls = connection->tls.session};
     cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
-    MHD_suspend_connection(connection->mhd);
-    cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
+    cgw_mhd_private_suspend(connection->mhd);
+    cgw_mhd_private_release(connection->mhd);
+    cgw_shard_wake(connection->shard);
+    connection->fd = -1;
+    connection->share = NULL;
+    connection->tls.session = NULL;
+    cgw_connection_set_state(connection, CGW_CONNECTION_GONE);
+    cgw_count_own(&worker->stats->connections, 1);
     return io;
 }

@@ -11,28 +11,30 @@ unsigned cgw_fast_path_flags(const char *version);
 /* Start-up only. The flags for the library that is loaded, or 0 for off. Logs which it is, and why. */
 unsigned cgw_fast_path_choose(const cgw_config *config);
 
-/* The smallest memory pool that fits this request and its response's head. SIZE_MAX if that is unknown. */
-size_t cgw_fast_path_pool_size(const cgw_peek *peek);
+/* Only while the fast path is on: reads a NEW or parked connection, and looks at all that it has read. */
+cgw_peek cgw_fast_path_peek(cgw_connection *connection);
 /* Notes the request that the library is about to read. Returns the pool that it needs, or SIZE_MAX. */
 size_t cgw_fast_path_expect(cgw_connection *connection, const cgw_peek *peek);
+/* From the library's `started`: gives it what was read, and the TLS session. */
+void cgw_fast_path_start(cgw_connection *connection);
 
-/* Before a run of the shard. */
-void cgw_fast_path_prefetch(const cgw_shard *shard);
 /* After the run in which its request ended: suspends a connection, so that we see its next request first. */
 void cgw_fast_path_park(cgw_connection *connection);
-/* A parked connection has input, or its peer has left. If the request needs a larger pool, abandons the
- * connection and returns its socket, to be adopted as a new one. Otherwise returns -1. */
-int cgw_fast_path_unpark(cgw_connection *connection);
+/* A parked connection has input, or its peer has left. It may come out NEW, if its request needs a larger
+ * pool. Returns what it saw. */
+cgw_peek cgw_fast_path_unpark(cgw_connection *connection);
 /* From the library's `closed`: a lingering close, if the peer was refused in the middle of a request. */
 void cgw_fast_path_linger(cgw_connection *connection);
 
 /* A response that the library writes straight from the parts of `body`, and then frees it. NULL if it
  * declines. */
 cgw_response *cgw_fast_path_scatter(cgw_body *body);
+/* Before a response whose body is not empty, and is all there: under TLS, it leaves with its head. */
+void cgw_fast_path_join_head(cgw_connection *connection);
 /* Readies the response of an event stream for the next function. Accepts a NULL response. */
 void cgw_fast_path_begin_stream(const cgw_connection *connection, cgw_response *response);
-/* Writes events past the library. Returns how many bytes left; the caller gives it the rest. */
-size_t cgw_fast_path_write_stream(cgw_connection *connection, const cgw_output *output);
-/* Only while the fast path is on, and from the library's `request`: takes the connection for a WebSocket,
- * whose 101 the caller must write. */
+/* Whether events may now be written to the stream's socket, past the library. */
+bool cgw_fast_path_can_write_stream(const cgw_connection *connection);
+/* Only while the fast path is on, and from the library's `request`: takes the socket and any TLS session for
+ * a WebSocket, whose 101 the caller must write. */
 cgw_upgraded_io cgw_fast_path_take_over(cgw_connection *connection);

@@ -123,6 +123,11 @@ void cgw_mhd_resume(cgw_mhd_connection *mhd)
     MHD_resume_connection(mhd);
 }
 
+struct gnutls_session_int *cgw_mhd_tls_session(cgw_mhd_connection *mhd)
+{
+    return MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+}
+
 void cgw_mhd_set_timeout(cgw_mhd_connection *mhd, unsigned seconds)
 {
     MHD_set_connection_option(mhd, MHD_CONNECTION_OPTION_TIMEOUT, seconds);

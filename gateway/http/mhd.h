@@ -1,6 +1,6 @@
 /* mhd.h: libmicrohttpd ("the library"), which parses HTTP/1.1, runs TLS and writes responses. Only this
- * module and fast_path.c call it, and this one keeps to what its manual and its header document. A daemon,
- * with its connections, belongs to one worker. */
+ * module, fast_path.c and mhd_private.c call it, and this one keeps to what its manual and its header
+ * document. A daemon, with its connections, belongs to one worker. */
 #pragma once
 
 #include <stdint.h>
@@ -14,6 +14,7 @@ typedef struct MHD_Connection cgw_mhd_connection;
 typedef struct MHD_Response cgw_response;
 typedef struct MHD_UpgradeResponseHandle cgw_mhd_upgrade;
 struct cgw_connection;
+struct gnutls_session_int;
 
 typedef enum { CGW_PART_HEAD, CGW_PART_BODY, CGW_PART_END } cgw_request_part;
 
@@ -48,6 +49,8 @@ bool cgw_mhd_add(cgw_mhd_daemon *daemon, int fd, struct cgw_connection *connecti
 /* From `request` or a cgw_body_reader only. The daemon must run after a resume. */
 void cgw_mhd_suspend(cgw_mhd_connection *mhd);
 void cgw_mhd_resume(cgw_mhd_connection *mhd);
+/* Of a TLS daemon's connection. */
+struct gnutls_session_int *cgw_mhd_tls_session(cgw_mhd_connection *mhd);
 /* 0 is none. */
 void cgw_mhd_set_timeout(cgw_mhd_connection *mhd, unsigned seconds);
 

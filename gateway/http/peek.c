@@ -1,5 +1,6 @@
 #include "http/peek.h"
 
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
@@ -33,38 +34,30 @@ static size_t measure_head(cgw_text bytes)
     return 0;
 }
 
-/* A body that only quotes a request line costs no more than a larger pool. */
-static bool has_request_line(cgw_text bytes)
+size_t cgw_peek_head_max(const cgw_config *config)
 {
-    const cgw_text version = CGW_TEXT(" HTTP/1.");
-    return memchr(bytes.at, '\n', bytes.len) && memmem(bytes.at, bytes.len, version.at, version.len);
+    return MIN((size_t)config->limits.header_size, HEAD_MAX);
 }
 
 cgw_peek cgw_peek_bytes(cgw_text seen, size_t head_max)
 {
-    cgw_peek peek = {read_method(seen), seen.len < head_max ? (int64_t)seen.len : -1};
+    cgw_peek peek = {read_method(seen), .is_cut = seen.len >= head_max};
     if (peek.kind != CGW_PEEK_INCOMPLETE)
         return peek;
-    peek.head = (cgw_text){seen.at, measure_head(seen)};
-    if (peek.head.len)
+    peek.head = (cgw_text){seen.at, measure_head((cgw_text){seen.at, MIN(seen.len, head_max)})};
+    if (peek.head.len) {
         peek.kind = CGW_PEEK_COMPLETE;
-    else if (seen.len == head_max)
+        peek.rest = (cgw_text){seen.at + peek.head.len, seen.len - peek.head.len};
+    } else if (peek.is_cut) {
         peek.kind = CGW_PEEK_TOO_LARGE;
-    if (!peek.head.len)
-        return peek;
-    cgw_text rest = {seen.at + peek.head.len, seen.len - peek.head.len};
-    if (cgw_text_starts(seen, CGW_TEXT("GET ")))
-        peek.after_get = rest;
-    peek.may_be_pipelined = peek.waiting < 0 || has_request_line(rest);
+    }
     return peek;
 }
 
 cgw_peek cgw_peek_socket(int fd, const cgw_config *config)
 {
     static _Thread_local char bytes[HEAD_MAX];
-    if (config->tls.cert)
-        return (cgw_peek){CGW_PEEK_OTHER, -1};
-    size_t room = config->limits.header_size < HEAD_MAX ? (size_t)config->limits.header_size : HEAD_MAX;
+    size_t room = cgw_peek_head_max(config);
     ssize_t got = recv(fd, bytes, room, MSG_PEEK);
     return cgw_peek_bytes((cgw_text){bytes, got < 0 ? 0 : (size_t)got}, room);
 }

@@ -1,15 +1,23 @@
 #include "http/placement.h"
 
+#include <gnutls/gnutls.h>
+
+#include "base/clock.h"
 #include "http/fast_path.h"
 
 enum { RUNS_A_TURN = 16, EXCESS_MAX = 64 };
+/* A handshake costs as much as fifty deliveries or more, so a crowd's get only this much of each turn. */
+enum { HANDSHAKES_A_TURN_US = 2000 };
 
 static void refuse_head(cgw_connection *connection)
 {
     static const char response[] = "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\n"
                                    "Content-Type: text/plain\r\nContent-Length: 44\r\n\r\n"
                                    "the request head is over limits.header_size\n";
-    send(connection->fd, response, sizeof response - 1, MSG_NOSIGNAL);
+    if (connection->tls.session)
+        gnutls_record_send(connection->tls.session, response, sizeof response - 1);
+    else
+        send(connection->fd, response, sizeof response - 1, MSG_NOSIGNAL);
     cgw_connection_linger(connection);
     cgw_connection_close_new(connection);
 }
@@ -20,7 +28,7 @@ static void hand_to_library(cgw_connection *connection, size_t pool_size)
     if (!connection->shard) {
         cgw_connection_close_new(connection);
     } else if (!cgw_shard_add(connection->shard, connection, connection->fd)) {
-        cgw_shard_note_closed(connection->shard, connection->mhd);
+        cgw_shard_note_closed(connection->shard);
         cgw_connection_free(connection);
     } else {
         int64_t first_deadline_ms = connection->deadline_ms;
@@ -30,28 +38,45 @@ static void hand_to_library(cgw_connection *connection, size_t pool_size)
 }
 
 /* May free the connection. */
-static void place_new(cgw_connection *connection)
+static void place(cgw_connection *connection, cgw_peek peek)
 {
-    cgw_peek peek = cgw_peek_socket(connection->fd, connection->transport.worker->config);
     if (peek.kind == CGW_PEEK_TOO_LARGE)
         refuse_head(connection);
     else if (peek.kind == CGW_PEEK_COMPLETE || peek.kind == CGW_PEEK_OTHER)
         hand_to_library(connection, cgw_fast_path_expect(connection, &peek));
-    else if (connection->peer_closed)
+    else if (connection->peer_closed && !(connection->tls.session && connection->input.has_more))
         cgw_connection_close_new(connection);
+}
+
+/* Those that have begun go first, so that few are open at a time and none runs out of time in the queue. */
+static void queue_handshake(cgw_connection *connection)
+{
+    cgw_list *queue = &connection->transport.worker->shards->handshakes;
+    if (!cgw_list_is_linked(&connection->in_handshakes))
+        cgw_list_append(connection->tls.session ? queue->next : queue, &connection->in_handshakes);
 }
 
 static void note_events(cgw_watch *watch, uint32_t events)
 {
     cgw_connection *connection = CGW_OWNER(watch, cgw_connection, watch);
+    const cgw_worker *worker = connection->transport.worker;
     cgw_connection_note_events(connection, events);
-    if (events == EPOLLOUT)
+    bool is_new = connection->state == CGW_CONNECTION_NEW;
+    if (is_new && worker->config->tls.cert && !connection->tls.is_established) {
+        if (connection->peer_closed && !connection->tls.session)
+            cgw_connection_close_new(connection);
+        else if (events != EPOLLOUT || connection->tls.session)
+            queue_handshake(connection);
+    } else if (events == EPOLLOUT) {
         return;
-    int fd = connection->state == CGW_CONNECTION_PARKED ? cgw_fast_path_unpark(connection) : -1;
-    if (fd >= 0)
-        cgw_placement_adopt(connection->transport.worker, fd, &connection->peer);
-    else if (connection->state == CGW_CONNECTION_NEW)
-        place_new(connection);
+    } else if (is_new) {
+        place(connection, worker->fast_path ? cgw_fast_path_peek(connection)
+                                            : cgw_peek_socket(connection->fd, worker->config));
+    } else if (connection->state == CGW_CONNECTION_PARKED) {
+        cgw_peek peek = cgw_fast_path_unpark(connection);
+        if (connection->state == CGW_CONNECTION_NEW)
+            place(connection, peek);
+    }
 }
 
 void cgw_placement_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer)
@@ -66,24 +91,31 @@ void cgw_placement_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer
 void cgw_placement_on_started(cgw_connection *connection, cgw_mhd_connection *mhd)
 {
     connection->mhd = mhd;
-    cgw_shard_note_started(connection->shard, mhd);
+    if (connection->transport.worker->fast_path)
+        cgw_fast_path_start(connection);
+    else if (connection->transport.worker->config->tls.cert)
+        cgw_tls_offer_resumption(cgw_mhd_tls_session(mhd), connection->transport.worker->stats);
 }
 
 void cgw_placement_on_closed(cgw_connection *connection)
 {
-    if (connection->state == CGW_CONNECTION_NEW) /* cgw_shard_add is failing */
+    if (!connection ||
+        connection->state == CGW_CONNECTION_NEW) /* it has moved, or cgw_shard_add is failing */
         return;
     cgw_fast_path_linger(connection);
-    cgw_shard_note_closed(connection->shard, connection->mhd);
+    cgw_shard_note_closed(connection->shard);
     cgw_connection_free(connection);
 }
 
 static void run_shard(cgw_shard *shard)
 {
     bool has_work = true;
-    cgw_fast_path_prefetch(shard);
     for (int runs = 0; has_work && runs < RUNS_A_TURN; runs++) {
+        cgw_list mark;
+        cgw_list_append(&shard->visited, &mark);
         cgw_mhd_run(shard->daemon);
+        for (cgw_list *link; (link = cgw_list_shift(&shard->visited)) != &mark;)
+            cgw_connection_end_visit(CGW_OWNER(link, cgw_connection, in_visited));
         for (cgw_list *link; (link = cgw_list_shift(&shard->answered));)
             cgw_fast_path_park(CGW_OWNER(link, cgw_connection, in_answered));
         /* 0.9.75 frees a relay in the run after the one that ends it, and does not ask for that run. */
@@ -95,11 +127,54 @@ static void run_shard(cgw_shard *shard)
     cgw_shard_free_if_spare(shard);
 }
 
-void cgw_placement_run(cgw_shards *shards)
+static void run_due(cgw_shards *shards)
 {
     /* Those that are woken meanwhile join the list behind this mark, and wait for the next call. */
     cgw_list mark;
     cgw_list_append(&shards->due, &mark);
     for (cgw_list *link; (link = cgw_list_shift(&shards->due)) != &mark;)
         run_shard(CGW_OWNER(link, cgw_shard, in_due));
+}
+
+static bool start_tls(cgw_shards *shards, cgw_connection *connection)
+{
+    if (!shards->credentials)
+        shards->credentials = cgw_tls_credentials_new(shards->worker->config);
+    if (!shards->credentials || !cgw_tls_start(&connection->tls, shards->credentials, connection->fd))
+        return false;
+    cgw_tls_offer_resumption(connection->tls.session, shards->worker->stats);
+    return true;
+}
+
+/* Without the fast path the library does the handshake, and only its first step, the dearest, waits here. */
+static void step_handshake(cgw_shards *shards, cgw_connection *connection)
+{
+    cgw_tls *tls = &connection->tls;
+    if (!tls->session)
+        cgw_connection_set_state(connection, CGW_CONNECTION_NEW); /* its time starts now */
+    if (!shards->worker->fast_path) {
+        hand_to_library(connection, SIZE_MAX);
+        run_due(shards);
+    } else if ((!tls->session && !start_tls(shards, connection)) || !cgw_tls_handshake(tls)) {
+        cgw_connection_linger(connection);
+        cgw_connection_close_new(connection);
+    } else if (tls->is_established) {
+        place(connection, cgw_fast_path_peek(connection));
+    }
+}
+
+static void step_handshakes(cgw_timer *timer)
+{
+    cgw_shards *shards = CGW_OWNER(timer, cgw_shards, handshakes_timer);
+    int64_t until_us = cgw_clock_us() + HANDSHAKES_A_TURN_US;
+    for (cgw_list *link; cgw_clock_us() < until_us && (link = cgw_list_shift(&shards->handshakes));)
+        step_handshake(shards, CGW_OWNER(link, cgw_connection, in_handshakes));
+}
+
+void cgw_placement_run(cgw_shards *shards)
+{
+    run_due(shards);
+    shards->handshakes_timer.fire = step_handshakes;
+    if (!cgw_list_is_empty(&shards->handshakes))
+        cgw_timer_set(&shards->worker->timers, &shards->handshakes_timer, 0);
 }

@@ -1,12 +1,13 @@
-/* placement.h: takes a connection from accept() into a shard whose memory pools fit its request, passes its
- * socket's events on, and runs the shards. Worker threads call it, each for its own connections. */
+/* placement.h: takes a connection from accept(), through its TLS handshake, into a shard whose memory pools
+ * fit its request. Passes its socket's events on, and runs the shards. Worker threads call it, each for its
+ * own connections. */
 #pragma once
 
 #include "http/connection.h"
 
 /* Takes `fd`, as cgw_connection_new does. */
 void cgw_placement_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer);
-/* Runs each shard that was woken. */
+/* Runs each shard that was woken, and has the next turn go on with the handshakes that wait. */
 void cgw_placement_run(cgw_shards *shards);
 
 /* Two of cgw_mhd_handlers. The second frees the connection. */

@@ -1,9 +1,16 @@
 #include "http/shard.h"
 
+#include <limits.h>
+#include <sys/param.h>
+
 #include "http/descriptors.h"
 
 /* Shards of 12 or 16 measured no faster. */
-enum { SHARD_SIZE = 32, CROWDED_SHARD_SIZE = 256, SMALLEST_POOL = 4 << 10 };
+enum { SHARD_SIZE = 32, CROWDED_SHARD_SIZE = 256 };
+
+/* The steps are finest where the heads of browsers fall. */
+static const size_t pool_sizes[CGW_SHARD_CLASSES] = {2048, 3072,  3584,  4096,  5120,    6144,
+                                                     8192, 12288, 16384, 24576, SIZE_MAX};
 
 static void wake_when_ready(cgw_watch *watch, uint32_t events)
 {
@@ -25,7 +32,6 @@ static void free_shard(cgw_shard *shard)
     cgw_descriptors_give_back(descriptors_of_daemon(shard->shards->worker));
     cgw_list_remove(&shard->in_class);
     cgw_list_remove(&shard->in_due);
-    free(shard->members);
     free(shard);
 }
 
@@ -38,6 +44,7 @@ static cgw_shard *new_shard(cgw_shards *shards, cgw_shard_class *size_class, uns
     *shard = (cgw_shard){.shards = shards, .pool_size = size_class->pool_size, .size_class = size_class};
     shard->capacity = capacity;
     cgw_list_init(&shard->answered);
+    cgw_list_init(&shard->visited);
     shard->daemon = cgw_mhd_start(worker->config, shard->pool_size, worker->fast_path, shards->handlers);
     if (!shard->daemon) {
         free_shard(shard);
@@ -59,11 +66,11 @@ cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers,
     *shards = (cgw_shards){worker, handlers};
     cgw_list_init(&shards->retired);
     cgw_list_init(&shards->due);
+    cgw_list_init(&shards->handshakes);
     /* Room for a head of limits.header_size, a copy of its cookies, and a header or cookie per 100 bytes. */
     size_t largest = (size_t)worker->config->limits.header_size * 11 / 4;
     for (size_t i = 0; i < CGW_SHARD_CLASSES; i++) {
-        size_t size = (size_t)SMALLEST_POOL << i;
-        shards->classes[i].pool_size = i + 1 < CGW_SHARD_CLASSES && size < largest ? size : largest;
+        shards->classes[i].pool_size = MIN(pool_sizes[i], largest);
         cgw_list_init(&shards->classes[i].open);
         cgw_list_init(&shards->classes[i].full);
     }
@@ -76,7 +83,7 @@ cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers,
     return NULL;
 }
 
-void cgw_shards_retire(cgw_shards *shards)
+static void retire_daemons(cgw_shards *shards)
 {
     for (cgw_shard_class *each = shards->classes; each < shards->classes + CGW_SHARD_CLASSES; each++) {
         for (cgw_list *link; (link = cgw_list_shift(&each->open)) || (link = cgw_list_shift(&each->full));) {
@@ -88,11 +95,22 @@ void cgw_shards_retire(cgw_shards *shards)
     }
 }
 
+/* The fast path does the handshakes itself, so its daemons make no use of their certificate. */
+void cgw_shards_retire(cgw_shards *shards)
+{
+    cgw_tls_credentials_unref(shards->credentials);
+    shards->credentials = NULL;
+    if (!shards->worker->fast_path)
+        retire_daemons(shards);
+}
+
 void cgw_shards_free(cgw_shards *shards)
 {
     if (!shards)
         return;
-    cgw_shards_retire(shards);
+    cgw_timer_cancel(&shards->worker->timers, &shards->handshakes_timer);
+    cgw_tls_credentials_unref(shards->credentials);
+    retire_daemons(shards);
     for (cgw_list *link; (link = cgw_list_shift(&shards->retired));)
         free_shard(CGW_OWNER(link, cgw_shard, in_class));
     free(shards);
@@ -119,7 +137,9 @@ static cgw_shard *pick_in_class(cgw_shards *shards, cgw_shard_class *size_class)
 {
     if (!cgw_list_is_empty(&size_class->open))
         return CGW_OWNER(size_class->open.next, cgw_shard, in_class);
-    bool is_short = cgw_descriptors_are_over(shards->worker->fast_path ? 90 : 50);
+    if (shards->worker->fast_path)
+        return new_shard(shards, size_class, UINT_MAX);
+    bool is_short = cgw_descriptors_are_over(50);
     cgw_shard *grown =
         cgw_list_is_empty(&size_class->full) ? NULL : CGW_OWNER(size_class->full.next, cgw_shard, in_class);
     if (is_short && grown && grown->count < CROWDED_SHARD_SIZE)
@@ -140,30 +160,14 @@ cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size)
 
 bool cgw_shard_add(cgw_shard *shard, struct cgw_connection *connection, int fd)
 {
-    shard->members = cgw_resize(shard->members, shard->count + 1, sizeof(cgw_mhd_connection *));
-    shard->members[shard->count++] = NULL;
-    if (shard->count >= shard->capacity)
+    if (++shard->count >= shard->capacity)
         refile(shard);
     cgw_shard_wake(shard);
     return cgw_mhd_add(shard->daemon, fd, connection);
 }
 
-static cgw_mhd_connection **slot_of(const cgw_shard *shard, const cgw_mhd_connection *member)
+void cgw_shard_note_closed(cgw_shard *shard)
 {
-    cgw_mhd_connection **slot = shard->members;
-    while (*slot != member)
-        slot++;
-    return slot;
-}
-
-void cgw_shard_note_started(cgw_shard *shard, cgw_mhd_connection *member)
-{
-    *slot_of(shard, NULL) = member;
-}
-
-void cgw_shard_note_closed(cgw_shard *shard, const cgw_mhd_connection *member)
-{
-    *slot_of(shard, member) = shard->members[shard->count - 1];
     if (shard->count-- == shard->capacity)
         refile(shard);
 }

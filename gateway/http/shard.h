@@ -1,12 +1,14 @@
-/* shard.h: a worker's many small libmicrohttpd daemons, each of which is a shard. After a resume a daemon
- * walks all of its suspended connections, so a few dozen to a daemon keep a delivery cheap however many are
- * held. All connections of a daemon get memory pools of one size, so shards come in size classes. */
+/* shard.h: a worker's libmicrohttpd daemons, each of which is a shard. All connections of a daemon get memory
+ * pools of one size, so shards come in size classes. After a resume a daemon walks all of its suspended
+ * connections, so a few dozen to a daemon keep a delivery cheap however many are held. The fast path spares
+ * that walk, and has one shard in each class. */
 #pragma once
 
 #include "http/mhd.h"
+#include "http/tls.h"
 #include "http/worker.h"
 
-enum { CGW_SHARD_CLASSES = 4 };
+enum { CGW_SHARD_CLASSES = 11 };
 
 typedef struct {
     size_t pool_size;
@@ -19,15 +21,20 @@ typedef struct cgw_shards {
     cgw_shard_class classes[CGW_SHARD_CLASSES];
     cgw_list retired; /* shards that take no more connections */
     cgw_list due;     /* shards that should run */
+
+    /* Of the TLS connections that have no shard yet. */
+    cgw_list handshakes; /* those whose handshake waits for its turn */
+    cgw_timer handshakes_timer;
+    cgw_tls_credentials *credentials; /* NULL until the fast path needs them */
 } cgw_shards;
 
 typedef struct {
     cgw_shards *shards;
     cgw_mhd_daemon *daemon;
     size_t pool_size;
-    cgw_mhd_connection **members; /* NULL for one that the library has not started yet */
     unsigned count, capacity; /* it is full at `capacity`, and then grows only while descriptors are short */
     cgw_list answered;        /* connections whose request ended in this run */
+    cgw_list visited;         /* connections that the library visits first, in its next run */
     cgw_shard_class *size_class; /* NULL once it is retired */
     cgw_list in_class, in_due;
     cgw_watch watch;
@@ -37,7 +44,7 @@ typedef struct {
 cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers, cgw_error *err);
 /* No connection may be suspended. Accepts NULL. */
 void cgw_shards_free(cgw_shards *shards);
-/* New connections go to new daemons, which take the worker's new certificate. */
+/* New connections get the worker's new certificate. */
 void cgw_shards_retire(cgw_shards *shards);
 
 /* Whether its pools have at least this size, or are the largest. */
@@ -46,8 +53,7 @@ bool cgw_shard_suits(const cgw_shard *shard, size_t pool_size);
 cgw_shard *cgw_shards_pick(cgw_shards *shards, size_t pool_size);
 /* Takes `fd`. cgw_shard_note_closed must follow in the end, even on failure. */
 bool cgw_shard_add(cgw_shard *shard, struct cgw_connection *connection, int fd);
-void cgw_shard_note_started(cgw_shard *shard, cgw_mhd_connection *member);
-void cgw_shard_note_closed(cgw_shard *shard, const cgw_mhd_connection *member);
+void cgw_shard_note_closed(cgw_shard *shard);
 
 /* Makes it due: something has happened that its daemon must look at. */
 void cgw_shard_wake(cgw_shard *shard);

@@ -58,6 +58,23 @@ test('a head of many small parts is answered, in a pool of each size', async (t)
   }
 });
 
+test('a head is answered at every size of a pool, whether its body comes with it or later', async (t) => {
+  for (const headerCount of [0, 20]) {
+    const headers = Object.fromEntries(range(headerCount, (n) => [`n${n}`, 1]));
+    for (const isSplit of [false, true]) {
+      const connection = await dial(t, gateway);
+      let count = 0;
+      for (let size = 0; size < 2500; size += 61) {
+        const more = { Origin: gateway.origin, Cookie: 'c'.repeat(size), ...(isSplit && { Expect: '100-continue' }) };
+        const [head, body] = postText(gateway, [HANDSHAKE], { ...headers, ...more }).split(/(?<=\r\n\r\n)/);
+        if (isSplit) await connection.write(head).then(() => connection.waitForStatuses(++count));
+        await connection.write(isSplit ? body : head + body);
+        assert.equal((await connection.waitForStatuses(++count)).at(-1), 200, `${headerCount} headers, ${size}`);
+      }
+    }
+  }
+});
+
 test('a poll whose head all but fills the largest pool gets its deliveries, or a close', async (t) => {
   const small = await startGateway(t, { workers: 1, limits: { header_size: '4KB' } });
   const client = await openSession(t, small);
