@@ -1,7 +1,7 @@
-// `--against`: workloads A and B on two gateways that differ in one thing, the binary or the limits on shares.
+// `--against`: two gateways that differ in one thing, the binary or the limits on shares, and the table of any such pair.
 
 import { figure, nameOf, table, times } from './format.mjs';
-import { bytesPerClient, cpuUs, median, p99Ms } from './results.mjs';
+import { bytesPerClient, cpuUs, hasWorseTail, median, p99Ms, ratiosByRound } from './results.mjs';
 import { startCometgw, withTokens } from './servers.mjs';
 
 /** Every limit is on, and none refuses: all clients are one user at one address. */
@@ -31,18 +31,17 @@ function twoBinaries(other) {
 export const pairOf = (against) => (against === 'limits' ? withAndWithoutLimits() : twoBinaries(against));
 
 /** The ratio is the median of the rounds' ratios, so that a slow spell of the machine cancels out. */
-export function comparison({ entries }) {
+export function comparison(entries) {
   const rows = [];
   for (let index = 0; index < entries.length; index += 2) {
     const pair = entries.slice(index, index + 2);
-    const ratios = pair[0].windows.map((_, round) =>
-      pair.map(({ windows }) => cpuUs({ windows: [windows[round]] })).reduce((first, second) => first / second),
-    );
+    const ratios = ratiosByRound(cpuUs, ...pair);
     const both = (measure) => pair.map((entry) => figure(measure(entry))).join(' / ');
     const range = `${times(Math.min(...ratios))}–${times(Math.max(...ratios))}`;
     const kilobytes = both((entry) => bytesPerClient(entry) / 1000);
     const title = `${pair[0].workload}, ${nameOf(pair[0].transport)}`;
-    rows.push([title, both(cpuUs), times(median(ratios)), range, both(p99Ms), kilobytes]);
+    const tail = both(p99Ms) + (hasWorseTail(...pair) ? ', **worse**' : '');
+    rows.push([title, both(cpuUs), times(median(ratios)), range, tail, kilobytes]);
   }
   const names = entries.slice(0, 2).map(({ name }) => name);
   return table([names.join(' / '), 'CPU µs:', 'Ratio:', 'Range:', 'p99 ms:', 'KB an idle client:'], rows);

@@ -1,5 +1,7 @@
-// Workloads C and D: a feed publishes to ActiveMQ, and clients listen through the gateway or on the broker.
+// Workloads C and D: a feed publishes to ActiveMQ, and clients listen through the gateway or on the broker. F shares
+// their broker.
 
+import { runDocuments } from './documents.mjs';
 import { startActiveMq, startCometgw } from './servers.mjs';
 import { warm } from './warm.mjs';
 
@@ -41,7 +43,7 @@ export async function runBrokered(stage) {
   const { toy, workloads } = stage.plan;
   const broker = await startActiveMq(stage);
   const crowdOf = (workload) => ({ ...(toy ? TOY : SIZES[workload]), feed: broker.port, publishers: 1 });
-  await warmFeed(stage, broker, crowdOf('C'));
+  if (workloads.includes('C') || workloads.includes('D')) await warmFeed(stage, broker, crowdOf('C'));
 
   const measure = async (workload, contenders) => {
     for (const { entry } of contenders) Object.assign(entry, { workload, broker: broker.version });
@@ -51,6 +53,7 @@ export async function runBrokered(stage) {
     await stage.inTurns(contenders, (contender) => stage.measure(contender));
     for (const contender of contenders) await stage.profile(contender);
   };
+  if (workloads.includes('F')) await runDocuments(stage, broker);
   if (workloads.includes('D'))
     await measure('D', [await enterThroughGateway(stage, broker, 'websocket', crowdOf('D'))]);
   if (!workloads.includes('C')) return;

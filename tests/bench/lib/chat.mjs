@@ -3,15 +3,15 @@
 import { execSync } from 'node:child_process';
 
 import { pairOf } from './against.mjs';
-import { SERVERS, startCometgw } from './servers.mjs';
+import { SERVERS, startBaseline, startCometgw } from './servers.mjs';
 import { faultsOf } from './stage.mjs';
 import { PLAIN, SECURE } from './transports.mjs';
 import { warm } from './warm.mjs';
 
 export const P99_LIMIT_MS = 100;
 
-const BUSY = { clients: 900, rooms: 100, roomsEach: 5, rate: 800, gentleRate: 150, publishers: 8 };
-const TOY = { clients: 20, rooms: 5, roomsEach: 2, rate: 100, publishers: 2 };
+export const BUSY = { clients: 900, rooms: 100, roomsEach: 5, rate: 800, gentleRate: 150, publishers: 8 };
+export const TOY = { clients: 20, rooms: 5, roomsEach: 2, rate: 100, publishers: 2 };
 
 /** As many clients as the descriptor limit allows, up to 20,000, or 10,000 with TLS, at 3,800 deliveries a second. */
 export function manyAndQuiet(transport) {
@@ -31,12 +31,13 @@ async function enter(stage, name, { start, jit, crowd: changes }, { gentleRate, 
 }
 
 async function enterAll(stage, names, crowd) {
-  const { against, servers, toy } = stage.plan;
+  const { against, baseline, servers, toy } = stage.plan;
   // The toy run starts those that are slow to start only for A and E.
   const isSpared = ({ jit, heavy }) => toy && jit && !heavy && !(stage.workload === 'A' && PLAIN.includes(stage.transport));
   const chosen = Object.entries(SERVERS)
     .filter(([name]) => names.includes(name) && servers.includes(name))
     .filter(([, server]) => server.transports.includes(stage.transport) && !isSpared(server));
+  if (baseline) chosen.push(['baseline', { start: (scope) => startBaseline(scope, baseline) }]);
   const contenders = [];
   for (const [name, server] of against ? Object.entries(await pairOf(against)) : chosen)
     contenders.push(await enter(stage, name, server, crowd));

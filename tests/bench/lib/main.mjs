@@ -1,40 +1,40 @@
 // Runs the stages that the plan asks for, the most telling first, and saves each as it ends.
 
-import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 
 import { ROOT } from '../../e2e/lib/index.mjs';
 import { comparison } from './against.mjs';
 import { runBrokered } from './brokered.mjs';
 import { runBusyRooms, runQuietRooms } from './chat.mjs';
-import { checkLedger, checkReport } from './checks.mjs';
+import { checkDocuments, checkLedger, checkReport, checkTargets } from './checks.mjs';
+import { table } from './format.mjs';
+import { runIdentity } from './identity.mjs';
 import { runPersistence } from './persistence.mjs';
 import { readPlan } from './plan.mjs';
 import { BUILD } from './programs.mjs';
 import { asText, publish, RESULTS } from './report.mjs';
 import { Results } from './results.mjs';
+import { describeRun } from './runs.mjs';
 import { runScaling } from './scaling.mjs';
+import { storm } from './sections.mjs';
 import { Stage } from './stage.mjs';
-import { ALL, PLAIN } from './transports.mjs';
+import { runStorm } from './storm.mjs';
+import { identityRows } from './targets.mjs';
+import { ALL, PLAIN, SECURE } from './transports.mjs';
 
 const plan = readPlan(process.argv.slice(2));
+const thisRun = describeRun(plan.command);
 const outcomes = [];
 
 const STAGES = [
   { workloads: ['A', 'E'], transports: ALL, run: runBusyRooms },
   { workloads: ['B'], transports: ALL, run: runQuietRooms },
-  { workloads: ['C', 'D'], run: runBrokered },
+  { workloads: ['C', 'D', 'F'], run: runBrokered },
+  { workloads: ['storm'], transports: SECURE, run: runStorm },
+  { workloads: ['identity'], transports: PLAIN, run: runIdentity },
   { workloads: ['persistence'], run: runPersistence },
   { workloads: ['scaling'], transports: PLAIN, run: runScaling },
 ];
-
-function describeRun() {
-  const system = /^PRETTY_NAME="(.*)"/m.exec(fs.readFileSync('/etc/os-release', 'utf8'))[1];
-  const hardware = `${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${Math.round(os.totalmem() / 2 ** 30)} GiB`;
-  const machine = `${hardware}, ${system}, Linux ${os.release().split('-')[0]}`;
-  return { date: new Date().toISOString().slice(0, 10), command: plan.command, machine };
-}
 
 /** A stage that fails leaves no figures, and the run goes on with the next. */
 async function perform(stage, work) {
@@ -46,7 +46,14 @@ async function perform(stage, work) {
   await stage.close();
   outcomes.push(stage.failures);
   if (stage.failures.length > 0) return [];
-  return stage.entries.filter(({ windows }) => windows.length > 0).map((entry) => ({ ...entry, run: describeRun() }));
+  return stage.entries.filter(({ windows }) => windows.length > 0).map((entry) => ({ ...entry, run: thisRun }));
+}
+
+function describePair(results) {
+  const names = results.entries.slice(0, 2).map(({ name }) => name);
+  const tables = [comparison(results.entries.filter(({ workload }) => workload !== 'storm')), ...storm(results, names)];
+  if (plan.against === 'identity') tables.push(table(['Measure', 'Result (target: at most)'], identityRows(results)));
+  return tables.filter(Boolean).join('\n\n');
 }
 
 const fresh = new Results();
@@ -63,11 +70,13 @@ for (const { workloads, transports, run } of plan.reportOnly ? [] : STAGES) {
 }
 
 if (plan.reportOnly) publish(ROOT, saved);
-else if (plan.against) console.log(`\n${comparison(fresh)}\n`);
+else if (plan.against) console.log(`\n${describePair(fresh)}\n`);
 else if (!plan.toy) console.log(`\n${asText(fresh)}\n`);
 
 if (plan.command === 'tests/bench/run toy') {
   await perform(new Stage(plan, ['ledger']), checkLedger);
+  await perform(new Stage(plan, ['ledger of documents']), checkDocuments);
+  await perform(new Stage(plan, ['targets']), checkTargets);
   await perform(new Stage(plan, ['report']), (stage) => checkReport(stage, fresh));
 }
 

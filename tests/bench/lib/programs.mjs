@@ -42,14 +42,24 @@ export function memoryOf(pid) {
   return sizes.reduce((sum, [, kilobytes]) => sum + kilobytes * 1024, 0);
 }
 
-/** Samples a process while `work` runs, keeps the samples in `file`, and resolves to where its time went. */
+/** Under this share of the samples, a library is left out of `shares`. */
+const LEAST_PERCENT = 2;
+
+/**
+ * Samples a process while `work` runs, and keeps the samples in `file`. Resolves to where its time went: `text` has the
+ * functions, and `shares` a `[name, percent]` for the kernel, the program and each library.
+ */
 export async function profile(scope, pid, file, work) {
-  const perf = startChild(scope, 'perf', ['record', '-e', 'cpu-clock', '-F', 4999, '-p', pid, '-o', file]);
+  const perf = startChild(scope, 'perf', ['record', '-N', '-e', 'cpu-clock', '-F', 4999, '-p', pid, '-o', file]);
   await work();
   await perf.stop('SIGINT');
   const top = async (order, count) => {
     const report = await outputOf('perf', ['report', '-i', file, '--stdio', '--quiet', '--sort', order]);
     return report.split('\n').filter(Boolean).slice(0, count).join('\n').replace(/ +$/gm, '');
   };
-  return `${await top('dso', 8)}\n\n${await top('dso,sym', 40)}\n\nThe samples are in ${file}`;
+  const parts = await top('dso', 8);
+  const shares = [...parts.matchAll(/([\d.]+)% +\[?([\w-]+)/g)]
+    .map(([, percent, name]) => [name, Math.round(percent)])
+    .filter(([, percent]) => percent >= LEAST_PERCENT);
+  return { shares, text: `${parts}\n\n${await top('dso,sym', 40)}\n\nThe samples are in ${file}` };
 }

@@ -3,6 +3,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 
+import { Results } from './results.mjs';
+import { caption } from './runs.mjs';
 import { charts, SECTIONS } from './sections.mjs';
 
 export const PAGES = ['docs/performance.md', 'README.md'];
@@ -12,8 +14,18 @@ const MARKED = /(<!-- bench:(\w+) -->\n)[^]*?(<!-- \/bench -->)/g;
 
 const joined = (paragraphs) => paragraphs.filter(Boolean).join('\n\n');
 
-/** Every table that the results can fill. */
-export const asText = (results) => joined(Object.values(SECTIONS).flatMap((section) => section(results)));
+/** The paragraphs of a section, and a line on the runs that its figures are from. */
+function captioned(name, { entries }) {
+  const results = new Results(entries);
+  const paragraphs = SECTIONS[name](results);
+  return paragraphs.some(Boolean) ? [...paragraphs, caption([...results.found])] : [];
+}
+
+/** Every table that has a figure of these results, the targets last. */
+export function asText(results) {
+  const text = joined(Object.values(SECTIONS).flatMap((section) => section(results)));
+  return joined(text.split('\n\n').filter((table) => !table.includes('not measured') || /\bmet\b|missed/.test(table)));
+}
 
 /** Writes the charts of a section, and returns the Markdown that shows them. */
 function drawCharts(root, results, section) {
@@ -29,7 +41,7 @@ function drawCharts(root, results, section) {
 export function publish(root, results) {
   results.save(path.join(root, RESULTS));
   const fill = (_, start, name, end) => {
-    const content = joined([...drawCharts(root, results, name), ...SECTIONS[name](results)]);
+    const content = joined([...drawCharts(root, results, name), ...captioned(name, results)]);
     return `${start}\n${content || 'Not measured yet.'}\n\n${end}`;
   };
   for (const file of PAGES.map((page) => path.join(root, page)).filter(fs.existsSync))

@@ -19,8 +19,24 @@ export const p50Ms = typical((window) => window.p50Ms);
 export const p99Ms = typical((window) => window.p99Ms);
 export const drainRate = typical((window) => (window.delivered / window.spanUs) * 1e6);
 export const deliveriesPerResponse = typical((window) => window.delivered / window.responses);
+export const bytesIn = typical((window) => window.bytesIn / window.delivered);
+export const bytesOut = typical((window) => window.bytesOut / window.delivered);
+export const wireBytes = (entry) => bytesIn(entry) + bytesOut(entry);
+export const generatorCores = typical((window) => window.loadCpuUs / window.wallUs);
 
-export const bytesPerClient = (entry) => (entry ? (entry.idleBytes[0] - entry.emptyBytes[0]) / entry.clients : NaN);
+/** A figure for each round, in place of their median. */
+export const byRound = (measure, entry) => entry.windows.map((window) => measure({ windows: [window] }));
+
+/** A slow spell of the machine cancels out in these. */
+export function ratiosByRound(measure, first, second) {
+  const divisors = byRound(measure, second);
+  return byRound(measure, first).map((value, round) => value / divisors[round]);
+}
+
+/** Worse beyond noise: its usual p99 is over a tenth above that of the other's worst round. */
+export const hasWorseTail = (entry, other) => p99Ms(entry) > 1.1 * Math.max(...byRound(p99Ms, other));
+
+export const bytesPerClient = (entry) => (entry?.idleBytes?.[0] - entry?.emptyBytes?.[0]) / entry?.clients;
 export const wholeBytes = (entry) => (entry ? sum(entry.idleBytes) : NaN);
 
 /** Whether the server took every publish in time, and every delivery arrived. */
@@ -36,6 +52,9 @@ export function highestRate(entry) {
 }
 
 export class Results {
+  /** The entries that `find` has given. */
+  found = new Set();
+
   constructor(entries = []) {
     this.entries = entries;
   }
@@ -57,6 +76,8 @@ export class Results {
   }
 
   find(workload, transport, name) {
-    return this.entries.find((e) => e.workload === workload && e.transport === transport && e.name === name);
+    const entry = this.entries.find((e) => e.workload === workload && e.transport === transport && e.name === name);
+    if (entry) this.found.add(entry);
+    return entry;
   }
 }

@@ -44,8 +44,7 @@ async function reconnect(stage, contender) {
   const storm = await contender.load.ask('reconnect');
   contender.entry.storm = storm;
   stage.say(`${contender.entry.clients} clients reconnected at once in ${Math.round(storm.wallUs / 1000)} ms`);
-  contender.record(await contender.publish(0.1));
-  contender.entry.windows.pop(); // it only shows that they all hear again
+  contender.check(await contender.publish(0.1)); // they all hear again
 }
 
 export async function runScaling(stage) {

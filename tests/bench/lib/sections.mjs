@@ -2,68 +2,113 @@
 
 import { barChart } from './charts.mjs';
 import { figure, nameOf, table, times } from './format.mjs';
+import { AGAINST_PLAIN, olderTargets, otherTargets } from './older-targets.mjs';
 import * as read from './results.mjs';
-import { AGAINST_PLAIN, targets } from './targets.mjs';
-import { ALL, PLAIN as TRANSPORTS } from './transports.mjs';
+import { runsOf } from './runs.mjs';
+import { baseline, targets } from './targets.mjs';
+import { PLAIN, REAL, SECURE } from './transports.mjs';
 
 const { bytesPerClient, cpuUs, drainRate, highestRate, p50Ms, p99Ms } = read;
 
-const SERVERS = ['cometgw', 'cometd', 'faye', 'nchan', 'floor'];
+const PRODUCTS = ['cometgw', 'bun', 'centrifugo', 'nchan', 'cometd', 'faye'];
+const SERVERS = ['cometgw', 'cometgw-no-uring', ...PRODUCTS.slice(1), 'floor'];
+const DOCUMENT_SERVERS = ['cometgw', 'cometgw-compressed', 'bun-compressed', 'centrifugo-compressed'];
 const CLIMBERS = ['cometgw', 'cometgw-2', 'cometd'];
 const [KB, MB] = [1000, 1e6];
 
 const count = (value) => value.toLocaleString('en-US');
 const unique = (values) => [...new Set(values.filter(Boolean))];
 
-/** What `make` gives for each entry that exists among `names`, on each transport. */
-const eachEntry = (results, workload, names, make) =>
-  ALL.flatMap((transport) => names.map((name) => results.find(workload, transport, name)))
-    .filter(Boolean)
-    .map(make);
+/** The entries that exist among `names`, on each of `transports`. */
+const entriesOf = (results, workload, names, transports = REAL) =>
+  transports.flatMap((transport) => names.map((name) => results.find(workload, transport, name))).filter(Boolean);
+
+const documentEntries = (results, names) => entriesOf(results, 'F', names, [undefined]);
+
+const serverOf = (entry) => nameOf(entry.name) + (read.isComplete(entry) ? '' : ' (fell behind)');
 
 function rangeOf(measure, entry) {
-  const values = entry.windows.map((window) => measure({ windows: [window] }));
+  const values = read.byRound(measure, entry);
   return `${figure(Math.min(...values))}–${figure(Math.max(...values))}`;
 }
 
 function headline(results) {
-  const rows = TRANSPORTS.map((transport) => {
-    const cells = SERVERS.slice(0, -1).map((name) => {
-      const [cpu, bytes] = [
-        cpuUs(results.find('A', transport, name)),
-        bytesPerClient(results.find('B', transport, name)),
-      ];
-      return Number.isFinite(cpu + bytes) && `${figure(cpu)} µs, ${figure(bytes / KB)} KB`;
-    });
-    return cells.every(Boolean) && [nameOf(transport), ...cells];
+  const cell = (transport, name) => {
+    const [busy, quiet] = ['A', 'B'].map((workload) => results.find(workload, transport, name));
+    return busy && quiet ? `${figure(cpuUs(busy))} µs, ${figure(bytesPerClient(quiet) / KB)} KB` : '';
+  };
+  const rows = PRODUCTS.map((name) => {
+    const cells = REAL.map((transport) => cell(transport, name));
+    return cells.some(Boolean) && [nameOf(name), ...cells];
   });
-  return [table(['CPU a delivery, memory a client', ...SERVERS.slice(0, -1).map((name) => `${nameOf(name)}:`)], rows)];
+  return [table(['CPU a delivery, memory a client', ...REAL.map((transport) => `${nameOf(transport)}:`)], rows)];
 }
 
-function rooms(results) {
+function roomTables(results, transports) {
   const row = (entry) => [
     nameOf(entry.transport),
-    nameOf(entry.name) + (read.isComplete(entry) ? '' : ' (fell behind)'),
+    serverOf(entry),
     figure(cpuUs(entry)),
     rangeOf(cpuUs, entry),
     figure(p50Ms(entry)),
     figure(p99Ms(entry)),
-    entry.workload === 'A' ? times(read.deliveriesPerResponse(entry)) : figure(bytesPerClient(entry) / KB),
+    ...(entry.workload === 'A'
+      ? [times(read.deliveriesPerResponse(entry))]
+      : [count(entry.clients), figure(bytesPerClient(entry) / KB)]),
   ];
-  return [
-    ['A', 'Deliveries a response:'],
-    ['B', 'KB an idle client:'],
-  ].map(([workload, lastHeading]) => {
-    const clients = results.entries.find((entry) => entry.workload === workload)?.clients ?? 0;
-    const headings = [`${workload}: ${count(clients)} clients`, 'Server', 'CPU µs:', 'Range:', 'p50 ms:', 'p99 ms:'];
-    return table([...headings, lastHeading], eachEntry(results, workload, [...SERVERS, 'cometgw-no-uring', 'bun', 'centrifugo'], row));
+  const lastHeadings = { A: ['Deliveries a response:'], B: ['Clients:', 'KB an idle client:'] };
+  return Object.entries(lastHeadings).map(([workload, last]) => {
+    const headings = [workload, 'Server', 'CPU µs:', 'Range:', 'p50 ms:', 'p99 ms:', ...last];
+    return table(headings, entriesOf(results, workload, SERVERS, transports).map(row));
   });
 }
 
+const rooms = (results) => roomTables(results, REAL);
+const bare = (results) => roomTables(results, ['long-polling-bare']);
+
+function documents(results) {
+  const rows = documentEntries(results, DOCUMENT_SERVERS).map((entry) => [
+    serverOf(entry),
+    figure(cpuUs(entry)),
+    rangeOf(cpuUs, entry),
+    ...[read.bytesIn, read.bytesOut, p99Ms].map((measure) => figure(measure(entry))),
+    figure(bytesPerClient(entry) / KB),
+    times(read.generatorCores(entry)),
+  ]);
+  const bytes = ['Bytes to a client:', 'Bytes back:'];
+  return [table(['F', 'CPU µs:', 'Range:', ...bytes, 'p99 ms:', 'KB an idle client:', 'Generator cores:'], rows)];
+}
+
+/** One row for each storm. */
+export function storm(results, names = ['cometgw']) {
+  const rows = entriesOf(results, 'storm', names, SECURE).flatMap((entry) =>
+    entry.windows.map(({ handshake, storm: { resumed, wallUs, cpuUs: [serverUs], loadCpuUs }, ...stayers }) => [
+      names.length > 1 ? `${nameOf(entry.transport)}, ${entry.name}` : nameOf(entry.transport),
+      handshake === 'full' ? 'full' : `${count(resumed)} of ${count(entry.movers)} resumed`,
+      ...[wallUs / 1e6, serverUs / entry.movers, stayers.p50Ms, stayers.p99Ms].map(figure),
+      times(loadCpuUs / wallUs),
+    ]),
+  );
+  const costs = ['Seconds until all are back:', 'CPU µs a client:'];
+  return [table(['Storm', 'TLS handshakes', ...costs, 'p50 ms:', 'p99 ms:', 'Generator cores:'], rows)];
+}
+
+function profiles(results) {
+  const ours = ['cometgw', 'cometgw-no-uring', 'cometgw-compressed', 'identity on'];
+  const rows = ['A', 'B', 'F', 'storm', 'identity']
+    .flatMap((workload) => entriesOf(results, workload, ours, [...REAL, undefined]))
+    .filter(({ profile }) => profile)
+    .map(({ workload, transport, name, profile }) => [
+      [workload, nameOf(transport)].filter(Boolean).join(', '),
+      nameOf(name),
+      profile.map(([part, percent]) => `${part} ${percent}%`).join(', '),
+    ]);
+  return [table(['Workload', 'Server', 'Where its time goes'], rows)];
+}
+
 function brokered(results) {
-  const rows = results.entries
-    .filter(({ workload }) => ['C', 'D'].includes(workload))
-    .sort((a, b) => a.workload.localeCompare(b.workload))
+  const rows = ['C', 'D']
+    .flatMap((workload) => entriesOf(results, workload, ['websocket', 'eventsource', 'stream', 'stomp'], [undefined]))
     .map((entry) => {
       const direct = entry.name === 'stomp';
       return [
@@ -80,7 +125,7 @@ function brokered(results) {
 }
 
 function limit(results) {
-  const rows = eachEntry(results, 'E', CLIMBERS, (entry) => {
+  const rows = entriesOf(results, 'E', CLIMBERS).map((entry) => {
     const step = read.bestStep(entry);
     const cores = (time) => times(time / step?.wallUs);
     const costs = [cores(step?.cpuUs[0]), cores(step?.loadCpuUs)];
@@ -104,12 +149,12 @@ const STEPS = [
 
 function scaling(results) {
   const row = (label, from, to, measure) => {
-    const pairs = TRANSPORTS.map((way) => [from, to].map((name) => measure(results.find('scaling', way, name))));
+    const pairs = PLAIN.map((way) => [from, to].map((name) => measure(results.find('scaling', way, name))));
     const cells = pairs.flatMap(([a, b]) => [`${figure(a)} → ${figure(b)}`, times(b / a)]);
     return pairs.flat().some(Number.isFinite) && [label, ...cells];
   };
-  const headings = TRANSPORTS.flatMap((transport) => [`${nameOf(transport)}:`, 'Ratio:']);
-  const storm = [
+  const headings = PLAIN.flatMap((transport) => [`${nameOf(transport)}:`, 'Ratio:']);
+  const reconnection = [
     row('CPU µs a client', 'usual', 'clients', (entry) => entry?.storm?.cpuUs[0] / entry?.clients),
     row('ms until all are back', 'usual', 'clients', (entry) => entry?.storm?.wallUs / 1000),
   ];
@@ -118,7 +163,7 @@ function scaling(results) {
       ['CPU µs a delivery', ...headings],
       STEPS.map((step) => row(...step, cpuUs)),
     ),
-    table(['1,000, then 10,000 clients reconnect at once', ...headings], storm),
+    table(['1,000, then 10,000 clients reconnect at once', ...headings], reconnection),
   ];
 }
 
@@ -131,11 +176,12 @@ function persistence(results) {
   return [table(['Route', '`persistence`', 'cometgw, messages a second:', 'Range:', 'Plain proton:', 'Range:'], rows)];
 }
 
-/** From workload B, whose cold caches and small fan-out make a delivery dearest. */
+/** From workload B, whose cold caches and small fan-out make a delivery dearest, and from F. */
 function sizing(results) {
   const [clients, busyShare] = [10_000, 0.7];
-  const rows = eachEntry(results, 'B', ['cometgw'], (entry) => [
-    nameOf(entry.transport),
+  const entries = [...entriesOf(results, 'B', ['cometgw']), ...documentEntries(results, DOCUMENT_SERVERS.slice(0, 2))];
+  const rows = entries.map((entry) => [
+    nameOf(entry.transport) ?? nameOf(entry.name).replace('cometgw', 'WebSocket, 1.5 KB, acknowledged'),
     `${figure(cpuUs(entry))} µs`,
     figure((busyShare * 1e6) / cpuUs(entry)),
     `${figure(entry.emptyBytes[0] / MB)} MB + ${figure(bytesPerClient(entry) / KB)} KB a client`,
@@ -153,11 +199,8 @@ function machine({ entries }) {
       'Machine',
       entries.map(({ run }) => run.machine),
     ),
-    row(
-      'Runs',
-      entries.map(({ run }) => `${run.date}, \`${run.command}\``),
-    ),
-    ...SERVERS.map((name) => row(nameOf(name), versions(name))),
+    ...runsOf(entries).map(({ when, command, scope }) => [when, `\`${command}\`: ${scope}`]),
+    ...PRODUCTS.map((name) => row(nameOf(name), versions(name))),
     row(
       'ActiveMQ Classic',
       entries.map(({ broker }) => broker),
@@ -166,11 +209,29 @@ function machine({ entries }) {
   return [table(['', 'Measured on'], rows)];
 }
 
-export const SECTIONS = { headline, targets, rooms, brokered, limit, scaling, persistence, sizing, machine };
+/** In the order in which a run prints them. */
+export const SECTIONS = {
+  machine,
+  headline,
+  rooms,
+  bare,
+  documents,
+  storm,
+  brokered,
+  limit,
+  scaling,
+  persistence,
+  sizing,
+  profiles,
+  olderTargets,
+  otherTargets,
+  baseline,
+  targets,
+};
 
 function chart(results, title, workloads, names, measure) {
   const groups = workloads.flatMap((workload) =>
-    TRANSPORTS.map((transport) => ({
+    REAL.map((transport) => ({
       title: `${workload}, ${nameOf(transport)}`,
       bars: names.map((name) => ({ label: nameOf(name), value: measure(results.find(workload, transport, name)) })),
     })),

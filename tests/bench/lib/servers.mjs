@@ -26,10 +26,10 @@ const SERVER_JVM = ['-XX:TieredStopAtLevel=4', '-XX:-UseSerialGC', '-XX:+UseG1GC
 const peerFiles = {};
 
 /** Installs a peer if it is missing, and gives the file that starts it. */
-const installed = (peer) =>
-  (peerFiles[peer] ??= execFileSync(path.join(PEERS, 'setup'), [peer], { stdio: ['ignore', 'pipe', 'inherit'] })
-    .toString()
-    .trim());
+function installed(...peer) {
+  const options = { stdio: ['ignore', 'pipe', 'inherit'], encoding: 'utf8' };
+  return (peerFiles[peer] ??= execFileSync(path.join(PEERS, 'setup'), peer, options).trim());
+}
 
 async function startAnnouncing(scope, command, args, env) {
   const child = startChild(scope, command, args, { cwd: tempDir(scope), env });
@@ -56,11 +56,18 @@ export async function startCometgw(scope, { limits, ...settings } = {}, options 
   return { port: gateway.port, pid: gateway.pid, version, gateway };
 }
 
-/** The `settings` of a gateway that wants a token, and the `crowd` option that sends one. */
+/** The gateway as it was at `commit`. It is not profiled. */
+export async function startBaseline(scope, commit) {
+  const { port, pid } = await startCometgw(scope, {}, {}, installed('cometgw', commit));
+  return { port, pid, version: commit };
+}
+
+/** The `settings` of a gateway that wants a token, the `crowd` option that sends one, and its `secret`. */
 export async function withTokens() {
   const secret = randomBytes(32).toString('hex');
-  const claims = new SignJWT({ sub: 'alice' }).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1d');
+  const claims = new SignJWT({ sub: 'alice' }).setProtectedHeader({ alg: 'HS256' }).setIssuedAt().setExpirationTime('1d');
   return {
+    secret,
     settings: { auth: { jwt: { secret } }, routes: [{ channel: '/**', subscribe: 'users', publish: 'users' }] },
     crowd: { token: await claims.sign(Buffer.from(secret)) },
   };

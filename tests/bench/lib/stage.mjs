@@ -40,11 +40,16 @@ class Contender {
     return this.load.ask(`window ${count} ${Math.round(seconds * 1000)} ${patienceMs}`);
   }
 
-  /** Keeps `window` among the results. A server that fell behind is a figure, but a lost message is a failure. */
-  record(window) {
+  /** A server that fell behind is a figure, but a lost message is a failure. */
+  check(window) {
     const faults = faultsOf(window, this.stage.plan.toy ? [...FAULTS, 'unsent'] : FAULTS);
-    this.entry.windows.push(window);
     if (faults) this.stage.fail(`${this.entry.name}: ${faults}. ${this.load.complaints}`);
+  }
+
+  /** Checks `window`, and keeps it among the results. */
+  record(window) {
+    this.check(window);
+    this.entry.windows.push(window);
     return window;
   }
 
@@ -73,7 +78,8 @@ export class Stage {
 
   /** Entries belong to the first of `workloads` unless they say otherwise. */
   constructor(plan, workloads, transport) {
-    const title = [workloads.join('+'), transport].filter(Boolean).join(' ');
+    const wanted = workloads.filter((workload) => plan.workloads.includes(workload));
+    const title = [wanted.join('+') || workloads[0], transport].filter(Boolean).join(' ');
     Object.assign(this, { plan, workload: workloads[0], transport, title });
   }
 
@@ -139,10 +145,12 @@ export class Stage {
     return `${costs} µs a delivery, p99 ${p99Ms} ms${unsent ? `, ${unsent} publishes not taken in time` : ''}`;
   }
 
-  /** With `--profile`, shows where a gateway's time goes during `work`, which is not among the results. */
-  async profile(contender, work = () => contender.publish(2 * this.plan.seconds)) {
+  /** With `--profile`, finds where a gateway's time goes during `work`, whose other figures are not kept. */
+  async profile(contender, work = () => contender.publish(this.plan.seconds)) {
     if (!this.plan.profile || !contender.server.gateway) return;
     const file = path.join(BUILD, `${this.title} ${contender.entry.name}.perf`.replace(/[^\w.]+/g, '-'));
-    this.say(`profile of ${contender.entry.name}\n${await profile(this, contender.server.pid, file, work)}`);
+    const { shares, text } = await profile(this, contender.server.pid, file, work);
+    contender.entry.profile = shares;
+    this.say(`profile of ${contender.entry.name}\n${text}`);
   }
 }

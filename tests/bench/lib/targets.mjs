@@ -1,83 +1,94 @@
-// What cometgw aims for, and whether the results reach it.
+// What cometgw aims for on real traffic, and whether the results reach it.
 
 import { P99_LIMIT_MS } from './chat.mjs';
 import { figure, nameOf, table, times, verdict } from './format.mjs';
-import { bytesPerClient, cpuUs, drainRate, highestRate, isComplete, p99Ms, wholeCpuUs } from './results.mjs';
-import { PLAIN as TRANSPORTS } from './transports.mjs';
+import * as read from './results.mjs';
+import { REAL } from './transports.mjs';
 
-const PEERS = ['cometd', 'faye', 'nchan', 'floor'];
+const { bytesPerClient, cpuUs, isComplete, p99Ms, wireBytes } = read;
 
-/** The most that cometgw's figure may be, as a multiple of each of PEERS. */
-const AGAINST_PEERS = [
-  ['CPU', cpuUs, 'A', 'long-polling', [0.5, 0.25, 0.95, 1.75]],
-  ['CPU', cpuUs, 'B', 'long-polling', [0.3, 0.2, 1.3, 2.25]],
-  ['CPU', cpuUs, 'A', 'websocket', [0.4, 0.45, 0.65, 1.15]],
-  ['CPU', cpuUs, 'B', 'websocket', [0.3, 0.33, 0.8, 1.15]],
-  ['Memory', bytesPerClient, 'B', 'long-polling', [0.25, 0.7, 1]],
-  ['Memory', bytesPerClient, 'B', 'websocket', [0.08, 0.15, 0.2]],
-  ...TRANSPORTS.flatMap((transport) => ['A', 'B'].map((load) => ['p99', p99Ms, load, transport, [0, 0, 0, 2]])),
+const UNKNOWN = 'not measured';
+
+/** The most that a figure of `ours` may be, as a multiple of the peer's; or `kilobytes` outright. */
+const ROOMS = [
+  { title: 'WebSocket', transport: 'websocket', peer: 'bun', A: 0.75, B: 0.7, memory: 1 },
+  { title: 'WebSocket without io_uring', transport: 'websocket', ours: 'cometgw-no-uring', peer: 'bun', A: 0.95, B: 0.85 },
+  { title: 'WebSocket with TLS', transport: 'websocket-tls', peer: 'bun', A: 0.9, B: 0.95, kilobytes: 13 },
+  { title: 'Long-polling', transport: 'long-polling', peer: 'nchan', A: 0.7, B: 1, memory: 0.7 },
+  { title: 'Long-polling with TLS', transport: 'long-polling-tls', peer: 'nchan', A: 0.6, B: 1, memory: 1 },
 ];
 
-/** The least share of the plain consumer's rate. */
-export const AGAINST_PLAIN = [
-  ['topic', 'none', 'plain-topic', 0.9],
-  ['topic', 'memory', 'plain-topic', 0.9],
-  ['topic', 'durable', 'plain-durable-topic', 0.5],
-  ['queue', 'none', 'plain-queue', 0.9],
-  ['queue', 'durable', 'plain-queue', 0.5],
-];
-
-function againstPeers(results) {
-  const rows = AGAINST_PEERS.map(([what, measure, workload, transport, limits]) => {
-    const of = (name) => measure(results.find(workload, transport, name));
-    const cells = PEERS.map((peer, index) => {
-      const ratio = of('cometgw') / of(peer);
-      if (!limits[index] || Number.isNaN(ratio)) return '';
-      return `${times(ratio)} (${limits[index]}) ${verdict(ratio <= limits[index])}`;
-    });
-    return cells.some(Boolean) && [`${what}, ${workload}, ${nameOf(transport)}`, ...cells];
-  });
-  return table(['cometgw over the peer (target: at most)', ...PEERS.map(nameOf)], rows);
+/** A gateway that fell behind has done less work, so it misses whatever its figure. */
+function judge(entry, value, limit, unit = '') {
+  if (Number.isNaN(value)) return `${UNKNOWN} (${limit}${unit})`;
+  const shown = `${unit ? figure(value) : times(value)}${unit} (${limit}${unit})`;
+  return isComplete(entry) ? `${shown} ${verdict(value <= limit)}` : `${shown} ${verdict(false)}: fell behind`;
 }
 
-const atMost = (what, ratio, limit) =>
-  !Number.isNaN(ratio) && [what, times(ratio), `at most ${limit}`, verdict(ratio <= limit)];
+/** Over the lowest of `others`, all of which must have been measured. */
+const over = (measure, ours, others, limit) => judge(ours, measure(ours) / Math.min(...others.map(measure)), limit);
 
-const atLeast = (what, ratio, limit) =>
-  !Number.isNaN(ratio) && [what, times(ratio), `at least ${limit}`, verdict(ratio >= limit)];
-
-function inTime(entry) {
-  if (!entry) return null;
-  const result = `${figure(p99Ms(entry))} ms${isComplete(entry) ? '' : ', incomplete'}`;
-  const met = isComplete(entry) && p99Ms(entry) < P99_LIMIT_MS;
-  return [`p99, ${entry.workload}, ${nameOf(entry.name)}`, result, `under ${P99_LIMIT_MS} ms`, verdict(met)];
+function roomsRow(results, { title, transport, ours = 'cometgw', peer, memory, kilobytes, ...limits }) {
+  const find = (workload, name) => results.find(workload, transport, name);
+  const cell = (measure, workload, limit) => over(measure, find(workload, ours), [find(workload, peer)], limit);
+  const outright = kilobytes && judge(find('B', ours), bytesPerClient(find('B', ours)) / 1000, kilobytes, ' KB');
+  const size = memory ? cell(bytesPerClient, 'B', memory) : outright;
+  return [`${title}, over ${nameOf(peer)}`, cell(cpuUs, 'A', limits.A), cell(cpuUs, 'B', limits.B), size ?? ''];
 }
 
-function otherTargets(results) {
-  const fed = (name, workload = 'C') => results.find(workload, undefined, name);
-  const rate = (transport, name) => highestRate(results.find('E', transport, name));
-  const drain = (name) => drainRate(results.find('persistence', undefined, name));
-  const streams = ['eventsource', 'stream'];
-  return table(
-    ['Measure', 'Result:', 'Target', ''],
-    [
-      ...[...streams.map((way) => fed(way)), fed('websocket', 'D')].map(inTime),
-      ...streams.map((way) =>
-        atMost(`CPU, C, ${nameOf(way)} over WebSocket`, cpuUs(fed(way)) / cpuUs(fed('websocket')), 1.5),
-      ),
-      atMost(
-        'CPU, C, broker and gateway over broker alone',
-        wholeCpuUs(fed('websocket')) / wholeCpuUs(fed('stomp')),
-        0.5,
-      ),
-      ...TRANSPORTS.map((way) =>
-        atLeast(`Rate, E, ${nameOf(way)}, over CometD`, rate(way, 'cometgw') / rate(way, 'cometd'), 2),
-      ),
-      ...AGAINST_PLAIN.map(([kind, mode, plain, share]) =>
-        atLeast(`Rate, ${kind} with \`${mode}\`, over plain proton`, drain(`${kind}-${mode}`) / drain(plain), share),
-      ),
-    ],
-  );
+function documentRows(results) {
+  const find = (name) => results.find('F', undefined, name);
+  const [ours, plain] = [find('cometgw-compressed'), find('cometgw')];
+  const peers = [find('bun-compressed'), find('centrifugo-compressed')];
+  return [
+    ['F compressed: CPU, over the better of Bun and Centrifugo', over(cpuUs, ours, peers, 0.5)],
+    ['F compressed: memory, over the better of Bun and Centrifugo', over(bytesPerClient, ours, peers, 1)],
+    ['F compressed: bytes both ways, over uncompressed', over(wireBytes, ours, [plain], 0.5)],
+    ['F compressed: CPU, over uncompressed', over(cpuUs, ours, [plain], 1.15)],
+  ];
 }
 
-export const targets = (results) => [againstPeers(results), otherTargets(results)];
+/** By the worst storm, of full and of resumed handshakes. */
+function stormRow(results, transport) {
+  const entry = results.find('storm', transport, 'cometgw');
+  const worstMs = entry ? Math.max(...read.byRound(p99Ms, entry)) : NaN;
+  return [`Storm, ${nameOf(transport)}: p99 of those who stay`, judge(entry, worstMs, P99_LIMIT_MS, ' ms')];
+}
+
+export function identityRows(results) {
+  const row = (title, workload, transport, limit) => {
+    const [on, off] = ['identity on', 'identity off'].map((name) => results.find(workload, transport, name));
+    const ratio = on ? read.median(read.ratiosByRound(cpuUs, on, off)) : NaN;
+    return [`Events and 10,000 revocations, over neither: CPU, ${title}`, judge(on, ratio, limit)];
+  };
+  return [
+    row('A, long-polling', 'identity', 'long-polling', 1.05),
+    row('A, WebSocket', 'identity', 'websocket', 1.05),
+    row('a handshake', 'identity-handshake', 'long-polling', 1.2),
+  ];
+}
+
+export function targets(results) {
+  const rooms = ROOMS.map((row) => roomsRow(results, row));
+  const storms = ['websocket-tls', 'long-polling-tls'].map((transport) => stormRow(results, transport));
+  return [
+    table(['cometgw (target: at most)', 'CPU, A', 'CPU, B', 'Memory, B'], rooms),
+    table(['Measure', 'Result (target: at most)'], [...documentRows(results), ...storms, ...identityRows(results)]),
+  ];
+}
+
+/** The target is that no p99 is worse than an earlier commit's. */
+export function baseline(results) {
+  const row = (workload, transport) => {
+    const [ours, theirs] = ['cometgw', 'baseline'].map((name) => results.find(workload, transport, name));
+    if (!ours || !theirs) return null;
+    const rounds = read.byRound(p99Ms, theirs);
+    const earlier = `${figure(p99Ms(theirs))} (${figure(Math.min(...rounds))}–${figure(Math.max(...rounds))})`;
+    const ratios = [cpuUs, bytesPerClient].map((measure) => times(measure(ours) / measure(theirs)));
+    const cells = [figure(p99Ms(ours)), earlier, verdict(!read.hasWorseTail(ours, theirs)), ...ratios];
+    return [`${workload}, ${nameOf(transport)}`, theirs.version, ...cells];
+  };
+  const rows = ['A', 'B'].flatMap((workload) => REAL.map((transport) => row(workload, transport)));
+  const headings = ['', 'Baseline', 'p99 ms:', 'Its p99 ms (range):', 'No worse', 'CPU over it:', 'Memory over it:'];
+  return [table(headings, rows)];
+}

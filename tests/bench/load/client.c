@@ -8,18 +8,24 @@ client_counts crowd;
 
 void client_init(client *self, const protocol *speaks, const endpoint *to, const seat *seats)
 {
-    web_connection web = {.to = to, .handlers = &speaks->handlers, .owner = self};
+    web_connection web = {
+        .to = to, .handlers = &speaks->handlers, .owner = self, .deflate = seats && options.deflate};
     *self = (client){.protocol = speaks, .seats = seats, .web = web, .events = web};
+}
+
+void client_forget_session(client *self)
+{
+    self->web.headers.len = self->web.cookie.len = 0;
+    memset(&self->session, 0, sizeof self->session);
+    crowd.ready -= self->ready;
+    self->ready = false;
 }
 
 void client_reset(client *self)
 {
     web_close(&self->web);
     web_close(&self->events);
-    self->web.headers.len = self->web.cookie.len = 0;
-    memset(&self->session, 0, sizeof self->session);
-    crowd.ready -= self->ready;
-    self->ready = false;
+    client_forget_session(self);
 }
 
 void client_ready(client *self)

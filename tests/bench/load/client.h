@@ -40,6 +40,8 @@ typedef struct {
 extern client_counts crowd;
 
 void client_init(client *self, const protocol *speaks, const endpoint *to, const seat *seats);
+/* Leaves the client as a new one, but for its connections. */
+void client_forget_session(client *self);
 /* Drops the connections without a goodbye, and forgets the session. */
 void client_reset(client *self);
 void client_ready(client *self);

@@ -3,9 +3,10 @@
 #include "../scan.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "document.h"
 #include "options.h"
 
-/* A payload's text is this mark, the message's number, and padding. */
+/* A payload's text is this mark, the message's number, and padding. A document's id is the first two. */
 #define MARK "@@"
 
 typedef struct {
@@ -23,6 +24,7 @@ static bool *arrived;
 static uint32_t *latencies_us;
 static bool latencies_sorted;
 static char padding[PAYLOAD_MAX];
+static cgw_buf documents; /* those that this window has sent */
 
 static const seat *find_seat(const seat *seats, long count, long room)
 {
@@ -71,7 +73,15 @@ void ledger_open_window(long count, int64_t length_us)
     arrived = cgw_alloc((size_t)deliveries + 1);
     latencies_us = cgw_resize(latencies_us, (size_t)deliveries + 1, sizeof *latencies_us);
     latencies_sorted = false;
+    documents.len = 0;
     ledger = (ledger_counts){.planned = count, .start_us = cgw_clock_us()};
+}
+
+void ledger_close_window(void)
+{
+    int64_t elapsed_us = cgw_clock_us() - ledger.start_us;
+    while (ledger.planned > ledger.sent && plan[ledger.planned - 1].due_us > elapsed_us)
+        ledger.planned--;
 }
 
 int64_t ledger_next_due_us(void)
@@ -79,15 +89,29 @@ int64_t ledger_next_due_us(void)
     return ledger.start_us + plan[ledger.sent].due_us;
 }
 
-long ledger_send(cgw_buf *payload)
+static void add_chat(cgw_buf *payload, long number)
 {
     cgw_buf_puts(payload, "{\"chat\":\"");
     size_t start = payload->len;
     cgw_buf_puts(payload, MARK);
-    cgw_buf_number(payload, (uint64_t)(first_number + ledger.sent));
+    cgw_buf_number(payload, (uint64_t)number);
     cgw_buf_add(payload, (cgw_text){padding, (size_t)options.payload - (payload->len - start)});
     cgw_buf_puts(payload, "\"}");
+}
 
+static cgw_text document_at(long index)
+{
+    return (cgw_text){documents.at + index * DOCUMENT_SIZE, DOCUMENT_SIZE};
+}
+
+long ledger_send(cgw_buf *payload)
+{
+    if (options.documents) {
+        document_write(&documents, MARK, first_number + ledger.sent);
+        cgw_buf_add(payload, document_at(ledger.sent));
+    } else {
+        add_chat(payload, first_number + ledger.sent);
+    }
     long room = plan[ledger.sent++].room;
     ledger.expected += room_sizes[room];
     return room;
@@ -114,26 +138,35 @@ static void record(const seat *seats, long index, int64_t now_us)
     latencies_us[ledger.delivered++] = (uint32_t)(now_us - ledger.start_us - plan[index].due_us);
 }
 
-/* `text` starts after the mark, and should run to the quote `length` bytes on. */
-static bool is_whole(cgw_text text, size_t length)
+/* Both take what follows a mark. They return how much of it is the payload, or 0 if that is damaged. */
+static size_t measure_chat(cgw_text text)
 {
+    size_t length = (size_t)options.payload - strlen(MARK);
     if (text.len <= length || text.at[length] != '"')
-        return false;
+        return 0;
     size_t digits = strspn(text.at, "0123456789");
-    return memcmp(text.at + digits, padding, length - digits) == 0;
+    return memcmp(text.at + digits, padding, length - digits) == 0 ? length : 0;
+}
+
+static size_t measure_document(cgw_text text, long index)
+{
+    if (index < 0 || index >= ledger.sent)
+        return text.len ? 1 : 0; /* not this window's, which `record` sees to */
+    cgw_text sent = scan_after(document_at(index), MARK);
+    return cgw_text_starts(text, sent) ? sent.len : 0;
 }
 
 void ledger_receive(const seat *seats, cgw_text bytes)
 {
     int64_t now_us = cgw_clock_us();
-    size_t length = (size_t)options.payload - strlen(MARK);
     while ((bytes = scan_after(bytes, MARK)).at) {
-        if (is_whole(bytes, length)) {
-            record(seats, scan_number(bytes) - first_number, now_us);
-            bytes = scan_skip(bytes, length);
-        } else {
+        long index = scan_number(bytes) - first_number;
+        size_t length = options.documents ? measure_document(bytes, index) : measure_chat(bytes);
+        if (length)
+            record(seats, index, now_us);
+        else
             ledger.damaged++;
-        }
+        bytes = scan_skip(bytes, length);
     }
 }
 

@@ -22,6 +22,8 @@ extern ledger_counts ledger;
 const seat *ledger_seat_client(void);
 /* Plans `count` messages to pseudo-random rooms, due evenly over `length_us` from now. */
 void ledger_open_window(long count, int64_t length_us);
+/* Drops the planned messages that are not due yet. */
+void ledger_close_window(void);
 /* When the next message is due. There must be one left. */
 int64_t ledger_next_due_us(void);
 /* Counts the next message as sent, appends its JSON payload, and returns its room. */

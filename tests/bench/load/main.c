@@ -1,10 +1,12 @@
 /* bench-load: an open-loop load generator. It attaches its subscribers, prints one line of JSON, and keeps
  * them attached while it answers each command on standard input with another line:
  *
- *   window COUNT MS PATIENCE_MS  publish COUNT messages evenly over MS, and account for every delivery
- *   expect COUNT PATIENCE_MS     the same, where another program has published the next COUNT messages
- *   publishers COUNT             add so many publishing connections
- *   reconnect                    every subscriber drops its connection at once and starts a new session
+ *   window COUNT MS PATIENCE_MS      publish COUNT messages evenly over MS, and account for every delivery
+ *   background COUNT MS PATIENCE_MS  the same, but answer at once, and end early on the next command, `stop`
+ *   expect COUNT PATIENCE_MS         the same, where another program has published the next COUNT messages
+ *   publishers COUNT                 add so many publishing connections
+ *   handshakes COUNT MS              the publishers start COUNT new sessions evenly over MS, by long-polling
+ *   reconnect [resuming]             every subscriber drops its connection at once and starts a new session
  *
  * Latency runs from when a publish was due, not from when it was written, so a stalled server cannot hide
  * behind a stalled generator. A message still unsent PATIENCE_MS after its window stays unsent. */
@@ -17,7 +19,7 @@
 #include "base/clock.h"
 #include "client.h"
 
-enum { PUBLISHERS_MAX = 256, GREETING_DELAY_US = 300000 };
+enum { PUBLISHERS_MAX = 256, GREETING_DELAY_US = 300000, AFTERMATH_US = 50000 };
 enum { JOINING_AT_ONCE = 128, JOIN_LIMIT_US = 120000000, SILENCE_LIMIT_US = 3000000, TICK_US = 5000 };
 
 typedef struct {
@@ -56,8 +58,22 @@ static void print_costs(const clocks *start)
     printf("]");
 }
 
+/* Both ways, on the subscribers' connections, since the last call. */
+static void print_traffic(void)
+{
+    long in = 0, out = 0;
+    for (long i = 0; i < options.clients; i++) {
+        net_socket *socket = &subscribers[i].web.socket;
+        in += socket->bytes_in;
+        out += socket->bytes_out;
+        socket->bytes_in = socket->bytes_out = 0;
+    }
+    printf(",\"bytesIn\":%ld,\"bytesOut\":%ld", in, out);
+}
+
 static void print_deliveries(void)
 {
+    print_traffic();
     printf(",\"unsent\":%ld,\"delivered\":%ld,\"missing\":%ld,\"duplicates\":%ld,\"misrouted\":%ld,"
            "\"damaged\":%ld,\"responses\":%ld,\"spanUs\":%ld,\"p50Ms\":%.3f,\"p99Ms\":%.3f}\n",
            ledger.planned - ledger.sent, ledger.delivered, ledger.expected - ledger.delivered,
@@ -65,6 +81,12 @@ static void print_deliveries(void)
            ledger.last_delivery_us - ledger.first_delivery_us, ledger_latency_ms(0.5),
            ledger_latency_ms(0.99));
     crowd.responses = 0;
+}
+
+static void serve_until(int64_t until_us)
+{
+    while (cgw_clock_us() < until_us)
+        net_poll(until_us);
 }
 
 /* Has `count` clients take a step, no more than `at_once` ahead of those that are ready. */
@@ -90,8 +112,7 @@ static void join(client *clients, long count, long at_once)
     take_step(speaks->start, clients, count, at_once);
     if (!speaks->greet)
         return;
-    for (int64_t until_us = cgw_clock_us() + GREETING_DELAY_US; cgw_clock_us() < until_us;)
-        net_poll(until_us);
+    serve_until(cgw_clock_us() + GREETING_DELAY_US);
     for (long i = 0; i < count; i++)
         clients[i].ready = false;
     crowd.ready -= count;
@@ -109,19 +130,25 @@ static client *free_publisher(void)
     return NULL;
 }
 
-static void publish_on_schedule(int64_t give_up_us)
+/* Publishes the next message if it is due, or else serves the sockets, until `until_us` at the latest. */
+static void publish_or_wait(int64_t until_us)
 {
     static cgw_buf payload;
-    for (int64_t now_us; ledger.sent < ledger.planned && (now_us = cgw_clock_us()) < give_up_us;) {
-        client *publisher = ledger_next_due_us() <= now_us ? free_publisher() : NULL;
-        if (publisher) {
-            payload.len = 0;
-            long room = ledger_send(&payload);
-            publisher->protocol->publish(publisher, room, cgw_buf_text(&payload));
-        } else {
-            net_poll(ledger_next_due_us() > now_us ? ledger_next_due_us() : give_up_us);
-        }
+    bool is_due = ledger_next_due_us() <= cgw_clock_us();
+    client *publisher = is_due ? free_publisher() : NULL;
+    if (!publisher) {
+        net_poll(is_due ? until_us : ledger_next_due_us());
+        return;
     }
+    payload.len = 0;
+    long room = ledger_send(&payload);
+    publisher->protocol->publish(publisher, room, cgw_buf_text(&payload));
+}
+
+static void publish_on_schedule(int64_t give_up_us)
+{
+    while (ledger.sent < ledger.planned && cgw_clock_us() < give_up_us)
+        publish_or_wait(give_up_us);
 }
 
 /* Waits for as long as deliveries keep coming, so that a slow server is not taken for one that loses them. */
@@ -145,8 +172,25 @@ static void run_window(long count, int64_t length_us, int64_t patience_us)
     int64_t end_us = ledger.start_us + length_us;
     publish_on_schedule(end_us + patience_us);
     await_deliveries(patience_us);
-    while (cgw_clock_us() < end_us)
-        net_poll(end_us);
+    serve_until(end_us);
+    print_costs(&start);
+    print_deliveries();
+}
+
+static void run_in_background(long count, int64_t length_us, int64_t patience_us)
+{
+    char stop[sizeof "stop\n"];
+    clocks start = read_clocks();
+    ledger_open_window(count, length_us);
+    puts("{\"started\":true}");
+    while (ledger.sent < ledger.planned && !net_has_command())
+        publish_or_wait(cgw_clock_us() + TICK_US);
+    net_await_command();
+    if (!fgets(stop, sizeof stop, stdin) || strcmp(stop, "stop\n") != 0)
+        errx(2, "only `stop` may follow `background`");
+    ledger_close_window();
+    publish_on_schedule(cgw_clock_us() + patience_us);
+    await_deliveries(patience_us);
     print_costs(&start);
     print_deliveries();
 }
@@ -163,12 +207,39 @@ static void expect_messages(long count, int64_t patience_us)
     print_deliveries();
 }
 
-static void reconnect(void)
+static void reconnect(bool resuming)
 {
     clocks start = read_clocks();
-    for (long i = 0; i < options.clients; i++)
+    for (long i = 0; i < options.clients; i++) {
         client_reset(&subscribers[i]);
+        if (!resuming)
+            net_forget_session(&subscribers[i].web.socket);
+    }
     join(subscribers, options.clients, options.clients);
+    print_costs(&start);
+    long resumed = 0;
+    for (long i = 0; i < options.clients && options.server.tls; i++)
+        resumed += subscribers[i].web.socket.tls && SSL_session_reused(subscribers[i].web.socket.tls);
+    printf(",\"resumed\":%ld}\n", resumed);
+}
+
+/* On connections that are open already, so that the cost is that of the handshakes alone. */
+static void run_handshakes(long count, int64_t length_us)
+{
+    clocks start = read_clocks();
+    for (long i = 0; i < count && !crowd.failed; i++) {
+        client *publisher;
+        serve_until(start.wall_us + i * length_us / count);
+        while (!(publisher = free_publisher()) && !crowd.failed)
+            net_poll(cgw_clock_us() + TICK_US);
+        if (publisher) {
+            client_forget_session(publisher);
+            publisher->protocol->start(publisher);
+        }
+    }
+    while (crowd.ready < options.clients + publisher_count && !crowd.failed)
+        net_poll(cgw_clock_us() + TICK_US);
+    serve_until(cgw_clock_us() + AFTERMATH_US); /* for what the server does once it has replied */
     print_costs(&start);
     puts("}");
 }
@@ -201,12 +272,17 @@ static void obey(const char *line)
 
     if (cgw_text_starts(command, CGW_TEXT("window ")) && numbers[0] && publisher_count)
         run_window(numbers[0], numbers[1] * 1000, numbers[2] * 1000);
+    else if (cgw_text_starts(command, CGW_TEXT("background ")) && numbers[0] && publisher_count)
+        run_in_background(numbers[0], numbers[1] * 1000, numbers[2] * 1000);
+    else if (cgw_text_starts(command, CGW_TEXT("handshakes ")) && publisher_count &&
+             options_transport_is("long-polling"))
+        run_handshakes(numbers[0], numbers[1] * 1000);
     else if (cgw_text_starts(command, CGW_TEXT("expect ")) && numbers[0])
         expect_messages(numbers[0], numbers[1] * 1000);
     else if (cgw_text_starts(command, CGW_TEXT("publishers ")))
         add_publishers(numbers[0]);
-    else if (cgw_text_is(command, "reconnect\n"))
-        reconnect();
+    else if (cgw_text_starts(command, CGW_TEXT("reconnect")))
+        reconnect(scan_has(command, " resuming"));
     else
         errx(2, "cannot obey: %s", line);
 }

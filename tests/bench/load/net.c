@@ -15,6 +15,20 @@ enum { BATCH = 64, READ_SIZE = 1 << 17, SOURCE_ADDRESSES = 250, SPARE_DESCRIPTOR
 static int epoll_fd, timer_fd;
 static SSL_CTX *tls_context;
 
+void net_forget_session(net_socket *socket)
+{
+    SSL_SESSION_free(socket->session);
+    socket->session = NULL;
+}
+
+static int keep_session(SSL *tls, SSL_SESSION *session)
+{
+    net_socket *socket = SSL_get_app_data(tls);
+    net_forget_session(socket);
+    socket->session = session;
+    return 1;
+}
+
 void net_start(long connections)
 {
     struct rlimit files;
@@ -31,6 +45,8 @@ void net_start(long connections)
     (void)signal(SIGPIPE, SIG_IGN);
     tls_context = SSL_CTX_new(TLS_client_method());
     SSL_CTX_set_mode(tls_context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    SSL_CTX_set_session_cache_mode(tls_context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
+    SSL_CTX_sess_set_new_cb(tls_context, keep_session);
     SSL_CTX_set_read_ahead(tls_context, 1); /* one system call for a record, not two */
     /* In Chrome's order, whatever the system prefers: a handshake on P-384 costs many times as much. */
     SSL_CTX_set1_groups_list(tls_context, "X25519:P-256:P-384");
@@ -70,6 +86,8 @@ void net_open(net_socket *socket, const endpoint *to)
     if (to->tls) {
         socket->tls = SSL_new(tls_context);
         SSL_set_fd(socket->tls, socket->fd);
+        SSL_set_app_data(socket->tls, socket);
+        SSL_set_session(socket->tls, socket->session);
         SSL_set_connect_state(socket->tls);
     }
     watch(socket, EPOLL_CTL_ADD, false);
@@ -79,6 +97,8 @@ void net_close(net_socket *socket)
 {
     if (socket->fd)
         close(socket->fd);
+    if (socket->tls)
+        SSL_set_shutdown(socket->tls, SSL_SENT_SHUTDOWN); /* or OpenSSL would not resume its session */
     SSL_free(socket->tls);
     socket->tls = NULL;
     socket->fd = 0;
@@ -98,6 +118,7 @@ void net_flush(net_socket *socket)
         ssize_t sent = socket->tls ? SSL_write(socket->tls, out->at, (int)out->len)
                                    : send(socket->fd, out->at, out->len, 0);
         if (sent > 0) {
+            socket->bytes_out += sent;
             out->len -= (size_t)sent;
             memmove(out->at, out->at + sent, out->len);
         }
@@ -129,6 +150,7 @@ static void serve(net_socket *socket, uint32_t events)
         ssize_t got = read_some(socket, bytes);
         if (got < 0)
             break;
+        socket->bytes_in += got;
         bytes[got] = '\0';
         socket->received(socket, got ? (cgw_text){bytes, (size_t)got} : CGW_NO_TEXT);
     }
@@ -161,6 +183,11 @@ void net_poll(int64_t deadline_us)
 {
     set_timer(deadline_us);
     serve_batch(-1);
+}
+
+bool net_has_command(void)
+{
+    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
 }
 
 void net_await_command(void)

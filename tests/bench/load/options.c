@@ -29,6 +29,8 @@ static const char usage[] =
     "  --rooms-each N   subscriptions of one client (1)\n"
     "  --prefix NAME    first segment of each channel (chat)\n"
     "  --payload N      bytes of text in a message (50)\n"
+    "  --documents      send JSON documents of 1,500 bytes instead\n"
+    "  --deflate        subscribers use permessage-deflate, and fail if the server does not\n"
     "  --feed PORT      publish to a broker, by STOMP over WebSocket\n"
     "  --token JWT      a bearer token for every request\n"
     "  --tls            without checking the certificate\n"
@@ -39,12 +41,16 @@ static const char usage[] =
     "  --pid N          a process whose CPU time to report; may be repeated";
 
 static const struct option names[] = {
-    {"port", 1, NULL, 'p'},       {"path", 1, NULL, 'u'},    {"protocol", 1, NULL, 'P'},
-    {"transport", 1, NULL, 't'},  {"clients", 1, NULL, 'c'}, {"rooms", 1, NULL, 'r'},
-    {"rooms-each", 1, NULL, 'e'}, {"prefix", 1, NULL, 'x'},  {"payload", 1, NULL, 'b'},
-    {"feed", 1, NULL, 'f'},       {"token", 1, NULL, 'k'},   {"tls", 0, NULL, 's'},
-    {"bare", 0, NULL, 'B'},       {"acks", 0, NULL, 'a'},    {"wildcards", 0, NULL, 'w'},
-    {"redial", 0, NULL, 'd'},     {"pid", 1, NULL, 'i'},     {0},
+    {"port", 1, NULL, 'p'},       {"path", 1, NULL, 'u'},
+    {"protocol", 1, NULL, 'P'},   {"transport", 1, NULL, 't'},
+    {"clients", 1, NULL, 'c'},    {"rooms", 1, NULL, 'r'},
+    {"rooms-each", 1, NULL, 'e'}, {"prefix", 1, NULL, 'x'},
+    {"payload", 1, NULL, 'b'},    {"documents", 0, NULL, 'D'},
+    {"deflate", 0, NULL, 'z'},    {"feed", 1, NULL, 'f'},
+    {"token", 1, NULL, 'k'},      {"tls", 0, NULL, 's'},
+    {"bare", 0, NULL, 'B'},       {"acks", 0, NULL, 'a'},
+    {"wildcards", 0, NULL, 'w'},  {"redial", 0, NULL, 'd'},
+    {"pid", 1, NULL, 'i'},        {0},
 };
 
 static long number(long min, long max)
@@ -85,6 +91,8 @@ static void take(int letter)
     case 'r': options.rooms = number(1, 1000000); break;
     case 'e': options.rooms_each = number(1, 100); break;
     case 'b': options.payload = number(16, PAYLOAD_MAX); break;
+    case 'D': options.documents = true; break;
+    case 'z': options.deflate = true; break;
     case 's': options.server.tls = true; break;
     case 'B': options.server.bare = true; break;
     case 'a': options.acks = true; break;

@@ -21,7 +21,7 @@ typedef struct {
     const char *prefix; /* room N is the channel /PREFIX/N, or the topic PREFIX.N */
     const char *token;
     long clients, rooms, rooms_each, payload;
-    bool acks, wildcards, redial;
+    bool acks, wildcards, redial, documents, deflate;
     long pids[PIDS_MAX];
     int pid_count;
 } load_options;

@@ -5,8 +5,10 @@
 #include "../scan.h"
 #include "base/alloc.h"
 #include "browser.h"
+#include "deflate.h"
 
-enum { FRAME_FINAL = 0x80, FRAME_MASKED = 0x80, FRAME_TEXT = 1, FRAME_CLOSE = 8, FRAME_PING, FRAME_PONG };
+enum { FRAME_FINAL = 0x80, FRAME_DEFLATED = 0x40, FRAME_MASKED = 0x80 };
+enum { FRAME_CONTINUATION, FRAME_TEXT, FRAME_CLOSE = 8, FRAME_PING, FRAME_PONG };
 
 void web_close(web_connection *web)
 {
@@ -40,9 +42,13 @@ static void send_frame(web_connection *web, int opcode, cgw_text payload)
     net_flush(&web->socket);
 }
 
+/* Chrome compresses every message, however short. */
 void web_send_text(web_connection *web, cgw_text text)
 {
-    send_frame(web, FRAME_TEXT, text);
+    if (web->deflate)
+        send_frame(web, FRAME_TEXT | FRAME_DEFLATED, deflate_message(text));
+    else
+        send_frame(web, FRAME_TEXT, text);
 }
 
 static void take_fragment(web_connection *web, cgw_text payload, bool final)
@@ -52,7 +58,12 @@ static void take_fragment(web_connection *web, cgw_text payload, bool final)
         return;
     cgw_text message = cgw_buf_text(&web->partial);
     web->partial.len = 0;
-    web->handlers->message(web, message);
+    if (web->partial_deflated)
+        message = inflate_message(message);
+    if (message.at)
+        web->handlers->message(web, message);
+    else
+        fail(web, "a message does not inflate", CGW_TEXT(""));
 }
 
 /* Each parser returns how many bytes it used, or 0 if it needs more. */
@@ -72,6 +83,8 @@ static size_t parse_frame(web_connection *web, cgw_text input)
 
     cgw_text payload = {input.at + head, length};
     int opcode = bytes[0] & 15;
+    if (opcode != FRAME_CONTINUATION && opcode < FRAME_CLOSE)
+        web->partial_deflated = web->deflate && (bytes[0] & FRAME_DEFLATED);
     if (opcode == FRAME_CLOSE)
         fail(web, "the server closed the WebSocket", length > 2 ? scan_skip(payload, 2) : CGW_TEXT(""));
     else if (opcode == FRAME_PING)
@@ -148,6 +161,9 @@ static size_t parse_response(web_connection *web, cgw_text input)
     long status = scan_number(scan_after(head, " "));
     if (web->state == WEB_UPGRADE ? status != 101 : status / 100 != 2) {
         fail(web, "unexpected response", input);
+    } else if (web->state == WEB_UPGRADE && web->deflate &&
+               !scan_has(web_header(head, "Sec-WebSocket-Extensions:"), "server_no_context_takeover")) {
+        fail(web, "the server does not offer permessage-deflate without context takeover", head);
     } else if (web->state == WEB_UPGRADE || web->state == WEB_STREAM_HEAD) {
         web->state = web->state == WEB_UPGRADE ? WEB_FRAMES : WEB_STREAM;
         web->handlers->opened(web);
@@ -238,9 +254,12 @@ void web_open_stream(web_connection *web, const char *suffix)
 
 void web_open_websocket(web_connection *web, const char *suffix)
 {
-    get(web, suffix, WEB_UPGRADE,
-        "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
-        "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n");
+    cgw_buf *out = begin_request(web, "GET", suffix, WEB_UPGRADE);
+    if (web->deflate)
+        cgw_buf_puts(out, "Sec-WebSocket-Extensions: permessage-deflate; client_max_window_bits\r\n");
+    cgw_buf_puts(out, "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+                      "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n");
+    net_flush(&web->socket);
 }
 
 void web_post(web_connection *web, const char *suffix, cgw_text json)

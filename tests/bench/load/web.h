@@ -18,17 +18,19 @@ typedef struct {
 
 typedef enum { WEB_IDLE, WEB_RESPONSE, WEB_STREAM_HEAD, WEB_STREAM, WEB_UPGRADE, WEB_FRAMES } web_state;
 
-/* Set the first three members and zero the rest. A request opens the socket if need be. */
+/* Set the first four members and zero the rest. A request opens the socket if need be. */
 struct web_connection {
     const endpoint *to;
     const web_handlers *handlers;
     void *owner;
+    bool deflate;    /* a WebSocket insists on permessage-deflate */
     cgw_buf headers; /* lines for every request */
     cgw_buf cookie;  /* NAME=VALUE, as the server set it */
     net_socket socket;
     web_state state; /* what it expects from the server */
     cgw_buf unread;  /* the start of a response, chunk or frame */
     cgw_buf partial; /* the start of a fragmented message or of an event */
+    bool partial_deflated;
 };
 
 /* `suffix` follows the endpoint's path. */
