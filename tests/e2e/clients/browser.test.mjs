@@ -12,8 +12,10 @@ import {
   makeCertificate,
   openSession,
   openSubscriber,
+  range,
   ROOT,
   startGateway,
+  startRelay,
   until,
 } from '../lib/index.mjs';
 import { IN_BROWSER } from './matrix.mjs';
@@ -169,6 +171,26 @@ for (const transport of ['websocket', 'long-polling']) {
     assert.ok(Math.abs(offset - hour) < hour / 100, `the offset is ${offset}`);
   });
 }
+
+test('with compression, each library sends and gets large messages in a fraction of their bytes', async (t) => {
+  const settings = { path: '/bayeux', static: 'www', compression: true };
+  const relay = await startRelay(t, await startGateway(t, settings, { files: siteFiles() }));
+  const page = await openPage(t, browser, relay.origin);
+  const sent = range(6, (n) => range(100, (id) => ({ n, id, city: 'Zürich 😀', state: 'open for business' })));
+  for (const [library, extensions] of [['cometd'], ['cometd', ['Ack']], ['cometd3'], ['faye']]) {
+    for (const transport of ['websocket', 'long-polling']) {
+      await start(page, { library, transport, extensions, url: relay.url });
+      await waitInPage(page, transport, (wanted) => window.stock.transport() === wanted, transport);
+      await subscribe(page, '/large');
+      const before = relay.bytesFromServer;
+      for (const data of sent) await page.evaluate(async (given) => void (await window.stock.publish('/large', given)), data);
+      assert.deepEqual(await receive(page, sent.length), sent);
+      const share = (relay.bytesFromServer - before) / JSON.stringify(sent).length;
+      assert.ok(share < 0.5, `${library} on ${transport} read ${share} of the bytes`);
+      await page.evaluate(async () => void (await window.stock.stop()));
+    }
+  }
+});
 
 test('more tabs than the browser has connections all hear, and all are heard', async (t) => {
   const first = await openPage(t, browser, gateway.origin);

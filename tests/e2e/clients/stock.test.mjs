@@ -27,6 +27,7 @@ const VALUES = [{ text: 'Zürich 😀 "quoted"\n', list: [1, -2.5, true, null] }
 
 const gateway = await startGateway(fileScope(), {
   workers: 3,
+  compression: true,
   session: { timeout: '1s' },
   routes: [{ channel: '/private/**' }, { channel: '/**', subscribe: 'anyone', publish: 'anyone' }],
 });
@@ -68,7 +69,8 @@ for (const [{ name, transports }, commandLine] of PROGRAMS) {
   for (const transport of transports) {
     test(`${name}, ${transport}: subscribes, receives, publishes and disconnects`, async (t) => {
       const [command, ...args] = await commandLine();
-      const echo = startChild(t, command, [...args, gateway.url, transport]);
+      const relay = await startRelay(t, gateway);
+      const echo = startChild(t, command, [...args, relay.url, transport]);
       await echo.waitForOutput(new RegExp(`^ready on ${transport}$`, 'm'), { timeout: 60_000 });
 
       const partner = await openSubscriber(t, gateway, '/pong', { transport: 'websocket' });
@@ -77,6 +79,12 @@ for (const [{ name, transports }, commandLine] of PROGRAMS) {
         await partner.receive(index + 1);
       }
       assert.deepEqual(partner.data(), VALUES);
+
+      const large = 'Zürich, '.repeat(5000);
+      const before = relay.bytesFromServer;
+      await partner.publish('/ping/a', large);
+      assert.equal((await partner.receive(VALUES.length + 1)).at(-1), large);
+      if (name === JAVA.name) assert.ok(relay.bytesFromServer - before < large.length / 2, 'it came uncompressed');
       await partner.publish('/ping/a', 'stop');
       assert.equal(await echo.waitForExit(), 0, echo.output);
     });

@@ -17,21 +17,12 @@ import {
   until,
   within,
 } from '../lib/index.mjs';
-import { dial, HANDSHAKE, holdConnect } from './wire.mjs';
+import { ACCEPT, dial, HANDSHAKE, holdConnect, UPGRADE, upgradeText } from './wire.mjs';
 
 const transport = 'websocket';
 const gateway = await startGateway(fileScope(), { workers: 3, session: { timeout: '60s', heartbeat: '200ms' } });
 
 const closeCodeOf = (session) => within('the close', session.closed);
-
-// The example of RFC 6455.
-const [KEY, ACCEPT] = ['dGhlIHNhbXBsZSBub25jZQ==', 's3pPLMBiTxaQ9kYGzzhZRbK+xOo='];
-const UPGRADE = { Connection: 'Upgrade', Upgrade: 'websocket', 'Sec-WebSocket-Version': 13, 'Sec-WebSocket-Key': KEY };
-
-function upgradeText(headers) {
-  const lines = Object.entries({ ...UPGRADE, ...headers }).map(([name, value]) => `${name}: ${value}\r\n`);
-  return `GET /cometd HTTP/1.1\r\nHost: a\r\n${lines.join('')}\r\n`;
-}
 
 /** A short frame, masked with zeros. `first` is its first byte: the flags and the opcode. */
 const frame = (first, text = '') =>

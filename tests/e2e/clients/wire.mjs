@@ -46,6 +46,21 @@ export function postText(gateway, messages, headers = {}) {
   return `POST /cometd HTTP/1.1\r\n${lines.join('')}\r\n${body}`;
 }
 
+// The example of RFC 6455.
+export const [KEY, ACCEPT] = ['dGhlIHNhbXBsZSBub25jZQ==', 's3pPLMBiTxaQ9kYGzzhZRbK+xOo='];
+export const UPGRADE = {
+  Connection: 'Upgrade',
+  Upgrade: 'websocket',
+  'Sec-WebSocket-Version': 13,
+  'Sec-WebSocket-Key': KEY,
+};
+
+/** The text of a request for a WebSocket. */
+export function upgradeText(headers) {
+  const lines = Object.entries({ ...UPGRADE, ...headers }).map(([name, value]) => `${name}: ${value}\r\n`);
+  return `GET /cometd HTTP/1.1\r\nHost: a\r\n${lines.join('')}\r\n`;
+}
+
 export class Connection {
   /** All that has been read, a character a byte. */
   text = '';

@@ -23,6 +23,11 @@ class Relay {
     Object.assign(this, { url: url.href, origin: url.origin });
   }
 
+  /** How many bytes the server has sent on the present connections. */
+  get bytesFromServer() {
+    return [...this.#links].reduce((sum, { server }) => sum + server.bytesRead, 0);
+  }
+
   join(client) {
     if (this.refusing) return client.destroy();
     const server = net.connect({ port: this.target.port, host: HOST, noDelay: true });

@@ -50,6 +50,7 @@ class Session extends Inbox {
    *   token    sent as `Authorization: Bearer`
    *   headers  more request headers
    *   ext      more for the handshake's `ext`, such as `{token}`
+   *   deflate  of a WebSocket: false, or the terms of its offer of permessage-deflate
    */
   constructor({ url, ca }, { ack = false, token, headers, ext } = {}) {
     super();
@@ -198,7 +199,8 @@ class SocketSession extends Session {
 
   constructor(target, options) {
     super(target, options);
-    this.socket = new WebSocket(this.url.replace(/^http/, 'ws'), { headers: this.requestHeaders, ca: this.ca });
+    const settings = { headers: this.requestHeaders, ca: this.ca, perMessageDeflate: options?.deflate ?? true };
+    this.socket = new WebSocket(this.url.replace(/^http/, 'ws'), settings);
     this.opened = inBackground(once(this.socket, 'open'));
     /** Resolves to the close code. */
     this.closed = new Promise((resolve) => this.socket.on('close', resolve));

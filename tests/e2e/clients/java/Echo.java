@@ -1,4 +1,6 @@
 import jakarta.websocket.ContainerProvider;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.cometd.bayeux.Message;
 import org.cometd.client.BayeuxClient;
@@ -22,7 +24,8 @@ public final class Echo {
 
     private static ClientTransport transport(String name) throws Exception {
         if (name.equals("websocket"))
-            return new WebSocketTransport(null, null, ContainerProvider.getWebSocketContainer());
+            return new WebSocketTransport(new HashMap<>(Map.of(WebSocketTransport.PERMESSAGE_DEFLATE_OPTION, true)), null,
+                    ContainerProvider.getWebSocketContainer());
         HttpClient http = new HttpClient();
         http.start();
         return new JettyHttpClientTransport(null, http);
