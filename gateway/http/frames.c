@@ -60,9 +60,9 @@ static ssize_t write_out(wslay_event_context_ptr wslay, const uint8_t *bytes, si
     return (ssize_t)len;
 }
 
-static void refuse(wslay_event_context_ptr wslay, uint16_t code)
+static void refuse(wslay_event_context_ptr wslay, uint16_t code, const char *reason)
 {
-    wslay_event_queue_close(wslay, code, NULL, 0);
+    wslay_event_queue_close(wslay, code, (const uint8_t *)reason, strlen(reason));
     wslay_event_shutdown_read(wslay);
 }
 
@@ -77,7 +77,7 @@ static void count_frame(wslay_event_context_ptr wslay,
         cgw_frame_header(header, WSLAY_TEXT_FRAME, frame->payload_length) + MASK_LEN + frame->payload_length;
     bool has_half_a_code = frame->opcode == WSLAY_CONNECTION_CLOSE && frame->payload_length == 1;
     if (has_half_a_code || (!wslay_is_ctrl_frame(frame->opcode) && ++reader->fragments > FRAGMENTS_MAX))
-        refuse(wslay, has_half_a_code ? WSLAY_CODE_PROTOCOL_ERROR : WSLAY_CODE_MESSAGE_TOO_BIG);
+        refuse(wslay, has_half_a_code ? WSLAY_CODE_PROTOCOL_ERROR : WSLAY_CODE_MESSAGE_TOO_BIG, "");
 }
 
 /* Stops once `out` is past `most`. Returns zlib's last result. */
@@ -135,7 +135,10 @@ static void take_message(wslay_event_context_ptr wslay, const struct wslay_event
     uint16_t refusal = inflate_message(payload, is_text, &inflated, reader->message_max);
     reader->inflated += inflated.len;
     if (refusal)
-        refuse(wslay, refusal);
+        refuse(wslay, refusal,
+               refusal == WSLAY_CODE_MESSAGE_TOO_BIG
+                   ? "the message is too large once it is inflated"
+                   : "the message does not inflate to valid text without an earlier one");
     else
         reader->sink->message(reader->sink, is_text, cgw_buf_text(&inflated));
 }

@@ -23,39 +23,29 @@ static void add_to_batch(cgw_upgraded_io *io, cgw_text bytes)
         cgw_send_batch_add(io->batch, &io->sender, io->fd, bytes, keep_unsent);
 }
 
-/* GnuTLS writes its records here. The session outlives `io`, which is NULL from then on. */
+/* GnuTLS writes its records here. */
 static ssize_t push_records(gnutls_transport_ptr_t io, const giovec_t *records, int count)
 {
-    if (!io) {
-        errno = EPIPE;
-        return -1;
-    }
     size_t taken = 0;
     for (int i = 0; i < count; taken += records[i++].iov_len)
         add_to_batch(io, (cgw_text){records[i].iov_base, records[i].iov_len});
     return (ssize_t)taken;
 }
 
-static void push_records_to(gnutls_session_t session, cgw_upgraded_io *io)
-{
-    gnutls_transport_set_ptr2(session, gnutls_transport_get_ptr(session), io);
-    gnutls_transport_set_vec_push_function(session, push_records);
-}
-
 void cgw_upgraded_io_start(cgw_upgraded_io *io, cgw_worker *worker, void (*stalled)(cgw_upgraded_io *io))
 {
     io->batch = worker->batch;
     io->stalled = stalled;
-    if (io->tls)
-        push_records_to(io->tls, io);
+    if (!io->tls)
+        return;
+    gnutls_transport_set_ptr2(io->tls, gnutls_transport_get_ptr(io->tls), io);
+    gnutls_transport_set_vec_push_function(io->tls, push_records);
 }
 
 static void end_writing(cgw_upgraded_io *io, bool lingers)
 {
     if (io->tls && lingers)
         gnutls_bye(io->tls, GNUTLS_SHUT_WR);
-    if (io->tls)
-        push_records_to(io->tls, NULL);
     cgw_send_batch_flush_for(io->batch, &io->sender);
     cgw_buf_free(&io->unsent);
 }
@@ -74,27 +64,20 @@ static void end_upgrade(cgw_upgraded_io *io, bool lingers)
 void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mode mode)
 {
     bool lingers = mode == CGW_CLOSE_LINGERING;
-    int fd = cgw_upgraded_io_socket(io);
     end_writing(io, lingers);
     if (mode == CGW_CLOSE_RESET)
-        cgw_discard_unsent(fd);
+        cgw_discard_unsent(cgw_upgraded_io_socket(io));
     if (io->upgrade) {
         end_upgrade(io, lingers);
         return;
     }
-    if (io->connection) {
-        fd = lingers ? cgw_descriptor_duplicate(fd) : -1;
-        io->connection->abandoned = true;
-        cgw_connection_resume(io->connection);
-    } else {
-        if (io->tls)
-            gnutls_deinit(io->tls);
-        cgw_count_own(&worker->stats->connections, -1);
-    }
-    if (fd >= 0 && lingers)
-        cgw_linger(worker, fd, io->connection ? &io->connection->share : &io->share);
-    else if (fd >= 0)
-        cgw_descriptor_close(fd);
+    if (io->tls)
+        gnutls_deinit(io->tls);
+    cgw_count_own(&worker->stats->connections, -1);
+    if (lingers)
+        cgw_linger(worker, io->fd, &io->share);
+    else
+        cgw_descriptor_close(io->fd);
     cgw_address_limit_give_back(worker, &io->share);
 }
 

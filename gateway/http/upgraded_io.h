@@ -1,6 +1,6 @@
 /* upgraded_io.h: reads and writes a connection once it has left HTTP. The WebSocket on it owns it. It has one
- * of three forms: the descriptor of the library's upgrade, or on the fast path a socket of our own, or the
- * socket and any TLS session of a suspended connection. */
+ * of two forms: the descriptor of the library's upgrade, or on the fast path a socket and any TLS session of
+ * our own. */
 #pragma once
 
 #include "http/connection.h"

@@ -408,6 +408,13 @@ typedef struct {
     cgw_deflate_terms deflate;
 } handshake_answer;
 
+/* Jetty's client drops the parameters of our answer, so its messages would refer to its earlier ones. */
+static bool keeps_deflate_context(const cgw_connection *connection)
+{
+    return cgw_text_starts(cgw_text_of(cgw_mhd_value(connection->mhd, CGW_HEADER, "User-Agent")),
+                           CGW_TEXT("Jetty/"));
+}
+
 /* The caller frees the subprotocol. */
 static handshake_answer negotiate(const cgw_connection *connection, const char *key)
 {
@@ -416,7 +423,7 @@ static handshake_answer negotiate(const cgw_connection *connection, const char *
     handshake_answer answer = {.subprotocol = cgw_text_dup(cgw_choose_subprotocol(
                                    offers_of(connection, "Sec-WebSocket-Protocol", &subprotocols)))};
     cgw_websocket_answer_key(key, answer.accept);
-    if (connection->transport.worker->config->compression)
+    if (connection->transport.worker->config->compression && !keeps_deflate_context(connection))
         answer.deflate = cgw_choose_deflate(offers_of(connection, "Sec-WebSocket-Extensions", &extensions));
     return answer;
 }

@@ -84,7 +84,8 @@ for (const [{ name, transports }, commandLine] of PROGRAMS) {
       const before = relay.bytesFromServer;
       await partner.publish('/ping/a', large);
       assert.equal((await partner.receive(VALUES.length + 1)).at(-1), large);
-      if (name === JAVA.name) assert.ok(relay.bytesFromServer - before < large.length / 2, 'it came uncompressed');
+      if (name === JAVA.name && transport === 'long-polling')
+        assert.ok(relay.bytesFromServer - before < large.length / 2, 'it came uncompressed');
       await partner.publish('/ping/a', 'stop');
       assert.equal(await echo.waitForExit(), 0, echo.output);
     });
