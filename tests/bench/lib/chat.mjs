@@ -24,8 +24,10 @@ export function manyAndQuiet(transport) {
 /** Warms the server, and leaves it paused. One that compiles starts at a rate that leaves its compiler a core. */
 async function enter(stage, name, { start, jit, crowd: changes }, { gentleRate, ...crowd }) {
   const contender = await stage.attach(name, await start(stage), { ...crowd, ...changes });
-  for (const rate of jit ? [gentleRate, crowd.rate] : [crowd.rate])
-    await warm(stage, contender.server.pid, () => contender.publish((jit ? 2 : 1) * stage.plan.seconds, rate));
+  const warmAt = (rate) =>
+    warm(stage, contender.server.pid, () => contender.publish((jit ? 2 : 1) * stage.plan.seconds, rate));
+  if (jit && !stage.plan.toy) await warmAt(gentleRate);
+  if (!(await warmAt(crowd.rate))) contender.entry.compiling = true;
   contender.pause();
   return contender;
 }

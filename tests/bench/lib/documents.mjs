@@ -1,10 +1,12 @@
 // Workload F: documents of 1.5 KB to clients that have tokens and acknowledge, with and without compression.
 
 import { startBun, startCentrifugo, startCometgw, withTokens } from './servers.mjs';
-import { warm } from './warm.mjs';
 
 const SIZE = { clients: 5000, rooms: 100, rate: 200 };
 const TOY = { clients: 20, rooms: 5, rate: 100 };
+
+/** The broker goes on compiling after these, but its CPU is no part of a figure. */
+const WARM_UP_TURNS = 4;
 
 /** Neither reads from a broker, so the feed publishes to them over a WebSocket of its own. */
 const PEERS = { bun: startBun, centrifugo: startCentrifugo };
@@ -35,7 +37,7 @@ export async function runDocuments(stage, broker) {
   }
   for (const contender of contenders) {
     contender.entry.workload = 'F';
-    await warm(stage, contender.server.gateway ? broker.pid : contender.server.pid, () => contender.publish(2 * seconds));
+    await contender.publish(toy ? 0.01 : WARM_UP_TURNS * seconds);
   }
   await stage.inTurns(contenders, (contender) => stage.measure(contender));
   for (const contender of contenders) await stage.profile(contender);

@@ -6,7 +6,6 @@ import assert from 'node:assert/strict';
 import { openSubscriber, range, request } from '../../e2e/lib/index.mjs';
 import { BUSY, TOY } from './chat.mjs';
 import { startActiveMq, startCometgw, withTokens } from './servers.mjs';
-import { warm } from './warm.mjs';
 
 const TOPIC = 'cometgw.events';
 const REVOCATIONS = 10_000;
@@ -64,7 +63,7 @@ export async function runIdentity(stage) {
     const server = await startCometgw(stage, { ...settings, brokers, events, admin: true, limits: { sessions: 0 } });
     if (events) await revokeOthers(server.gateway, toy ? REVOKED_AT_ONCE : REVOCATIONS);
     const contender = await stage.attach(name, server, { ...size, ...crowd });
-    await warm(stage, broker.pid, () => contender.publish(seconds));
+    await contender.publish(2 * seconds);
     contenders.push(contender);
   }
   await stage.inTurns(contenders, (contender) => stage.measure(contender));

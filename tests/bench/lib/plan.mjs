@@ -12,7 +12,7 @@ const USAGE = `usage: tests/bench/run [MODE] [OPTION...]
 
 Modes
   (none)    measure everything, in about 45 minutes, and write docs/performance.md as the results come
-  targets   the same for the rows of the main targets and of the README, in about 17 minutes
+  targets   the same for the rows of the main targets and of the README, in under 20 minutes
   long      everything with longer windows and more rounds, in over two hours
   toy       run the workloads at toy size, to check that every message arrives; no figures are kept.
             It leaves out identity, Bun and Centrifugo unless they are named
@@ -38,7 +38,7 @@ const MEASURE = { rounds: 5, seconds: 1.5, warmUp: 60, patienceMs: 1000 };
 
 const MODES = {
   measure: MEASURE,
-  targets: { ...MEASURE, workloads: ['A', 'B', 'F', 'storm', 'identity'], transports: REAL },
+  targets: { ...MEASURE, seconds: 1, workloads: ['A', 'B', 'F', 'storm', 'identity'], transports: REAL },
   long: { rounds: 7, seconds: 6, warmUp: 180, patienceMs: 2000 },
   toy: {
     rounds: 1,

@@ -25,7 +25,8 @@ const entriesOf = (results, workload, names, transports = REAL) =>
 
 const documentEntries = (results, names) => entriesOf(results, 'F', names, [undefined]);
 
-const serverOf = (entry) => nameOf(entry.name) + (read.isComplete(entry) ? '' : ' (fell behind)');
+const serverOf = (entry) =>
+  nameOf(entry.name) + (read.isComplete(entry) ? '' : ' (fell behind)') + (entry.compiling ? ' (still compiling)' : '');
 
 function rangeOf(measure, entry) {
   const values = read.byRound(measure, entry);

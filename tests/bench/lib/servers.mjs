@@ -18,7 +18,7 @@ const PEERS = path.join(ROOT, 'tests/bench/peers');
 const START = { timeout: 120_000 };
 
 /** Longer than a workload takes, so that no server pays for heartbeats. */
-const HOLD_MS = 300_000;
+const HOLD_MS = 900_000;
 
 /** The options from setup_java favour a quick start; these put back what a server would run with. */
 const SERVER_JVM = ['-XX:TieredStopAtLevel=4', '-XX:-UseSerialGC', '-XX:+UseG1GC', '-Xmx2g'];

@@ -18,14 +18,19 @@ function compilerMs(pid) {
   return nanoseconds.reduce((sum, each) => sum + each) / 1e6;
 }
 
-/** Repeats `work` until process `pid` compiles no more, or for the plan's `warmUp` seconds. Once, if it is no JVM. */
+/**
+ * Repeats `work` until process `pid` compiles no more, or for the plan's `warmUp` seconds. Once, if it is no JVM. Resolves
+ * to whether it has finished.
+ */
 export async function warm(stage, pid, work) {
   const deadline = performance.now() + 1000 * stage.plan.warmUp;
   for (;;) {
     const [began, before] = [performance.now(), compilerMs(pid)];
     await work();
     const share = (compilerMs(pid) - before) / (performance.now() - began);
-    if (share < QUIET || stage.plan.toy) return;
-    if (performance.now() > deadline) return stage.say(`still compiling on ${share.toFixed(2)} cores after the warm-up`);
+    if (share < QUIET || stage.plan.toy) return true;
+    if (performance.now() < deadline) continue;
+    stage.say(`still compiling on ${share.toFixed(2)} cores after the warm-up`);
+    return false;
   }
 }

@@ -89,15 +89,16 @@ static void serve_until(int64_t until_us)
         net_poll(until_us);
 }
 
-/* Has `count` clients take a step, no more than `at_once` ahead of those that are ready. */
+/* Has `count` clients take a step, no more than `at_once` ahead of those that are ready. A client of Nchan
+ * is ready once it has asked, so its request must also have gone. */
 static void take_step(void (*step)(client *self), client *clients, long count, long at_once)
 {
     int64_t deadline_us = cgw_clock_us() + JOIN_LIMIT_US;
     long before = crowd.ready;
-    for (long started = 0; crowd.ready - before < count;) {
+    for (long started = 0; crowd.ready - before < count || net_unsent;) {
         if (crowd.failed || cgw_clock_us() > deadline_us)
             errx(1, "only %ld of %ld clients could join", crowd.ready - before, count);
-        long until = crowd.ready - before + at_once;
+        long until = crowd.ready - before + at_once - net_unsent;
         for (; started < count && started < until; started++)
             step(&clients[started]);
         net_poll(cgw_clock_us() + TICK_US);

@@ -12,6 +12,8 @@
 
 enum { BATCH = 64, READ_SIZE = 1 << 17, SOURCE_ADDRESSES = 250, SPARE_DESCRIPTORS = 16 };
 
+long net_unsent;
+
 static int epoll_fd, timer_fd;
 static SSL_CTX *tls_context;
 
@@ -93,6 +95,12 @@ void net_open(net_socket *socket, const endpoint *to)
     watch(socket, EPOLL_CTL_ADD, false);
 }
 
+static void count_unsent(net_socket *socket)
+{
+    net_unsent += (socket->out.len > 0) - socket->unsent;
+    socket->unsent = socket->out.len > 0;
+}
+
 void net_close(net_socket *socket)
 {
     if (socket->fd)
@@ -103,6 +111,7 @@ void net_close(net_socket *socket)
     socket->tls = NULL;
     socket->fd = 0;
     socket->out.len = 0;
+    count_unsent(socket);
 }
 
 static bool is_awaiting_handshake(const net_socket *socket)
@@ -123,6 +132,7 @@ void net_flush(net_socket *socket)
             memmove(out->at, out->at + sent, out->len);
         }
     }
+    count_unsent(socket);
     bool blocked = out->len && !is_awaiting_handshake(socket);
     if (blocked != socket->blocked)
         watch(socket, EPOLL_CTL_MOD, blocked);

@@ -12,11 +12,15 @@ typedef struct net_socket {
     SSL *tls;
     SSL_SESSION *session;     /* the server's last ticket, which the next net_open offers */
     long bytes_in, bytes_out; /* above TLS */
+    bool unsent;              /* `out` was left with something in it */
     bool blocked;             /* waiting for room to write */
     cgw_buf out;              /* append to it, then call net_flush */
     /* Gets each read, with a NUL after it. Absent text means that the connection has ended. */
     void (*received)(struct net_socket *socket, cgw_text bytes);
 } net_socket;
+
+/* How many sockets have output that has not gone yet, as during a TLS handshake. */
+extern long net_unsent;
 
 void net_start(long connections);
 void net_open(net_socket *socket, const endpoint *to);
