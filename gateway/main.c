@@ -1,4 +1,5 @@
 /* main.c: starts the parts, turns signals into reloads and a drain, and stops the parts. */
+#include <limits.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@
 #include "cli/cli.h"
 #include "http/server.h"
 #include "reload.h"
+#include "revocation/keeper.h"
+#include "router/terminus.h"
 #include "router_thread.h"
 #include "signals.h"
 
@@ -22,6 +25,7 @@ typedef struct {
     cgw_ipc *ipc;
     cgw_signals *signals;
     cgw_store *store;
+    cgw_keeper *keeper;
     cgw_auth *auth;
     cgw_router_thread *router_thread;
     cgw_admin *admin;
@@ -37,9 +41,22 @@ static void raise_descriptor_limit(void)
     }
 }
 
+/* Without a name of its own, a gateway goes by its host and port. */
+static void name_instance(const gateway *parts, const cgw_config *config)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    CGW_AUTO_FREE char *place = cgw_format("%s:%u", host, config->listen.port);
+    const char *name = cgw_instance_name(config, parts->store);
+    cgw_audit_set_instance(parts->ipc->audit, name ? name : place);
+}
+
 static bool start_helpers(gateway *parts, cgw_config *config, cgw_error *err)
 {
     if (config->data_dir && !(parts->store = cgw_store_open(config->data_dir, err)))
+        return false;
+    name_instance(parts, config);
+    if (!(parts->keeper = cgw_keeper_start(config, parts->ipc, err)))
         return false;
     if (config->admin.listen.host && !(parts->admin = cgw_admin_start(config, parts->ipc, err)))
         return false;
@@ -71,6 +88,7 @@ static void stop(gateway *parts)
 {
     cgw_turn_end(cgw_clock_ms(), CGW_TURN_NO_LIMIT); /* if a join takes long, another thread is to blame */
     cgw_server_stop(parts->server);
+    cgw_keeper_stop(parts->keeper);
     cgw_router_thread_stop(parts->router_thread);
     cgw_auth_stop(parts->auth);
     cgw_admin_stop(parts->admin);

@@ -42,6 +42,7 @@ static void distribute(cgw_ipc *ipc, cgw_config *config)
 {
     send_to(ipc->router, config);
     send_to(ipc->auth, config);
+    send_to(ipc->revocations, config);
     for (unsigned i = 0; i < ipc->worker_count; i++)
         send_to(ipc->workers[i], config);
     if (config->admin.listen.host)

@@ -17,7 +17,9 @@
 enum {
     CONNECTIONS_MAX = 256,
     IDLE_TIMEOUT_S = 10,
+    BODY_MAX = 16 << 10,
     QUERY_WAIT_MS = 3000,
+    KEEPER_WAIT_MS = 30000,
     UNANSWERED_MAX = 4096, /* events to workers, which would pile up before one that is stuck */
     TICK_MS = 500,         /* how late a time-out may be */
 };
@@ -29,7 +31,7 @@ struct cgw_admin {
     int wake_fd;
     pthread_t thread;
     bool started, stopping;
-    cgw_list waiting; /* of requests that are suspended until their query ends */
+    cgw_list waiting; /* of requests that are suspended until their query ends, or the keeper answers */
     uint64_t last_query_id;
     unsigned unanswered;
 };
@@ -41,7 +43,11 @@ typedef struct {
     cgw_list link;
     cgw_admin_kind question;
     cgw_query query; /* has an id once the workers were asked */
+    uint64_t ticket; /* not 0 once the keeper was asked */
+    cgw_revocation_answer *answer;
     int64_t deadline_ms;
+    struct in6_addr address;
+    cgw_buf body;
 } request_context;
 
 static enum MHD_Result respond(struct MHD_Connection *connection, cgw_api_reply reply)
@@ -78,6 +84,14 @@ static const char *argument(const cgw_api_request *request, const char *name)
     return value ? value : "";
 }
 
+static struct in6_addr address_of(struct MHD_Connection *connection)
+{
+    const struct sockaddr *peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    if (peer->sa_family == AF_INET6)
+        return ((const struct sockaddr_in6 *)(const void *)peer)->sin6_addr;
+    return (struct in6_addr){.s6_addr32 = {0, 0, htonl(0xffff), ((const struct sockaddr_in *)(const void *)peer)->sin_addr.s_addr}};
+}
+
 static request_context *request_context_new(struct MHD_Connection *connection, const char *method,
                                             const char *path)
 {
@@ -90,7 +104,16 @@ static request_context *request_context_new(struct MHD_Connection *connection, c
     };
     request_context *made = CGW_NEW(request_context);
     *made = (request_context){.request = {method, path, headers, argument}, .connection = connection};
+    made->address = address_of(connection);
     return made;
+}
+
+static enum MHD_Result suspend(cgw_admin *admin, request_context *request, int64_t wait_ms)
+{
+    request->deadline_ms = cgw_clock_ms() + wait_ms;
+    cgw_list_append(&admin->waiting, &request->link);
+    MHD_suspend_connection(request->connection);
+    return MHD_YES;
 }
 
 static enum MHD_Result ask_workers(cgw_admin *admin, request_context *request, const cgw_api_reply *deferred)
@@ -99,36 +122,59 @@ static enum MHD_Result ask_workers(cgw_admin *admin, request_context *request, c
         return respond(request->connection, cgw_api_text(503, "a worker has not answered earlier questions"));
     admin->unanswered += admin->ipc->worker_count;
     request->question = deferred->question;
-    request->deadline_ms = cgw_clock_ms() + QUERY_WAIT_MS;
-    cgw_query_start(&request->query, admin->ipc, deferred->question, ++admin->last_query_id,
-                    deferred->subject);
-    cgw_list_append(&admin->waiting, &request->link);
-    MHD_suspend_connection(request->connection);
-    return MHD_YES;
+    cgw_query_start(&request->query, admin->ipc, deferred->question, ++admin->last_query_id, deferred->subject, &request->address);
+    return suspend(admin, request, QUERY_WAIT_MS);
+}
+
+static enum MHD_Result ask_keeper(cgw_admin *admin, request_context *request, cgw_revocation_request *question)
+{
+    question->asker = admin->ipc->admin;
+    question->id = request->ticket = ++admin->last_query_id;
+    question->address = request->address;
+    if (!cgw_ipc_ask_keeper(admin->ipc, &question->head))
+        return respond(request->connection, cgw_api_text(503, CGW_KEEPER_BUSY.reason));
+    return suspend(admin, request, KEEPER_WAIT_MS);
+}
+
+static enum MHD_Result serve(cgw_admin *admin, request_context *request)
+{
+    request->request.body = cgw_buf_text(&request->body);
+    cgw_api_reply reply = cgw_api_answer(&admin->api, &request->request);
+    if (reply.denial)
+        cgw_audit_record(admin->ipc->audit, cgw_audit_outputs(admin->api.config), cgw_clock_wall_ms(),
+                         &(cgw_audit_event){CGW_AUDIT_REFUSED, .address = &request->address, .action = "admin",
+                                            .status = {(int)reply.status, reply.denial}});
+    if (reply.for_keeper)
+        return ask_keeper(admin, request, reply.for_keeper);
+    return reply.subject ? ask_workers(admin, request, &reply) : respond(request->connection, reply);
 }
 
 /* Called for the head, for each part of a body, at the request's end, and again after a resume. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *body,
-                                  size_t *body_len, // NOLINT(readability-non-const-parameter): MHD's type
+                                  size_t *body_len,
                                   void **state)
 {
-    (void)version, (void)body;
+    (void)version;
     cgw_admin *admin = context;
     request_context *current = *state;
     if (!current) {
         *state = request_context_new(connection, method, path);
         const char *length = header(connection, "Content-Length");
-        if (length && strcmp(length, "0") != 0)
-            return respond(connection, cgw_api_text(413, "the admin port takes no request bodies"));
+        if (length && strtoull(length, NULL, 10) > BODY_MAX)
+            return respond(connection, cgw_api_text(413, "the admin port takes bodies of at most 16 KB"));
         return MHD_YES;
     }
-    if (*body_len)
-        return MHD_NO;
+    if (*body_len) {
+        cgw_buf_add(&current->body, (cgw_text){body, *body_len});
+        *body_len = 0;
+        return current->body.len <= BODY_MAX ? MHD_YES : MHD_NO;
+    }
+    if (current->ticket)
+        return respond(connection, cgw_api_answer_revocation(current->answer));
     if (current->query.id)
         return respond(connection, cgw_api_answer_query(current->question, &current->query));
-    cgw_api_reply reply = cgw_api_answer(&admin->api, &current->request);
-    return reply.subject ? ask_workers(admin, current, &reply) : respond(connection, reply);
+    return serve(admin, current);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
@@ -136,8 +182,12 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 {
     (void)context, (void)connection, (void)why;
     request_context *done = *state;
-    if (done)
-        cgw_query_free(&done->query);
+    if (!done)
+        return;
+    if (done->answer)
+        cgw_event_free(&done->answer->head);
+    cgw_query_free(&done->query);
+    cgw_buf_free(&done->body);
     free(done);
     *state = NULL;
 }
@@ -150,12 +200,28 @@ static void take_report(cgw_admin *admin, const cgw_admin_event *event)
             cgw_query_add(&request->query, event->text);
 }
 
+/* Takes the event. */
+static void take_answer(cgw_admin *admin, cgw_revocation_answer *answer)
+{
+    CGW_LIST_EACH (request_context, request, &admin->waiting, link) {
+        if (request->ticket == answer->id) {
+            request->answer = answer;
+            return;
+        }
+    }
+    cgw_event_free(&answer->head);
+}
+
 static void read_events(cgw_admin *admin)
 {
     eventfd_t wakes;
     eventfd_read(admin->wake_fd, &wakes);
     CGW_MAILBOX_EACH (event, admin->ipc->admin) {
         const cgw_main_event *from_main = (cgw_main_event *)event;
+        if (event->type == CGW_REVOCATION_ANSWER) {
+            take_answer(admin, (cgw_revocation_answer *)event);
+            continue;
+        }
         if (event->type == CGW_ADMIN_EVENT) {
             take_report(admin, (cgw_admin_event *)event);
         } else if (from_main->kind == CGW_EVENT_CONFIG) {
@@ -173,7 +239,8 @@ static void resume_finished(cgw_admin *admin)
 {
     int64_t now_ms = cgw_clock_ms();
     CGW_LIST_EACH (request_context, request, &admin->waiting, link) {
-        if (request->query.silent && now_ms < request->deadline_ms && !admin->stopping)
+        bool waits = request->ticket ? !request->answer : request->query.silent > 0;
+        if (waits && now_ms < request->deadline_ms && !admin->stopping)
             continue;
         cgw_list_remove(&request->link);
         MHD_resume_connection(request->connection);

@@ -1,14 +1,18 @@
 #include "admin/api.h"
 
 #include "admin/metrics.h"
+#include "admin/revocations.h"
 #include "admin/status.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/turn.h"
 #include "config/explain.h"
 
 #define TEXT "text/plain; charset=utf-8"
 #define SCRIPT "text/javascript; charset=utf-8"
+
+enum { REVOCATIONS_PAGE_MAX = 10000 };
 
 extern const char cgw_console_page[], cgw_console_style[], cgw_console_script[], cgw_console_charts[],
     cgw_console_sessions[], cgw_console_common[];
@@ -43,7 +47,61 @@ static cgw_api_reply answer_probe(const char *fault, const char *otherwise)
     return fault ? cgw_api_text(503, fault) : cgw_api_text(200, otherwise);
 }
 
-typedef enum { HEALTH, READINESS, METRICS, STATUS, EXPLANATION, FIND_SESSIONS, END_SESSION } operation;
+static cgw_api_reply ask_keeper(cgw_event *request)
+{
+    return (cgw_api_reply){.for_keeper = (cgw_revocation_request *)request};
+}
+
+static bool read_count(const cgw_api_request *request, const char *name, int64_t *count)
+{
+    const char *text = request->argument(request, name);
+    return !*text || (cgw_json_integer(cgw_json_validate(cgw_text_of(text)), count) && *count >= 0);
+}
+
+static cgw_api_reply list_revocations(const cgw_api_request *request)
+{
+    int64_t offset = 0, limit = REVOCATIONS_PAGE_MAX;
+    if (!read_count(request, "offset", &offset) || !read_count(request, "limit", &limit) ||
+        limit > REVOCATIONS_PAGE_MAX)
+        return cgw_api_text(400, "offset and limit are whole numbers, and limit is at most 10000");
+    return ask_keeper(CGW_NEW_REVOCATION_REQUEST(
+        CGW_EVENT_LIST, .search = cgw_strdup(request->argument(request, "search")), offset, limit));
+}
+
+static void add_argument(cgw_buf *json, const cgw_api_request *request, const char *name)
+{
+    const char *value = request->argument(request, name);
+    if (!*value)
+        return;
+    cgw_buf_printf(json, "%s\"%s\":", json->len > 1 ? "," : "", name);
+    cgw_json_quote(json, cgw_text_of(value));
+}
+
+/* Without a body, the query string has the same members. */
+static cgw_api_reply change_revocations(const cgw_api_request *request, enum cgw_revocation_request_kind kind)
+{
+    CGW_AUTO_BUF(query);
+    cgw_buf_putc(&query, '{');
+    for (size_t i = 0; i < CGW_REVOKE_KINDS; i++)
+        add_argument(&query, request, cgw_revocation_names[i]);
+    add_argument(&query, request, "issuer");
+    add_argument(&query, request, "until");
+    cgw_buf_putc(&query, '}');
+    cgw_error err;
+    cgw_revocation *wanted = cgw_revocation_parse(request->body.len ? request->body : cgw_buf_text(&query),
+                                                  kind == CGW_EVENT_LIFT ? 0 : cgw_clock_wall_ms(), &err);
+    return wanted ? ask_keeper(CGW_NEW_REVOCATION_REQUEST(kind, wanted)) : cgw_api_text(400, err.text);
+}
+
+cgw_api_reply cgw_api_answer_revocation(const cgw_revocation_answer *answer)
+{
+    if (!answer)
+        return cgw_api_text(504, "there is no outcome yet, as when the disk is slow; send it again");
+    return answer->status.code ? cgw_api_text((unsigned)answer->status.code, answer->status.reason)
+                               : send_text(200, "application/json", answer->json);
+}
+
+typedef enum { HEALTH, READINESS, METRICS, STATUS, EXPLANATION, FIND_SESSIONS, END_SESSION, LIST_REVOCATIONS, REVOKE, LIFT } operation;
 
 static cgw_api_reply perform(const cgw_api *api, const cgw_api_request *request, operation wanted)
 {
@@ -62,6 +120,12 @@ static cgw_api_reply perform(const cgw_api *api, const cgw_api_request *request,
     case EXPLANATION:
         cgw_explain(api->config, request->argument(request, "channel"), &reply.body);
         break;
+    case LIST_REVOCATIONS:
+        return list_revocations(request);
+    case REVOKE:
+        return change_revocations(request, CGW_EVENT_REVOKE);
+    case LIFT:
+        return change_revocations(request, CGW_EVENT_LIFT);
     case FIND_SESSIONS:
         return (cgw_api_reply){.question = CGW_EVENT_INSPECT, .subject = request->argument(request, "user")};
     case END_SESSION:
@@ -109,22 +173,32 @@ static const resource resources[] = {
     {"GET", "/api/explain", PROTECTED, .operation = EXPLANATION},
     {"GET", "/api/sessions", PROTECTED, .operation = FIND_SESSIONS},
     {"DELETE", "/api/sessions", PROTECTED, .operation = END_SESSION},
+    {"GET", "/api/revocations", PROTECTED, .operation = LIST_REVOCATIONS},
+    {"POST", "/api/revocations", PROTECTED, .operation = REVOKE},
+    {"DELETE", "/api/revocations", PROTECTED, .operation = LIFT},
 };
+
+static cgw_api_reply deny(unsigned status, const char *reason)
+{
+    cgw_api_reply reply = cgw_api_text(status, reason);
+    reply.denial = reason;
+    return reply;
+}
 
 static cgw_api_reply refuse(cgw_admin_access access)
 {
     switch (access) {
     case CGW_ADMIN_NO_TOKEN:
-        return cgw_api_text(401, "send admin.token as \"Authorization: Bearer TOKEN\"");
+        return deny(401, "send admin.token as \"Authorization: Bearer TOKEN\"");
     case CGW_ADMIN_WRONG_TOKEN:
         cgw_log(CGW_LOG_WARN, "the admin port refused a request with a wrong token");
-        return cgw_api_text(401, "this is not the gateway's admin.token");
+        return deny(401, "this is not the gateway's admin.token");
     case CGW_ADMIN_EXPOSED:
-        return cgw_api_text(403, "the console is off, as other machines can reach it: set admin.token");
+        return deny(403, "the console is off, as other machines can reach it: set admin.token");
     case CGW_ADMIN_OTHER_HOST:
-        return cgw_api_text(403, "open the console as localhost or 127.0.0.1, or set admin.token");
+        return deny(403, "open the console as localhost or 127.0.0.1, or set admin.token");
     default:
-        return cgw_api_text(403, "pages of other sites may not use the console");
+        return deny(403, "pages of other sites may not use the console");
     }
 }
 

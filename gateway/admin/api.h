@@ -16,6 +16,7 @@ typedef struct cgw_api_request {
     cgw_admin_headers headers;
     /* A decoded value of the query string, or "". */
     const char *(*argument)(const struct cgw_api_request *request, const char *name);
+    cgw_text body;
 } cgw_api_request;
 
 typedef struct {
@@ -25,10 +26,15 @@ typedef struct {
     /* If `subject` is set, ask the workers first, and cgw_api_answer_query gives the reply. */
     const char *subject; /* the user to search for, or the handle of the session to end */
     cgw_admin_kind question;
+    /* If this is set, send it to the keeper first, and cgw_api_answer_revocation gives the reply. */
+    cgw_revocation_request *for_keeper;
+    const char *denial; /* why access was refused, for the audit log; or NULL */
 } cgw_api_reply;
 
 /* The caller frees the reply's body. */
 cgw_api_reply cgw_api_answer(const cgw_api *api, const cgw_api_request *request);
 cgw_api_reply cgw_api_answer_query(cgw_admin_kind question, const cgw_query *query);
+/* `answer` is NULL if none came in time. */
+cgw_api_reply cgw_api_answer_revocation(const cgw_revocation_answer *answer);
 /* A line of plain text. */
 cgw_api_reply cgw_api_text(unsigned status, const char *line);

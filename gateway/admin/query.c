@@ -1,11 +1,11 @@
 #include "admin/query.h"
 
-void cgw_query_start(cgw_query *query, cgw_ipc *ipc, cgw_admin_kind kind, uint64_t id, const char *subject)
+void cgw_query_start(cgw_query *query, cgw_ipc *ipc, cgw_admin_kind kind, uint64_t id, const char *subject, const struct in6_addr *address)
 {
     query->id = id;
     query->silent = ipc->worker_count;
     for (unsigned i = 0; i < ipc->worker_count; i++)
-        cgw_mailbox_post(ipc->workers[i], CGW_NEW_ADMIN_EVENT(kind, id, cgw_strdup(subject)));
+        cgw_mailbox_post(ipc->workers[i], CGW_NEW_ADMIN_EVENT(kind, id, cgw_strdup(subject), *address));
 }
 
 void cgw_query_add(cgw_query *query, const char *report)

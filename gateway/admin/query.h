@@ -15,7 +15,7 @@ typedef struct {
 } cgw_query;
 
 /* `query` starts zeroed. `kind` is INSPECT or EVICT. */
-void cgw_query_start(cgw_query *query, cgw_ipc *ipc, cgw_admin_kind kind, uint64_t id, const char *subject);
+void cgw_query_start(cgw_query *query, cgw_ipc *ipc, cgw_admin_kind kind, uint64_t id, const char *subject, const struct in6_addr *address);
 /* Takes the text of a REPORT that bears the query's id. */
 void cgw_query_add(cgw_query *query, const char *report);
 /* What has come so far, for the caller to own: {"matched", "silent_workers", "sessions", "ended"}. */

@@ -4,10 +4,10 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/date.h"
 #include "base/json.h"
 #include "base/log_writer.h"
 
@@ -50,20 +50,8 @@ static bool admit(const char *format, unsigned *left_out)
     return admitted;
 }
 
-static void add_time(cgw_buf *line)
+static void add_escaped(cgw_buf *line, cgw_text text)
 {
-    int64_t now_ms = cgw_clock_wall_ms();
-    time_t seconds = now_ms / 1000;
-    struct tm utc;
-    char text[32];
-    strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &utc));
-    cgw_buf_printf(line, "%s.%03dZ", text, (int)(now_ms % 1000));
-}
-
-static void add_text_line(cgw_buf *line, cgw_log_level level, cgw_text text, unsigned left_out)
-{
-    add_time(line);
-    cgw_buf_printf(line, " %-5s ", level_names[level]);
     for (size_t at = 0, step = 0; at < text.len; at += step) {
         const unsigned char *byte = (const unsigned char *)text.at + at;
         step = cgw_utf8_step((cgw_text){text.at + at, text.len - at});
@@ -76,6 +64,13 @@ static void add_text_line(cgw_buf *line, cgw_log_level level, cgw_text text, uns
             step = 1;
         }
     }
+}
+
+static void add_text_line(cgw_buf *line, cgw_log_level level, cgw_text text, unsigned left_out)
+{
+    cgw_date_write(line, cgw_clock_wall_ms());
+    cgw_buf_printf(line, " %-5s ", level_names[level]);
+    add_escaped(line, text);
     if (left_out)
         cgw_buf_printf(line, " (%u similar lines were left out)", left_out);
 }
@@ -83,7 +78,7 @@ static void add_text_line(cgw_buf *line, cgw_log_level level, cgw_text text, uns
 static void add_json_line(cgw_buf *line, cgw_log_level level, cgw_text text, unsigned left_out)
 {
     cgw_buf_puts(line, "{\"time\":\"");
-    add_time(line);
+    cgw_date_write(line, cgw_clock_wall_ms());
     cgw_buf_printf(line, "\",\"level\":\"%s\",\"message\":", level_names[level]);
     cgw_json_quote(line, text);
     if (left_out)
@@ -98,10 +93,10 @@ static void add_line(cgw_buf *line, cgw_log_level level, const char *text, unsig
 }
 
 /* It passes any level, as the lines that it stands for did. */
-static bool announce_dropped(int64_t count)
+static bool announce_dropped(cgw_log_queue queue, int64_t count)
 {
     CGW_AUTO_FREE char *text =
-        cgw_format("%lld lines of the log were dropped, as stderr did not take them", (long long)count);
+        cgw_format("%lld lines of the %s were dropped, as stderr did not take them", (long long)count, queue == CGW_AUDIT_LINES ? "audit log" : "log");
     CGW_AUTO_BUF(line);
     add_line(&line, CGW_LOG_WARN, text, 0);
     return cgw_log_writer_write(cgw_buf_string(&line));
@@ -126,4 +121,19 @@ void cgw_log(cgw_log_level level, const char *format, ...)
     CGW_AUTO_BUF(line);
     add_line(&line, level, text, left_out);
     cgw_log_writer_add(cgw_buf_string(&line));
+}
+
+void cgw_log_audit(int64_t wall_ms, const char *event, cgw_text object, bool yields)
+{
+    CGW_AUTO_BUF(line);
+    if (line_format == CGW_LOG_JSON) {
+        cgw_buf_add(&line, object);
+        cgw_buf_printf(&line, ",\"level\":\"audit\",\"message\":\"%s\"", event);
+    } else {
+        cgw_date_write(&line, wall_ms);
+        cgw_buf_puts(&line, " audit ");
+        add_escaped(&line, object);
+    }
+    cgw_buf_puts(&line, "}\n");
+    cgw_log_writer_add_audit(cgw_buf_string(&line), yields);
 }

@@ -14,17 +14,26 @@
 enum { FLUSH_MS = 500 };
 
 typedef struct {
+    char *bytes; /* lines, each with its NUL */
     size_t len;
-    int64_t dropped;                 /* lines that came after these, and found no room */
-    char bytes[CGW_LOG_QUEUE_BYTES]; /* lines, each with its NUL */
+    int64_t dropped; /* lines that found no room while it filled */
+    bool is_full;
 } batch;
 
 /* One batch fills while the other is written. */
-static batch batches[2], *filling = batches;
+typedef struct {
+    size_t capacity;
+    batch filling, writing;
+    int64_t unannounced;
+    _Atomic int64_t dropped;
+} line_queue;
+
+static char log_bytes[2][CGW_LOG_QUEUE_BYTES], audit_bytes[2][CGW_AUDIT_QUEUE_BYTES];
+static line_queue queues[CGW_LOG_QUEUES] = {{CGW_LOG_QUEUE_BYTES, {log_bytes[0]}, {log_bytes[1]}},
+                                            {CGW_AUDIT_QUEUE_BYTES, {audit_bytes[0]}, {audit_bytes[1]}}};
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_lines = PTHREAD_COND_INITIALIZER;
 static atomic_bool is_started, is_busy;
-static _Atomic int64_t dropped_total;
 static cgw_log_announcer *announcer;
 
 bool cgw_log_writer_write(const char *line)
@@ -41,35 +50,51 @@ bool cgw_log_writer_write(const char *line)
     return true;
 }
 
-static batch *take_batch(void)
+static bool has_waiting(void)
+{
+    return queues[CGW_LOG_LINES].filling.len || queues[CGW_AUDIT_LINES].filling.len;
+}
+
+static void take_batches(void)
 {
     pthread_mutex_lock(&lock);
-    is_busy = filling->len > 0;
-    while (!filling->len)
+    is_busy = has_waiting();
+    while (!has_waiting())
         pthread_cond_wait(&has_lines, &lock);
-    batch *taken = filling;
-    filling = &batches[taken == batches];
-    filling->len = 0;
-    filling->dropped = 0;
+    for (line_queue *queue = queues; queue < queues + CGW_LOG_QUEUES; queue++) {
+        batch emptied = {queue->writing.bytes};
+        queue->writing = queue->filling;
+        queue->filling = emptied;
+    }
     pthread_mutex_unlock(&lock);
-    return taken;
+}
+
+static void announce_dropped(line_queue *queue)
+{
+    if (queue->unannounced && announcer((cgw_log_queue)(queue - queues), queue->unannounced))
+        queue->unannounced = 0;
 }
 
 /* One write for each line, so that other writers to the same pipe do not cut into it. */
+static void write_batch(line_queue *queue)
+{
+    const batch *taken = &queue->writing;
+    for (const char *line = taken->bytes; line < taken->bytes + taken->len; line += strlen(line) + 1) {
+        announce_dropped(queue);
+        if (!cgw_log_writer_write(line))
+            queue->unannounced++, queue->dropped++;
+    }
+    queue->unannounced += taken->dropped;
+    announce_dropped(queue);
+}
+
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "cgw-log");
-    for (int64_t unannounced = 0;;) {
-        const batch *taken = take_batch();
-        for (const char *line = taken->bytes; line < taken->bytes + taken->len; line += strlen(line) + 1) {
-            if (unannounced && announcer(unannounced))
-                unannounced = 0;
-            if (!cgw_log_writer_write(line))
-                unannounced++, dropped_total++;
-        }
-        unannounced += taken->dropped;
-        if (unannounced && announcer(unannounced))
-            unannounced = 0;
+    for (;;) {
+        take_batches();
+        write_batch(&queues[CGW_LOG_LINES]);
+        write_batch(&queues[CGW_AUDIT_LINES]);
     }
     return unused;
 }
@@ -86,7 +111,7 @@ bool cgw_log_writer_start(cgw_log_announcer *announce, cgw_error *err)
     return true;
 }
 
-void cgw_log_writer_add(const char *line)
+static void add(line_queue *queue, const char *line, bool yields)
 {
     if (!is_started) {
         cgw_log_writer_write(line);
@@ -94,10 +119,12 @@ void cgw_log_writer_add(const char *line)
     }
     size_t size = strlen(line) + 1;
     pthread_mutex_lock(&lock);
-    /* After one is dropped so are shorter ones, so that the announcement stands where the gap is. */
-    if (filling->dropped || size > sizeof filling->bytes - filling->len) {
+    batch *filling = &queue->filling;
+    /* Once a line has not fitted, shorter ones are dropped too, so that the announcement stands at the gap. */
+    filling->is_full |= size > queue->capacity - filling->len;
+    if (filling->is_full || (yields && filling->len > queue->capacity / 2)) {
         filling->dropped++;
-        dropped_total++;
+        queue->dropped++;
     } else {
         memcpy(filling->bytes + filling->len, line, size);
         filling->len += size;
@@ -107,9 +134,19 @@ void cgw_log_writer_add(const char *line)
     pthread_mutex_unlock(&lock);
 }
 
-int64_t cgw_log_writer_dropped(void)
+void cgw_log_writer_add(const char *line)
 {
-    return dropped_total;
+    add(&queues[CGW_LOG_LINES], line, false);
+}
+
+void cgw_log_writer_add_audit(const char *line, bool yields)
+{
+    add(&queues[CGW_AUDIT_LINES], line, yields);
+}
+
+int64_t cgw_log_writer_dropped(cgw_log_queue queue)
+{
+    return queues[queue].dropped;
 }
 
 void cgw_log_writer_flush(void)

@@ -120,6 +120,8 @@ typedef struct {
     atomic_bool draining;
     cgw_counter queued_bytes; /* what limits.total_queued bounds */
     cgw_counter reloads, reload_failures;
+    cgw_counter revocations, revocations_unstored, revocations_refused;
+    cgw_counter events_sent, events_dropped, events_waiting_bytes;
     cgw_worker_stats workers[CGW_WORKERS_MAX];
 } cgw_gateway_stats;
 

@@ -1,5 +1,6 @@
 #include "core/admission.h"
 
+#include "core/audit.h"
 #include "core/operation.h"
 #include "core/quota.h"
 #include "core/renewal.h"
@@ -20,7 +21,8 @@ static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *appli
     session->shares = shares;
     session->address = applicant->address;
     session->acks = applicant->acks;
-    session->identity = cgw_identity_ref(identity);
+    cgw_session_set_identity(session, identity);
+    cgw_audit_session(session);
     if (identity)
         cgw_renewal_remember(session, &applicant->tokens);
     cgw_session_schedule(session);

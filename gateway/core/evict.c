@@ -1,7 +1,9 @@
 #include "core/evict.h"
 
+#include "core/audit.h"
 #include "core/forward.h"
 #include "core/operation.h"
+#include "core/revocations.h"
 #include "core/session.h"
 
 /* Sessions leave in the first part of the window, which leaves the rest for their last answers. A few
@@ -93,13 +95,23 @@ void cgw_shed(cgw_session_manager *manager)
         cgw_mailbox_post(manager->ipc->workers[heaviest], CGW_NEW_WORKER_EVENT(CGW_EVENT_SHED));
 }
 
-bool cgw_evict_by_handle(cgw_session_manager *manager, uint64_t handle)
+bool cgw_evict_by_handle(cgw_session_manager *manager, uint64_t handle, const struct in6_addr *operator_address)
 {
     CGW_LIST_EACH (cgw_session, session, &manager->live, in_live) {
         if (session->handle == handle) {
+            cgw_audit_operator_ends(session, operator_address);
             cgw_session_end(session, CGW_END_OPERATOR);
             return true;
         }
     }
     return false;
+}
+
+void cgw_evict_revoked(cgw_session_manager *manager)
+{
+    cgw_revocations_update(manager);
+    size_t began = manager->work;
+    for (cgw_session *session;
+         manager->work - began < CGW_TURN_WORK && (session = cgw_revocations_next_to_end(manager));)
+        cgw_session_end(session, CGW_END_REVOKED);
 }

@@ -2,9 +2,11 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "core/audit.h"
 #include "core/operation.h"
 #include "core/outbox.h"
 #include "core/quota.h"
+#include "core/revocations.h"
 
 /* The first publish, and its resends. */
 enum { WAITERS_MAX = 4 };
@@ -13,6 +15,7 @@ typedef struct {
     uint64_t ticket, digest;
     char session[CGW_SESSION_ID_LEN + 1]; /* empty without one */
     uint64_t caller;    /* without a session: the ticket of the operation that waits for the first reply */
+    cgw_identity *identity; /* that caller's, or NULL */
     char *channel, *id; /* on a reply route, to say which request got no answer; else NULL */
     int64_t bytes;
     cgw_share *share; /* where those count without a session; else NULL */
@@ -32,6 +35,7 @@ static void free_publish(cgw_session_manager *manager, in_flight *publish)
     if (publish->share)
         cgw_count(&publish->share->publishing_bytes, -publish->bytes);
     cgw_share_unref(manager->ipc->shares, publish->share, manager->now->ms);
+    cgw_identity_unref(publish->identity);
     free(publish->channel);
     free(publish->id);
     free(publish);
@@ -110,7 +114,8 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
     cgw_share *share = session ? NULL : cgw_quota_share_of(manager, allowed->identity, allowed->from);
     if (!has_room(manager, session ? session->publishing_bytes : share->publishing_bytes, bytes)) {
         cgw_share_unref(manager->ipc->shares, share, manager->now->ms);
-        cgw_complete(completion, (cgw_status){429, "too much is waiting for the broker"});
+        cgw_refusal refusal = {"publish", {429, "too much is waiting for the broker"}, session, allowed->identity, allowed->from, publication->channel};
+        cgw_complete(completion, cgw_audit_refusal(manager, &refusal));
         return;
     }
 
@@ -138,6 +143,7 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
         memcpy(publish->session, session->id, sizeof session->id);
         session->publishing_bytes += bytes;
     } else {
+        publish->identity = cgw_identity_ref(allowed->identity);
         cgw_count(&share->publishing_bytes, bytes);
     }
     manager->publishing_bytes += bytes;
@@ -202,7 +208,9 @@ void cgw_forward_read_reply(cgw_session_manager *manager, const cgw_router_event
     cgw_session *session = session_of(manager, publish);
     cgw_operation *caller = cgw_map_get(&manager->operations, CGW_KEY(publish->caller));
     publish->caller = 0;
-    if (caller) {
+    if (caller && cgw_revocations_refuse(manager, publish->identity)) {
+        cgw_operation_answer(manager, caller->ticket, CGW_TOKEN_REVOKED, NULL);
+    } else if (caller) {
         caller->reply = event->message ? cgw_message_ref(event->message) : NULL;
         cgw_count(&publish->stats->deliveries, caller->reply != NULL);
         cgw_operation_answer(manager, caller->ticket, event->status, NULL);

@@ -8,7 +8,7 @@
 typedef struct {
     cgw_session_manager *manager;
     cgw_session *session;         /* or NULL */
-    const cgw_identity *identity; /* or NULL */
+    cgw_identity *identity; /* or NULL */
     const struct in6_addr *from;
     const cgw_route *route;
     const char *address; /* NULL on a local route */

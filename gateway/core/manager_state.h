@@ -33,6 +33,8 @@ struct cgw_session_manager {
     /* By ticket: whatever waits for another thread's answer. */
     cgw_map operations, publishes, replays, rechecks;
 
+    struct cgw_revocations *revocations;
+
     cgw_list live;     /* sessions, oldest first */
     cgw_list ready;    /* sessions with something to flush */
     cgw_list runnable; /* operations whose wait is over */

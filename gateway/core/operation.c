@@ -1,5 +1,10 @@
 #include "core/operation.h"
 
+#include "core/audit.h"
+#include "core/revocations.h"
+
+static const char authenticating[] = "authenticate";
+
 static void time_out(cgw_timer *timer)
 {
     cgw_operation *operation = CGW_OWNER(timer, cgw_operation, timer);
@@ -85,11 +90,42 @@ void cgw_operation_yield(cgw_operation *operation)
     cgw_list_append(&operation->manager->yielded, &operation->in_wait);
 }
 
-void cgw_operation_verify(const cgw_operation *operation, const struct in6_addr *address, cgw_text token)
+static void ask_to_verify(cgw_operation *operation, enum cgw_auth_kind kind, const struct in6_addr *address,
+                          cgw_text token)
 {
+    operation->verifying = kind == CGW_EVENT_VERIFY ? authenticating : "logout";
+    operation->address = *address;
     cgw_mailbox_post(operation->manager->ipc->auth,
-                     CGW_NEW_AUTH_EVENT(CGW_EVENT_VERIFY, operation->manager->worker, operation->ticket,
+                     CGW_NEW_AUTH_EVENT(kind, operation->manager->worker, operation->ticket,
                                         .token = cgw_text_dup(token), .address = *address));
+}
+
+void cgw_operation_verify(cgw_operation *operation, const struct in6_addr *address, cgw_text token)
+{
+    ask_to_verify(operation, CGW_EVENT_VERIFY, address, token);
+}
+
+void cgw_operation_verify_logout(cgw_operation *operation, const struct in6_addr *address, cgw_text token)
+{
+    ask_to_verify(operation, CGW_EVENT_VERIFY_LOGOUT, address, token);
+}
+
+void cgw_operation_read_decision(cgw_session_manager *manager, const cgw_auth_event *decision)
+{
+    cgw_operation *operation = cgw_map_get(&manager->operations, CGW_KEY(decision->id));
+    if (!operation)
+        return;
+    cgw_identity *identity = decision->identity;
+    bool is_revoked = operation->verifying == authenticating && cgw_revocations_refuse(manager, identity);
+    cgw_status status = is_revoked ? CGW_TOKEN_REVOKED : decision->status;
+    if (is_revoked)
+        cgw_log(CGW_LOG_INFO, "refused a token: it is of user \"%s\", and was revoked%s", identity->user,
+                identity->issued_ms ? "" : "; without \"iat\", a new token cannot be told from an old one");
+    if (operation->verifying)
+        cgw_audit_refusal(manager, &(cgw_refusal){operation->verifying, status, operation->session, identity,
+                                                  &operation->address});
+    operation->verifying = NULL;
+    cgw_operation_answer(manager, decision->id, status, is_revoked ? NULL : identity);
 }
 
 void cgw_ask_webhook(cgw_session_manager *manager, cgw_identity *identity, const struct in6_addr *address,

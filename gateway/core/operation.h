@@ -22,6 +22,9 @@ typedef struct cgw_operation {
     cgw_status answer;
     cgw_identity *identity;
     cgw_message *reply;
+    /* While the auth thread has its token: what that is for, in a word of the audit log, and who sent it. */
+    const char *verifying;
+    struct in6_addr address;
 } cgw_operation;
 
 /* Allocates `size` bytes that start with an operation, and are otherwise zero. If `session` is given and
@@ -42,8 +45,11 @@ void cgw_operation_answer(cgw_session_manager *manager, uint64_t ticket, cgw_sta
 void cgw_operation_wait_in(cgw_operation *operation, cgw_list *waiters, int64_t until_ms);
 /* Its next step comes in the next turn. */
 void cgw_operation_yield(cgw_operation *operation);
-/* Its next step comes with the identity in the token, or the refusal. */
-void cgw_operation_verify(const cgw_operation *operation, const struct in6_addr *address, cgw_text token);
+/* Its next step comes with the identity in the token, or the refusal. A revoked token is refused. */
+void cgw_operation_verify(cgw_operation *operation, const struct in6_addr *address, cgw_text token);
+void cgw_operation_verify_logout(cgw_operation *operation, const struct in6_addr *address, cgw_text token);
+/* Answers the operation that waits for this DECISION, if any does. */
+void cgw_operation_read_decision(cgw_session_manager *manager, const cgw_auth_event *decision);
 /* Its next step comes with the webhook's answer, or with a 503 if its client has waited too long already. */
 void cgw_operation_ask_webhook(cgw_operation *operation, cgw_identity *identity,
                                const struct in6_addr *address, bool publish, const char *channel);

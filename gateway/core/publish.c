@@ -1,12 +1,14 @@
 #include "core/publish.h"
 
 #include "base/json.h"
+#include "core/audit.h"
 #include "core/fan_out.h"
 #include "core/forward.h"
 #include "core/operation.h"
 #include "core/permit.h"
 #include "core/publish_key.h"
 #include "core/quota.h"
+#include "core/revocations.h"
 
 /* Who publishes what. */
 typedef struct {
@@ -24,6 +26,13 @@ typedef struct {
     attempt attempt;
     char channel[];
 } waiting;
+
+static void refuse(const attempt *self, cgw_status refusal, cgw_completion *completion)
+{
+    cgw_audit_refusal(self->manager, &(cgw_refusal){"publish", refusal, self->session, self->identity,
+                                                    &self->address, self->publication.channel});
+    cgw_complete(completion, refusal);
+}
 
 /* It is refused whole rather than skip a worker that is behind. */
 static cgw_status broadcast(cgw_session_manager *manager, const cgw_route *route,
@@ -113,7 +122,7 @@ static void end_waiting(cgw_operation *operation, cgw_identity *identity,
     cgw_identity_unref(self.identity);
 }
 
-/* A reload may have come meanwhile, so the route is permitted as it is now. */
+/* A reload or a revocation may have come meanwhile, so the route is permitted as it is now. */
 static void send_if_agreed(attempt *self, cgw_status answer, cgw_completion *completion)
 {
     const cgw_route *route = cgw_config_route_of(self->manager->config, self->publication.channel);
@@ -122,8 +131,10 @@ static void send_if_agreed(attempt *self, cgw_status answer, cgw_completion *com
     cgw_status status = route ? permit(self, route, &target, &asks) : CGW_NO_ROUTE;
     if (!self->session && self->manager->drain.begun)
         status = CGW_STOPPING;
+    if (cgw_revocations_refuse(self->manager, self->identity))
+        status = CGW_TOKEN_REVOKED;
     if (!route || status.code || (asks && answer.code))
-        cgw_complete(completion, status.code ? status : answer);
+        refuse(self, status.code ? status : answer, completion);
     else
         send_allowed(self, route, &target, completion);
 }
@@ -149,18 +160,21 @@ static cgw_status check_limits(attempt *self)
                          : cgw_quota_check_sessionless(self->manager, self->identity, &self->address);
 }
 
-/* `status` is what became of its token. */
+/* `status` is what became of its token, which has had its own event if it was refused. */
 static void check_and_send(attempt *self, cgw_status status, cgw_completion *completion)
 {
+    if (status.code) {
+        cgw_complete(completion, status);
+        return;
+    }
     const cgw_route *route = cgw_config_route_of(self->manager->config, self->publication.channel);
     cgw_target target;
     bool asks = false;
-    if (!status.code)
-        status = route ? check_limits(self) : CGW_NO_ROUTE;
+    status = route ? check_limits(self) : CGW_NO_ROUTE;
     if (route && !status.code)
         status = permit(self, route, &target, &asks);
     if (!route || status.code)
-        cgw_complete(completion, status);
+        refuse(self, status, completion);
     else if (asks)
         cgw_operation_ask_webhook(begin_waiting(self, completion, read_webhook_answer), self->identity,
                                   &self->address, true, self->publication.channel);
@@ -191,8 +205,10 @@ void cgw_publish_sessionless(cgw_session_manager *manager, const struct in6_addr
     cgw_text token = cgw_tokens_first(tokens);
     bool has_token = token.len && manager->config->auth.jwt.enabled;
     cgw_status status = has_token ? cgw_quota_check_token(manager, address, false) : CGW_OK;
-    if (has_token && !status.code)
+    if (status.code)
+        refuse(&self, status, completion);
+    else if (has_token)
         cgw_operation_verify(begin_waiting(&self, completion, read_identity), address, token);
     else
-        check_and_send(&self, manager->drain.begun ? CGW_STOPPING : status, completion);
+        check_and_send(&self, manager->drain.begun ? CGW_STOPPING : CGW_OK, completion);
 }

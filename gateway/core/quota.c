@@ -1,5 +1,6 @@
 #include "core/quota.h"
 
+#include "core/audit.h"
 #include "core/rate_limit.h"
 
 #define OVER_PUBLISH_RATE ((cgw_status){429, "over limits.publish_rate"})
@@ -11,6 +12,12 @@ static cgw_status refuse_address(void)
     cgw_log(CGW_LOG_WARN, "a new session was refused: its address has reached limits.sessions_per_address; "
                           "if that is a proxy, name it in trusted_proxies");
     return (cgw_status){429, "over limits.sessions_per_address"};
+}
+
+static cgw_status audit(cgw_session_manager *manager, const struct in6_addr *address,
+                        const cgw_identity *identity, cgw_status status)
+{
+    return cgw_audit_refusal(manager, &(cgw_refusal){"connect", status, NULL, identity, address});
 }
 
 /* The address's limits come first, so that a handshake that they refuse spends none of handshake_rate. */
@@ -30,7 +37,7 @@ cgw_status cgw_quota_check_handshake(cgw_session_manager *manager, const struct 
     if (!status.code && !cgw_rate_limit_allows(&manager->ipc->session_allowance, 1,
                                                manager->config->limits.handshake_rate, manager->now))
         status = (cgw_status){429, "over limits.handshake_rate"};
-    return status;
+    return audit(manager, address, NULL, status);
 }
 
 static bool counts_users(const cgw_config *config)
@@ -64,7 +71,7 @@ cgw_status cgw_quota_take_session(cgw_session_manager *manager, const struct in6
     if (!cgw_share_take(&ipc->sessions, config->limits.sessions)) {
         cgw_log(CGW_LOG_WARN,
                 "a new session was refused: limits.sessions is reached; raise it, or add a gateway");
-        return (cgw_status){429, "over limits.sessions"};
+        return audit(manager, address, identity, (cgw_status){429, "over limits.sessions"});
     }
     cgw_status status = CGW_OK;
     if (config->limits.sessions_per_address &&
@@ -79,7 +86,7 @@ cgw_status cgw_quota_take_session(cgw_session_manager *manager, const struct in6
         cgw_quota_return_session(manager, shares);
         cgw_rate_limit_refund(&ipc->session_allowance, config->limits.handshake_rate);
     }
-    return status;
+    return audit(manager, address, identity, status);
 }
 
 void cgw_quota_return_session(cgw_session_manager *manager, cgw_session_shares *shares)

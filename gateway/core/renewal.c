@@ -61,8 +61,7 @@ static void adopt(cgw_session *session, cgw_identity *identity)
     }
     if (identity->issued_ms && identity->issued_ms < session->identity->issued_ms)
         return;
-    cgw_identity_unref(session->identity);
-    session->identity = cgw_identity_ref(identity);
+    cgw_session_set_identity(session, identity);
     cgw_session_schedule(session);
     cgw_recheck(session);
     cgw_recheck_with_webhook(session);

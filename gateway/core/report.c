@@ -59,7 +59,7 @@ static void log_ending(const cgw_session *session, cgw_end_reason reason)
             user, address, cgw_session_queued_bytes(session),
             reason == CGW_END_QUEUE_FULL ? "queue_size" : "total_queued");
     else
-        cgw_log(reason == CGW_END_OPERATOR ? CGW_LOG_INFO : CGW_LOG_DEBUG,
+        cgw_log(reason == CGW_END_OPERATOR || reason == CGW_END_REVOKED ? CGW_LOG_INFO : CGW_LOG_DEBUG,
                 "a session (%s, from %s) ended: %s", user, address, cgw_end_labels[reason]);
 }
 

@@ -3,10 +3,12 @@
 #include <sys/param.h>
 
 #include "base/random.h"
+#include "core/audit.h"
 #include "core/operation.h"
 #include "core/outbox.h"
 #include "core/quota.h"
 #include "core/report.h"
+#include "core/revocations.h"
 #include "core/subscription.h"
 #include "core/throttle.h"
 
@@ -105,6 +107,14 @@ cgw_session *cgw_session_new(cgw_session_manager *manager, const cgw_session_han
     return session;
 }
 
+void cgw_session_set_identity(cgw_session *session, cgw_identity *identity)
+{
+    cgw_identity *before = session->identity;
+    session->identity = cgw_identity_ref(identity);
+    cgw_identity_unref(before);
+    cgw_revocations_watch(session);
+}
+
 cgw_session *cgw_session_find(cgw_session_manager *manager, cgw_text id, const cgw_session_handler *handler)
 {
     cgw_session *session = cgw_map_get(&manager->sessions, id);
@@ -195,8 +205,8 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
     cgw_throttles_free(session);
     cgw_subscriptions_free(session);
     cgw_resends_free(&session->resends);
-    cgw_identity_unref(session->identity);
-    session->identity = NULL;
+    cgw_audit_session_ended(session, reason);
+    cgw_session_set_identity(session, NULL);
     session->listening = false;
     session->alarm_ms = CGW_NEVER;
     if (session->handler->ended(session, reason))

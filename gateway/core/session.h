@@ -36,5 +36,7 @@ void cgw_session_forget(cgw_session *session);
 /* For the core. The caller has counted it: see quota.h. */
 cgw_session *cgw_session_new(cgw_session_manager *manager, const cgw_session_handler *handler,
                              cgw_transport transport);
+/* Takes a reference to `identity`, which may be NULL, in place of the one that it has. */
+void cgw_session_set_identity(cgw_session *session, cgw_identity *identity);
 /* Call it after any deadline of the session has come closer. */
 void cgw_session_schedule(cgw_session *session);

@@ -2,12 +2,14 @@
 
 #include <assert.h>
 
+#include "core/audit.h"
 #include "core/evict.h"
 #include "core/fan_out.h"
 #include "core/forward.h"
 #include "core/quota.h"
 #include "core/replay.h"
 #include "core/report.h"
+#include "core/revocations.h"
 #include "core/session.h"
 #include "core/subscription.h"
 #include "ipc/main_threads.h"
@@ -20,6 +22,7 @@ static void recheck_some(cgw_session_manager *manager)
         cgw_session *session = CGW_OWNER(manager->unchecked, cgw_session, in_live);
         manager->unchecked = manager->unchecked->next;
         cgw_quota_follow_config(session);
+        cgw_audit_session(session);
         cgw_recheck(session);
     }
 }
@@ -42,6 +45,7 @@ cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, u
 {
     cgw_session_manager *manager = CGW_NEW(cgw_session_manager);
     *manager = (cgw_session_manager){now, ipc, worker, &cgw_stats.workers[worker]};
+    manager->revocations = cgw_revocations_new();
     cgw_list_init(&manager->live);
     cgw_list_init(&manager->ready);
     cgw_list_init(&manager->runnable);
@@ -60,6 +64,7 @@ void cgw_session_manager_free(cgw_session_manager *manager)
         cgw_session_forget(ended);
     cgw_forwards_free(manager);
     cgw_report_free(manager);
+    cgw_revocations_free(manager->revocations);
 
     cgw_map *maps[] = {&manager->sessions, &manager->feeds,    &manager->shared_feeds, &manager->operations,
                        &manager->replays,  &manager->rechecks, &manager->throttles};
@@ -89,8 +94,7 @@ static void answer_admin(cgw_session_manager *manager, const cgw_admin_event *qu
     if (question->kind == CGW_EVENT_INSPECT)
         json = cgw_report_sessions(manager, question->text);
     else
-        json =
-            cgw_strdup(cgw_evict_by_handle(manager, strtoull(question->text, NULL, 16)) ? "true" : "false");
+        json = cgw_strdup(cgw_evict_by_handle(manager, strtoull(question->text, NULL, 16), &question->address) ? "true" : "false");
     cgw_mailbox_post(manager->ipc->admin, CGW_NEW_ADMIN_EVENT(CGW_EVENT_REPORT, question->id, json));
 }
 
@@ -100,6 +104,7 @@ void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *eve
     const cgw_main_event *from_main = (const void *)event;
     const cgw_auth_event *from_auth = (const void *)event;
     const cgw_worker_event *from_worker = (const void *)event;
+    const cgw_revocation_answer *from_keeper = (const void *)event;
     switch (event->type) {
     case CGW_ROUTER_EVENT:
         router_readers[from_router->kind](manager, from_router);
@@ -111,11 +116,17 @@ void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *eve
             cgw_drain_begin(manager);
         break;
     case CGW_AUTH_EVENT:
-        cgw_operation_answer(manager, from_auth->id, from_auth->status, from_auth->identity);
+        cgw_operation_read_decision(manager, from_auth);
         cgw_recheck_read_decision(manager, from_auth);
         break;
     case CGW_ADMIN_EVENT:
         answer_admin(manager, (const void *)event);
+        break;
+    case CGW_REVOCATION_ANSWER:
+        cgw_operation_answer(manager, from_keeper->id, from_keeper->status, NULL);
+        break;
+    case CGW_WAKE_EVENT:
+        cgw_evict_revoked(manager);
         break;
     default: /* a SHED has done its work by causing a flush */
         if (from_worker->kind == CGW_EVENT_BROADCAST)
@@ -137,6 +148,7 @@ static void flush_session(cgw_session *session)
 
 void cgw_session_manager_flush(cgw_session_manager *manager)
 {
+    cgw_evict_revoked(manager); /* its WAKE may be far behind in a backlog of deliveries */
     cgw_timers_run(&manager->timers, manager->now->ms);
     cgw_operations_run(manager);
     recheck_some(manager);
@@ -155,7 +167,7 @@ void cgw_session_manager_flush(cgw_session_manager *manager)
 int64_t cgw_session_manager_due_ms(const cgw_session_manager *manager)
 {
     bool idle = cgw_list_is_empty(&manager->ready) && cgw_list_is_empty(&manager->runnable) &&
-                cgw_list_is_empty(&manager->yielded) && manager->unchecked == &manager->live;
+                cgw_list_is_empty(&manager->yielded) && manager->unchecked == &manager->live && !cgw_revocations_have_work(manager);
     return idle ? cgw_timers_next(&manager->timers) : manager->now->ms;
 }
 
@@ -178,6 +190,12 @@ void cgw_session_manager_count_refusal(cgw_session_manager *manager, cgw_status 
 {
     cgw_count_own(&manager->stats->rate_limited, refusal.code == 429);
     cgw_count_own(&manager->stats->denied, refusal.code == 401 || refusal.code == 403);
+}
+
+void cgw_session_manager_audit_refusal(cgw_session_manager *manager, const struct in6_addr *address,
+                                       cgw_status refusal)
+{
+    cgw_audit_refusal(manager, &(cgw_refusal){"request", refusal, .address = address});
 }
 
 void cgw_completion_cancel(cgw_completion *completion)

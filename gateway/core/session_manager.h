@@ -13,7 +13,7 @@ cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, u
 /* Once no call is waiting. Ends the sessions that are left. Accepts NULL. */
 void cgw_session_manager_free(cgw_session_manager *manager);
 
-/* Borrows an event from main, the router, auth or admin, or a BROADCAST or SHED from another worker. */
+/* Borrows an event from main, the router, auth, admin or the keeper, or a BROADCAST or SHED from another worker. */
 void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event);
 /* Fires the timers, and has protocols write what this turn has queued, so a burst shares its responses. */
 void cgw_session_manager_flush(cgw_session_manager *manager);
@@ -27,5 +27,8 @@ bool cgw_session_manager_is_drained(const cgw_session_manager *manager);
 const cgw_config *cgw_session_manager_config(const cgw_session_manager *manager);
 /* Counts, in the metrics, a refusal that a protocol has given to a client. */
 void cgw_session_manager_count_refusal(cgw_session_manager *manager, cgw_status refusal);
+/* Records an event for a request that was refused before it reached the core, which records its own. */
+void cgw_session_manager_audit_refusal(cgw_session_manager *manager, const struct in6_addr *address,
+                                       cgw_status refusal);
 /* Nobody waits for the call any more, so `done` will not run. Does nothing to one that is complete. */
 void cgw_completion_cancel(cgw_completion *completion);

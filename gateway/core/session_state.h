@@ -38,6 +38,8 @@ struct cgw_session {
     int64_t throttled_bytes; /* the memory of its throttles' slots */
 
     cgw_identity *identity;
+    uint32_t watched_at;   /* one more than its place in revocations.c; 0 without an identity */
+    unsigned char audited; /* the outputs of ipc/audit.h that were told of it */
     uint64_t tokens_seen[CGW_TOKENS_REMEMBERED]; /* hashes, the most recent first */
 
     cgw_map subscriptions; /* by name */

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "core/audit.h"
 #include "core/outbox.h"
 #include "core/quota.h"
 #include "core/rate_limit.h"
@@ -43,8 +44,18 @@ static void release(cgw_operation *operation)
     cgw_buf_free(&self->group.latest);
 }
 
+/* The name that was being resolved, or else the first; NULL if there is none. */
+static const char *name_at_fault(const cgw_subscribe *self)
+{
+    const cgw_list *link =
+        self->unresolved && self->unresolved != &self->pending ? self->unresolved : self->pending.next;
+    return link == &self->pending ? NULL : CGW_OWNER(link, cgw_subscription, link)->name;
+}
+
 static void refuse(cgw_operation *operation, cgw_status refusal)
 {
+    cgw_audit_refusal(operation->manager, &(cgw_refusal){"subscribe", refusal, operation->session,
+                                                         .channel = name_at_fault((cgw_subscribe *)operation)});
     cgw_operation_finish(operation, &(cgw_result){refusal});
 }
 

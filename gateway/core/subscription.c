@@ -1,5 +1,6 @@
 #include "core/subscription.h"
 
+#include "core/audit.h"
 #include "core/outbox.h"
 #include "core/permit.h"
 #include "core/quota.h"
@@ -131,6 +132,7 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
     session->pattern_count += subscription->is_pattern;
     for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
         cgw_binding_start(binding, subscription);
+    cgw_audit_subscribed(subscription);
 }
 
 static void free_binding(const cgw_subscription *subscription, cgw_binding *binding)
@@ -161,6 +163,7 @@ void cgw_subscription_free(cgw_subscription *subscription)
     free_bindings(subscription, &subscription->bindings);
     cgw_session *session = subscription->session;
     if (session) {
+        cgw_audit_unsubscribed(subscription, session->ended ? "session_ended" : NULL);
         cgw_map_remove(&session->subscriptions, cgw_text_of(subscription->name));
         cgw_map_remove(&session->manager->rechecks, CGW_KEY(subscription->ticket));
         session->pattern_count -= subscription->is_pattern;
@@ -188,6 +191,7 @@ void cgw_revoke(cgw_subscription *subscription)
 {
     free_bindings(subscription, &subscription->bindings); /* first, so that no delivery follows the notice */
     cgw_outbox_notify(subscription->session, "revoked", subscription->name, "");
+    cgw_audit_unsubscribed(subscription, "revoked");
     cgw_subscription_free(subscription);
 }
 

@@ -8,6 +8,7 @@
 #include "http/websocket.h"
 
 #define WRONG_METHOD ((cgw_status){405, "use GET or POST"})
+#define WRONG_ORIGIN ((cgw_status){403, "this origin is not listed in `origins`"})
 #define HEAD_TOO_LARGE ((cgw_status){431, "the request head is over limits.header_size"})
 #define TOO_LARGE ((cgw_status){413, "the request is over twice limits.message_size"})
 
@@ -125,7 +126,9 @@ static void serve_protocol(cgw_connection *connection, const char *method, cgw_h
         cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
                 head.origin ? head.origin : "another site");
         cgw_count_own(&connection->transport.worker->stats->denied, 1);
-        cgw_respond_refusal(connection, (cgw_status){403, "this origin is not listed in `origins`"});
+        cgw_request refused = cgw_head_request(&head, config, &connection->peer);
+        cgw_session_manager_audit_refusal(connection->transport.worker->host.manager, &refused.address, WRONG_ORIGIN);
+        cgw_respond_refusal(connection, WRONG_ORIGIN);
         return;
     }
     if (trust == CGW_ORIGIN_WILDCARD)

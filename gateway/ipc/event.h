@@ -16,6 +16,11 @@ typedef enum {
     CGW_AUTH_EVENT,     /* worker_auth.h */
     CGW_ADMIN_EVENT,    /* worker_admin.h */
     CGW_WORKER_EVENT,   /* worker_worker.h */
+    CGW_REVOCATION_REQUEST, /* revocation_events.h, as are the next two */
+    CGW_REVOCATION_ANSWER,
+    CGW_REVOCATION_CHANGES,
+    CGW_OWN_MESSAGE, /* own_message.h */
+    CGW_WAKE_EVENT,  /* only a head: the reader's other mailbox has events; see ipc.h */
 } cgw_event_type;
 
 typedef struct cgw_event {

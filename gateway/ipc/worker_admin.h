@@ -1,6 +1,8 @@
 /* worker_admin.h: the admin thread asks each worker to INSPECT or EVICT sessions, and gets one REPORT. */
 #pragma once
 
+#include <netinet/in.h>
+
 #include "ipc/event.h"
 
 typedef enum {
@@ -18,6 +20,7 @@ typedef struct {
     cgw_admin_kind kind;
     uint64_t id; /* the ticket */
     char *text;
+    struct in6_addr address; /* of the operator who asks */
 } cgw_admin_event;
 
 #define CGW_NEW_ADMIN_EVENT(...) CGW_EVENT_NEW(cgw_admin_event, CGW_ADMIN_EVENT, __VA_ARGS__)

@@ -14,6 +14,7 @@ static const struct {
 } table[] = {
     {&cgw_rest_stream, "stream", CGW_HTTP_GET | CGW_HTTP_POST},
     {&cgw_rest_publish, "publish", CGW_HTTP_POST},
+    {&cgw_rest_logout, "logout", CGW_HTTP_POST},
     {&cgw_bayeux, NULL, CGW_HTTP_ANY},
 };
 

@@ -1,10 +1,9 @@
 #include "protocol/bayeux/batch.h"
 
-#include <curl/curl.h>
-
 #include "base/alloc.h"
 #include "base/json.h"
 #include "core/id.h"
+#include "protocol/form.h"
 
 typedef struct {
     cgw_buf *joined;
@@ -51,33 +50,15 @@ static void add_parameter(void *self, cgw_text name, cgw_text json)
         join(self, message);
 }
 
-static void add_form_value(batch *self, cgw_text encoded)
-{
-    CGW_AUTO_FREE char *spaced = cgw_text_dup(encoded);
-    for (char *plus = spaced; (plus = strchr(plus, '+'));)
-        *plus = ' ';
-    int len = 0;
-    char *value = curl_easy_unescape(NULL, spaced, 0, &len);
-    add_parameter(self, CGW_TEXT("message"), (cgw_text){value, (size_t)len});
-    curl_free(value);
-}
-
 static void read_body(batch *self, cgw_text body)
 {
-    const cgw_text name = CGW_TEXT("message=");
     size_t at = 0;
     while (at < body.len && cgw_json_is_space(body.at[at]))
         at++;
-    if (at < body.len && (body.at[at] == '[' || body.at[at] == '{')) {
+    if (at < body.len && (body.at[at] == '[' || body.at[at] == '{'))
         read_json(self, body);
-        return;
-    }
-    for (size_t len = 0; at < body.len; at += len + 1) {
-        const char *ampersand = memchr(body.at + at, '&', body.len - at);
-        len = ampersand ? (size_t)(ampersand - body.at) - at : body.len - at;
-        if (cgw_text_starts((cgw_text){body.at + at, len}, name))
-            add_form_value(self, (cgw_text){body.at + at + name.len, len - name.len});
-    }
+    else if (at < body.len)
+        cgw_form_each_value((cgw_text){body.at + at, body.len - at}, "message", add_parameter, self);
 }
 
 static bool is_empty(cgw_text array)

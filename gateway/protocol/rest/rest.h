@@ -1,5 +1,5 @@
-/* rest.h: HTTP without a library: a plain stream of Server-Sent Events, and a publish by POST.
- * docs/openapi.yaml describes both. */
+/* rest.h: HTTP without a library: a plain stream of Server-Sent Events, a publish by POST, and a
+ * provider's back-channel logout. docs/openapi.yaml describes them. */
 #pragma once
 
 #include "protocol/protocol.h"
@@ -8,3 +8,4 @@
 extern const cgw_protocol cgw_rest_stream;
 /* A publish has no session. */
 extern const cgw_protocol cgw_rest_publish;
+extern const cgw_protocol cgw_rest_logout;

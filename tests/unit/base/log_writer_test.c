@@ -11,8 +11,9 @@
 
 enum { LINES = 50000 };
 
-static bool announce(int64_t dropped)
+static bool announce(cgw_log_queue queue, int64_t dropped)
 {
+    (void)queue;
     char line[32];
     snprintf(line, sizeof line, "-%lld\n", (long long)dropped);
     return cgw_log_writer_write(line);
@@ -42,7 +43,7 @@ static void add_numbers(void)
         snprintf(line, sizeof line, "%d%*s\n", n, n % 40, "");
         cgw_log_writer_add(line);
     }
-    if (cgw_log_writer_dropped() > 0)
+    if (cgw_log_writer_dropped(CGW_LOG_LINES) > 0)
         raise(SIGSTOP);
     sleep(120); /* the parent ends it */
 }

@@ -1,0 +1,106 @@
+#include "core/audit.h"
+
+#include <inttypes.h>
+
+/* What an event counts toward CGW_TURN_WORK. */
+enum { EVENT_WORK = 4 };
+
+static unsigned outputs_of(const cgw_session_manager *manager)
+{
+    return cgw_audit_outputs(manager->config);
+}
+
+/* Some applications name a channel after the session's id. NULL if this one is not. */
+static char *without_id(const cgw_session *session, const char *channel)
+{
+    if (!channel || !strstr(channel, session->id))
+        return NULL;
+    cgw_buf name = {0};
+    for (const char *id; (id = strstr(channel, session->id)); channel = id + CGW_SESSION_ID_LEN)
+        cgw_buf_printf(&name, "%.*s{%016" PRIx64 "}", (int)(id - channel), channel, session->handle);
+    cgw_buf_puts(&name, channel);
+    return cgw_buf_take(&name);
+}
+
+static void record(const cgw_session *session, unsigned outputs, cgw_audit_event event)
+{
+    if (!outputs && !event.readers_change)
+        return;
+    cgw_session_manager *manager = session->manager;
+    CGW_AUTO_FREE char *channel = without_id(session, event.channel);
+    event.channel = channel ? channel : event.channel;
+    event.session = session->handle;
+    event.user = session->identity ? session->identity->user : NULL;
+    event.address = event.address ? event.address : &session->address;
+    manager->work += EVENT_WORK;
+    cgw_audit_record(manager->ipc->audit, outputs, manager->now->wall_ms, &event);
+}
+
+/* Adds the outputs that are on to the set `told`, and returns those that are new. */
+static unsigned take_untold(const cgw_session_manager *manager, unsigned char *told)
+{
+    unsigned untold = outputs_of(manager) & ~*told;
+    *told |= untold;
+    return untold;
+}
+
+void cgw_audit_session(cgw_session *session)
+{
+    unsigned untold = take_untold(session->manager, &session->audited);
+    if (!untold)
+        return;
+    record(session, untold,
+           (cgw_audit_event){CGW_AUDIT_STARTED, .transport = cgw_transport_labels[session->transport]});
+    CGW_LIST_EACH (cgw_subscription, subscription, &session->subscription_list, link)
+        cgw_audit_subscribed(subscription);
+}
+
+void cgw_audit_session_ended(cgw_session *session, cgw_end_reason reason)
+{
+    record(session, outputs_of(session->manager) & session->audited,
+           (cgw_audit_event){CGW_AUDIT_ENDED, .status.reason = cgw_end_labels[reason]});
+}
+
+void cgw_audit_subscribed(cgw_subscription *subscription)
+{
+    cgw_session *session = subscription->session;
+    unsigned untold = session->audited & ~subscription->audited;
+    if (!untold || strcmp(subscription->name, CGW_NOTICE_CHANNEL) == 0)
+        return;
+    record(session, outputs_of(session->manager) & untold,
+           (cgw_audit_event){CGW_AUDIT_SUBSCRIBED, .channel = subscription->name,
+                             .readers_change = !subscription->audited});
+    subscription->audited |= untold;
+}
+
+void cgw_audit_unsubscribed(cgw_subscription *subscription, const char *reason)
+{
+    if (subscription->audited)
+        record(subscription->session, outputs_of(subscription->manager) & subscription->audited,
+               (cgw_audit_event){CGW_AUDIT_UNSUBSCRIBED, .channel = subscription->name, .status.reason = reason,
+                                 .readers_change = -1});
+    subscription->audited = 0;
+}
+
+void cgw_audit_operator_ends(cgw_session *session, const struct in6_addr *operator_address)
+{
+    record(session, outputs_of(session->manager),
+           (cgw_audit_event){CGW_AUDIT_OPERATOR, .address = operator_address, .action = "end"});
+}
+
+cgw_status cgw_audit_refusal(cgw_session_manager *manager, const cgw_refusal *refusal)
+{
+    if (!refusal->status.code || !outputs_of(manager))
+        return refusal->status;
+    cgw_audit_event event = {CGW_AUDIT_REFUSED,
+                             .user = refusal->identity ? refusal->identity->user : NULL,
+                             .address = refusal->address,
+                             .action = refusal->action,
+                             .channel = refusal->channel,
+                             .status = refusal->status};
+    if (refusal->session)
+        record(refusal->session, outputs_of(manager), event);
+    else
+        cgw_audit_record(manager->ipc->audit, outputs_of(manager), manager->now->wall_ms, &event);
+    return refusal->status;
+}

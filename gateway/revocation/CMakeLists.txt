@@ -1,0 +1,1 @@
+cgw_module(revocation USES cgw_ipc PkgConfig::sqlite)
