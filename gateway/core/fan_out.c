@@ -41,6 +41,7 @@ static void deliver_to_all(cgw_feed *feed, cgw_message *message)
     if (message->sequence) {
         feed->position.sequence = message->sequence;
         feed->position.time_ms = message->time_ms;
+        feed->position.mark = message->mark;
     }
     cgw_message_handle *ref = cgw_feed_handle_of(feed, message);
     uint64_t fan_out = ++feed->manager->last_id;

@@ -102,8 +102,8 @@ cgw_message_handle *cgw_feed_handle_of(const cgw_feed *feed, cgw_message *messag
     cgw_message_handle *ref = cgw_message_handle_new(feed->manager, message);
     ref->feed = feed->id;
     ref->stats = feed->stats;
-    ref->cursor =
-        (cgw_cursor){feed->position.route, feed->position.epoch, message->sequence, message->time_ms};
+    ref->cursor = (cgw_cursor){feed->position.route, feed->position.epoch, message->sequence,
+                               message->time_ms, message->mark};
     return ref;
 }
 
