@@ -45,7 +45,6 @@ typedef struct cgw_connection {
     bool peer_closed, abandoned;
     bool may_be_closed; /* by the library, which has not freed it yet */
     bool is_excess;     /* over its address's limit, so it has only a moment to send a request */
-    int64_t unread_bytes;
     cgw_list in_answered, in_visited;
     cgw_input input;
     cgw_tls tls; /* the fast path's. The library frees the session, if it has the connection at the end */

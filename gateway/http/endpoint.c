@@ -19,7 +19,6 @@ static void check_sizes(cgw_connection *connection)
     const cgw_config *config = connection->transport.worker->config;
     size_t head_size = cgw_mhd_head_size(connection->mhd);
     const char *length = cgw_mhd_value(connection->mhd, CGW_HEADER, "Content-Length");
-    connection->unread_bytes -= (int64_t)head_size;
     bool is_long_head = head_size > (size_t)config->limits.header_size;
     if (is_long_head || (length && strtoull(length, NULL, 10) > cgw_request_size_max(config))) {
         connection->request.lingers = true;
@@ -34,7 +33,6 @@ static void keep_upload(cgw_connection *connection, cgw_text upload)
     cgw_worker *worker = connection->transport.worker;
     cgw_buf *body = &connection->request.body;
     size_t largest = cgw_request_size_max(worker->config);
-    connection->unread_bytes -= (int64_t)upload.len;
     if (body->len + upload.len > largest)
         connection->request.status = TOO_LARGE;
     else if (body->len && !cgw_worker_takes_uploads(worker))
