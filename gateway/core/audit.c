@@ -36,23 +36,12 @@ static void record(const cgw_session *session, unsigned outputs, cgw_audit_event
     cgw_audit_record(manager->ipc->audit, outputs, manager->now->wall_ms, &event);
 }
 
-/* Adds the outputs that are on to the set `told`, and returns those that are new. */
-static unsigned take_untold(const cgw_session_manager *manager, unsigned char *told)
-{
-    unsigned untold = outputs_of(manager) & ~*told;
-    *told |= untold;
-    return untold;
-}
-
 void cgw_audit_session(cgw_session *session)
 {
-    unsigned untold = take_untold(session->manager, &session->audited);
-    if (!untold)
-        return;
+    unsigned untold = outputs_of(session->manager) & ~session->audited;
+    session->audited |= untold;
     record(session, untold,
            (cgw_audit_event){CGW_AUDIT_STARTED, .transport = cgw_transport_labels[session->transport]});
-    CGW_LIST_EACH (cgw_subscription, subscription, &session->subscription_list, link)
-        cgw_audit_subscribed(subscription);
 }
 
 void cgw_audit_session_ended(cgw_session *session, cgw_end_reason reason)
@@ -61,25 +50,24 @@ void cgw_audit_session_ended(cgw_session *session, cgw_end_reason reason)
            (cgw_audit_event){CGW_AUDIT_ENDED, .status.reason = cgw_end_labels[reason]});
 }
 
-void cgw_audit_subscribed(cgw_subscription *subscription)
+void cgw_audit_subscribed(cgw_session *session, const char *name, unsigned char *audited)
 {
-    cgw_session *session = subscription->session;
-    unsigned untold = session->audited & ~subscription->audited;
-    if (!untold || strcmp(subscription->name, CGW_NOTICE_CHANNEL) == 0)
+    unsigned untold = session->audited & ~*audited;
+    if (!untold || strcmp(name, CGW_NOTICE_CHANNEL) == 0)
         return;
     record(session, outputs_of(session->manager) & untold,
-           (cgw_audit_event){CGW_AUDIT_SUBSCRIBED, .channel = subscription->name,
-                             .readers_change = !subscription->audited});
-    subscription->audited |= untold;
+           (cgw_audit_event){CGW_AUDIT_SUBSCRIBED, .channel = name, .readers_change = !*audited});
+    *audited |= untold;
 }
 
-void cgw_audit_unsubscribed(cgw_subscription *subscription, const char *reason)
+void cgw_audit_unsubscribed(cgw_session *session, const char *name, unsigned char *audited,
+                            const char *reason)
 {
-    if (subscription->audited)
-        record(subscription->session, outputs_of(subscription->manager) & subscription->audited,
-               (cgw_audit_event){CGW_AUDIT_UNSUBSCRIBED, .channel = subscription->name, .status.reason = reason,
+    if (*audited)
+        record(session, outputs_of(session->manager) & *audited,
+               (cgw_audit_event){CGW_AUDIT_UNSUBSCRIBED, .channel = name, .status.reason = reason,
                                  .readers_change = -1});
-    subscription->audited = 0;
+    *audited = 0;
 }
 
 void cgw_audit_operator_ends(cgw_session *session, const struct in6_addr *operator_address)
@@ -92,12 +80,10 @@ cgw_status cgw_audit_refusal(cgw_session_manager *manager, const cgw_refusal *re
 {
     if (!refusal->status.code || !outputs_of(manager))
         return refusal->status;
-    cgw_audit_event event = {CGW_AUDIT_REFUSED,
-                             .user = refusal->identity ? refusal->identity->user : NULL,
-                             .address = refusal->address,
-                             .action = refusal->action,
-                             .channel = refusal->channel,
-                             .status = refusal->status};
+    cgw_audit_event event = {
+        CGW_AUDIT_REFUSED,           .user = refusal->identity ? refusal->identity->user : NULL,
+        .address = refusal->address, .action = refusal->action,
+        .channel = refusal->channel, .status = refusal->status};
     if (refusal->session)
         record(refusal->session, outputs_of(manager), event);
     else

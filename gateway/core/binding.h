@@ -16,10 +16,10 @@ typedef struct {
     uint64_t ticket; /* while the webhook is asked again */
     cgw_webhook_answer webhook;
     bool is_pattern;
-    unsigned char audited; /* as its session's; it counts as a reader unless this is 0 */
-    bool asks_again;   /* the token changed once more meanwhile */
-    bool lost;         /* something after its position may be missing */
-    cgw_text position; /* where its replay is to start; lent by the protocol, until it has started */
+    unsigned char audited; /* see audit.h */
+    bool asks_again;       /* the token changed once more meanwhile */
+    bool lost;             /* something after its position may be missing */
+    cgw_text position;     /* where its replay is to start; lent by the protocol, until it has started */
     char name[];
 } cgw_subscription;
 

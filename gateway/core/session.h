@@ -2,6 +2,7 @@
  * owns the session, and the protocol that opened it keeps its own state inside. Its worker's thread only. */
 #pragma once
 
+#include "access/identity.h"
 #include "core/interface.h"
 
 /* `id` may be any bytes. The session may be one that has ended, and that its protocol chose to keep. */

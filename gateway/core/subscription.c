@@ -132,7 +132,7 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
     session->pattern_count += subscription->is_pattern;
     for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
         cgw_binding_start(binding, subscription);
-    cgw_audit_subscribed(subscription);
+    cgw_audit_subscribed(session, subscription->name, &subscription->audited);
 }
 
 static void free_binding(const cgw_subscription *subscription, cgw_binding *binding)
@@ -163,7 +163,8 @@ void cgw_subscription_free(cgw_subscription *subscription)
     free_bindings(subscription, &subscription->bindings);
     cgw_session *session = subscription->session;
     if (session) {
-        cgw_audit_unsubscribed(subscription, session->ended ? "session_ended" : NULL);
+        cgw_audit_unsubscribed(session, subscription->name, &subscription->audited,
+                               session->ended ? "session_ended" : NULL);
         cgw_map_remove(&session->subscriptions, cgw_text_of(subscription->name));
         cgw_map_remove(&session->manager->rechecks, CGW_KEY(subscription->ticket));
         session->pattern_count -= subscription->is_pattern;
@@ -191,7 +192,7 @@ void cgw_revoke(cgw_subscription *subscription)
 {
     free_bindings(subscription, &subscription->bindings); /* first, so that no delivery follows the notice */
     cgw_outbox_notify(subscription->session, "revoked", subscription->name, "");
-    cgw_audit_unsubscribed(subscription, "revoked");
+    cgw_audit_unsubscribed(subscription->session, subscription->name, &subscription->audited, "revoked");
     cgw_subscription_free(subscription);
 }
 
@@ -237,6 +238,7 @@ static void change_bindings(cgw_subscription *subscription, cgw_subscription *wa
 
 static void recheck_one(cgw_subscription *subscription)
 {
+    cgw_audit_subscribed(subscription->session, subscription->name, &subscription->audited);
     cgw_subscription *wanted = cgw_subscription_new(subscription->manager, subscription->name);
     wanted->webhook = subscription->webhook;
     if (cgw_subscription_resolve(wanted, subscription->session).code)

@@ -1,4 +1,4 @@
-/* events.c: checks the `events` topic against the brokers and the routes. */
+/* events_topic.c: checks the `events` topic against the brokers and the routes. */
 #include "config/checks.h"
 
 bool cgw_events_check(const cgw_value *root)
