@@ -86,10 +86,13 @@ static const char *argument(const cgw_api_request *request, const char *name)
 
 static struct in6_addr address_of(struct MHD_Connection *connection)
 {
-    const struct sockaddr *peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    const struct sockaddr *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     if (peer->sa_family == AF_INET6)
         return ((const struct sockaddr_in6 *)(const void *)peer)->sin6_addr;
-    return (struct in6_addr){.s6_addr32 = {0, 0, htonl(0xffff), ((const struct sockaddr_in *)(const void *)peer)->sin_addr.s_addr}};
+    return (struct in6_addr){
+        .s6_addr32 = {0, 0, htonl(0xffff),
+                      ((const struct sockaddr_in *)(const void *)peer)->sin_addr.s_addr}};
 }
 
 static request_context *request_context_new(struct MHD_Connection *connection, const char *method,
@@ -122,11 +125,13 @@ static enum MHD_Result ask_workers(cgw_admin *admin, request_context *request, c
         return respond(request->connection, cgw_api_text(503, "a worker has not answered earlier questions"));
     admin->unanswered += admin->ipc->worker_count;
     request->question = deferred->question;
-    cgw_query_start(&request->query, admin->ipc, deferred->question, ++admin->last_query_id, deferred->subject, &request->address);
+    cgw_query_start(&request->query, admin->ipc, deferred->question, ++admin->last_query_id,
+                    deferred->subject, &request->address);
     return suspend(admin, request, QUERY_WAIT_MS);
 }
 
-static enum MHD_Result ask_keeper(cgw_admin *admin, request_context *request, cgw_revocation_request *question)
+static enum MHD_Result ask_keeper(cgw_admin *admin, request_context *request,
+                                  cgw_revocation_request *question)
 {
     question->asker = admin->ipc->admin;
     question->id = request->ticket = ++admin->last_query_id;
@@ -142,17 +147,21 @@ static enum MHD_Result serve(cgw_admin *admin, request_context *request)
     cgw_api_reply reply = cgw_api_answer(&admin->api, &request->request);
     if (reply.denial)
         cgw_audit_record(admin->ipc->audit, cgw_audit_outputs(admin->api.config), cgw_clock_wall_ms(),
-                         &(cgw_audit_event){CGW_AUDIT_REFUSED, .address = &request->address, .action = "admin",
-                                            .status = {(int)reply.status, reply.denial}});
+                         &(cgw_audit_event){CGW_AUDIT_REFUSED, .address = &request->address,
+                                            .action = "admin", .status = {(int)reply.status, reply.denial}});
     if (reply.for_keeper)
         return ask_keeper(admin, request, reply.for_keeper);
     return reply.subject ? ask_workers(admin, request, &reply) : respond(request->connection, reply);
 }
 
+static size_t body_max(const char *path)
+{
+    return strcmp(path, "/api/revocations") == 0 ? BODY_MAX : 0;
+}
+
 /* Called for the head, for each part of a body, at the request's end, and again after a resume. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *body,
-                                  size_t *body_len,
+                                  const char *method, const char *version, const char *body, size_t *body_len,
                                   void **state)
 {
     (void)version;
@@ -161,14 +170,15 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (!current) {
         *state = request_context_new(connection, method, path);
         const char *length = header(connection, "Content-Length");
-        if (length && strtoull(length, NULL, 10) > BODY_MAX)
-            return respond(connection, cgw_api_text(413, "the admin port takes bodies of at most 16 KB"));
+        if (length && strtoull(length, NULL, 10) > body_max(path))
+            return respond(connection,
+                           cgw_api_text(413, "only /api/revocations takes a request body, of up to 16 KB"));
         return MHD_YES;
     }
     if (*body_len) {
         cgw_buf_add(&current->body, (cgw_text){body, *body_len});
         *body_len = 0;
-        return current->body.len <= BODY_MAX ? MHD_YES : MHD_NO;
+        return current->body.len <= body_max(path) ? MHD_YES : MHD_NO;
     }
     if (current->ticket)
         return respond(connection, cgw_api_answer_revocation(current->answer));

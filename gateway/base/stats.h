@@ -28,7 +28,7 @@
     X(TOKEN_EXPIRED, "token_expired", "Its token expired and was not renewed.")                        \
     X(REFUSED, "refused", "A plain stream was refused.")                                               \
     X(OPERATOR, "operator", "An operator ended it in the console.")                                    \
-    X(DRAINED, "drained", "The gateway was stopping.") \
+    X(DRAINED, "drained", "The gateway was stopping.")                                                 \
     X(REVOKED, "revoked", "Its token was revoked.")
 
 /* The labels are Bayeux connection types, but for the plain stream. */
@@ -118,6 +118,9 @@ typedef struct {
 typedef struct {
     atomic_bool attached; /* a standing link has attached, or there is none; never cleared */
     atomic_bool draining;
+    atomic_bool warming;        /* it waits for its peers' histories and revocations */
+    atomic_bool without_broker; /* for longer than that broker's `unready_after` */
+    cgw_counter cluster_peers, cluster_sent, cluster_received, cluster_fills, cluster_fill_failures;
     cgw_counter queued_bytes; /* what limits.total_queued bounds */
     cgw_counter reloads, reload_failures;
     cgw_counter revocations, revocations_unstored, revocations_refused;
