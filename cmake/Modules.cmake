@@ -9,8 +9,7 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(cjose REQUIRED IMPORTED_TARGET cjose)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
-pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
+pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.3)
 find_library(wslay wslay REQUIRED)
 
 # cgw_module(NAME USES target...): the C files in and below this folder become the library cgw_NAME.
