@@ -57,7 +57,11 @@ export function checkTargets() {
 }
 
 /** Fills a copy of the page, to show that a complete run leaves no section or figure out. */
-export function checkReport(stage, results) {
+export function checkReport(stage, { entries }) {
+  // The toy run has neither `--baseline` nor `--profile`, so the gateway's own entries stand in.
+  const ours = entries.filter(({ name }) => name === 'cometgw');
+  const profiled = entries.map((entry) => ({ ...entry, profile: [['kernel', 100]] }));
+  const results = new Results([...profiled, ...ours.map((entry) => ({ ...entry, name: 'baseline' }))]);
   const [page] = PAGES;
   const root = tempDir(stage, { [page]: fs.readFileSync(path.join(ROOT, page)) });
   publish(root, results);
