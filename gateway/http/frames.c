@@ -20,6 +20,7 @@ struct cgw_frame_reader {
     size_t message_max;
     cgw_text input;
     cgw_buf waiting;      /* input that the last read left */
+    cgw_buf answer;       /* what wslay sends in this read */
     size_t inflated;      /* in this read */
     uint64_t fed, framed; /* bytes given to wslay, and bytes of the frames that it has begun */
     unsigned fragments;   /* of the message that is incomplete */
@@ -55,8 +56,7 @@ static ssize_t write_out(wslay_event_context_ptr wslay, const uint8_t *bytes, si
 {
     (void)wslay;
     (void)flags;
-    cgw_frame_sink *sink = ((cgw_frame_reader *)context)->sink;
-    sink->write(sink, (cgw_text){(const char *)bytes, len});
+    cgw_buf_add(&((cgw_frame_reader *)context)->answer, (cgw_text){(const char *)bytes, len});
     return (ssize_t)len;
 }
 
@@ -161,6 +161,18 @@ static cgw_frame_reader *new_reader(cgw_frame_sink *sink, size_t message_max)
     return reader;
 }
 
+static void send_answer(cgw_frame_reader *reader)
+{
+    cgw_frame_sink *sink = reader->sink;
+    wslay_event_send(reader->wslay);
+    if (sink->too_large && wslay_event_get_status_code_sent(reader->wslay) == WSLAY_CODE_MESSAGE_TOO_BIG &&
+        !wslay_event_get_close_received(reader->wslay))
+        sink->too_large(sink);
+    if (reader->answer.len)
+        sink->write(sink, cgw_buf_text(&reader->answer));
+    cgw_buf_free(&reader->answer);
+}
+
 bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text bytes, size_t message_max)
 {
     cgw_frame_reader *self = *reader ? *reader : new_reader(sink, message_max);
@@ -187,7 +199,7 @@ bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text b
     if (fault == WSLAY_ERR_CALLBACK_FAILURE)
         sink->write(sink, CGW_TEXT(CLOSE_1002));
     else
-        wslay_event_send(self->wslay);
+        send_answer(self);
 
     bool is_between_messages = self->fed == self->framed && self->fragments == 0 && !self->waiting.len;
     if (!goes_on || is_between_messages) {

@@ -21,6 +21,8 @@ typedef struct cgw_frame_sink {
     /* Bytes to send: pongs, and the frame that answers a close or a fault. */
     void (*write)(struct cgw_frame_sink *sink, cgw_text bytes);
     bool takes_deflated; /* permessage-deflate was agreed on */
+    /* Comes just before the close that refuses a message for its size. May be NULL. */
+    void (*too_large)(struct cgw_frame_sink *sink);
 } cgw_frame_sink;
 
 typedef struct cgw_frame_reader cgw_frame_reader;

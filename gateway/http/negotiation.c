@@ -51,8 +51,12 @@ static bool is_named(cgw_text text, const char *name)
 
 /* A browser that offers subprotocols fails the connection unless one is chosen. Bayeux defines none, and
  * CometD sends whatever it is configured with, so the first will do. */
-cgw_text cgw_choose_subprotocol(cgw_text offers)
+cgw_text cgw_choose_subprotocol(cgw_text offers, const char *const *known)
 {
+    for (; known && *known; known++)
+        for (cgw_text rest = offers; rest.at;)
+            if (cgw_text_is(next_item(&rest, ','), *known))
+                return cgw_text_of(*known);
     cgw_text first = CGW_NO_TEXT;
     while (offers.at && !first.len)
         first = next_item(&offers, ',');

@@ -8,8 +8,9 @@ enum { CGW_WEBSOCKET_ACCEPT_LEN = 28 };
 
 /* The Sec-WebSocket-Accept that answers a Sec-WebSocket-Key. */
 void cgw_websocket_answer_key(const char *key, char accept[CGW_WEBSOCKET_ACCEPT_LEN + 1]);
-/* One of a Sec-WebSocket-Protocol, or absent text. */
-cgw_text cgw_choose_subprotocol(cgw_text offers);
+/* One of a Sec-WebSocket-Protocol, or absent text: the first of `known` that is offered, or else the first
+ * offer. `known` ends with NULL, or is NULL. */
+cgw_text cgw_choose_subprotocol(cgw_text offers, const char *const *known);
 
 /* permessage-deflate (RFC 7692). Neither side keeps its context from one message to the next. */
 typedef struct {

@@ -25,6 +25,7 @@ typedef struct cgw_websocket {
     enum { OPEN, CLOSING, BROKEN } state; /* a closing one still writes what it has */
     bool is_stalled;                      /* it has unsent bytes, and waits to be writable */
     uint8_t window_bits;                  /* of permessage-deflate, or 0 */
+    bool counts_pongs, is_pinged;         /* see `may_fall_silent` in output.h */
     int64_t wrote_ms;                     /* when bytes last left */
     cgw_upgraded_io io;
 
@@ -201,6 +202,13 @@ static void cut_if_behind(cgw_websocket *ws)
     break_off(ws);
 }
 
+static void note_life(cgw_websocket *ws)
+{
+    ws->message_ms = now_ms(ws);
+    ws->is_pinged = false;
+    check_by(ws, ws->message_ms + ws->transport.worker->config->session.timeout_ms);
+}
+
 static bool write_output(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_websocket *ws = CGW_OWNER(transport, cgw_websocket, transport);
@@ -210,12 +218,17 @@ static bool write_output(cgw_http_transport *transport, cgw_output *output)
     }
     if (output->is_revoked)
         cut_if_behind(ws);
+    if (output->may_fall_silent) {
+        ws->counts_pongs = true;
+        note_life(ws);
+    }
     if (output->status)
         close_with(ws, WSLAY_CODE_POLICY_VIOLATION, cgw_buf_string(&output->text));
     else if (output->text.len)
-        write_message(ws, WSLAY_TEXT_FRAME, output);
+        write_message(ws, output->is_binary ? WSLAY_BINARY_FRAME : WSLAY_TEXT_FRAME, output);
     if (output->last)
-        close_with(ws, WSLAY_CODE_GOING_AWAY, "the session has ended");
+        close_with(ws, output->is_goodbye ? WSLAY_CODE_NORMAL_CLOSURE : WSLAY_CODE_GOING_AWAY,
+                   "the session has ended");
     return ws->state == OPEN && !ws->is_stalled;
 }
 
@@ -250,6 +263,16 @@ static void write_control(cgw_frame_sink *sink, cgw_text bytes)
     write_bytes(CGW_OWNER(sink, cgw_websocket, sink), bytes, &(cgw_output){0});
 }
 
+static void explain_too_large(cgw_frame_sink *sink)
+{
+    cgw_websocket *ws = CGW_OWNER(sink, cgw_websocket, sink);
+    cgw_output why = {0};
+    cgw_buf_add(&why.text, ws->opening->protocol->too_large);
+    if (why.text.len)
+        write_frame(ws, WSLAY_TEXT_FRAME, &why);
+    cgw_output_free(&why);
+}
+
 static bool has_waiting_frames(const cgw_websocket *ws)
 {
     return ws->state == OPEN && cgw_frames_are_waiting(ws->reader);
@@ -267,6 +290,8 @@ static int64_t read_by_ms(const cgw_websocket *ws)
 static void read_raw(cgw_websocket *ws, cgw_text bytes)
 {
     cgw_worker *worker = ws->transport.worker;
+    if (ws->counts_pongs)
+        note_life(ws);
     if (!ws->reader) {
         ws->partial_since_ms = now_ms(ws);
     } else if (!cgw_worker_takes_uploads(worker)) {
@@ -322,7 +347,7 @@ static void free_websocket(cgw_websocket *ws)
     free(ws);
 }
 
-/* A live client sends a message at least once in session.timeout, so pongs need not be counted. */
+/* A live client sends a message at least once in session.timeout, or else is pinged if its pongs count. */
 static void check_deadlines(cgw_timer *timer)
 {
     cgw_websocket *ws = CGW_OWNER(timer, cgw_websocket, timer);
@@ -332,9 +357,13 @@ static void check_deadlines(cgw_timer *timer)
         read_raw(ws, CGW_NO_TEXT);
     int64_t silent_ms = ws->message_ms + config->session.timeout_ms + config->session.expiry_ms;
     int64_t read_ms = MIN(silent_ms, read_by_ms(ws));
+    int64_t ping_ms =
+        ws->counts_pongs && !ws->is_pinged ? ws->message_ms + config->session.timeout_ms : CGW_NEVER;
+    bool is_quiet = now_ms(ws) >= ping_ms;
+    ws->is_pinged |= is_quiet;
     if (now_ms(ws) >= read_ms)
         close_with(ws, WSLAY_CODE_POLICY_VIOLATION, "no whole message came in time");
-    else if (!ws->is_stalled && now_ms(ws) >= ws->wrote_ms + config->session.heartbeat_ms)
+    else if (is_quiet || (!ws->is_stalled && now_ms(ws) >= ws->wrote_ms + config->session.heartbeat_ms))
         write_frame(ws, WSLAY_PING, &(cgw_output){0});
     if (ws->state == CLOSING) /* only a send tells whether its last frames have left */
         cgw_send_batch_flush_for(ws->transport.worker->batch, &ws->io.sender);
@@ -348,7 +377,7 @@ static void check_deadlines(cgw_timer *timer)
     if (ws->state == CLOSING)
         cgw_transport_close(&ws->transport);
     cgw_timer_set(&ws->transport.worker->timers, timer,
-                  ws->state == OPEN ? MIN(write_ms, read_ms) : write_ms);
+                  ws->state == OPEN ? MIN(write_ms, is_quiet ? read_ms : MIN(read_ms, ping_ms)) : write_ms);
 }
 
 /* Takes `io`. `opening` says who the client is, `answer` is written first, and `early` is read first. */
@@ -362,7 +391,7 @@ static void open_websocket(cgw_worker *worker, cgw_upgraded_io io, const cgw_req
         .io = io,
         .wrote_ms = worker->host.now.ms,
         .cut_ms = CGW_NEVER,
-        .sink = {take_message, write_control, opening->window_bits > 0},
+        .sink = {take_message, write_control, opening->window_bits > 0, explain_too_large},
         .message_ms = worker->host.now.ms,
         .opening = cgw_request_copy(opening),
         .watch = {serve_events},
@@ -416,12 +445,14 @@ static bool keeps_deflate_context(const cgw_connection *connection)
 }
 
 /* The caller frees the subprotocol. */
-static handshake_answer negotiate(const cgw_connection *connection, const char *key)
+static handshake_answer negotiate(const cgw_connection *connection, const char *key,
+                                  const cgw_protocol *protocol)
 {
     CGW_AUTO_BUF(subprotocols);
     CGW_AUTO_BUF(extensions);
-    handshake_answer answer = {.subprotocol = cgw_text_dup(cgw_choose_subprotocol(
-                                   offers_of(connection, "Sec-WebSocket-Protocol", &subprotocols)))};
+    handshake_answer answer = {
+        .subprotocol = cgw_text_dup(cgw_choose_subprotocol(
+            offers_of(connection, "Sec-WebSocket-Protocol", &subprotocols), protocol->subprotocols))};
     cgw_websocket_answer_key(key, answer.accept);
     if (connection->transport.worker->config->compression && !keeps_deflate_context(connection))
         answer.deflate = cgw_choose_deflate(offers_of(connection, "Sec-WebSocket-Extensions", &extensions));
@@ -482,7 +513,7 @@ void cgw_websocket_accept(cgw_connection *connection, const cgw_head *head, cgw_
         return;
     }
     request->browser = request->last_event_id = CGW_NO_TEXT;
-    handshake_answer answer = negotiate(connection, head->websocket_key);
+    handshake_answer answer = negotiate(connection, head->websocket_key, request->protocol);
     request->window_bits = (uint8_t)answer.deflate.window_bits;
     if (connection->transport.worker->fast_path)
         upgrade_directly(connection, request, &answer);

@@ -40,6 +40,7 @@ void cgw_output_append(cgw_output *output, const cgw_output *more)
         moved.offset += cgw_output_size(output);
         cgw_output_add_deflated(output, moved);
     }
+    output->is_binary |= more->is_binary;
     cgw_buf_add(&output->text, piece(more, 0));
     for (size_t i = 0; i < more->splice_count; i++) {
         cgw_output_add_data(output, more->splices[i].message);

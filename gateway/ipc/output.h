@@ -31,12 +31,15 @@ typedef struct {
     cgw_deflated *deflated;
     uint32_t splice_count, deflated_count;
     size_t spliced_bytes;
-    int status;          /* not 0: an HTTP refusal, and the text is its cause */
-    bool last;           /* a stream or WebSocket ends after this */
-    bool is_too_slow;    /* its session was ended for that, so the client has little time to read the rest */
-    bool is_revoked;     /* its session's token was, so what the client has not read is discarded */
-    bool is_text;        /* of a response: it is plain text, not JSON */
-    bool wants_deflated; /* the messages that are added from now on bring their compressed forms */
+    int status;           /* not 0: an HTTP refusal, and the text is its cause */
+    bool last;            /* a stream or WebSocket ends after this */
+    bool is_too_slow;     /* its session was ended for that, so the client has little time to read the rest */
+    bool is_revoked;      /* its session's token was, so what the client has not read is discarded */
+    bool is_text;         /* of a response: it is plain text, not JSON */
+    bool wants_deflated;  /* the messages that are added from now on bring their compressed forms */
+    bool is_binary;       /* on a WebSocket: it need not be UTF-8 */
+    bool is_goodbye;      /* with `last`: its client asked for the end */
+    bool may_fall_silent; /* from now on a WebSocket's client need send nothing, while it answers pings */
     const char *new_cookie; /* not NULL: the response gives the browser an id, in a cookie of this name */
 } cgw_output;
 

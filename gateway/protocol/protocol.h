@@ -40,8 +40,10 @@ typedef struct cgw_protocol {
     cgw_status (*read_frame)(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
     /* The id (core/id.h) that names the session's worker. If it is NULL or gives none, any worker will do. */
     cgw_text (*affinity)(const cgw_request *request);
-    bool only_streams;          /* each of its requests asks for an event stream */
-    const char *browser_cookie; /* the name of the cookie for `request->browser`, or NULL */
+    bool only_streams;               /* each of its requests asks for an event stream */
+    const char *browser_cookie;      /* the name of the cookie for `request->browser`, or NULL */
+    const char *const *subprotocols; /* those of a WebSocket, best first and then NULL; NULL takes any */
+    cgw_text too_large; /* if given, it is sent before a WebSocket closes over a message's size */
 
     /* These run on the session's worker. */
     size_t ref_size; /* of its struct for each connection: a cgw_transport_ref, and then at first zero */

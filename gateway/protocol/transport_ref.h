@@ -17,6 +17,8 @@ typedef struct cgw_host {
     cgw_map refs;      /* by id */
     cgw_map browsers;  /* what a protocol keeps for each `request->browser`, while that has sessions */
     cgw_output output; /* scratch, for one output at a time */
+    size_t
+        input_bytes; /* that protocols keep for their connections, until they are whole or have their turn */
 } cgw_host;
 
 /* A protocol puts this first in a struct of its own. */

@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     compare_cuts(input, (size_t)data[0] + 1, false);
     compare_cuts(input, (size_t)data[0] + 1, true);
     cgw_choose_deflate(input);
-    cgw_choose_subprotocol(input);
+    cgw_choose_subprotocol(input, NULL);
     cgw_accepts_gzip(input);
     return 0;
 }

@@ -14,10 +14,13 @@ TEST(the_key_of_the_rfc_gets_its_answer)
 
 TEST(the_first_subprotocol_is_chosen_if_it_is_a_token)
 {
-    assert_true(cgw_text_is(cgw_choose_subprotocol(CGW_TEXT(" , v1.a ,b")), "v1.a"));
-    assert_null(cgw_choose_subprotocol(CGW_TEXT("a\"b, c")).at);
-    assert_null(cgw_choose_subprotocol(CGW_TEXT(" ,")).at);
-    assert_null(cgw_choose_subprotocol(CGW_NO_TEXT).at);
+    assert_true(cgw_text_is(cgw_choose_subprotocol(CGW_TEXT(" , v1.a ,b"), NULL), "v1.a"));
+    assert_null(cgw_choose_subprotocol(CGW_TEXT("a\"b, c"), NULL).at);
+    assert_null(cgw_choose_subprotocol(CGW_TEXT(" ,"), NULL).at);
+    static const char *const known[] = {"v3", "v2", "v1", NULL};
+    assert_true(cgw_text_is(cgw_choose_subprotocol(CGW_TEXT("v1, v2"), known), "v2"));
+    assert_true(cgw_text_is(cgw_choose_subprotocol(CGW_TEXT("a, b"), known), "a"));
+    assert_null(cgw_choose_subprotocol(CGW_NO_TEXT, NULL).at);
 }
 
 TEST(the_first_valid_offer_of_deflate_is_taken)
