@@ -3,7 +3,7 @@ find_library(proton qpid-proton REQUIRED)
 
 file(GLOB load_sources CONFIGURE_DEPENDS load/*.c)
 add_executable(bench-load ${load_sources})
-target_link_libraries(bench-load cgw_base PkgConfig::ssl PkgConfig::deflate PkgConfig::zlib)
+target_link_libraries(bench-load cgw_base PkgConfig::ssl PkgConfig::zlib)
 
 add_executable(bench-floor peers/floor.c)
 target_link_libraries(bench-floor cgw_base)

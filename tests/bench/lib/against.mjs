@@ -1,4 +1,4 @@
-// `--against`: two gateways that differ in one thing, the binary or the limits on shares, and the table of any such pair.
+// `--against`: two gateways that differ in one thing, the binary or the limits on shares, and the table of any pair.
 
 import { figure, nameOf, table, times } from './format.mjs';
 import { bytesPerClient, cpuUs, hasWorseTail, median, p99Ms, ratiosByRound } from './results.mjs';

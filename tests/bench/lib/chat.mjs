@@ -34,8 +34,9 @@ async function enter(stage, name, { start, jit, crowd: changes }, { gentleRate, 
 
 async function enterAll(stage, names, crowd) {
   const { against, baseline, servers, toy } = stage.plan;
-  // The toy run starts those that are slow to start only for A and E.
-  const isSpared = ({ jit, heavy }) => toy && jit && !heavy && !(stage.workload === 'A' && PLAIN.includes(stage.transport));
+  // CometD and Faye are slow to start, so the toy run has them only where E needs one of them.
+  const isRace = stage.workload === 'A' && PLAIN.includes(stage.transport);
+  const isSpared = ({ jit, heavy }) => toy && jit && !heavy && !isRace;
   const chosen = Object.entries(SERVERS)
     .filter(([name]) => names.includes(name) && servers.includes(name))
     .filter(([, server]) => server.transports.includes(stage.transport) && !isSpared(server));

@@ -113,8 +113,8 @@ export class Stage {
   }
 
   /**
-   * Attaches clients to `server`. Beside `rate` and `publishers`, `crowd` holds options of bench-load. CPU time and memory are
-   * kept for each of `pids`.
+   * Attaches clients to `server`. Beside `rate` and `publishers`, `crowd` holds options of bench-load. CPU time and
+   * memory are kept for each of `pids`.
    */
   async attach(name, server, { rate, publishers = 0, ...crowd }, pids = [server.pid]) {
     const emptyBytes = pids.map(memoryOf);

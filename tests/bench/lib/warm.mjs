@@ -19,8 +19,8 @@ function compilerMs(pid) {
 }
 
 /**
- * Repeats `work` until process `pid` compiles no more, or for the plan's `warmUp` seconds. Once, if it is no JVM. Resolves
- * to whether it has finished.
+ * Repeats `work` until process `pid` compiles no more, or for the plan's `warmUp` seconds. Once, if it is no JVM.
+ * Resolves to whether it has finished.
  */
 export async function warm(stage, pid, work) {
   const deadline = performance.now() + 1000 * stage.plan.warmUp;

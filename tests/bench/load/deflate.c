@@ -2,15 +2,13 @@
 
 #define ZLIB_CONST
 #include <err.h>
-#include <libdeflate.h>
 #include <zlib.h>
 
-#include "../scan.h"
 #include "base/buf.h"
 
 enum { INFLATED_MAX = 1 << 24, FLUSH_MARK_SIZE = 4 };
 
-/* By zlib, as in a browser. A client's messages are short, and a small window is quick to reset. */
+/* A client's messages are short, and a small window is quick to reset. */
 cgw_text deflate_message(cgw_text message)
 {
     enum { WINDOW_BITS = 9, MEMORY_LEVEL = 2, MOST_GROWTH = 64 };
@@ -29,27 +27,32 @@ cgw_text deflate_message(cgw_text message)
     return (cgw_text){out.at, stream.total_out - FLUSH_MARK_SIZE};
 }
 
-/* By libdeflate, which is quick enough to inflate every delivery. It wants a final block, so it gets one. */
+/* The sender may have ended its stream and begun another. */
+static bool inflate_part(z_stream *stream, cgw_text part)
+{
+    stream->next_in = (const Bytef *)part.at;
+    stream->avail_in = (uInt)part.len;
+    while (stream->avail_in) {
+        int outcome = inflate(stream, Z_SYNC_FLUSH);
+        if (outcome == Z_STREAM_END)
+            inflateReset(stream);
+        else if (outcome != Z_OK)
+            return false;
+    }
+    return true;
+}
+
 cgw_text inflate_message(cgw_text payload)
 {
-    static const char ending[] = {0, 0, '\xff', '\xff', /* then an empty final block */ 3, 0};
-    static struct libdeflate_decompressor *inflater;
+    static z_stream stream;
     static char out[INFLATED_MAX];
-    static cgw_buf in;
-    if (!inflater && !(inflater = libdeflate_alloc_decompressor()))
-        errx(2, "libdeflate cannot start");
-    in.len = 0;
-    cgw_buf_add(&in, payload);
-    cgw_buf_add(&in, (cgw_text){ending, sizeof ending});
-    size_t length = 0;
-    /* The sender may have used final blocks of its own. */
-    for (cgw_text rest = cgw_buf_text(&in); rest.len;) {
-        size_t used, made;
-        if (libdeflate_deflate_decompress_ex(inflater, rest.at, rest.len, out + length, sizeof out - length,
-                                             &used, &made))
-            return CGW_NO_TEXT;
-        rest = scan_skip(rest, used);
-        length += made;
-    }
-    return (cgw_text){out, length};
+    if (!stream.state && inflateInit2(&stream, -MAX_WBITS))
+        errx(2, "zlib cannot start");
+    inflateReset(&stream);
+    stream.next_out = (Bytef *)out;
+    stream.avail_out = sizeof out;
+    if (!inflate_part(&stream, payload) ||
+        !inflate_part(&stream, (cgw_text){"\0\0\xff\xff", FLUSH_MARK_SIZE}))
+        return CGW_NO_TEXT;
+    return (cgw_text){out, sizeof out - stream.avail_out};
 }

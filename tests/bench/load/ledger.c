@@ -153,7 +153,7 @@ static size_t measure_document(cgw_text text, long index)
     if (index < 0 || index >= ledger.sent)
         return text.len ? 1 : 0; /* not this window's, which `record` sees to */
     cgw_text sent = scan_after(document_at(index), MARK);
-    return cgw_text_starts(text, sent) ? sent.len : 0;
+    return sent.at && cgw_text_starts(text, sent) ? sent.len : 0;
 }
 
 void ledger_receive(const seat *seats, cgw_text bytes)
