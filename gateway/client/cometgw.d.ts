@@ -7,6 +7,8 @@ export interface Delivery<Data = any> extends Message {
   ext?: {
     /** Its position, on a route with a history. Opaque. */
     cursor?: string;
+    /** A `latest` value from before a gap: a newer one may have been missed. */
+    stale?: true;
     /** The broker's message id. */
     id?: string;
     /** Present on a route with `confirm: manual`. */

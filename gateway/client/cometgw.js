@@ -1015,6 +1015,14 @@ class Channel {
   #shown = new Recent();
   /** @type {Recent<Delivery>} By channel. The gateway sends its `latest` values only to a subscription that is new. */
   #latest = new Recent();
+  /** @type {Recent<{ id: string, isDisplaced: boolean }>} By channel: the last message before the present replay. */
+  #before = new Recent();
+  /** @type {Recent<string>} By channel: the fingerprint of the last message that was shown. */
+  #last = new Recent();
+  /** @type {Set<Delivery>} Repeats of messages in `#before` that the replay has displaced. */
+  #displaced = new Set();
+  /** The present session's replay may go back further than the page has come. */
+  #isInexact = false;
   /** @type {string[] | undefined} The routes that have `on_subscribe: latest`, once the gateway has said. */
   #latestRoutes;
   /** @type {(taken: boolean) => void} */
@@ -1057,7 +1065,10 @@ class Channel {
   request() {
     const positions = [...this.#positions.values()];
     for (const position of positions) position.expectReplay();
-    const from = positions.map(({ cursor }) => cursor).join(',') || this.start;
+    this.#before = new Recent([...this.#last].map(([name, id]) => [name, { id, isDisplaced: false }]));
+    this.#displaced.clear();
+    this.#isInexact = false;
+    const from = positions.flatMap(({ cursor, opening }) => (opening ? [cursor, opening] : [cursor])).join(',') || this.start;
     return { channel: '/meta/subscribe', subscription: this.name, ...(from && { ext: { replay: { [this.name]: from } } }) };
   }
 
@@ -1070,8 +1081,11 @@ class Channel {
     if (!this.#isStopped) this.problem = '';
     this.joinedBefore = true;
     this.#latestRoutes = reply.ext?.latest?.split(',') ?? [];
-    for (const cursor of reply.ext?.cursor?.split(',') ?? []) this.#positionOf(cursor).advance(cursor);
+    for (const cursor of reply.ext?.cursor?.split(',') ?? []) this.#positionOf(cursor).start(cursor, this.start);
     this.#save?.();
+    this.#isInexact = reply.ext?.recovered === false;
+    if (this.#isInexact) for (const message of this.#displaced) this.#show(message);
+    this.#displaced.clear();
   }
 
   suspend() {
@@ -1095,6 +1109,8 @@ class Channel {
   }
 
   tellGap() {
+    for (const position of this.#positions.values()) position.reopen();
+    for (const [name, message] of [...this.#latest]) this.#latest.set(name, { ...message, ext: { ...message.ext, stale: true } });
     for (const { onGap } of [...this.listeners]) if (onGap) callApplication(onGap);
   }
 
@@ -1126,8 +1142,8 @@ class Channel {
   #load(saved) {
     if (saved === null || this.joinedBefore) return;
     this.joinedBefore = true;
-    for (const { cursor, ids } of JSON.parse(saved)) {
-      this.#positionOf(cursor).restore(cursor, ids);
+    for (const { cursor, opening, ids } of JSON.parse(saved)) {
+      this.#positionOf(cursor).restore(cursor, opening, ids);
       for (const id of ids) this.#shown.set(id, true);
     }
   }
@@ -1138,7 +1154,36 @@ class Channel {
     if (message.channel !== this.name && /^\/(meta|service)\//.test(message.channel)) return;
     this.isUntouched = false;
     if (!message.ext?.cursor) this.onUnrecoverable?.();
-    if (!this.#admit(message)) return;
+    const id = fingerprintOf(message);
+    if (!this.#admit(message, id)) return this.#repeated(message, id);
+    const before = this.#before.get(message.channel);
+    if (before) before.isDisplaced = true;
+    for (const other of this.#displaced) if (other.channel === message.channel) this.#displaced.delete(other);
+    this.#show(message, id);
+  }
+
+  /**
+   * A gateway that cannot place a cursor replays from earlier. If that has shown the page an older message, the one that
+   * it had is shown again. The subscribe's reply, which says so, may come before the replay or after it.
+   * @param {Delivery} message
+   * @param {string | undefined} id
+   */
+  #repeated(message, id) {
+    const before = this.#before.get(message.channel);
+    if (id && id === this.#last.get(message.channel) && this.#latest.has(message.channel)) this.#latest.set(message.channel, message);
+    if (!before?.isDisplaced || before.id !== id) return;
+    this.#before.delete(message.channel);
+    if (this.#isInexact) this.#show(message, id);
+    else if (this.isJoining) this.#displaced.add(message);
+  }
+
+  /**
+   * @param {Delivery} message
+   * @param {string} [id]
+   */
+  #show(message, id = fingerprintOf(message)) {
+    if (id && message.ext?.cursor) this.#last.set(message.channel, id);
+    else this.#last.delete(message.channel);
     if (this.#isLatestValue(message)) this.#latest.set(message.channel, message);
     for (const listener of [...this.listeners]) {
       listener.due.push(message);
@@ -1161,11 +1206,10 @@ class Channel {
   /**
    * False for a repeat. A queue's message is never one: it comes again because it was not confirmed.
    * @param {Delivery} message
+   * @param {string | undefined} fingerprint
    */
-  #admit({ channel, data, ext = {} }) {
+  #admit({ ext = {} }, fingerprint) {
     if (ext.attempt || ext.delivery) return true;
-    // One send to several topics carries one id, and a key that is used again much later gives the same id too.
-    const fingerprint = ext.id && `${channel} ${ext.id} ${hash(JSON.stringify(data))}`;
     const isNew = !ext.cursor || this.#positionOf(ext.cursor).admit(ext.cursor, fingerprint);
     if (ext.cursor) this.#save?.();
     if (!fingerprint || !UNIQUE_ID.test(String(ext.id))) return isNew;
@@ -1181,6 +1225,14 @@ class Channel {
     this.#positions.set(route, position);
     return position;
   }
+}
+
+/**
+ * One send to several topics carries one id, and a key that is used again much later gives the same id too.
+ * @param {Delivery} message
+ */
+function fingerprintOf({ channel, data, ext }) {
+  return ext?.id && `${channel} ${ext.id} ${hash(JSON.stringify(data))}`;
 }
 
 /**
@@ -1202,9 +1254,14 @@ class Recent extends Map {
   }
 }
 
-/** How far a subscription has read one route. A cursor is ROUTE.EPOCH.SEQUENCE.TIME, in hex. */
+/** How far a subscription has read one route. A cursor starts ROUTE.EPOCH.SEQUENCE.TIME, in hex. */
 class Position {
   cursor = '';
+  /** Where the subscription began, or went on after a gap. Another gateway replays nothing from before that. */
+  opening = '';
+  #isReopening = false;
+  /** The cursor that the present session was asked to replay from. */
+  #asked = '';
   /** @type {Recent<string | undefined>} The id at each recent cursor. */
   #seen = new Recent();
   /** @type {Set<string | undefined>} Ids that the replay under way may bring again. */
@@ -1225,7 +1282,22 @@ class Position {
     if (!isOlder) this.cursor = cursor;
   }
 
+  /**
+   * Takes the cursor of a subscribe's reply. The one that was asked for comes back, perhaps behind its replay.
+   * @param {string} cursor
+   * @param {SubscribeOptions['replay']} wanted
+   */
+  start(cursor, wanted) {
+    if (!this.#asked && typeof wanted !== 'string') this.opening = cursor;
+    if (!this.cursor || (cursor !== this.#asked && cursor !== wanted)) this.advance(cursor);
+  }
+
+  reopen() {
+    this.#isReopening = true;
+  }
+
   expectReplay() {
+    this.#asked = this.cursor;
     this.#repeats = new Set(this.#seen.values());
   }
 
@@ -1236,21 +1308,25 @@ class Position {
    */
   admit(cursor, id) {
     this.advance(cursor);
+    if (this.#isReopening) [this.opening, this.#isReopening] = [this.cursor, false];
     if (this.#seen.has(cursor)) return false;
     this.#seen.set(cursor, id);
     return !(id && this.#repeats.delete(id));
   }
 
   toJSON() {
-    return { cursor: this.cursor, ids: [...this.#seen.values()].slice(-REMEMBERED.inStorage).filter(Boolean) };
+    const ids = [...this.#seen.values()].slice(-REMEMBERED.inStorage).filter(Boolean);
+    return { cursor: this.cursor, opening: this.opening, ids };
   }
 
   /**
    * @param {string} cursor
+   * @param {string | undefined} opening
    * @param {string[]} ids
    */
-  restore(cursor, ids) {
+  restore(cursor, opening, ids) {
     this.cursor = cursor;
+    this.opening = opening ?? '';
     for (const id of ids) this.#seen.set(id, id);
   }
 }

@@ -12,6 +12,16 @@ cgw_text cgw_cursors_find(cgw_text cursors, uint32_t route, cgw_cursor *out)
     return CGW_NO_TEXT;
 }
 
+uint64_t cgw_cursors_opening_name(cgw_text cursors, uint32_t route)
+{
+    cgw_cursor cursor;
+    cgw_text first = cgw_cursors_find(cursors, route, &cursor);
+    if (!first.at)
+        return 0;
+    cgw_text rest = {first.at + first.len, cursors.len - (size_t)(first.at - cursors.at) - first.len};
+    return cgw_cursors_find(rest, route, &cursor).at ? cursor.mark.name : 0;
+}
+
 void cgw_cursors_add(cgw_buf *cursors, const cgw_cursor *cursor, cgw_cursor_choice keep)
 {
     cgw_cursor known;

@@ -6,6 +6,9 @@
 /* The first page is small, as a subscribe asks for those of all its bindings at once. */
 enum { PAGE_BYTES = 128 << 10, FIRST_PAGE_BYTES = 4 << 10 };
 
+/* For the message of another gateway's cursor, if this one may be behind. Clients give up at 10 s. */
+enum { CATCH_UP_MS = 4000, CATCH_UP_POLL_MS = 100 };
+
 struct cgw_replay {
     cgw_list in_session;
     cgw_binding *binding;
@@ -16,6 +19,11 @@ struct cgw_replay {
     uint64_t upto;
     cgw_queue set_aside;
     bool live_has_hole;
+    cgw_cursor opening; /* the live flow's position when the replay began */
+    uint64_t opening_name;
+    cgw_overlap overlap;
+    int64_t waits_until_ms;
+    cgw_timer poll; /* runs while it waits for the cursor's message */
 };
 
 /* A replay fills at most about half of the queue, and leaves the rest to live messages. */
@@ -47,8 +55,34 @@ static void ask(cgw_replay *replay, size_t max_bytes)
         .user = identity ? cgw_strdup(identity->user) : NULL,
         .max_bytes = max_bytes,
         .session = binding->session->handle,
+        .opening_name = replay->opening_name,
+        .is_throttled = binding->feed->route && binding->feed->route->min_interval_ms,
+        .may_wait = manager->now->ms < replay->waits_until_ms,
+        .overlap = replay->overlap,
     };
     CGW_ASK_ROUTER(manager, CGW_EVENT_READ, replay->ticket, .read = read);
+}
+
+static void ask_again(cgw_timer *timer)
+{
+    ask(CGW_OWNER(timer, cgw_replay, poll), FIRST_PAGE_BYTES);
+}
+
+/* For a new cursor. The feed's position is later than every gap so far, and may be ahead of the clock. */
+static int64_t present_ms(const cgw_binding *binding)
+{
+    int64_t now_ms = binding->feed->manager->now->wall_ms, position_ms = binding->feed->position.time_ms;
+    return now_ms > position_ms ? now_ms : position_ms;
+}
+
+/* The cursor of a subscription that starts with the live flow. */
+static cgw_cursor opening_of(const cgw_binding *binding)
+{
+    cgw_cursor here = binding->feed->position;
+    here.time_ms = present_ms(binding);
+    if (here.mark.name)
+        here.mark.flags |= CGW_MARK_OPENING;
+    return here;
 }
 
 static cgw_replay *begin(cgw_binding *binding, cgw_read_from from)
@@ -62,10 +96,14 @@ static cgw_replay *begin(cgw_binding *binding, cgw_read_from from)
 }
 
 static void begin_and_report(cgw_replay_group *group, cgw_binding *binding, cgw_read_from from,
-                             cgw_cursor cursor)
+                             cgw_cursor cursor, uint64_t opening_name)
 {
     cgw_replay *replay = begin(binding, from);
     replay->cursor = cursor;
+    replay->opening = opening_of(binding);
+    replay->opening_name = opening_name;
+    replay->waits_until_ms = group->operation.completion->asked_ms + CATCH_UP_MS;
+    replay->poll.fire = ask_again;
     replay->reporter = group->operation.ticket;
     group->pages_due++;
     ask(replay, FIRST_PAGE_BYTES);
@@ -88,17 +126,9 @@ static void note_start(cgw_replay_group *group, const cgw_binding *binding, cons
         cgw_buf_printf(&group->latest, "%s%x", group->latest.len ? "," : "", (unsigned)start->route);
 }
 
-/* For a new cursor. The feed's position is later than every gap so far, and may be ahead of the clock. */
-static int64_t present_ms(const cgw_binding *binding)
-{
-    int64_t now_ms = binding->feed->manager->now->wall_ms, position_ms = binding->feed->position.time_ms;
-    return now_ms > position_ms ? now_ms : position_ms;
-}
-
 void cgw_replay_skip(cgw_replay_group *group, const cgw_binding *binding, cgw_text position)
 {
-    cgw_cursor here = binding->feed->position;
-    here.time_ms = present_ms(binding);
+    cgw_cursor here = opening_of(binding);
     bool recovered = !position.at || cgw_text_is(position, "-1");
     note_start(group, binding, has_history(binding) ? &here : NULL, recovered);
 }
@@ -112,11 +142,12 @@ void cgw_replay_start(cgw_replay_group *group, cgw_binding *binding, cgw_text po
     }
     const cgw_history_limits *history = &binding->feed->route->history;
     if (cgw_text_is(position, "-2")) {
-        begin_and_report(group, binding, CGW_FROM_OLDEST, cursor);
+        begin_and_report(group, binding, CGW_FROM_OLDEST, cursor, 0);
     } else if (cgw_cursors_find(position, binding->feed->position.route, &cursor).at) {
-        begin_and_report(group, binding, CGW_FROM_CURSOR, cursor);
+        begin_and_report(group, binding, CGW_FROM_CURSOR, cursor,
+                         cgw_cursors_opening_name(position, cursor.route));
     } else if (!position.at && history->on_subscribe) {
-        begin_and_report(group, binding, CGW_FROM_LAST, cursor);
+        begin_and_report(group, binding, CGW_FROM_LAST, cursor, 0);
     } else {
         cgw_replay_skip(group, binding, position);
         if (history->latest)
@@ -143,6 +174,7 @@ static void finish(cgw_replay *replay)
     if (cgw_map_remove(&session->manager->replays, CGW_KEY(replay->ticket)))
         CGW_ASK_ROUTER(session->manager, CGW_EVENT_CANCEL_READ, replay->ticket,
                        .read.route = replay->binding->feed->route_id);
+    cgw_timer_cancel(&session->manager->timers, &replay->poll);
     cgw_list_remove(&replay->in_session);
     cgw_queue_free(&replay->set_aside);
     replay->binding->replay = NULL;
@@ -180,6 +212,12 @@ static bool read_first_page(cgw_replay *replay, const cgw_page *page)
     cgw_cursor start = binding->feed->position;
     start.sequence = page->after;
     start.time_ms = page->count ? page->messages[0]->time_ms : present_ms(binding);
+    start.mark = (cgw_mark){page->after_name};
+    if (!page->count && page->through >= replay->upto && replay->upto == replay->opening.sequence) {
+        start.mark = replay->opening.mark; /* nothing is due from before the live flow */
+        start.time_ms = replay->opening.time_ms;
+    }
+    replay->overlap = page->overlap;
     report(replay, replay->from == CGW_FROM_CURSOR && page->recovered ? &replay->cursor : &start,
            page->recovered);
     binding->since = page->after;
@@ -240,6 +278,10 @@ void cgw_replay_read_page(cgw_session_manager *manager, const cgw_router_event *
     const cgw_page *page = &event->page;
     cgw_binding *binding = replay->binding;
     replay->ticket = 0;
+    if (page->is_early) {
+        cgw_timer_set(&manager->timers, &replay->poll, manager->now->ms + CATCH_UP_POLL_MS);
+        return;
+    }
     cgw_session_mark_ready(binding->session);
     if (replay->from != CGW_FROM_PAGE && replay->from != CGW_FROM_LATEST) {
         if (!read_first_page(replay, page))
@@ -261,6 +303,6 @@ void cgw_replay_read_page(cgw_session_manager *manager, const cgw_router_event *
 void cgw_replays_continue(cgw_session *session)
 {
     cgw_replay *first = CGW_OWNER(session->replays.next, cgw_replay, in_session);
-    if (!first->ticket && cgw_outbox_bytes(&session->outbox) <= page_bytes(session))
+    if (!first->ticket && !first->poll.slot && cgw_outbox_bytes(&session->outbox) <= page_bytes(session))
         ask(first, page_bytes(session));
 }

@@ -27,10 +27,12 @@
     X(DELETE_EPOCHS, "DELETE FROM epochs WHERE route = ?")                                                  \
     X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                      \
     X(PEEK, "SELECT " CGW_ROW_SUMMARY " FROM messages WHERE route = ? AND sequence = ?")                    \
-    X(LOAD, "SELECT " CGW_ROW_COLUMNS " FROM messages WHERE route = ? AND sequence = ?")                    \
+    X(LOAD, "SELECT " CGW_ROW_COLUMNS ", " CGW_ROW_MARK " FROM messages WHERE route = ? AND sequence = ?")  \
     X(GET_STEADY, "SELECT coalesce(steady_ms, time_ms) FROM messages WHERE route = ? AND sequence = ?")     \
     X(LIST,                                                                                                 \
       "SELECT sequence, size FROM messages WHERE route = ? AND sequence BETWEEN ? AND ? ORDER BY sequence") \
+    X(LIST_MARKS, "SELECT sequence, size, time_ms, " CGW_ROW_MARK                                           \
+                  " FROM messages WHERE route = ? AND sequence BETWEEN ? AND ? ORDER BY sequence")          \
     X(SEEK, "SELECT sequence " CGW_BY_INDEX "channel = ?4 AND sequence >= ?2 ORDER BY sequence LIMIT 1")    \
     X(SEEK_BACK,                                                                                            \
       "SELECT sequence " CGW_BY_INDEX "channel = ?4 AND sequence <= ?2 ORDER BY sequence DESC LIMIT 1")     \

@@ -55,6 +55,11 @@ static const char to_format_3[] =
     "UPDATE messages SET steady_ms = " NOW_MS " + 1000 WHERE time_ms > " NOW_MS " + 1000;"
     "PRAGMA user_version = 3;";
 
+/* A message's mark: see ipc/cursor.h. Older messages have none. */
+static const char to_format_4[] = "ALTER TABLE messages ADD name INTEGER;"
+                                  "ALTER TABLE messages ADD run INTEGER;"
+                                  "PRAGMA user_version = 4;";
+
 /* A row of format 1 holds the whole Bayeux message. Returns its parts, or NULL if the row is damaged. */
 static cgw_message *read_format_1(sqlite3_stmt *row)
 {
@@ -129,5 +134,7 @@ bool cgw_migration_run(sqlite3 *connection, int format)
     if (format < 2 && !(execute(connection, add_epochs) && execute(connection, add_checkpoints) &&
                         split_messages(connection)))
         return false;
-    return format >= 3 || execute(connection, to_format_3);
+    if (format < 3 && !execute(connection, to_format_3))
+        return false;
+    return format >= 4 || execute(connection, to_format_4);
 }

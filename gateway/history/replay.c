@@ -1,5 +1,6 @@
 #include "history/replay.h"
 
+#include "history/move.h"
 #include "history/search.h"
 
 enum { BRIEF_WORK = 64 };
@@ -39,35 +40,22 @@ static void start_after(replay *self, uint64_t sequence)
     self->page.after = sequence >= gone ? sequence : gone;
 }
 
-/* The sequence before the first retained message that came at `time_ms` or later. */
-static uint64_t sequence_before(const replay *self, int64_t time_ms)
-{
-    uint64_t low = self->retention->first;
-    uint64_t high = self->read->upto + 1;
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-        const cgw_message *message = self->retention->medium->peek(self->retention, middle);
-        --*self->work;
-        if (message && message->time_ms < time_ms)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return high - 1;
-}
-
-static void start_at_cursor(replay *self)
+static bool start_at_cursor(replay *self)
 {
     const cgw_cursor *cursor = &self->read->cursor;
     if (cgw_retention_knows(self->retention, cursor)) {
         start_after(self, cursor->sequence);
-        if (cgw_retention_has_gap_after(self->retention, cursor))
-            self->page.recovered = false;
-        return;
+        self->page.recovered &= !cgw_retention_has_gap_after(self->retention, cursor);
+        return true;
     }
-    int64_t since_ms = cursor->time_ms > CGW_REPLAY_OVERLAP_MS ? cursor->time_ms - CGW_REPLAY_OVERLAP_MS : 0;
-    self->page.after = sequence_before(self, since_ms);
-    self->page.recovered = false;
+    cgw_move move;
+    if (!cgw_move_locate(self->retention, self->read, self->work, &move))
+        return false;
+    start_after(self, move.after);
+    self->page.recovered &= move.recovered;
+    self->page.is_early = move.is_early;
+    self->page.overlap = move.overlap;
+    return true;
 }
 
 /* Searches backward. Between steps, `count` is how many are still wanted, and the cursor's sequence is the
@@ -92,6 +80,39 @@ static bool start_before_last(replay *self)
     return true;
 }
 
+static bool is_stale(cgw_retention *retention, const cgw_message *message)
+{
+    if (!retention->limits.latest || message->sequence > retention->gap.sequence)
+        return false;
+    const cgw_message *latest = cgw_latest_find(&retention->latest, message->channel, message->recipient);
+    return latest && latest->sequence == message->sequence;
+}
+
+/* Whether it could take the client back to an older value than it has. */
+static bool is_outdated(replay *self, const cgw_message *message)
+{
+    cgw_retention *retention = self->retention;
+    if (message->sequence <= self->page.overlap.seen && is_stale(retention, message))
+        return true;
+    if (message->sequence > self->page.overlap.conflated)
+        return false;
+    uint64_t later = 0;
+    --*self->work;
+    retention->medium->seek(retention, message->recipient, message->channel, message->sequence + 1, false,
+                            &later);
+    return later != 0;
+}
+
+static cgw_message *load(replay *self, const cgw_retention_medium *medium, uint64_t sequence)
+{
+    cgw_message *message = medium->load(self->retention, sequence);
+    if (!message || !is_stale(self->retention, message))
+        return message;
+    cgw_message *copy = cgw_message_to_stale(message);
+    cgw_message_unref(message);
+    return copy;
+}
+
 static void fill_in_order(replay *self, const cgw_retention_medium *medium)
 {
     cgw_page *page = &self->page;
@@ -103,7 +124,9 @@ static void fill_in_order(replay *self, const cgw_retention_medium *medium)
                          .work = self->work};
     const cgw_message *seen;
     while ((seen = cgw_search_next(&search)) && fits(self, seen)) {
-        cgw_message *message = medium->load(self->retention, search.at);
+        if (is_outdated(self, seen))
+            continue;
+        cgw_message *message = load(self, medium, search.at);
         if (message)
             add(self, message);
         else
@@ -132,12 +155,17 @@ static bool fill(replay *self)
         self->page.recovered = true;
         break;
     case CGW_FROM_CURSOR:
-        start_at_cursor(self);
+        if (!start_at_cursor(self))
+            return false;
+        if (self->page.is_early)
+            return true;
         break;
     case CGW_FROM_PAGE:
         start_after(self, self->read->cursor.sequence);
         break;
     }
+    if (cgw_trail_has(&self->retention->trail, self->page.after))
+        self->page.after_name = cgw_trail_at(&self->retention->trail, self->page.after)->name;
     fill_in_order(self, self->retention->medium);
     return true;
 }
@@ -156,7 +184,8 @@ static bool answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *r
         cgw_replay_give_up(ipc, request);
         return true;
     }
-    replay self = {.retention = retention, .read = &request->read, .work = work};
+    replay self = {
+        .retention = retention, .read = &request->read, .work = work, .page.overlap = request->read.overlap};
     if (!cgw_retention_trim(retention, work) || !fill(&self))
         return false;
     if (!may_cut_short && *work <= 0) {

@@ -3,10 +3,8 @@
 
 #include "history/retention.h"
 
-enum { CGW_REPLAY_OVERLAP_MS = 5000 }; /* how long before its time another gateway's cursor starts */
-
 /* Spends from `*work`. True: the PAGE is posted and `request` is freed. False: the retention is behind, or
- * the search for where FROM_LAST starts goes on and has noted its progress in `request`; let other work run,
+ * the search for where the replay starts goes on and has noted its progress in `request`; let other work run,
  * then call again. */
 bool cgw_replay_answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *request, int64_t *work);
 /* Answers at once if that takes only a little work. Otherwise posts nothing, and returns false. */

@@ -4,6 +4,8 @@
 
 #include "base/random.h"
 
+enum { TRAIL_TRIM_EVERY = 64 }; /* messages */
+
 void cgw_retention_init(cgw_retention *retention, const cgw_retention_medium *medium, const cgw_route *route,
                         int64_t now_ms)
 {
@@ -19,6 +21,7 @@ void cgw_retention_init(cgw_retention *retention, const cgw_retention_medium *me
 void cgw_retention_free(cgw_retention *retention)
 {
     cgw_epochs_clear(&retention->epochs);
+    cgw_trail_clear(&retention->trail);
     retention->latest.on_drop = NULL;
     cgw_latest_clear(&retention->latest);
 }
@@ -68,6 +71,19 @@ static int64_t gather_next(cgw_retention *retention)
     return work;
 }
 
+/* Keeps the run of the last cursor that can still be recovered, with some to spare. */
+static void trim_trail(cgw_retention *retention)
+{
+    cgw_trail *trail = &retention->trail;
+    uint64_t gone = retention->first - 1;
+    if (!cgw_trail_has(trail, gone))
+        return;
+    int64_t since_ms = cgw_trail_at(trail, gone)->time_ms - 2LL * CGW_REORDER_MS;
+    cgw_trail_drop_before(trail, cgw_trail_since(trail, since_ms) - 1);
+    if (gone > CGW_RUN_MAX)
+        cgw_trail_drop_before(trail, gone - CGW_RUN_MAX);
+}
+
 void cgw_retention_add(cgw_retention *retention, cgw_message *message)
 {
     enum { LEAST_SIZE = 64 }; /* of a message with a cursor */
@@ -80,7 +96,11 @@ void cgw_retention_add(cgw_retention *retention, cgw_message *message)
     }
     retention->last.sequence = message->sequence;
     retention->last.time_ms = message->time_ms;
+    retention->last.mark = message->mark;
     retention->bytes += (int64_t)message->size;
+    if (message->sequence % TRAIL_TRIM_EVERY == 0)
+        trim_trail(retention);
+    cgw_trail_add(&retention->trail, message->sequence, message->mark.name, message->time_ms);
     cgw_retention_trim(retention, &(int64_t){2 + (int64_t)message->size / LEAST_SIZE});
 }
 

@@ -5,6 +5,7 @@
 
 #include "history/epochs.h"
 #include "history/latest.h"
+#include "history/trail.h"
 #include "ipc/checkpoint.h"
 #include "ipc/ipc.h"
 
@@ -54,6 +55,7 @@ struct cgw_retention {
     } gap;                     /* the newest one, which stands for all before it */
     cgw_epochs epochs;         /* those before `last.epoch` */
     cgw_checkpoint checkpoint; /* as of the last message that was appended, or later */
+    cgw_trail trail;           /* of what is retained, and of a run before that */
     cgw_latest latest;
     uint64_t gathered; /* with `limits.latest`: the last sequence that was put there */
 

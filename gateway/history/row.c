@@ -4,7 +4,20 @@
 #include "base/hash.h"
 #include "mapping/channel.h"
 
-enum { TIME_MS, EXPIRES_MS, CHANNEL, RECIPIENT, SIZE, CHECKSUM, EPOCH, BINARY, BROKER_ID, HEADERS, DATA };
+enum {
+    TIME_MS,
+    EXPIRES_MS,
+    CHANNEL,
+    RECIPIENT,
+    SIZE,
+    CHECKSUM,
+    EPOCH,
+    BINARY,
+    BROKER_ID,
+    HEADERS,
+    DATA,
+    MARK
+};
 enum { FIRST_PARAMETER = 3 };
 
 /* SQLite checks its own structure, but not what a row holds. */
@@ -56,8 +69,15 @@ static cgw_text blob_at(sqlite3_stmt *row, int column)
     return (cgw_text){bytes, (size_t)sqlite3_column_bytes(row, column)};
 }
 
+cgw_mark cgw_row_read_mark(sqlite3_stmt *row, int column)
+{
+    return cgw_mark_unpack((uint64_t)sqlite3_column_int64(row, column) & ((1ULL << CGW_NAME_BITS) - 1),
+                           (uint64_t)sqlite3_column_int64(row, column + 1));
+}
+
 cgw_message *cgw_row_read(sqlite3_stmt *row, cgw_cursor cursor)
 {
+    cursor.mark = cgw_row_read_mark(row, MARK);
     cursor.epoch = (uint64_t)sqlite3_column_int64(row, EPOCH);
     cursor.time_ms = sqlite3_column_int64(row, TIME_MS);
     cgw_draft stored = {

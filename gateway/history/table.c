@@ -187,9 +187,15 @@ static void skip_to(cgw_table *table, uint64_t sequence)
 }
 
 /* Returns the work that it took. */
-static int64_t take_up_message(cgw_table *table, uint64_t sequence, int64_t size)
+static int64_t take_up_message(cgw_table *table, sqlite3_stmt *row)
 {
     cgw_retention *retention = &table->retention;
+    uint64_t sequence = (uint64_t)sqlite3_column_int64(row, 0);
+    int64_t size = sqlite3_column_int64(row, 1);
+    cgw_mark mark = cgw_row_read_mark(row, 3);
+    cgw_trail_add(&retention->trail, sequence, mark.name, sqlite3_column_int64(row, 2));
+    if (sequence == retention->last.sequence && sequence > retention->gap.sequence)
+        retention->last.mark = mark;
     skip_to(table, sequence);
     table->loaded = sequence;
     retention->bytes += sequence >= retention->first ? size : 0;
@@ -206,16 +212,18 @@ bool cgw_table_load(cgw_table *table, bool *done)
     if (!table->has_route && !load_route(table))
         return false;
     cgw_retention *retention = &table->retention;
-    sqlite3_stmt *rows = CGW_BIND(table->db, LIST, table->id, table->loaded + 1, retention->last.sequence);
+    sqlite3_stmt *rows =
+        CGW_BIND(table->db, LIST_MARKS, table->id, table->loaded + 1, retention->last.sequence);
     int status = SQLITE_ROW;
     for (int64_t work = CGW_SLICE; work > 0 && (status = cgw_database_step(table->db, rows)) == SQLITE_ROW;)
-        work -=
-            take_up_message(table, (uint64_t)sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1));
+        work -= take_up_message(table, rows);
     sqlite3_reset(rows);
     *done = table->is_loaded = status == SQLITE_DONE;
     if (*done) {
         skip_to(table, retention->last.sequence + 1);
         retention->gathered = retention->last.sequence;
+        if (retention->trail.end != retention->last.sequence + 1) /* the newest rows are gone */
+            cgw_trail_clear(&retention->trail);
     }
     return *done || status == SQLITE_ROW;
 }
@@ -332,6 +340,8 @@ static bool insert(cgw_table *table, const cgw_message *message)
 {
     sqlite3_stmt *row = cgw_row_bind(table->db->statements[CGW_SQL_INSERT], table->id, message);
     sqlite3_bind_int64(row, CGW_ROW_STEADY_PARAMETER, message->received_us / 1000 + table->steady_lead_ms);
+    sqlite3_bind_int64(row, CGW_ROW_NAME_PARAMETER, (int64_t)message->mark.name);
+    sqlite3_bind_int64(row, CGW_ROW_RUN_PARAMETER, (int64_t)cgw_mark_pack(&message->mark));
     return cgw_database_run(table->db, row);
 }
 

@@ -32,6 +32,20 @@ typedef enum {
     CGW_FROM_PAGE,   /* just after `cursor.sequence`, which was an earlier page's `through` */
 } cgw_read_from;
 
+/* The part of a replay that a client from another gateway may have had, or have had newer values than. */
+typedef struct {
+    uint64_t seen;      /* up to this sequence, stale values are left out */
+    uint64_t conflated; /* up to this one, so is a message that has a later one on its channel */
+} cgw_overlap;
+
+/* How far a history has come in looking for another gateway's cursor. Each `first` is a sequence, or 0. */
+typedef struct {
+    uint64_t next;
+    uint64_t names, first_name; /* the messages with the cursor's name */
+    uint64_t runs, first_run;   /* those of them at which its run ends */
+    uint64_t opening;           /* the first with the read's `opening_name` */
+} cgw_lookup;
+
 /* A page of the messages up to sequence `upto` that `subscription` takes and `user` may see, oldest first,
  * without the expired ones. FROM_LATEST is paged too: it leaves out sequences up to `cursor.sequence`. */
 typedef struct {
@@ -44,6 +58,13 @@ typedef struct {
     char *user;       /* NULL without a token */
     size_t max_bytes; /* by the messages' sizes; a page may always hold one message */
     uint64_t session; /* its handle, so that sessions can take turns */
+
+    /* These matter only to a replay from another gateway's cursor. */
+    uint64_t opening_name; /* of the message after which the subscription began, or 0 */
+    bool is_throttled;     /* the route has a max_rate */
+    bool may_wait;         /* the page may be `is_early` */
+    cgw_overlap overlap;   /* as the first page gave it */
+    cgw_lookup lookup;     /* the history's own; zeroed */
 } cgw_read;
 
 typedef struct {
@@ -52,8 +73,11 @@ typedef struct {
     uint64_t after;   /* the sequence that the page starts after */
     uint64_t through; /* the last sequence looked at; `upto` when nothing is left */
     /* Nothing is missing from the position asked for up to `upto`: no retention, link outage, changed source
-     * or other epoch lies between. FROM_PAGE looks at retention only. The other starts never lose it. */
+     * or unproved move lies between. FROM_PAGE looks at retention only. The other starts never lose it. */
     bool recovered;
+    bool is_early;       /* the cursor's message may be yet to come: the page says nothing, so ask again */
+    uint64_t after_name; /* of the message at `after`, or 0 */
+    cgw_overlap overlap;
 } cgw_page;
 
 void cgw_page_clear(cgw_page *page);

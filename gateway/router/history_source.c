@@ -1,7 +1,9 @@
 #include "router/history_source.h"
 
 #include "history/history.h"
+#include "history/trail.h"
 #include "router/inbound.h"
+#include "router/naming.h"
 #include "router/terminus.h"
 #include "router/topic_source.h"
 
@@ -33,6 +35,7 @@ typedef struct {
     int unstored_count;
     cgw_cursor delivered; /* the last message that was stored and offered to the subscribers */
     uint64_t appended;
+    cgw_trail recent;          /* since the last gap, for the run of the next mark */
     cgw_checkpoint checkpoint; /* the link keeps its `stream` up to date */
     bool checkpoint_is_due;    /* it has moved since the history was last given it */
     int64_t earliest_ms;       /* for the next cursor */
@@ -73,10 +76,18 @@ static void resume_if_able(history_source *self)
     self->missed = false;
 }
 
-static void mark_gap(history_source *self)
+/* The history has every message from now on, and vouches for no earlier one. */
+static void begin_anew(history_source *self)
 {
     cgw_history_mark_gap(self->history, cursor_time(self));
     self->earliest_ms = cursor_time(self) + 1;
+    self->delivered.mark = (cgw_mark){.flags = CGW_MARK_OPENING};
+    cgw_trail_clear(&self->recent);
+}
+
+static void mark_gap(history_source *self)
+{
+    begin_anew(self);
     self->missed = true;
 }
 
@@ -132,13 +143,16 @@ static void deliver(history_source *self, cgw_message *message)
             cgw_subscriber_offer(subscriber, message);
     }
     self->delivered.sequence = message->sequence;
+    self->delivered.mark = message->mark;
 }
 
 /* A history in memory has stored the message at once, so it is delivered here. */
-static void append(history_source *self, cgw_draft draft, cgw_delivery_tag *tag)
+static void append(history_source *self, cgw_draft draft, cgw_mark mark, cgw_delivery_tag *tag)
 {
     cgw_cursor cursor = position(&self->source);
     cursor.sequence = ++self->appended;
+    cursor.mark = mark;
+    cgw_trail_mark(&self->recent, &cursor);
     self->earliest_ms = cursor.time_ms;
     draft.cursor = &cursor;
     cgw_message *message = cgw_message_new(&draft);
@@ -205,10 +219,12 @@ static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
         cgw_inbound_decode(source, inbound) ? cgw_inbound_channel(source, inbound, self->certain) : NULL;
     if (!channel || !cgw_inbound_draft(source, inbound, &draft))
         return;
-    draft.channel = channel;
-    for (; (channel = cgw_inbound_next_channel(source)); draft.channel = channel)
-        append(self, draft, NULL); /* the tag goes with the last, which is stored last */
-    append(self, draft, inbound->tag);
+    for (uint64_t copy = 0; channel; copy++) {
+        draft.channel = channel;
+        channel = cgw_inbound_next_channel(source);
+        cgw_mark mark = cgw_name_message(source->owner->route, &draft, &self->checkpoint.stream, copy);
+        append(self, draft, mark, channel ? NULL : inbound->tag); /* the last is stored last */
+    }
 }
 
 static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
@@ -222,6 +238,8 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
                     : "the broker no longer had its durable subscription, or could not confirm it");
     if (is_durable(self) ? attachment->fresh : self->was_linked && !attachment->resumed)
         mark_gap(self);
+    else if (!is_durable(self) && !self->was_linked)
+        begin_anew(self);
     store(self, NULL);
     self->backlog = (backlog){.watched = !attachment->fresh, cgw_router_now_ms(state->router)};
     self->linked = self->was_linked = true;
@@ -277,6 +295,8 @@ static void begin(history_source *self, cgw_cursor start, const cgw_checkpoint *
     self->earliest_ms = start.time_ms;
     if (!state->route->broker)
         return;
+    if (!start.mark.name)
+        self->delivered.mark.flags = CGW_MARK_OPENING;
     cgw_route_terminus from;
     cgw_route_terminus_of(state->route, cgw_instance_name(state->router->config, state->router->store),
                           &from);
@@ -311,7 +331,7 @@ void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored
 
 void cgw_history_source_append(cgw_source *source, cgw_draft draft)
 {
-    append((history_source *)source, draft, NULL);
+    append((history_source *)source, draft, (cgw_mark){0}, NULL);
 }
 
 void cgw_history_source_read(cgw_source *source, cgw_router_request *read)
@@ -339,6 +359,7 @@ static void closing(cgw_source *source)
     cgw_timer_cancel(&source->router->timers, &self->age_timer);
     CGW_LIST_EACH (entry, item, &self->unstored, link)
         free_entry(self, item);
+    cgw_trail_clear(&self->recent);
     store_checkpoint_if_due(self);
     if (self->turns)
         cgw_history_turns_close(self->turns, self->history);

@@ -4,8 +4,9 @@
 #include "base/alloc.h"
 #include "fuzz.h"
 #include "history/history.h"
+#include "history/trail.h"
 
-enum { APPENDED = 20, RETAINED = 10, GAP_AFTER = 14 };
+enum { APPENDED = 20, RETAINED = 10, GAP_AFTER = 14, NAMES = 13 };
 
 static cgw_ipc *ipc;
 static cgw_history *history;
@@ -17,8 +18,11 @@ static void fill_history(void)
     history = cgw_history_open(
         ipc, NULL, &(cgw_route){.channel = "/a", .history = {.messages = RETAINED, .size = 1 << 20}});
     cgw_ring_work(history, 0, &last);
+    cgw_trail recent = {0};
     while (last.sequence < APPENDED) {
         last.time_ms = 1000 * (int64_t)++last.sequence;
+        last.mark = (cgw_mark){1 + last.sequence % NAMES};
+        cgw_trail_mark(&recent, &last);
         cgw_message *message =
             cgw_message_new(&(cgw_draft){.channel = "/a", .data = CGW_TEXT("1"), .cursor = &last});
         cgw_history_append(history, message, &(cgw_checkpoint){0});
@@ -26,6 +30,7 @@ static void fill_history(void)
         if (last.sequence == GAP_AFTER)
             cgw_history_mark_gap(history, last.time_ms);
     }
+    cgw_trail_clear(&recent);
 }
 
 static void check_page(cgw_cursor cursor)
@@ -42,8 +47,11 @@ static void check_page(cgw_cursor cursor)
     assert(page->through == APPENDED && page->count <= RETAINED && page->after + page->count == APPENDED);
     for (size_t i = 0; i < page->count; i++)
         assert(page->messages[i]->sequence == page->after + 1 + i);
-    if (page->recovered) {
-        assert(cursor.epoch == last.epoch && cursor.sequence == page->after);
+    bool is_own = cursor.route == last.route && cursor.epoch == last.epoch && cursor.sequence <= APPENDED;
+    if (page->recovered && !is_own) {
+        assert(page->after >= GAP_AFTER && (cursor.mark.name || cursor.mark.flags & CGW_MARK_OPENING));
+    } else if (page->recovered) {
+        assert(cursor.sequence == page->after);
         assert(cursor.sequence > GAP_AFTER || cursor.time_ms > 1000 * GAP_AFTER);
     }
     cgw_event_free(answer);
@@ -61,10 +69,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool parsed = cgw_cursor_read(cgw_text_of(text), &again);
     assert(parsed && again.route == cursor.route && again.epoch == cursor.epoch);
     assert(again.sequence == cursor.sequence && again.time_ms == cursor.time_ms);
+    assert(again.mark.name == cursor.mark.name && cgw_mark_pack(&again.mark) == cgw_mark_pack(&cursor.mark));
 
     if (!history)
         fill_history();
     check_page(cursor);
-    check_page((cgw_cursor){last.route, last.epoch, cursor.sequence, cursor.time_ms});
+    check_page((cgw_cursor){last.route, last.epoch, cursor.sequence, cursor.time_ms, cursor.mark});
     return 0;
 }

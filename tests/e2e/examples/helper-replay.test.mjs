@@ -80,7 +80,7 @@ for (const transport of ['websocket', 'eventsource']) {
     await flowUntil('a loss on the way', () => balancer.bytesLost > 200);
     balancer.target = second;
     balancer.cut();
-    await flowUntil('the second gateway', ({ notices }) => notices.length > 0);
+    await flowUntil('the second gateway', ({ replies }) => replies.filter((reply) => reply.subscription === `/${transport}` && reply.successful).length > 1);
     await send(transport, 'last');
     assert.deepEqual(await helper.receiveThrough('last'), [...sent, 'last']);
   });

@@ -54,12 +54,56 @@ TEST(a_read_that_was_answered_is_not_cancelled)
     router_gets(CGW_EVENT_UNSUBSCRIBE);
 }
 
+static void move_here(cgw_session *session, call *subscribing)
+{
+    cgw_subscribe *names = cgw_subscribe_new(session, begin(subscribing), false);
+    cgw_subscribe_add(names, "/news");
+    cgw_subscribe_from(names, "/news", CGW_TEXT("0.1.2.3.4.5,1.1.1.1.6.5,0.1.1.1.7.5"));
+    cgw_subscribe_run(names);
+    bring_link_up();
+}
+
+TEST(a_move_asks_again_for_its_message_until_its_time_is_up)
+{
+    start(NEWS);
+    call subscribing;
+    move_here(open_session(), &subscribing);
+    const cgw_router_request *read;
+    int waited_ms = 0;
+    for (; (read = router_gets(CGW_EVENT_READ))->read.may_wait; waited_ms += 500) {
+        assert_int_equal(read->read.cursor.mark.name, 4);
+        assert_int_equal(read->read.opening_name, 7);
+        tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_PAGE, read->id, .page.is_early = true));
+        assert_false(has_events() || subscribing.done);
+        pass_ms(500);
+    }
+    assert_int_equal(waited_ms, 4000);
+    tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_PAGE, read->id));
+    assert_done(subscribing, 0);
+    assert_false(subscribing.result.recovered);
+}
+
+TEST(an_unsubscribe_ends_the_wait_of_a_move)
+{
+    start(NEWS);
+    call subscribing;
+    cgw_session *session = open_session();
+    move_here(session, &subscribing);
+    tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_PAGE, router_gets(CGW_EVENT_READ)->id, .page.is_early = true));
+    cgw_unsubscribe(session, "/news");
+    router_gets(CGW_EVENT_UNSUBSCRIBE);
+    pass_ms(500);
+    assert_false(has_events());
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         STAGED(an_unsubscribe_cancels_its_read),
         STAGED(the_end_of_a_session_cancels_its_read),
         STAGED(a_read_that_was_answered_is_not_cancelled),
+        STAGED(a_move_asks_again_for_its_message_until_its_time_is_up),
+        STAGED(an_unsubscribe_ends_the_wait_of_a_move),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

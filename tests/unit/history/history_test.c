@@ -1,7 +1,7 @@
 /* What every history does, in memory and in SQLite alike. */
 #include <stdio.h>
 
-#include "history/replay.h"
+#include "history/move.h"
 #include "history/stage.h"
 
 STAGED(a_cursor_replays_what_follows_it)

@@ -209,14 +209,15 @@ static void add_page(replayed *all, const cgw_page *page)
                         page->through);
         assert_true(message->channel[0] == '/' && message->data.len);
         char cursor[CGW_CURSOR_MAX + 1];
-        cgw_cursor_write(&(cgw_cursor){message->route, message->epoch, message->sequence, message->time_ms},
-                         cursor);
+        cgw_cursor position = cgw_message_cursor(message);
+        cgw_cursor_write(&position, cursor);
         snprintf(all->last, sizeof all->last, "%s %.32s %.32s %.32s %.32s %d", cursor, message->channel,
                  message->data.at, message->headers.at ? message->headers.at : "-",
                  message->broker_id.at ? message->broker_id.at : "-", message->binary);
         size_t len = strlen(all->sequences);
         snprintf(all->sequences + len, sizeof all->sequences - len, "%s%" PRIu64, len ? " " : "",
                  message->sequence);
+        all->stale += message->stale;
         bytes += message->size;
     }
     if (all->pages++ == 0)
@@ -237,8 +238,10 @@ replayed replay(history_stage *stage, cgw_read read)
         add_page(&all, &event->page);
         read.from = read.from == CGW_FROM_LATEST ? CGW_FROM_LATEST : CGW_FROM_PAGE;
         read.cursor = (cgw_cursor){.sequence = event->page.through};
+        read.overlap = event->page.overlap;
+        all.is_early = event->page.is_early;
         cgw_event_free(&event->head);
-    } while (read.cursor.sequence != read.upto);
+    } while (read.cursor.sequence != read.upto && !all.is_early);
     return all;
 }
 

@@ -42,9 +42,9 @@ typedef struct {
 typedef struct {
     char sequences[256]; /* as far as they fit, with spaces between */
     char last[256]; /* the last message: its cursor, channel, data, headers, id, and whether it is binary */
-    size_t count, pages, largest_page_bytes;
+    size_t count, stale, pages, largest_page_bytes;
     uint64_t after;
-    bool recovered;
+    bool recovered, is_early;
 } replayed;
 
 #define assert_replay(result, expected_sequences, expected_recovered) \

@@ -336,7 +336,7 @@ STAGED(cursors_of_format_1_recover_after_further_restarts)
     stage->route.history.latest = true;
     open_history(stage);
     close_history(stage);
-    assert_int_equal(run_sql(stage, "PRAGMA user_version"), 3);
+    assert_int_equal(run_sql(stage, "PRAGMA user_version"), 4);
     assert_int_equal(run_sql(stage, "SELECT count(*) FROM messages"), rows);
 
     open_history(stage);
@@ -398,6 +398,20 @@ STAGED(a_store_of_format_2_opens_whole)
     assert_replay(replay(stage, (cgw_read){.from = CGW_FROM_OLDEST, .user = "alice"}), "6 7 8 10", true);
     assert_replay(replay(stage, (cgw_read){.from = CGW_FROM_LATEST, .subscription = "/feed/quiet"}), "1",
                   true);
+}
+
+STAGED(a_store_of_format_3_opens_whole)
+{
+    open_history(stage);
+    cgw_cursor first = append_many(stage, NULL, 1);
+    append_many(stage, NULL, 2);
+    replayed before = replay_all(stage);
+    close_history(stage);
+    run_sql(stage, "ALTER TABLE messages DROP name; ALTER TABLE messages DROP run; PRAGMA user_version = 3");
+    open_history(stage);
+    assert_string_equal(replay_all(stage).last, before.last);
+    append_many(stage, NULL, 1);
+    assert_replay(replay_from(stage, first), "2 3 4", true);
 }
 
 STAGED(an_upgrade_lets_messages_from_a_clock_that_was_ahead_age)
@@ -560,6 +574,7 @@ int main(void)
         DURABLE(an_upgrade_does_not_vouch_for_a_damaged_message),
         DURABLE(an_upgrade_that_fails_leaves_format_1_whole),
         DURABLE(a_store_of_format_2_opens_whole),
+        DURABLE(a_store_of_format_3_opens_whole),
         DURABLE(an_upgrade_lets_messages_from_a_clock_that_was_ahead_age),
         DURABLE(age_counts_the_time_before_a_restart_and_during_it_though_the_clock_was_ahead),
         DURABLE(the_index_does_not_hide_a_missing_message),
