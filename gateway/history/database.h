@@ -27,7 +27,8 @@
     X(DELETE_EPOCHS, "DELETE FROM epochs WHERE route = ?")                                                  \
     X(DELETE_ROUTE, "DELETE FROM routes WHERE id = ?")                                                      \
     X(PEEK, "SELECT " CGW_ROW_SUMMARY " FROM messages WHERE route = ? AND sequence = ?")                    \
-    X(LOAD, "SELECT " CGW_ROW_COLUMNS ", " CGW_ROW_MARK " FROM messages WHERE route = ? AND sequence = ?")  \
+    X(LOAD, "SELECT " CGW_ROW_COLUMNS ", " CGW_ROW_MARK                                                     \
+            ", original FROM messages WHERE route = ? AND sequence = ?")                                    \
     X(GET_STEADY, "SELECT coalesce(steady_ms, time_ms) FROM messages WHERE route = ? AND sequence = ?")     \
     X(LIST,                                                                                                 \
       "SELECT sequence, size FROM messages WHERE route = ? AND sequence BETWEEN ? AND ? ORDER BY sequence") \

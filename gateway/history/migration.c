@@ -58,6 +58,7 @@ static const char to_format_3[] =
 /* A message's mark: see ipc/cursor.h. Older messages have none. */
 static const char to_format_4[] = "ALTER TABLE messages ADD name INTEGER;"
                                   "ALTER TABLE messages ADD run INTEGER;"
+                                  "ALTER TABLE messages ADD original BLOB;"
                                   "PRAGMA user_version = 4;";
 
 /* A row of format 1 holds the whole Bayeux message. Returns its parts, or NULL if the row is damaged. */

@@ -16,15 +16,20 @@ enum {
     BROKER_ID,
     HEADERS,
     DATA,
-    MARK
+    MARK,
+    ORIGINAL = MARK + 2
 };
 enum { FIRST_PARAMETER = 3 };
 
 /* SQLite checks its own structure, but not what a row holds. */
 static int64_t checksum_of(const cgw_draft *message)
 {
-    cgw_text parts[] = {message->data, message->headers, message->broker_id, cgw_text_of(message->channel),
-                        cgw_text_of(message->recipient)};
+    cgw_text parts[] = {message->data,
+                        message->headers,
+                        message->broker_id,
+                        cgw_text_of(message->channel),
+                        cgw_text_of(message->recipient),
+                        message->original};
     uint64_t sum = message->cursor->sequence ^ message->cursor->epoch ^ (uint64_t)message->cursor->time_ms ^
                    (uint64_t)message->binary << 63;
     for (size_t i = 0; i < CGW_COUNT(parts); i++)
@@ -46,7 +51,8 @@ sqlite3_stmt *cgw_row_bind(sqlite3_stmt *insert, int64_t route, const cgw_messag
                         message->broker_id,
                         .cursor = &cursor,
                         .binary = message->binary,
-                        .recipient = message->recipient};
+                        .recipient = message->recipient,
+                        .original = message->original};
     sqlite3_bind_int64(insert, 1, route);
     sqlite3_bind_int64(insert, 2, (int64_t)message->sequence);
     sqlite3_bind_int64(insert, FIRST_PARAMETER + TIME_MS, message->time_ms);
@@ -89,6 +95,7 @@ cgw_message *cgw_row_read(sqlite3_stmt *row, cgw_cursor cursor)
         .binary = sqlite3_column_int(row, BINARY),
         .recipient = (const char *)sqlite3_column_text(row, RECIPIENT),
         .expires_ms = sqlite3_column_int64(row, EXPIRES_MS),
+        .original = blob_at(row, ORIGINAL),
     };
     bool is_whole =
         stored.channel && stored.data.at && checksum_of(&stored) == sqlite3_column_int64(row, CHECKSUM);

@@ -342,6 +342,8 @@ static bool insert(cgw_table *table, const cgw_message *message)
     sqlite3_bind_int64(row, CGW_ROW_STEADY_PARAMETER, message->received_us / 1000 + table->steady_lead_ms);
     sqlite3_bind_int64(row, CGW_ROW_NAME_PARAMETER, (int64_t)message->mark.name);
     sqlite3_bind_int64(row, CGW_ROW_RUN_PARAMETER, (int64_t)cgw_mark_pack(&message->mark));
+    sqlite3_bind_blob64(row, CGW_ROW_ORIGINAL_PARAMETER, message->original.at, message->original.len,
+                        SQLITE_STATIC);
     return cgw_database_run(table->db, row);
 }
 

@@ -10,11 +10,12 @@ enum { FRAMING_BYTES = 24, CURSOR_BYTES = 56 };
 /* One block holds the struct and all its texts. */
 static cgw_message *make(const cgw_draft *draft, void (*add_json)(cgw_buf *out, cgw_text value))
 {
-    enum { DATA, HEADERS, BROKER_ID, REPLY_ID, CHANNEL, RECIPIENT, PARTS };
+    enum { DATA, HEADERS, BROKER_ID, REPLY_ID, ORIGINAL, CHANNEL, RECIPIENT, PARTS };
     cgw_text parts[PARTS] = {draft->data,
                              draft->headers,
                              draft->broker_id,
                              draft->reply_id,
+                             draft->original,
                              cgw_text_of(draft->channel),
                              cgw_text_of(draft->recipient)};
     size_t expected = sizeof(cgw_message) + 1;
@@ -51,6 +52,7 @@ static cgw_message *make(const cgw_draft *draft, void (*add_json)(cgw_buf *out, 
         .headers = parts[HEADERS],
         .broker_id = parts[BROKER_ID],
         .reply_id = parts[REPLY_ID],
+        .original = parts[ORIGINAL],
         .failure = draft->failure,
         .binary = draft->binary,
     };
@@ -65,10 +67,11 @@ cgw_message *cgw_message_new(const cgw_draft *draft)
 static cgw_message *copy_of(const cgw_message *message, void (*add_json)(cgw_buf *out, cgw_text value))
 {
     cgw_cursor cursor = cgw_message_cursor(message);
-    cgw_message *copy = make(&(cgw_draft){message->channel, message->data, message->headers,
-                                          message->broker_id, message->reply_id, &cursor, message->delivery,
-                                          message->attempt, message->binary, message->failure},
-                             add_json);
+    cgw_message *copy =
+        make(&(cgw_draft){message->channel, message->data, message->headers, message->broker_id,
+                          message->reply_id, &cursor, message->delivery, message->attempt, message->binary,
+                          message->failure, .original = message->original},
+             add_json);
     copy->stale = message->stale;
     return copy;
 }

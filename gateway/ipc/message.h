@@ -22,6 +22,7 @@ typedef struct {
     const char *recipient;    /* the one user who may see it */
     int64_t expires_ms;       /* since 1970 */
     int64_t received_us;      /* monotonic, for the latency histogram and for history.age */
+    cgw_text original;        /* any bytes: how its publisher spelt and labelled the body */
 } cgw_draft;
 
 /* The same, with 0 or NULL for what was not given. */
@@ -37,7 +38,7 @@ typedef struct {
     uint64_t delivery;
     int64_t expires_ms, received_us;
     const char *channel, *recipient;
-    cgw_text data, headers, broker_id, reply_id;
+    cgw_text data, headers, broker_id, reply_id, original;
     cgw_status failure;
     bool binary;
     bool stale; /* a `latest` value from before a gap, so a newer one may have been missed */

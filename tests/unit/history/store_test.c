@@ -407,7 +407,8 @@ STAGED(a_store_of_format_3_opens_whole)
     append_many(stage, NULL, 2);
     replayed before = replay_all(stage);
     close_history(stage);
-    run_sql(stage, "ALTER TABLE messages DROP name; ALTER TABLE messages DROP run; PRAGMA user_version = 3");
+    run_sql(stage, "ALTER TABLE messages DROP name; ALTER TABLE messages DROP run;"
+                   "ALTER TABLE messages DROP original; PRAGMA user_version = 3");
     open_history(stage);
     assert_string_equal(replay_all(stage).last, before.last);
     append_many(stage, NULL, 1);
