@@ -11,6 +11,7 @@ import './rabbitmq.mjs';
 import './links.mjs';
 import './connecting.mjs';
 import './topics.mjs';
+import './moves.mjs';
 import './bursts.mjs';
 import './bodies.mjs';
 import './encodings.mjs';
