@@ -44,3 +44,23 @@ bool cgw_claim_holds(cgw_text value, const char *wanted)
             return true;
     return false;
 }
+
+static bool has_word(cgw_text value, const char *wanted)
+{
+    if (cgw_json_is_array(value))
+        return cgw_claim_holds(value, wanted);
+    CGW_AUTO_BUF(scratch);
+    const char *word = cgw_json_is_string(value) ? cgw_claim_scalar(value, &scratch) : NULL;
+    for (size_t len; word && *word; word += len + (word[len] == ' ')) {
+        len = strcspn(word, " ");
+        if (len && cgw_text_is((cgw_text){word, len}, wanted))
+            return true;
+    }
+    return false;
+}
+
+bool cgw_claims_have_scope(cgw_text claims, const char *wanted)
+{
+    return has_word(cgw_json_member(claims, "scope"), wanted) ||
+           has_word(cgw_json_member(claims, "scp"), wanted);
+}

@@ -2,14 +2,20 @@
 
 #include "access/claim.h"
 
+bool cgw_claim_test_holds(const cgw_claim_test *test, const char *value, const cgw_identity *identity)
+{
+    cgw_text claims = cgw_text_of(identity->claims);
+    return test->name ? cgw_claim_holds(cgw_claim_find(claims, test->name), value)
+                      : cgw_claims_have_scope(claims, value);
+}
+
 static bool passes(const cgw_claim_test *test, const cgw_route *route, const char *channel,
                    const cgw_identity *identity)
 {
     char segment[CGW_CHANNEL_MAX + 1];
     if (test->is_variable && !cgw_mapping_variable(route->mapping, channel, test->value, segment))
         return false;
-    cgw_text claim = cgw_claim_find(cgw_text_of(identity->claims), test->name);
-    return cgw_claim_holds(claim, test->is_variable ? segment : test->value);
+    return cgw_claim_test_holds(test, test->is_variable ? segment : test->value, identity);
 }
 
 static cgw_decision decide_claims(const cgw_rule *rule, const cgw_route *route, const char *name,

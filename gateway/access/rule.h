@@ -15,3 +15,5 @@ typedef enum {
  * channel never allows a pattern. `identity` may be NULL. */
 cgw_decision cgw_rules_decide(const cgw_rules *rules, const cgw_route *route, const char *name,
                               const cgw_identity *identity);
+/* Whether the claim or scope that `test` is about has `value`: the test's own, or that of its variable. */
+bool cgw_claim_test_holds(const cgw_claim_test *test, const char *value, const cgw_identity *identity);

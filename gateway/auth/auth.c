@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "auth/answer.h"
 #include "auth/verifier.h"
 #include "auth/webhook.h"
 #include "base/clock.h"
@@ -17,14 +16,13 @@ struct cgw_auth {
     cgw_verifier verifier;
     cgw_webhook webhook;
     pthread_t thread;
-    size_t tokens_this_turn;
     bool started, stopping;
 };
 
 static void reconfigure(cgw_auth *auth, cgw_config *config)
 {
     cgw_error err;
-    if (!cgw_verifier_configure(&auth->verifier, &config->auth.jwt, &err))
+    if (!cgw_verifier_configure(&auth->verifier, &config->auth, &err))
         cgw_log(CGW_LOG_ERROR, "%s; tokens get 503 until it is corrected", err.text);
     auth->webhook.config = config;
     cgw_config_unref(auth->config);
@@ -42,14 +40,8 @@ static void read_event(cgw_auth *auth, cgw_event *event)
         cgw_event_free(event);
     } else if (question->kind == CGW_EVENT_AUTHORIZE) {
         cgw_webhook_ask(&auth->webhook, question);
-    } else if (question->kind == CGW_EVENT_VERIFY_LOGOUT) {
-        cgw_auth_answer(auth->ipc, question, NULL, (cgw_status){503, "Logout tokens cannot be checked"});
-    } else if (++auth->tokens_this_turn <= CGW_QUESTIONS_MAX) {
-        cgw_verifier_verify(&auth->verifier, question);
     } else {
-        /* A client can send a token and leave without waiting, so tokens can come faster than they are
-         * checked. Refusing those past a limit in one batch keeps the next batch from being larger still. */
-        cgw_auth_answer(auth->ipc, question, NULL, (cgw_status){503, "Too many tokens are waiting"});
+        cgw_verifier_verify(&auth->verifier, question);
     }
 }
 
@@ -57,15 +49,15 @@ static void *run(void *argument)
 {
     cgw_auth *auth = argument;
     pthread_setname_np(pthread_self(), "cgw-auth");
-    for (int wait_ms = 0; !auth->stopping; wait_ms = CGW_TURN_WAIT_MS) {
+    for (int wait_ms = 0; !auth->stopping;) {
         curl_multi_poll(auth->multi, NULL, 0, wait_ms, NULL);
         cgw_turn_begin("auth", cgw_clock_ms());
-        auth->tokens_this_turn = 0;
         CGW_MAILBOX_EACH (event, auth->ipc->auth)
             read_event(auth, event);
         cgw_verifier_tick(&auth->verifier);
         cgw_webhook_tick(&auth->webhook);
         cgw_calls_run(auth->multi);
+        wait_ms = cgw_verifier_has_work(&auth->verifier) ? 0 : CGW_TURN_WAIT_MS;
         cgw_turn_end(cgw_clock_ms(), auth->stopping ? CGW_TURN_NO_LIMIT : CGW_TURN_WAIT_MS);
     }
     return NULL;
@@ -80,7 +72,7 @@ static bool start(cgw_auth *auth, cgw_error *err)
 {
     if (!auth->multi)
         return cgw_fail(err, "cannot start libcurl");
-    if (!cgw_verifier_configure(&auth->verifier, &auth->config->auth.jwt, err))
+    if (!cgw_verifier_configure(&auth->verifier, &auth->config->auth, err))
         return false;
     cgw_mailbox_on_wake(auth->ipc->auth, wake, auth->multi);
     errno = pthread_create(&auth->thread, NULL, run, auth);
@@ -94,7 +86,7 @@ cgw_auth *cgw_auth_start(cgw_config *config, cgw_ipc *ipc, cgw_error *err)
     auth->ipc = ipc;
     auth->config = cgw_config_ref(config);
     auth->multi = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : NULL;
-    auth->verifier = (cgw_verifier){.ipc = ipc, .multi = auth->multi};
+    cgw_verifier_init(&auth->verifier, ipc, auth->multi);
     cgw_webhook_init(&auth->webhook, ipc, auth->multi, config);
     if (start(auth, err))
         return auth;

@@ -1,5 +1,5 @@
-/* auth.h: the auth thread, which verifies tokens, fetches keys and calls the webhook, so that no worker waits
- * for a signature check or a server. The main thread starts and stops it. */
+/* auth.h: the auth thread, which verifies tokens, and calls identity providers and the webhook, so that no
+ * worker waits for a signature check or a server. The main thread starts and stops it. */
 #pragma once
 
 #include "ipc/ipc.h"

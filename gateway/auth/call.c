@@ -33,16 +33,21 @@ void cgw_call_start(cgw_call *call, CURLM *multi, const cgw_call_request *reques
         curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL);
         /* The file may change under its name. libcurl would go on with the old one for a day. */
         curl_easy_setopt(call->easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
-        curl_easy_setopt(call->easy, CURLOPT_FORBID_REUSE, 1L);
+        curl_easy_setopt(call->easy, CURLOPT_FORBID_REUSE, (long)!request->is_frequent);
     }
     /* An outbound proxy from the environment may tunnel TLS, but gets to read or change nothing. */
     if (strncasecmp(request->url, "https:", strlen("https:")) != 0)
         curl_easy_setopt(call->easy, CURLOPT_PROXY, "");
-    if (request->json) {
-        call->headers =
-            curl_slist_append(curl_slist_append(NULL, "Content-Type: application/json"), "Expect:");
+    if (request->user) {
+        curl_easy_setopt(call->easy, CURLOPT_USERNAME, request->user);
+        curl_easy_setopt(call->easy, CURLOPT_PASSWORD, request->password);
+    }
+    if (request->json || request->form) {
+        /* A form is libcurl's default type of body. */
+        const char *header = request->json ? "Content-Type: application/json" : "Accept: application/json";
+        call->headers = curl_slist_append(curl_slist_append(NULL, header), "Expect:");
         curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
-        curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, request->json);
+        curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, request->json ? request->json : request->form);
     }
     if (curl_multi_add_handle(multi, call->easy) != CURLM_OK)
         abort(); /* out of memory */
@@ -57,6 +62,14 @@ void cgw_call_end(cgw_call *call)
     curl_slist_free_all(call->headers);
     cgw_buf_free(&call->body);
     *call = (cgw_call){.done = call->done};
+}
+
+bool cgw_call_succeeded(const cgw_call *call, long status, cgw_error *err)
+{
+    if (status == 0)
+        return cgw_fail(err, "%s", call->failure);
+    return status == 200 || cgw_fail(err, "it answered %ld%s", status,
+                                     status / 100 == 3 ? "; name the URL that it redirects to" : "");
 }
 
 static void finish(CURL *easy, CURLcode result)

@@ -5,13 +5,16 @@
 #include <curl/curl.h>
 
 #include "base/buf.h"
+#include "base/error.h"
 
 enum { CGW_CALL_BODY_MAX = 1 << 20 }; /* bytes of a response; a longer one is a failure */
 
 typedef struct {
     const char *url;
-    const char *json; /* to POST; NULL for a GET */
-    const char *ca;   /* a path, or NULL for the system's authorities */
+    const char *json, *form;     /* one of them to POST; neither for a GET */
+    const char *user, *password; /* for Basic authentication, or NULL */
+    const char *ca;              /* a path, or NULL for the system's authorities */
+    bool is_frequent; /* its connection may be used again, although `ca` may have changed meanwhile */
     int64_t timeout_ms;
 } cgw_call_request;
 
@@ -30,5 +33,7 @@ typedef struct cgw_call {
 void cgw_call_start(cgw_call *call, CURLM *multi, const cgw_call_request *request);
 /* Leaves `call` idle, whether or not it has finished. */
 void cgw_call_end(cgw_call *call);
+/* Whether `status`, as `done` got it, is 200. */
+bool cgw_call_succeeded(const cgw_call *call, long status, cgw_error *err);
 /* Moves every call along without waiting, and reports those that have finished. */
 void cgw_calls_run(CURLM *multi);

@@ -3,100 +3,29 @@
 #include <jansson.h>
 #include <openssl/core_names.h>
 #include <openssl/err.h>
+#include <openssl/param_build.h>
 #include <openssl/pem.h>
 
+#include "auth/base64url.h"
 #include "base/alloc.h"
 
-enum { SHA256_LEN = 32, P256_LEN = 32 };
+enum { COORDINATE_MAX = 66 }; /* bytes, on P-521 */
 
-/* Big-endian, without leading zeros. */
-typedef struct {
-    uint8_t at[CGW_RSA_BITS_MAX / 8];
-    size_t len;
-} number;
-
-unsigned cgw_algorithm_named(const char *name)
+/* Takes `key`, which may be NULL, and keeps it for those of the `allowed` algorithms that it suits. */
+static bool add(cgw_keys *keys, EVP_PKEY *key, cgw_algorithms allowed, cgw_text id)
 {
-    static const struct {
-        const char *name;
-        cgw_algorithm algorithm;
-    } known[] = {{"HS256", CGW_HS256}, {"RS256", CGW_RS256}, {"PS256", CGW_PS256}, {"ES256", CGW_ES256}};
-    for (size_t i = 0; name && i < CGW_COUNT(known); i++)
-        if (strcmp(name, known[i].name) == 0)
-            return known[i].algorithm;
-    return 0;
-}
-
-bool cgw_is_base64url(cgw_text text)
-{
-    for (size_t i = 0; i < text.len; i++)
-        if (!text.at[i] || !strchr(CGW_ALNUM "-_", text.at[i]))
-            return false;
-    return text.len % 4 != 1;
-}
-
-static cgw_signing_key rsa_key(number modulus, number exponent)
-{
-    size_t bits = modulus.len ? 8 * (modulus.len - 1) + (size_t)BN_num_bits_word(modulus.at[0]) : 0;
-    if (bits < CGW_RSA_BITS_MIN || exponent.len == 0)
-        return (cgw_signing_key){0};
-    cjose_jwk_rsa_keyspec spec = {
-        .n = modulus.at, .nlen = modulus.len, .e = exponent.at, .elen = exponent.len};
-    return (cgw_signing_key){.jwk = cjose_jwk_create_RSA_spec(&spec, NULL),
-                             .algorithms = CGW_RS256 | CGW_PS256,
-                             .signature_len = modulus.len};
-}
-
-static cgw_signing_key p256_key(number x, number y)
-{
-    cjose_jwk_ec_keyspec spec = {
-        .crv = CJOSE_JWK_EC_P_256, .x = x.at, .xlen = x.len, .y = y.at, .ylen = y.len};
-    return (cgw_signing_key){.jwk = cjose_jwk_create_EC_spec(&spec, NULL),
-                             .algorithms = CGW_ES256,
-                             .signature_len = 2 * (size_t)P256_LEN};
-}
-
-static bool add(cgw_keys *keys, cgw_signing_key key)
-{
+    cgw_algorithms algorithms = allowed & cgw_algorithms_of_key(key);
+    if (algorithms)
+        keys->at[keys->count++] = (cgw_signing_key){.public_key = key, cgw_text_dup(id), algorithms};
+    else
+        EVP_PKEY_free(key);
     ERR_clear_error(); /* libcurl would take what is left in OpenSSL's queue for its own errors */
-    if (key.jwk)
-        keys->at[keys->count++] = key;
-    return key.jwk != NULL;
+    return algorithms != 0;
 }
 
-bool cgw_keys_from_secret(cgw_keys *keys, const char *secret, cgw_error *err)
+void cgw_keys_from_secret(cgw_keys *keys, const char *secret)
 {
-    cgw_signing_key key = {.jwk = cjose_jwk_create_oct_spec((const uint8_t *)secret, strlen(secret), NULL),
-                           .algorithms = CGW_HS256,
-                           .signature_len = SHA256_LEN};
-    return add(keys, key) || cgw_fail(err, "auth.jwt.secret is empty");
-}
-
-/* Takes `value`, which may be NULL. What does not fit gives an empty number. */
-static number number_of(BIGNUM *value)
-{
-    number out = {0};
-    if (value && (size_t)BN_num_bytes(value) <= sizeof out.at)
-        out.len = (size_t)BN_bn2bin(value, out.at);
-    BN_free(value);
-    return out;
-}
-
-static number parameter(const EVP_PKEY *key, const char *name)
-{
-    BIGNUM *value = NULL;
-    EVP_PKEY_get_bn_param(key, name, &value);
-    return number_of(value);
-}
-
-static cgw_signing_key key_of_pem(const EVP_PKEY *key)
-{
-    char curve[32] = "";
-    if (EVP_PKEY_is_a(key, "RSA"))
-        return rsa_key(parameter(key, OSSL_PKEY_PARAM_RSA_N), parameter(key, OSSL_PKEY_PARAM_RSA_E));
-    if (EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL) && strcmp(curve, "prime256v1") == 0)
-        return p256_key(parameter(key, OSSL_PKEY_PARAM_EC_PUB_X), parameter(key, OSSL_PKEY_PARAM_EC_PUB_Y));
-    return (cgw_signing_key){0};
+    keys->at[keys->count++] = (cgw_signing_key){cgw_strdup(secret), .algorithms = CGW_ONLY(CGW_HS256)};
 }
 
 bool cgw_keys_from_pem(cgw_keys *keys, const char *pem, cgw_error *err)
@@ -104,12 +33,8 @@ bool cgw_keys_from_pem(cgw_keys *keys, const char *pem, cgw_error *err)
     BIO *text = BIO_new_mem_buf(pem, -1);
     EVP_PKEY *key = PEM_read_bio_PUBKEY(text, NULL, NULL, "");
     BIO_free(text);
-    bool added = add(keys, key ? key_of_pem(key) : (cgw_signing_key){0});
-    EVP_PKEY_free(key);
-    return added || cgw_fail(err,
-                             "auth.jwt.public_key must be a PEM public key, either RSA of %d to "
-                             "%d bits or EC on P-256",
-                             CGW_RSA_BITS_MIN, CGW_RSA_BITS_MAX);
+    return add(keys, key, CGW_ALL_ALGORITHMS, CGW_NO_TEXT) ||
+           cgw_fail(err, "auth.jwt.public_key must be a PEM public key: " CGW_KEY_KINDS);
 }
 
 static cgw_text string_member(const json_t *object, const char *name)
@@ -117,17 +42,95 @@ static cgw_text string_member(const json_t *object, const char *name)
     return cgw_text_of(json_string_value(json_object_get(object, name)));
 }
 
-static number number_member(const json_t *jwk, const char *name)
+static bool bytes_member(const json_t *jwk, const char *name, cgw_buf *out)
 {
     cgw_text text = string_member(jwk, name);
     while (text.len && text.at[text.len - 1] == '=') /* some providers pad */
         text.len--;
-    CGW_AUTO_FREE uint8_t *bytes = NULL;
-    size_t len = 0;
-    if (!text.len || !cgw_is_base64url(text) ||
-        !cjose_base64url_decode(text.at, text.len, &bytes, &len, NULL))
-        return (number){0};
-    return number_of(BN_bin2bn(bytes, (int)len, NULL));
+    return text.len && cgw_base64url_decode(out, text);
+}
+
+/* Or NULL. */
+static BIGNUM *number_member(const json_t *jwk, const char *name)
+{
+    CGW_AUTO_BUF(bytes);
+    return bytes_member(jwk, name, &bytes) ? BN_bin2bn((unsigned char *)bytes.at, (int)bytes.len, NULL)
+                                           : NULL;
+}
+
+/* NULL if OpenSSL refuses the parameters, as it does a point that is not on its curve. */
+static EVP_PKEY *key_from(const char *type, OSSL_PARAM *parameters)
+{
+    EVP_PKEY *key = NULL;
+    EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, type, NULL);
+    if (context && parameters && EVP_PKEY_fromdata_init(context) == 1)
+        EVP_PKEY_fromdata(context, &key, EVP_PKEY_PUBLIC_KEY, parameters);
+    EVP_PKEY_CTX_free(context);
+    return key;
+}
+
+static EVP_PKEY *rsa_key(const json_t *jwk)
+{
+    BIGNUM *modulus = number_member(jwk, "n"), *exponent = number_member(jwk, "e");
+    OSSL_PARAM_BLD *builder = OSSL_PARAM_BLD_new();
+    /* With an exponent of 1, anyone could sign. */
+    bool ok = builder && modulus && exponent && BN_is_odd(exponent) && !BN_is_one(exponent) &&
+              OSSL_PARAM_BLD_push_BN(builder, OSSL_PKEY_PARAM_RSA_N, modulus) &&
+              OSSL_PARAM_BLD_push_BN(builder, OSSL_PKEY_PARAM_RSA_E, exponent);
+    OSSL_PARAM *parameters = ok ? OSSL_PARAM_BLD_to_param(builder) : NULL;
+    EVP_PKEY *key = key_from("RSA", parameters);
+    OSSL_PARAM_free(parameters);
+    OSSL_PARAM_BLD_free(builder);
+    BN_free(modulus);
+    BN_free(exponent);
+    return key;
+}
+
+/* Some providers leave out leading zeros, or add one. */
+static bool write_coordinate(const json_t *jwk, const char *name, unsigned char *out, int len)
+{
+    BIGNUM *number = number_member(jwk, name);
+    bool fits = number && BN_bn2binpad(number, out, len) == len;
+    BN_free(number);
+    return fits;
+}
+
+static EVP_PKEY *ec_key(const json_t *jwk, char *curve, int len)
+{
+    unsigned char point[1 + 2 * COORDINATE_MAX] = {4}; /* uncompressed */
+    OSSL_PARAM parameters[] = {
+        OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, curve, 0),
+        OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point, 1 + 2 * (size_t)len),
+        OSSL_PARAM_END,
+    };
+    bool ok = write_coordinate(jwk, "x", point + 1, len) && write_coordinate(jwk, "y", point + 1 + len, len);
+    return ok ? key_from("EC", parameters) : NULL;
+}
+
+static EVP_PKEY *edwards_key(const json_t *jwk, const char *curve)
+{
+    CGW_AUTO_BUF(point);
+    if (!bytes_member(jwk, "x", &point))
+        return NULL;
+    return EVP_PKEY_new_raw_public_key_ex(NULL, curve, NULL, (unsigned char *)point.at, point.len);
+}
+
+/* Symmetric keys are left out: a key set is public, so anyone could sign with one. */
+static EVP_PKEY *key_of_jwk(const json_t *jwk)
+{
+    static const struct {
+        char *name;
+        int coordinate_len;
+    } curves[] = {{"P-256", 32}, {"P-384", 48}, {"P-521", COORDINATE_MAX}};
+    cgw_text type = string_member(jwk, "kty"), curve = string_member(jwk, "crv");
+    if (cgw_text_is(type, "RSA"))
+        return rsa_key(jwk);
+    if (cgw_text_is(type, "OKP") && (cgw_text_is(curve, "Ed25519") || cgw_text_is(curve, "Ed448")))
+        return edwards_key(jwk, curve.at);
+    for (size_t i = 0; i < CGW_COUNT(curves); i++)
+        if (cgw_text_is(type, "EC") && cgw_text_is(curve, curves[i].name))
+            return ec_key(jwk, curves[i].name, curves[i].coordinate_len);
+    return NULL;
 }
 
 static bool is_for_verifying(const json_t *jwk)
@@ -141,29 +144,13 @@ static bool is_for_verifying(const json_t *jwk)
     return operations == NULL;
 }
 
-/* Symmetric keys are left out: a key set is public, so anyone could sign with one. */
-static cgw_signing_key key_of_jwk(const json_t *jwk)
-{
-    cgw_text type = string_member(jwk, "kty");
-    if (cgw_text_is(type, "RSA"))
-        return rsa_key(number_member(jwk, "n"), number_member(jwk, "e"));
-    if (cgw_text_is(type, "EC") && cgw_text_is(string_member(jwk, "crv"), "P-256"))
-        return p256_key(number_member(jwk, "x"), number_member(jwk, "y"));
-    return (cgw_signing_key){0};
-}
-
 static void add_jwk(cgw_keys *keys, const json_t *jwk)
 {
-    cgw_signing_key key = key_of_jwk(jwk);
-    if (json_object_get(jwk, "alg"))
-        key.algorithms &= cgw_algorithm_named(string_member(jwk, "alg").at);
-    if (key.jwk && key.algorithms && is_for_verifying(jwk)) {
-        key.id = cgw_text_dup(string_member(jwk, "kid"));
-    } else {
-        cjose_jwk_release(key.jwk);
-        key.jwk = NULL;
-    }
-    add(keys, key);
+    cgw_algorithms allowed = json_object_get(jwk, "alg")
+                                 ? CGW_ONLY(cgw_algorithm_named(string_member(jwk, "alg").at))
+                                 : CGW_ALL_ALGORITHMS;
+    if (is_for_verifying(jwk))
+        add(keys, key_of_jwk(jwk), allowed, string_member(jwk, "kid"));
 }
 
 bool cgw_keys_from_jwks(cgw_keys *keys, cgw_text document, cgw_error *err)
@@ -184,7 +171,8 @@ bool cgw_keys_from_jwks(cgw_keys *keys, cgw_text document, cgw_error *err)
 void cgw_keys_free(cgw_keys *keys)
 {
     for (size_t i = 0; i < keys->count; i++) {
-        cjose_jwk_release(keys->at[i].jwk);
+        EVP_PKEY_free(keys->at[i].public_key);
+        free(keys->at[i].secret);
         free(keys->at[i].id);
     }
     keys->count = 0;

@@ -1,6 +1,5 @@
 /* sign.c: makes the HS256 tokens of `cometgw token`. */
-#include <jansson.h>
-
+#include "auth/base64url.h"
 #include "auth/jwt.h"
 #include "base/alloc.h"
 
@@ -16,45 +15,42 @@ static json_t *parse_claims(const char *text, cgw_error *err)
     return NULL;
 }
 
-static bool add_usual_claims(json_t *claims, const cgw_jwt_config *config, const char *user, int64_t now_ms,
+static bool add_usual_claims(json_t *claims, const cgw_provider *provider, const char *user, int64_t now_ms,
                              int64_t lifetime_ms, cgw_error *err)
 {
-    const char *audience = config->audience.count ? config->audience.at[0] : NULL;
+    const char *audience = provider->audience.count ? provider->audience.at[0] : NULL;
     json_auto_t *usual =
-        json_pack("{ss ss* ss* sI sI}", "sub", user, "iss", config->issuer, "aud", audience, "iat",
+        json_pack("{ss ss* ss* sI sI}", "sub", user, "iss", provider->issuer, "aud", audience, "iat",
                   (json_int_t)now_ms / 1000, "exp", (json_int_t)(now_ms + lifetime_ms + 999) / 1000);
+    for (size_t i = 0; i < provider->claims.count; i++)
+        json_object_set_new(usual, provider->claims.at[i].name,
+                            json_string(provider->claims.at[i].values.at[0]));
     bool added = *user && json_object_update_missing(claims, usual) == 0 &&
-                 json_object_set_new(claims, config->user_claim, json_string(user)) == 0;
+                 json_object_set_new(claims, provider->user_claim, json_string(user)) == 0;
     return added || cgw_fail(err, "--user must be a name in UTF-8");
 }
 
-static char *sign(const json_t *claims, const cgw_signing_key *key, cgw_error *err)
+static char *sign(const json_t *claims, const char *secret, cgw_error *err)
 {
     CGW_AUTO_FREE char *payload = json_dumps(claims, JSON_COMPACT);
-    json_auto_t *header = json_pack("{ss ss}", "alg", "HS256", "typ", "JWT");
-    cjose_jws_t *jws =
-        cjose_jws_sign(key->jwk, (cjose_header_t *)header, (const uint8_t *)payload, strlen(payload), NULL);
-    const char *compact = NULL;
-    char *token = NULL;
-    if (!cjose_jws_export(jws, &compact, NULL))
-        cgw_fail(err, "cjose could not sign the token");
-    else if (strlen(compact) > CGW_TOKEN_MAX)
-        cgw_fail(err, "the token would have %zu bytes, and the limit is %d", strlen(compact), CGW_TOKEN_MAX);
-    else
-        token = cgw_strdup(compact);
-    cjose_jws_release(jws);
-    return token;
+    CGW_AUTO_BUF(token);
+    CGW_AUTO_BUF(signature);
+    cgw_base64url_encode(&token, CGW_TEXT("{\"alg\":\"HS256\",\"typ\":\"JWT\"}"));
+    cgw_buf_putc(&token, '.');
+    cgw_base64url_encode(&token, cgw_text_of(payload));
+    cgw_signature_make(&signature, secret, cgw_buf_text(&token));
+    cgw_buf_putc(&token, '.');
+    cgw_base64url_encode(&token, cgw_buf_text(&signature));
+    if (token.len <= CGW_TOKEN_MAX)
+        return cgw_buf_take(&token);
+    cgw_fail(err, "the token would have %zu bytes, and the limit is %d", token.len, CGW_TOKEN_MAX);
+    return NULL;
 }
 
 char *cgw_jwt_sign(const cgw_jwt_config *config, const char *user, const char *claims, int64_t now_ms,
                    int64_t lifetime_ms, cgw_error *err)
 {
-    cgw_keys keys = {0};
-    char *token = NULL;
     json_auto_t *all = parse_claims(claims, err);
-    if (all && add_usual_claims(all, config, user, now_ms, lifetime_ms, err) &&
-        cgw_keys_from_secret(&keys, config->secret, err))
-        token = sign(all, &keys.at[0], err);
-    cgw_keys_free(&keys);
-    return token;
+    bool is_whole = all && add_usual_claims(all, &config->provider, user, now_ms, lifetime_ms, err);
+    return is_whole ? sign(all, config->secret, err) : NULL;
 }

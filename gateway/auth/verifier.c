@@ -1,139 +1,187 @@
 #include "auth/verifier.h"
 
 #include "auth/answer.h"
+#include "auth/jwt.h"
+#include "auth/key_set.h"
 #include "base/clock.h"
 
-enum {
-    FETCH_TIMEOUT_MS = 4000, /* and so the longest that a token waits */
-    REFRESH_MS = 300000,     /* and so the longest that a withdrawn key is trusted */
-    RETRY_MS = 10000,
-    ON_DEMAND_GAP_MS = 5000, /* between fetches that tokens cause */
-    KEYLESS_GAP_MS = 1000,   /* the same, while there are no keys at all */
-};
+enum { SLICE_MS = 5 };
 
-static void start_fetch(cgw_verifier *verifier)
-{
-    cgw_call_request request = {
-        .url = verifier->config->jwks_url, .ca = verifier->config->ca, .timeout_ms = FETCH_TIMEOUT_MS};
-    cgw_call_start(&verifier->fetch, verifier->multi, &request);
-}
+static const cgw_status NO_KEYS = {503, "Signing keys unavailable"};
 
-/* True if a fetch is now under way. Anyone can send a token, so such fetches are rate-limited. */
-static bool fetch_on_demand(cgw_verifier *verifier)
-{
-    int64_t now_ms = cgw_clock_ms();
-    if (verifier->config->jwks_url && !verifier->fetch.easy && now_ms >= verifier->on_demand_ms) {
-        verifier->on_demand_ms = now_ms + (verifier->keys.count ? ON_DEMAND_GAP_MS : KEYLESS_GAP_MS);
-        start_fetch(verifier);
-    }
-    return verifier->fetch.easy != NULL;
-}
-
-static void check_token(cgw_verifier *verifier, cgw_auth_event *question, bool may_wait)
-{
-    cgw_error cause;
-    cgw_identity *identity = NULL;
-    cgw_jwt_result result = cgw_jwt_verify(question->token, &verifier->keys, verifier->config,
-                                           cgw_clock_wall_ms(), &identity, &cause);
-    bool lacks_key = result == CGW_JWT_NO_KEY;
-    bool keys_are_coming = lacks_key && may_wait && fetch_on_demand(verifier);
-
-    if (keys_are_coming && verifier->waiting_count < CGW_QUESTIONS_MAX) {
-        cgw_mailbox_post(verifier->waiting, &question->head);
-        verifier->waiting_count++;
-    } else if (keys_are_coming || (lacks_key && verifier->keys.count == 0)) {
-        cgw_auth_answer(verifier->ipc, question, NULL, (cgw_status){503, "Signing keys unavailable"});
-    } else if (identity) {
-        cgw_auth_answer(verifier->ipc, question, identity, (cgw_status){0});
-    } else {
-        cgw_log(CGW_LOG_INFO, "refused a token: %s", cause.text);
-        cgw_status status = {401, result == CGW_JWT_EXPIRED ? "Token expired" : "Invalid token"};
-        cgw_auth_answer(verifier->ipc, question, NULL, status);
-    }
-}
-
-static void check_waiting(cgw_verifier *verifier, bool may_wait)
-{
-    verifier->waiting_count = 0;
-    CGW_MAILBOX_EACH (question, verifier->waiting)
-        check_token(verifier, (cgw_auth_event *)question, may_wait);
-}
-
-/* A well-formed set replaces the keys, even with none: that is how a provider withdraws one. */
-static bool adopt_keys(cgw_verifier *verifier, long status, cgw_error *err)
-{
-    if (status == 0)
-        return cgw_fail(err, "%s", verifier->fetch.failure);
-    if (status != 200)
-        return cgw_fail(err, "it answered %ld%s", status,
-                        status / 100 == 3 ? "; name the URL that it redirects to" : "");
-    cgw_keys fresh = {0};
-    if (!cgw_keys_from_jwks(&fresh, cgw_buf_text(&verifier->fetch.body), err))
-        return false;
-    if (fresh.count != verifier->keys.count)
-        cgw_log(CGW_LOG_INFO, "auth.jwt.jwks_url has %zu signing keys", fresh.count);
-    cgw_keys_free(&verifier->keys);
-    verifier->keys = fresh;
-    return fresh.count || cgw_fail(err, "it has no signing key for RS256, PS256 (%d bits or more) or ES256",
-                                   CGW_RSA_BITS_MIN);
-}
-
-static void on_fetched(cgw_call *fetch, long status)
-{
-    cgw_verifier *verifier = CGW_OWNER(fetch, cgw_verifier, fetch);
-    cgw_error err;
-    bool adopted = adopt_keys(verifier, status, &err);
-    if (!adopted)
-        cgw_log(CGW_LOG_WARN, "cannot get keys from auth.jwt.jwks_url: %s; %s", err.text,
-                verifier->keys.count ? "the last ones stay in use" : "tokens get 503 until there are some");
-    cgw_call_end(fetch);
-    verifier->refresh_ms = cgw_clock_ms() + (adopted ? REFRESH_MS : RETRY_MS);
-    check_waiting(verifier, false);
-}
-
-static bool has_same_provider(const cgw_jwt_config *a, const cgw_jwt_config *b)
-{
-    return a && a->jwks_url && cgw_text_is(cgw_text_of(b->jwks_url), a->jwks_url) &&
-           cgw_text_equals(cgw_text_of(a->ca), cgw_text_of(b->ca));
-}
-
-bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_jwt_config *config, cgw_error *err)
-{
-    bool keeps_keys = has_same_provider(verifier->config, config);
-    verifier->config = config;
-    if (!verifier->waiting)
-        verifier->waiting = cgw_mailbox_new();
-    verifier->fetch.done = on_fetched;
-    verifier->refresh_ms = 0;
-    if (keeps_keys)
-        return true;
-
-    cgw_call_end(&verifier->fetch);
-    cgw_keys_free(&verifier->keys);
-    bool ok = true;
-    if (config->secret)
-        ok = cgw_keys_from_secret(&verifier->keys, config->secret, err);
-    else if (config->public_key)
-        ok = cgw_keys_from_pem(&verifier->keys, config->public_key, err);
-    cgw_verifier_tick(verifier);
-    check_waiting(verifier, true);
-    return ok;
-}
+/* One entry of `auth.jwt`. Each has its own queue, so a provider that is slow holds up only its own tokens.
+ */
+typedef struct cgw_issuer {
+    cgw_verifier *verifier;
+    cgw_key_set set;
+    cgw_fair_queue waiting; /* for the fetch under way */
+} issuer;
 
 void cgw_verifier_verify(cgw_verifier *verifier, cgw_auth_event *question)
 {
-    check_token(verifier, question, true);
+    /* A client can send a token and leave without waiting, so tokens can come faster than they are checked.
+     */
+    cgw_auth_event *surplus = cgw_fair_queue_add(&verifier->unchecked, question);
+    if (surplus)
+        cgw_auth_answer(verifier->ipc, surplus, NULL, (cgw_status){503, "Too many tokens are waiting"});
+}
+
+static void stop_waiting(issuer *self, bool has_fetched)
+{
+    for (cgw_auth_event *question; (question = cgw_fair_queue_shift(&self->waiting));) {
+        question->waited_for_keys = has_fetched;
+        cgw_verifier_verify(self->verifier, question);
+    }
+}
+
+static void on_fetched(cgw_key_set *set)
+{
+    stop_waiting(CGW_OWNER(set, issuer, set), true);
+}
+
+static void check_with(issuer *self, cgw_auth_event *question, const cgw_jwt *jwt)
+{
+    cgw_ipc *ipc = self->verifier->ipc;
+    cgw_key_set *set = &self->set;
+    cgw_error cause;
+    cgw_identity *identity = NULL;
+    cgw_token_result result =
+        cgw_jwt_verify(jwt, &set->keys, set->config, cgw_clock_wall_ms(), &identity, &cause);
+    bool lacks_key = result == CGW_TOKEN_NO_KEY;
+
+    if (lacks_key && !question->waited_for_keys && cgw_key_set_fetch_on_demand(set)) {
+        cgw_auth_event *surplus = cgw_fair_queue_add(&self->waiting, question);
+        if (surplus)
+            cgw_auth_answer(ipc, surplus, NULL, NO_KEYS);
+    } else if (lacks_key && set->keys.count == 0) {
+        cgw_auth_refuse(ipc, question, NO_KEYS, set->failure.text);
+    } else if (identity) {
+        cgw_auth_answer(ipc, question, identity, CGW_OK);
+    } else {
+        cgw_auth_refuse(ipc, question, result == CGW_TOKEN_TOO_OLD ? CGW_TOKEN_EXPIRED : CGW_TOKEN_INVALID,
+                        cause.text);
+    }
+}
+
+/* A lone entry gets every token, as it need not name an issuer. */
+static issuer *find_issuer(const cgw_verifier *verifier, const cgw_jwt *jwt, cgw_error *err)
+{
+    const cgw_auth_config *config = verifier->config;
+    const cgw_jwt_config *entry = config->jwt.count == 1
+                                      ? config->jwt.at
+                                      : cgw_config_entry_of(config, cgw_claims_string(&jwt->claims, "iss"));
+    if (entry)
+        return verifier->issuers[entry - config->jwt.at];
+    CGW_AUTO_BUF(expected);
+    for (size_t i = 0; i < config->jwt.count; i++)
+        cgw_buf_printf(&expected, "%s\"%s\"", i ? " or " : "", config->jwt.at[i].provider.issuer);
+    cgw_claims_refuse(&jwt->claims, "iss",
+                      expected.len ? cgw_buf_string(&expected) : "one under auth.jwt, which is not set", err);
+    return NULL;
+}
+
+/* Where `auth.jwt` is set it has the last word on a JWT: none that it refuses is shown to another provider.
+ */
+static void check(cgw_verifier *verifier, cgw_auth_event *question)
+{
+    bool is_logout = question->kind == CGW_EVENT_VERIFY_LOGOUT;
+    bool may_introspect = verifier->config->introspection.url && !is_logout;
+    if (may_introspect && !cgw_token_is_jwt(question->token)) {
+        cgw_introspection_ask(&verifier->introspection, question);
+        return;
+    }
+    cgw_error cause;
+    cgw_jwt jwt;
+    issuer *entry = NULL;
+    bool is_well_formed =
+        cgw_jwt_parse(&jwt, question->token, is_logout ? CGW_LOGOUT_TOKEN : CGW_ACCESS_TOKEN, &cause);
+    if (is_well_formed && may_introspect && !verifier->issuer_count)
+        cgw_introspection_ask(&verifier->introspection, question);
+    else if (is_well_formed && (entry = find_issuer(verifier, &jwt, &cause)))
+        check_with(entry, question, &jwt);
+    else
+        cgw_auth_refuse(verifier->ipc, question, CGW_TOKEN_INVALID, cause.text);
+    cgw_jwt_free(&jwt);
 }
 
 void cgw_verifier_tick(cgw_verifier *verifier)
 {
-    if (verifier->config->jwks_url && !verifier->fetch.easy && cgw_clock_ms() >= verifier->refresh_ms)
-        start_fetch(verifier);
+    for (size_t i = 0; i < verifier->issuer_count; i++)
+        cgw_key_set_tick(&verifier->issuers[i]->set);
+    cgw_introspection_tick(&verifier->introspection);
+    for (int64_t until_ms = cgw_clock_ms() + SLICE_MS; cgw_verifier_has_work(verifier);) {
+        check(verifier, cgw_fair_queue_shift(&verifier->unchecked));
+        if (cgw_clock_ms() >= until_ms)
+            break;
+    }
+}
+
+bool cgw_verifier_has_work(const cgw_verifier *verifier)
+{
+    return verifier->unchecked.count > 0;
+}
+
+void cgw_verifier_init(cgw_verifier *verifier, cgw_ipc *ipc, CURLM *multi)
+{
+    *verifier = (cgw_verifier){.ipc = ipc, .multi = multi};
+    cgw_fair_queue_init(&verifier->unchecked, CGW_QUESTIONS_MAX);
+    cgw_introspection_init(&verifier->introspection, ipc, multi);
+}
+
+/* Takes the issuer with the keys of `config` out of the old ones, or makes one. */
+static issuer *issuer_for(cgw_verifier *verifier, const cgw_jwt_config *config)
+{
+    for (size_t i = 0; i < verifier->issuer_count; i++) {
+        issuer *old = verifier->issuers[i];
+        if (cgw_key_set_has_source(&old->set, config)) {
+            verifier->issuers[i] = verifier->issuers[--verifier->issuer_count];
+            return old;
+        }
+    }
+    issuer *self = CGW_NEW(issuer);
+    self->verifier = verifier;
+    self->set.multi = verifier->multi;
+    self->set.fetched = on_fetched;
+    cgw_fair_queue_init(&self->waiting, 0);
+    return self;
+}
+
+static void free_issuers(cgw_verifier *verifier)
+{
+    for (size_t i = 0; i < verifier->issuer_count; i++) {
+        cgw_fair_queue_free(&verifier->issuers[i]->waiting);
+        cgw_key_set_free(&verifier->issuers[i]->set);
+        free(verifier->issuers[i]);
+    }
+    free((void *)verifier->issuers);
+}
+
+bool cgw_verifier_configure(cgw_verifier *verifier, const cgw_auth_config *config, cgw_error *err)
+{
+    /* Whatever waits is judged afresh, by the new configuration. */
+    for (size_t i = 0; i < verifier->issuer_count; i++)
+        stop_waiting(verifier->issuers[i], false);
+    for (cgw_auth_event *question; (question = cgw_introspection_withdraw(&verifier->introspection));)
+        cgw_verifier_verify(verifier, question);
+    cgw_introspection_configure(&verifier->introspection, config);
+
+    bool ok = true;
+    issuer **issuers = (issuer **)cgw_alloc((config->jwt.count + 1) * sizeof(issuer *));
+    for (size_t i = 0; i < config->jwt.count; i++) {
+        issuers[i] = issuer_for(verifier, &config->jwt.at[i]);
+        issuers[i]->waiting.capacity = CGW_QUESTIONS_MAX / config->jwt.count;
+        ok &= cgw_key_set_configure(&issuers[i]->set, &config->jwt.at[i], err);
+    }
+    free_issuers(verifier);
+    verifier->config = config;
+    verifier->issuers = issuers;
+    verifier->issuer_count = config->jwt.count;
+    return ok;
 }
 
 void cgw_verifier_free(cgw_verifier *verifier)
 {
-    cgw_mailbox_free(verifier->waiting);
-    cgw_call_end(&verifier->fetch);
-    cgw_keys_free(&verifier->keys);
+    free_issuers(verifier);
+    cgw_introspection_free(&verifier->introspection);
+    cgw_fair_queue_free(&verifier->unchecked);
 }

@@ -4,19 +4,17 @@
 #pragma once
 
 #include "auth/call.h"
-#include "base/list.h"
-#include "base/map.h"
+#include "auth/fair_queue.h"
 #include "ipc/ipc.h"
 #include "ipc/worker_auth.h"
 
 typedef struct {
     cgw_ipc *ipc;
     CURLM *multi;
-    const cgw_config *config;  /* borrowed; the owner keeps it current */
-    cgw_list waiting, calling; /* oldest first */
-    cgw_list askers;           /* those whose questions wait; whose turn is next comes first */
-    cgw_map askers_by_id;
-    int64_t waiting_count, calling_count;
+    const cgw_config *config; /* borrowed; the owner keeps it current */
+    cgw_fair_queue waiting;
+    cgw_list calling;
+    int64_t calling_count;
 } cgw_webhook;
 
 void cgw_webhook_init(cgw_webhook *webhook, cgw_ipc *ipc, CURLM *multi, const cgw_config *config);

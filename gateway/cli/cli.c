@@ -4,13 +4,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "auth/jwt.h"
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "config/explain.h"
 #include "config/load.h"
 #include "config/nearest.h"
-#include "config/quantity.h"
 #include "config/reference.h"
 #include "history/backup.h"
 
@@ -25,7 +22,7 @@ int cgw_cli_fail(int status, const char *format, ...)
     return status;
 }
 
-static int print(cgw_buf *text, int status)
+int cgw_cli_print(cgw_buf *text, int status)
 {
     if (fputs(cgw_buf_string(text), stdout) < 0 || fflush(stdout) != 0)
         return cgw_cli_fail(CGW_EXIT_FAILED, "cannot write the output: %s", strerror(errno));
@@ -46,13 +43,14 @@ static int run_check(cgw_config *config, const cgw_options *options)
     cgw_buf_printf(&text, "%s is valid: %zu route%s, %zu broker%s\n",
                    config->file ? config->file : "The configuration", config->route_count,
                    plural(config->route_count), config->broker_count, plural(config->broker_count));
-    return print(&text, CGW_EXIT_OK);
+    return cgw_cli_print(&text, CGW_EXIT_OK);
 }
 
 static int run_explain(cgw_config *config, const cgw_options *options)
 {
     CGW_AUTO_BUF(text);
-    return print(&text, cgw_explain(config, options->words[1], &text) ? CGW_EXIT_OK : CGW_EXIT_FAILED);
+    return cgw_cli_print(&text,
+                         cgw_explain(config, options->words[1], &text) ? CGW_EXIT_OK : CGW_EXIT_FAILED);
 }
 
 static int run_backup(cgw_config *config, const cgw_options *options)
@@ -70,24 +68,6 @@ static int run_backup(cgw_config *config, const cgw_options *options)
     return CGW_EXIT_OK;
 }
 
-static int run_token(cgw_config *config, const cgw_options *options)
-{
-    int64_t lifetime_ms;
-    if (!options->user || !*options->user)
-        return CGW_CLI_MISUSE("token needs --user NAME");
-    if (!cgw_duration_parse(options->ttl ? options->ttl : "1h", &lifetime_ms) || lifetime_ms < 1000)
-        return CGW_CLI_MISUSE("--ttl takes a duration of a second or more, such as 30s, 15m or 8h");
-    if (!config->auth.jwt.secret)
-        return cgw_cli_fail(CGW_EXIT_USAGE, "signing a token needs auth.jwt.secret; with a public key or a "
-                                            "key set, only the identity provider can sign");
-    cgw_error err;
-    CGW_AUTO_FREE char *token = cgw_jwt_sign(&config->auth.jwt, options->user, options->claims,
-                                             cgw_clock_wall_ms(), lifetime_ms, &err);
-    if (!token)
-        return cgw_cli_fail(CGW_EXIT_USAGE, "%s", err.text);
-    return puts(token) >= 0 && fflush(stdout) == 0 ? CGW_EXIT_OK : CGW_EXIT_FAILED;
-}
-
 /* Each has `run` or `write`. */
 typedef struct {
     const char *name, *argument, *help;
@@ -102,7 +82,7 @@ static const command commands[] = {
     {"doctor", "", "tries each broker and route, and names each fault and its fix", cgw_command_doctor},
     {"forget", "CHANNEL", "deletes a route's durable subscription from the broker", cgw_command_forget},
     {"backup", "TARGET", "copies data_dir to a new folder; to restore, put that in its place", run_backup},
-    {"token", "", "prints a signed token for development", run_token},
+    {"token", "", "signs a token for development, or checks one", cgw_command_token},
     /* A mistake in the file, which a reload has refused, must not get a healthy container killed. */
     {"health", "", "asks the admin port, for a container's health check", cgw_command_health,
      .only_key = "admin.listen"},
@@ -178,7 +158,7 @@ static int run_command(const command *chosen, const cgw_options *options)
     if (chosen->write) {
         CGW_AUTO_BUF(text);
         chosen->write(&text);
-        return print(&text, CGW_EXIT_OK);
+        return cgw_cli_print(&text, CGW_EXIT_OK);
     }
     cgw_config *config = load(options, chosen->only_key);
     if (!config)

@@ -16,7 +16,11 @@ __attribute__((format(printf, 2, 3))) int cgw_cli_fail(int status, const char *f
 #define CGW_CLI_MISUSE(format, ...) \
     cgw_cli_fail(CGW_EXIT_USAGE, format " (see cometgw --help)", ##__VA_ARGS__)
 
+/* Writes `text` to standard output. Returns `status`, or a failure if it cannot. */
+int cgw_cli_print(cgw_buf *text, int status);
+
 /* Each returns the exit status. */
 int cgw_command_doctor(cgw_config *config, const cgw_options *options);
 int cgw_command_forget(cgw_config *config, const cgw_options *options);
 int cgw_command_health(cgw_config *config, const cgw_options *options);
+int cgw_command_token(cgw_config *config, const cgw_options *options);

@@ -39,6 +39,7 @@ static const option_row rows[] = {
     {"--user", NULL, "NAME", FIELD(user), .command = "token", .help = "token: whom it names"},
     {"--claims", NULL, "JSON", FIELD(claims), .command = "token", .help = "token: more claims, as an object"},
     {"--ttl", NULL, "DURATION", FIELD(ttl), .command = "token", .help = "token: its lifetime (1h)"},
+    {"--check", NULL, "TOKEN", FIELD(check), .command = "token", .help = "token: checks this one; - reads it from standard input"},
     {"--instance", NULL, "NAME", FIELD(instance), .command = "forget", .help = "forget: for a gateway that is gone"},
 };
 /* clang-format on */

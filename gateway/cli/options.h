@@ -7,7 +7,7 @@
 typedef struct {
     const char *file;
     cgw_overrides overrides;
-    const char *user, *claims, *ttl, *instance; /* each for one command */
+    const char *user, *claims, *ttl, *check, *instance; /* each for one command */
     bool help, version;
     char **words; /* the command and its arguments */
     int word_count;

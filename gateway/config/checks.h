@@ -5,7 +5,10 @@
 #include "config/section.h"
 
 bool cgw_root_finish(const cgw_value *root);
-bool cgw_jwt_finish(const cgw_value *jwt);
+bool cgw_auth_finish(const cgw_value *section);
+/* Runs after the entries before it. */
+bool cgw_jwt_finish(const cgw_value *section);
+bool cgw_introspection_finish(const cgw_value *section);
 bool cgw_tls_finish(const cgw_value *tls);
 bool cgw_broker_finish(const cgw_value *section);
 bool cgw_reply_finish(const cgw_value *reply);
@@ -18,6 +21,8 @@ bool cgw_events_check(const cgw_value *root);
 bool cgw_rules_finish(cgw_value list, const cgw_route *route, cgw_rules *rules);
 /* Checks that a certificate and a private key, both PEM text that was checked, belong together. */
 bool cgw_pem_check_pair(const cgw_value *key, const char *cert_text, const char *key_text);
+/* Where the OpenID configuration of `issuer` is; or NULL, once it is reported to be no fit URL. */
+char *cgw_url_of_discovery(const cgw_value *value, const char *issuer);
 /* Warns where one route opens addresses that another guards. `routes` is their list in the document. */
 void cgw_exposure_warn(cgw_reader *reader, const cgw_node *routes);
 /* Folds a string, which may be NULL, into an id. */

@@ -35,6 +35,14 @@ const cgw_route *cgw_config_route_of(const cgw_config *config, const char *chann
     return index == CGW_NO_ROUTE ? NULL : &config->routes[index];
 }
 
+const cgw_jwt_config *cgw_config_entry_of(const cgw_auth_config *auth, const char *issuer)
+{
+    for (size_t i = 0; issuer && i < auth->jwt.count; i++)
+        if (cgw_text_is(cgw_text_of(auth->jwt.at[i].provider.issuer), issuer))
+            return &auth->jwt.at[i];
+    return NULL;
+}
+
 static bool same_text(const char *a, const char *b)
 {
     return cgw_text_equals(cgw_text_of(a), cgw_text_of(b));

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "config/algorithm.h"
 #include "config/events.h"
 #include "mapping/body.h"
 #include "mapping/dialect.h"
@@ -48,7 +49,7 @@ typedef struct {
     int64_t idle_timeout_ms; /* a broker that is silent for so long counts as gone */
 } cgw_broker;
 
-/* With `is_variable`, `value` names a variable of the channel. */
+/* With `is_variable`, `value` names a variable of the channel. A `name` of NULL asks for a scope. */
 typedef struct {
     char *name, *value;
     bool is_variable;
@@ -121,16 +122,62 @@ typedef struct {
 } cgw_route;
 
 typedef struct {
+    char *name;
+    cgw_strings values; /* any one will do */
+} cgw_required_claim;
+
+typedef struct {
+    cgw_required_claim *at;
+    size_t count;
+} cgw_required_claims;
+
+/* What is asked of an identity provider's tokens, signed or introspected, and how they name a user. */
+typedef struct {
+    char *issuer;
+    cgw_strings audience; /* a token must name one of them, if any is given */
+    cgw_required_claims claims;
+    char *user_claim, *user_prefix;
+    cgw_strings longer_prefixes; /* those of other providers that a user of this one could start with */
+    char *ca;                    /* a path */
+    char *cookie;                /* as written; see cgw_auth_config */
+    bool query;                  /* likewise */
+} cgw_provider;
+
+/* One entry of `auth.jwt`. It has exactly one of the four sources of keys. */
+typedef struct {
+    cgw_provider provider;
     char *secret;
     char *public_key; /* PEM text */
     char *jwks_url;
-    char *ca; /* a path */
-    char *issuer;
-    cgw_strings audience; /* a token must name one of them, if any is given */
-    char *user_claim, *cookie;
-    bool query;
-    bool enabled;
+    char *discovery_url;
+    struct {
+        cgw_algorithm *at;
+        size_t count;
+    } listed;                  /* as written */
+    cgw_algorithms algorithms; /* those, or else all */
+    cgw_strings logout_audience;
+    bool shares_users;
 } cgw_jwt_config;
+
+typedef struct {
+    cgw_provider provider;
+    char *url; /* NULL if tokens are not introspected */
+    char *client_id, *client_secret;
+    int64_t interval_ms, timeout_ms, calls;
+} cgw_introspection_config;
+
+typedef struct {
+    struct {
+        cgw_jwt_config *at;
+        size_t count;
+        /* Gathered from the entries and from `introspection`: whether tokens count at all, and where. */
+        bool enabled, query;
+        char *cookie;
+    } jwt;
+    cgw_introspection_config introspection;
+    char *webhook;
+    int64_t webhook_timeout_ms, webhook_calls;
+} cgw_auth_config;
 
 /* A flag or a variable that takes the place of a key of the file. */
 typedef struct {
@@ -192,11 +239,7 @@ typedef struct cgw_config {
         bool audit;
     } log;
     cgw_events_config events;
-    struct {
-        cgw_jwt_config jwt;
-        char *webhook;
-        int64_t webhook_timeout_ms, webhook_calls;
-    } auth;
+    cgw_auth_config auth;
 
     cgw_broker *brokers;
     size_t broker_count;
@@ -218,6 +261,8 @@ void cgw_config_unref(cgw_config *config);
 char *cgw_endpoint_url(const char *scheme, cgw_endpoint endpoint, const char *path);
 /* The first route whose template takes `channel`, or NULL. Its cost does not grow with the routes. */
 const cgw_route *cgw_config_route_of(const cgw_config *config, const char *channel);
+/* The entry of `auth.jwt` that has this `issuer`, or NULL. Accepts NULL. */
+const cgw_jwt_config *cgw_config_entry_of(const cgw_auth_config *auth, const char *issuer);
 /* The first key that differs and cannot change without a restart, or NULL. */
 const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *next);
 

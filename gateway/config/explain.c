@@ -103,8 +103,9 @@ static void write_rule(cgw_buf *out, const cgw_rule *rule)
     cgw_buf_puts(out, words[rule->kind]);
     for (size_t i = 0; i < rule->claim_count; i++) {
         const cgw_claim_test *claim = &rule->claims[i];
-        cgw_buf_printf(out, "%s %s = %s%s%s", i ? " and" : "", claim->name, claim->is_variable ? "{" : "\"",
-                       claim->value, claim->is_variable ? "}" : "\"");
+        cgw_buf_printf(out, "%s %s%s %s%s%s", i ? " and" : "", claim->name ? claim->name : "the scope",
+                       claim->name ? " =" : "", claim->is_variable ? "{" : "\"", claim->value,
+                       claim->is_variable ? "}" : "\"");
     }
 }
 

@@ -9,6 +9,9 @@
 #define IN_CONFIG(field) .offset = offsetof(cgw_config, field)
 #define IN_BROKER(field) .offset = offsetof(cgw_broker, field)
 #define IN_ROUTE(field) .offset = offsetof(cgw_route, field)
+#define IN_PROVIDER(field) .offset = offsetof(cgw_provider, field)
+#define IN_JWT(field) .offset = offsetof(cgw_jwt_config, field)
+#define IN_INTROSPECTION(field) .offset = offsetof(cgw_introspection_config, field)
 #define ARRAY(owner, items, length) .offset = offsetof(owner, items), .count_offset = offsetof(owner, length)
 #define RANGE(from, to) .least = (from), .most = (to)
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
@@ -107,32 +110,69 @@ static const cgw_key event_keys[] = {
     {0},
 };
 
+/* For the structs that start with a cgw_provider. */
+#define PROVIDER_KEYS \
+    {"audience", &cgw_type_text, ARRAY(cgw_provider, audience.at, audience.count), .flags = CGW_KEY_LIST, \
+     .help = "A token's `aud` must name one of these."}, \
+    {"claims", &cgw_type_claims, IN_PROVIDER(claims), \
+     .help = "Claims that every token must have, each with this value or with any one of a list."}, \
+    {"user_claim", &cgw_type_text, IN_PROVIDER(user_claim), .fallback = "sub", \
+     .help = "The claim that names the user."}, \
+    {"user_prefix", &cgw_type_text, IN_PROVIDER(user_prefix), \
+     .help = "Goes before each user's name, to keep this provider's users apart from another's."}, \
+    {"ca", &cgw_type_cert_path, IN_PROVIDER(ca), \
+     .help = "The authorities to trust for calls to the provider, in place of the system's."}, \
+    {"cookie", &cgw_type_name, IN_PROVIDER(cookie), \
+     .help = "A cookie that may carry the token, of any provider."}, \
+    {"query", &cgw_type_flag, IN_PROVIDER(query), .fallback = "false", \
+     .help = "Whether the plain stream takes any provider's token as `?access_token=`, which proxies may log."}
+
 static const cgw_key jwt_keys[] = {
-    {"secret", &cgw_type_secret, IN_CONFIG(auth.jwt.secret), .flags = CGW_KEY_FILE,
+    {"issuer", &cgw_type_text, IN_PROVIDER(issuer),
+     .help = "What a token's `iss` must be. Without one of the next three keys, OpenID discovery finds its key set."},
+    {"secret", &cgw_type_secret, IN_JWT(secret), .flags = CGW_KEY_FILE,
      .help = "The shared secret of HS256 tokens; use 32 bytes or more."},
-    {"public_key", &cgw_type_public_key, IN_CONFIG(auth.jwt.public_key), .flags = CGW_KEY_FILE,
-     .help = "An RSA key of 2048 to 8192 bits, an EC key on P-256, or a certificate that holds one."},
-    {"jwks_url", &cgw_type_http_url, IN_CONFIG(auth.jwt.jwks_url),
+    {"public_key", &cgw_type_public_key, IN_JWT(public_key), .flags = CGW_KEY_FILE,
+     .help = "A key, or a certificate that holds one: " CGW_KEY_KINDS "."},
+    {"jwks_url", &cgw_type_http_url, IN_JWT(jwks_url),
      .help = "Where the provider publishes its keys."},
-    {"ca", &cgw_type_cert_path, IN_CONFIG(auth.jwt.ca),
-     .help = "The authorities to trust for `jwks_url`, in place of the system's."},
-    {"issuer", &cgw_type_text, IN_CONFIG(auth.jwt.issuer),
-     .help = "What a token's `iss` must be."},
-    {"audience", &cgw_type_text, ARRAY(cgw_config, auth.jwt.audience.at, auth.jwt.audience.count),
+    {"algorithms", &cgw_type_choice, ARRAY(cgw_jwt_config, listed.at, listed.count), .flags = CGW_KEY_LIST,
+     .choices = cgw_algorithm_names,
+     .help = "Allows only these, of those that the key is for."},
+    PROVIDER_KEYS,
+    {"shares_users", &cgw_type_flag, IN_JWT(shares_users), .fallback = "false",
+     .help = "Allows the `user_prefix` of an earlier entry, or none like it, as both issuers name the same people."},
+    {"logout_audience", &cgw_type_text, ARRAY(cgw_jwt_config, logout_audience.at, logout_audience.count),
      .flags = CGW_KEY_LIST,
-     .help = "A token's `aud` must name one of these."},
-    {"user_claim", &cgw_type_text, IN_CONFIG(auth.jwt.user_claim), .fallback = "sub",
-     .help = "The claim that names the user."},
-    {"cookie", &cgw_type_name, IN_CONFIG(auth.jwt.cookie),
-     .help = "A cookie that may carry the token."},
-    {"query", &cgw_type_flag, IN_CONFIG(auth.jwt.query), .fallback = "false",
-     .help = "Whether the plain stream takes a token as `?access_token=`, which proxies may log."},
+     .help = "A logout token's `aud`, which is the client that signed the user in. The default is `audience`."},
+    {0},
+};
+
+static const cgw_key introspection_keys[] = {
+    {"url", &cgw_type_http_url, IN_INTROSPECTION(url), .flags = CGW_KEY_REQUIRED,
+     .help = "The provider's introspection endpoint."},
+    {"client_id", &cgw_type_text, IN_INTROSPECTION(client_id),
+     .help = "The gateway's name there, sent by HTTP Basic authentication."},
+    {"client_secret", &cgw_type_secret, IN_INTROSPECTION(client_secret), .flags = CGW_KEY_FILE,
+     .help = "Its secret."},
+    {"interval", &cgw_type_duration, IN_INTROSPECTION(interval_ms), .fallback = "1m", RANGE("1s", "1d"),
+     .help = "How long an answer holds, and so how often the token of a session is checked again."},
+    {"timeout", &cgw_type_duration, IN_INTROSPECTION(timeout_ms), .fallback = "4s", RANGE("10ms", "1m"),
+     .help = "Without an answer by then, a new token gets 503."},
+    {"calls", &cgw_type_count, IN_INTROSPECTION(calls), .fallback = "32", RANGE("1", "1000"),
+     .help = "The most calls in flight."},
+    {"issuer", &cgw_type_text, IN_PROVIDER(issuer),
+     .help = "What an answer's `iss` must be, if it has one."},
+    PROVIDER_KEYS,
     {0},
 };
 
 static const cgw_key auth_keys[] = {
-    {"jwt", SECTION(jwt_keys, .finish = cgw_jwt_finish),
-     .help = "How tokens are verified: by exactly one of `secret`, `public_key` and `jwks_url`."},
+    {"jwt", SECTION(jwt_keys, sizeof(cgw_jwt_config), cgw_jwt_finish), ARRAY(cgw_config, auth.jwt.at, auth.jwt.count),
+     .flags = CGW_KEY_LIST | CGW_KEY_OFTEN_ONE, .most = "64",
+     .help = "Whose signed tokens pass. In a list, a token's `iss` picks the entry."},
+    {"introspection", SECTION(introspection_keys, .finish = cgw_introspection_finish), IN_CONFIG(auth.introspection),
+     .help = "Asks a provider about opaque tokens (RFC 7662), and without `jwt` about all tokens."},
     {"webhook", &cgw_type_http_url, IN_CONFIG(auth.webhook),
      .help = "Gets a POST for each `webhook` rule; 2xx allows."},
     {"webhook_timeout", &cgw_type_duration, IN_CONFIG(auth.webhook_timeout_ms), .fallback = "3s", RANGE("10ms", "1m"),
@@ -208,7 +248,7 @@ static const cgw_key route_keys[] = {
      .help = "Which broker, when there are several."},
     {"subscribe", &cgw_type_rule, ARRAY(cgw_route, subscribe.at, subscribe.count), .fallback = "nobody",
      .flags = CGW_KEY_LIST,
-     .help = "Who may subscribe: `nobody`, `anyone`, `users`, `{claims: {...}}` or `webhook`; any one of a list."},
+     .help = "Who may subscribe: `nobody`, `anyone`, `users`, `{claims: {...}}`, `{scope: WORD}` or `webhook`; any one of a list."},
     {"publish", &cgw_type_rule, ARRAY(cgw_route, publish.at, publish.count), .fallback = "nobody",
      .flags = CGW_KEY_LIST,
      .help = "Who may publish, likewise."},
@@ -296,7 +336,7 @@ static const cgw_key root_keys[] = {
      .help = "Bounds on what clients can cost."},
     {"log", SECTION(.keys = log_keys),
      .help = "The log, which goes to stderr."},
-    {"auth", SECTION(.keys = auth_keys),
+    {"auth", SECTION(auth_keys, .finish = cgw_auth_finish),
      .help = "Who users are, and who decides for them."},
     {"events", SECTION(.keys = event_keys),
      .help = "Tells back ends who came, left and subscribed. It is off unless given."},

@@ -6,7 +6,7 @@
 #include "config/tls.h"
 #include "config/types.h"
 
-enum { RSA_BITS_LEAST = 2048, RSA_BITS_MOST = 8192, PATH_LENGTH_LIKELY = 200 };
+enum { PATH_LENGTH_LIKELY = 200 };
 
 /* Keeps OpenSSL from asking for a passphrase on the terminal. */
 static char no_passphrase[] = "";
@@ -125,15 +125,6 @@ static bool read_private_key(const cgw_value *value)
     return found ? cgw_value_keep(value, pem.kept) : refuse_unreadable(value, &pem, "holds no private key");
 }
 
-static bool can_verify_tokens(const EVP_PKEY *key)
-{
-    char curve[32] = "";
-    if (EVP_PKEY_is_a(key, "RSA"))
-        return EVP_PKEY_get_bits(key) >= RSA_BITS_LEAST && EVP_PKEY_get_bits(key) <= RSA_BITS_MOST;
-    return EVP_PKEY_is_a(key, "EC") && EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL) &&
-           strcmp(curve, SN_X9_62_prime256v1) == 0;
-}
-
 /* Always as BEGIN PUBLIC KEY, whatever form it came in. */
 static bool keep_public_key(const cgw_value *value, EVP_PKEY *key)
 {
@@ -157,10 +148,8 @@ static bool read_public_key(const cgw_value *value)
     EVP_PKEY *key = parse_public_key(&pem);
     if (!key)
         return refuse_unreadable(value, &pem, "holds no public key");
-    bool ok = can_verify_tokens(key)
-                  ? keep_public_key(value, key)
-                  : cgw_value_refuse(
-                        value, "%s must be an RSA key of 2048 to 8192 bits, or an EC key on P-256", pem.name);
+    bool ok = cgw_algorithms_of_key(key) ? keep_public_key(value, key)
+                                         : cgw_value_refuse(value, "%s must be " CGW_KEY_KINDS, pem.name);
     EVP_PKEY_free(key);
     return ok;
 }

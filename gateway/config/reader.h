@@ -58,12 +58,13 @@ typedef enum {
     /* It has no effect, and gets a warning, when nobody may subscribe, or publish: */
     CGW_KEY_FOR_READERS = 1 << 10,
     CGW_KEY_FOR_WRITERS = 1 << 11,
+    CGW_KEY_OFTEN_ONE = 1 << 12, /* a list of sections, for which the schema takes a lone one too */
 } cgw_key_flag;
 
 struct cgw_key {
     const char *name;
     const cgw_type *type;       /* either this, */
-    const cgw_section *section; /* or this, which outside a list fills the same struct as its parent */
+    const cgw_section *section; /* or this, which outside a list fills the struct at `offset` */
     size_t offset, count_offset;
     unsigned flags;
     const char *fallback;       /* the default, as it would be written */

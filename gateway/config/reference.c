@@ -98,7 +98,8 @@ static json_t *describe_value(const cgw_key *key)
     if (!(key->flags & CGW_KEY_LIST))
         return one;
     json_t *list = json_pack("{s:[s,s],s:o}", "type", "array", "null", "items", one);
-    return key->section ? list : json_pack("{s:[O,o]}", "anyOf", one, list);
+    return key->section && !(key->flags & CGW_KEY_OFTEN_ONE) ? list
+                                                             : json_pack("{s:[O,o]}", "anyOf", one, list);
 }
 
 static void describe_key(json_t *properties, const cgw_key *key)

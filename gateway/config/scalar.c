@@ -91,5 +91,5 @@ const cgw_type cgw_type_secret = {"secret", .read = read_secret, .schema = ANY_S
 const cgw_type cgw_type_folder = {"folder", .read = read_folder};
 const cgw_type cgw_type_flag = {"`true` or `false`", parse_flag,
                                 .schema = "{\"type\": [\"boolean\", \"string\"]}"};
-const cgw_type cgw_type_choice = {"", .parse = parse_choice};
+const cgw_type cgw_type_choice = {"", .parse = parse_choice, .size = sizeof(int)};
 const cgw_type cgw_type_either = {"", .parse = parse_choice};

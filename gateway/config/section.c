@@ -53,7 +53,8 @@ static bool refuse_unknown(const cgw_section *section, cgw_reader *reader, const
         return CGW_REFUSE(
             reader, key,
             "unknown key \"%s\" here; it belongs under %s\"%s\", and the nearest key here is \"%s\"", name,
-            home->count_offset ? "an entry of " : "", home->name, nearest.word);
+            home->count_offset && !(home->flags & CGW_KEY_OFTEN_ONE) ? "an entry of " : "", home->name,
+            nearest.word);
     return CGW_REFUSE(reader, key, "unknown key \"%.60s\"; the nearest known key is \"%s\"", name,
                       nearest.word);
 }

@@ -1,10 +1,8 @@
-/* settings.c: checks the keys outside brokers and routes against each other. */
+/* settings.c: checks the keys outside auth, brokers and routes against each other. */
 #include "base/alloc.h"
 #include "config/checks.h"
 #include "config/cpus.h"
 #include "config/file.h"
-
-enum { SECRET_BYTES_ADVISED = 32 };
 
 bool cgw_tls_finish(const cgw_value *tls)
 {
@@ -13,38 +11,8 @@ bool cgw_tls_finish(const cgw_value *tls)
     return cgw_pem_check_pair(&key, config->tls.cert, config->tls.key);
 }
 
-bool cgw_jwt_finish(const cgw_value *section)
+static bool check_origins(const cgw_value *root, const cgw_config *config)
 {
-    cgw_jwt_config *jwt = &((cgw_config *)section->target)->auth.jwt;
-    cgw_value ca = cgw_section_member(section, "ca"), secret = cgw_section_member(section, "secret");
-    if (!!jwt->secret + !!jwt->public_key + !!jwt->jwks_url != 1)
-        return cgw_value_refuse(section, "give exactly one of `secret`, `public_key` and `jwks_url`");
-    if (jwt->ca && !jwt->jwks_url)
-        return cgw_value_refuse(&ca, "this is for fetching `jwks_url`, which is not given");
-    if (jwt->secret && strstr(jwt->secret, "-----BEGIN"))
-        return cgw_value_refuse(&secret, "this is a PEM key, not a shared secret; give it as `public_key`");
-    if (cgw_node_key(section->node, "audience") && !jwt->audience.count)
-        return CGW_REFUSE(section->reader, cgw_node_key(section->node, "audience"),
-                          "audience: give one, or leave the key out");
-    if (jwt->secret && strlen(jwt->secret) < SECRET_BYTES_ADVISED)
-        cgw_reader_warn(
-            section->reader, secret.node,
-            "a secret of under 32 bytes can be guessed from one token; make one with `openssl rand -hex 32`");
-    if (jwt->jwks_url && !jwt->audience.count)
-        cgw_reader_warn(
-            section->reader, section->node,
-            "without an `audience`, tokens that this provider made for other applications pass too");
-    jwt->enabled = true;
-    return true;
-}
-
-static bool check_auth(const cgw_value *root, const cgw_config *config)
-{
-    const cgw_node *auth = cgw_node_value(root->node, "auth");
-    const cgw_node *tuning = cgw_node_key(auth, "webhook_timeout");
-    tuning = tuning ? tuning : cgw_node_key(auth, "webhook_calls");
-    if (tuning && !config->auth.webhook)
-        return CGW_REFUSE(root->reader, tuning, "`%s` has no meaning without `webhook`", tuning->text);
     cgw_value origins = cgw_section_member(root, "origins");
     for (size_t i = 0; i < config->origins.count; i++)
         if (config->auth.jwt.cookie && strcmp(config->origins.at[i], "*") == 0)
@@ -124,7 +92,7 @@ static void warn_of_missing_shares(const cgw_value *root, const cgw_config *conf
 bool cgw_root_finish(const cgw_value *root)
 {
     cgw_config *config = root->target;
-    if (!check_auth(root, config) || !check_ports(root, config) || !check_folders(root, config) ||
+    if (!check_origins(root, config) || !check_ports(root, config) || !check_folders(root, config) ||
         !cgw_events_check(root))
         return false;
     if (!config->workers)

@@ -16,5 +16,7 @@ extern const cgw_type cgw_type_broker_url, cgw_type_http_url, cgw_type_origin;
 /* pem.c: a `_path` type checks the file and keeps its path; the others keep the text */
 extern const cgw_type cgw_type_cert, cgw_type_private_key, cgw_type_public_key;
 extern const cgw_type cgw_type_cert_path, cgw_type_private_key_path;
+/* auth.c: into cgw_required_claims */
+extern const cgw_type cgw_type_claims;
 /* rule.c */
 extern const cgw_type cgw_type_rule;

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include "base/alloc.h"
+#include "config/checks.h"
 #include "config/types.h"
 
 /* The scheme and the host are in lower case; what the URL lacks is NULL, or 0. */
@@ -112,6 +113,27 @@ static bool parse_http_url(const cgw_value *value, const char *text)
     if (strcmp(url.scheme, "http") != 0 && strcmp(url.scheme, "https") != 0)
         return cgw_value_refuse(value, "%s", advice);
     return cgw_value_keep(value, text);
+}
+
+char *cgw_url_of_discovery(const cgw_value *value, const char *issuer)
+{
+    static const char advice[] = "OpenID discovery needs an issuer such as https://HOST/PATH; for any other, "
+                                 "give `secret`, `public_key` or `jwks_url`";
+    url_parts url;
+    if (!split(value, issuer, advice, &url))
+        return NULL;
+    if ((strcmp(url.scheme, "http") != 0 && strcmp(url.scheme, "https") != 0) || url.user || url.password ||
+        strpbrk(issuer, "?#")) {
+        cgw_value_refuse(value, "%s", advice);
+        return NULL;
+    }
+    if (strstr(issuer, "/.well-known/")) {
+        cgw_value_refuse(value, "give the issuer itself, which is the part before /.well-known/");
+        return NULL;
+    }
+    const char *slash = issuer[strlen(issuer) - 1] == '/' ? "" : "/";
+    CGW_AUTO_FREE char *whole = cgw_format("%s%s.well-known/openid-configuration", issuer, slash);
+    return cgw_reader_keep(value->reader, whole);
 }
 
 static bool parse_origin(const cgw_value *value, const char *text)

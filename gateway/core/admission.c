@@ -1,6 +1,7 @@
 #include "core/admission.h"
 
 #include "core/audit.h"
+#include "core/introspected.h"
 #include "core/operation.h"
 #include "core/quota.h"
 #include "core/renewal.h"
@@ -23,8 +24,10 @@ static cgw_result admit(cgw_session_manager *manager, const cgw_applicant *appli
     session->acks = applicant->acks;
     cgw_session_set_identity(session, identity);
     cgw_audit_session(session);
-    if (identity)
+    if (identity) {
         cgw_renewal_remember(session, &applicant->tokens);
+        cgw_introspected_follow(session, cgw_tokens_first(&applicant->tokens));
+    }
     cgw_session_schedule(session);
     return (cgw_result){.session = session};
 }

@@ -1,5 +1,5 @@
 /* admission.h: a protocol's call to let a client in. The auth thread verifies
- * tokens. Without `auth.jwt`, they are ignored. */
+ * tokens. Without `auth.jwt` or `auth.introspection`, they are ignored. */
 #pragma once
 
 #include <netinet/in.h>

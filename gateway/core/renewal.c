@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "core/introspected.h"
 #include "core/operation.h"
 #include "core/session.h"
 #include "core/subscription.h"
@@ -52,7 +53,7 @@ void cgw_renewal_remember(cgw_session *session, const cgw_tokens *tokens)
             remember(session, cgw_hash(tokens->at[i]));
 }
 
-static void adopt(cgw_session *session, cgw_identity *identity)
+static void adopt(cgw_session *session, cgw_identity *identity, cgw_text token)
 {
     if (strcmp(identity->user, session->identity->user) != 0) {
         cgw_log(CGW_LOG_WARN, "a session of user \"%s\" was shown a token of \"%s\", which does not renew it",
@@ -63,6 +64,7 @@ static void adopt(cgw_session *session, cgw_identity *identity)
         return;
     cgw_session_set_identity(session, identity);
     cgw_session_schedule(session);
+    cgw_introspected_follow(session, token);
     cgw_recheck(session);
     cgw_recheck_with_webhook(session);
 }
@@ -113,10 +115,11 @@ static void checked_again(cgw_operation *operation)
     bool is_outdone =
         !identity->issued_ms && identity->expires_ms && identity->expires_ms < session->identity->expires_ms;
     remember(session, ((retry *)operation)->hash);
+    CGW_AUTO_FREE char *token = cgw_strdup(((retry *)operation)->token);
     cgw_identity_ref(identity);
     cgw_operation_free(operation);
     if (!is_outdone)
-        adopt(session, identity);
+        adopt(session, identity, cgw_text_of(token));
     cgw_identity_unref(identity);
 }
 
@@ -183,7 +186,7 @@ static void renew_verified(cgw_operation *operation)
 {
     renewal *self = (renewal *)operation;
     if (operation->identity)
-        adopt(operation->session, operation->identity);
+        adopt(operation->session, operation->identity, self->tokens.at[self->checked]);
     note_answer(operation->session, self->tokens.at[self->checked], operation->answer);
     self->checked = next_unseen(operation->session, &self->tokens, self->checked + 1);
     if (self->checked < TOKENS)

@@ -3,7 +3,9 @@
  *
  * VERIFY_LOGOUT is for a logout token of OpenID Connect Back-Channel Logout 1.0. The identity in its DECISION
  * says whom to sign out: it has `issued_ms`, and `sid` or `subject` or both. Its `user` is NULL if the token
- * lacks the claim that names users. */
+ * lacks the claim that names users.
+ *
+ * A VERIFY with an `identity` checks the token of a live session again. */
 #pragma once
 
 #include <netinet/in.h>
@@ -31,6 +33,9 @@ typedef struct {
      * provider or the webhook is missing */
     cgw_status status;
     char *cause; /* why a token did not pass, for an operator and never for a client; or NULL */
+    /* The auth thread's own notes on a question. */
+    int64_t deadline_ms;
+    bool waited_for_keys;
 } cgw_auth_event;
 
 #define CGW_NEW_AUTH_EVENT(...) CGW_EVENT_NEW(cgw_auth_event, CGW_AUTH_EVENT, __VA_ARGS__)

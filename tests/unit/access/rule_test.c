@@ -57,6 +57,33 @@ TEST(all_claims_of_a_rule_must_hold)
     assert_int_equal(decide(rule, "/a/1", "{\"verified\":true}"), CGW_DENY);
 }
 
+TEST(a_scope_is_a_whole_word_of_scope_or_scp)
+{
+    const char *granted[] = {"{\"scope\":\"a:read\"}", "{\"scope\":\" x  a:read y\"}",
+                             "{\"scp\":\"x a:read\"}", "{\"scope\":\"x\",\"scp\":[\"y\",\"a:read\"]}",
+                             "{\"scope\":[\"a:read\"]}"};
+    const char *denied[] = {"{}",
+                            "{\"scope\":\"a:readonly xa:read a:rea A:read\"}",
+                            "{\"scope\":\"x,a:read\"}",
+                            "{\"scp\":[\"x a:read\"]}",
+                            "{\"scope\":{\"a:read\":1}}",
+                            "{\"scopes\":\"a:read\"}"};
+    for (size_t i = 0; i < CGW_COUNT(granted); i++)
+        assert_int_equal(decide("{scope: 'a:read'}", "/a/*", granted[i]), CGW_ALLOW);
+    for (size_t i = 0; i < CGW_COUNT(denied); i++)
+        assert_int_equal(decide("{scope: 'a:read'}", "/a/1", denied[i]), CGW_DENY);
+    assert_int_equal(decide("{scope: x}", "/a/1", NULL), CGW_NEEDS_TOKEN);
+}
+
+TEST(all_scopes_and_claims_of_a_rule_must_hold)
+{
+    const char *rule = "{scope: 'x {id}', claims: {level: 3}}";
+    assert_int_equal(decide(rule, "/a/y", "{\"scope\":\"y x\",\"level\":3}"), CGW_ALLOW);
+    assert_int_equal(decide(rule, "/a/z", "{\"scope\":\"y x\",\"level\":3}"), CGW_DENY);
+    assert_int_equal(decide(rule, "/a/y", "{\"scope\":\"y\",\"level\":3}"), CGW_DENY);
+    assert_int_equal(decide(rule, "/a/y", "{\"scope\":\"y x\"}"), CGW_DENY);
+}
+
 TEST(any_rule_of_a_list_allows_and_the_webhook_comes_last)
 {
     assert_int_equal(decide("[{claims: {role: x}}, {claims: {role: y}}]", "/a/1", "{\"role\":\"y\"}"),
@@ -115,6 +142,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_rule),
         cmocka_unit_test(all_claims_of_a_rule_must_hold),
+        cmocka_unit_test(a_scope_is_a_whole_word_of_scope_or_scp),
+        cmocka_unit_test(all_scopes_and_claims_of_a_rule_must_hold),
         cmocka_unit_test(any_rule_of_a_list_allows_and_the_webhook_comes_last),
         cmocka_unit_test(a_claim_may_name_the_channel_but_never_a_pattern),
         cmocka_unit_test(the_identity_fills_in_an_address),

@@ -1,5 +1,6 @@
 #include <openssl/pem.h>
 
+#include "auth/discovery.h"
 #include "auth/keys.h"
 #include "base/alloc.h"
 #include "base/buf.h"
@@ -39,10 +40,10 @@ static unsigned rsa_algorithms(size_t bytes, const char *more)
 
 TEST(a_key_allows_what_it_says_or_else_what_its_type_can_do)
 {
-    assert_int_equal(rsa_algorithms(256, ""), CGW_RS256 | CGW_PS256);
-    assert_int_equal(rsa_algorithms(256, ",\"alg\":\"PS256\",\"use\":\"sig\""), CGW_PS256);
-    assert_int_equal(rsa_algorithms(256, ",\"alg\":\"RS256\",\"key_ops\":[\"verify\"]"), CGW_RS256);
-    assert_int_equal(algorithms_of("\"kty\":\"EC\",\"crv\":\"P-256\"," POINT), CGW_ES256);
+    assert_int_equal(rsa_algorithms(256, ""), CGW_RSA_PKCS1 | CGW_RSA_PSS);
+    assert_int_equal(rsa_algorithms(256, ",\"alg\":\"PS256\",\"use\":\"sig\""), CGW_ONLY(CGW_PS256));
+    assert_int_equal(rsa_algorithms(256, ",\"alg\":\"RS256\",\"key_ops\":[\"verify\"]"), CGW_ONLY(CGW_RS256));
+    assert_int_equal(algorithms_of("\"kty\":\"EC\",\"crv\":\"P-256\"," POINT), CGW_ONLY(CGW_ES256));
 }
 
 TEST(keys_that_are_not_for_signatures_are_skipped)
@@ -51,12 +52,16 @@ TEST(keys_that_are_not_for_signatures_are_skipped)
     assert_int_equal(rsa_algorithms(256, ",\"alg\":\"RSA-OAEP\""), 0);
     assert_int_equal(rsa_algorithms(256, ",\"alg\":\"HS256\""), 0);
     assert_int_equal(rsa_algorithms(256, ",\"key_ops\":[\"wrapKey\"]"), 0);
+    assert_int_equal(algorithms_of("\"kty\":\"OKP\",\"crv\":\"X25519\"," POINT), 0);
+    assert_int_equal(algorithms_of("\"kty\":\"EC\",\"crv\":\"P-256\",\"alg\":\"ES384\"," POINT), 0);
     assert_int_equal(algorithms_of("\"kty\":\"oct\",\"k\":\"c2VjcmV0\",\"alg\":\"HS256\""), 0);
 }
 
 TEST(weak_huge_and_broken_keys_are_skipped)
 {
     assert_int_equal(rsa_algorithms(255, ""), 0);
+    assert_int_equal(rsa_algorithms(256, ",\"e\":\"AQ\""), 0);
+    assert_int_equal(algorithms_of("\"kty\":\"OKP\",\"crv\":\"Ed448\"," POINT), 0);
     char *bits_2047 = cgw_format("\"kty\":\"RSA\",\"e\":\"AQAB\",\"n\":\"f%0*dw\"", 340, 0);
     assert_int_equal(algorithms_of(bits_2047), 0);
     free(bits_2047);
@@ -90,6 +95,25 @@ TEST(another_document_gets_its_fix)
     assert_string_equal(err.text, "it is a discovery document; use its jwks_uri, https://id/certs");
 }
 
+static bool discovers(const char *issuer, const char *named, const char *jwks_uri)
+{
+    CGW_AUTO_FREE char *document = cgw_format("{\"issuer\":\"%s\",\"jwks_uri\":\"%s\"}", named, jwks_uri);
+    CGW_AUTO_FREE char *url = cgw_discovery_read(cgw_text_of(document), issuer, &err);
+    return cgw_text_is(cgw_text_of(url), jwks_uri);
+}
+
+TEST(discovery_believes_only_its_own_issuer_and_stays_on_https)
+{
+    assert_true(discovers("https://id", "https://id", "https://keys/certs"));
+    assert_true(discovers("http://id", "http://id", "http://id/certs"));
+    assert_false(discovers("https://id", "https://id", "http://id/certs"));
+    assert_false(discovers("http://id", "http://id", "ftp://id/certs"));
+    assert_false(discovers("https://id", "https://id/", "https://id/certs"));
+    assert_string_equal(err.text,
+                        "its \"issuer\" is \"https://id/\"; expected \"https://id\", to the letter");
+    assert_null(cgw_discovery_read(CGW_TEXT("{\"issuer\":\"https://id\"}"), "https://id", &err));
+}
+
 /* Takes `key`. */
 static bool pem_is_accepted(EVP_PKEY *key)
 {
@@ -110,7 +134,8 @@ TEST(a_pem_key_must_suit_an_algorithm)
 {
     assert_true(pem_is_accepted(EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256")));
     assert_false(pem_is_accepted(EVP_PKEY_Q_keygen(NULL, NULL, "EC", "secp256k1")));
-    assert_false(pem_is_accepted(EVP_PKEY_Q_keygen(NULL, NULL, "ED25519")));
+    assert_true(pem_is_accepted(EVP_PKEY_Q_keygen(NULL, NULL, "ED25519")));
+    assert_false(pem_is_accepted(EVP_PKEY_Q_keygen(NULL, NULL, "X25519")));
     assert_false(pem_is_accepted(EVP_PKEY_Q_keygen(NULL, NULL, "RSA", (size_t)1024)));
     assert_non_null(strstr(err.text, "auth.jwt.public_key must be"));
 }
@@ -123,6 +148,7 @@ int main(void)
         cmocka_unit_test(weak_huge_and_broken_keys_are_skipped),
         cmocka_unit_test(a_set_is_cut_off_at_its_limit),
         cmocka_unit_test(another_document_gets_its_fix),
+        cmocka_unit_test(discovery_believes_only_its_own_issuer_and_stays_on_https),
         cmocka_unit_test(a_pem_key_must_suit_an_algorithm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,5 @@
 /* The bounds on questions that wait. Calls are started but never run, so nothing touches the network. */
 #include "auth/answer.h"
-#include "auth/auth.h"
 #include "auth/verifier.h"
 #include "auth/webhook.h"
 #include "base/alloc.h"
@@ -13,6 +12,7 @@
 static cgw_ipc *ipc;
 static CURLM *multi;
 static cgw_config *config;
+static cgw_verifier verifier;
 
 static void configure(const char *text)
 {
@@ -27,24 +27,19 @@ static int set_up(void **state)
     (void)state;
     ipc = cgw_ipc_new(1);
     multi = curl_multi_init();
+    cgw_verifier_init(&verifier, ipc, multi);
     return 0;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
+    cgw_verifier_free(&verifier);
     curl_multi_cleanup(multi);
     cgw_ipc_free(ipc);
     cgw_config_unref(config);
     config = NULL;
     return 0;
-}
-
-static cgw_auth_event *token_question(void)
-{
-    cgw_auth_event *event = (void *)CGW_NEW_AUTH_EVENT(CGW_EVENT_VERIFY, .id = 1);
-    event->token = cgw_strdup(TOKEN);
-    return event;
 }
 
 static cgw_auth_event *webhook_question(void)
@@ -67,39 +62,78 @@ static void expect_refusals(int with_401, int with_503)
     assert_int_equal(with_503, 0);
 }
 
-TEST(only_so_many_tokens_wait_to_be_checked)
+static void start(const char *text)
 {
-    configure("auth: {jwt: {secret: a}}");
-    for (int i = 0; i <= CGW_QUESTIONS_MAX; i++)
-        cgw_mailbox_post(ipc->auth, &token_question()->head);
-    cgw_auth_stop(cgw_auth_start(config, ipc, &(cgw_error){0}));
-    expect_refusals(CGW_QUESTIONS_MAX, 1);
+    configure(text);
+    assert_true(cgw_verifier_configure(&verifier, &config->auth, &(cgw_error){0}));
+}
+
+/* The question's id is the first byte of its address too. */
+static void ask(uint8_t client, const char *token)
+{
+    cgw_auth_event *event =
+        (void *)CGW_NEW_AUTH_EVENT(CGW_EVENT_VERIFY, .id = client, .token = cgw_strdup(token));
+    event->address.s6_addr[0] = client;
+    cgw_verifier_verify(&verifier, event);
+}
+
+static void check_all(void)
+{
+    while (cgw_verifier_has_work(&verifier))
+        cgw_verifier_tick(&verifier);
+}
+
+TEST(a_client_who_fills_the_queue_of_tokens_makes_way_and_takes_turns)
+{
+    start("auth: {jwt: {secret: a}}");
+    for (int i = 0; i < CGW_QUESTIONS_MAX; i++)
+        ask(1, "x");
+    ask(2, "x");
+    expect_refusals(0, 1);
+    check_all();
+    int place = 0;
+    CGW_MAILBOX_EACH (event, ipc->workers[0]) {
+        assert_int_equal(((cgw_auth_event *)event)->id, ++place == 2 ? 2 : 1);
+        cgw_event_free(event);
+    }
+    assert_int_equal(place, CGW_QUESTIONS_MAX);
 }
 
 TEST(only_so_many_tokens_wait_for_keys_and_a_reload_judges_them)
 {
-    cgw_verifier verifier = {.ipc = ipc, .multi = multi};
-    configure("auth: {jwt: {jwks_url: 'http://127.0.0.1'}}");
-    assert_true(cgw_verifier_configure(&verifier, &config->auth.jwt, &(cgw_error){0}));
+    start("auth: {jwt: {jwks_url: 'http://127.0.0.1'}}");
     for (int i = 0; i < CGW_QUESTIONS_MAX; i++)
-        cgw_verifier_verify(&verifier, token_question());
+        ask(1, TOKEN);
+    check_all();
     expect_refusals(0, 0);
-    cgw_verifier_verify(&verifier, token_question());
+    ask(1, TOKEN);
+    check_all();
     expect_refusals(0, 1);
 
-    assert_true(cgw_verifier_configure(&verifier, &(cgw_jwt_config){.secret = "a"}, &(cgw_error){0}));
+    cgw_config *before = cgw_config_ref(config);
+    start("auth: {jwt: {secret: a}}");
+    cgw_config_unref(before);
+    check_all();
     expect_refusals(CGW_QUESTIONS_MAX, 0);
-    cgw_verifier_free(&verifier);
 }
 
-TEST(tokens_that_wait_are_dropped_at_the_end)
+TEST(only_so_many_tokens_wait_for_introspection_and_are_dropped_at_the_end)
 {
-    cgw_verifier verifier = {.ipc = ipc, .multi = multi};
-    configure("auth: {jwt: {jwks_url: 'http://127.0.0.1'}}");
-    assert_true(cgw_verifier_configure(&verifier, &config->auth.jwt, &(cgw_error){0}));
-    cgw_verifier_verify(&verifier, token_question());
-    cgw_verifier_free(&verifier);
+    start("auth: {jwt: {jwks_url: 'http://127.0.0.1'},"
+          " introspection: {url: 'http://127.0.0.1', calls: 1, timeout: 1m}}");
+    ask(1, TOKEN);
+    for (int i = 0; i <= CGW_QUESTIONS_MAX; i++) {
+        ask(1, "same"); /* one call, and those that share it */
+        check_all();
+    }
+    for (int i = 0; i < CGW_QUESTIONS_MAX; i++)
+        ask(1, "other");
+    check_all();
     expect_refusals(0, 0);
+    ask(1, "same");
+    ask(1, "third");
+    check_all();
+    expect_refusals(0, 2);
 }
 
 TEST(only_so_many_questions_wait_for_the_webhook)
@@ -144,10 +178,12 @@ TEST(a_client_who_fills_the_queue_for_the_webhook_makes_way_for_others)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(only_so_many_tokens_wait_to_be_checked, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_client_who_fills_the_queue_of_tokens_makes_way_and_takes_turns,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_so_many_tokens_wait_for_keys_and_a_reload_judges_them, set_up,
                                         tear_down),
-        cmocka_unit_test_setup_teardown(tokens_that_wait_are_dropped_at_the_end, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(only_so_many_tokens_wait_for_introspection_and_are_dropped_at_the_end,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_so_many_questions_wait_for_the_webhook, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_client_who_fills_the_queue_for_the_webhook_makes_way_for_others,
                                         set_up, tear_down),

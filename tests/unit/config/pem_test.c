@@ -83,17 +83,18 @@ TEST(a_new_certificate_needs_no_restart_but_tls_itself_does)
 TEST(a_public_key_is_taken_in_each_form)
 {
     write_usual("a");
-    char *expected = cgw_strdup(must_parse("auth: {jwt: {public_key: a.pub}}")->auth.jwt.public_key);
+    char *expected = cgw_strdup(must_parse("auth: {jwt: {public_key: a.pub}}")->auth.jwt.at->public_key);
     assert_has(expected, "BEGIN PUBLIC KEY");
     setenv("KEY", expected, 1);
-    assert_string_equal(must_parse("auth: {jwt: {public_key: '${KEY}'}}")->auth.jwt.public_key, expected);
-    assert_string_equal(must_parse("auth: {jwt: {public_key_file: a.crt}}")->auth.jwt.public_key, expected);
+    assert_string_equal(must_parse("auth: {jwt: {public_key: '${KEY}'}}")->auth.jwt.at->public_key, expected);
+    assert_string_equal(must_parse("auth: {jwt: {public_key_file: a.crt}}")->auth.jwt.at->public_key,
+                        expected);
     free(expected);
 }
 
 TEST(a_public_key_that_cannot_verify_is_refused)
 {
-    write_identity("curve", EVP_EC_gen("P-384"), 3600);
+    write_identity("curve", EVP_EC_gen("secp256k1"), 3600);
     write_identity("small", EVP_RSA_gen(1024), 3600);
     assert_fault("auth: {jwt: {public_key: ^curve.pub}}", "P-256");
     assert_fault("auth: {jwt: {public_key: ^small.pub}}", "2048 to 8192 bits");

@@ -18,7 +18,6 @@ TEST(defaults_are_filled_in)
     assert_int_equal(config->session.timeout_ms, 25000);
     assert_int_equal(config->limits.total_queued, 512 << 20);
     assert_int_equal(config->log.level, CGW_LOG_INFO);
-    assert_string_equal(config->auth.jwt.user_claim, "sub");
     assert_false(config->auth.jwt.enabled || config->admin.listen.host || config->tls.cert ||
                  config->warnings.count);
 }
@@ -166,7 +165,7 @@ TEST(a_wrong_broker_url_gets_its_fix)
 
 TEST(auth_has_one_source_of_keys)
 {
-    assert_fault("auth: {jwt: ^{issuer: a}}", "exactly one");
+    assert_fault("auth: {jwt: ^{audience: a}}", "exactly one");
     assert_fault("auth: {jwt: ^{secret: a, jwks_url: 'https://a'}}", "exactly one");
     assert_fault("auth: {jwt: {secret: ^-----BEGIN PUBLIC KEY}}", "public_key");
     assert_fault("auth: {jwt: {jwks_url: 'https://a', ^audience: []}}", "audience");
