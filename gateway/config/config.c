@@ -67,6 +67,7 @@ const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *
         {"admin.listen", same_endpoint(running->admin.listen, next->admin.listen)},
         {"data_dir", same_text(running->data_dir, next->data_dir)},
         {"instance", same_text(running->instance, next->instance)},
+        {"cluster.topic", same_text(running->cluster.topic, next->cluster.topic)},
         {"limits.header_size", running->limits.header_size == next->limits.header_size},
     };
     for (size_t i = 0; i < CGW_COUNT(keys); i++)

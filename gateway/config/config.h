@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "config/algorithm.h"
+#include "config/cluster_settings.h"
 #include "config/events.h"
 #include "mapping/body.h"
 #include "mapping/dialect.h"
@@ -46,7 +47,8 @@ typedef struct {
     char *user, *password, *vhost;
     char *ca, *cert, *key; /* paths */
     cgw_dialect_id dialect;
-    int64_t idle_timeout_ms; /* a broker that is silent for so long counts as gone */
+    int64_t idle_timeout_ms;  /* a broker that is silent for so long counts as gone */
+    int64_t unready_after_ms; /* 0: never */
 } cgw_broker;
 
 /* With `is_variable`, `value` names a variable of the channel. A `name` of NULL asks for a scope. */
@@ -114,7 +116,7 @@ typedef struct {
     int64_t ttl_ms;          /* 0: none */
     int64_t min_interval_ms; /* from max_rate; 0: none */
     int64_t prefetch, max_attempts, max_links;
-    bool require_ack, manual_confirm;
+    bool require_ack, manual_confirm, presence;
     struct {
         bool enabled, many;
         int64_t timeout_ms;
@@ -239,6 +241,7 @@ typedef struct cgw_config {
         bool audit;
     } log;
     cgw_events_config events;
+    cgw_cluster_config cluster;
     cgw_auth_config auth;
 
     cgw_broker *brokers;

@@ -102,6 +102,18 @@ static const cgw_key log_keys[] = {
     {0},
 };
 
+static const cgw_key cluster_keys[] = {
+    {"topic", &cgw_type_text, IN_CONFIG(cluster.topic), .flags = CGW_KEY_REQUIRED | CGW_KEY_RESTART,
+     .help = "The broker's topic on which the gateways meet. No route can reach it."},
+    {"broker", &cgw_type_name, IN_CONFIG(cluster.broker_name),
+     .help = "Which broker, when there are several."},
+    {"warm_up", &cgw_type_duration, IN_CONFIG(cluster.warm_up_ms), .fallback = "8s", RANGE("0", "5m"),
+     .help = "The longest that the gateway waits for a peer's histories, at start and after a gap. A fill takes over 2s; 0 takes none."},
+    {"timeout", &cgw_type_duration, IN_CONFIG(cluster.timeout_ms), .fallback = "4s", RANGE("2s", "25s"),
+     .help = "A peer that is silent for so long counts as gone, and its users leave."},
+    {0},
+};
+
 static const cgw_key event_keys[] = {
     {"topic", &cgw_type_text, IN_CONFIG(events.topic), .flags = CGW_KEY_REQUIRED,
      .help = "The broker's topic that gets them."},
@@ -204,6 +216,8 @@ static const cgw_key broker_keys[] = {
      .help = "How addresses are spelled; `auto` goes by what the broker calls itself."},
     {"idle_timeout", &cgw_type_duration, IN_BROKER(idle_timeout_ms), .fallback = "20s", RANGE("100ms", "1h"),
      .help = "A broker that is silent for so long counts as gone. Azure Service Bus needs at least 20s."},
+    {"unready_after", &cgw_type_duration, IN_BROKER(unready_after_ms), .fallback = "0", RANGE("0", "1h"),
+     .help = "Fails `/readyz` once the gateway has been without this broker for so long; 0 never does."},
     {0},
 };
 
@@ -282,6 +296,8 @@ static const cgw_key route_keys[] = {
     {"max_rate", &cgw_type_rate, IN_ROUTE(min_interval_ms), .fallback = "0", RANGE("0", "1000"),
      .flags = CGW_KEY_NOT_QUEUE | READING,
      .help = "Deliveries a second for each channel and client, where the newest value wins; 0 lifts it."},
+    {"presence", &cgw_type_flag, IN_ROUTE(presence), .fallback = "false", .flags = READING,
+     .help = "Lets the subscribers of a channel see who else subscribes to it."},
     {"recipient", &cgw_type_text, IN_ROUTE(recipient), .flags = TOPICS_ONLY | READING,
      .help = "The message property that names the one user who gets the message."},
     {"reply", SECTION(reply_keys, .finish = cgw_reply_finish),
@@ -338,6 +354,8 @@ static const cgw_key root_keys[] = {
      .help = "The log, which goes to stderr."},
     {"auth", SECTION(auth_keys, .finish = cgw_auth_finish),
      .help = "Who users are, and who decides for them."},
+    {"cluster", SECTION(.keys = cluster_keys),
+     .help = "Makes the gateways on one broker a fleet. It is off unless given."},
     {"events", SECTION(.keys = event_keys),
      .help = "Tells back ends who came, left and subscribed. It is off unless given."},
     {"brokers", SECTION(broker_keys, sizeof(cgw_broker), cgw_broker_finish),
