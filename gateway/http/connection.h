@@ -38,6 +38,7 @@ typedef struct cgw_connection {
     cgw_http_transport transport;
     cgw_shard *shard;
     cgw_mhd_connection *mhd;
+    const void *pool; /* where the fast path saw the library read to first; only for a prefetch */
     cgw_connection_state state;
     int fd; /* -1 once a WebSocket has taken it */
     int64_t deadline_ms;

@@ -1,6 +1,7 @@
 #include "http/fast_path.h"
 
 #include <microhttpd.h>
+#include <sys/param.h>
 
 #include "http/mhd_private.h"
 #include "http/pool_size.h"
@@ -8,6 +9,8 @@
 /* With TURBO the library closes a socket without shutdown(), so a duplicate of it lives on. NO_THREAD_SAFETY
  * spares a descriptor for each daemon and a write for each resume; older headers lack its name. */
 enum { TURBO = MHD_USE_TURBO, NO_THREAD_SAFETY = 1 << 19 };
+
+enum { CACHE_LINE_BYTES = 64, CONNECTION_BYTES = 640, PREFETCHED_POOL_MAX = 6144 };
 
 /* To add a version, check each row of docs/architecture.md against its source, and run the HTTP tests. */
 static const struct {
@@ -85,6 +88,8 @@ static _Thread_local cgw_mhd_receiver *receive_from_socket;
 static ssize_t receive(cgw_mhd_connection *mhd, void *to, size_t room)
 {
     cgw_connection *connection = cgw_mhd_private_context(mhd);
+    if (!connection->pool)
+        connection->pool = to;
     if (connection->input.bytes.len)
         return (ssize_t)cgw_input_take(&connection->input, to, room);
     ssize_t got = receive_from_socket(mhd, to, room);
@@ -120,6 +125,7 @@ static void leave_shard(cgw_connection *connection)
     cgw_shard_note_closed(connection->shard);
     cgw_shard_wake(connection->shard);
     connection->mhd = NULL;
+    connection->pool = NULL;
     connection->shard = NULL;
     cgw_connection_set_state(connection, CGW_CONNECTION_NEW);
 }
@@ -165,9 +171,21 @@ cgw_response *cgw_fast_path_scatter(cgw_body *body)
     return MHD_create_response_from_iovec(list, (unsigned)count, cgw_body_free, body);
 }
 
-/* The library writes the head and the body as a record each. */
-void cgw_fast_path_join_head(cgw_connection *connection)
+static void prefetch(const void *block, size_t size)
 {
+    for (size_t at = 0; at < size; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)block + at, 1);
+}
+
+/* A held poll has left the caches. To answer it the library walks its headers, which are a linked list in the
+ * pool, and then zeroes the pool. Under TLS it writes the head and the body as a record each. */
+void cgw_fast_path_begin_body(cgw_connection *connection)
+{
+    if (connection->state == CGW_CONNECTION_HELD && connection->pool) {
+        __builtin_prefetch(connection->request.origin);
+        prefetch(connection->mhd, CONNECTION_BYTES);
+        prefetch(connection->pool, MIN(connection->shard->pool_size, PREFETCHED_POOL_MAX));
+    }
     connection->tls.joins_next = connection->tls.session != NULL;
 }
 

@@ -29,8 +29,8 @@ void cgw_fast_path_linger(cgw_connection *connection);
 /* A response that the library writes straight from the parts of `body`, and then frees it. NULL if it
  * declines. */
 cgw_response *cgw_fast_path_scatter(cgw_body *body);
-/* Before a response whose body is not empty, and is all there: under TLS, it leaves with its head. */
-void cgw_fast_path_join_head(cgw_connection *connection);
+/* Before a response whose body is not empty, and is all there. Under TLS it then leaves with its head. */
+void cgw_fast_path_begin_body(cgw_connection *connection);
 /* Readies the response of an event stream for the next function. Accepts a NULL response. */
 void cgw_fast_path_begin_stream(const cgw_connection *connection, cgw_response *response);
 /* Whether events may now be written to the stream's socket, past the library. */

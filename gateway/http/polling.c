@@ -18,7 +18,7 @@ static ssize_t read_body(void *body, uint64_t position, char *to, size_t room)
 static cgw_response *response_of_bytes(cgw_connection *connection, cgw_output *output)
 {
     if (cgw_output_size(output))
-        cgw_fast_path_join_head(connection);
+        cgw_fast_path_begin_body(connection);
     if (!output->splice_count && output->text.len < CGW_UNREAD_LEAST)
         return cgw_response_of_text(cgw_buf_text(&output->text));
     cgw_body *body = cgw_body_new(connection);
