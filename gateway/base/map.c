@@ -4,7 +4,8 @@
 #include "base/alloc.h"
 #include "base/hash.h"
 
-enum { FIRST_CAPACITY = 4 };
+/* Each session has a map, most often of one subscription. */
+enum { FIRST_CAPACITY = 2 };
 
 /* The slot that holds `key`, or the empty one where it belongs. */
 static cgw_map_slot *find_slot(const cgw_map *map, cgw_text key, uint32_t hash)
@@ -37,7 +38,7 @@ void *cgw_map_get(const cgw_map *map, cgw_text key)
 
 void cgw_map_put(cgw_map *map, cgw_text key, void *value)
 {
-    if (map->count >= map->capacity / 4 * 3)
+    if (map->count + 1 > (uint64_t)map->capacity * 3 / 4)
         set_capacity(map, map->capacity ? map->capacity * 2 : FIRST_CAPACITY);
     uint32_t hash = (uint32_t)cgw_hash(key);
     cgw_map_slot *slot = find_slot(map, key, hash);

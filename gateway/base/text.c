@@ -34,7 +34,7 @@ size_t cgw_utf8_step(cgw_text text)
 bool cgw_text_is_utf8(cgw_text text)
 {
     for (size_t at = 0, step = 0; at < text.len; at += step) {
-        step = cgw_utf8_step((cgw_text){text.at + at, text.len - at});
+        step = (unsigned char)text.at[at] < 0x80 ? 1 : cgw_utf8_step((cgw_text){text.at + at, text.len - at});
         if (!step)
             return false;
     }

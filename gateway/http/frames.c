@@ -22,6 +22,7 @@ struct cgw_frame_reader {
     cgw_buf waiting;      /* input that the last read left */
     cgw_buf answer;       /* what wslay sends in this read */
     size_t inflated;      /* in this read */
+    z_stream inflater;    /* set up when it is first needed */
     uint64_t fed, framed; /* bytes given to wslay, and bytes of the frames that it has begun */
     unsigned fragments;   /* of the message that is incomplete */
 };
@@ -100,17 +101,15 @@ static int inflate_more(z_stream *stream, cgw_text bytes, cgw_buf *out, size_t m
 }
 
 /* Returns 0, or the code to close with. */
-static uint16_t inflate_message(cgw_text payload, bool is_text, cgw_buf *out, size_t most)
+static uint16_t inflate_message(z_stream *stream, cgw_text payload, bool is_text, cgw_buf *out, size_t most)
 {
     enum { BETWEEN_BLOCKS = 128 };
-    z_stream stream = {0};
-    if (inflateInit2(&stream, -MAX_WBITS) != Z_OK)
+    if ((stream->state ? inflateReset(stream) : inflateInit2(stream, -MAX_WBITS)) != Z_OK)
         return WSLAY_CODE_INTERNAL_SERVER_ERROR;
-    int result = inflate_more(&stream, payload, out, most);
+    int result = inflate_more(stream, payload, out, most);
     if (result == Z_OK) /* the sender has taken these bytes off its end */
-        result = inflate_more(&stream, CGW_TEXT("\x00\x00\xff\xff"), out, most);
-    bool is_whole = result == Z_STREAM_END || (result == Z_OK && (stream.data_type & BETWEEN_BLOCKS));
-    inflateEnd(&stream);
+        result = inflate_more(stream, CGW_TEXT("\x00\x00\xff\xff"), out, most);
+    bool is_whole = result == Z_STREAM_END || (result == Z_OK && (stream->data_type & BETWEEN_BLOCKS));
     if (out->len > most)
         return WSLAY_CODE_MESSAGE_TOO_BIG;
     return is_whole && (!is_text || cgw_text_is_utf8(cgw_buf_text(out)))
@@ -132,7 +131,7 @@ static void take_message(wslay_event_context_ptr wslay, const struct wslay_event
         return;
     }
     CGW_AUTO_BUF(inflated);
-    uint16_t refusal = inflate_message(payload, is_text, &inflated, reader->message_max);
+    uint16_t refusal = inflate_message(&reader->inflater, payload, is_text, &inflated, reader->message_max);
     reader->inflated += inflated.len;
     if (refusal)
         refuse(wslay, refusal,
@@ -143,21 +142,31 @@ static void take_message(wslay_event_context_ptr wslay, const struct wslay_event
         reader->sink->message(reader->sink, is_text, cgw_buf_text(&inflated));
 }
 
-static cgw_frame_reader *new_reader(cgw_frame_sink *sink, size_t message_max)
+static cgw_frame_reader *new_reader(void)
 {
     static const struct wslay_event_callbacks callbacks = {.recv_callback = feed,
                                                            .send_callback = write_out,
                                                            .on_frame_recv_start_callback = count_frame,
                                                            .on_msg_recv_callback = take_message};
     cgw_frame_reader *reader = CGW_NEW(cgw_frame_reader);
-    *reader = (cgw_frame_reader){.sink = sink, .message_max = message_max};
     if (wslay_event_context_server_init(&reader->wslay, &callbacks, reader) != 0) {
         free(reader);
         return NULL;
     }
+    return reader;
+}
+
+static cgw_frame_reader *take_spare(cgw_frame_reader **spare, cgw_frame_sink *sink, size_t message_max)
+{
+    cgw_frame_reader *reader = *spare ? *spare : new_reader();
+    *spare = NULL;
+    if (!reader)
+        return NULL;
+    reader->sink = sink;
+    reader->message_max = message_max;
     wslay_event_config_set_max_recv_msg_length(reader->wslay, message_max);
-    if (sink->takes_deflated)
-        wslay_event_config_set_allowed_rsv_bits(reader->wslay, WSLAY_RSV1_BIT);
+    wslay_event_config_set_allowed_rsv_bits(reader->wslay,
+                                            sink->takes_deflated ? WSLAY_RSV1_BIT : WSLAY_RSV_NONE);
     return reader;
 }
 
@@ -173,9 +182,10 @@ static void send_answer(cgw_frame_reader *reader)
     cgw_buf_free(&reader->answer);
 }
 
-bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text bytes, size_t message_max)
+bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_reader **spare, cgw_frame_sink *sink,
+                     cgw_text bytes, size_t message_max)
 {
-    cgw_frame_reader *self = *reader ? *reader : new_reader(sink, message_max);
+    cgw_frame_reader *self = *reader ? *reader : take_spare(spare, sink, message_max);
     if (!self)
         return false;
     CGW_AUTO_BUF(joined);
@@ -202,11 +212,13 @@ bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text b
         send_answer(self);
 
     bool is_between_messages = self->fed == self->framed && self->fragments == 0 && !self->waiting.len;
-    if (!goes_on || is_between_messages) {
+    *reader = goes_on && !is_between_messages ? self : NULL;
+    if (*reader)
+        inflateEnd(&self->inflater); /* a connection may keep its reader for long */
+    else if (goes_on && !*spare)
+        *spare = self;
+    else
         cgw_frames_free(self);
-        self = NULL;
-    }
-    *reader = self;
     return goes_on;
 }
 
@@ -220,6 +232,7 @@ void cgw_frames_free(cgw_frame_reader *reader)
     if (!reader)
         return;
     wslay_event_context_free(reader->wslay);
+    inflateEnd(&reader->inflater);
     cgw_buf_free(&reader->waiting);
     free(reader);
 }

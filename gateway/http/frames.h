@@ -1,5 +1,5 @@
-/* frames.h: WebSocket frames, without a socket. wslay parses them; its 8 KB of state exist only while a
- * message is incomplete, so an idle WebSocket owns none. To send a frame, write a header and the payload. */
+/* frames.h: WebSocket frames, without a socket. wslay parses them; a WebSocket has its 8 KB of state only
+ * while a message is incomplete. To send a frame, write a header and the payload. */
 #pragma once
 
 #include <stdint.h>
@@ -27,9 +27,11 @@ typedef struct cgw_frame_sink {
 
 typedef struct cgw_frame_reader cgw_frame_reader;
 
-/* `*reader` is NULL between messages. `message_max` holds before and after inflation. False once the
- * connection must close. */
-bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_sink *sink, cgw_text bytes, size_t message_max);
+/* `*reader` is NULL between messages. It then waits in `*spare`, which many connections may share, so that a
+ * message need not set up a parser. `message_max` holds before and after inflation. False once the connection
+ * must close. */
+bool cgw_frames_read(cgw_frame_reader **reader, cgw_frame_reader **spare, cgw_frame_sink *sink,
+                     cgw_text bytes, size_t message_max);
 /* A few bytes may inflate to very many, so a read may keep some of its bytes for the next, which then needs
  * no new ones. Accepts NULL. */
 bool cgw_frames_are_waiting(const cgw_frame_reader *reader);

@@ -35,7 +35,10 @@ typedef struct cgw_websocket {
     cgw_frame_sink sink;
     int64_t message_ms, partial_since_ms;
     size_t partial_bytes;
-    cgw_request *opening; /* who the client is, from its upgrade request */
+    /* Who the client is, from its upgrade request. Few have a token there, so few need a copy of that. */
+    const cgw_protocol *protocol;
+    struct in6_addr address;
+    cgw_request *with_token;
     cgw_watch watch;
     cgw_timer timer;
     cgw_list in_worker;
@@ -247,7 +250,10 @@ static void take_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
     ws->message_ms = ws->partial_since_ms = now_ms(ws);
     set_partial_bytes(ws, 0);
     CGW_AUTO_BUF(scratch);
-    cgw_request request = *ws->opening;
+    cgw_request request = ws->with_token
+                              ? *ws->with_token
+                              : (cgw_request){ws->protocol, CGW_TRANSPORT_WEBSOCKET, .address = ws->address,
+                                              .window_bits = ws->window_bits};
     cgw_status status = request.protocol->read_frame(is_text, payload, &request, &scratch);
     if (status.code == 413 || status.code == 415)
         close_with(ws, status.code == 413 ? WSLAY_CODE_MESSAGE_TOO_BIG : WSLAY_CODE_UNSUPPORTED_DATA,
@@ -267,7 +273,7 @@ static void explain_too_large(cgw_frame_sink *sink)
 {
     cgw_websocket *ws = CGW_OWNER(sink, cgw_websocket, sink);
     cgw_output why = {0};
-    cgw_buf_add(&why.text, ws->opening->protocol->too_large);
+    cgw_buf_add(&why.text, ws->protocol->too_large);
     if (why.text.len)
         write_frame(ws, WSLAY_TEXT_FRAME, &why);
     cgw_output_free(&why);
@@ -298,7 +304,8 @@ static void read_raw(cgw_websocket *ws, cgw_text bytes)
         close_with(ws, TRY_AGAIN_LATER, CGW_OVERLOADED.reason);
         return;
     }
-    if (!cgw_frames_read(&ws->reader, &ws->sink, bytes, cgw_request_size_max(worker->config)))
+    if (!cgw_frames_read(&ws->reader, &worker->spare_reader, &ws->sink, bytes,
+                         cgw_request_size_max(worker->config)))
         begin_closing(ws);
     set_partial_bytes(ws, ws->reader ? ws->partial_bytes + bytes.len : 0);
     if (ws->reader)
@@ -343,7 +350,7 @@ static void free_websocket(cgw_websocket *ws)
     cgw_list_remove(&ws->in_worker);
     cgw_frames_free(ws->reader);
     free_backlog(ws);
-    free(ws->opening);
+    free(ws->with_token);
     free(ws);
 }
 
@@ -393,7 +400,9 @@ static void open_websocket(cgw_worker *worker, cgw_upgraded_io io, const cgw_req
         .cut_ms = CGW_NEVER,
         .sink = {take_message, write_control, opening->window_bits > 0, explain_too_large},
         .message_ms = worker->host.now.ms,
-        .opening = cgw_request_copy(opening),
+        .protocol = opening->protocol,
+        .address = opening->address,
+        .with_token = opening->bearer.at || opening->cookie.at ? cgw_request_copy(opening) : NULL,
         .watch = {serve_events},
         .timer = {.fire = check_deadlines},
     };
@@ -529,4 +538,6 @@ void cgw_websockets_close(cgw_worker *worker)
         close_with(ws, WSLAY_CODE_GOING_AWAY, "the gateway is stopping");
         free_websocket(ws);
     }
+    cgw_frames_free(worker->spare_reader);
+    worker->spare_reader = NULL;
 }

@@ -25,7 +25,8 @@ typedef struct cgw_worker {
     int epoll;
     unsigned fast_path; /* the flags from cgw_fast_path_choose; 0 if it is off */
     cgw_send_batch *batch;
-    cgw_output deflated; /* scratch, for one compressed frame at a time */
+    struct cgw_frame_reader *spare_reader; /* see frames.h */
+    cgw_output deflated;                   /* scratch, for one compressed frame at a time */
 
     int wake_fd;
     bool has_events;

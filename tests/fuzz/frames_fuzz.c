@@ -1,4 +1,4 @@
-/* Any bytes from a WebSocket client. The reader drops wslay's state between messages, so it must find the
+/* Any bytes from a WebSocket client. The reader hands wslay's state on between messages, so it must find the
  * same messages wherever the reads are cut. The first byte is the size of a read. Each input is read
  * without permessage-deflate and with it. Where wslay gives up on
  * an unfinished close frame does depend on the cuts, so that is not compared. The bytes also serve as the
@@ -36,14 +36,16 @@ static cgw_buf read_in_steps(cgw_text input, size_t step, bool takes_deflated)
 {
     listener heard = {{keep_message, ignore_control, takes_deflated}};
     cgw_frame_reader *reader = NULL;
+    cgw_frame_reader *spare = NULL;
     bool is_open = true;
     for (size_t at = 0; is_open && at < input.len; at += step) {
         cgw_text bytes = {input.at + at, step < input.len - at ? step : input.len - at};
-        is_open = cgw_frames_read(&reader, &heard.sink, bytes, MESSAGE_MAX);
+        is_open = cgw_frames_read(&reader, &spare, &heard.sink, bytes, MESSAGE_MAX);
     }
     while (is_open && cgw_frames_are_waiting(reader))
-        is_open = cgw_frames_read(&reader, &heard.sink, CGW_NO_TEXT, MESSAGE_MAX);
+        is_open = cgw_frames_read(&reader, &spare, &heard.sink, CGW_NO_TEXT, MESSAGE_MAX);
     cgw_frames_free(reader);
+    cgw_frames_free(spare);
     return heard.messages;
 }
 

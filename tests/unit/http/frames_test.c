@@ -16,6 +16,9 @@ typedef struct {
     cgw_buf wire, messages, written; /* each message as T or B, its payload, and a bar */
 } peer;
 
+/* Shared by all the cases, as by the connections of a worker. */
+static cgw_frame_reader *spare;
+
 static void keep_message(cgw_frame_sink *sink, bool is_text, cgw_text payload)
 {
     cgw_buf_printf(&((peer *)sink)->messages, "%c%.*s|", is_text ? 'T' : 'B', (int)payload.len, payload.at);
@@ -74,7 +77,7 @@ static void add_deflated(peer *self, char byte, size_t count)
 
 static bool feed(peer *self, size_t from, size_t to, size_t message_max)
 {
-    return cgw_frames_read(&self->reader, &self->sink, (cgw_text){self->wire.at + from, to - from},
+    return cgw_frames_read(&self->reader, &spare, &self->sink, (cgw_text){self->wire.at + from, to - from},
                            message_max);
 }
 
@@ -246,5 +249,7 @@ int main(void)
         cmocka_unit_test(the_limit_holds_after_inflation),
         cmocka_unit_test(what_inflates_to_much_is_read_in_slices),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    cgw_frames_free(spare);
+    return failed;
 }
