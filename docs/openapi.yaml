@@ -52,6 +52,25 @@ paths:
         "504":
           description: The broker did not say whether it took the message, or no reply came in time.
           content: {text/plain: {schema: {$ref: "#/components/schemas/cause"}}}
+  /logout:
+    post:
+      operationId: logout
+      summary: OpenID Connect's back-channel logout, for identity providers. revocation.md describes it.
+      security: [{}]
+      requestBody:
+        required: true
+        content:
+          application/x-www-form-urlencoded:
+            schema: {type: object, required: [logout_token], properties: {logout_token: {type: string}}}
+      responses:
+        "200":
+          description: The revocation is in force, and stored.
+          content: {application/json: {schema: {}}}
+        "400": {$ref: "#/components/responses/malformed"}
+        "429": {$ref: "#/components/responses/overLimit"}
+        "503":
+          description: The keys are missing, the list of revocations is full, or the disk failed.
+          content: {text/plain: {schema: {$ref: "#/components/schemas/cause"}}}
   /stream:
     parameters:
       - name: events

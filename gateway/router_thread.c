@@ -10,6 +10,8 @@
 #include "router/router.h"
 #include "router/terminus.h"
 
+enum { LAST_EVENTS_MS = 1000 };
+
 struct cgw_router_thread {
     cgw_connection_pool_calls calls;
     cgw_ipc *ipc;
@@ -58,6 +60,14 @@ static bool read_events(cgw_router_thread *self)
     return running;
 }
 
+/* They tell of the sessions that ended with the gateway. */
+static void send_last_events(cgw_router_thread *self)
+{
+    for (int64_t due_ms = cgw_clock_ms() + LAST_EVENTS_MS;
+         cgw_router_flush_events(self->router) && cgw_clock_ms() < due_ms;)
+        cgw_connection_pool_turn(self->pool, due_ms);
+}
+
 static void wind_up(cgw_router_thread *self)
 {
     cgw_mailbox_on_wake(self->ipc->router, NULL, NULL);
@@ -77,6 +87,7 @@ static void *run(void *argument)
         if (cgw_connection_pool_turn(self->pool, MIN(due_ms, now_ms + CGW_TURN_WAIT_MS)))
             running = read_events(self);
     }
+    send_last_events(self);
     wind_up(self);
     cgw_turn_end(cgw_clock_ms(), CGW_TURN_NO_LIMIT);
     return NULL;

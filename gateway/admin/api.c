@@ -15,7 +15,7 @@
 enum { REVOCATIONS_PAGE_MAX = 10000 };
 
 extern const char cgw_console_page[], cgw_console_style[], cgw_console_script[], cgw_console_charts[],
-    cgw_console_sessions[], cgw_console_common[];
+    cgw_console_sessions[], cgw_console_revocations[], cgw_console_common[];
 
 static cgw_api_reply send_text(unsigned status, const char *type, const char *text)
 {
@@ -101,7 +101,18 @@ cgw_api_reply cgw_api_answer_revocation(const cgw_revocation_answer *answer)
                                : send_text(200, "application/json", answer->json);
 }
 
-typedef enum { HEALTH, READINESS, METRICS, STATUS, EXPLANATION, FIND_SESSIONS, END_SESSION, LIST_REVOCATIONS, REVOKE, LIFT } operation;
+typedef enum {
+    HEALTH,
+    READINESS,
+    METRICS,
+    STATUS,
+    EXPLANATION,
+    FIND_SESSIONS,
+    END_SESSION,
+    LIST_REVOCATIONS,
+    REVOKE,
+    LIFT
+} operation;
 
 static cgw_api_reply perform(const cgw_api *api, const cgw_api_request *request, operation wanted)
 {
@@ -168,6 +179,7 @@ static const resource resources[] = {
     {"GET", "/console.js", PAGE, .type = SCRIPT, .file = cgw_console_script},
     {"GET", "/charts.js", PAGE, .type = SCRIPT, .file = cgw_console_charts},
     {"GET", "/sessions.js", PAGE, .type = SCRIPT, .file = cgw_console_sessions},
+    {"GET", "/revocations.js", PAGE, .type = SCRIPT, .file = cgw_console_revocations},
     {"GET", "/common.js", PAGE, .type = SCRIPT, .file = cgw_console_common},
     {"GET", "/api/status", PROTECTED, .operation = STATUS},
     {"GET", "/api/explain", PROTECTED, .operation = EXPLANATION},

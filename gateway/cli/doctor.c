@@ -224,6 +224,16 @@ static void note_untried_permissions(visit *self)
         say(self, NOTE, "RabbitMQ 3 checks \"write\" on an exchange only once a message is sent");
 }
 
+static void try_events(visit *self)
+{
+    const char *topic = self->config->events.topic;
+    cgw_error err;
+    if (cgw_probe_write(self->probe, &(cgw_terminus){CGW_TERMINUS_TOPIC, topic}, &err))
+        say(self, FINE, "can open a link to publish events to %s", topic);
+    else
+        say(self, FAULT, "events.topic: %s", err.text);
+}
+
 static void try_routes(visit *self)
 {
     for (size_t i = 0; i < self->config->route_count; i++) {
@@ -238,6 +248,8 @@ static void try_routes(visit *self)
             try_replies(self);
     }
     self->route = NULL;
+    if (self->config->events.broker == self->broker)
+        try_events(self);
     note_untried_permissions(self);
 }
 

@@ -17,6 +17,9 @@ bool cgw_route_finish(const cgw_value *section);
 
 /* Runs once everything else is read. */
 bool cgw_events_check(const cgw_value *root);
+/* Whether some channel of `route` leads to `topic`, which is one valid name. */
+bool cgw_route_reaches_topic(const cgw_config *config, const cgw_route *route, const cgw_broker *broker,
+                             const char *topic);
 /* Checks a route's `subscribe` or `publish` against its channel and `auth`, and drops `nobody`. */
 bool cgw_rules_finish(cgw_value list, const cgw_route *route, cgw_rules *rules);
 /* Checks that a certificate and a private key, both PEM text that was checked, belong together. */

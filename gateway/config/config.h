@@ -39,7 +39,7 @@ typedef struct {
     char *user, *password, *vhost; /* as the URL had them; the broker's own fields are the ones to use */
 } cgw_broker_url;
 
-typedef struct {
+typedef struct cgw_broker {
     uint64_t id; /* equal across reloads while no setting of the broker changes, nor its TLS files */
     char *name;
     cgw_broker_url *urls;

@@ -2,6 +2,7 @@
 #pragma once
 
 typedef struct {
-    char *topic;       /* NULL: off */
-    char *broker_name; /* as written, if it was */
+    char *topic;                     /* NULL: off */
+    char *broker_name;               /* as written, if it was */
+    const struct cgw_broker *broker; /* NULL: off */
 } cgw_events_config;

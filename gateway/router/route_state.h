@@ -27,6 +27,7 @@ struct cgw_router {
     cgw_map subscribers; /* by cgw_subscriber_key */
     struct cgw_converter *converter;
     struct cgw_publisher *publisher;
+    struct cgw_own_topic *events;
     struct cgw_history_turns *turns;
     cgw_attempts attempts;
     uint64_t last_delivery;

@@ -3,6 +3,7 @@
 #include "history/replay.h"
 #include "router/history_source.h"
 #include "router/inbound.h"
+#include "router/own_topic.h"
 #include "router/publisher.h"
 #include "router/queue_source.h"
 #include "router/terminus.h"
@@ -110,6 +111,7 @@ void cgw_router_configure(cgw_router *router, cgw_config *config)
     cgw_config_ref(config);
     cgw_config_unref(router->config);
     router->config = config;
+    cgw_own_topic_configure(router->events, config->events.broker, config->events.topic);
 
     bool any_standing = false;
     for (size_t i = 0; i < config->route_count; i++) {
@@ -196,7 +198,10 @@ void cgw_router_read(cgw_router *router, cgw_event *event)
     const cgw_store_event *stored = (cgw_store_event *)event;
     cgw_router_request *request = (cgw_router_request *)event;
     cgw_source *history;
-    if (event->type == CGW_STORE_EVENT) {
+    if (event->type == CGW_WAKE_EVENT) {
+        cgw_own_topic_wake(router->events);
+        cgw_event_free(event);
+    } else if (event->type == CGW_STORE_EVENT) {
         if ((history = find_history(router, stored->route)))
             cgw_history_source_stored(history, stored);
         cgw_event_free(event);
@@ -224,12 +229,19 @@ int64_t cgw_router_deadline(const cgw_router *router)
     return cgw_timers_next(&router->timers);
 }
 
+bool cgw_router_flush_events(cgw_router *router)
+{
+    return cgw_own_topic_flush(router->events);
+}
+
 cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *driver, cgw_moment now)
 {
     cgw_router *router = CGW_NEW(cgw_router);
     *router = (cgw_router){
         .ipc = ipc, .store = store, .driver = driver, .now = now, .converter = cgw_converter_new()};
     router->publisher = cgw_publisher_new(router);
+    router->events = cgw_own_topic_new(router, "events.topic", ipc->events_topic, &cgw_stats.events_sent,
+                                       &cgw_stats.events_dropped);
     router->turns = cgw_history_turns_new(router);
     cgw_attempts_init(&router->attempts);
     return router;
@@ -239,6 +251,7 @@ void cgw_router_free(cgw_router *router)
 {
     close_routes(router);
     cgw_history_turns_free(router->turns);
+    cgw_own_topic_free(router->events);
     cgw_publisher_free(router->publisher);
     cgw_converter_free(router->converter);
     cgw_attempts_free(&router->attempts);

@@ -3,6 +3,7 @@
 import { drawCharts } from './charts.js';
 import { api, badge, byId, count, duration, element, hasToken, messageOf } from './common.js';
 import { moment, onSubmit, tag, typedIn, Unauthorized, update, useToken } from './common.js';
+import { findRevocations, revokeUser } from './revocations.js';
 import { findSessions } from './sessions.js';
 
 /** @typedef {import('./common.js').Status} Status */
@@ -87,6 +88,7 @@ async function refresh() {
     /** @type {Status} */
     const status = await (await api('status')).json();
     if (!latest) findSessions(status.end_reasons);
+    findRevocations();
     show(status);
     latest = status;
     showConsole(true);
@@ -106,6 +108,10 @@ onSubmit('sign-in', () => {
   refresh();
 });
 onSubmit('find', () => findSessions(latest?.end_reasons ?? {}));
+byId('revoke-user').addEventListener('input', findRevocations);
+onSubmit('revoke', async () => {
+  if (await revokeUser(typedIn('revoke-user').trim(), typedIn('revoke-until'))) findSessions(latest?.end_reasons ?? {});
+});
 onSubmit('explain', async () => {
   const answer = api('explain', { channel: typedIn('channel').trim() });
   byId('explanation').textContent = await answer.then((response) => response.text(), messageOf);

@@ -1,6 +1,7 @@
-// The search for sessions, live and recently ended, and the button that ends one.
+// The search for sessions, live and recently ended, and the buttons that end one or revoke its user.
 
 import { api, badge, byId, bytes, count, element, messageOf, moment, tag, typedIn } from './common.js';
+import { revokeUser } from './revocations.js';
 
 /**
  * @typedef {{handle: string, user: string | null, address: string, transport: string, began_ms: number,
@@ -30,6 +31,17 @@ function endButton({ handle, user }, reasons) {
 }
 
 /** @param {Session} session @param {Reasons} reasons */
+function revokeButton({ user }, reasons) {
+  if (user === null) return '';
+  const button = element('button', 'Revoke');
+  button.addEventListener('click', async () => {
+    if (await revokeUser(user)) await findSessions(reasons);
+    byId('revoked').scrollIntoView({ block: 'nearest' });
+  });
+  return button;
+}
+
+/** @param {Session} session @param {Reasons} reasons */
 function row(session, reasons) {
   const { user, subscriptions, ended_ms: endedMs, reason = '' } = session;
   const hidden = subscriptions.length - SHOWN.subscriptions;
@@ -46,7 +58,9 @@ function row(session, reasons) {
       ...subscriptions.slice(0, SHOWN.subscriptions).map((name) => tag(name)),
       hidden > 0 ? element('details', element('summary.quiet', `${hidden} more`), ...subscriptions.slice(-hidden).map((name) => tag(name))) : '',
     ),
-    endedMs ? element('td', moment(endedMs), ` ${reasons[reason] ?? reason}`) : element('td', endButton(session, reasons)),
+    endedMs
+      ? element('td', moment(endedMs), ` ${reasons[reason] ?? reason}`)
+      : element('td', endButton(session, reasons), ' ', revokeButton(session, reasons)),
   );
 }
 
