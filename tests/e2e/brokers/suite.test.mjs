@@ -23,6 +23,7 @@ import './durable-selector.mjs';
 import './streams.mjs';
 import './services.mjs';
 import './http.mjs';
+import './events.mjs';
 import './doctor.mjs';
 import './faults.mjs';
 

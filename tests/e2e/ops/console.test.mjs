@@ -139,3 +139,25 @@ test("another site's page can neither read the API nor end a session", async (t)
   for (const method of ['GET', 'DELETE']) assert.match(await attempt(method), /Failed to fetch/);
   assert.equal((await search()).length, 1);
 });
+
+test('it revokes a user from the session list and by name, lists both, and lifts one', async (t) => {
+  const gateway = await startGateway(t, { admin: true, auth });
+  const hostile = '<b>eve</b> & co';
+  const token = await tokenFor(hostile);
+  const eve = await openSubscriber(t, gateway, '/a', { token });
+  const page = await openConsole(t, gateway);
+  page.on('dialog', (dialog) => dialog.accept());
+
+  await rowOf(page, 'sessions', hostile).getByRole('button', { name: 'Revoke' }).click();
+  await eve.waitForEnd();
+  await rowOf(page, 'revocations', hostile).waitFor();
+  await page.getByLabel('Ban until').fill('2999-01-31T17:00');
+  await submit(page, 'Name to revoke', 'bob');
+  await rowOf(page, 'revocations', /bob.*2999/).waitFor();
+
+  await page.getByLabel('Name to revoke').fill('');
+  await page.getByText('2 listed').waitFor();
+  await rowOf(page, 'revocations', hostile).getByRole('button', { name: 'Lift' }).click();
+  await page.getByText('1 listed').waitFor();
+  await openSession(t, gateway, { token });
+});
