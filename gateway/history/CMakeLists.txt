@@ -1,1 +1,1 @@
-cgw_module(history USES cgw_ipc PkgConfig::sqlite)
+cgw_module(history USES cgw_ipc cgw_revocation PkgConfig::sqlite)

@@ -9,6 +9,7 @@
 
 #include "history/database.h"
 #include "history/folder.h"
+#include "revocation/file.h"
 
 static int open_folder(const char *path)
 {
@@ -22,6 +23,7 @@ static bool fill(const char *data_dir, int source, const char *instance, const c
         return cgw_fail(err, "cannot use %s: %m", draft);
     char kept[CGW_INSTANCE_MAX + 1];
     bool filled = cgw_database_copy(data_dir, source, draft, folder, err) &&
+                  cgw_revocation_file_copy(data_dir, draft, err) &&
                   (instance || cgw_folder_read_instance(data_dir, source, kept, err)) &&
                   cgw_folder_write_instance(draft, folder, instance ? instance : kept, err);
     close(folder);
