@@ -11,6 +11,5 @@ cgw_text cgw_claim_find(cgw_text claims, const char *name);
 const char *cgw_claim_scalar(cgw_text value, cgw_buf *scratch);
 /* Whether `value` is the scalar `wanted`, or a list that holds it. */
 bool cgw_claim_holds(cgw_text value, const char *wanted);
-/* Whether `scope` or `scp` in the object `claims` grants `wanted`. Each may be a list, or words in a string.
- */
+/* Whether `scope` or `scp` in the object `claims` grants `wanted`. Each is a list, or a string of words. */
 bool cgw_claims_have_scope(cgw_text claims, const char *wanted);

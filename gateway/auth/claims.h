@@ -1,6 +1,5 @@
 /* claims.h: judges what a signed token or an introspection answer says, once it is known to come from its
- * provider. No clock and no I/O; times are since 1970. An `err` gives what was expected and what was found.
- */
+ * provider. No clock and no I/O; times are since 1970. An `err` says what was found and expected. */
 #pragma once
 
 #include <jansson.h>

@@ -21,8 +21,7 @@ typedef struct {
 bool cgw_token_is_jwt(const char *token);
 /* Checks the form, and that the header's type suits `use`. Free `jwt` either way. */
 bool cgw_jwt_parse(cgw_jwt *jwt, const char *token, cgw_token_use use, cgw_error *err);
-/* Checks the signature, and then the claims. Sets `*identity` if the token is good. `now_ms` is since 1970.
- */
+/* Checks the signature, then the claims. Sets `*identity` if the token is good. `now_ms` is since 1970. */
 cgw_token_result cgw_jwt_verify(const cgw_jwt *jwt, const cgw_keys *keys, const cgw_jwt_config *config,
                                 int64_t now_ms, cgw_identity **identity, cgw_error *err);
 void cgw_jwt_free(cgw_jwt *jwt);

@@ -9,8 +9,7 @@ enum { SLICE_MS = 5 };
 
 static const cgw_status NO_KEYS = {503, "Signing keys unavailable"};
 
-/* One entry of `auth.jwt`. Each has its own queue, so a provider that is slow holds up only its own tokens.
- */
+/* One entry of `auth.jwt`. Each has its own queue, so a slow provider holds up only its own tokens. */
 typedef struct cgw_issuer {
     cgw_verifier *verifier;
     cgw_key_set set;
@@ -67,9 +66,9 @@ static void check_with(issuer *self, cgw_auth_event *question, const cgw_jwt *jw
 static issuer *find_issuer(const cgw_verifier *verifier, const cgw_jwt *jwt, cgw_error *err)
 {
     const cgw_auth_config *config = verifier->config;
-    const cgw_jwt_config *entry = config->jwt.count == 1
-                                      ? config->jwt.at
-                                      : cgw_config_entry_of(config, cgw_claims_string(&jwt->claims, "iss"));
+    if (config->jwt.count == 1)
+        return verifier->issuers[0];
+    const cgw_jwt_config *entry = cgw_config_entry_of(config, cgw_claims_string(&jwt->claims, "iss"));
     if (entry)
         return verifier->issuers[entry - config->jwt.at];
     CGW_AUTO_BUF(expected);
@@ -80,8 +79,7 @@ static issuer *find_issuer(const cgw_verifier *verifier, const cgw_jwt *jwt, cgw
     return NULL;
 }
 
-/* Where `auth.jwt` is set it has the last word on a JWT: none that it refuses is shown to another provider.
- */
+/* Where `auth.jwt` is set it has the last word on a JWT: none that it refuses is introspected. */
 static void check(cgw_verifier *verifier, cgw_auth_event *question)
 {
     bool is_logout = question->kind == CGW_EVENT_VERIFY_LOGOUT;

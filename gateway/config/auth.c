@@ -136,11 +136,11 @@ bool cgw_jwt_finish(const cgw_value *section)
     return true;
 }
 
-/* "https://id.example.com" of "https://id.example.com/realms/desk"; absent if `url` is none. */
+/* "https://id.example.com" of "https://id.example.com/realms/desk"; empty if `url` is none. */
 static cgw_text origin_of(const char *url)
 {
     const char *host = url ? strstr(url, "://") : NULL;
-    return host ? (cgw_text){url, (size_t)(host + 3 - url) + strcspn(host + 3, "/?")} : CGW_NO_TEXT;
+    return host ? (cgw_text){url, (size_t)(host + 3 - url) + strcspn(host + 3, "/?")} : CGW_TEXT("");
 }
 
 /* Most often the endpoint is that of an issuer in `jwt`, and should share its users. */
@@ -151,7 +151,7 @@ static void warn_of_shared_users(const cgw_value *section, const cgw_introspecti
     for (size_t i = 0; i < auth->jwt.count; i++) {
         const cgw_provider *entry = &auth->jwt.at[i].provider;
         cgw_text origin = origin_of(entry->issuer);
-        if (!origin.at || entry->user_prefix)
+        if (!origin.len || entry->user_prefix)
             continue;
         if (cgw_text_equals(origin, origin_of(introspection->url)))
             return;
