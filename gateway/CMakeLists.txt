@@ -1,5 +1,5 @@
 # In the order of their dependencies: a folder may use only those before it.
-foreach(folder base config access ipc revocation history broker router auth admin core protocol http cli)
+foreach(folder base config access ipc revocation history broker cluster router auth admin core protocol http cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,5 +1,6 @@
 /* main.c: starts the parts, turns signals into reloads and a drain, and stops the parts. */
 #include <limits.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -48,7 +49,8 @@ static void name_instance(const gateway *parts, const cgw_config *config)
     gethostname(host, sizeof host - 1);
     CGW_AUTO_FREE char *place = cgw_format("%s:%u", host, config->listen.port);
     const char *name = cgw_instance_name(config, parts->store);
-    cgw_audit_set_instance(parts->ipc->audit, name ? name : place);
+    (void)snprintf(parts->ipc->instance, sizeof parts->ipc->instance, "%s", name ? name : place);
+    cgw_audit_set_instance(parts->ipc->audit, parts->ipc->instance);
 }
 
 static bool start_helpers(gateway *parts, cgw_config *config, cgw_error *err)

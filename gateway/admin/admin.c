@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "admin/api.h"
+#include "admin/fleet.h"
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/listen.h"
@@ -19,6 +19,7 @@ enum {
     IDLE_TIMEOUT_S = 10,
     BODY_MAX = 16 << 10,
     QUERY_WAIT_MS = 3000,
+    FLEET_WAIT_MS = CGW_FLEET_WAIT_MS + 1000,
     KEEPER_WAIT_MS = 30000,
     UNANSWERED_MAX = 4096, /* events to workers, which would pile up before one that is stuck */
     TICK_MS = 500,         /* how late a time-out may be */
@@ -45,6 +46,7 @@ typedef struct {
     cgw_query query; /* has an id once the workers were asked */
     uint64_t ticket; /* not 0 once the keeper was asked */
     cgw_revocation_answer *answer;
+    cgw_fleet_query fleet;
     int64_t deadline_ms;
     struct in6_addr address;
     cgw_buf body;
@@ -119,15 +121,35 @@ static enum MHD_Result suspend(cgw_admin *admin, request_context *request, int64
     return MHD_YES;
 }
 
+static bool ask_fleet(cgw_admin *admin, request_context *request, enum cgw_fleet_kind kind,
+                      const char *subject)
+{
+    if (admin->unanswered >= UNANSWERED_MAX)
+        return false;
+    admin->unanswered++;
+    cgw_fleet_query_start(&request->fleet, admin->ipc, ++admin->last_query_id, kind, subject,
+                          &request->address);
+    return true;
+}
+
+static bool has_peers(const cgw_admin *admin, const request_context *request)
+{
+    return admin->api.config->cluster.topic && strcmp(argument(&request->request, "fleet"), "false") != 0;
+}
+
 static enum MHD_Result ask_workers(cgw_admin *admin, request_context *request, const cgw_api_reply *deferred)
 {
     if (admin->unanswered >= UNANSWERED_MAX)
         return respond(request->connection, cgw_api_text(503, "a worker has not answered earlier questions"));
+    if (has_peers(admin, request))
+        ask_fleet(admin, request,
+                  deferred->question == CGW_EVENT_INSPECT ? CGW_FLEET_INSPECT : CGW_FLEET_EVICT,
+                  deferred->subject);
     admin->unanswered += admin->ipc->worker_count;
     request->question = deferred->question;
     cgw_query_start(&request->query, admin->ipc, deferred->question, ++admin->last_query_id,
                     deferred->subject, &request->address);
-    return suspend(admin, request, QUERY_WAIT_MS);
+    return suspend(admin, request, request->fleet.id ? FLEET_WAIT_MS : QUERY_WAIT_MS);
 }
 
 static enum MHD_Result ask_keeper(cgw_admin *admin, request_context *request,
@@ -149,6 +171,10 @@ static enum MHD_Result serve(cgw_admin *admin, request_context *request)
         cgw_audit_record(admin->ipc->audit, cgw_audit_outputs(admin->api.config), cgw_clock_wall_ms(),
                          &(cgw_audit_event){CGW_AUDIT_REFUSED, .address = &request->address,
                                             .action = "admin", .status = {(int)reply.status, reply.denial}});
+    if (reply.of_fleet)
+        return ask_fleet(admin, request, CGW_FLEET_LIST, NULL)
+                   ? suspend(admin, request, FLEET_WAIT_MS)
+                   : respond(request->connection, cgw_fleet_answer_list(&request->fleet));
     if (reply.for_keeper)
         return ask_keeper(admin, request, reply.for_keeper);
     return reply.subject ? ask_workers(admin, request, &reply) : respond(request->connection, reply);
@@ -181,9 +207,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return current->body.len <= body_max(path) ? MHD_YES : MHD_NO;
     }
     if (current->ticket)
-        return respond(connection, cgw_api_answer_revocation(current->answer));
+        return respond(connection, cgw_fleet_answer_revocation(&current->fleet, current->answer));
     if (current->query.id)
-        return respond(connection, cgw_api_answer_query(current->question, &current->query));
+        return respond(connection,
+                       cgw_fleet_answer_query(&current->fleet, current->question, &current->query));
+    if (current->fleet.id)
+        return respond(connection, cgw_fleet_answer_list(&current->fleet));
     return serve(admin, current);
 }
 
@@ -196,6 +225,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
         return;
     if (done->answer)
         cgw_event_free(&done->answer->head);
+    cgw_fleet_query_free(&done->fleet);
     cgw_query_free(&done->query);
     cgw_buf_free(&done->body);
     free(done);
@@ -207,7 +237,18 @@ static void take_report(cgw_admin *admin, const cgw_admin_event *event)
     admin->unanswered--;
     CGW_LIST_EACH (request_context, request, &admin->waiting, link)
         if (request->query.id == event->id)
-            cgw_query_add(&request->query, event->text);
+            cgw_fleet_add_report(&request->query, event->text, admin->ipc->instance);
+}
+
+static void take_fleets_answer(cgw_admin *admin, cgw_fleet_event *event)
+{
+    admin->unanswered--;
+    CGW_LIST_EACH (request_context, request, &admin->waiting, link) {
+        if (request->fleet.id == event->id) {
+            request->fleet.answer = event->text;
+            event->text = NULL;
+        }
+    }
 }
 
 /* Takes the event. */
@@ -216,6 +257,11 @@ static void take_answer(cgw_admin *admin, cgw_revocation_answer *answer)
     CGW_LIST_EACH (request_context, request, &admin->waiting, link) {
         if (request->ticket == answer->id) {
             request->answer = answer;
+            bool is_change = strcmp(request->request.method, "POST") == 0 ||
+                             strcmp(request->request.method, "DELETE") == 0;
+            if (is_change && !answer->status.code && has_peers(admin, request) &&
+                ask_fleet(admin, request, CGW_FLEET_CONFIRM, NULL))
+                request->deadline_ms = cgw_clock_ms() + FLEET_WAIT_MS;
             return;
         }
     }
@@ -234,6 +280,8 @@ static void read_events(cgw_admin *admin)
         }
         if (event->type == CGW_ADMIN_EVENT) {
             take_report(admin, (cgw_admin_event *)event);
+        } else if (event->type == CGW_FLEET_EVENT) {
+            take_fleets_answer(admin, (cgw_fleet_event *)event);
         } else if (from_main->kind == CGW_EVENT_CONFIG) {
             cgw_config_unref(admin->api.config);
             admin->api.config = cgw_config_ref(from_main->config);
@@ -250,6 +298,8 @@ static void resume_finished(cgw_admin *admin)
     int64_t now_ms = cgw_clock_ms();
     CGW_LIST_EACH (request_context, request, &admin->waiting, link) {
         bool waits = request->ticket ? !request->answer : request->query.silent > 0;
+        bool has_ended_it = request->question == CGW_EVENT_EVICT && request->query.matched;
+        waits = waits || (request->fleet.id && !request->fleet.answer && !has_ended_it);
         if (waits && now_ms < request->deadline_ms && !admin->stopping)
             continue;
         cgw_list_remove(&request->link);

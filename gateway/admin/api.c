@@ -107,6 +107,7 @@ typedef enum {
     METRICS,
     STATUS,
     EXPLANATION,
+    LIST_GATEWAYS,
     FIND_SESSIONS,
     END_SESSION,
     LIST_REVOCATIONS,
@@ -137,6 +138,8 @@ static cgw_api_reply perform(const cgw_api *api, const cgw_api_request *request,
         return change_revocations(request, CGW_EVENT_REVOKE);
     case LIFT:
         return change_revocations(request, CGW_EVENT_LIFT);
+    case LIST_GATEWAYS:
+        return (cgw_api_reply){.of_fleet = true};
     case FIND_SESSIONS:
         return (cgw_api_reply){.question = CGW_EVENT_INSPECT, .subject = request->argument(request, "user")};
     case END_SESSION:
@@ -183,6 +186,7 @@ static const resource resources[] = {
     {"GET", "/common.js", PAGE, .type = SCRIPT, .file = cgw_console_common},
     {"GET", "/api/status", PROTECTED, .operation = STATUS},
     {"GET", "/api/explain", PROTECTED, .operation = EXPLANATION},
+    {"GET", "/api/fleet", PROTECTED, .operation = LIST_GATEWAYS},
     {"GET", "/api/sessions", PROTECTED, .operation = FIND_SESSIONS},
     {"DELETE", "/api/sessions", PROTECTED, .operation = END_SESSION},
     {"GET", "/api/revocations", PROTECTED, .operation = LIST_REVOCATIONS},

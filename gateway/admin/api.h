@@ -28,6 +28,7 @@ typedef struct {
     cgw_admin_kind question;
     /* If this is set, send it to the keeper first, and cgw_api_answer_revocation gives the reply. */
     cgw_revocation_request *for_keeper;
+    bool of_fleet;      /* ask the cluster for the list of gateways */
     const char *denial; /* why access was refused, for the audit log; or NULL */
 } cgw_api_reply;
 

@@ -13,7 +13,9 @@ const char *cgw_admin_unready(void)
         return "stuck";
     if (cgw_stats.draining)
         return "draining";
-    return cgw_stats.attached ? NULL : "starting";
+    if (cgw_stats.without_broker)
+        return "without broker";
+    return cgw_stats.attached && !cgw_stats.warming ? NULL : "starting";
 }
 
 bool cgw_admin_route_is_up(const cgw_route *route)

@@ -88,6 +88,7 @@ typedef struct {
     cgw_health health;
     cgw_counter links;
     cgw_counter connects; /* that succeeded */
+    int64_t seen_ms;      /* monotonic; the router's own, for `unready_after` */
 } cgw_broker_stats;
 
 /* Made on first use and kept for the life of the process, so counts outlive a reload. Keep the result. */

@@ -95,6 +95,7 @@ struct cgw_consumer {
     /* Links on demand wait their turn to attach, which goes round their routes, and the sessions of each. */
     bool on_demand;
     uint64_t route, session;
+    bool takes_copies; /* a message may hold another in two forms, so it may be thrice limits.message_size */
 };
 
 typedef enum { CGW_TAKEN, CGW_NOT_TAKEN, CGW_MAYBE_TAKEN } cgw_send_result;

@@ -17,6 +17,10 @@ bool cgw_route_finish(const cgw_value *section);
 
 /* Runs once everything else is read. */
 bool cgw_events_check(const cgw_value *root);
+bool cgw_cluster_check(const cgw_value *root);
+/* For a section with a `topic` and perhaps a `broker`: checks both, and finds the broker. */
+bool cgw_own_topic_check(const cgw_value *section, const char *topic, const char *broker_name,
+                         const cgw_broker **broker);
 /* Whether some channel of `route` leads to `topic`, which is one valid name. */
 bool cgw_route_reaches_topic(const cgw_config *config, const cgw_route *route, const cgw_broker *broker,
                              const char *topic);

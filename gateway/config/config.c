@@ -48,6 +48,11 @@ static bool same_text(const char *a, const char *b)
     return cgw_text_equals(cgw_text_of(a), cgw_text_of(b));
 }
 
+bool cgw_config_is_cluster_topic(const cgw_config *config, const char *address)
+{
+    return config->cluster.topic && same_text(config->cluster.topic, address);
+}
+
 static bool same_endpoint(cgw_endpoint a, cgw_endpoint b)
 {
     return same_text(a.host, b.host) && a.port == b.port;

@@ -266,6 +266,8 @@ char *cgw_endpoint_url(const char *scheme, cgw_endpoint endpoint, const char *pa
 const cgw_route *cgw_config_route_of(const cgw_config *config, const char *channel);
 /* The entry of `auth.jwt` that has this `issuer`, or NULL. Accepts NULL. */
 const cgw_jwt_config *cgw_config_entry_of(const cgw_auth_config *auth, const char *issuer);
+/* Whether `address`, which may be NULL, is cluster.topic. No route reaches that, on any broker. */
+bool cgw_config_is_cluster_topic(const cgw_config *config, const char *address);
 /* The first key that differs and cannot change without a restart, or NULL. */
 const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *next);
 

@@ -2,23 +2,23 @@
 #include "config/checks.h"
 #include "config/nearest.h"
 
-static bool find_broker(const cgw_value *section, cgw_config *config)
+static bool find_broker(const cgw_value *section, const char *broker_name, const cgw_broker **broker)
 {
-    cgw_events_config *events = &config->events;
+    const cgw_config *config = section->reader->config;
     if (config->broker_count == 0)
         return cgw_value_refuse(section, "there is no broker; add one under `brokers`, or give --broker");
-    events->broker = config->brokers;
-    if (!events->broker_name)
+    *broker = config->brokers;
+    if (!broker_name)
         return config->broker_count == 1 ||
                cgw_value_refuse(section, "there are several brokers; say which with `broker`");
-    cgw_nearest nearest = {.typed = events->broker_name};
-    for (; events->broker < config->brokers + config->broker_count; events->broker++) {
-        if (strcmp(events->broker->name, events->broker_name) == 0)
+    cgw_nearest nearest = {.typed = broker_name};
+    for (; *broker < config->brokers + config->broker_count; ++*broker) {
+        if (strcmp((*broker)->name, broker_name) == 0)
             return true;
-        cgw_nearest_offer(&nearest, events->broker->name);
+        cgw_nearest_offer(&nearest, (*broker)->name);
     }
     cgw_value name = cgw_section_member(section, "broker");
-    return cgw_value_refuse(&name, "no broker is named \"%s\"; the nearest is \"%s\"", events->broker_name,
+    return cgw_value_refuse(&name, "no broker is named \"%s\"; the nearest is \"%s\"", broker_name,
                             nearest.word);
 }
 
@@ -36,6 +36,13 @@ static bool check_name(const cgw_value *value, const char *topic)
     bool is_valid = mapping != NULL;
     cgw_mapping_free(mapping);
     return is_valid || cgw_value_refuse(value, "%s", fault.text);
+}
+
+bool cgw_own_topic_check(const cgw_value *section, const char *topic, const char *broker_name,
+                         const cgw_broker **broker)
+{
+    cgw_value value = cgw_section_member(section, "topic");
+    return find_broker(section, broker_name, broker) && check_name(&value, topic);
 }
 
 /* A queue counts too, as on Artemis it would share the topic's address. An earlier route may take the topic's
@@ -89,8 +96,8 @@ bool cgw_events_check(const cgw_value *root)
     if (!config->events.topic)
         return true;
     cgw_value events = cgw_section_member(root, "events");
-    cgw_value topic = cgw_section_member(&events, "topic");
-    if (!find_broker(&events, config) || !check_name(&topic, config->events.topic))
+    if (!cgw_own_topic_check(&events, config->events.topic, config->events.broker_name,
+                             &config->events.broker))
         return false;
     const cgw_node *routes = cgw_node_value(root->node, "routes");
     for (size_t i = 0; i < config->route_count; i++)

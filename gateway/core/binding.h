@@ -19,7 +19,9 @@ typedef struct {
     unsigned char audited; /* see audit.h */
     bool asks_again;       /* the token changed once more meanwhile */
     bool lost;             /* something after its position may be missing */
-    cgw_text position;     /* where its replay is to start; lent by the protocol, until it has started */
+    bool wants_presence;
+    struct cgw_member *member; /* on a route with `presence` */
+    cgw_text position;         /* where its replay is to start; lent by the protocol, until it has started */
     char name[];
 } cgw_subscription;
 

@@ -6,9 +6,6 @@
 #include "ipc/output.h"
 #include "ipc/status.h"
 
-/* The gateway's own channel. It carries notices to a client, and a client's settlements back. */
-#define CGW_NOTICE_CHANNEL "/service/cometgw"
-
 typedef struct cgw_session_manager cgw_session_manager;
 typedef struct cgw_session cgw_session;
 typedef struct cgw_message_handle cgw_message_handle;

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/timer.h"
 #include "core/interface.h"
+#include "ipc/cluster_events.h"
 #include "ipc/ipc.h"
 #include "ipc/worker_admin.h"
 #include "ipc/worker_auth.h"
@@ -34,6 +35,8 @@ struct cgw_session_manager {
     cgw_map operations, publishes, replays, rechecks;
 
     struct cgw_revocations *revocations;
+    cgw_map watchers; /* of presence, by room */
+    cgw_presence_changes presence_changes;
 
     cgw_list live;     /* sessions, oldest first */
     cgw_list ready;    /* sessions with something to flush */
@@ -72,6 +75,7 @@ static inline void cgw_count_queued(cgw_session_manager *manager, int64_t bytes)
     cgw_count(&cgw_stats.queued_bytes, bytes);
 }
 
+#define CGW_NOT_THE_CLUSTER ((cgw_status){403, "this address is reserved for the gateways"})
 #define CGW_STOPPING ((cgw_status){503, "the gateway is stopping"})
 
 /* Posts a request from this worker: its kind, its id, and the member of cgw_router_request that it needs. */

@@ -85,8 +85,11 @@ static cgw_status permit(const attempt *self, const cgw_route *route, cgw_target
     *asks = decision == CGW_ASK_WEBHOOK;
     if (decision == CGW_DENY || decision == CGW_NEEDS_TOKEN)
         return cgw_status_of_decision(decision);
-    return cgw_status_of_mapping(cgw_identity_target(self->identity, route->mapping, channel, target),
-                                 self->identity);
+    cgw_status status = cgw_status_of_mapping(
+        cgw_identity_target(self->identity, route->mapping, channel, target), self->identity);
+    return !status.code && cgw_config_is_cluster_topic(self->manager->config, target->address)
+               ? CGW_NOT_THE_CLUSTER
+               : status;
 }
 
 static void release(cgw_operation *operation)

@@ -6,6 +6,7 @@
 #include "core/evict.h"
 #include "core/fan_out.h"
 #include "core/forward.h"
+#include "core/presence.h"
 #include "core/quota.h"
 #include "core/replay.h"
 #include "core/report.h"
@@ -62,12 +63,13 @@ void cgw_session_manager_free(cgw_session_manager *manager)
         cgw_session_end(session, CGW_END_DRAINED);
     for (cgw_session *ended; (ended = cgw_map_any(&manager->sessions));)
         cgw_session_forget(ended);
+    cgw_presence_flush(manager);
     cgw_forwards_free(manager);
     cgw_report_free(manager);
     cgw_revocations_free(manager->revocations);
 
     cgw_map *maps[] = {&manager->sessions, &manager->feeds,    &manager->shared_feeds, &manager->operations,
-                       &manager->replays,  &manager->rechecks, &manager->throttles};
+                       &manager->replays,  &manager->rechecks, &manager->throttles,    &manager->watchers};
     for (size_t i = 0; i < CGW_COUNT(maps); i++) {
         assert(maps[i]->count == 0);
         cgw_map_free(maps[i]);
@@ -94,8 +96,11 @@ static void answer_admin(cgw_session_manager *manager, const cgw_admin_event *qu
     if (question->kind == CGW_EVENT_INSPECT)
         json = cgw_report_sessions(manager, question->text);
     else
-        json = cgw_strdup(cgw_evict_by_handle(manager, strtoull(question->text, NULL, 16), &question->address) ? "true" : "false");
-    cgw_mailbox_post(manager->ipc->admin, CGW_NEW_ADMIN_EVENT(CGW_EVENT_REPORT, question->id, json));
+        json = cgw_strdup(cgw_evict_by_handle(manager, strtoull(question->text, NULL, 16), &question->address)
+                              ? "true"
+                              : "false");
+    cgw_mailbox_post(question->for_peer ? manager->ipc->router : manager->ipc->admin,
+                     CGW_NEW_ADMIN_EVENT(CGW_EVENT_REPORT, question->id, json));
 }
 
 void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event)
@@ -124,6 +129,9 @@ void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *eve
         break;
     case CGW_REVOCATION_ANSWER:
         cgw_operation_answer(manager, from_keeper->id, from_keeper->status, NULL);
+        break;
+    case CGW_PRESENCE_NOTICE:
+        cgw_presence_read(manager, (const void *)event);
         break;
     case CGW_WAKE_EVENT:
         cgw_evict_revoked(manager);
@@ -159,6 +167,7 @@ void cgw_session_manager_flush(cgw_session_manager *manager)
     for (cgw_list *link; (link = cgw_list_shift(&manager->ready));)
         flush_session(CGW_OWNER(link, cgw_session, in_ready));
     cgw_shed(manager);
+    cgw_presence_flush(manager);
     manager->work = 0;
     CGW_LIST_EACH (cgw_operation, operation, &manager->yielded, in_wait)
         cgw_operation_wake(operation);
@@ -166,8 +175,9 @@ void cgw_session_manager_flush(cgw_session_manager *manager)
 
 int64_t cgw_session_manager_due_ms(const cgw_session_manager *manager)
 {
-    bool idle = cgw_list_is_empty(&manager->ready) && cgw_list_is_empty(&manager->runnable) &&
-                cgw_list_is_empty(&manager->yielded) && manager->unchecked == &manager->live && !cgw_revocations_have_work(manager);
+    bool idle = !manager->presence_changes.count && cgw_list_is_empty(&manager->ready) &&
+                cgw_list_is_empty(&manager->runnable) && cgw_list_is_empty(&manager->yielded) &&
+                manager->unchecked == &manager->live && !cgw_revocations_have_work(manager);
     return idle ? cgw_timers_next(&manager->timers) : manager->now->ms;
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/audit.h"
 #include "core/outbox.h"
+#include "core/presence.h"
 #include "core/quota.h"
 #include "core/rate_limit.h"
 #include "core/replay.h"
@@ -25,7 +26,7 @@ struct cgw_subscribe {
     uint32_t links;       /* how many of those need a link on demand; they are in its `link_count` */
     int64_t until_ms;     /* it waits for links no longer than this */
     uint64_t awaited;     /* the feed that it last waited for */
-    bool too_many, had_position, notify_gaps;
+    bool too_many, had_position, notify_gaps, wants_presence;
     cgw_config *config;
     cgw_identity *identity; /* references to the two that it began with */
 };
@@ -54,8 +55,9 @@ static const char *name_at_fault(const cgw_subscribe *self)
 
 static void refuse(cgw_operation *operation, cgw_status refusal)
 {
-    cgw_audit_refusal(operation->manager, &(cgw_refusal){"subscribe", refusal, operation->session,
-                                                         .channel = name_at_fault((cgw_subscribe *)operation)});
+    cgw_audit_refusal(operation->manager,
+                      &(cgw_refusal){"subscribe", refusal, operation->session,
+                                     .channel = name_at_fault((cgw_subscribe *)operation)});
     cgw_operation_finish(operation, &(cgw_result){refusal});
 }
 
@@ -110,6 +112,11 @@ void cgw_subscribe_from(cgw_subscribe *self, const char *name, cgw_text position
         subscription->position = position;
 }
 
+void cgw_subscribe_watch_presence(cgw_subscribe *self)
+{
+    self->wants_presence = true;
+}
+
 static void succeed(cgw_operation *operation)
 {
     cgw_subscribe *self = (cgw_subscribe *)operation;
@@ -133,8 +140,12 @@ static void succeed(cgw_operation *operation)
 static void start_one(cgw_subscribe *self, cgw_session *session, cgw_subscription *subscription)
 {
     self->had_position |= subscription->position.at != NULL;
-    if (cgw_map_get(&session->subscriptions, cgw_text_of(subscription->name))) {
-        /* Repeating a subscription changes nothing. */
+    subscription->wants_presence = self->wants_presence;
+    cgw_subscription *repeated = cgw_map_get(&session->subscriptions, cgw_text_of(subscription->name));
+    if (repeated) {
+        /* Repeating a subscription changes nothing, but it may ask for the members. */
+        if (self->wants_presence)
+            cgw_presence_watch(repeated);
         for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
             cgw_replay_skip(&self->group, binding, subscription->position);
         cgw_subscription_free(subscription);

@@ -14,6 +14,8 @@ void cgw_subscribe_add(cgw_subscribe *self, const char *name);
 /* Where a name that was added starts: "-1" now, "-2" at the oldest message, or after a client's cursors,
  * which may be any bytes. Without a position, the route decides. */
 void cgw_subscribe_from(cgw_subscribe *self, const char *name, cgw_text position);
+/* Asks for the members of its channels, and their changes, where a route has `presence`. */
+void cgw_subscribe_watch_presence(cgw_subscribe *self);
 void cgw_subscribe_run(cgw_subscribe *self);
 
 /* Does nothing if the session has no such subscription. */

@@ -3,6 +3,7 @@
 #include "core/audit.h"
 #include "core/outbox.h"
 #include "core/permit.h"
+#include "core/presence.h"
 #include "core/quota.h"
 #include "core/replay.h"
 
@@ -99,6 +100,8 @@ static cgw_status bind_route(cgw_subscription *subscription, cgw_session *sessio
             cgw_status_of_mapping(cgw_identity_target(identity, route->mapping, name, &target), identity);
     if (status.code)
         return status;
+    if (route->on_demand && cgw_config_is_cluster_topic(session->manager->config, target.address))
+        return CGW_NOT_THE_CLUSTER;
     cgw_binding *binding = CGW_NEW(cgw_binding);
     binding->feed = cgw_feed_open(session, route, name, &target);
     binding->next = subscription->bindings;
@@ -132,6 +135,7 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
     session->pattern_count += subscription->is_pattern;
     for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
         cgw_binding_start(binding, subscription);
+    cgw_presence_follow(subscription);
     cgw_audit_subscribed(session, subscription->name, &subscription->audited);
 }
 
@@ -160,6 +164,7 @@ static size_t free_bindings(const cgw_subscription *subscription, cgw_binding **
 
 void cgw_subscription_free(cgw_subscription *subscription)
 {
+    cgw_presence_leave(subscription);
     free_bindings(subscription, &subscription->bindings);
     cgw_session *session = subscription->session;
     if (session) {
@@ -230,6 +235,7 @@ static void change_bindings(cgw_subscription *subscription, cgw_subscription *wa
         end = &binding->next;
     }
     size_t lost = free_bindings(subscription, &before);
+    cgw_presence_follow(subscription);
     if (lost > gained)
         cgw_outbox_notify(subscription->session, "revoked", subscription->name, ",\"partial\":true");
     if (lost && gained)

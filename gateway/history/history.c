@@ -29,6 +29,11 @@ void cgw_history_mark_gap(cgw_history *history, int64_t now_ms)
     history->take((cgw_job){.kind = CGW_JOB_MARK_GAP, history, now_ms});
 }
 
+void cgw_history_backdate_gap(cgw_history *history, int64_t time_ms)
+{
+    history->take((cgw_job){.kind = CGW_JOB_BACKDATE_GAP, history, time_ms});
+}
+
 void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t now_ms)
 {
     history->take(

@@ -20,6 +20,9 @@ void cgw_history_append(cgw_history *history, cgw_message *message, const cgw_ch
 /* Messages may be missing after the last one appended, so no earlier or equal cursor is `recovered`,
  * unless its time is later than `now_ms` (since 1970). */
 void cgw_history_mark_gap(cgw_history *history, int64_t now_ms);
+/* For a new history that was filled from another gateway's: the gap was over by `time_ms`, and what has been
+ * appended since it was marked is all that came after. */
+void cgw_history_backdate_gap(cgw_history *history, int64_t time_ms);
 /* Takes a READ request, and posts its PAGE to the worker. */
 void cgw_history_read(cgw_history *history, cgw_router_request *read, int64_t now_ms);
 /* If the read still waits, it is dropped and gets no PAGE. */

@@ -1,5 +1,6 @@
 #include "history/replay.h"
 
+#include "history/export.h"
 #include "history/move.h"
 #include "history/search.h"
 
@@ -106,7 +107,7 @@ static bool is_outdated(replay *self, const cgw_message *message)
 static cgw_message *load(replay *self, const cgw_retention_medium *medium, uint64_t sequence)
 {
     cgw_message *message = medium->load(self->retention, sequence);
-    if (!message || !is_stale(self->retention, message))
+    if (!message || self->read->for_peer || !is_stale(self->retention, message))
         return message;
     cgw_message *copy = cgw_message_to_stale(message);
     cgw_message_unref(message);
@@ -124,7 +125,7 @@ static void fill_in_order(replay *self, const cgw_retention_medium *medium)
                          .work = self->work};
     const cgw_message *seen;
     while ((seen = cgw_search_next(&search)) && fits(self, seen)) {
-        if (is_outdated(self, seen))
+        if (!self->read->for_peer && is_outdated(self, seen))
             continue;
         cgw_message *message = load(self, medium, search.at);
         if (message)
@@ -151,7 +152,8 @@ static bool fill(replay *self)
             return false;
         break;
     case CGW_FROM_OLDEST:
-        start_after(self, 0);
+        start_after(self,
+                    self->read->for_peer ? lesser(cgw_export_start(self->retention), self->read->upto) : 0);
         self->page.recovered = true;
         break;
     case CGW_FROM_CURSOR:
@@ -172,7 +174,7 @@ static bool fill(replay *self)
 
 static void post_page(cgw_ipc *ipc, cgw_router_request *read, cgw_page page)
 {
-    cgw_mailbox_post(ipc->workers[read->worker],
+    cgw_mailbox_post(read->read.for_peer ? ipc->router : ipc->workers[read->worker],
                      CGW_NEW_ROUTER_EVENT(CGW_EVENT_PAGE, read->id, .page = page));
     cgw_event_free(&read->head);
 }
@@ -192,6 +194,8 @@ static bool answer(cgw_retention *retention, cgw_ipc *ipc, cgw_router_request *r
         cgw_page_clear(&self.page);
         return false;
     }
+    if (request->read.for_peer)
+        cgw_export_complete(retention, request->read.from, request->read.upto, &self.page);
     post_page(ipc, request, self.page);
     return true;
 }

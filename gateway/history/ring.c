@@ -111,6 +111,8 @@ static void take_job(cgw_job job)
         cgw_retention_set_limits(&self->retention, &job.limits);
     } else if (job.kind == CGW_JOB_MARK_GAP) {
         cgw_retention_mark_gap(&self->retention, &self->retention.last, job.now_ms);
+    } else if (job.kind == CGW_JOB_BACKDATE_GAP) {
+        self->retention.gap.time_ms = job.now_ms;
     } else if (job.kind == CGW_JOB_TICK) {
         cgw_retention_set_clocks(&self->retention, job.now_ms, job.monotonic_ms);
     } else if (job.kind == CGW_JOB_CLOSE) {

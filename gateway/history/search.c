@@ -15,6 +15,8 @@ static bool precedes(const cgw_search *self, uint64_t a, uint64_t b)
 
 static bool is_addressed(const cgw_search *self, const cgw_message *message)
 {
+    if (self->read->for_peer)
+        return true;
     const char *user = self->read->user;
     bool may_see =
         message->recipient ? user && strcmp(user, message->recipient) == 0 : !self->retention->by_recipient;
@@ -23,7 +25,7 @@ static bool is_addressed(const cgw_search *self, const cgw_message *message)
 
 static bool has_expired(const cgw_search *self, const cgw_message *message)
 {
-    return message->expires_ms && message->expires_ms <= self->retention->now_ms;
+    return !self->read->for_peer && message->expires_ms && message->expires_ms <= self->retention->now_ms;
 }
 
 /* This and the next two return false if the index cannot serve the search. */
@@ -113,7 +115,7 @@ static const cgw_message *next_by_scan(cgw_search *self)
         self->misses = 0;
         return message;
     }
-    if (self->way == CGW_SEARCH_SCANNING && self->at != self->end &&
+    if (self->way == CGW_SEARCH_SCANNING && !self->read->for_peer && self->at != self->end &&
         (++self->misses == PATTERN_MISSES_MAX || !strchr(self->read->subscription, '*')))
         self->way = add_heads(self) ? CGW_SEARCH_INDEXED : CGW_SEARCH_SCANNING_ONLY;
     return NULL;

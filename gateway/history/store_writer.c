@@ -176,6 +176,10 @@ void cgw_store_writer_take(cgw_store_writer *writer, cgw_job *job)
     case CGW_JOB_MARK_GAP:
         cgw_table_mark_gap(&durable->table, job->now_ms);
         break;
+    case CGW_JOB_BACKDATE_GAP:
+        durable->table.retention.gap.time_ms = job->now_ms;
+        durable->table.unsaved = true;
+        break;
     case CGW_JOB_TICK:
         cgw_table_set_clocks(&durable->table, job->now_ms, job->monotonic_ms);
         give_turn(writer, durable);

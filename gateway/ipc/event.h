@@ -9,16 +9,20 @@
 
 /* Which struct an event is the head of: CGW_MAIN_EVENT is a cgw_main_event, and so on. */
 typedef enum {
-    CGW_MAIN_EVENT,     /* main_threads.h */
-    CGW_ROUTER_REQUEST, /* worker_router.h */
-    CGW_ROUTER_EVENT,   /* worker_router.h */
-    CGW_STORE_EVENT,    /* store_router.h */
-    CGW_AUTH_EVENT,     /* worker_auth.h */
-    CGW_ADMIN_EVENT,    /* worker_admin.h */
-    CGW_WORKER_EVENT,   /* worker_worker.h */
+    CGW_MAIN_EVENT,         /* main_threads.h */
+    CGW_ROUTER_REQUEST,     /* worker_router.h */
+    CGW_ROUTER_EVENT,       /* worker_router.h */
+    CGW_STORE_EVENT,        /* store_router.h */
+    CGW_AUTH_EVENT,         /* worker_auth.h */
+    CGW_ADMIN_EVENT,        /* worker_admin.h */
+    CGW_WORKER_EVENT,       /* worker_worker.h */
     CGW_REVOCATION_REQUEST, /* revocation_events.h, as are the next two */
     CGW_REVOCATION_ANSWER,
     CGW_REVOCATION_CHANGES,
+    CGW_PRESENCE_CHANGES, /* cluster_events.h, as are the next three */
+    CGW_PRESENCE_NOTICE,
+    CGW_FLEET_EVENT,
+    CGW_SHARED_REVOCATIONS,
     CGW_OWN_MESSAGE, /* own_message.h */
     CGW_WAKE_EVENT,  /* only a head: the reader's other mailbox has events; see ipc.h */
 } cgw_event_type;

@@ -25,6 +25,7 @@ typedef struct {
      * stops being empty, the first gets a WAKE event. */
     cgw_mailbox *revocation_changes[CGW_WORKERS_MAX], *events_topic;
     cgw_audit *audit;
+    char instance[128]; /* the gateway's name; set before the threads start */
 
     /* What the workers share in order to keep the limits of the whole gateway. */
     cgw_counter queued[CGW_WORKERS_MAX]; /* bytes of the messages in each worker's session queues */

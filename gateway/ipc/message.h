@@ -7,6 +7,9 @@
 #include "ipc/cursor.h"
 #include "ipc/status.h"
 
+/* The gateway's own channel. It carries notices to a client, and a client's settlements back. */
+#define CGW_NOTICE_CHANNEL "/service/cometgw"
+
 /* What a message is made from. All is borrowed, and only `channel` must be given. */
 typedef struct {
     const char *channel;

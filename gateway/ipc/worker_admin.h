@@ -21,6 +21,7 @@ typedef struct {
     uint64_t id; /* the ticket */
     char *text;
     struct in6_addr address; /* of the operator who asks */
+    bool for_peer;           /* another gateway asks, so the REPORT goes to the router's mailbox */
 } cgw_admin_event;
 
 #define CGW_NEW_ADMIN_EVENT(...) CGW_EVENT_NEW(cgw_admin_event, CGW_ADMIN_EVENT, __VA_ARGS__)

@@ -65,6 +65,10 @@ typedef struct {
     bool may_wait;         /* the page may be `is_early` */
     cgw_overlap overlap;   /* as the first page gave it */
     cgw_lookup lookup;     /* the history's own; zeroed */
+
+    /* It is for another gateway: see history/export.h. It has no `subscription` or `user`, and its PAGE goes
+     * to the router's mailbox. */
+    bool for_peer;
 } cgw_read;
 
 typedef struct {
@@ -78,6 +82,11 @@ typedef struct {
     bool is_early;       /* the cursor's message may be yet to come: the page says nothing, so ask again */
     uint64_t after_name; /* of the message at `after`, or 0 */
     cgw_overlap overlap;
+    struct {
+        uint64_t upto, gap_sequence;
+        int64_t whole_since_ms; /* from the page's start or that gap on, it has all that came since */
+        uint64_t continuity;    /* the same in each page until the next gap; 0 if the page is of no use */
+    } for_peer;
 } cgw_page;
 
 void cgw_page_clear(cgw_page *page);

@@ -8,11 +8,12 @@
 
 #include "base/clock.h"
 #include "base/turn.h"
+#include "ipc/cluster_events.h"
 #include "ipc/main_threads.h"
 #include "revocation/file.h"
 #include "revocation/list.h"
 
-#define NOT_STORED                                                                                      \
+#define NOT_STORED                                                                                          \
     ((cgw_status){503, "it is in force, but could not be stored, so a restart would undo it; the log says " \
                        "why, and the gateway keeps trying"})
 
@@ -26,8 +27,9 @@ struct cgw_keeper {
     cgw_ipc *ipc;
     cgw_config *config;
     cgw_revocation_list list;
-    cgw_revocation_changes untold; /* to the workers */
-    cgw_map unstored, unremoved;   /* revocations, by key */
+    cgw_revocation_changes untold;   /* to the workers */
+    cgw_shared_revocations unshared; /* with the fleet */
+    cgw_map unstored, unremoved;     /* revocations, by key */
     owed_answer *owed;
     size_t owed_count;
     int wake_fd;
@@ -40,6 +42,16 @@ static void tell_later(cgw_keeper *self, cgw_revocation *revocation)
 {
     self->untold.at = cgw_grow(self->untold.at, self->untold.count, sizeof(cgw_revocation *));
     self->untold.at[self->untold.count++] = revocation;
+}
+
+static void share_later(cgw_keeper *self, cgw_revocation *revocation, bool is_forgotten)
+{
+    if (!self->config->cluster.topic)
+        return;
+    if (self->unshared.are_forgotten != is_forgotten)
+        cgw_shared_revocations_post(&self->unshared, self->ipc->router);
+    self->unshared.are_forgotten = is_forgotten;
+    cgw_shared_revocations_add(&self->unshared, revocation);
 }
 
 static void note_in(cgw_map *map, cgw_revocation *revocation)
@@ -59,6 +71,7 @@ static void changed(cgw_revocation_list *list, cgw_revocation *revocation)
 {
     cgw_keeper *self = CGW_OWNER(list, cgw_keeper, list);
     tell_later(self, cgw_revocation_ref(revocation));
+    share_later(self, revocation, false);
     note_in(&self->unstored, revocation);
 }
 
@@ -69,6 +82,7 @@ static void forgotten(cgw_revocation_list *list, cgw_revocation *revocation)
     lifted.is_lifted = true;
     tell_later(self, cgw_revocation_new(lifted));
     cgw_revocation_unref(cgw_map_remove(&self->unstored, revocation->key));
+    share_later(self, revocation, true);
     note_in(&self->unremoved, revocation);
 }
 
@@ -83,6 +97,7 @@ static void tell_workers(cgw_keeper *self)
     }
     cgw_revocation_changes_clear(&self->untold.head);
     self->untold = (cgw_revocation_changes){0};
+    cgw_shared_revocations_post(&self->unshared, self->ipc->router);
     cgw_stats.revocations = (int64_t)self->list.listed_count;
 }
 
@@ -118,13 +133,22 @@ static void send_answers(cgw_keeper *self, bool is_stored)
 static void record(cgw_keeper *self, const cgw_revocation_request *request, const cgw_revocation *revocation,
                    const char *json)
 {
-    const char *action = revocation->is_lifted ? "lift" : request->revocation->is_logout ? "logout" : "revoke";
+    const char *action = revocation->is_lifted            ? "lift"
+                         : request->revocation->is_logout ? "logout"
+                                                          : "revoke";
     CGW_AUTO_FREE char *more = cgw_format(",\"revocation\":%s", json);
     cgw_log(request->revocation->is_logout ? CGW_LOG_DEBUG : CGW_LOG_INFO, "%s: %s", action, json);
-    cgw_audit_record(self->ipc->audit, cgw_audit_outputs(self->config), cgw_clock_wall_ms(),
-                     &(cgw_audit_event){CGW_AUDIT_OPERATOR,
-                                        .user = revocation->kind == CGW_REVOKE_USER ? revocation->value : NULL,
-                                        .address = &request->address, .action = action, .more = more});
+    cgw_audit_record(
+        self->ipc->audit, cgw_audit_outputs(self->config), cgw_clock_wall_ms(),
+        &(cgw_audit_event){CGW_AUDIT_OPERATOR,
+                           .user = revocation->kind == CGW_REVOKE_USER ? revocation->value : NULL,
+                           .address = &request->address, .action = action, .more = more});
+}
+
+static void owe(cgw_keeper *self, cgw_mailbox *asker, cgw_event *answer)
+{
+    self->owed = cgw_grow(self->owed, self->owed_count, sizeof *self->owed);
+    self->owed[self->owed_count++] = (owed_answer){asker, (cgw_revocation_answer *)answer};
 }
 
 static void change(cgw_keeper *self, const cgw_revocation_request *request)
@@ -145,9 +169,16 @@ static void change(cgw_keeper *self, const cgw_revocation_request *request)
     cgw_buf_putc(&json, '}');
     if (self->untold.count > changes_before)
         record(self, request, result, cgw_buf_string(&json));
-    cgw_event *answer = CGW_NEW_REVOCATION_ANSWER(request->id, CGW_OK, cgw_buf_take(&json));
-    self->owed = cgw_grow(self->owed, self->owed_count, sizeof *self->owed);
-    self->owed[self->owed_count++] = (owed_answer){request->asker, (cgw_revocation_answer *)answer};
+    owe(self, request->asker, CGW_NEW_REVOCATION_ANSWER(request->id, CGW_OK, cgw_buf_take(&json)));
+}
+
+static void merge(cgw_keeper *self, const cgw_shared_revocations *from_peers)
+{
+    for (size_t i = 0; i < from_peers->count; i++)
+        cgw_revocation_list_merge(&self->list, from_peers->at[i]);
+    cgw_revocation_list_trim(&self->list);
+    if (from_peers->id)
+        owe(self, self->ipc->router, CGW_NEW_REVOCATION_ANSWER(from_peers->id));
 }
 
 static void send_page(cgw_keeper *self, const cgw_revocation_request *request)
@@ -173,6 +204,8 @@ static void read_event(cgw_keeper *self, const cgw_event *event)
         configure(self, from_main->config);
     else if (event->type == CGW_MAIN_EVENT)
         self->stopping = true;
+    else if (event->type == CGW_SHARED_REVOCATIONS)
+        merge(self, (const void *)event);
     else if (request->kind == CGW_EVENT_LIST)
         send_page(self, request);
     else if (request->kind == CGW_EVENT_EXTEND)

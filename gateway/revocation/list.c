@@ -110,15 +110,26 @@ static void forget(entry *self)
     free_entry(self);
 }
 
+static void trim_to(cgw_revocation_list *list, int64_t count)
+{
+    while (list->entries.count > count && list->entries.count > list->listed_count) {
+        cgw_list *from =
+            cgw_list_is_empty(&list->unlisted_logouts) ? &list->unlisted : &list->unlisted_logouts;
+        forget(CGW_OWNER(cgw_list_shift(from), entry, link));
+    }
+}
+
+void cgw_revocation_list_trim(cgw_revocation_list *list)
+{
+    trim_to(list, list->limit);
+}
+
 static bool make_room(cgw_revocation_list *list, bool for_logout)
 {
     int64_t kept_free = for_logout ? list->limit * OPERATORS_PERCENT / 100 : 0;
     if ((int64_t)list->listed_count + kept_free >= list->limit)
         return false;
-    while (list->entries.count >= list->limit) {
-        cgw_list *from = cgw_list_is_empty(&list->unlisted_logouts) ? &list->unlisted : &list->unlisted_logouts;
-        forget(CGW_OWNER(cgw_list_shift(from), entry, link));
-    }
+    trim_to(list, list->limit - 1);
     return true;
 }
 
@@ -156,7 +167,8 @@ cgw_status cgw_revocation_list_lift(cgw_revocation_list *list, const cgw_revocat
 {
     const cgw_revocation *before = cgw_revocation_list_find(list, wanted->key);
     if (!before || before->is_lifted)
-        return (cgw_status){404, "there is no such revocation; give its issuer too, if it is listed with one"};
+        return (cgw_status){404,
+                            "there is no such revocation; give its issuer too, if it is listed with one"};
     cgw_revocation next = *before;
     next.time_ms = time_after(list, before);
     next.is_lifted = true;

@@ -21,8 +21,8 @@ typedef struct cgw_revocation_list {
     size_t listed_count;
     /* Private. */
     int64_t now_ms;
-    cgw_map entries;                              /* by key */
-    cgw_list listed, unlisted_logouts, unlisted;  /* each has the oldest change first */
+    cgw_map entries;                             /* by key */
+    cgw_list listed, unlisted_logouts, unlisted; /* each has the oldest change first */
     cgw_timers expiries;
 } cgw_revocation_list;
 
@@ -33,6 +33,8 @@ void cgw_revocation_list_advance(cgw_revocation_list *list, int64_t now_ms);
 
 /* Takes a revocation from elsewhere, unless a later one has its key. The limit does not apply. */
 void cgw_revocation_list_merge(cgw_revocation_list *list, cgw_revocation *revocation);
+/* Forgets those that are no longer listed, as far as the list is over its limit. */
+void cgw_revocation_list_trim(cgw_revocation_list *list);
 /* The one with that key, listed or not; or NULL. It is lent until the next change. */
 cgw_revocation *cgw_revocation_list_find(const cgw_revocation_list *list, cgw_text key);
 

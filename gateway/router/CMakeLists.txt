@@ -1,1 +1,1 @@
-cgw_module(router USES cgw_history cgw_broker PkgConfig::zlib)
+cgw_module(router USES cgw_cluster PkgConfig::zlib)

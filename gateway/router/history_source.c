@@ -1,7 +1,10 @@
 #include "router/history_source.h"
 
+#include <sys/param.h>
+
+#include "cluster/fill.h"
 #include "history/history.h"
-#include "history/trail.h"
+#include "history/retention.h"
 #include "router/inbound.h"
 #include "router/naming.h"
 #include "router/terminus.h"
@@ -27,6 +30,18 @@ typedef struct {
     int64_t since_ms, count, bytes, count_at_tick;
 } backlog;
 
+/* From when the link attaches with a gap, until what a peer has and what the link has brought are appended.
+ */
+typedef struct {
+    cgw_splice *splice;
+    cgw_fill *fill; /* NULL once it has ended */
+    cgw_timer timer;
+    bool is_first;
+    bool has_resumed;          /* the subscribers may hear that the source is up */
+    int64_t earliest_ms;       /* for the next message */
+    cgw_checkpoint checkpoint; /* as it was at the start, since what has come after is not stored yet */
+} warm_up;
+
 typedef struct {
     cgw_source source;
     cgw_history *history;
@@ -44,6 +59,13 @@ typedef struct {
     bool linked, was_linked, certain;
     bool missed; /* the subscribers have yet to hear of a gap */
     backlog backlog;
+    /* These are for a fleet. */
+    warm_up warm_up;
+    bool is_cold; /* the gateway waits for its first messages, before it is ready */
+    int64_t attached_ms;
+    cgw_cursor last;         /* of the last message appended, or of a later gap */
+    cgw_trail last_names;    /* enough to know a peer's replay that starts early */
+    uint64_t filled_through; /* the last sequence that was filled in from before any subscriber's time */
     cgw_timer age_timer;
 } history_source;
 
@@ -67,11 +89,20 @@ static cgw_cursor position(const cgw_source *source)
     return cursor;
 }
 
+static void set_cold(history_source *self, bool is_cold)
+{
+    cgw_cluster_count_cold(self->source.router->cluster, is_cold - self->is_cold);
+    self->is_cold = is_cold;
+}
+
 static void resume_if_able(history_source *self)
 {
     bool has_source = self->linked || !self->source.owner->route->broker;
-    if (!self->open || self->stalled || !has_source)
+    bool is_filling = (self->warm_up.splice && !self->warm_up.has_resumed) ||
+                      self->delivered.sequence < self->filled_through;
+    if (!self->open || self->stalled || !has_source || is_filling)
         return;
+    set_cold(self, false);
     cgw_source_set_up(&self->source, self->missed);
     self->missed = false;
 }
@@ -82,6 +113,7 @@ static void begin_anew(history_source *self)
     cgw_history_mark_gap(self->history, cursor_time(self));
     self->earliest_ms = cursor_time(self) + 1;
     self->delivered.mark = (cgw_mark){.flags = CGW_MARK_OPENING};
+    self->last = position(&self->source);
     cgw_trail_clear(&self->recent);
 }
 
@@ -94,8 +126,9 @@ static void mark_gap(history_source *self)
 /* `message` may be NULL. */
 static void store(history_source *self, cgw_message *message)
 {
-    cgw_history_append(self->history, message, &self->checkpoint);
-    self->checkpoint_is_due = false;
+    cgw_history_append(self->history, message,
+                       self->warm_up.splice ? &self->warm_up.checkpoint : &self->checkpoint);
+    self->checkpoint_is_due = self->warm_up.splice != NULL;
 }
 
 /* A position of any other kind may be the result of a gap, and must wait for `up` to record that. */
@@ -137,6 +170,8 @@ static void deliver(history_source *self, cgw_message *message)
 {
     cgw_router *router = self->source.router;
     CGW_LIST_EACH (cgw_subscriber, subscriber, &self->source.subscribers, in_source) {
+        if (message->sequence <= self->filled_through)
+            break;
         if (is_durable(self)) /* it withholds credit instead of skipping */
             cgw_ipc_deliver(router->ipc, (unsigned)subscriber->key.worker, subscriber->key.id, message, 0);
         else
@@ -146,14 +181,29 @@ static void deliver(history_source *self, cgw_message *message)
     self->delivered.mark = message->mark;
 }
 
-/* A history in memory has stored the message at once, so it is delivered here. */
-static void append(history_source *self, cgw_draft draft, cgw_mark mark, cgw_delivery_tag *tag)
+static void note_last(history_source *self, const cgw_cursor *cursor)
 {
-    cgw_cursor cursor = position(&self->source);
+    cgw_trail *names = &self->last_names;
+    self->last = *cursor;
+    if (!self->source.router->config->cluster.topic)
+        return;
+    cgw_trail_add(names, cursor->sequence, cursor->mark.name, cursor->time_ms);
+    while (names->end - names->first > 4ULL * CGW_RUN_MAX ||
+           cgw_trail_at(names, names->first)->time_ms < cursor->time_ms - 3LL * CGW_REORDER_MS)
+        cgw_trail_drop_before(names, names->first + 1);
+}
+
+/* A history in memory has stored the message at once, so it is delivered here. */
+static void append(history_source *self, cgw_draft draft, cgw_mark mark, int64_t time_ms,
+                   cgw_delivery_tag *tag)
+{
+    cgw_cursor cursor = self->delivered;
+    cursor.time_ms = time_ms;
     cursor.sequence = ++self->appended;
     cursor.mark = mark;
     cgw_trail_mark(&self->recent, &cursor);
-    self->earliest_ms = cursor.time_ms;
+    note_last(self, &cursor);
+    self->earliest_ms = MAX(self->earliest_ms, time_ms);
     draft.cursor = &cursor;
     cgw_message *message = cgw_message_new(&draft);
     self->typical_size = (self->typical_size * 7 + message->size) / 8;
@@ -178,6 +228,146 @@ static void free_entry(history_source *self, entry *item)
     self->unstored_count--;
     cgw_message_unref(item->message);
     free(item);
+}
+
+/* A peer's message that is not this route's, or is of no use any more, only keeps its place. */
+static void append_spliced(history_source *self, const cgw_splice_step *step)
+{
+    const cgw_router *router = self->source.router;
+    const cgw_route *route = self->source.owner->route;
+    const cgw_message *message = step->message;
+    warm_up *warm = &self->warm_up;
+    warm->earliest_ms = MAX(warm->earliest_ms, MIN(step->time_ms, cursor_time(self)));
+    cgw_draft draft = {message->channel,
+                       message->data,
+                       message->headers,
+                       message->broker_id,
+                       .binary = message->binary,
+                       .recipient = message->recipient,
+                       .expires_ms = message->expires_ms,
+                       .original = message->original,
+                       .received_us = router->now.us - (cursor_time(self) - warm->earliest_ms) * 1000};
+    if (step->kind == CGW_STEP_FILLED) {
+        if (cgw_config_route_of(router->config, draft.channel) != route ||
+            !route->recipient != !draft.recipient)
+            draft.expires_ms = 1;
+        if (warm->is_first ||
+            (draft.expires_ms && draft.expires_ms <= router->now.wall_ms && !self->unstored_count))
+            self->filled_through = self->appended + 1;
+    }
+    append(self, draft, step->mark, warm->earliest_ms, step->tag);
+}
+
+static void take_step(history_source *self, const cgw_splice_step *step)
+{
+    warm_up *warm = &self->warm_up;
+    if (step->message) {
+        append_spliced(self, step);
+        cgw_message_unref(step->message);
+        return;
+    }
+    if (step->kind == CGW_STEP_VOUCH) {
+        cgw_history_backdate_gap(self->history, step->time_ms);
+    } else if (warm->is_first) {
+        begin_anew(self);
+        return;
+    } else if (step->kind == CGW_STEP_GAP) {
+        mark_gap(self);
+        warm->earliest_ms = cursor_time(self);
+    }
+    warm->has_resumed = true;
+    resume_if_able(self);
+}
+
+/* The caller has taken every step, or the source is closing. */
+static void free_warm_up(history_source *self)
+{
+    if (self->warm_up.fill)
+        cgw_fill_cancel(self->warm_up.fill);
+    if (self->warm_up.splice)
+        cgw_splice_free(self->warm_up.splice);
+    cgw_timer_cancel(&self->source.router->timers, &self->warm_up.timer);
+    self->warm_up = (warm_up){0};
+}
+
+/* Takes all that is left of the steps, without waiting for the peer or for room. */
+static void end_warm_up(history_source *self)
+{
+    for (cgw_splice_step step; self->warm_up.splice && cgw_splice_next(self->warm_up.splice, &step);)
+        take_step(self, &step);
+    free_warm_up(self);
+}
+
+static void take_steps(cgw_timer *timer)
+{
+    history_source *self = CGW_OWNER(timer, history_source, warm_up.timer);
+    cgw_router *router = self->source.router;
+    cgw_splice_step step;
+    for (int64_t work = CGW_SLICE;
+         work > 0 && self->unstored_count < CGW_CREDIT_WINDOW && !cgw_router_is_congested(router);) {
+        if (!cgw_splice_next(self->warm_up.splice, &step)) {
+            free_warm_up(self);
+            if (!self->last.mark.name)
+                self->last.time_ms = MAX(self->last.time_ms, self->attached_ms);
+            return;
+        }
+        work -= cgw_work_of(step.message ? step.message->size : 0);
+        take_step(self, &step);
+    }
+    cgw_router_after(router, timer, 1);
+}
+
+static void filled(void *owner)
+{
+    history_source *self = owner;
+    self->warm_up.fill = NULL;
+    cgw_router_after(self->source.router, &self->warm_up.timer, 0);
+}
+
+/* False if the gateway takes nothing from peers. */
+static bool start_warm_up(history_source *self)
+{
+    cgw_router *router = self->source.router;
+    const cgw_route *route = self->source.owner->route;
+    if (!router->config->cluster.topic || !router->config->cluster.warm_up_ms)
+        return false;
+    bool is_first = !self->was_linked && !self->appended;
+    cgw_splice_start start = {is_first           ? CGW_SPLICE_FIRST
+                              : is_durable(self) ? CGW_SPLICE_BEYOND
+                                                 : CGW_SPLICE_BRIDGE,
+                              self->last, &self->last_names, self->attached_ms = cursor_time(self)};
+    if (is_durable(self)) /* at once, as the process may end first */
+        mark_gap(self);
+    cgw_splice *splice = cgw_splice_new(&start);
+    cgw_fill_order order = {route->channel,
+                            cgw_route_meaning(router->config, route),
+                            route->history.latest,
+                            splice,
+                            &start,
+                            filled,
+                            self};
+    self->warm_up = (warm_up){splice,   cgw_fill_start(router->cluster, &order),          {take_steps},
+                              is_first, .earliest_ms = is_first ? 0 : self->last.time_ms, self->checkpoint};
+    return true;
+}
+
+static void take_from_link(history_source *self, cgw_draft draft, cgw_mark mark, cgw_delivery_tag *tag)
+{
+    if (!self->warm_up.splice) {
+        append(self, draft, mark, cursor_time(self), tag);
+        return;
+    }
+    draft.cursor = &(cgw_cursor){.time_ms = cursor_time(self), .mark = mark};
+    if (!is_durable(self))
+        cgw_source_settle(&self->source, tag, CGW_SETTLE_ACCEPT);
+    if (cgw_splice_hold(self->warm_up.splice, cgw_message_new(&draft), is_durable(self) ? tag : NULL))
+        return;
+    if (self->warm_up.fill) {
+        cgw_log(CGW_LOG_WARN, "route %s: gave up on a peer's history, as too much has come meanwhile",
+                self->source.owner->route->channel);
+        cgw_count(&cgw_stats.cluster_fill_failures, 1);
+    }
+    end_warm_up(self);
 }
 
 /* Credit counts messages, so fewer are let in when they are large. */
@@ -223,7 +413,7 @@ static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
         draft.channel = channel;
         channel = cgw_inbound_next_channel(source);
         cgw_mark mark = cgw_name_message(source->owner->route, &draft, &self->checkpoint.stream, copy);
-        append(self, draft, mark, channel ? NULL : inbound->tag); /* the last is stored last */
+        take_from_link(self, draft, mark, channel ? NULL : inbound->tag); /* the last is stored last */
     }
 }
 
@@ -236,10 +426,11 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
                 state->route->source_queue
                     ? "its source_queue may not go on from the last message that was read"
                     : "the broker no longer had its durable subscription, or could not confirm it");
-    if (is_durable(self) ? attachment->fresh : self->was_linked && !attachment->resumed)
-        mark_gap(self);
-    else if (!is_durable(self) && !self->was_linked)
-        begin_anew(self);
+    if (is_durable(self) ? attachment->fresh : !self->was_linked || !attachment->resumed) {
+        end_warm_up(self);
+        if (!start_warm_up(self))
+            (is_durable(self) || self->was_linked ? mark_gap : begin_anew)(self);
+    }
     store(self, NULL);
     self->backlog = (backlog){.watched = !attachment->fresh, cgw_router_now_ms(state->router)};
     self->linked = self->was_linked = true;
@@ -251,6 +442,7 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
 static void gap(cgw_consumer *consumer)
 {
     history_source *self = (history_source *)consumer;
+    end_warm_up(self);
     mark_gap(self);
     self->missed = false;
     if (cgw_list_is_empty(&self->unstored))
@@ -263,6 +455,9 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
     history_source *self = (history_source *)consumer;
     self->linked = false;
+    end_warm_up(self);
+    if (!fault->of_broker)
+        set_cold(self, false);
     if (fault->gap && !self->missed) /* at once, as the process may end before the link is back */
         mark_gap(self);
     CGW_LIST_EACH (entry, item, &self->unstored, link)
@@ -290,7 +485,7 @@ static void begin(history_source *self, cgw_cursor start, const cgw_checkpoint *
 {
     cgw_route_state *state = self->source.owner;
     self->open = true;
-    self->delivered = start;
+    self->delivered = self->last = start;
     self->appended = start.sequence;
     self->earliest_ms = start.time_ms;
     if (!state->route->broker)
@@ -331,7 +526,7 @@ void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored
 
 void cgw_history_source_append(cgw_source *source, cgw_draft draft)
 {
-    append((history_source *)source, draft, (cgw_mark){0}, NULL);
+    append((history_source *)source, draft, (cgw_mark){0}, cursor_time((history_source *)source), NULL);
 }
 
 void cgw_history_source_read(cgw_source *source, cgw_router_request *read)
@@ -344,6 +539,20 @@ void cgw_history_source_read(cgw_source *source, cgw_router_request *read)
     }
     cgw_history_read(self->history, read, source->router->now.wall_ms);
     give_turn(self);
+}
+
+bool cgw_history_source_export(cgw_source *source, cgw_router_request *read, int64_t *read_ms)
+{
+    history_source *self = (history_source *)source;
+    if (source->state != CGW_SOURCE_UP || self->warm_up.splice || cgw_router_is_congested(source->router))
+        return false;
+    read->read.route = source->owner->id;
+    if (read->read.from != CGW_FROM_LATEST)
+        read->read.upto = self->delivered.sequence;
+    *read_ms = self->unstored_count ? CGW_OWNER(self->unstored.next, entry, link)->message->time_ms
+                                    : cursor_time(self);
+    cgw_history_source_read(source, read);
+    return true;
 }
 
 void cgw_history_source_reconfigure(cgw_source *source)
@@ -360,7 +569,10 @@ static void closing(cgw_source *source)
     CGW_LIST_EACH (entry, item, &self->unstored, link)
         free_entry(self, item);
     cgw_trail_clear(&self->recent);
+    cgw_trail_clear(&self->last_names);
     store_checkpoint_if_due(self);
+    free_warm_up(self);
+    set_cold(self, false);
     if (self->turns)
         cgw_history_turns_close(self->turns, self->history);
     else
@@ -378,6 +590,7 @@ cgw_source *cgw_history_source_open(cgw_route_state *state, cgw_history_turns *t
     cgw_list_init(&self->unstored);
     self->turns = is_durable(self) ? NULL : turns;
     self->age_timer.fire = age;
+    set_cold(self, state->route->broker != NULL);
     self->history = cgw_history_open(state->router->ipc, state->router->store, state->route);
     cgw_router_after(state->router, &self->age_timer, AGEING_MS);
     if (!is_durable(self)) { /* it is open already */

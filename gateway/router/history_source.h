@@ -12,5 +12,8 @@ void cgw_history_source_reconfigure(cgw_source *source);
 void cgw_history_source_stored(cgw_source *source, const cgw_store_event *stored);
 /* Takes the request, a READ or a CANCEL_READ. */
 void cgw_history_source_read(cgw_source *source, cgw_router_request *read);
+/* Completes a READ for a peer, as cgw_histories says. False, and the caller keeps it, while the history may
+ * lack what is coming. */
+bool cgw_history_source_export(cgw_source *source, cgw_router_request *read, int64_t *read_ms);
 /* For a local route, whose history is in memory: stores and delivers the message. */
 void cgw_history_source_append(cgw_source *source, cgw_draft draft);

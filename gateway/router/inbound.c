@@ -109,6 +109,10 @@ bool cgw_inbound_decode(cgw_source *source, cgw_inbound_message *inbound)
     if (!inbound->decode(inbound))
         return reject(source, inbound, CGW_DROP_BAD_BODY,
                       "it is not well-formed AMQP, or holds a value too deep or too large for JSON");
+    if (cgw_config_is_cluster_topic(source->router->config, inbound->topic)) {
+        cgw_source_settle(source, inbound->tag, CGW_SETTLE_ACCEPT);
+        return false;
+    }
     return true;
 }
 

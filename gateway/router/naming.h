@@ -10,3 +10,5 @@
  * gateways of two releases must agree. */
 cgw_mark cgw_name_message(const cgw_route *route, const cgw_draft *draft, const cgw_stream_position *stream,
                           uint64_t copy);
+/* A hash of all that decides which messages a standing route's history gets, and in what form. */
+uint64_t cgw_route_meaning(const cgw_config *config, const cgw_route *route);

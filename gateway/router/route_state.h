@@ -4,6 +4,7 @@
 
 #include "base/timer.h"
 #include "broker/driver.h"
+#include "cluster/cluster.h"
 #include "history/store.h"
 #include "router/attempts.h"
 
@@ -29,6 +30,9 @@ struct cgw_router {
     struct cgw_publisher *publisher;
     struct cgw_own_topic *events;
     struct cgw_history_turns *turns;
+    cgw_cluster *cluster;
+    cgw_histories histories;
+    cgw_timer outage_timer; /* runs while some broker has `unready_after` */
     cgw_attempts attempts;
     uint64_t last_delivery;
     cgw_link_wait link_waits[1024]; /* by a hash of the session; a collision only keeps a spare link */

@@ -3,6 +3,7 @@
 #include "history/replay.h"
 #include "router/history_source.h"
 #include "router/inbound.h"
+#include "router/naming.h"
 #include "router/own_topic.h"
 #include "router/publisher.h"
 #include "router/queue_source.h"
@@ -91,6 +92,27 @@ static void close_routes(cgw_router *router)
     cgw_map_free(&routes);
 }
 
+static void check_outages(cgw_timer *timer)
+{
+    enum { CHECK_MS = 100 };
+    cgw_router *router = CGW_OWNER(timer, cgw_router, outage_timer);
+    int64_t now_ms = cgw_router_now_ms(router);
+    bool is_without = false;
+    for (size_t i = 0; i < router->config->broker_count; i++) {
+        const cgw_broker *broker = &router->config->brokers[i];
+        int64_t *seen_ms = &cgw_stats_broker(broker->name)->seen_ms;
+        if (!broker->unready_after_ms) {
+            *seen_ms = 0;
+            continue;
+        }
+        if (!*seen_ms || router->driver->dialect(router->driver, broker->id))
+            *seen_ms = now_ms;
+        is_without |= now_ms - *seen_ms >= broker->unready_after_ms;
+        cgw_router_after(router, timer, CHECK_MS);
+    }
+    cgw_stats.without_broker = is_without;
+}
+
 /* Routes that go are closed before any opens, as a successor may want the same history and subscription. */
 void cgw_router_configure(cgw_router *router, cgw_config *config)
 {
@@ -111,6 +133,8 @@ void cgw_router_configure(cgw_router *router, cgw_config *config)
     cgw_config_ref(config);
     cgw_config_unref(router->config);
     router->config = config;
+    cgw_cluster_configure(router->cluster, config);
+    check_outages(&router->outage_timer);
     cgw_own_topic_configure(router->events, config->events.broker, config->events.topic);
 
     bool any_standing = false;
@@ -177,6 +201,22 @@ static cgw_source *find_history(cgw_router *router, uint64_t route)
     return state && state->route->has_history ? state->standing : NULL;
 }
 
+static const char *read_for_peer(cgw_histories *histories, const char *channel, uint64_t meaning,
+                                 cgw_router_request *request, int64_t *read_ms)
+{
+    cgw_router *router = CGW_OWNER(histories, cgw_router, histories);
+    const cgw_config *config = router->config;
+    for (const cgw_route *route = config->routes; route < config->routes + config->route_count; route++) {
+        if (strcmp(route->channel, channel) != 0 || !route->has_history || !route->broker)
+            continue;
+        if (cgw_route_meaning(config, route) != meaning)
+            return "meaning";
+        return cgw_history_source_export(find_history(router, route->id), request, read_ms) ? NULL
+                                                                                            : "unready";
+    }
+    return "unready";
+}
+
 static void read_about_feed(cgw_router *router, cgw_router_request *request)
 {
     cgw_subscriber_key key = {request->id, request->worker};
@@ -198,7 +238,9 @@ void cgw_router_read(cgw_router *router, cgw_event *event)
     const cgw_store_event *stored = (cgw_store_event *)event;
     cgw_router_request *request = (cgw_router_request *)event;
     cgw_source *history;
-    if (event->type == CGW_WAKE_EVENT) {
+    if (cgw_cluster_read(router->cluster, event)) {
+        cgw_event_free(event);
+    } else if (event->type == CGW_WAKE_EVENT) {
         cgw_own_topic_wake(router->events);
         cgw_event_free(event);
     } else if (event->type == CGW_STORE_EVENT) {
@@ -231,7 +273,8 @@ int64_t cgw_router_deadline(const cgw_router *router)
 
 bool cgw_router_flush_events(cgw_router *router)
 {
-    return cgw_own_topic_flush(router->events);
+    bool is_leaving = cgw_cluster_leave(router->cluster);
+    return cgw_own_topic_flush(router->events) || is_leaving;
 }
 
 cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *driver, cgw_moment now)
@@ -243,6 +286,9 @@ cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *dr
     router->events = cgw_own_topic_new(router, "events.topic", ipc->events_topic, &cgw_stats.events_sent,
                                        &cgw_stats.events_dropped);
     router->turns = cgw_history_turns_new(router);
+    router->histories.read = read_for_peer;
+    router->cluster = cgw_cluster_new(ipc, driver, &router->histories, &router->now, &router->timers);
+    router->outage_timer.fire = check_outages;
     cgw_attempts_init(&router->attempts);
     return router;
 }
@@ -250,6 +296,7 @@ cgw_router *cgw_router_new(cgw_ipc *ipc, cgw_store *store, cgw_broker_driver *dr
 void cgw_router_free(cgw_router *router)
 {
     close_routes(router);
+    cgw_cluster_free(router->cluster);
     cgw_history_turns_free(router->turns);
     cgw_own_topic_free(router->events);
     cgw_publisher_free(router->publisher);

@@ -24,5 +24,6 @@ void cgw_router_broker_changed(cgw_router *router, uint64_t broker);
 void cgw_router_advance(cgw_router *router, cgw_moment now);
 /* When to advance next, in monotonic milliseconds. */
 int64_t cgw_router_deadline(const cgw_router *router);
-/* Before it is freed: sends the events that wait. True while a broker that is there has yet to take some. */
+/* Before it is freed: sends the events that wait, and takes leave of the fleet. True while a broker that is
+ * there has yet to take some of that. */
 bool cgw_router_flush_events(cgw_router *router);

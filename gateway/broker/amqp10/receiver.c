@@ -266,7 +266,8 @@ static bool read_delivery(cgw_receiver *self, pn_delivery_t *delivery)
     cgw_loop *loop = loop_of(self);
     bool partial = pn_delivery_partial(delivery);
     cgw_buf *bytes = partial || self->partial.at ? &self->partial : &loop->received;
-    if (!cgw_link_read(&self->link, bytes, loop->message_size + ENVELOPE_MAX))
+    size_t most = loop->message_size * (self->consumer && self->consumer->takes_copies ? 3 : 1);
+    if (!cgw_link_read(&self->link, bytes, most + ENVELOPE_MAX))
         self->too_large = true;
     if (pn_delivery_aborted(delivery))
         pn_delivery_settle(delivery);

@@ -110,6 +110,8 @@ void cgw_call_subscribe(cgw_session *session, const cgw_envelope *message, cgw_c
         cgw_name_read(key, name);
         cgw_subscribe_from(subscribe, name, cgw_envelope_scalar(value));
     }
+    if (cgw_text_is(cgw_json_member(message->ext, "presence"), "true"))
+        cgw_subscribe_watch_presence(subscribe);
     cgw_subscribe_run(subscribe);
 }
 

@@ -131,6 +131,8 @@ static void admitted(cgw_completion *completion, const cgw_result *result)
         if (request->last_event_id.len)
             cgw_subscribe_from(subscribe, name, request->last_event_id);
     }
+    if (cgw_json_member(request->body, "presence").at)
+        cgw_subscribe_watch_presence(subscribe);
     cgw_subscribe_run(subscribe);
 }
 
@@ -169,7 +171,7 @@ static void add_channel(void *json, cgw_text name, cgw_text value)
     }
 }
 
-/* The request's body is a JSON object with `channels`, and perhaps `named`. */
+/* The request's body is a JSON object with `channels`, and perhaps `named` and `presence`. */
 static cgw_status read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
 {
     cgw_text events = cgw_http_parameter(http, "events");
@@ -185,7 +187,8 @@ static cgw_status read_request(const cgw_http_request *http, cgw_request *reques
     } else {
         return (cgw_status){400, "name a channel, as in ?channel=/prices/**"};
     }
-    cgw_buf_putc(scratch, '}');
+    cgw_buf_puts(scratch,
+                 cgw_text_is(cgw_http_parameter(http, "presence"), "true") ? ",\"presence\":true}" : "}");
     if (!request->last_event_id.len)
         request->last_event_id = cgw_http_parameter(http, "lastEventId");
     if (!request->bearer.len && http->takes_query_token)

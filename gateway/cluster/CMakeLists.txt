@@ -1,0 +1,1 @@
+cgw_module(cluster USES cgw_history cgw_broker)
