@@ -34,7 +34,7 @@ async function startPair(t, stage, route, marginMs = MARGIN_MS) {
 async function openPage(t, from) {
   const balancer = await startRelay(t, from);
   let helper;
-  const { meta } = await openCometD(t, balancer, { transport: 'websocket', prepare: (client) => (helper = attach(client)) });
+  const { meta, client } = await openCometD(t, balancer, { transport: 'websocket', prepare: (cometd) => (helper = attach(cometd)) });
   const shown = [];
   await helper.subscribe('/news', ({ data }) => shown.push(Number(data)), { onGap: () => shown.push('gap') }).ready;
   const joins = () => meta.filter((reply) => reply.subscription === '/news' && reply.successful).length;
@@ -44,12 +44,13 @@ async function openPage(t, from) {
     Object.assign(balancer, { target }).cut();
     return until('the page to subscribe again', () => joins() > before);
   };
-  return { shown, reaches, moveTo };
+  return { client, shown, reaches, moveTo };
 }
 
 const send = ({ id, peer }, from, to = from) => peer.burst({ topic: id, from, to });
 const numbers = (reader) => reader.data().map(Number);
 const through = (reader, last) => reader.waitFor(last, () => numbers(reader).includes(last)).then(() => numbers(reader));
+const withoutName = (cursor) => cursor.split('.').slice(0, 4).join('.');
 const lastCursor = (reader) => reader.deliveries.at(-1).ext.cursor;
 const fromTo = (from, to) => range(to - from + 1, (n) => from + n);
 
@@ -69,6 +70,25 @@ scenario('a move takes no page back to an older price, or to one from before it 
   assert.deepEqual(late.shown, [10, 11]);
 });
 
+scenario('after a move that only a time can place, a page ends on the message that it had', async (t, stage) => {
+  const [first, second] = await startPair(t, stage, {}, 0);
+  await send(stage, 1, 2);
+  await through(first.witness, 2);
+  const page = await openPage(t, first);
+  page.client.registerExtension('an older release', {
+    outgoing(message) {
+      const replay = message.ext?.replay;
+      if (replay) replay['/news'] = withoutName(replay['/news']).replace(/\w+$/, '0');
+      return message;
+    },
+  });
+  await send(stage, 3);
+  await Promise.all([page.reaches(3), through(second.witness, 3)]);
+  await page.moveTo(second);
+  await until(() => `five entries, not ${page.shown}`, () => page.shown.length === 5);
+  assert.deepEqual(page.shown.filter((entry) => entry !== 'gap'), [3, 1, 2, 3]);
+});
+
 scenario('a stream and a session go on from their message on another gateway', async (t, stage) => {
   const [first, second] = await startPair(t, stage);
   const stream = await openStream(t, first, '/news');
@@ -85,7 +105,7 @@ scenario('a stream and a session go on from their message on another gateway', a
   assert.deepEqual(await through(session, 90), fromTo(81, 90));
   assert.equal(session.reply.ext.recovered, true);
 
-  const ofAnOlderRelease = cursor.split('.').slice(0, 4).join('.');
+  const ofAnOlderRelease = withoutName(cursor);
   assert.equal((await subscribe(t, first, '/news', ofAnOlderRelease)).reply.ext.recovered, true);
   assert.equal((await subscribe(t, second, '/news', ofAnOlderRelease)).reply.ext.recovered, false);
 });
