@@ -8,7 +8,7 @@
 /* A zeroed one is ready. */
 typedef struct {
     int64_t peak_bytes, last_bytes; /* since the last trim, and at the last call */
-    int64_t not_before_ms;
+    int64_t high_ms;                /* when use was last near its peak */
 } cgw_trim;
 
 /* Call it regularly, with an estimate of the bytes in use. Returns whether it has trimmed. */

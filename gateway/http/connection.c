@@ -117,7 +117,7 @@ void cgw_connection_free(cgw_connection *connection)
     cgw_list_remove(&connection->in_worker);
     cgw_list_remove(&connection->in_answered);
     cgw_list_remove(&connection->in_visited);
-    cgw_list_remove(&connection->in_handshakes);
+    cgw_list_remove(&connection->chore.link);
     cgw_input_free(&connection->input);
     if (connection->mhd)
         connection->tls.session = NULL;
@@ -160,7 +160,7 @@ void cgw_connection_end_visit(cgw_connection *connection)
 static void abandon_if_left(cgw_connection *connection)
 {
     if (connection->peer_closed && !connection->request.answers_half_closed)
-        cgw_connection_abandon(connection);
+        cgw_connection_abandon_soon(connection);
 }
 
 void cgw_connection_hold(cgw_connection *connection)
@@ -198,6 +198,19 @@ void cgw_connection_abandon(cgw_connection *connection)
     shutdown(connection->fd, SHUT_RDWR);
     cgw_connection_resume(connection);
     cgw_shard_wake(connection->shard);
+}
+
+static void abandon_now(cgw_chore *chore)
+{
+    cgw_connection_abandon(CGW_OWNER(chore, cgw_connection, chore));
+}
+
+void cgw_connection_abandon_soon(cgw_connection *connection)
+{
+    connection->abandoned = true;
+    cgw_transport_close(&connection->transport);
+    cgw_chore_queue(&connection->transport.worker->shards->chores, &connection->chore, CGW_CHORE_FIRST,
+                    abandon_now);
 }
 
 bool cgw_connection_needs_descriptors(cgw_connection *connection, int count)
@@ -252,6 +265,12 @@ void cgw_connection_note_events(cgw_connection *connection, uint32_t events)
     cgw_shard_wake(connection->shard);
 }
 
+static bool awaits_first_step(const cgw_connection *connection)
+{
+    return connection->state == CGW_CONNECTION_NEW && cgw_list_is_linked(&connection->chore.link) &&
+           !connection->tls.session;
+}
+
 /* A later deadline leaves the timer where it is, which is cheaper than moving it. So it often fires early. */
 static void check_deadline(cgw_timer *timer)
 {
@@ -259,7 +278,7 @@ static void check_deadline(cgw_timer *timer)
     cgw_worker *worker = connection->transport.worker;
     if (worker->host.now.ms < connection->deadline_ms) {
         cgw_timer_set(&worker->timers, timer, connection->deadline_ms);
-    } else if (cgw_list_is_linked(&connection->in_handshakes) && !connection->tls.session) {
+    } else if (awaits_first_step(connection)) {
         cgw_connection_set_state(connection, CGW_CONNECTION_NEW); /* the delay is ours */
     } else if (connection->state == CGW_CONNECTION_NEW) {
         cgw_connection_close_new(connection);

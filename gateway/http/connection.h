@@ -70,7 +70,8 @@ typedef struct cgw_connection {
 
     struct in6_addr peer;
     cgw_share *share; /* of the address that it counts against, or NULL */
-    cgw_list in_worker, in_handshakes;
+    cgw_list in_worker;
+    cgw_chore chore;
 } cgw_connection;
 
 /* Takes `fd`, which the caller then watches. The caller has taken its descriptor from descriptors.h, and
@@ -98,6 +99,8 @@ void cgw_connection_resume(cgw_connection *connection);
 void cgw_connection_end_visit(cgw_connection *connection);
 /* Has the library close it, whatever it is doing. */
 void cgw_connection_abandon(cgw_connection *connection);
+/* The same for a suspended one whose peer has left. Its session hears at once, and the rest is a chore. */
+void cgw_connection_abandon_soon(cgw_connection *connection);
 void cgw_connection_free_body(cgw_connection *connection);
 /* Makes sure that the request has taken `count` descriptors. If they ran out, refuses it and returns false.
  */

@@ -135,7 +135,7 @@ cgw_peek cgw_fast_path_unpark(cgw_connection *connection)
     cgw_peek peek = cgw_fast_path_peek(connection);
     if (peek.kind == CGW_PEEK_NOTHING) {
         if (connection->peer_closed && !connection->input.has_more)
-            cgw_connection_abandon(connection);
+            cgw_connection_abandon_soon(connection);
     } else if (cgw_shard_suits(connection->shard, cgw_fast_path_expect(connection, &peek)) ||
                peek.kind == CGW_PEEK_OTHER) {
         cgw_mhd_private_resume(connection->mhd);

@@ -1,11 +1,13 @@
 #include "http/linger.h"
 
 #include <errno.h>
+#include <gnutls/gnutls.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "http/address_limit.h"
 #include "http/descriptors.h"
+#include "http/shard.h"
 
 enum { LINGER_MS = 2000, DISCARDED_A_TURN = 256 << 10 };
 
@@ -59,6 +61,28 @@ void cgw_lingerers_close(cgw_worker *worker)
 {
     CGW_LIST_EACH (lingerer, each, &worker->lingerers, link)
         finish(each);
+}
+
+typedef struct {
+    cgw_chore chore;
+    int fd;
+    gnutls_session_t tls;
+} closer;
+
+static void close_now(cgw_chore *chore)
+{
+    closer *self = CGW_OWNER(chore, closer, chore);
+    if (self->tls)
+        gnutls_deinit(self->tls);
+    cgw_descriptor_close(self->fd);
+    free(self);
+}
+
+void cgw_close_soon(cgw_worker *worker, int fd, gnutls_session_t tls)
+{
+    closer *self = CGW_NEW(closer);
+    *self = (closer){.fd = fd, .tls = tls};
+    cgw_chore_queue(&worker->shards->chores, &self->chore, CGW_CHORE_FIRST, close_now);
 }
 
 void cgw_discard_unsent(int fd)

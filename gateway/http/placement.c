@@ -5,9 +5,7 @@
 #include "base/clock.h"
 #include "http/fast_path.h"
 
-enum { RUNS_A_TURN = 16, EXCESS_MAX = 64 };
-/* A handshake costs as much as fifty deliveries or more, so a crowd's get only this much of each turn. */
-enum { HANDSHAKES_A_TURN_US = 2000 };
+enum { RUNS_A_TURN = 16, CHORES_A_TURN_US = 2000, EXCESS_MAX = 64 };
 
 static void refuse_head(cgw_connection *connection)
 {
@@ -48,12 +46,33 @@ static void place(cgw_connection *connection, cgw_peek peek)
         cgw_connection_close_new(connection);
 }
 
-/* Those that have begun go first, so that few are open at a time and none runs out of time in the queue. */
-static void queue_handshake(cgw_connection *connection)
+static bool start_tls(cgw_connection *connection)
 {
-    cgw_list *queue = &connection->transport.worker->shards->handshakes;
-    if (!cgw_list_is_linked(&connection->in_handshakes))
-        cgw_list_append(connection->tls.session ? queue->next : queue, &connection->in_handshakes);
+    cgw_worker *worker = connection->transport.worker;
+    cgw_shards *shards = worker->shards;
+    if (!shards->credentials)
+        shards->credentials = cgw_tls_credentials_new(worker->config);
+    if (!shards->credentials || !cgw_tls_start(&connection->tls, shards->credentials, connection->fd))
+        return false;
+    cgw_tls_offer_resumption(connection->tls.session, worker->stats);
+    return true;
+}
+
+/* Without the fast path the library does the handshake, and only its first step, the dearest, is a chore. */
+static void step_handshake(cgw_chore *chore)
+{
+    cgw_connection *connection = CGW_OWNER(chore, cgw_connection, chore);
+    cgw_tls *tls = &connection->tls;
+    if (!tls->session)
+        cgw_connection_set_state(connection, CGW_CONNECTION_NEW); /* its time starts now */
+    if (!connection->transport.worker->fast_path) {
+        hand_to_library(connection, SIZE_MAX);
+    } else if ((!tls->session && !start_tls(connection)) || !cgw_tls_handshake(tls)) {
+        cgw_connection_linger(connection);
+        cgw_connection_close_new(connection);
+    } else if (tls->is_established) {
+        place(connection, cgw_fast_path_peek(connection));
+    }
 }
 
 static void note_events(cgw_watch *watch, uint32_t events)
@@ -66,8 +85,9 @@ static void note_events(cgw_watch *watch, uint32_t events)
         if (connection->peer_closed && !connection->tls.session)
             cgw_connection_close_new(connection);
         else if (events != EPOLLOUT || connection->tls.session)
-            queue_handshake(connection);
-    } else if (events == EPOLLOUT) {
+            cgw_chore_queue(&worker->shards->chores, &connection->chore,
+                            connection->tls.session ? CGW_CHORE_FIRST : CGW_CHORE_LAST, step_handshake);
+    } else if (events == EPOLLOUT || connection->abandoned) {
         return;
     } else if (is_new) {
         place(connection, worker->fast_path ? cgw_fast_path_peek(connection)
@@ -136,45 +156,22 @@ static void run_due(cgw_shards *shards)
         run_shard(CGW_OWNER(link, cgw_shard, in_due));
 }
 
-static bool start_tls(cgw_shards *shards, cgw_connection *connection)
+/* The library's part of a chore counts towards the slice too. */
+static void do_chores(cgw_timer *timer)
 {
-    if (!shards->credentials)
-        shards->credentials = cgw_tls_credentials_new(shards->worker->config);
-    if (!shards->credentials || !cgw_tls_start(&connection->tls, shards->credentials, connection->fd))
-        return false;
-    cgw_tls_offer_resumption(connection->tls.session, shards->worker->stats);
-    return true;
-}
-
-/* Without the fast path the library does the handshake, and only its first step, the dearest, waits here. */
-static void step_handshake(cgw_shards *shards, cgw_connection *connection)
-{
-    cgw_tls *tls = &connection->tls;
-    if (!tls->session)
-        cgw_connection_set_state(connection, CGW_CONNECTION_NEW); /* its time starts now */
-    if (!shards->worker->fast_path) {
-        hand_to_library(connection, SIZE_MAX);
+    cgw_shards *shards = CGW_OWNER(timer, cgw_shards, chores_timer);
+    int64_t until_us = cgw_clock_us() + CHORES_A_TURN_US;
+    while (cgw_chore_run_next(&shards->chores)) {
         run_due(shards);
-    } else if ((!tls->session && !start_tls(shards, connection)) || !cgw_tls_handshake(tls)) {
-        cgw_connection_linger(connection);
-        cgw_connection_close_new(connection);
-    } else if (tls->is_established) {
-        place(connection, cgw_fast_path_peek(connection));
+        if (cgw_clock_us() >= until_us)
+            break;
     }
-}
-
-static void step_handshakes(cgw_timer *timer)
-{
-    cgw_shards *shards = CGW_OWNER(timer, cgw_shards, handshakes_timer);
-    int64_t until_us = cgw_clock_us() + HANDSHAKES_A_TURN_US;
-    for (cgw_list *link; cgw_clock_us() < until_us && (link = cgw_list_shift(&shards->handshakes));)
-        step_handshake(shards, CGW_OWNER(link, cgw_connection, in_handshakes));
 }
 
 void cgw_placement_run(cgw_shards *shards)
 {
     run_due(shards);
-    shards->handshakes_timer.fire = step_handshakes;
-    if (!cgw_list_is_empty(&shards->handshakes))
-        cgw_timer_set(&shards->worker->timers, &shards->handshakes_timer, 0);
+    shards->chores_timer.fire = do_chores;
+    if (!cgw_list_is_empty(&shards->chores))
+        cgw_timer_set(&shards->worker->timers, &shards->chores_timer, 0);
 }

@@ -7,7 +7,7 @@
 
 /* Takes `fd`, as cgw_connection_new does. */
 void cgw_placement_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer);
-/* Runs each shard that was woken, and has the next turn go on with the handshakes that wait. */
+/* Runs each shard that was woken, and sets a timer for a slice of any chores. */
 void cgw_placement_run(cgw_shards *shards);
 
 /* Two of cgw_mhd_handlers. The second frees the connection. */

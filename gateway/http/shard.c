@@ -66,7 +66,7 @@ cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers,
     *shards = (cgw_shards){worker, handlers};
     cgw_list_init(&shards->retired);
     cgw_list_init(&shards->due);
-    cgw_list_init(&shards->handshakes);
+    cgw_list_init(&shards->chores);
     /* Room for a head of limits.header_size, a copy of its cookies, and a header or cookie per 100 bytes. */
     size_t largest = (size_t)worker->config->limits.header_size * 11 / 4;
     for (size_t i = 0; i < CGW_SHARD_CLASSES; i++) {
@@ -108,7 +108,9 @@ void cgw_shards_free(cgw_shards *shards)
 {
     if (!shards)
         return;
-    cgw_timer_cancel(&shards->worker->timers, &shards->handshakes_timer);
+    cgw_timer_cancel(&shards->worker->timers, &shards->chores_timer);
+    while (cgw_chore_run_next(&shards->chores))
+        continue;
     cgw_tls_credentials_unref(shards->credentials);
     retire_daemons(shards);
     for (cgw_list *link; (link = cgw_list_shift(&shards->retired));)

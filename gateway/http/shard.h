@@ -4,6 +4,7 @@
  * that walk, and has one shard in each class. */
 #pragma once
 
+#include "http/chore.h"
 #include "http/mhd.h"
 #include "http/tls.h"
 #include "http/worker.h"
@@ -22,10 +23,9 @@ typedef struct cgw_shards {
     cgw_list retired; /* shards that take no more connections */
     cgw_list due;     /* shards that should run */
 
-    /* Of the TLS connections that have no shard yet. */
-    cgw_list handshakes; /* those whose handshake waits for its turn */
-    cgw_timer handshakes_timer;
-    cgw_tls_credentials *credentials; /* NULL until the fast path needs them */
+    cgw_list chores; /* the worker's */
+    cgw_timer chores_timer;
+    cgw_tls_credentials *credentials; /* for the fast path's handshakes; NULL until one needs them */
 } cgw_shards;
 
 typedef struct {
@@ -42,7 +42,7 @@ typedef struct {
 
 /* Borrows `handlers`. On failure returns NULL and fills `err`. */
 cgw_shards *cgw_shards_new(cgw_worker *worker, const cgw_mhd_handlers *handlers, cgw_error *err);
-/* No connection may be suspended. Accepts NULL. */
+/* No connection may be suspended. Does the chores that are left. Accepts NULL. */
 void cgw_shards_free(cgw_shards *shards);
 /* New connections get the worker's new certificate. */
 void cgw_shards_retire(cgw_shards *shards);
