@@ -65,6 +65,17 @@ test('an issuer narrows it, and a token from a clock ahead, or with a long life,
   assertRefused(await handshake(t, gateway, token), 401);
 });
 
+test('a session cannot take on a revoked token by renewal', async (t) => {
+  const gateway = await start(t, { routes: [{ channel: '/desk', subscribe: { claims: { roles: 'trader' } } }] });
+  const trader = (jti) => oldToken('alice', { jti, roles: ['trader'] });
+  await revoke(gateway, { jti: 'revoked' });
+  const session = await openSession(t, gateway, { ext: { token: await oldToken('alice') } });
+  const subscribeWith = async (jti) =>
+    session.send({ channel: '/meta/subscribe', subscription: '/desk', ext: { token: await trader(jti) } });
+  assert.equal((await subscribeWith('revoked')).successful, false);
+  assertOk(await subscribeWith('valid'));
+});
+
 test('a publish that waits for the webhook is refused', async (t) => {
   let allow;
   const webhook = await serve(t, (_, response) => (allow = () => response.end()));

@@ -72,6 +72,34 @@ TEST(a_full_queue_drops_lines_and_says_where_and_how_many)
     fclose(log);
 }
 
+/* Each kind fills what it may while nobody reads. The exit status says which found no room when it should. */
+static void flood_both_queues(void)
+{
+    static char line[1 << 16];
+    memset(line, 'x', sizeof line - 2);
+    line[sizeof line - 2] = '\n';
+    while (!cgw_log_writer_dropped(CGW_LOG_LINES))
+        cgw_log_writer_add(line);
+    int64_t added[2] = {0}; /* by whether they yield */
+    for (int yields = 1; yields >= 0; yields--)
+        for (int64_t before = cgw_log_writer_dropped(CGW_AUDIT_LINES);
+             cgw_log_writer_dropped(CGW_AUDIT_LINES) == before; added[yields]++)
+            cgw_log_writer_add_audit(line, yields);
+    int64_t half = CGW_AUDIT_QUEUE_BYTES / 2 / sizeof line;
+    _exit(added[1] < half ? 2 : added[0] < half ? 3 : 0);
+}
+
+TEST(audit_lines_have_room_when_the_log_has_none_and_refusals_leave_half_of_it)
+{
+    pid_t child;
+    FILE *log = in_child(flood_both_queues, &child);
+    int status;
+    waitpid(child, &status, 0);
+    assert_true(WIFEXITED(status));
+    assert_int_equal(WEXITSTATUS(status), 0);
+    fclose(log);
+}
+
 static void abort_after_a_line(void)
 {
     cgw_log_writer_add("first\n");
@@ -105,6 +133,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_full_queue_drops_lines_and_says_where_and_how_many),
+        cmocka_unit_test(audit_lines_have_room_when_the_log_has_none_and_refusals_leave_half_of_it),
         cmocka_unit_test(an_abort_writes_the_last_lines_but_does_not_wait_for_a_reader),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
