@@ -5,7 +5,7 @@
 #include "http/files.h"
 #include "http/head.h"
 #include "http/polling.h"
-#include "http/websocket.h"
+#include "http/upgrade.h"
 
 #define WRONG_METHOD ((cgw_status){405, "use GET or POST"})
 #define WRONG_ORIGIN ((cgw_status){403, "this origin is not listed in `origins`"})
@@ -103,7 +103,7 @@ static void start_transport(cgw_connection *connection, const cgw_head *head, cg
     else if (request->transport == CGW_TRANSPORT_CALLBACK_POLLING)
         cgw_polling_jsonp(connection, request);
     else if (request->transport == CGW_TRANSPORT_WEBSOCKET)
-        cgw_websocket_accept(connection, head, request);
+        cgw_upgrade_to_websocket(connection, head, request);
     else
         cgw_event_stream_open(connection, request);
 }
@@ -125,7 +125,8 @@ static void serve_protocol(cgw_connection *connection, const char *method, cgw_h
                 head.origin ? head.origin : "another site");
         cgw_count_own(&connection->transport.worker->stats->denied, 1);
         cgw_request refused = cgw_head_request(&head, config, &connection->peer);
-        cgw_session_manager_audit_refusal(connection->transport.worker->host.manager, &refused.address, WRONG_ORIGIN);
+        cgw_session_manager_audit_refusal(connection->transport.worker->host.manager, &refused.address,
+                                          WRONG_ORIGIN);
         cgw_respond_refusal(connection, WRONG_ORIGIN);
         return;
     }
