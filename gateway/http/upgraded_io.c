@@ -4,7 +4,6 @@
 #include <gnutls/gnutls.h>
 
 #include "http/address_limit.h"
-#include "http/descriptors.h"
 #include "http/linger.h"
 
 static void keep_unsent(cgw_sender *sender, cgw_text unsent)
@@ -71,13 +70,13 @@ void cgw_upgraded_io_close(cgw_upgraded_io *io, cgw_worker *worker, cgw_close_mo
         end_upgrade(io, lingers);
         return;
     }
-    if (io->tls)
+    if (io->tls && lingers)
         gnutls_deinit(io->tls);
     cgw_count_own(&worker->stats->connections, -1);
     if (lingers)
         cgw_linger(worker, io->fd, &io->share);
     else
-        cgw_descriptor_close(io->fd);
+        cgw_close_soon(worker, io->fd, io->tls);
     cgw_address_limit_give_back(worker, &io->share);
 }
 
