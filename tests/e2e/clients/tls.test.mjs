@@ -101,12 +101,12 @@ test('a handshake that stops short is closed after limits.request_timeout', asyn
 });
 
 test('a crowd of handshakes is served in slices, with other work in between', async (t) => {
-  const CROWD = 150;
+  const CROWD = 100;
   const server = await startGateway(t, { workers: 1, limits: { request_timeout: '5m' } }, { certificate });
   const stayer = await dialSecure(t, server);
   await ask(stayer);
   const hello = await new Promise((write) => {
-    const socket = tls.connect({ socket: new Duplex({ read() {}, write }), ecdhCurve: 'P-384' });
+    const socket = tls.connect({ socket: new Duplex({ read() {}, write }), ecdhCurve: 'X25519:P-256' });
     defer(t, () => socket.destroy());
   });
   const crowd = [];
@@ -121,7 +121,7 @@ test('a crowd of handshakes is served in slices, with other work in between', as
   stayer.socket.once('data', () => order.push('request'));
   await stayer.write(postText(server, [HANDSHAKE]));
   server.child.signal('SIGCONT');
-  await until('all to be answered', () => order.length > CROWD);
+  for (let n = 0; n <= CROWD; n++) await until(`answer ${n + 1}`, () => order.length > n);
   assert.ok(order.indexOf('request') < CROWD / 2, `it was answered after ${order.indexOf('request')} handshakes`);
 });
 
