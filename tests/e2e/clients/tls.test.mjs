@@ -100,29 +100,33 @@ test('a handshake that stops short is closed after limits.request_timeout', asyn
   for (const connection of [silent, cut]) await connection.waitForClose();
 });
 
-test('a crowd of handshakes is served in slices, with other work in between', async (t) => {
+test('a crowd of handshakes is served in slices, with deliveries in between', async (t) => {
   const CROWD = 100;
-  const server = await startGateway(t, { workers: 1, limits: { request_timeout: '5m' } }, { certificate });
-  const stayer = await dialSecure(t, server);
-  await ask(stayer);
+  const settings = { workers: 1, limits: { request_timeout: '5m' }, session: { timeout: '5m' } };
+  const server = await startGateway(t, settings, { certificate });
+  const client = await openSession(t, server);
+  await client.subscribe('/crowd');
+  const [poll, publisher] = [await dialSecure(t, server), await dialSecure(t, server)];
+  await poll.write(postText(server, [client.stamp({ channel: '/meta/connect', advice: { timeout: 300_000 } })]));
   const hello = await new Promise((write) => {
     const socket = tls.connect({ socket: new Duplex({ read() {}, write }), ecdhCurve: 'X25519:P-256' });
     defer(t, () => socket.destroy());
   });
   const crowd = [];
   for (let n = 0; n < CROWD; n++) crowd.push(await dial(t, server));
-  await openSession(t, server); // by now it has accepted them all
+  await openSession(t, server); // by now it has accepted them all, and holds the poll
 
-  // The hellos, and then the request, wait in the kernel, so the gateway meets them in that order.
+  // The hellos, and then the publish, wait in the kernel, so the gateway meets them in that order.
   server.child.signal('SIGSTOP');
   for (const connection of crowd) await connection.write(hello);
   const order = [];
   for (const { socket } of crowd) socket.once('data', () => order.push('hello'));
-  stayer.socket.once('data', () => order.push('request'));
-  await stayer.write(postText(server, [HANDSHAKE]));
+  poll.socket.once('data', () => order.push('delivery'));
+  await publisher.write(postText(server, [client.stamp({ channel: '/crowd', data: 'news' })]));
   server.child.signal('SIGCONT');
   for (let n = 0; n <= CROWD; n++) await until(`answer ${n + 1}`, () => order.length > n);
-  assert.ok(order.indexOf('request') < CROWD / 2, `it was answered after ${order.indexOf('request')} handshakes`);
+  assert.ok(order.indexOf('delivery') < CROWD / 2, `it came after ${order.indexOf('delivery')} handshakes`);
+  await poll.waitForText(/"news"/);
 });
 
 test('heads may grow on one connection, and come in many records', async (t) => {
