@@ -36,10 +36,9 @@ const PAGE = `<script type="importmap">${JSON.stringify({
 })}</script>
 <script type="module">
 ${blockUnder('Keycloak', 'js').replace('https://id.example.com', keycloak.url).replace('https://push.example.com', `http://${listen}`)}
-const [prices, states] = [[], []];
-gateway.onState((state, reason) => states.push({ state, reason, time: Date.now() }));
+const prices = [];
 gateway.subscribe('/prices/ACME', ({ data }) => prices.push(data));
-globalThis.desk = { keycloak, cometd, gateway, prices, states };
+globalThis.desk = { keycloak, cometd, gateway, prices };
 </script>`;
 
 const FOLDERS = {
@@ -119,9 +118,8 @@ async function signIn(t, username) {
         keycloak: { token, refreshToken, idToken, tokenParsed },
         cometd,
         prices,
-        states,
       } = globalThis.desk;
-      return { token, refreshToken, idToken, claims: tokenParsed, clientId: cometd.getClientId(), prices, states };
+      return { token, refreshToken, idToken, claims: tokenParsed, clientId: cometd.getClientId(), prices };
     });
   const order = () =>
     page.evaluate(() =>
@@ -130,7 +128,7 @@ async function signIn(t, username) {
         (error) => error.message,
       ),
     );
-  return { read, order, first: await read() };
+  return { page, read, order, first: await read() };
 }
 
 async function expectPrice(tab, text) {
@@ -165,11 +163,17 @@ test('a user signs in, loses a role at the next renewal, and outlasts the first 
 
 test("an administrator's sign-out ends the open tab within a second, and no other", async (t) => {
   const [tab, other] = [await signIn(t, 'bob'), await signIn(t, 'carol')];
-  await keycloak.admin('GET', '/desk');
+  // The page leaves for the sign-in form once it fails to renew, so it reports its end at once.
+  let end;
+  await tab.page.exposeFunction('noteState', (state, time) => (end ??= { state, time }));
+  await tab.page.evaluate(() => {
+    globalThis.desk.gateway.onState((state) => globalThis.noteState(state, Date.now()));
+  });
+  await keycloak.admin('GET', '/desk'); // so that the admin's own sign-in is not timed
   const began = Date.now();
   await keycloak.admin('POST', `/desk/users/${tab.first.claims.sub}/logout`);
   const answered = Date.now();
-  const end = await until('the tab to end', async () => (await tab.read()).states.find(({ time }) => time >= began));
+  await until('the tab to end', () => end);
   t.diagnostic(
     `the tab was ${end.state} ${end.time - began} ms after the request, which Keycloak answered after ${answered - began} ms`,
   );
@@ -178,7 +182,7 @@ test("an administrator's sign-out ends the open tab within a second, and no othe
 
   assertRefused(await handshake(t, gateway, tab.first.token), 401);
   await expectPrice(other, 'not for bob');
-  assert.deepEqual((await tab.read()).prices, []);
+  await tab.page.waitForSelector('#username', SLOW);
 });
 
 test('by introspection, a disabled user loses their session', async (t) => {
