@@ -52,9 +52,10 @@ void cgw_binding_start(cgw_binding *binding, cgw_subscription *subscription)
     const cgw_route *route = binding->feed->route;
     binding->session = session;
     binding->subscription = subscription;
+    binding->tag = subscription->terms.tag;
     binding->since = binding->feed->position.sequence;
-    binding->overlapped =
-        route && route->has_history && session->subscriptions.count > 1 && session->pattern_count;
+    binding->overlapped = !binding->tag && route && route->has_history && session->subscriptions.count > 1 &&
+                          session->pattern_count;
     join_set(binding);
     tell_if_down(binding);
     session->link_count += binding->feed->on_demand;
@@ -76,7 +77,7 @@ void cgw_binding_stop(cgw_binding *binding)
     cgw_subscriber_set *set = binding->set;
     binding->session->queue_count -= binding->feed->consumer[0] != '\0';
     binding->session->link_count -= binding->feed->on_demand;
-    cgw_throttle_flush(binding->session, binding->feed->id);
+    cgw_throttle_flush(binding->session, binding->feed->id, binding->tag);
     cgw_list_remove(&binding->in_set);
     binding->feed->pattern_count -= binding->subscription->is_pattern;
     if (cgw_list_is_empty(&set->bindings)) {
@@ -102,12 +103,12 @@ void cgw_binding_deliver(const cgw_binding *binding, cgw_message_handle *ref)
 {
     const cgw_route *route = binding->feed->route;
     if (route && route->min_interval_ms) {
-        cgw_throttle_add(binding->session, ref, route->min_interval_ms);
+        cgw_throttle_add(binding->session, ref, binding->tag, route->min_interval_ms);
         return;
     }
     if (!cgw_list_is_empty(&binding->session->throttles)) /* a reload may have lifted max_rate */
-        cgw_throttle_flush(binding->session, ref->feed);
-    cgw_outbox_add(binding->session, ref);
+        cgw_throttle_flush(binding->session, ref->feed, binding->tag);
+    cgw_outbox_add_tagged(binding->session, ref, binding->tag);
 }
 
 static const cgw_binding *binding_of(const cgw_subscription *subscription, const cgw_feed *feed)
@@ -139,7 +140,7 @@ bool cgw_binding_is_covered(const cgw_binding *binding, const cgw_message *messa
 void cgw_binding_notify_covered(const cgw_binding *binding)
 {
     const cgw_subscription *own = binding->subscription;
-    if (!binding->session->pattern_count)
+    if (!binding->session->pattern_count || binding->tag)
         return;
     for (cgw_list *link = own->link.next; link != &binding->session->subscription_list; link = link->next) {
         const cgw_subscription *later = CGW_OWNER(link, cgw_subscription, link);

@@ -14,6 +14,7 @@ typedef struct {
     struct cgw_binding *bindings;
     uint64_t serial; /* rises in the order in which they became active */
     uint64_t ticket; /* while the webhook is asked again */
+    cgw_terms terms;
     cgw_webhook_answer webhook;
     bool is_pattern;
     unsigned char audited; /* see audit.h */
@@ -22,8 +23,15 @@ typedef struct {
     bool wants_presence;
     struct cgw_member *member; /* on a route with `presence` */
     cgw_text position;         /* where its replay is to start; lent by the protocol, until it has started */
-    char name[];
+    char name[];               /* its tag follows */
 } cgw_subscription;
+
+/* Its key in its session. */
+static inline cgw_text cgw_subscription_key(const cgw_subscription *subscription)
+{
+    size_t tag_len = subscription->terms.tag ? 1 + sizeof subscription->terms.tag : 0;
+    return (cgw_text){subscription->name, strlen(subscription->name) + tag_len};
+}
 
 /* The bindings of one feed that have the same name or pattern. */
 typedef struct {
@@ -36,6 +44,7 @@ typedef struct cgw_binding {
     cgw_session *session; /* NULL until the subscribe has succeeded */
     struct cgw_replay *replay;
     bool overlapped; /* an earlier subscription of the session may take the same messages */
+    uint32_t tag;    /* its subscription's */
     uint64_t since;  /* with a history: it takes the sequences after this one */
     cgw_feed *feed;
     cgw_subscriber_set *set;

@@ -27,8 +27,9 @@ static void offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, 
             continue;
         if (binding->replay) {
             cgw_replay_set_aside(binding->replay, ref);
-        } else if (binding->session->last_fan_out != fan_out) {
-            binding->session->last_fan_out = fan_out;
+        } else if (binding->tag || binding->session->last_fan_out != fan_out) {
+            if (!binding->tag)
+                binding->session->last_fan_out = fan_out;
             cgw_binding_deliver(binding, ref);
             taken++;
         }
@@ -67,7 +68,7 @@ static void deliver_to_consumer(cgw_feed *feed, cgw_message *message, uint64_t d
         feed->unsettled = cgw_resize(feed->unsettled, feed->unsettled_count + 1, sizeof *feed->unsettled);
         feed->unsettled[feed->unsettled_count++] = delivery;
     }
-    cgw_outbox_add(consumer, ref);
+    cgw_outbox_add_tagged(consumer, ref, feed->terms.tag);
     cgw_message_handle_unref(ref);
     cgw_count(&feed->stats->deliveries, 1);
     if (consumer->away)

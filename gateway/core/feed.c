@@ -12,7 +12,7 @@ static void add_key_part(cgw_buf *key, const char *part)
 
 /* That of a standing or local route is just the route's id. */
 static cgw_buf key_of(const cgw_session *session, const cgw_route *route, const char *channel,
-                      const cgw_target *target)
+                      const cgw_target *target, uint32_t tag)
 {
     cgw_buf key = {0};
     cgw_buf_add(&key, CGW_KEY(route->id));
@@ -21,16 +21,18 @@ static cgw_buf key_of(const cgw_session *session, const cgw_route *route, const 
         add_key_part(&key, target->address);
         add_key_part(&key, target->selector);
     }
-    if (route->kind == CGW_ROUTE_QUEUE)
+    if (route->kind == CGW_ROUTE_QUEUE) {
         add_key_part(&key, session->id);
+        cgw_buf_add(&key, CGW_KEY(tag));
+    }
     return key;
 }
 
 cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char *channel,
-                        const cgw_target *target)
+                        const cgw_target *target, cgw_terms terms)
 {
     cgw_session_manager *manager = session->manager;
-    cgw_buf key = key_of(session, route, channel, target);
+    cgw_buf key = key_of(session, route, channel, target, terms.tag);
     cgw_feed *feed = cgw_map_get(&manager->shared_feeds, cgw_buf_text(&key));
     if (feed) {
         cgw_buf_free(&key);
@@ -44,6 +46,7 @@ cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char
                        .route = route,
                        .stats = manager->route_stats[route->index],
                        .refs = 1,
+                       .terms = terms,
                        .on_demand = route->on_demand,
                        .bytes = 2 * CGW_ENTRY_OVERHEAD + ROUTER_BYTES +
                                 (int64_t)(sizeof *feed + key.capacity + key.len),
@@ -112,7 +115,7 @@ void cgw_feed_pause(cgw_feed *feed, bool paused)
     if (feed->flowing != paused)
         return;
     feed->flowing = !paused;
-    CGW_ASK_ROUTER(feed->manager, CGW_EVENT_PAUSE, feed->id, .paused = paused);
+    CGW_ASK_ROUTER(feed->manager, CGW_EVENT_PAUSE, feed->id, .paused = paused, .terms = feed->terms);
 }
 
 static uint64_t *find_unsettled(const cgw_feed *feed, uint64_t delivery)

@@ -25,6 +25,7 @@ typedef struct {
     size_t pattern_count;
 
     /* For a queue only. */
+    cgw_terms terms;
     char consumer[CGW_SESSION_ID_LEN + 1]; /* the id of its one session */
     bool flowing;                          /* the router hands it messages */
     uint64_t sent_through;                 /* the last delivery that went to its client */
@@ -35,7 +36,7 @@ typedef struct {
 /* Returns a new reference to the feed, which it finds or makes. `channel` and `target` count only for a route
  * whose links open on demand. */
 cgw_feed *cgw_feed_open(cgw_session *session, const cgw_route *route, const char *channel,
-                        const cgw_target *target);
+                        const cgw_target *target, cgw_terms terms);
 /* Once it has no reference left: see cgw_binding_unref_feed. */
 void cgw_feed_free(cgw_feed *feed);
 /* The router has forgotten it, so later subscriptions get a new one. */

@@ -33,7 +33,10 @@ void cgw_message_handle_write(cgw_message_handle *ref, cgw_encoder *encoder, cgw
 
 typedef struct {
     cgw_message_handle *ref;
-    int64_t batch; /* of an unconfirmed delivery: the first batch that carried it */
+    union {
+        int64_t batch; /* of an unconfirmed delivery: the first batch that carried it */
+        uint32_t tag;  /* of a waiting one: see cgw_terms */
+    };
 } cgw_entry;
 
 /* A zeroed one is empty. */

@@ -7,7 +7,7 @@ static size_t prefetched_bytes(const cgw_message_handle *ref)
     return ref->delivery ? ref->message->size : 0;
 }
 
-void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref)
+void cgw_outbox_add_tagged(cgw_session *session, cgw_message_handle *ref, uint32_t tag)
 {
     cgw_outbox *outbox = &session->outbox;
     size_t bounded = cgw_outbox_bytes(outbox) - outbox->prefetched_bytes;
@@ -15,10 +15,15 @@ void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref)
         bounded + ref->message->size > (size_t)session->manager->config->limits.queue_size)
         outbox->overflowed = true;
     if (!outbox->overflowed) {
-        cgw_queue_push(&outbox->waiting, (cgw_entry){ref, 0});
+        cgw_queue_push(&outbox->waiting, (cgw_entry){ref, .tag = tag});
         outbox->prefetched_bytes += prefetched_bytes(ref);
     }
     cgw_session_mark_ready(session);
+}
+
+void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref)
+{
+    cgw_outbox_add_tagged(session, ref, 0);
 }
 
 void cgw_outbox_add_own(cgw_session *session, cgw_message *message)
@@ -69,6 +74,13 @@ cgw_cursor cgw_outbox_next_cursor(const cgw_session *session)
     return cgw_queue_at(&session->outbox.waiting, 0).ref->cursor;
 }
 
+const cgw_message *cgw_outbox_next(const cgw_session *session, uint32_t *tag)
+{
+    cgw_entry next = cgw_queue_at(&session->outbox.waiting, 0);
+    *tag = next.tag;
+    return next.ref->message;
+}
+
 static void discard(cgw_outbox *outbox, cgw_message_handle *ref)
 {
     outbox->prefetched_bytes -= prefetched_bytes(ref);
@@ -105,11 +117,16 @@ void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *out
         if (ref->delivery && !ref->needs_confirming)
             CGW_ASK_ROUTER(session->manager, CGW_EVENT_SETTLE, ref->feed,
                            .settle = {ref->delivery, .how = CGW_SETTLE_ACCEPT, .unconfirmed = true});
-        cgw_queue_push(&session->outbox.unconfirmed, (cgw_entry){ref, batch});
+        cgw_queue_push(&session->outbox.unconfirmed, (cgw_entry){ref, .batch = batch});
         cgw_message_handle_unref(ref);
     } else {
         complete(session, ref);
     }
+}
+
+void cgw_outbox_skip(cgw_session *session)
+{
+    discard(&session->outbox, cgw_queue_shift(&session->outbox.waiting).ref);
 }
 
 void cgw_outbox_resend(cgw_session *session, uint32_t place, cgw_encoder *encoder, cgw_output *output)

@@ -12,6 +12,10 @@ uint32_t cgw_outbox_count(const cgw_session *session, cgw_outbox_queue queue);
 bool cgw_outbox_next_needs_confirming(const cgw_session *session);
 /* Its cursor, whose `sequence` is 0 if its route has no history. */
 cgw_cursor cgw_outbox_next_cursor(const cgw_session *session);
+/* Its message, which is lent until it leaves the outbox, and the tag of its subscription or 0. */
+const cgw_message *cgw_outbox_next(const cgw_session *session, uint32_t *tag);
+/* Drops it unsent. Not for a broker queue's. */
+void cgw_outbox_skip(cgw_session *session);
 /* Appends the next waiting delivery to `output`, as `encoder` writes it. With `batch` 0 it counts as
  * received. Otherwise it stays, unconfirmed, under that number, which must never go down. */
 void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *output, int64_t batch);
@@ -22,6 +26,7 @@ void cgw_outbox_confirm(cgw_session *session, int64_t batch);
 
 /* For the core. Past limits.queue_size, the session ends at the next flush. */
 void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref);
+void cgw_outbox_add_tagged(cgw_session *session, cgw_message_handle *ref, uint32_t tag);
 /* The same for a message that only this session gets. Takes the caller's reference to it. */
 void cgw_outbox_add_own(cgw_session *session, cgw_message *message);
 /* Tells a session that listens for notices. `more` is further JSON members, each after a comma. */

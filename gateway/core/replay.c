@@ -200,7 +200,7 @@ void cgw_replay_set_aside(cgw_replay *replay, cgw_message_handle *ref)
 {
     if (!replay->ticket || replay->live_has_hole)
         return;
-    cgw_queue_push(&replay->set_aside, (cgw_entry){ref, 0});
+    cgw_queue_push(&replay->set_aside, (cgw_entry){ref});
     if (replay->set_aside.bytes > page_bytes(replay->binding->session))
         cgw_replay_distrust_live(replay);
 }
@@ -251,7 +251,7 @@ static void queue_page(cgw_replay *replay, const cgw_page *page)
             continue;
         cgw_message_handle *ref = cgw_feed_handle_of(binding->feed, message);
         ref->replayed = true;
-        cgw_outbox_add(binding->session, ref);
+        cgw_outbox_add_tagged(binding->session, ref, binding->tag);
         cgw_message_handle_unref(ref);
         cgw_count(&binding->feed->stats->deliveries, 1);
     }

@@ -137,6 +137,11 @@ const char *cgw_session_id(const cgw_session *session)
     return session->id;
 }
 
+const cgw_identity *cgw_session_identity(const cgw_session *session)
+{
+    return session->identity;
+}
+
 size_t cgw_session_subscription_count(const cgw_session *session)
 {
     return session->subscriptions.count;
@@ -183,6 +188,11 @@ void cgw_session_set_alarm(cgw_session *session, int64_t due_ms)
 void cgw_session_wake(cgw_session *session)
 {
     cgw_session_mark_ready(session);
+}
+
+void cgw_session_audit_refusal(cgw_session *session, const char *action, const char *name, cgw_status refusal)
+{
+    cgw_audit_refusal(session->manager, &(cgw_refusal){action, refusal, session, .channel = name});
 }
 
 void cgw_session_end(cgw_session *session, cgw_end_reason reason)

@@ -11,6 +11,8 @@ cgw_session *cgw_session_find(cgw_session_manager *manager, cgw_text id, const c
 void *cgw_session_data(cgw_session *session);
 /* A secret, which only its client may learn. */
 const char *cgw_session_id(const cgw_session *session);
+/* NULL without a token. It is lent until the next event. */
+const cgw_identity *cgw_session_identity(const cgw_session *session);
 size_t cgw_session_subscription_count(const cgw_session *session);
 bool cgw_session_is_replaying(const cgw_session *session);
 
@@ -28,6 +30,10 @@ void cgw_session_set_transport(cgw_session *session, cgw_transport transport);
 void cgw_session_set_alarm(cgw_session *session, int64_t due_ms);
 /* Has the handler's `flush` run at the end of this turn. */
 void cgw_session_wake(cgw_session *session);
+
+/* Records an event for a refusal that its protocol gave without asking the core. `name` may be NULL. */
+void cgw_session_audit_refusal(cgw_session *session, const char *action, const char *name,
+                               cgw_status refusal);
 
 /* Releases all that it holds, and calls the handler's `ended`. It may be freed at once. */
 void cgw_session_end(cgw_session *session, cgw_end_reason reason);

@@ -27,6 +27,7 @@ struct cgw_subscribe {
     int64_t until_ms;     /* it waits for links no longer than this */
     uint64_t awaited;     /* the feed that it last waited for */
     bool too_many, had_position, notify_gaps, wants_presence;
+    cgw_terms terms;
     cgw_config *config;
     cgw_identity *identity; /* references to the two that it began with */
 };
@@ -86,17 +87,22 @@ static bool needs_link(const cgw_config *config, const cgw_subscription *subscri
     return route && route->on_demand;
 }
 
+void cgw_subscribe_set_terms(cgw_subscribe *self, cgw_terms terms)
+{
+    self->terms = terms;
+}
+
 void cgw_subscribe_add(cgw_subscribe *self, const char *name)
 {
     cgw_session *session = self->group.operation.session;
     if (self->too_many || cgw_map_get(&self->named, cgw_text_of(name)))
         return;
-    bool is_new = !cgw_map_get(&session->subscriptions, cgw_text_of(name));
+    bool is_new = self->terms.tag || !cgw_map_get(&session->subscriptions, cgw_text_of(name));
     self->added += is_new;
     self->too_many = !fits(session, self->added);
     if (self->too_many)
         return;
-    cgw_subscription *subscription = cgw_subscription_new(session->manager, name);
+    cgw_subscription *subscription = cgw_subscription_new(session->manager, name, self->terms);
     if (is_new && self->config->limits.links_per_session && needs_link(self->config, subscription)) {
         self->links++;
         session->link_count++;
@@ -141,7 +147,7 @@ static void start_one(cgw_subscribe *self, cgw_session *session, cgw_subscriptio
 {
     self->had_position |= subscription->position.at != NULL;
     subscription->wants_presence = self->wants_presence;
-    cgw_subscription *repeated = cgw_map_get(&session->subscriptions, cgw_text_of(subscription->name));
+    cgw_subscription *repeated = cgw_map_get(&session->subscriptions, cgw_subscription_key(subscription));
     if (repeated) {
         /* Repeating a subscription changes nothing, but it may ask for the members. */
         if (self->wants_presence)
@@ -281,7 +287,15 @@ void cgw_subscribe_run(cgw_subscribe *self)
 
 void cgw_unsubscribe(cgw_session *session, const char *name)
 {
-    cgw_subscription *subscription = cgw_map_get(&session->subscriptions, cgw_text_of(name));
+    cgw_unsubscribe_tagged(session, name, 0);
+}
+
+void cgw_unsubscribe_tagged(cgw_session *session, const char *name, uint32_t tag)
+{
+    CGW_AUTO_BUF(key);
+    cgw_buf_add(&key, (cgw_text){name, strlen(name) + (tag != 0)});
+    cgw_buf_add(&key, tag ? CGW_KEY(tag) : CGW_NO_TEXT);
+    cgw_subscription *subscription = cgw_map_get(&session->subscriptions, cgw_buf_text(&key));
     if (subscription)
         cgw_subscription_free(subscription);
 }

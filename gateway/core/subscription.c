@@ -24,11 +24,13 @@ static int64_t binding_bytes(const cgw_subscription *subscription)
            (int64_t)(sizeof(cgw_binding) + sizeof(cgw_subscriber_set) + strlen(subscription->name));
 }
 
-cgw_subscription *cgw_subscription_new(cgw_session_manager *manager, const char *name)
+cgw_subscription *cgw_subscription_new(cgw_session_manager *manager, const char *name, cgw_terms terms)
 {
     size_t size = strlen(name) + 1;
-    cgw_subscription *subscription = cgw_alloc(sizeof *subscription + size);
+    cgw_subscription *subscription = cgw_alloc(sizeof *subscription + size + sizeof terms.tag);
     memcpy(subscription->name, name, size);
+    memcpy(subscription->name + size, &terms.tag, sizeof terms.tag);
+    subscription->terms = terms;
     subscription->manager = manager;
     manager->work++;
     subscription->is_pattern = is_pattern(name);
@@ -88,7 +90,7 @@ static cgw_status bind_route(cgw_subscription *subscription, cgw_session *sessio
     bool needs_confirming = route->kind == CGW_ROUTE_QUEUE && route->persistence != CGW_PERSIST_NONE;
     if (needs_confirming && session->handler->cannot_confirm)
         return (cgw_status){403, session->handler->cannot_confirm};
-    if (route->require_ack && !session->acks)
+    if (route->require_ack && !session->acks && !subscription->terms.settles)
         return (cgw_status){403, session->handler->needs_acks};
 
     cgw_target target;
@@ -103,7 +105,7 @@ static cgw_status bind_route(cgw_subscription *subscription, cgw_session *sessio
     if (route->on_demand && cgw_config_is_cluster_topic(session->manager->config, target.address))
         return CGW_NOT_THE_CLUSTER;
     cgw_binding *binding = CGW_NEW(cgw_binding);
-    binding->feed = cgw_feed_open(session, route, name, &target);
+    binding->feed = cgw_feed_open(session, route, name, &target, subscription->terms);
     binding->next = subscription->bindings;
     subscription->bindings = binding;
     cgw_quota_count_subscribed(session->manager, binding_bytes(subscription));
@@ -131,8 +133,8 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
     subscription->session = session;
     subscription->serial = ++session->manager->last_id;
     cgw_list_append(&session->subscription_list, &subscription->link);
-    cgw_map_put(&session->subscriptions, cgw_text_of(subscription->name), subscription);
-    session->pattern_count += subscription->is_pattern;
+    cgw_map_put(&session->subscriptions, cgw_subscription_key(subscription), subscription);
+    session->pattern_count += subscription->is_pattern && !subscription->terms.tag;
     for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
         cgw_binding_start(binding, subscription);
     cgw_presence_follow(subscription);
@@ -170,9 +172,9 @@ void cgw_subscription_free(cgw_subscription *subscription)
     if (session) {
         cgw_audit_unsubscribed(session, subscription->name, &subscription->audited,
                                session->ended ? "session_ended" : NULL);
-        cgw_map_remove(&session->subscriptions, cgw_text_of(subscription->name));
+        cgw_map_remove(&session->subscriptions, cgw_subscription_key(subscription));
         cgw_map_remove(&session->manager->rechecks, CGW_KEY(subscription->ticket));
-        session->pattern_count -= subscription->is_pattern;
+        session->pattern_count -= subscription->is_pattern && !subscription->terms.tag;
     }
     cgw_list_remove(&subscription->link);
     cgw_quota_count_subscribed(subscription->manager, -subscription_bytes(subscription));
@@ -245,7 +247,8 @@ static void change_bindings(cgw_subscription *subscription, cgw_subscription *wa
 static void recheck_one(cgw_subscription *subscription)
 {
     cgw_audit_subscribed(subscription->session, subscription->name, &subscription->audited);
-    cgw_subscription *wanted = cgw_subscription_new(subscription->manager, subscription->name);
+    cgw_subscription *wanted =
+        cgw_subscription_new(subscription->manager, subscription->name, subscription->terms);
     wanted->webhook = subscription->webhook;
     if (cgw_subscription_resolve(wanted, subscription->session).code)
         cgw_revoke(subscription);

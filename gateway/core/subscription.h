@@ -5,7 +5,7 @@
 #include "core/binding.h"
 
 /* `name` is a valid channel or pattern. */
-cgw_subscription *cgw_subscription_new(cgw_session_manager *manager, const char *name);
+cgw_subscription *cgw_subscription_new(cgw_session_manager *manager, const char *name, cgw_terms terms);
 /* Whether only the webhook can say if the session may read some route by this name. */
 bool cgw_subscription_needs_webhook(const cgw_session *session, const char *name);
 /* Gives a subscription that has none a binding for each feed that the session may read by it. */

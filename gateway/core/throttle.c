@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     const cgw_session *session;
-    uint64_t feed;
+    uint64_t feed, tag;
 } throttle_key;
 
 typedef struct {
@@ -64,7 +64,7 @@ static void serve_waiting(cgw_throttle *throttle)
 {
     for (cgw_list *link; (link = cgw_list_shift(&throttle->waiting));) {
         slot *due = CGW_OWNER(link, slot, link);
-        cgw_outbox_add(throttle->session, due->newest);
+        cgw_outbox_add_tagged(throttle->session, due->newest, (uint32_t)throttle->key.tag);
         cgw_message_handle_unref(due->newest);
         due->newest = NULL;
         cgw_list_append(&throttle->served, link);
@@ -85,19 +85,21 @@ static void end_interval(cgw_timer *timer)
 }
 
 /* Most sessions have at most one, but one with many links on demand has one for each. */
-static cgw_throttle *find(const cgw_session *session, uint64_t feed)
+static cgw_throttle *find(const cgw_session *session, uint64_t feed, uint32_t tag)
 {
     if (cgw_list_is_empty(&session->throttles))
         return NULL;
     cgw_throttle *first = CGW_OWNER(session->throttles.next, cgw_throttle, link);
-    throttle_key key = {session, feed};
-    return first->key.feed == feed ? first : cgw_map_get(&session->manager->throttles, CGW_KEY(key));
+    throttle_key key = {session, feed, tag};
+    return first->key.feed == feed && first->key.tag == tag
+               ? first
+               : cgw_map_get(&session->manager->throttles, CGW_KEY(key));
 }
 
-static cgw_throttle *new_throttle(cgw_session *session, uint64_t feed, int64_t interval_ms)
+static cgw_throttle *new_throttle(cgw_session *session, uint64_t feed, uint32_t tag, int64_t interval_ms)
 {
     cgw_throttle *throttle = CGW_NEW(cgw_throttle);
-    *throttle = (cgw_throttle){.session = session, .key = {session, feed}, .timer.fire = end_interval};
+    *throttle = (cgw_throttle){.session = session, .key = {session, feed, tag}, .timer.fire = end_interval};
     cgw_map_put(&session->manager->throttles, CGW_KEY(throttle->key), throttle);
     cgw_list_init(&throttle->served);
     cgw_list_init(&throttle->waiting);
@@ -106,11 +108,11 @@ static cgw_throttle *new_throttle(cgw_session *session, uint64_t feed, int64_t i
     return throttle;
 }
 
-void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, int64_t interval_ms)
+void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, uint32_t tag, int64_t interval_ms)
 {
-    cgw_throttle *throttle = find(session, ref->feed);
+    cgw_throttle *throttle = find(session, ref->feed, tag);
     if (!throttle)
-        throttle = new_throttle(session, ref->feed, interval_ms);
+        throttle = new_throttle(session, ref->feed, tag, interval_ms);
     throttle->interval_ms = interval_ms;
     cgw_text channel = cgw_text_of(ref->message->channel);
     slot *own = cgw_map_get(&throttle->slots, channel);
@@ -124,7 +126,7 @@ void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, int64_t int
     cgw_list_remove(&own->link);
     cgw_list_append(passes ? &throttle->served : &throttle->waiting, &own->link);
     if (passes) {
-        cgw_outbox_add(session, ref);
+        cgw_outbox_add_tagged(session, ref, tag);
         return;
     }
     if (own->newest) {
@@ -135,9 +137,9 @@ void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, int64_t int
     ref->refs++;
 }
 
-void cgw_throttle_flush(cgw_session *session, uint64_t feed)
+void cgw_throttle_flush(cgw_session *session, uint64_t feed, uint32_t tag)
 {
-    cgw_throttle *throttle = find(session, feed);
+    cgw_throttle *throttle = find(session, feed, tag);
     if (throttle)
         serve_waiting(throttle);
 }

@@ -5,7 +5,7 @@
 
 #include "core/session_state.h"
 
-void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, int64_t interval_ms);
+void cgw_throttle_add(cgw_session *session, cgw_message_handle *ref, uint32_t tag, int64_t interval_ms);
 /* Queues what is held back of a feed. Call it before newer messages can come by another way. */
-void cgw_throttle_flush(cgw_session *session, uint64_t feed);
+void cgw_throttle_flush(cgw_session *session, uint64_t feed, uint32_t tag);
 void cgw_throttles_free(cgw_session *session);

@@ -23,6 +23,16 @@ typedef enum {
     CGW_SETTLE_REJECT,
 } cgw_settlement;
 
+/* What a client asks of one subscription. With all of it zero, the route decides. */
+typedef struct {
+    /* Not 0: the subscription stands apart from the session's others, however they overlap. It has its own
+     * copy of each message, which bears this tag, its own replay, and its own place among a queue's
+     * consumers. */
+    uint32_t tag;
+    uint32_t prefetch; /* not 0: it counts if it is below the route's */
+    bool settles;      /* the client settles a queue's messages, as with `confirm: manual` */
+} cgw_terms;
+
 /* Where a replay starts. */
 typedef enum {
     CGW_FROM_CURSOR, /* a client's cursor, which may be aged out or another gateway's */
@@ -136,7 +146,10 @@ typedef struct {
             uint64_t session; /* stands for the session that asked first, so that sessions can take turns */
         } subscribe;
         uint64_t sent_through; /* UNSUBSCRIBE of a queue's feed: the last delivery that went to its client */
-        bool paused;
+        struct {
+            bool paused;
+            cgw_terms terms;
+        };
         struct {
             uint64_t delivery, ticket;
             cgw_settlement how;

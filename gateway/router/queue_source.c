@@ -25,6 +25,7 @@ typedef struct {
     cgw_list in_turn; /* linked while it has room */
     cgw_list jobs;
     int64_t held, room;
+    cgw_terms terms;
     bool paused;
 } client;
 
@@ -128,7 +129,9 @@ static void set_deadline(queue *self, job *item, int64_t delay_ms)
 
 static void update_room(queue *self, client *one)
 {
-    int64_t room = self->source.owner->route->prefetch - one->held;
+    int64_t most = self->source.owner->route->prefetch;
+    int64_t room =
+        (one->terms.prefetch && one->terms.prefetch < most ? one->terms.prefetch : most) - one->held;
     if (one->paused || room < 0)
         room = 0;
     self->room += room - one->room;
@@ -161,7 +164,7 @@ static void hand_over(queue *self, client *one, job *item)
     item->delivery = ++router->last_delivery;
     item->draft.channel = one->subscriber.channel;
     item->draft.attempt = ++item->attempts.used;
-    item->draft.delivery = route->manual_confirm ? item->delivery : 0;
+    item->draft.delivery = route->manual_confirm || one->terms.settles ? item->delivery : 0;
     cgw_message *message = cgw_message_new(&item->draft);
     cgw_ipc_deliver(router->ipc, (unsigned)one->subscriber.key.worker, one->subscriber.key.id, message,
                     item->delivery);
@@ -322,8 +325,9 @@ static void set_paused(queue *self, client *one, bool paused)
     update_room(self, one);
 }
 
-void cgw_queue_source_pause(cgw_subscriber *subscriber, bool paused)
+void cgw_queue_source_pause(cgw_subscriber *subscriber, bool paused, cgw_terms terms)
 {
+    ((client *)subscriber)->terms = terms;
     subscriber->has_read |= !paused;
     set_paused((queue *)subscriber->source, (client *)subscriber, paused);
     dispatch((queue *)subscriber->source);

@@ -227,7 +227,7 @@ static void read_about_feed(cgw_router *router, cgw_router_request *request)
     else if (request->kind == CGW_EVENT_SETTLE)
         cgw_queue_source_settle(router, of_queue ? subscriber : NULL, request);
     else if (request->kind == CGW_EVENT_PAUSE && of_queue)
-        cgw_queue_source_pause(subscriber, request->paused);
+        cgw_queue_source_pause(subscriber, request->paused, request->terms);
     else if (request->kind == CGW_EVENT_UNSUBSCRIBE && subscriber)
         cgw_source_remove_subscriber(subscriber, request->sent_through);
     cgw_event_free(&request->head);
