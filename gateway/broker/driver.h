@@ -107,8 +107,8 @@ typedef struct cgw_outbound_message {
     const char *id, *reply_to, *user; /* each may be NULL */
     cgw_body_form form;
     cgw_text body; /* a JSON object for CGW_FORM_MAP; otherwise the bytes to send */
-    const char *content_type;
-    cgw_text headers; /* a JSON object of scalars, or absent */
+    const char *content_type, *content_encoding; /* each may be NULL */
+    cgw_text headers;                            /* a JSON object of scalars, or absent */
     bool durable, binary;
     bool has_priority;
     uint8_t priority;

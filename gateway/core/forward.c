@@ -14,9 +14,9 @@ enum { WAITERS_MAX = 4 };
 typedef struct {
     uint64_t ticket, digest;
     char session[CGW_SESSION_ID_LEN + 1]; /* empty without one */
-    uint64_t caller;    /* without a session: the ticket of the operation that waits for the first reply */
+    uint64_t caller; /* without a session: the ticket of the operation that waits for the first reply */
     cgw_identity *identity; /* that caller's, or NULL */
-    char *channel, *id; /* on a reply route, to say which request got no answer; else NULL */
+    char *channel, *id;     /* on a reply route, to say which request got no answer; else NULL */
     int64_t bytes;
     cgw_share *share; /* where those count without a session; else NULL */
     cgw_route_stats *stats;
@@ -110,11 +110,14 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
         return;
     }
     int64_t bytes = (int64_t)(sizeof(in_flight) + sizeof(cgw_operation) + strlen(publication->channel) +
-                              publication->data.len + publication->headers.len + publication->id.len);
+                              publication->data.len + publication->headers.len + publication->id.len +
+                              publication->original.len);
     cgw_share *share = session ? NULL : cgw_quota_share_of(manager, allowed->identity, allowed->from);
     if (!has_room(manager, session ? session->publishing_bytes : share->publishing_bytes, bytes)) {
         cgw_share_unref(manager->ipc->shares, share, manager->now->ms);
-        cgw_refusal refusal = {"publish", {429, "too much is waiting for the broker"}, session, allowed->identity, allowed->from, publication->channel};
+        cgw_refusal refusal = {"publish",     {429, "too much is waiting for the broker"},
+                               session,       allowed->identity,
+                               allowed->from, publication->channel};
         cgw_complete(completion, cgw_audit_refusal(manager, &refusal));
         return;
     }
@@ -127,6 +130,7 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
         .headers = cgw_json_is_object(publication->headers) ? compacted(publication->headers) : NULL,
         .user = allowed->identity ? cgw_strdup(allowed->identity->user) : NULL,
         .reply_id = route->reply.enabled ? compacted(publication->id) : NULL,
+        .original = {cgw_text_dup(publication->original), publication->original.len},
         .binary = publication->binary,
         .awaits_replies = route->reply.enabled,
         .key = allowed->key};

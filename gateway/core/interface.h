@@ -46,7 +46,8 @@ typedef struct {
     cgw_text headers; /* ignored unless it is an object */
     cgw_text id;      /* the client's own. A repeat reaches the broker once, and an answer carries it back. */
     bool binary;
-    cgw_text key; /* an idempotency key: a repeat under it, in any session, gets the first outcome */
+    cgw_text key;      /* an idempotency key: a repeat under it, in any session, gets the first outcome */
+    cgw_text original; /* no JSON: see ipc/original.h. If it is given, the broker gets that body. */
 } cgw_publication;
 
 typedef struct {

@@ -46,7 +46,7 @@ static cgw_status broadcast(cgw_session_manager *manager, const cgw_route *route
     cgw_json_compact(&data, publication->data);
     cgw_message *message =
         cgw_message_new(&(cgw_draft){publication->channel, cgw_buf_text(&data), .binary = publication->binary,
-                                     .received_us = manager->now->us});
+                                     .received_us = manager->now->us, .original = publication->original});
     for (unsigned worker = 0; worker < ipc->worker_count; worker++)
         if (worker != manager->worker)
             cgw_ipc_post_weighed(ipc, worker,

@@ -14,6 +14,7 @@ void cgw_router_request_clear(cgw_event *head)
         free(request->publish.headers);
         free(request->publish.user);
         free(request->publish.reply_id);
+        free((char *)request->publish.original.at);
     } else if (request->kind == CGW_EVENT_READ) {
         free(request->read.subscription);
         free(request->read.user);

@@ -113,11 +113,12 @@ typedef struct {
 typedef struct {
     uint64_t route;
     char *channel;
-    char *address;  /* NULL on a local route, which comes here only with a history or a key */
-    char *data;     /* compact JSON */
-    char *headers;  /* the client's headers as a compact JSON object, not yet filtered; or NULL */
-    char *user;     /* or NULL */
-    char *reply_id; /* on a reply route: the request's id as compact JSON, or NULL */
+    char *address;     /* NULL on a local route, which comes here only with a history or a key */
+    char *data;        /* compact JSON */
+    char *headers;     /* the client's headers as a compact JSON object, not yet filtered; or NULL */
+    char *user;        /* or NULL */
+    char *reply_id;    /* on a reply route: the request's id as compact JSON, or NULL */
+    cgw_text original; /* the request owns it too; or absent */
     bool binary;
     bool awaits_replies;
     cgw_publish_key key;

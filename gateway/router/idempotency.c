@@ -108,9 +108,13 @@ static void tell_outcome(const cgw_keyed *self, const repeat *to)
 /* A reply carries the id of the request that it answers, so each repeat gets a copy. */
 static void tell_reply(const cgw_keyed *self, const repeat *to, const cgw_message *reply, bool last)
 {
-    cgw_draft copy = {
-        reply->channel,         reply->data, reply->headers, reply->broker_id, cgw_text_of(to->reply_id),
-        .binary = reply->binary};
+    cgw_draft copy = {reply->channel,
+                      reply->data,
+                      reply->headers,
+                      reply->broker_id,
+                      cgw_text_of(to->reply_id),
+                      .binary = reply->binary,
+                      .original = reply->original};
     tell(self, to,
          CGW_NEW_ROUTER_EVENT(CGW_EVENT_REPLY, to->ticket, .message = cgw_message_new(&copy), .last = last));
 }
@@ -148,9 +152,12 @@ static void answer_repeat(cgw_keyed *self, const cgw_router_request *request)
 
 static uint64_t digest_of(const cgw_publish_request *publish)
 {
-    uint64_t parts[] = {cgw_hash(cgw_text_of(publish->channel)), cgw_hash(cgw_text_of(publish->data)),
-                        cgw_hash(cgw_text_of(publish->headers)), cgw_hash(cgw_text_of(publish->address)),
-                        publish->binary};
+    uint64_t parts[] = {cgw_hash(cgw_text_of(publish->channel)),
+                        cgw_hash(cgw_text_of(publish->data)),
+                        cgw_hash(cgw_text_of(publish->headers)),
+                        cgw_hash(cgw_text_of(publish->address)),
+                        publish->binary,
+                        cgw_hash(publish->original)};
     return cgw_hash(CGW_KEY(parts));
 }
 

@@ -129,6 +129,9 @@ const char *cgw_outbound_fill(cgw_outbound *outbound, const cgw_route *route,
     const char *problem = pack_headers(outbound, route, publish);
     if (problem)
         return problem;
+    if (publish->original.at)
+        return cgw_payload_as_sent(publish->original, cgw_text_of(publish->data), &outbound->body,
+                                   &outbound->message);
     return cgw_payload_to_broker(route->body, cgw_text_of(publish->data), &outbound->body,
                                  &outbound->message);
 }

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include "base/json.h"
+#include "ipc/original.h"
 
 enum {
     CONTENT_TYPE_MAX = 255, /* all that AMQP 0-9-1 can carry */
@@ -126,4 +127,17 @@ const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *sp
     default:
         return "The data is not base64";
     }
+}
+
+const char *cgw_payload_as_sent(cgw_text original, cgw_text data, cgw_buf *space,
+                                cgw_outbound_message *outbound)
+{
+    cgw_body body = cgw_original_unpack(original, data, space);
+    if (!is_content_type(body.content_type) || !is_content_type(body.content_encoding))
+        return "The content type or encoding is not allowed";
+    outbound->form = CGW_FORM_BYTES;
+    outbound->body = body.bytes;
+    outbound->content_type = body.content_type.len ? body.content_type.at : NULL;
+    outbound->content_encoding = body.content_encoding.len ? body.content_encoding.at : NULL;
+    return NULL;
 }

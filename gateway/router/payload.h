@@ -10,3 +10,6 @@ bool cgw_payload_to_client(cgw_body_mode mode, const cgw_inbound_message *inboun
  * `data`, or into `space`, which starts empty. Returns NULL, or a refusal's reason. */
 const char *cgw_payload_to_broker(cgw_body_mode mode, cgw_text data, cgw_buf *space,
                                   cgw_outbound_message *outbound);
+/* The same for a body that goes as its client sent it: see ipc/original.h. */
+const char *cgw_payload_as_sent(cgw_text original, cgw_text data, cgw_buf *space,
+                                cgw_outbound_message *outbound);

@@ -124,7 +124,9 @@ static void await_replies(publish *self)
     self->stage = CALLING;
     cgw_outbound_free(&self->outbound);
     free(self->request->publish.data);
+    free((char *)self->request->publish.original.at);
     self->request->publish.data = NULL;
+    self->request->publish.original = CGW_NO_TEXT;
     set_weight(self, sizeof *self);
     cgw_timer_set(&router->timers, &self->timer, self->call_ends_ms);
 }
@@ -189,7 +191,7 @@ static cgw_status publish_locally(cgw_route_state *state, const cgw_publish_requ
 {
     cgw_router *router = state->router;
     cgw_draft draft = {request->channel, cgw_text_of(request->data), .binary = request->binary,
-                       .received_us = router->now.us};
+                       .received_us = router->now.us, .original = request->original};
     if (state->standing) {
         draft.expires_ms = state->route->ttl_ms ? router->now.wall_ms + state->route->ttl_ms : 0;
         cgw_history_source_append(state->standing, draft);
@@ -267,8 +269,8 @@ static publish *new_publish(cgw_publisher *publisher, const cgw_route *route, cg
                       .timer.fire = time_out};
     make_id(self);
     cgw_list_append(&publisher->all, &self->in_all);
-    set_weight(self,
-               sizeof *self + strlen(request->publish.data) + cgw_text_of(request->publish.headers).len);
+    set_weight(self, sizeof *self + strlen(request->publish.data) +
+                         cgw_text_of(request->publish.headers).len + request->publish.original.len);
     cgw_router_after(router, &self->timer, CGW_BROKER_WAIT_MS);
     if (route->reply.enabled) {
         self->call_ends_ms = cgw_router_now_ms(router) + route->reply.timeout_ms;

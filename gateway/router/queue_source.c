@@ -64,7 +64,8 @@ static cgw_attempt_count attempts_of(const queue *self, const cgw_inbound_messag
 
 static job *new_job(queue *self, const cgw_draft *draft, const cgw_inbound_message *inbound)
 {
-    job *item = cgw_alloc(sizeof *item + draft->data.len + draft->headers.len + draft->broker_id.len);
+    job *item = cgw_alloc(sizeof *item + draft->data.len + draft->headers.len + draft->broker_id.len +
+                          draft->original.len);
     char *space = item->bytes;
     item->tag = inbound->tag;
     cgw_map_put(&self->by_tag, CGW_KEY(item->tag), item);
@@ -75,6 +76,7 @@ static job *new_job(queue *self, const cgw_draft *draft, const cgw_inbound_messa
     item->draft.data = copy_text(&space, draft->data);
     item->draft.headers = copy_text(&space, draft->headers);
     item->draft.broker_id = copy_text(&space, draft->broker_id);
+    item->draft.original = copy_text(&space, draft->original);
     return item;
 }
 

@@ -176,6 +176,7 @@ static void set_body(pn_message_t *message, const cgw_outbound_message *outbound
     cgw_text type = cgw_text_of(outbound->content_type);
     pn_bytes_t bytes = pn_bytes(outbound->body.len, outbound->body.at);
     pn_message_set_content_type(message, type.at);
+    pn_message_set_content_encoding(message, outbound->content_encoding);
     if (dialect->java_text && cgw_body_is_typed_as_text(type.at, type.len) &&
         cgw_text_is_utf8(outbound->body)) {
         pn_data_put_string(body, bytes);
