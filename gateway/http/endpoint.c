@@ -118,7 +118,8 @@ static void serve_protocol(cgw_connection *connection, const char *method, cgw_h
     cgw_origin_trust trust = cgw_origin_check(&head, config, is_get);
     if (trust != CGW_ORIGIN_REFUSED)
         connection->request.origin = head.origin;
-    if ((is_get || strcmp(method, "HEAD") == 0) && cgw_files_serve_helper(connection, http->name))
+    if (http->name && (is_get || strcmp(method, "HEAD") == 0) &&
+        cgw_files_serve_helper(connection, http->name))
         return;
     if (trust == CGW_ORIGIN_REFUSED) {
         cgw_log(CGW_LOG_WARN, "a page of %.200s was refused; if it is yours, add it to `origins`",
@@ -153,9 +154,9 @@ static void each_parameter(void *mhd, cgw_parameter_visitor *visit, void *contex
 
 static cgw_http_request describe(const cgw_connection *connection, const char *method, const char *path)
 {
-    cgw_http_request http = {CGW_HTTP_OTHER, NULL, cgw_buf_text(&connection->request.body), each_parameter,
-                             connection->mhd};
-    const char *base = connection->transport.worker->config->path;
+    cgw_http_request http = {CGW_HTTP_OTHER,  NULL, cgw_buf_text(&connection->request.body), each_parameter,
+                             connection->mhd, path, connection->transport.worker->config};
+    const char *base = http.config->path;
     size_t len = strlen(base);
     if (strncmp(path, base, len) == 0 && (path[len] == '\0' || path[len] == '/'))
         http.name = path + len + (path[len] == '/');

@@ -2,6 +2,7 @@
  * It has no socket and reads no clock. Each is a folder here, a cgw_protocol and a row in protocols.c. */
 #pragma once
 
+#include "config/config.h"
 #include "ipc/request.h"
 #include "ipc/status.h"
 
@@ -18,6 +19,8 @@ typedef struct {
     cgw_text body;
     void (*each_parameter)(void *query, cgw_parameter_visitor *visit, void *context);
     void *query;
+    const char *path; /* all of it */
+    const cgw_config *config;
     /* These are filled in only for `read_request`. */
     const char *content_type, *idempotency_key; /* or NULL */
     bool takes_query_token;                     /* auth.jwt.query */

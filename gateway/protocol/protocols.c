@@ -11,6 +11,7 @@ static const struct {
     const cgw_protocol *protocol;
     const char *name; /* below the configured `path`; NULL matches all that is there */
     unsigned methods;
+    bool has_own_path; /* so only its `takes` decides */
 } table[] = {
     {&cgw_rest_stream, "stream", CGW_HTTP_GET | CGW_HTTP_POST},
     {&cgw_rest_publish, "publish", CGW_HTTP_POST},
@@ -20,8 +21,9 @@ static const struct {
 
 const cgw_protocol *cgw_protocol_for(const cgw_http_request *http)
 {
-    for (size_t i = 0; http->name && i < CGW_COUNT(table); i++)
-        if ((table[i].methods & http->method) && (!table[i].name || strcmp(http->name, table[i].name) == 0) &&
+    for (size_t i = 0; i < CGW_COUNT(table); i++)
+        if ((http->name || table[i].has_own_path) && (table[i].methods & http->method) &&
+            (!table[i].name || strcmp(http->name, table[i].name) == 0) &&
             (!table[i].protocol->takes || table[i].protocol->takes(http)))
             return table[i].protocol;
     return NULL;
