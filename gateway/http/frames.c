@@ -11,6 +11,10 @@
 enum { FRAGMENTS_MAX = 16384, MASK_LEN = 4, FIN = 0x80 };
 /* wslay parses all that it is fed, and a byte may inflate to a thousand. So it is fed little at a time. */
 enum { INFLATED_A_READ = 64 << 10, DEFLATED_A_FEED = 256 };
+/* A deflate block may take a microsecond to set up, and yield nothing. */
+enum { BLOCKS_MAX = 16384 };
+/* Bits of zlib's `data_type`. */
+enum { LAST_BLOCK = 64, BETWEEN_BLOCKS = 128 };
 
 #define CLOSE_1002 "\x88\x02\x03\xEA"
 
@@ -81,19 +85,36 @@ static void count_frame(wslay_event_context_ptr wslay,
         refuse(wslay, has_half_a_code ? WSLAY_CODE_PROTOCOL_ERROR : WSLAY_CODE_MESSAGE_TOO_BIG, "");
 }
 
-/* Stops once `out` is past `most`. Returns zlib's last result. */
-static int inflate_more(z_stream *stream, cgw_text bytes, cgw_buf *out, size_t most)
+typedef struct {
+    z_stream *stream;
+    cgw_buf *out;
+    size_t most;
+    unsigned blocks;
+} inflation;
+
+static bool is_too_much(const inflation *self)
+{
+    return self->out->len > self->most || self->blocks > BLOCKS_MAX;
+}
+
+/* Stops once it is too much. Returns zlib's last result. */
+static int inflate_more(inflation *self, cgw_text bytes)
 {
     enum { ROOM_LEAST = 1000 };
+    z_stream *stream = self->stream;
     int result = Z_OK;
     stream->next_in = (const Bytef *)bytes.at;
     stream->avail_in = (uInt)bytes.len;
-    while (stream->avail_in && out->len <= most && (result == Z_OK || result == Z_STREAM_END)) {
-        size_t room = MIN(MAX(out->len, ROOM_LEAST), most + 1 - out->len);
-        stream->next_out = (Bytef *)cgw_buf_room(out, room);
+    while (stream->avail_in && !is_too_much(self) && (result == Z_OK || result == Z_STREAM_END)) {
+        size_t room = MIN(MAX(self->out->len, ROOM_LEAST), self->most + 1 - self->out->len);
+        stream->next_out = (Bytef *)cgw_buf_room(self->out, room);
         stream->avail_out = (uInt)room;
-        result = inflate(stream, Z_SYNC_FLUSH);
-        out->len += room - stream->avail_out;
+        result = inflate(stream, Z_BLOCK);
+        self->out->len += room - stream->avail_out;
+        if ((result != Z_OK && result != Z_BUF_ERROR) || !(stream->data_type & BETWEEN_BLOCKS))
+            continue;
+        self->blocks++;
+        result = stream->data_type & LAST_BLOCK ? Z_STREAM_END : Z_OK;
         if (result == Z_STREAM_END) /* RFC 7692 lets more blocks follow a last one */
             inflateReset(stream);
     }
@@ -101,18 +122,18 @@ static int inflate_more(z_stream *stream, cgw_text bytes, cgw_buf *out, size_t m
 }
 
 /* Returns 0, or the code to close with. */
-static uint16_t inflate_message(z_stream *stream, cgw_text payload, bool is_text, cgw_buf *out, size_t most)
+static uint16_t inflate_message(inflation *self, cgw_text payload, bool is_text)
 {
-    enum { BETWEEN_BLOCKS = 128 };
+    z_stream *stream = self->stream;
     if ((stream->state ? inflateReset(stream) : inflateInit2(stream, -MAX_WBITS)) != Z_OK)
         return WSLAY_CODE_INTERNAL_SERVER_ERROR;
-    int result = inflate_more(stream, payload, out, most);
+    int result = inflate_more(self, payload);
     if (result == Z_OK) /* the sender has taken these bytes off its end */
-        result = inflate_more(stream, CGW_TEXT("\x00\x00\xff\xff"), out, most);
+        result = inflate_more(self, CGW_TEXT("\x00\x00\xff\xff"));
     bool is_whole = result == Z_STREAM_END || (result == Z_OK && (stream->data_type & BETWEEN_BLOCKS));
-    if (out->len > most)
+    if (is_too_much(self))
         return WSLAY_CODE_MESSAGE_TOO_BIG;
-    return is_whole && (!is_text || cgw_text_is_utf8(cgw_buf_text(out)))
+    return is_whole && (!is_text || cgw_text_is_utf8(cgw_buf_text(self->out)))
                ? 0
                : WSLAY_CODE_INVALID_FRAME_PAYLOAD_DATA;
 }
@@ -131,12 +152,13 @@ static void take_message(wslay_event_context_ptr wslay, const struct wslay_event
         return;
     }
     CGW_AUTO_BUF(inflated);
-    uint16_t refusal = inflate_message(&reader->inflater, payload, is_text, &inflated, reader->message_max);
+    uint16_t refusal =
+        inflate_message(&(inflation){&reader->inflater, &inflated, reader->message_max}, payload, is_text);
     reader->inflated += inflated.len;
     if (refusal)
         refuse(wslay, refusal,
                refusal == WSLAY_CODE_MESSAGE_TOO_BIG
-                   ? "the message is too large once it is inflated"
+                   ? "the message is too large once it is inflated, or has too many blocks"
                    : "the message does not inflate to valid text without an earlier one");
     else
         reader->sink->message(reader->sink, is_text, cgw_buf_text(&inflated));

@@ -218,6 +218,25 @@ TEST(the_limit_holds_after_inflation)
     assert_closed_with(&self, MESSAGE_MAX - 1, WSLAY_CODE_MESSAGE_TOO_BIG);
 }
 
+TEST(endless_blocks_close_the_socket)
+{
+    /* Four empty blocks with fixed codes, of ten bits each. */
+    const cgw_text four = CGW_TEXT("\x02\x08\x20\x80\x00");
+    for (size_t blocks = 16380; blocks <= 16384; blocks += 4) {
+        CGW_AUTO_BUF(payload);
+        for (size_t i = 0; i < blocks / 4; i++)
+            cgw_buf_add(&payload, four);
+        cgw_buf_add(&payload, CGW_TEXT(HELLO));
+        peer client = NEW_DEFLATING_PEER;
+        add_bytes(&client, DEFLATED_TEXT, cgw_buf_text(&payload));
+        bool goes_on =
+            cgw_frames_read(&client.reader, &spare, &client.sink, cgw_buf_text(&client.wire), MESSAGE_MAX);
+        assert_int_equal(goes_on, blocks < 16384);
+        assert_string_equal(cgw_buf_string(&client.messages), goes_on ? "THello|" : "");
+        free_peer(&client);
+    }
+}
+
 TEST(what_inflates_to_much_is_read_in_slices)
 {
     enum { COUNT = 26, EACH = MESSAGE_MAX + 2 };
@@ -247,6 +266,7 @@ int main(void)
         cmocka_unit_test(every_form_of_a_compressed_message_is_inflated),
         cmocka_unit_test(a_bad_compressed_message_closes_the_socket),
         cmocka_unit_test(the_limit_holds_after_inflation),
+        cmocka_unit_test(endless_blocks_close_the_socket),
         cmocka_unit_test(what_inflates_to_much_is_read_in_slices),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
