@@ -17,7 +17,7 @@ import {
 } from '../lib/index.mjs';
 
 const certificate = await makeCertificate(fileScope());
-const SETTINGS = { admin: true, drain: '100ms', limits: { queue_size: '100MB', request_timeout: '10m', publish_rate: 0 } };
+const SETTINGS = { admin: true, drain: '30s', limits: { queue_size: '100MB', request_timeout: '10m', publish_rate: 0 } };
 
 async function openSocket(t, gateway) {
   const session = await openSession(t, gateway, { transport: 'websocket' });
