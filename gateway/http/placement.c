@@ -42,7 +42,8 @@ static void place(cgw_connection *connection, cgw_peek peek)
         refuse_head(connection);
     else if (peek.kind == CGW_PEEK_COMPLETE || peek.kind == CGW_PEEK_OTHER)
         hand_to_library(connection, cgw_fast_path_expect(connection, &peek));
-    else if (connection->peer_closed && !(connection->tls.session && connection->input.has_more))
+    else if (connection->peer_closed &&
+             !(connection->transport.worker->fast_path && connection->input.has_more))
         cgw_connection_close_new(connection);
 }
 
@@ -72,6 +73,8 @@ static void step_handshake(cgw_chore *chore)
         cgw_connection_close_new(connection);
     } else if (tls->is_established) {
         place(connection, cgw_fast_path_peek(connection));
+    } else if (cgw_tls_handshake_has_input(tls)) {
+        cgw_chore_queue(&connection->transport.worker->shards->chores, chore, CGW_CHORE_LAST, step_handshake);
     }
 }
 

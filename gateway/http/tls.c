@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <gnutls/gnutls.h>
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
@@ -162,6 +163,13 @@ bool cgw_tls_handshake(cgw_tls *tls)
     else if (!would_block(code))
         gnutls_alert_send_appropriate(tls->session, code);
     return tls->is_established || would_block(code);
+}
+
+bool cgw_tls_handshake_has_input(const cgw_tls *tls)
+{
+    int unread = 0;
+    return gnutls_record_get_direction(tls->session) == 0 && ioctl(tls->fd, FIONREAD, &unread) == 0 &&
+           unread > 0;
 }
 
 /* GnuTLS says that it would block after a record without data, too. */

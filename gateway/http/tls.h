@@ -31,6 +31,9 @@ void cgw_tls_offer_resumption(struct gnutls_session_int *session, cgw_worker_sta
 bool cgw_tls_start(cgw_tls *tls, cgw_tls_credentials *credentials, int fd);
 /* Goes as far as the socket allows, and may set `is_established`. False if it has failed. */
 bool cgw_tls_handshake(cgw_tls *tls);
+/* Whether an unfinished handshake can go on at once. GnuTLS stops after a record that ends no message, and no
+ * event follows for the records that are in the socket already. */
+bool cgw_tls_handshake_has_input(const cgw_tls *tls);
 /* Appends the cleartext of `records`, which the caller has read from the socket. GnuTLS keeps an unfinished
  * record. False if the peer has ended the session, or broken it. */
 bool cgw_tls_decrypt(cgw_tls *tls, cgw_text records, cgw_buf *to);

@@ -151,6 +151,15 @@ test('a client that closes its sending side is answered, by any worker', async (
   }
 });
 
+test('a client that closes its sending side after a head of more than one read is answered', async (t) => {
+  const server = await startGateway(t, { limits: { header_size: '100KB' } });
+  server.child.signal('SIGSTOP'); // so that the end of input is there before the first read
+  const connection = await dial(t, server);
+  await new Promise((sent) => connection.socket.end(postText(server, [HANDSHAKE], { Cookie: 'c'.repeat(40_000) }), sent));
+  server.child.signal('SIGCONT');
+  assert.deepEqual(await connection.waitForStatuses(1), [200]);
+});
+
 /** A gateway whose daemon has, besides those of the test, a connection that is in the middle of a request. */
 async function startBusyGateway(t) {
   const busy = await startGateway(t, { workers: 1, admin: true, limits: { request_timeout: '5m' } });

@@ -100,6 +100,23 @@ test('a handshake that stops short is closed after limits.request_timeout', asyn
   for (const connection of [silent, cut]) await connection.waitForClose();
 });
 
+/** Resolves to a record with a ClientHello. */
+function makeHello(scope) {
+  return new Promise((write) => {
+    const socket = tls.connect({ socket: new Duplex({ read() {}, write }), ecdhCurve: 'X25519:P-256' });
+    defer(scope, () => socket.destroy());
+  });
+}
+
+test('a hello may come in several records at once', async (t) => {
+  const hello = await makeHello(t);
+  const recordOf = (part) => [...hello.subarray(0, 3), part.length >> 8, part.length & 0xff, ...part];
+  const parts = [hello.subarray(5, 50), hello.subarray(50, 100), hello.subarray(100)];
+  const connection = await dial(t, gateway);
+  await connection.write(Buffer.from(parts.flatMap(recordOf)));
+  await connection.waitFor('a record of the handshake', () => connection.text.startsWith('\x16'));
+});
+
 test('a crowd of handshakes is served in slices, with deliveries in between', async (t) => {
   const CROWD = 100;
   const settings = { workers: 1, limits: { request_timeout: '5m' }, session: { timeout: '5m' } };
@@ -108,10 +125,7 @@ test('a crowd of handshakes is served in slices, with deliveries in between', as
   await client.subscribe('/crowd');
   const [poll, publisher] = [await dialSecure(t, server), await dialSecure(t, server)];
   await poll.write(postText(server, [client.stamp({ channel: '/meta/connect', advice: { timeout: 300_000 } })]));
-  const hello = await new Promise((write) => {
-    const socket = tls.connect({ socket: new Duplex({ read() {}, write }), ecdhCurve: 'X25519:P-256' });
-    defer(t, () => socket.destroy());
-  });
+  const hello = await makeHello(t);
   const crowd = [];
   for (let n = 0; n < CROWD; n++) crowd.push(await dial(t, server));
   await openSession(t, server); // by now it has accepted them all, and holds the poll
