@@ -234,6 +234,22 @@ static void try_events(visit *self)
         say(self, FAULT, "events.topic: %s", err.text);
 }
 
+static void try_cluster(visit *self)
+{
+    const cgw_terminus topic = {CGW_TERMINUS_TOPIC, self->config->cluster.topic};
+    cgw_error err;
+    if (self->dialect->id == CGW_DIALECT_RABBITMQ3)
+        warn_of_orphans(self);
+    else if (!cgw_probe_read(self->probe, &topic, &err))
+        say(self, FAULT, "cluster.topic: %s", err.text);
+    else
+        say(self, FINE, "can read cluster.topic, %s", topic.address);
+    if (cgw_probe_write(self->probe, &topic, &err))
+        say(self, FINE, "can open a link to publish to cluster.topic, %s", topic.address);
+    else
+        say(self, FAULT, "cluster.topic: %s", err.text);
+}
+
 static void try_routes(visit *self)
 {
     for (size_t i = 0; i < self->config->route_count; i++) {
@@ -250,6 +266,8 @@ static void try_routes(visit *self)
     self->route = NULL;
     if (self->config->events.broker == self->broker)
         try_events(self);
+    if (self->config->cluster.broker == self->broker)
+        try_cluster(self);
     note_untried_permissions(self);
 }
 

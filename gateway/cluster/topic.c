@@ -12,6 +12,7 @@ enum {
     BATCH_LEAST_MS = 200,
     BATCH_MS_PER_GATEWAY = 20,
     BEAT_MS = 1000,
+    REFUSED_PAUSE_MS = 15000, /* some brokers end more than the link that they refuse */
     BEAT_MOST_MS = 5000,
 };
 
@@ -79,11 +80,13 @@ static void sent(cgw_outbound_message *outbound, cgw_send_result result, const c
     cgw_cluster_topic *self = done->topic;
     free_frame(done);
     self->in_flight_count--;
-    if (result == CGW_TAKEN)
-        cgw_count(&cgw_stats.cluster_sent, 1);
-    else
+    cgw_count(&cgw_stats.cluster_sent, result == CGW_TAKEN);
+    if (result != CGW_TAKEN)
         note_fault(self, fault);
-    if (self->in_flight_count == IN_FLIGHT_MAX - 1)
+    if (result != CGW_TAKEN && self->is_refused)
+        cgw_timer_set(self->cluster->timers, &self->timer,
+                      cgw_cluster_now_ms(self->cluster) + REFUSED_PAUSE_MS);
+    else if (self->in_flight_count == IN_FLIGHT_MAX - 1)
         cgw_cluster_after(self->cluster, &self->timer, 0);
     self->calls->has_room(self->cluster);
 }
@@ -139,8 +142,9 @@ static void flush(cgw_timer *timer)
 
 void cgw_cluster_topic_post(cgw_cluster_topic *self, cgw_buf *records, cgw_urgency urgency)
 {
-    if (!self->is_up || (self->waiting_bytes && self->waiting_bytes + records->len > WAITING_BYTES_MAX)) {
-        if (self->is_up)
+    bool can_send = self->is_up && !self->is_refused;
+    if (!can_send || (self->waiting_bytes && self->waiting_bytes + records->len > WAITING_BYTES_MAX)) {
+        if (can_send)
             cgw_log(CGW_LOG_WARN, "cluster.topic: the broker is too slow to take what waits for it; peers "
                                   "will ask for it again");
         lose_waiting(self);
@@ -159,7 +163,8 @@ void cgw_cluster_topic_post(cgw_cluster_topic *self, cgw_buf *records, cgw_urgen
 
 bool cgw_cluster_topic_has_room(const cgw_cluster_topic *self)
 {
-    return self->is_up && self->waiting_bytes < CGW_FRAME_BYTES && self->in_flight_count < IN_FLIGHT_MAX / 2;
+    return self->is_up && !self->is_refused && self->waiting_bytes < CGW_FRAME_BYTES &&
+           self->in_flight_count < IN_FLIGHT_MAX / 2;
 }
 
 bool cgw_cluster_topic_flush(cgw_cluster_topic *self)

@@ -2,13 +2,13 @@
 
 #include <sys/param.h>
 
-#include "cluster/fill.h"
 #include "history/history.h"
-#include "history/retention.h"
+#include "history/trail.h"
 #include "router/inbound.h"
 #include "router/naming.h"
 #include "router/terminus.h"
 #include "router/topic_source.h"
+#include "router/warm_up.h"
 
 enum { AGEING_MS = 1000, LEAST_WINDOW = 16 };
 
@@ -30,12 +30,10 @@ typedef struct {
     int64_t since_ms, count, bytes, count_at_tick;
 } backlog;
 
-/* From when the link attaches with a gap, until what a peer has and what the link has brought are appended.
- */
+/* A warm-up, and how far its steps have come. */
 typedef struct {
-    cgw_splice *splice;
-    cgw_fill *fill; /* NULL once it has ended */
-    cgw_timer timer;
+    cgw_warm_up *running; /* NULL if there is none */
+    int64_t attached_ms;
     bool is_first;
     bool has_resumed;          /* the subscribers may hear that the source is up */
     int64_t earliest_ms;       /* for the next message */
@@ -61,8 +59,7 @@ typedef struct {
     backlog backlog;
     /* These are for a fleet. */
     warm_up warm_up;
-    bool is_cold; /* the gateway waits for its first messages, before it is ready */
-    int64_t attached_ms;
+    bool is_cold;            /* the gateway waits for its first messages, before it is ready */
     cgw_cursor last;         /* of the last message appended, or of a later gap */
     cgw_trail last_names;    /* enough to know a peer's replay that starts early */
     uint64_t filled_through; /* the last sequence that was filled in from before any subscriber's time */
@@ -98,7 +95,7 @@ static void set_cold(history_source *self, bool is_cold)
 static void resume_if_able(history_source *self)
 {
     bool has_source = self->linked || !self->source.owner->route->broker;
-    bool is_filling = (self->warm_up.splice && !self->warm_up.has_resumed) ||
+    bool is_filling = (self->warm_up.running && !self->warm_up.has_resumed) ||
                       self->delivered.sequence < self->filled_through;
     if (!self->open || self->stalled || !has_source || is_filling)
         return;
@@ -127,8 +124,8 @@ static void mark_gap(history_source *self)
 static void store(history_source *self, cgw_message *message)
 {
     cgw_history_append(self->history, message,
-                       self->warm_up.splice ? &self->warm_up.checkpoint : &self->checkpoint);
-    self->checkpoint_is_due = self->warm_up.splice != NULL;
+                       self->warm_up.running ? &self->warm_up.checkpoint : &self->checkpoint);
+    self->checkpoint_is_due = self->warm_up.running != NULL;
 }
 
 /* A position of any other kind may be the result of a gap, and must wait for `up` to record that. */
@@ -258,12 +255,12 @@ static void append_spliced(history_source *self, const cgw_splice_step *step)
     append(self, draft, step->mark, warm->earliest_ms, step->tag);
 }
 
-static void take_step(history_source *self, const cgw_splice_step *step)
+static void take_step(cgw_source *source, const cgw_splice_step *step)
 {
+    history_source *self = (history_source *)source;
     warm_up *warm = &self->warm_up;
     if (step->message) {
         append_spliced(self, step);
-        cgw_message_unref(step->message);
         return;
     }
     if (step->kind == CGW_STEP_VOUCH) {
@@ -279,95 +276,49 @@ static void take_step(history_source *self, const cgw_splice_step *step)
     resume_if_able(self);
 }
 
-/* The caller has taken every step, or the source is closing. */
-static void free_warm_up(history_source *self)
+static bool has_room_for_steps(const cgw_source *source)
 {
-    if (self->warm_up.fill)
-        cgw_fill_cancel(self->warm_up.fill);
-    if (self->warm_up.splice)
-        cgw_splice_free(self->warm_up.splice);
-    cgw_timer_cancel(&self->source.router->timers, &self->warm_up.timer);
+    return ((const history_source *)source)->unstored_count < CGW_CREDIT_WINDOW &&
+           !cgw_router_is_congested(source->router);
+}
+
+static void warm_up_ended(cgw_source *source)
+{
+    history_source *self = (history_source *)source;
+    if (!self->last.mark.name) /* it is owed nothing from before its link attached */
+        self->last.time_ms = MAX(self->last.time_ms, self->warm_up.attached_ms);
     self->warm_up = (warm_up){0};
-}
-
-/* Takes all that is left of the steps, without waiting for the peer or for room. */
-static void end_warm_up(history_source *self)
-{
-    for (cgw_splice_step step; self->warm_up.splice && cgw_splice_next(self->warm_up.splice, &step);)
-        take_step(self, &step);
-    free_warm_up(self);
-}
-
-static void take_steps(cgw_timer *timer)
-{
-    history_source *self = CGW_OWNER(timer, history_source, warm_up.timer);
-    cgw_router *router = self->source.router;
-    cgw_splice_step step;
-    for (int64_t work = CGW_SLICE;
-         work > 0 && self->unstored_count < CGW_CREDIT_WINDOW && !cgw_router_is_congested(router);) {
-        if (!cgw_splice_next(self->warm_up.splice, &step)) {
-            free_warm_up(self);
-            if (!self->last.mark.name)
-                self->last.time_ms = MAX(self->last.time_ms, self->attached_ms);
-            return;
-        }
-        work -= cgw_work_of(step.message ? step.message->size : 0);
-        take_step(self, &step);
-    }
-    cgw_router_after(router, timer, 1);
-}
-
-static void filled(void *owner)
-{
-    history_source *self = owner;
-    self->warm_up.fill = NULL;
-    cgw_router_after(self->source.router, &self->warm_up.timer, 0);
 }
 
 /* False if the gateway takes nothing from peers. */
 static bool start_warm_up(history_source *self)
 {
-    cgw_router *router = self->source.router;
-    const cgw_route *route = self->source.owner->route;
-    if (!router->config->cluster.topic || !router->config->cluster.warm_up_ms)
+    static const cgw_warm_up_calls calls = {take_step, has_room_for_steps, warm_up_ended};
+    const cgw_cluster_config *cluster = &self->source.router->config->cluster;
+    if (!cluster->topic || !cluster->warm_up_ms)
         return false;
     bool is_first = !self->was_linked && !self->appended;
     cgw_splice_start start = {is_first           ? CGW_SPLICE_FIRST
                               : is_durable(self) ? CGW_SPLICE_BEYOND
                                                  : CGW_SPLICE_BRIDGE,
-                              self->last, &self->last_names, self->attached_ms = cursor_time(self)};
+                              self->last, &self->last_names, cursor_time(self)};
     if (is_durable(self)) /* at once, as the process may end first */
         mark_gap(self);
-    cgw_splice *splice = cgw_splice_new(&start);
-    cgw_fill_order order = {route->channel,
-                            cgw_route_meaning(router->config, route),
-                            route->history.latest,
-                            splice,
-                            &start,
-                            filled,
-                            self};
-    self->warm_up = (warm_up){splice,   cgw_fill_start(router->cluster, &order),          {take_steps},
-                              is_first, .earliest_ms = is_first ? 0 : self->last.time_ms, self->checkpoint};
+    self->warm_up = (warm_up){cgw_warm_up_start(&self->source, &start, &calls), start.attached_ms, is_first,
+                              .earliest_ms = is_first ? 0 : self->last.time_ms, self->checkpoint};
     return true;
 }
 
 static void take_from_link(history_source *self, cgw_draft draft, cgw_mark mark, cgw_delivery_tag *tag)
 {
-    if (!self->warm_up.splice) {
+    if (!self->warm_up.running) {
         append(self, draft, mark, cursor_time(self), tag);
         return;
     }
     draft.cursor = &(cgw_cursor){.time_ms = cursor_time(self), .mark = mark};
     if (!is_durable(self))
         cgw_source_settle(&self->source, tag, CGW_SETTLE_ACCEPT);
-    if (cgw_splice_hold(self->warm_up.splice, cgw_message_new(&draft), is_durable(self) ? tag : NULL))
-        return;
-    if (self->warm_up.fill) {
-        cgw_log(CGW_LOG_WARN, "route %s: gave up on a peer's history, as too much has come meanwhile",
-                self->source.owner->route->channel);
-        cgw_count(&cgw_stats.cluster_fill_failures, 1);
-    }
-    end_warm_up(self);
+    cgw_warm_up_hold(self->warm_up.running, cgw_message_new(&draft), is_durable(self) ? tag : NULL);
 }
 
 /* Credit counts messages, so fewer are let in when they are large. */
@@ -427,7 +378,7 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
                     ? "its source_queue may not go on from the last message that was read"
                     : "the broker no longer had its durable subscription, or could not confirm it");
     if (is_durable(self) ? attachment->fresh : !self->was_linked || !attachment->resumed) {
-        end_warm_up(self);
+        cgw_warm_up_finish(self->warm_up.running);
         if (!start_warm_up(self))
             (is_durable(self) || self->was_linked ? mark_gap : begin_anew)(self);
     }
@@ -442,7 +393,7 @@ static void up(cgw_consumer *consumer, const cgw_attachment *attachment)
 static void gap(cgw_consumer *consumer)
 {
     history_source *self = (history_source *)consumer;
-    end_warm_up(self);
+    cgw_warm_up_finish(self->warm_up.running);
     mark_gap(self);
     self->missed = false;
     if (cgw_list_is_empty(&self->unstored))
@@ -455,7 +406,7 @@ static void down(cgw_consumer *consumer, const cgw_fault *fault)
 {
     history_source *self = (history_source *)consumer;
     self->linked = false;
-    end_warm_up(self);
+    cgw_warm_up_finish(self->warm_up.running);
     if (!fault->of_broker)
         set_cold(self, false);
     if (fault->gap && !self->missed) /* at once, as the process may end before the link is back */
@@ -544,7 +495,7 @@ void cgw_history_source_read(cgw_source *source, cgw_router_request *read)
 bool cgw_history_source_export(cgw_source *source, cgw_router_request *read, int64_t *read_ms)
 {
     history_source *self = (history_source *)source;
-    if (source->state != CGW_SOURCE_UP || self->warm_up.splice || cgw_router_is_congested(source->router))
+    if (source->state != CGW_SOURCE_UP || self->warm_up.running || cgw_router_is_congested(source->router))
         return false;
     read->read.route = source->owner->id;
     if (read->read.from != CGW_FROM_LATEST)
@@ -571,7 +522,7 @@ static void closing(cgw_source *source)
     cgw_trail_clear(&self->recent);
     cgw_trail_clear(&self->last_names);
     store_checkpoint_if_due(self);
-    free_warm_up(self);
+    cgw_warm_up_free(self->warm_up.running);
     set_cold(self, false);
     if (self->turns)
         cgw_history_turns_close(self->turns, self->history);
