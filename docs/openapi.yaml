@@ -73,6 +73,10 @@ paths:
           content: {text/plain: {schema: {$ref: "#/components/schemas/cause"}}}
   /stream:
     parameters:
+      - name: presence
+        in: query
+        description: With `true`, the stream also gets the members of each channel whose route has `presence`, and their changes.
+        schema: {type: boolean}
       - name: events
         in: query
         description: Names each event after its channel, and sends the bare data.

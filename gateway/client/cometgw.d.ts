@@ -71,6 +71,16 @@ export class PublishError extends Error {
   readonly code: number;
 }
 
+/** Who subscribes to a channel, on every gateway. */
+export interface Presence {
+  /** Each once, sorted. */
+  users: string[];
+  /** How many subscribers have no token. */
+  anonymous: number;
+  /** How many more users there are, in a channel too large to list. */
+  unlisted: number;
+}
+
 export interface SubscribeOptions {
   /** Continue where the last page load stopped. */
   resume?: boolean;
@@ -78,6 +88,8 @@ export interface SubscribeOptions {
   replay?: string | -1 | -2;
   /** Messages may be missing. Called for the notice `gap`, and for `resumed` with `gap: true`. */
   onGap?: () => unknown;
+  /** On a route with `presence: true`: called once subscribed, and after each change. Current while the state is `live`. */
+  onPresence?: (presence: Presence) => unknown;
 }
 
 export interface Subscription {

@@ -3,7 +3,7 @@
 // The gateway serves this file alone, so it imports nothing. Its interface is in cometgw.d.ts.
 
 /** @import { CometD, Message } from 'cometd' */
-/** @import { Delivery, Gateway, Notice, Options, PublishOptions, State, SubscribeOptions } from './cometgw.js' */
+/** @import { Delivery, Gateway, Notice, Options, Presence, PublishOptions, State, SubscribeOptions } from './cometgw.js' */
 
 /** @typedef {Message & { ext?: any, failure?: { httpCode?: number, reason?: string } }} Reply */
 /** @typedef {{ messages: Reply[], onFailure: Function }} Envelope What a transport is asked to send. */
@@ -15,6 +15,7 @@ const SERVICE = '/service/cometgw';
 const HARMLESS = { channel: '/meta/subscribe', subscription: SERVICE };
 /** Stands for the reply to a message that will get none. */
 const LOST = { channel: SERVICE, failure: {} };
+const PRESENCE_EVENTS = ['members', 'joined', 'left', 'anonymous'];
 const NO_TOKEN = 'the token callback failed';
 
 const RETRY_MS = { first: 500, longest: 5_000 };
@@ -870,13 +871,14 @@ class Subscriptions {
   }
 
   /** @type {Gateway['subscribe']} */
-  add(name, handler, { resume, replay, onGap } = {}) {
+  add(name, handler, { resume, replay, onGap, onPresence } = {}) {
     if (typeof handler !== 'function') throw new TypeError(`cometgw: the handler for ${name} must be a function`);
     const existing = this.#channels.get(name);
     if (existing && existing.start !== replay) this.#dropIfUnused(existing);
     const channel = this.#channels.get(name) ?? new Channel(this.#cometd, name, replay);
     if (resume) channel.keepIn(this.#options.storage);
-    const listener = channel.listen(handler, onGap, replay !== -1);
+    const listener = channel.listen({ handler, onGap, onPresence }, replay !== -1);
+    this.#askForMembers(channel);
     if (!this.#channels.has(name)) {
       this.#channels.set(name, channel);
       void this.#join(channel);
@@ -927,9 +929,11 @@ class Subscriptions {
     this.#changed();
   }
 
-  /** @param {Notice} notice From the gateway. */
+  /** @param {Omit<Notice, 'event'> & { event: any, cursor?: string }} notice From the gateway, which also has some for the helper alone. */
   #hear(notice) {
     const { event, channel: name, partial } = notice;
+    if (PRESENCE_EVENTS.includes(event)) return this.#channels.get(name)?.members.hear(notice);
+    if (event === 'position') return this.#channels.get(name)?.advance(String(notice.cursor));
     const down = this.#linksDown.get(name) ?? 0;
     if (event === 'interrupted') this.#linksDown.set(name, down + 1);
     else if (event === 'resumed' && down > 1) this.#linksDown.set(name, down - 1);
@@ -948,6 +952,17 @@ class Subscriptions {
     const request = { channel: '/meta/subscribe', subscription: name };
     const reply = await this.#session.insist(() => (this.#linksDown.has(name) ? request : null));
     if (reply?.successful && this.#linksDown.delete(name)) this.tell({ event: 'resumed', channel: name });
+  }
+
+  /**
+   * For a listener that has come after the channel's subscribe. Repeating that changes nothing else.
+   * @param {Channel} channel
+   */
+  #askForMembers(channel) {
+    if (channel.isJoining || channel.problem || channel.members.isAskedFor || !channel.wantsMembers) return;
+    channel.members.isAskedFor = true;
+    const request = { channel: '/meta/subscribe', subscription: channel.name, ext: { presence: true } };
+    void this.#session.insist(() => (this.#channels.get(channel.name) === channel && !channel.problem ? request : null));
   }
 
   /** @param {Channel} channel */
@@ -984,17 +999,53 @@ class Subscriptions {
     channel.answered(reply);
     this.#changed();
     if (!reply.successful) return this.tell({ event: 'refused', channel: name, error: reply.error });
+    this.#askForMembers(channel);
     if (channel.wasInterrupted && !this.#linksDown.has(name)) this.tell({ event: 'resumed', channel: name });
     if (reply.ext?.recovered === false || (restoring && !reply.ext?.recovered)) tellGap();
   }
 }
 
-/** @typedef {{ handler: (message: Delivery) => unknown, onGap?: () => unknown, due: Delivery[] }} Listener */
+/** Who subscribes to one channel, by the gateway's notices. */
+class Members {
+  /** In the present session. */
+  isAskedFor = false;
+  /** @type {Set<string> | undefined} */
+  #users;
+  #anonymous = 0;
+  #unlisted = 0;
+
+  /** @param {() => void} changed */
+  constructor(changed) {
+    this.changed = oncePerTask(changed);
+  }
+
+  /** @returns {Presence | undefined} */
+  get presence() {
+    return this.#users && { users: [...this.#users].sort(), anonymous: this.#anonymous, unlisted: this.#unlisted };
+  }
+
+  /** @param {{ event: string, user?: string, users?: string[], anonymous?: number, unlisted?: number }} notice */
+  hear({ event, user = '', users, anonymous = this.#anonymous, unlisted = 0 }) {
+    if (event === 'members') [this.#users, this.#unlisted] = [new Set(users), unlisted];
+    if (event === 'joined') this.#users?.add(user);
+    if (event === 'left' && !this.#users?.delete(user)) this.#unlisted--;
+    this.#anonymous = anonymous;
+    this.changed();
+  }
+
+  forget() {
+    this.#users = undefined;
+  }
+}
+
+/** @typedef {Pick<SubscribeOptions, 'onGap' | 'onPresence'> & { handler: (message: Delivery) => unknown }} Callbacks */
+/** @typedef {Callbacks & { due: Delivery[] }} Listener */
 
 /** One subscription: who listens to it, and how far they have read. */
 class Channel {
   /** @type {Set<Listener>} */
   listeners = new Set();
+  members = new Members(() => [...this.listeners].forEach((listener) => this.#showMembers(listener)));
   joinedBefore = false;
   /** The present session has not answered its subscribe. */
   isJoining = true;
@@ -1049,16 +1100,26 @@ class Channel {
     return this.#positions.size > 0 || (this.start !== undefined && this.start !== -1);
   }
 
+  get wantsMembers() {
+    return [...this.listeners].some(({ onPresence }) => onPresence);
+  }
+
+  /** @param {Listener} listener */
+  #showMembers(listener) {
+    const presence = listener.onPresence && this.listeners.has(listener) && this.members.presence;
+    if (listener.onPresence && presence) callApplication(listener.onPresence, presence);
+  }
+
   /**
-   * @param {Listener['handler']} handler
-   * @param {Listener['onGap']} onGap
+   * @param {Callbacks} callbacks
    * @param {boolean} wantsLatest
    */
-  listen(handler, onGap, wantsLatest) {
+  listen(callbacks, wantsLatest) {
     const due = wantsLatest ? [...this.#latest.values()].filter((message) => this.#isLatestValue(message)) : [];
-    const listener = { handler, onGap, due };
+    const listener = { ...callbacks, due };
     this.listeners.add(listener);
     queueMicrotask(() => this.#catchUp(listener));
+    queueMicrotask(() => this.#showMembers(listener));
     return listener;
   }
 
@@ -1069,7 +1130,9 @@ class Channel {
     this.#displaced.clear();
     this.#isInexact = false;
     const from = positions.flatMap(({ cursor, opening }) => (opening ? [cursor, opening] : [cursor])).join(',') || this.start;
-    return { channel: '/meta/subscribe', subscription: this.name, ...(from && { ext: { replay: { [this.name]: from } } }) };
+    const presence = (this.members.isAskedFor = this.wantsMembers);
+    const ext = { positions: true, ...(from && { replay: { [this.name]: from } }), ...(presence && { presence }) };
+    return { channel: '/meta/subscribe', subscription: this.name, ext };
   }
 
   /** @param {Reply} reply */
@@ -1092,6 +1155,7 @@ class Channel {
     this.isJoining = true;
     this.#isStopped = false;
     this.problem = '';
+    this.members.forget();
   }
 
   /**
@@ -1101,7 +1165,14 @@ class Channel {
   stop(problem) {
     this.#isStopped = true;
     this.problem = problem;
+    this.members.forget();
     this.forgetLatest();
+  }
+
+  /** @param {string} cursor How far a route has come, with nothing for this subscription. */
+  advance(cursor) {
+    this.#positionOf(cursor).advance(cursor);
+    this.#save?.();
   }
 
   forgetLatest() {

@@ -20,7 +20,7 @@ typedef struct {
     unsigned char audited; /* see audit.h */
     bool asks_again;       /* the token changed once more meanwhile */
     bool lost;             /* something after its position may be missing */
-    bool wants_presence;
+    bool wants_presence, wants_positions;
     struct cgw_member *member; /* on a route with `presence` */
     cgw_text position;         /* where its replay is to start; lent by the protocol, until it has started */
     char name[];               /* its tag follows */
@@ -36,6 +36,7 @@ static inline cgw_text cgw_subscription_key(const cgw_subscription *subscription
 /* The bindings of one feed that have the same name or pattern. */
 typedef struct {
     cgw_list bindings;
+    uint64_t through; /* the last sequence that they all had, as a message or as a position */
     char name[];
 } cgw_subscriber_set;
 

@@ -18,9 +18,11 @@ static bool is_for(const cgw_binding *binding, const cgw_message *message)
 /* `fan_out` numbers this pass, so that a session with overlapping subscriptions gets one copy. */
 static void offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, uint64_t fan_out)
 {
-    const cgw_subscriber_set *set = cgw_map_get(&feed->subscriber_sets, name);
+    cgw_subscriber_set *set = cgw_map_get(&feed->subscriber_sets, name);
     if (!set)
         return;
+    if (!ref->message->recipient)
+        set->through = ref->message->sequence;
     int64_t taken = 0;
     CGW_LIST_EACH (cgw_binding, binding, &set->bindings, in_set) {
         if (!is_for(binding, ref->message))

@@ -83,6 +83,7 @@ void cgw_feed_free(cgw_feed *feed)
         CGW_ASK_ROUTER(manager, CGW_EVENT_UNSUBSCRIBE, feed->id, .sent_through = feed->sent_through);
     cgw_feed_retire(feed);
     cgw_timer_cancel(&manager->timers, &feed->late);
+    cgw_timer_cancel(&manager->timers, &feed->round.timer);
     cgw_quota_count_subscribed(manager, -feed->bytes);
     cgw_map_remove(&manager->feeds, CGW_KEY(feed->id));
     cgw_map_free(&feed->subscriber_sets);

@@ -23,6 +23,11 @@ typedef struct {
 
     cgw_map subscriber_sets; /* by the name or pattern subscribed to */
     size_t pattern_count;
+    struct { /* the last round of positions.c */
+        int64_t ms;
+        uint64_t sequence;
+        cgw_timer timer;
+    } round;
 
     /* For a queue only. */
     cgw_terms terms;

@@ -16,6 +16,7 @@ struct cgw_message_handle {
     uint32_t refs;
     bool needs_confirming; /* a queue's message, which the broker keeps until the client confirms it */
     bool replayed;
+    bool is_position; /* a notice that only tells of `cursor` */
     cgw_message *message;
     uint64_t feed, delivery; /* `delivery` is the router's number for a queue's message, and else 0 */
     cgw_encoding encoding;

@@ -74,6 +74,11 @@ cgw_cursor cgw_outbox_next_cursor(const cgw_session *session)
     return cgw_queue_at(&session->outbox.waiting, 0).ref->cursor;
 }
 
+bool cgw_outbox_next_is_position(const cgw_session *session)
+{
+    return cgw_queue_at(&session->outbox.waiting, 0).ref->is_position;
+}
+
 const cgw_message *cgw_outbox_next(const cgw_session *session, uint32_t *tag)
 {
     cgw_entry next = cgw_queue_at(&session->outbox.waiting, 0);

@@ -12,6 +12,8 @@ uint32_t cgw_outbox_count(const cgw_session *session, cgw_outbox_queue queue);
 bool cgw_outbox_next_needs_confirming(const cgw_session *session);
 /* Its cursor, whose `sequence` is 0 if its route has no history. */
 cgw_cursor cgw_outbox_next_cursor(const cgw_session *session);
+/* Whether it only tells of that cursor: see cgw_subscribe_follow_positions. */
+bool cgw_outbox_next_is_position(const cgw_session *session);
 /* Its message, which is lent until it leaves the outbox, and the tag of its subscription or 0. */
 const cgw_message *cgw_outbox_next(const cgw_session *session, uint32_t *tag);
 /* Drops it unsent. Not for a broker queue's. */

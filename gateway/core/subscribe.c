@@ -26,7 +26,7 @@ struct cgw_subscribe {
     uint32_t links;       /* how many of those need a link on demand; they are in its `link_count` */
     int64_t until_ms;     /* it waits for links no longer than this */
     uint64_t awaited;     /* the feed that it last waited for */
-    bool too_many, had_position, notify_gaps, wants_presence;
+    bool too_many, had_position, notify_gaps, wants_presence, wants_positions;
     cgw_terms terms;
     cgw_config *config;
     cgw_identity *identity; /* references to the two that it began with */
@@ -123,6 +123,11 @@ void cgw_subscribe_watch_presence(cgw_subscribe *self)
     self->wants_presence = true;
 }
 
+void cgw_subscribe_follow_positions(cgw_subscribe *self)
+{
+    self->wants_positions = true;
+}
+
 static void succeed(cgw_operation *operation)
 {
     cgw_subscribe *self = (cgw_subscribe *)operation;
@@ -147,6 +152,7 @@ static void start_one(cgw_subscribe *self, cgw_session *session, cgw_subscriptio
 {
     self->had_position |= subscription->position.at != NULL;
     subscription->wants_presence = self->wants_presence;
+    subscription->wants_positions = self->wants_positions;
     cgw_subscription *repeated = cgw_map_get(&session->subscriptions, cgw_subscription_key(subscription));
     if (repeated) {
         /* Repeating a subscription changes nothing, but it may ask for the members. */

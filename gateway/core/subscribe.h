@@ -18,6 +18,8 @@ void cgw_subscribe_add(cgw_subscribe *self, const char *name);
 void cgw_subscribe_from(cgw_subscribe *self, const char *name, cgw_text position);
 /* Asks for the members of its channels, and their changes, where a route has `presence`. */
 void cgw_subscribe_watch_presence(cgw_subscribe *self);
+/* Asks for a `position` notice now and then, while a route with a history has nothing for a name. */
+void cgw_subscribe_follow_positions(cgw_subscribe *self);
 void cgw_subscribe_run(cgw_subscribe *self);
 
 /* Does nothing if the session has no such subscription. */

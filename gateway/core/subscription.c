@@ -3,6 +3,7 @@
 #include "core/audit.h"
 #include "core/outbox.h"
 #include "core/permit.h"
+#include "core/positions.h"
 #include "core/presence.h"
 #include "core/quota.h"
 #include "core/replay.h"
@@ -138,6 +139,7 @@ void cgw_subscription_activate(cgw_subscription *subscription, cgw_session *sess
     for (cgw_binding *binding = subscription->bindings; binding; binding = binding->next)
         cgw_binding_start(binding, subscription);
     cgw_presence_follow(subscription);
+    cgw_positions_follow(subscription);
     cgw_audit_subscribed(session, subscription->name, &subscription->audited);
 }
 
@@ -238,6 +240,7 @@ static void change_bindings(cgw_subscription *subscription, cgw_subscription *wa
     }
     size_t lost = free_bindings(subscription, &before);
     cgw_presence_follow(subscription);
+    cgw_positions_follow(subscription);
     if (lost > gained)
         cgw_outbox_notify(subscription->session, "revoked", subscription->name, ",\"partial\":true");
     if (lost && gained)

@@ -112,6 +112,8 @@ void cgw_call_subscribe(cgw_session *session, const cgw_envelope *message, cgw_c
     }
     if (cgw_text_is(cgw_json_member(message->ext, "presence"), "true"))
         cgw_subscribe_watch_presence(subscribe);
+    if (cgw_text_is(cgw_json_member(message->ext, "positions"), "true"))
+        cgw_subscribe_follow_positions(subscribe);
     cgw_subscribe_run(subscribe);
 }
 

@@ -30,6 +30,13 @@ static void add_id(cgw_output *output, const sse_stream *stream)
     cgw_buf_putc(&output->text, '\n');
 }
 
+/* An event with no data moves a reader's last id, and is not dispatched. */
+static void encode_no_data(cgw_output *output, cgw_message *message)
+{
+    (void)message;
+    cgw_buf_putc(&output->text, '\n');
+}
+
 /* Replays of several subscriptions interleave, so no one cursor is safe until all are sent. */
 static void add_event(sse_stream *stream, cgw_output *output)
 {
@@ -41,7 +48,8 @@ static void add_event(sse_stream *stream, cgw_output *output)
         cgw_cursors_add(&stream->cursors, &cursor, CGW_KEEP_LATEST);
     if (cursor.sequence)
         add_id(output, stream);
-    cgw_outbox_send(session, stream->encoder, output, 0);
+    cgw_outbox_send(session, cgw_outbox_next_is_position(session) ? encode_no_data : stream->encoder, output,
+                    0);
 }
 
 static void flush(cgw_session *session)
@@ -133,6 +141,7 @@ static void admitted(cgw_completion *completion, const cgw_result *result)
     }
     if (cgw_json_member(request->body, "presence").at)
         cgw_subscribe_watch_presence(subscribe);
+    cgw_subscribe_follow_positions(subscribe);
     cgw_subscribe_run(subscribe);
 }
 
