@@ -13,7 +13,23 @@ export const channel = `/chat/${room}`;
 find('#room').textContent = `#${room}`;
 /** @type {HTMLAnchorElement} */ (find('#other')).search = room;
 for (const name of ROOMS.filter((other) => other !== room)) {
-  find('nav').append(Object.assign(document.createElement('a'), { href: `?${name}`, textContent: `#${name}` }));
+  find('nav').append(Object.assign(document.createElement('a'), { href: `?${name}${location.hash}`, textContent: `#${name}` }));
+}
+
+/** Who the address names, as in `#alice`; or empty for a guest. */
+const user = location.hash.slice(1);
+addEventListener('hashchange', () => location.reload());
+if (user) Object.assign(find('[name=name]'), { value: user, readOnly: true });
+
+/** @returns {Promise<string | undefined>} */
+export async function fetchToken() {
+  return user ? (await (await fetch('tokens.json')).json())[user] : undefined;
+}
+
+/** @param {{ users: string[], anonymous: number }} presence */
+export function showOnline({ users, anonymous }) {
+  const guests = anonymous ? [`${anonymous} ${anonymous === 1 ? 'guest' : 'guests'}`] : [];
+  find('#online').textContent = `Online: ${[...users, ...guests].join(', ')}`;
 }
 
 /**

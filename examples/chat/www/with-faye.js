@@ -2,7 +2,7 @@
 // every failure has one cure: a new session, which subscribes from the last line's cursor.
 
 import { HEARTBEAT_MS, showState } from '../../common/page.js';
-import { channel, onSend, showGap, showLine } from './room.js';
+import { channel, fetchToken, onSend, showGap, showLine, showOnline } from './room.js';
 
 const { Faye } = /** @type {any} */ (window);
 
@@ -11,6 +11,8 @@ const REJOIN_MS = 1000;
 const BROKER_WAIT_MS = 5000;
 const MAX_IDS = 1000;
 
+const token = await fetchToken();
+const online = { users: new Set(), anonymous: 0 };
 /** @type {string | undefined} How far the page has read. */
 let cursor;
 /** The message ids of recent lines, since a restart of the gateway or the broker can repeat one. */
@@ -42,13 +44,13 @@ class Session {
    */
   outgoing(message, pass) {
     // A browser may repeat a poll whose response was lost, and tell nobody. The gateway then sends that batch again.
-    if (message.channel === '/meta/handshake') message.ext = { ack: true };
+    if (message.channel === '/meta/handshake') message.ext = { ack: true, token };
     if (message.channel === '/meta/connect') {
       message.ext = { ack: this.#batch };
       message.advice = { timeout: HEARTBEAT_MS };
       this.#watch();
     }
-    if (message.subscription === channel && cursor) message.ext = { replay: { [channel]: cursor } };
+    if (message.subscription === channel) message.ext = { presence: true, replay: cursor && { [channel]: cursor } };
     // Under one key, a line that is sent again is still one line.
     if (message.channel === channel) message.ext = { key: message.data.id };
     pass(message);
@@ -73,6 +75,8 @@ class Session {
     const reason = words.join(':');
     if (from === channel && successful === undefined) {
       takeLine(data, ext);
+    } else if (from === NOTICES && ['members', 'joined', 'left', 'anonymous'].includes(data.event)) {
+      takePresence(data);
     } else if (from === NOTICES) {
       if (data.event === 'gap' || data.gap) showGap();
       if (data.event !== 'gap') this.#interrupted = data.event !== 'resumed';
@@ -149,6 +153,15 @@ function takeLine(data, ext) {
   if (ext?.id) ids.add(ext.id);
   if (ids.size > MAX_IDS) ids.delete(ids.values().next().value);
   showLine(data);
+}
+
+/** @param {{ event: string, user?: string, users?: string[], anonymous?: number }} notice */
+function takePresence({ event, user, users, anonymous = online.anonymous }) {
+  if (event === 'members') online.users = new Set(users);
+  if (event === 'joined') online.users.add(user);
+  if (event === 'left') online.users.delete(user);
+  online.anonymous = anonymous;
+  showOnline({ users: [...online.users].sort(), anonymous });
 }
 
 let session = new Session();

@@ -42,6 +42,19 @@ test('a CometD page and a Faye page talk, and each room keeps to itself', async 
   assert.deepEqual(await linesOf(faye), lobby);
 });
 
+test('each room shows who is online, on either gateway', async (t) => {
+  const [alicesUrl, bobsUrl] = chat.output.match(/http:\S+#\w+/g).map((url) => url.replace('#', '?comets#'));
+  assert.notEqual(new URL(alicesUrl).port, new URL(bobsUrl).port);
+  const alice = await openPage(t, browser, alicesUrl);
+  const bob = await openPage(t, browser, bobsUrl);
+  const guest = await openPage(t, browser, `${chat.url}?comets`);
+  for (const page of [alice, bob, guest]) await shown(page, '#online', /^Online: alice, bob, \d guests?$/);
+  await say(bob, 'From the second gateway');
+  await shown(alice, '#lines', 'bob From the second gateway');
+  await alice.goto('about:blank');
+  await shown(bob, '#online', /^Online: bob, \d guests?$/);
+});
+
 const textsOf = (page) => page.locator('#lines .text').allTextContents();
 
 const PAGES = Object.entries({ CometD: 'index.html', Faye: 'faye.html' });
