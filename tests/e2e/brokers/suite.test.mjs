@@ -12,6 +12,7 @@ import './links.mjs';
 import './connecting.mjs';
 import './topics.mjs';
 import './moves.mjs';
+import './fleet.mjs';
 import './bursts.mjs';
 import './bodies.mjs';
 import './encodings.mjs';
