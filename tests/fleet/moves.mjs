@@ -186,6 +186,7 @@ export async function tryMoves(t, broker, { pages, rounds }) {
       await settle('every link cut');
       await change('restart');
     });
+    t.diagnostic(`${trial.pages.filter(({ transport }) => transport === 'websocket').length} pages end on a WebSocket, and the rest poll`);
   } finally {
     await makeMany(trial.pages.length, (index) => trial.pages[index].close());
   }

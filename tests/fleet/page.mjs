@@ -8,8 +8,6 @@ import { tokenOf } from '../e2e/identity/tokens.mjs';
 
 adapt();
 
-const TRANSPORTS = ['websocket', 'long-polling'];
-
 /** The last number that a page has had from each producer, on one channel. */
 class Reading {
   last = [];
@@ -44,10 +42,10 @@ export class Page {
   /** `channels` names its `news`, `price`, `ticker` and `room`. */
   constructor(fleet, index, user, channels) {
     const client = this.#client;
-    const transport = TRANSPORTS[index % TRANSPORTS.length];
-    for (const type of client.getTransportTypes()) if (type !== transport) client.unregisterTransport(type);
+    client.unregisterTransport('callback-polling');
+    if (index % 2) client.unregisterTransport('websocket');
     // With the process's cookies, all pages would be tabs of one browser, and take turns to poll.
-    client.findTransport(transport).context = { cookieStore: {} };
+    client.findTransport('long-polling').context = { cookieStore: {} };
     // What a balancer does for a client whose gateway fails, or lets it go.
     const redirect = () => client.configure({ url: fleet.pick().url, logLevel: 'warn', backoffIncrement: 500, maxBackoff: 2000 });
     redirect();
@@ -68,6 +66,10 @@ export class Page {
     subscriptions.push(this.helper.subscribe(this.room, () => {}, { onPresence: ({ users }) => (this.online = users) }));
     this.ready = Promise.all(subscriptions.map(({ ready }) => ready));
     client.handshake();
+  }
+
+  get transport() {
+    return this.#client.getTransport().type;
   }
 
   isLiveOn(gateways) {
