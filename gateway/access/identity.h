@@ -16,6 +16,7 @@ typedef struct {
     /* The claims `iss`, `sub`, `sid` and `jti`, or NULL. The last three are unique only within an issuer. */
     char *issuer, *subject, *sid, *jti;
     int64_t recheck_ms; /* by cgw_clock_ms: when an introspected token is due to be checked again; else 0 */
+    int64_t asked_ms;   /* since 1970: when its provider was asked about an introspected token; else 0 */
 } cgw_identity;
 
 /* `claims` is a valid JSON object. */

@@ -4,8 +4,9 @@
 #include "base/date.h"
 #include "base/json.h"
 #include "base/timer.h"
+#include "config/auth.h"
 
-const char *const cgw_revocation_names[CGW_REVOKE_KINDS] = {"user", "sid", "jti", "sub"};
+const char *const cgw_revocation_names[CGW_REVOKE_KINDS] = {"user", "sid", "jti", "sub", "sub_without_sid"};
 
 typedef struct {
     cgw_revocation revocation;
@@ -55,23 +56,40 @@ bool cgw_revocation_is_later(const cgw_revocation *revocation, const cgw_revocat
 
 const char *cgw_revocation_value_of(const cgw_identity *identity, cgw_revocation_kind kind)
 {
-    const char *values[CGW_REVOKE_KINDS] = {identity->user, identity->sid, identity->jti, identity->subject};
+    const char *values[CGW_REVOKE_KINDS] = {identity->user, identity->sid, identity->jti, identity->subject,
+                                            identity->sid ? NULL : identity->subject};
     return values[kind];
 }
 
-bool cgw_revocation_matches(const cgw_revocation *revocation, const cgw_identity *identity)
+bool cgw_revocation_logs_out_subject(const cgw_revocation *revocation)
 {
-    return !revocation->issuer || !identity->issuer || strcmp(revocation->issuer, identity->issuer) == 0;
+    return revocation->is_logout &&
+           (revocation->kind == CGW_REVOKE_SUB || revocation->kind == CGW_REVOKE_SUB_WITHOUT_SID);
 }
 
-/* A token without `iat` may be of any age. But if it was introspected, its provider knows of the logout. */
+/* A signed token without `iss` passes only where there is one entry, so it is that entry's. */
+bool cgw_revocation_matches(const cgw_revocation *revocation, const cgw_identity *identity,
+                            const cgw_auth_config *auth)
+{
+    if (!revocation->issuer)
+        return true;
+    if (identity->issuer)
+        return strcmp(revocation->issuer, identity->issuer) == 0;
+    return !identity->asked_ms || cgw_introspection_speaks_for(auth, revocation->issuer);
+}
+
+bool cgw_revocation_defers_to_provider(const cgw_revocation *revocation, const cgw_identity *identity)
+{
+    return !identity->issued_ms && identity->asked_ms && cgw_revocation_logs_out_subject(revocation);
+}
+
+/* A token without `iat` may be of any age. But a provider that was asked after its own logout knew of that.
+ */
 bool cgw_revocation_covers(const cgw_revocation *revocation, const cgw_identity *identity)
 {
-    if (!identity->issued_ms && identity->recheck_ms && revocation->is_logout &&
-        revocation->kind == CGW_REVOKE_SUB)
-        return false;
-    return cgw_revocation_matches(revocation, identity) &&
-           (revocation->kind == CGW_REVOKE_JTI || identity->issued_ms <= revocation->issued_by_ms);
+    if (cgw_revocation_defers_to_provider(revocation, identity))
+        return identity->asked_ms < revocation->time_ms;
+    return revocation->kind == CGW_REVOKE_JTI || identity->issued_ms <= revocation->issued_by_ms;
 }
 
 static void add_time(cgw_buf *json, const char *name, int64_t ms)

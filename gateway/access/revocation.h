@@ -4,6 +4,7 @@
 #pragma once
 
 #include "access/identity.h"
+#include "config/config.h"
 
 /* What it names. The numbers are stored. */
 typedef enum {
@@ -11,6 +12,7 @@ typedef enum {
     CGW_REVOKE_SID,
     CGW_REVOKE_JTI,
     CGW_REVOKE_SUB,
+    CGW_REVOKE_SUB_WITHOUT_SID, /* those of a subject's tokens that name no sign-in */
     CGW_REVOKE_KINDS
 } cgw_revocation_kind;
 
@@ -42,10 +44,16 @@ bool cgw_revocation_is_later(const cgw_revocation *revocation, const cgw_revocat
 
 /* What a revocation of this kind would have to name, or NULL. */
 const char *cgw_revocation_value_of(const cgw_identity *identity, cgw_revocation_kind kind);
-/* These take a token that has the revocation's value. The first says whether it is of the same issuer, and
- * the second whether it also counts as issued before the revocation. */
-bool cgw_revocation_matches(const cgw_revocation *revocation, const cgw_identity *identity);
+/* Whether it is a provider's logout that names a subject, and no one sign-in. */
+bool cgw_revocation_logs_out_subject(const cgw_revocation *revocation);
+/* For a token that has the revocation's value: whether it is of the same issuer. */
+bool cgw_revocation_matches(const cgw_revocation *revocation, const cgw_identity *identity,
+                            const cgw_auth_config *auth);
+/* For a token that matches: whether it counts as issued before the revocation. */
 bool cgw_revocation_covers(const cgw_revocation *revocation, const cgw_identity *identity);
+/* For a token that matches: whether its provider's next answer decides, as it has no `iat` to go by. */
+bool cgw_revocation_defers_to_provider(const cgw_revocation *revocation, const cgw_identity *identity);
 
-/* Appends the members of its JSON object, without braces. Only `"KIND":VALUE` and `issuer` for a lifted one. */
+/* Appends the members of its JSON object, without braces. Only `"KIND":VALUE` and `issuer` for a lifted one.
+ */
 void cgw_revocation_describe(const cgw_revocation *revocation, cgw_buf *json);

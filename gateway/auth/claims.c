@@ -3,6 +3,7 @@
 #include "access/claim.h"
 #include "base/alloc.h"
 #include "base/json.h"
+#include "config/auth.h"
 
 #define LOGOUT_EVENT "http://schemas.openid.net/event/backchannel-logout"
 
@@ -118,25 +119,41 @@ static const json_t *logout_event(const cgw_claims *claims)
     return json_object_get(json_object_get(claims->tree, "events"), LOGOUT_EVENT);
 }
 
+/* RFC 8417 names each event by a URI. An application's own claim `events` is unlikely to. */
+static bool is_security_event(const cgw_claims *claims)
+{
+    const char *name;
+    const json_t *event;
+    json_object_foreach (json_object_get(claims->tree, "events"), name, event)
+        if (strstr(name, "://") || cgw_text_starts(cgw_text_of(name), CGW_TEXT("urn:")))
+            return true;
+    return false;
+}
+
+static bool is_other_type(const char *type)
+{
+    static const char *const others[] = {
+        "refresh", "refresh_token", "offline", "logout",
+        /* Keycloak's cookie, its tokens to register a client, and its links in mails */
+        "Serialized-ID", "InitialAccessToken", "RegistrationAccessToken", "execute-actions",
+        "reset-credentials", "verify-email", "update-email", "idp-verify-account-via-email"};
+    for (size_t i = 0; type && i < CGW_COUNT(others); i++)
+        if (strcasecmp(type, others[i]) == 0)
+            return true;
+    return false;
+}
+
 /* Providers sign their other tokens with the same keys, and many mark them only by a claim. One that the
  * configuration requires has been judged by that. */
-static bool check_is_access_token(const cgw_claims *claims, const cgw_provider *provider, cgw_error *err)
+static bool check_can_sign_in(const cgw_claims *claims, const cgw_provider *provider, cgw_error *err)
 {
     static const char *const names[] = {"typ", "token_type", "token_use"};
-    static const struct {
-        const char *value, *only_in;
-    } others[] = {{"refresh"}, {"refresh_token"}, {"offline"},
-                  {"logout"},  {"id", "typ"},     {"serialized-id", "typ"}};
-    for (size_t n = 0; n < CGW_COUNT(names); n++) {
-        const char *type = cgw_claims_string(claims, names[n]);
-        for (size_t i = 0; type && i < CGW_COUNT(others); i++)
-            if (strcasecmp(type, others[i].value) == 0 &&
-                (!others[i].only_in || strcmp(others[i].only_in, names[n]) == 0) &&
-                !is_required(&provider->claims, names[n]))
-                return cgw_claims_refuse(claims, names[n],
-                                         "an access token, unless `claims` asks for this type", err);
-    }
-    return !logout_event(claims) || cgw_fail(err, "it is a logout token; expected an access token");
+    for (size_t i = 0; i < CGW_COUNT(names); i++)
+        if (is_other_type(cgw_claims_string(claims, names[i])) && !is_required(&provider->claims, names[i]))
+            return cgw_claims_refuse(claims, names[i], "an access token, unless `claims` asks for this type",
+                                     err);
+    return !is_security_event(claims) ||
+           cgw_fail(err, "it is a logout token or another security event; expected an access token");
 }
 
 /* With the provider's prefix, for the caller to free; or NULL. */
@@ -173,7 +190,7 @@ cgw_token_result cgw_claims_judge_access(const cgw_claims *claims, const cgw_pro
     if (result != CGW_TOKEN_GOOD)
         return result;
     bool is_for_us = check_issuer(claims, provider->issuer, err) &&
-                     check_is_access_token(claims, provider, err) &&
+                     check_can_sign_in(claims, provider, err) &&
                      check_any_of(claims, "aud", &provider->audience, err) &&
                      check_required(claims, &provider->claims, err);
     CGW_AUTO_FREE char *user = is_for_us ? name_user(claims, provider, err) : NULL;
@@ -257,6 +274,10 @@ static cgw_token_result judge_active(const cgw_claims *claims, const cgw_auth_co
     /* An issuer's users have one prefix, whichever kind of token they bring. */
     cgw_provider provider = auth->introspection.provider;
     const cgw_jwt_config *entry = cgw_config_entry_of(auth, cgw_claims_string(claims, "iss"));
+    if (entry && !provider.issuer && !cgw_introspection_speaks_for(auth, entry->provider.issuer)) {
+        cgw_claims_refuse(claims, "iss", "the endpoint's own (`introspection.issuer` says which)", err);
+        return CGW_TOKEN_UNFIT;
+    }
     if (entry && !provider.user_prefix) {
         provider.user_prefix = entry->provider.user_prefix;
         provider.longer_prefixes = entry->provider.longer_prefixes;

@@ -15,11 +15,13 @@ enum {
 };
 
 static const cgw_status UNAVAILABLE = {503, "Introspection unavailable"};
+static const cgw_status TOO_MANY_BAD = {429, "Too many bad tokens from this address"};
 
 typedef struct {
     cgw_introspection *owner;
     cgw_token_digest digest;
     cgw_call call;
+    int64_t asked_ms;           /* since 1970 */
     cgw_auth_event **questions; /* the first began it */
     size_t count;
 } pending_call;
@@ -90,8 +92,7 @@ static bool settle(cgw_introspection *self, cgw_auth_event *question)
     else if (pending)
         refuse_as_busy(self, question);
     else if (is_held_back(self, question, now_ms))
-        cgw_auth_answer(self->ipc, question, NULL,
-                        (cgw_status){429, "Too many bad tokens from this address"});
+        cgw_auth_answer(self->ipc, question, NULL, self->is_failing ? UNAVAILABLE : TOO_MANY_BAD);
     else
         return false;
     return true;
@@ -120,7 +121,9 @@ static void remember(const pending_call *pending, const cgw_verdict *verdict)
 {
     cgw_introspection *self = pending->owner;
     int64_t now_ms = cgw_clock_ms(), interval_ms = self->config->introspection.interval_ms;
+    self->is_failing = verdict->status.code == UNAVAILABLE.code;
     if (verdict->identity) {
+        verdict->identity->asked_ms = pending->asked_ms;
         verdict->identity->recheck_ms = now_ms + interval_ms;
         cgw_token_cache_put(&self->passed, &pending->digest, verdict, verdict->identity->recheck_ms);
         return;
@@ -161,7 +164,8 @@ static void call(cgw_introspection *self, cgw_auth_event *question, int64_t time
 {
     const cgw_introspection_config *config = &self->config->introspection;
     pending_call *pending = CGW_NEW(pending_call);
-    *pending = (pending_call){self, cgw_token_digest_of(question->token), .call.done = on_answer};
+    *pending = (pending_call){self, cgw_token_digest_of(question->token), .call.done = on_answer,
+                              .asked_ms = cgw_clock_wall_ms()};
     add_question(pending, question);
     cgw_map_put(&self->calls, CGW_KEY(pending->digest), pending);
 

@@ -24,6 +24,7 @@ typedef struct {
     cgw_token_cache passed, refused; /* apart, so that made-up tokens cannot push out good ones */
     /* By a hash of the address: when its failures will be paid off. A few addresses may share a slot. */
     int64_t *debt_until_ms;
+    bool is_failing; /* the last call got neither a yes nor a no */
 } cgw_introspection;
 
 void cgw_introspection_init(cgw_introspection *self, cgw_ipc *ipc, CURLM *multi);

@@ -33,20 +33,16 @@ static const char *header_string(const cgw_jwt *jwt, const char *name)
     return json_string_value(json_object_get(jwt->header, name));
 }
 
-/* `typ` is a media type. Most providers leave it out, or give one that says nothing of the token's use. */
+/* `typ` is a media type. Only one of the form `USE+jwt` says what the token is for. */
 static bool check_type(const cgw_jwt *jwt, cgw_error *err)
 {
     const char *own = jwt->use == CGW_LOGOUT_TOKEN ? "logout+jwt" : "at+jwt";
-    const char *const allowed[] = {own, "JWT", "JWS", "JOSE"};
-    const json_t *given = json_object_get(jwt->header, "typ");
-    const char *type = json_is_string(given) ? json_string_value(given) : "";
-    size_t skipped =
-        strncasecmp(type, "application/", strlen("application/")) == 0 ? strlen("application/") : 0;
-    for (size_t i = 0; i < CGW_COUNT(allowed); i++)
-        if (strcasecmp(type + skipped, allowed[i]) == 0)
-            return true;
-    return !given || json_is_null(given) ||
-           cgw_fail(err, "its header's \"typ\" is \"%.60s\"; expected \"%s\" or \"JWT\"", type, own);
+    const char *given = header_string(jwt, "typ");
+    if (!given || !strcasestr(given, "+jwt"))
+        return true;
+    const char *type = given + (strcasestr(given, "application/") == given ? strlen("application/") : 0);
+    return (strcspn(type, "; ") == strlen(own) && strncasecmp(type, own, strlen(own)) == 0) ||
+           cgw_fail(err, "its header's \"typ\" is \"%.60s\"; expected \"%s\" or \"JWT\"", given, own);
 }
 
 bool cgw_jwt_parse(cgw_jwt *jwt, const char *token, cgw_token_use use, cgw_error *err)

@@ -4,6 +4,7 @@
 #include "auth/jwt.h"
 #include "auth/key_set.h"
 #include "base/clock.h"
+#include "base/json.h"
 
 enum { SLICE_MS = 5 };
 
@@ -79,9 +80,22 @@ static issuer *find_issuer(const cgw_verifier *verifier, const cgw_jwt *jwt, cgw
     return NULL;
 }
 
+/* A bearer token has no backslash. One that came in JSON may have, as some encoders escape `/` or `=`. */
+static void undo_escapes(char *token)
+{
+    if (!strchr(token, '\\'))
+        return;
+    CGW_AUTO_FREE char *quoted = cgw_format("\"%s\"", token);
+    CGW_AUTO_BUF(plain);
+    if (cgw_json_unquote(&plain, cgw_json_validate(cgw_text_of(quoted))) &&
+        strcspn(cgw_buf_string(&plain), "\\") == plain.len)
+        memcpy(token, plain.at, plain.len + 1); /* no escape is shorter than what it stands for */
+}
+
 /* Where `auth.jwt` is set it has the last word on a JWT: none that it refuses is introspected. */
 static void check(cgw_verifier *verifier, cgw_auth_event *question)
 {
+    undo_escapes(question->token);
     bool is_logout = question->kind == CGW_EVENT_VERIFY_LOGOUT;
     bool may_introspect = verifier->config->introspection.url && !is_logout;
     if (may_introspect && !cgw_token_is_jwt(question->token)) {

@@ -1,4 +1,6 @@
 /* auth.c: checks the keys under `auth` against each other, and reads a provider's required `claims`. */
+#include "config/auth.h"
+
 #include "base/alloc.h"
 #include "config/checks.h"
 #include "config/types.h"
@@ -143,24 +145,50 @@ static cgw_text origin_of(const char *url)
     return host ? (cgw_text){url, (size_t)(host + 3 - url) + strcspn(host + 3, "/?")} : CGW_TEXT("");
 }
 
-/* Most often the endpoint is that of an issuer in `jwt`, and should share its users. */
-static void warn_of_shared_users(const cgw_value *section, const cgw_introspection_config *introspection)
+/* The entry whose endpoint it is, or NULL. Without `issuer`, that is the only one at the same origin, unless
+ * the endpoint has another prefix. */
+static const cgw_jwt_config *owner_of_endpoint(const cgw_auth_config *auth)
+{
+    const cgw_provider *own = &auth->introspection.provider;
+    if (own->issuer)
+        return cgw_config_entry_of(auth, own->issuer);
+    const cgw_jwt_config *found = NULL;
+    for (size_t i = 0; i < auth->jwt.count; i++) {
+        if (!cgw_text_equals(origin_of(auth->jwt.at[i].provider.issuer), origin_of(auth->introspection.url)))
+            continue;
+        if (found)
+            return NULL;
+        found = &auth->jwt.at[i];
+    }
+    return found && (!own->user_prefix || has_same_prefix(own, &found->provider)) ? found : NULL;
+}
+
+bool cgw_introspection_speaks_for(const cgw_auth_config *auth, const char *issuer)
+{
+    const cgw_provider *own = &auth->introspection.provider;
+    if (own->issuer)
+        return strcmp(own->issuer, issuer) == 0;
+    const cgw_jwt_config *entry = cgw_config_entry_of(auth, issuer);
+    return !entry || entry == owner_of_endpoint(auth) || has_same_prefix(own, &entry->provider);
+}
+
+static void warn_of_shared_users(const cgw_value *section, const cgw_provider *own)
 {
     const cgw_auth_config *auth = &section->reader->config->auth;
+    const cgw_jwt_config *owner = owner_of_endpoint(auth);
+    if (owner && (has_same_prefix(own, &owner->provider) || (own->issuer && !own->user_prefix)))
+        return;
     const char *stranger = NULL;
     for (size_t i = 0; i < auth->jwt.count; i++) {
         const cgw_provider *entry = &auth->jwt.at[i].provider;
-        cgw_text origin = origin_of(entry->issuer);
-        if (!origin.len || entry->user_prefix)
-            continue;
-        if (cgw_text_equals(origin, origin_of(introspection->url)))
-            return;
-        stranger = entry->issuer;
+        bool is_comparable = own->issuer || origin_of(entry->issuer).len;
+        if (&auth->jwt.at[i] != owner && is_comparable && entry->issuer && has_same_prefix(own, entry))
+            stranger = entry->issuer;
     }
     if (stranger)
         cgw_reader_warn(section->reader, section->node,
                         "a user of this endpoint would be the user of that name at %.200s; give it a "
-                        "`user_prefix`, or the `issuer` whose users it has",
+                        "`user_prefix` of its own, or the `issuer` whose users it has",
                         stranger);
 }
 
@@ -170,8 +198,7 @@ bool cgw_introspection_finish(const cgw_value *section)
     const cgw_provider *provider = &introspection->provider;
     if (!introspection->client_id != !introspection->client_secret)
         return cgw_value_refuse(section, "give both `client_id` and `client_secret`, or neither");
-    if (!provider->user_prefix && !cgw_config_entry_of(&section->reader->config->auth, provider->issuer))
-        warn_of_shared_users(section, introspection);
+    warn_of_shared_users(section, provider);
     return finish_provider(section, provider);
 }
 

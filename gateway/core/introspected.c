@@ -1,8 +1,12 @@
 #include "core/introspected.h"
 
+#include <sys/param.h>
+
 #include "core/operation.h"
 #include "core/session.h"
 #include "core/subscription.h"
+
+enum { RETRY_MS = 10000 };
 
 typedef struct {
     cgw_operation operation;
@@ -46,7 +50,8 @@ static void checked(cgw_operation *operation)
         cgw_operation_free(operation);
         cgw_session_end(session, CGW_END_REVOKED);
     } else if (!identity) {
-        check_at((followed *)operation, manager->now->ms + manager->config->auth.introspection.interval_ms);
+        check_at((followed *)operation,
+                 manager->now->ms + MIN(manager->config->auth.introspection.interval_ms, RETRY_MS));
     } else {
         if (identity->recheck_ms)
             check_at((followed *)operation, identity->recheck_ms);

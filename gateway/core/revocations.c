@@ -21,7 +21,7 @@ typedef struct cgw_revocations {
     cgw_map by_value[CGW_REVOKE_KINDS];
     watched *sessions; /* those with an identity */
     size_t session_count, session_room;
-    size_t unchecked;                               /* how many of the first sessions */
+    size_t unchecked;                                   /* how many of the first sessions */
     unsigned char changed[(UINT16_MAX + 1) / CHAR_BIT]; /* a bit for the hash of each value to look for */
 } revocations;
 
@@ -89,7 +89,8 @@ void cgw_revocations_update(cgw_session_manager *manager)
 }
 
 /* Has the revocation cover the token for as long as that lives. */
-static void extend(cgw_session_manager *manager, const cgw_revocation *revocation, const cgw_identity *identity)
+static void extend(cgw_session_manager *manager, const cgw_revocation *revocation,
+                   const cgw_identity *identity)
 {
     cgw_revocation wanted = *revocation;
     wanted.issued_by_ms = identity->issued_ms;
@@ -104,27 +105,30 @@ static void extend(cgw_session_manager *manager, const cgw_revocation *revocatio
 static bool is_older(const cgw_session *session, const cgw_revocation *revocation)
 {
     return session && session->began_ms <= revocation->time_ms &&
-           !(revocation->is_logout && revocation->kind == CGW_REVOKE_SUB);
+           !cgw_revocation_logs_out_subject(revocation);
 }
 
 /* `session` may be NULL. */
 static bool refuses(cgw_session_manager *manager, const cgw_revocation *revocation,
                     const cgw_identity *identity, const cgw_session *session)
 {
-    if (!cgw_revocation_matches(revocation, identity))
+    if (!cgw_revocation_matches(revocation, identity, &manager->config->auth))
         return false;
     if (!cgw_revocation_covers(revocation, identity) && !is_older(session, revocation))
         return manager->now->wall_ms < revocation->until_ms;
-    extend(manager, revocation, identity);
+    if (!cgw_revocation_defers_to_provider(revocation, identity))
+        extend(manager, revocation, identity);
     return true;
 }
 
-static bool any_refuses(cgw_session_manager *manager, const cgw_identity *identity, const cgw_session *session)
+static bool any_refuses(cgw_session_manager *manager, const cgw_identity *identity,
+                        const cgw_session *session)
 {
     bool is_refused = false;
     for (cgw_revocation_kind kind = 0; identity && kind < CGW_REVOKE_KINDS; kind++) {
         const char *value = cgw_revocation_value_of(identity, kind);
-        const node *at = value ? cgw_map_get(&manager->revocations->by_value[kind], cgw_text_of(value)) : NULL;
+        const node *at =
+            value ? cgw_map_get(&manager->revocations->by_value[kind], cgw_text_of(value)) : NULL;
         for (; at; at = at->next)
             is_refused |= refuses(manager, at->revocation, identity, session);
     }

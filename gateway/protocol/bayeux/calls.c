@@ -9,7 +9,7 @@
 #define CONNECTION_TYPES \
     "[\"websocket\",\"eventsource\",\"long-polling\",\"cross-origin-long-polling\",\"callback-polling\"]"
 
-/* A token has no character that needs an escape. What is no string fails as a token. */
+/* A token keeps its JSON escapes until it is verified. What is no string fails as a token. */
 cgw_tokens cgw_tokens_of(const cgw_request *request, const cgw_envelope *message)
 {
     return (cgw_tokens){

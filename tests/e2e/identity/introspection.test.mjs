@@ -11,11 +11,12 @@ import {
   openSubscriber,
   range,
   readAll,
+  request,
   serve,
   startGateway,
   until,
 } from '../lib/index.mjs';
-import { handshake, inSeconds, MEMBERS, SECRET, sign, tokenOf } from './tokens.mjs';
+import { handshake, inSeconds, LOGOUT, logOut, MEMBERS, SECRET, sign, tokenOf } from './tokens.mjs';
 
 const DESK = { channel: '/desk', subscribe: { scope: 'desk' } };
 
@@ -26,10 +27,10 @@ async function start(t, introspection, { jwt, ...settings } = {}) {
     calls: [],
     callsFor: (token) => endpoint.calls.filter((call) => call.token === token).length,
   };
-  const url = await serve(t, async (request, response) => {
+  const url = await serve(t, async (incoming, response) => {
     const call = {
-      ...Object.fromEntries(new URLSearchParams(String(await readAll(request)))),
-      headers: request.headers,
+      ...Object.fromEntries(new URLSearchParams(String(await readAll(incoming)))),
+      headers: incoming.headers,
     };
     const claims = endpoint.active[call.token];
     endpoint.calls.push(call);
@@ -54,6 +55,9 @@ describe('introspection', { concurrency: true }, () => {
     for (const each of [token, ...refused]) endpoint.active[each] = { sub: 'alice' };
     (await Promise.all(range(10, () => handshake(t, gateway, token)))).forEach(assertOk);
     assertOk(await handshake(t, gateway, token));
+    const escaped = String.raw`[{"channel":"/meta/handshake","ext":{"token":"opaque+token&a=b\/\u003d"}}]`;
+    const json = { 'Content-Type': 'application/json' };
+    assertOk(JSON.parse((await gateway.request('/cometd', { headers: json, body: escaped })).text)[0]);
     assertOk(await handshake(t, gateway, tokenOf('bob')));
     for (const each of [...refused, 'unknown-opaque']) assertRefused(await handshake(t, gateway, each), 401);
 
@@ -93,6 +97,40 @@ describe('introspection', { concurrency: true }, () => {
     await session.publish('/members', 'still here');
     delete endpoint.active.second;
     assertRefused(await session.waitForEnd(), 401);
+  });
+
+  test('a logout outweighs a yes from before it', async (t) => {
+    const jwt = { secret: SECRET, issuer: 'id' };
+    const { endpoint, gateway } = await start(t, { interval: '1h' }, { jwt, admin: true });
+    endpoint.active = { old: { sub: 'alice' }, new: { sub: 'alice' } };
+    const session = await openSubscriber(t, gateway, '/members', { token: 'old' });
+    assert.equal(await logOut(gateway, tokenOf('alice', { iss: 'id', iat: inSeconds(0), ...LOGOUT })), 200);
+    assertRefused(await handshake(t, gateway, 'old'), 401);
+    assertRefused(await session.waitForEnd(), 401);
+    assertOk(await handshake(t, gateway, 'new'));
+    const { revocations } = JSON.parse((await request(`${gateway.adminUrl}/api/revocations`)).text);
+    assert.notEqual(revocations[0].expires, null);
+  });
+
+  test("another issuer's logout spares the endpoint's users", async (t) => {
+    const jwt = { secret: SECRET, issuer: 'partner', user_prefix: 'partner:' };
+    const { endpoint, gateway } = await start(t, {}, { jwt });
+    endpoint.active = { staff: { sub: '42', sid: 's', iat: inSeconds(-60) } };
+    for (const sid of ['s', undefined])
+      assert.equal(await logOut(gateway, tokenOf('42', { iss: 'partner', sid, iat: inSeconds(0), ...LOGOUT })), 200);
+    assertOk(await handshake(t, gateway, 'staff'));
+  });
+
+  test("an outage is not blamed on a client's tokens", async (t) => {
+    const { endpoint, gateway } = await start(t, { calls: 4 });
+    endpoint.status = 500;
+    let sent = 0;
+    const isHeldBack = async () => {
+      for (const reply of await Promise.all(range(50, () => handshake(t, gateway, `token${sent++}`))))
+        assertRefused(reply, 503);
+      return endpoint.calls.length < sent;
+    };
+    await until('calls to be held back', isHeldBack, { timeout: 60_000 });
   });
 
   test('stops asking for an address that makes up tokens, and serves the others', async (t) => {

@@ -3,6 +3,7 @@
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 
 import { newSession } from '../lib/index.mjs';
+import { call } from '../lib/rest.mjs';
 
 export const SECRET = 'a secret for tests, long enough for HS256';
 export const SHARED = { jwt: { secret: SECRET } };
@@ -27,3 +28,10 @@ export async function makeKey(alg, kid) {
 /** The reply to a new session's handshake. */
 export const handshake = async (scope, gateway, token) =>
   newSession(scope, gateway, { ext: { token: await token } }).handshake();
+
+/** What makes a token a logout token. */
+export const LOGOUT = { events: { 'http://schemas.openid.net/event/backchannel-logout': {} } };
+
+/** The status of a back-channel logout. */
+export const logOut = async (gateway, token) =>
+  (await call(gateway, 'post', '/logout', { body: `logout_token=${await token}` })).status;

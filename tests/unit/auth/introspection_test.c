@@ -16,11 +16,12 @@ static int forget_identity(void **state)
     return 0;
 }
 
-/* `keys` go under `introspection`. The issuer "partner" has a prefix. */
+/* `keys` go under `introspection`, whose endpoint is at the host of the issuer with the prefix "p:". */
 static cgw_token_result judge(const char *keys, const char *answer)
 {
     cgw_error err;
-    CGW_AUTO_FREE char *text = cgw_format("auth: {jwt: {issuer: partner, secret: a, user_prefix: 'p:'},"
+    CGW_AUTO_FREE char *text = cgw_format("auth: {jwt: [{issuer: 'http://127.0.0.1/p', user_prefix: 'p:'},"
+                                          " {issuer: staff, secret: a, user_prefix: 's:'}],"
                                           " introspection: {url: 'http://127.0.0.1', %s}}",
                                           keys);
     cgw_config *config = cgw_config_parse("test.yaml", text, strlen(text), &err);
@@ -66,13 +67,27 @@ TEST(the_claims_hold_neither_nulls_nor_the_token)
 
 TEST(an_issuer_has_one_prefix_for_both_kinds_of_token)
 {
-    judge("", "{\"active\":true,\"sub\":\"a\",\"iss\":\"partner\"}");
+    judge("", "{\"active\":true,\"sub\":\"a\",\"iss\":\"http://127.0.0.1/p\"}");
     assert_string_equal(identity->user, "p:a");
-    judge("issuer: partner", "{\"active\":true,\"sub\":\"a\"}");
+    judge("issuer: 'http://127.0.0.1/p'", "{\"active\":true,\"sub\":\"a\"}");
     assert_string_equal(identity->user, "p:a");
-    judge("user_prefix: 'i:'", "{\"active\":true,\"sub\":\"a\",\"iss\":\"partner\"}");
+    judge("user_prefix: 'i:', issuer: 'http://127.0.0.1/p'",
+          "{\"active\":true,\"sub\":\"a\",\"iss\":\"http://127.0.0.1/p\"}");
     assert_string_equal(identity->user, "i:a");
     assert_int_equal(judge("", "{\"active\":true,\"sub\":\"p:a\"}"), CGW_TOKEN_UNFIT);
+}
+
+TEST(an_endpoint_cannot_pass_for_another_issuer)
+{
+    const char *as_staff = "{\"active\":true,\"sub\":\"a\",\"iss\":\"staff\"}";
+    assert_int_equal(judge("", as_staff), CGW_TOKEN_UNFIT);
+    assert_int_equal(judge("user_prefix: 'i:'", as_staff), CGW_TOKEN_UNFIT);
+    assert_int_equal(judge("issuer: staff", as_staff), CGW_TOKEN_GOOD);
+    assert_int_equal(judge("user_prefix: 's:'", as_staff), CGW_TOKEN_GOOD);
+    assert_int_equal(
+        judge("user_prefix: 'i:'", "{\"active\":true,\"sub\":\"a\",\"iss\":\"http://127.0.0.1/p\"}"),
+        CGW_TOKEN_UNFIT);
+    assert_int_equal(judge("", "{\"active\":true,\"sub\":\"a\",\"iss\":\"its own\"}"), CGW_TOKEN_GOOD);
 }
 
 TEST(the_cache_forgets_by_age_and_by_size)
@@ -104,6 +119,7 @@ int main(void)
         cmocka_unit_test(an_active_token_is_judged_like_a_signed_one),
         cmocka_unit_test(the_claims_hold_neither_nulls_nor_the_token),
         cmocka_unit_test(an_issuer_has_one_prefix_for_both_kinds_of_token),
+        cmocka_unit_test(an_endpoint_cannot_pass_for_another_issuer),
         cmocka_unit_test(the_cache_forgets_by_age_and_by_size),
     };
     return cmocka_run_group_tests(tests, NULL, forget_identity);

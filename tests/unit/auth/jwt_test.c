@@ -203,30 +203,38 @@ static cgw_token_result verify_typed(const char *type, const char *claims)
 
 TEST(a_token_of_another_type_is_no_access_token)
 {
-    const char *good[] = {"\"JWT\"", "\"jwt\"", "\"at+jwt\"", "\"application/AT+JWT\"", "null"};
-    const char *bad[] = {"\"logout+jwt\"", "\"application/secevent+jwt\"", "\"dpop+jwt\"", "\"\"",
-                         "[\"JWT\"]"};
-    for (size_t i = 0; i < CGW_COUNT(good); i++) {
+    const char *good[] = {"\"JWT\"", "\"at+jwt\"", "\"application/AT+JWT\"", "null", "\"access\"",
+                          "\"\"",    "[\"JWT\"]"};
+    const char *bad[] = {"\"logout+jwt\"", "\"Application/SecEvent+JWT\"", "\"dpop+jwt\"", "\"cat+jwt\"",
+                         "\"logout+jwt; v=1\""};
+    for (size_t i = 0; i < CGW_COUNT(good); i++)
         assert_int_equal(verify_typed(good[i], "{\"sub\":\"a\",\"typ\":\"Bearer\"}"), CGW_TOKEN_GOOD);
+    for (size_t i = 0; i < CGW_COUNT(bad); i++)
         assert_int_equal(verify_typed(bad[i], "{\"sub\":\"a\"}"), CGW_TOKEN_MALFORMED);
-    }
     const char *marks[] = {"\"typ\":\"Refresh\"",
                            "\"typ\":\"Offline\"",
                            "\"typ\":\"Logout\"",
-                           "\"typ\":\"ID\"",
+                           "\"typ\":\"reset-credentials\"",
                            "\"token_type\":\"refresh\"",
                            "\"token_use\":\"refresh_token\"",
+                           "\"events\":{\"https://example.com/account-disabled\":{}}",
+                           "\"events\":{\"urn:ietf:params:scim:event:create\":{}}",
                            (EVENT)};
     for (size_t i = 0; i < CGW_COUNT(marks); i++) {
         CGW_AUTO_FREE char *claims = cgw_format("{\"sub\":\"a\",%s}", marks[i]);
         assert_int_equal(verify_claims(claims), CGW_TOKEN_UNFIT);
     }
-    assert_int_equal(verify_claims("{\"sub\":\"a\",\"token_use\":\"id\"}"), CGW_TOKEN_GOOD);
-    cgw_required_claim required = {"typ", {(char *[]){"ID"}, 1}};
+    const char *harmless[] = {"\"typ\":\"ID\"", "\"typ\":\"staff\"", "\"token_use\":\"id\"",
+                              "\"events\":[\"https://example.com/gala\"]", "\"events\":{\"gala\":{}}"};
+    for (size_t i = 0; i < CGW_COUNT(harmless); i++) {
+        CGW_AUTO_FREE char *claims = cgw_format("{\"sub\":\"a\",%s}", harmless[i]);
+        assert_int_equal(verify_claims(claims), CGW_TOKEN_GOOD);
+    }
+    cgw_required_claim required = {"typ", {(char *[]){"Offline"}, 1}};
     config.provider.claims = (cgw_required_claims){&required, 1};
-    assert_int_equal(verify_claims("{\"sub\":\"a\",\"typ\":\"ID\"}"), CGW_TOKEN_GOOD);
+    assert_int_equal(verify_claims("{\"sub\":\"a\",\"typ\":\"Offline\"}"), CGW_TOKEN_GOOD);
     assert_int_equal(verify_claims("{\"sub\":\"a\",\"typ\":\"Refresh\"}"), CGW_TOKEN_UNFIT);
-    assert_string_equal(cause.text, "its \"typ\" is \"Refresh\"; expected \"ID\"");
+    assert_string_equal(cause.text, "its \"typ\" is \"Refresh\"; expected \"Offline\"");
 }
 
 TEST(a_prefix_goes_before_the_user_and_cannot_be_spelled_by_another_issuer)

@@ -53,6 +53,12 @@ TEST(two_issuers_share_users_only_if_the_file_says_so)
     assert_warning(AUTH("jwt: " STAFF ", introspection: ^{url: 'https://b/check'}"), "`user_prefix`");
     assert_no_warning(
         AUTH("jwt: " STAFF ", introspection: {url: 'https://b/check', issuer: 'https://id/desk'}"));
+    assert_warning(
+        AUTH("jwt: " STAFF ", introspection: ^{url: 'https://id/check', issuer: 'https://id/shop'}"),
+        "`user_prefix`");
+    assert_warning(AUTH("jwt: {issuer: 'https://id', audience: app, user_prefix: 'a:'},"
+                        " introspection: ^{url: 'https://b/check', user_prefix: 'a:'}"),
+                   "`user_prefix`");
 }
 
 TEST(any_provider_may_name_the_one_cookie)
