@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/id.h"
+
 /* What an event counts toward CGW_TURN_WORK. */
 enum { EVENT_WORK = 4 };
 
@@ -10,30 +12,40 @@ static unsigned outputs_of(const cgw_session_manager *manager)
     return cgw_audit_outputs(manager->config);
 }
 
-/* Some applications name a channel after the session's id. NULL if this one is not. */
-static char *without_id(const cgw_session *session, const char *channel)
+/* Some applications name a channel after a session's id. NULL if this one is not. `session` may be NULL. */
+static char *without_ids(const cgw_session *session, const char *channel)
 {
-    if (!channel || !strstr(channel, session->id))
+    if (!channel || !cgw_session_id_find(channel))
         return NULL;
     cgw_buf name = {0};
-    for (const char *id; (id = strstr(channel, session->id)); channel = id + CGW_SESSION_ID_LEN)
-        cgw_buf_printf(&name, "%.*s{%016" PRIx64 "}", (int)(id - channel), channel, session->handle);
+    for (const char *id; (id = cgw_session_id_find(channel)); channel = id + CGW_SESSION_ID_LEN) {
+        cgw_buf_add(&name, (cgw_text){channel, (size_t)(id - channel)});
+        if (session && memcmp(id, session->id, CGW_SESSION_ID_LEN) == 0)
+            cgw_buf_printf(&name, "{%016" PRIx64 "}", session->handle);
+        else
+            cgw_buf_puts(&name, "{clientId}");
+    }
     cgw_buf_puts(&name, channel);
     return cgw_buf_take(&name);
+}
+
+static void record_masked(const cgw_session_manager *manager, const cgw_session *session, unsigned outputs,
+                          cgw_audit_event event)
+{
+    CGW_AUTO_FREE char *channel = without_ids(session, event.channel);
+    event.channel = channel ? channel : event.channel;
+    cgw_audit_record(manager->ipc->audit, outputs, manager->now->wall_ms, &event);
 }
 
 static void record(const cgw_session *session, unsigned outputs, cgw_audit_event event)
 {
     if (!outputs && !event.readers_change)
         return;
-    cgw_session_manager *manager = session->manager;
-    CGW_AUTO_FREE char *channel = without_id(session, event.channel);
-    event.channel = channel ? channel : event.channel;
     event.session = session->handle;
     event.user = session->identity ? session->identity->user : NULL;
     event.address = event.address ? event.address : &session->address;
-    manager->work += EVENT_WORK;
-    cgw_audit_record(manager->ipc->audit, outputs, manager->now->wall_ms, &event);
+    session->manager->work += EVENT_WORK;
+    record_masked(session->manager, session, outputs, event);
 }
 
 void cgw_audit_session(cgw_session *session)
@@ -87,6 +99,6 @@ cgw_status cgw_audit_refusal(cgw_session_manager *manager, const cgw_refusal *re
     if (refusal->session)
         record(refusal->session, outputs_of(manager), event);
     else
-        cgw_audit_record(manager->ipc->audit, outputs_of(manager), manager->now->wall_ms, &event);
+        record_masked(manager, NULL, outputs_of(manager), event);
     return refusal->status;
 }

@@ -40,3 +40,18 @@ bool cgw_session_id_is_foreign(cgw_text id)
     write_mark(mark);
     return id.len == CGW_SESSION_ID_LEN && memcmp(id.at + 1, mark, MARK_LEN) != 0;
 }
+
+const char *cgw_session_id_find(const char *text)
+{
+    char mark[MARK_LEN + 1] = {0};
+    write_mark(mark);
+    for (; *text; text++) {
+        const char *found = strstr(text + 1, mark);
+        if (!found)
+            break;
+        text = found - 1;
+        if (strspn(text, digits) >= CGW_SESSION_ID_LEN)
+            return text;
+    }
+    return NULL;
+}

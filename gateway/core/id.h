@@ -15,3 +15,5 @@ unsigned cgw_id_worker(cgw_text id, unsigned here, unsigned worker_count);
 void cgw_session_id_make(char out[CGW_SESSION_ID_LEN + 1], unsigned worker);
 /* Whether `id` has the form of a session's id, but the mark of another process. */
 bool cgw_session_id_is_foreign(cgw_text id);
+/* The first place in `text` that has the form of a session's id and this process's mark, or NULL. */
+const char *cgw_session_id_find(const char *text);

@@ -7,8 +7,8 @@ import { test } from 'node:test';
 
 import { assertOk, assertRefused, openSession, openStream, openSubscriber, OPEN_ROUTE } from '../lib/index.mjs';
 import { range, request, serve, startGateway, startRelay, TRANSPORTS, until } from '../lib/index.mjs';
-import { call, post } from '../lib/rest.mjs';
-import { handshake, inSeconds, SECRET, SHARED, tokenOf } from './tokens.mjs';
+import { post } from '../lib/rest.mjs';
+import { handshake, inSeconds, LOGOUT, logOut, SECRET, SHARED, tokenOf } from './tokens.mjs';
 
 const start = (t, settings) => startGateway(t, { admin: true, auth: SHARED, ...settings });
 const ask = ({ adminUrl }, method, body, query = '') =>
@@ -125,18 +125,20 @@ test('they outlive a crash and a backup, and a full list or a bad disk is refuse
     assert.equal((await ask(gateway, 'POST', body)).status, 400, JSON.stringify(body));
 });
 
-test('a logout ends one sign-in, and its replay no later one', async (t) => {
+test('a logout ends one sign-in and those that name none, and its replay no later one', async (t) => {
   const gateway = await start(t, { auth: { jwt: { secret: SECRET, issuer: 'id', audience: 'app' } } });
   const claims = { iss: 'id', aud: 'app' };
   const open = async (token) => openSubscriber(t, gateway, '/a', { token: await token });
   const [first, second] = await Promise.all(['1', '2'].map((sid) => open(oldToken('alice', { ...claims, sid }))));
-  const events = { 'http://schemas.openid.net/event/backchannel-logout': {} };
-  const logout = (more) => tokenOf('alice', { ...claims, events, iat: inSeconds(0), jti: 'j', ...more });
-  const send = async (token) => (await call(gateway, 'post', '/logout', { body: `logout_token=${await token}` })).status;
+  const withoutSid = await open(oldToken('alice', claims));
+  const logout = (more) => tokenOf('alice', { ...claims, ...LOGOUT, iat: inSeconds(0), jti: 'j', ...more });
+  const send = (token) => logOut(gateway, token);
 
   assert.deepEqual([await send(''), await send(oldToken('alice', claims))], [400, 400]);
   assert.equal(await send(logout({ sid: '1' })), 200);
-  assertRefused(await first.waitForEnd(), 401);
+  assertRefused(await handshake(t, gateway, oldToken('alice', claims)), 401);
+  for (const ended of [first, withoutSid]) assertRefused(await ended.waitForEnd(), 401);
+  assertOk(await handshake(t, gateway, newToken('alice', claims)));
   await second.publish('/a', 1);
   const everywhere = await logout({ jti: 'k' });
   assert.equal(await send(everywhere), 200);
@@ -163,4 +165,16 @@ test('the audit log is not thinned, starts with who is there, and holds no secre
   );
   assert.ok(lines.every(({ user, address }) => user === 'alice' && address === '127.0.0.1'));
   for (const secret of [token, alice.clientId]) assert.ok(!gateway.log.includes(secret));
+});
+
+test("no event holds another session's clientId", async (t) => {
+  const gateway = await start(t, { routes: [{ channel: '/a/**', subscribe: 'anyone' }], log: { audit: true } });
+  const [owner, other] = [await openSession(t, gateway), await openSession(t, gateway)];
+  const channel = `/a/x${owner.clientId}y/${owner.clientId}`;
+  assert.equal((await post(gateway, channel, 1)).status, 403);
+  assertRefused(await other.tryPublish(channel, 1), 403);
+  for (const session of [owner, other]) await session.subscribe(channel);
+  await gateway.waitForLog(/("event":"subscribed"[^]*){2}\n/);
+  assert.ok(!gateway.log.includes(owner.clientId));
+  assert.match(gateway.log, /"channel":"\/a\/x\{\w+\}y\/\{\w+\}"/);
 });
