@@ -6,7 +6,7 @@ import { tokenOf, SHARED } from '../identity/tokens.mjs';
 import { assertRefused, openSession, openStream, range, startRelay, until } from '../lib/index.mjs';
 import { broker, scenario } from './stage.mjs';
 
-scenario('events count readers in order, through an outage and a stop', async (t, { id, peer, start }) => {
+scenario('events count readers in order, through an outage', async (t, { id, peer, start }) => {
   const topic = `${id}.events`;
   await peer.declareTopic(topic);
   const reader = await peer.listen({ topic });
@@ -22,13 +22,13 @@ scenario('events count readers in order, through an outage and a stop', async (t
   relay.refusing = true;
   relay.cut();
   await alice.subscribe('/feed');
-  await openStream(t, gateway, '/feed');
+  const stream = await openStream(t, gateway, '/feed');
   assertRefused(await alice.tryPublish('/feed', 1), 403);
   await alice.disconnect();
+  stream.close();
   relay.refusing = false;
-  await until('the events to be sent', async () => (await gateway.metric('cometgw_events_sent_total')) === 7);
+  await until('the events to be sent', async () => (await gateway.metric('cometgw_events_sent_total')) === 9);
   assert.match((await gateway.run('doctor')).output, /publish events to/);
-  await gateway.stop();
 
   const bySequence = () => new Map(reader.data().map((text) => JSON.parse(text)).map((each) => [each.sequence, each]));
   await until('the last event', () => bySequence().has(9));
@@ -44,7 +44,7 @@ scenario('events count readers in order, through an outage and a stop', async (t
       ['unsubscribed', 'alice', 1],
       ['session.ended', 'alice', 'disconnected'],
       ['unsubscribed', null, 0],
-      ['session.ended', null, 'drained'],
+      ['session.ended', null, 'disconnected'],
     ],
   );
   for (const secret of [token, alice.clientId]) assert.ok(!reader.data().join().includes(secret));

@@ -21,7 +21,7 @@ import {
   until,
 } from '../lib/index.mjs';
 import { sampleUnder } from './manual.mjs';
-import { handshake, inSeconds, makeKey, SECRET, sign, tokenOf } from './tokens.mjs';
+import { handshake, inSeconds, LOGOUT, logOut, makeKey, SECRET, sign, tokenOf } from './tokens.mjs';
 
 const [staffKey, partnerKey, rsa] = await Promise.all([
   makeKey('ES256', 'k'),
@@ -49,6 +49,27 @@ async function startProvider(t, keys, { path = '', certificate } = {}) {
   return provider;
 }
 
+// A fetch of keys times out on a machine that stands still, so whatever needs a first one is tried again.
+const PATIENT = { timeout: 90_000, interval: 200 };
+
+async function waitForKeys(t, gateway, ...providers) {
+  for (const { issuer, sign: signOwn } of providers) {
+    const hasKeys = async () => !(await handshake(t, gateway, signOwn())).error?.startsWith('503');
+    await until(`the keys of ${issuer}`, hasKeys, PATIENT);
+  }
+}
+
+/** What `token --check` says, once that is not a time-out. */
+async function checkToken(gateway, token) {
+  let result;
+  const isAnswered = async () => {
+    result = await gateway.run('token', '--check', token);
+    return !/cannot be checked: .*time(d |-)?out/i.test(result.stdout);
+  };
+  await until('a check in time', isAnswered, PATIENT);
+  return result;
+}
+
 async function startBoth(t) {
   const [staff, partner] = [await startProvider(t, [staffKey]), await startProvider(t, [partnerKey], { path: '/p/' })];
   return { staff, partner, auth: { jwt: [staff.entry, { ...partner.entry, user_prefix: 'partner-' }] } };
@@ -57,6 +78,7 @@ async function startBoth(t) {
 test('two issuers have their own keys and their own users', async (t) => {
   const { staff, partner, auth } = await startBoth(t);
   const gateway = await startGateway(t, { auth, routes: [OWN] });
+  await waitForKeys(t, gateway, staff, partner);
   await (await openSession(t, gateway, { token: await staff.sign() })).subscribe('/own/alice');
   const guest = await openSession(t, gateway, { token: await partner.sign() });
   await guest.subscribe('/own/partner-alice');
@@ -89,17 +111,18 @@ test("a provider that is silent holds up no other's users", async (t) => {
   partner.hold = new Promise((resolve) => (release = resolve));
   const gateway = await startGateway(t, { auth });
   const guests = inBackground(Promise.all(range(20, () => handshake(t, gateway, partner.sign()))));
+  await waitForKeys(t, gateway, staff);
   assertOk(await handshake(t, gateway, staff.sign()));
   release();
   for (const reply of await guests) assert.ok(reply.successful || assertRefused(reply, 503));
-  await until('a guest to pass', async () => (await handshake(t, gateway, partner.sign())).successful);
+  await until('a guest to pass', async () => (await handshake(t, gateway, partner.sign())).successful, PATIENT);
 });
 
 test('discovery takes no keys from a document of another issuer, nor over plain HTTP', async (t) => {
   const certificate = await makeCertificate(t);
   const [provider, plain] = [await startProvider(t, [staffKey], { certificate }), await startProvider(t, [staffKey])];
   const gateway = await prepareGateway(t, { auth: { jwt: { ...provider.entry, ca: certificate.certFile } } });
-  const check = async () => gateway.run('token', '--check', await provider.sign());
+  const check = async () => checkToken(gateway, await provider.sign());
   provider.document = { issuer: plain.issuer };
   assert.match((await check()).stdout, /cannot be checked: .*its "issuer" is/);
   provider.document = { jwks_uri: `${plain.issuer}/keys` };
@@ -117,6 +140,7 @@ test('every algorithm passes with its own key, and `algorithms` narrows them', a
   ];
   const provider = await startProvider(t, keys);
   const gateway = await startGateway(t, { auth: { jwt: provider.entry } });
+  await waitForKeys(t, gateway, provider);
   for (const [index, key] of keys.entries()) {
     const [token, other] = await Promise.all(['alice', 'bob'].map((sub) => provider.sign({ sub }, key)));
     assertOk(await handshake(t, gateway, token));
@@ -132,14 +156,12 @@ test("one provider's logout ends no session of another", async (t) => {
   const { staff, partner, auth } = await startBoth(t);
   auth.jwt[1] = { ...auth.jwt[1], user_claim: 'email', logout_audience: 'page' };
   const gateway = await startGateway(t, { auth });
+  await waitForKeys(t, gateway, staff, partner);
   const claims = { email: 'a@example.com', iat: inSeconds(-5) };
   const [clerk, guest] = await Promise.all(
     [staff, partner].map(async (each) => openSubscriber(t, gateway, '/a', { token: await each.sign(claims) })),
   );
-  const events = { 'http://schemas.openid.net/event/backchannel-logout': {} };
-  const token = await partner.sign({ aud: 'page', iat: inSeconds(0), jti: '1', events });
-  const headers = { 'Content-Type': 'application/x-www-form-urlencoded' };
-  assert.equal((await gateway.request('/cometd/logout', { headers, body: `logout_token=${token}` })).status, 200);
+  assert.equal(await logOut(gateway, partner.sign({ aud: 'page', iat: inSeconds(0), jti: '1', ...LOGOUT })), 200);
   await guest.waitForEnd();
   await clerk.publish('/a', 'still here');
 });
@@ -246,9 +268,8 @@ for (const [name, { header, claims, user = 'sub', foreign }] of Object.entries(S
         ...claims,
         ...changes,
       });
-      return gateway.run(
-        'token',
-        '--check',
+      return checkToken(
+        gateway,
         await token.setProtectedHeader({ alg: 'RS256', kid: rsa.kid, ...header }).sign(rsa.privateKey),
       );
     };
