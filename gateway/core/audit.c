@@ -23,7 +23,7 @@ static char *without_ids(const cgw_session *session, const char *channel)
         if (session && memcmp(id, session->id, CGW_SESSION_ID_LEN) == 0)
             cgw_buf_printf(&name, "{%016" PRIx64 "}", session->handle);
         else
-            cgw_buf_puts(&name, "{clientId}");
+            cgw_buf_puts(&name, "{session}");
     }
     cgw_buf_puts(&name, channel);
     return cgw_buf_take(&name);
