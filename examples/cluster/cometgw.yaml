@@ -1,4 +1,5 @@
-# Every gateway gets the same file. They share the broker, and never talk to each other.
+# Every gateway gets the same file. They meet on the broker, and one that restarts takes the other's history.
+cluster: {topic: cometgw.cluster}
 listen: 127.0.0.1:${GATEWAY_PORT:-8081}
 admin:
   listen: 127.0.0.1:${ADMIN_PORT:-9091}
