@@ -231,7 +231,7 @@ void cgw_connection_linger(cgw_connection *connection)
     int fd = closes_now ? -1 : cgw_descriptor_duplicate(connection->fd);
     if (fd < 0)
         return;
-    cgw_worker_watch(connection->transport.worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+    cgw_worker_watch(connection->transport.worker, EPOLL_CTL_DEL, connection->fd, 0, &connection->watch);
     cgw_linger(connection->transport.worker, fd, &connection->share);
 }
 
@@ -372,6 +372,8 @@ void cgw_respond_refusal(cgw_connection *connection, cgw_status refusal)
 void cgw_respond_by_protocol(cgw_connection *connection, cgw_request *request,
                              bool (*output)(cgw_http_transport *transport, cgw_output *output))
 {
+    cgw_worker_count_request(connection->transport.worker, connection->fd, CGW_CONNECTION_EVENTS,
+                             &connection->watch);
     connection->transport.output = output;
     connection->transport.is_stream = cgw_request_is_stream(request);
     if (!cgw_transport_request(&connection->transport, request))

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { RESERVED = 32, SERVING_ROOM = 16, A_BROKER = 2, A_WORKER = 3, INHERITED_BELOW = 1024 };
+enum { RESERVED = 32, SERVING_ROOM = 16, A_BROKER = 2, A_WORKER = 4, INHERITED_BELOW = 1024 };
 
 static int permanent;
 static _Atomic int64_t taken, most[2]; /* by use */

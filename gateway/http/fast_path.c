@@ -212,7 +212,7 @@ cgw_upgraded_io cgw_fast_path_take_over(cgw_connection *connection)
 {
     cgw_worker *worker = connection->transport.worker;
     cgw_upgraded_io io = {.fd = connection->fd, .share = connection->share, .tls = connection->tls.session};
-    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, &connection->watch);
     cgw_mhd_private_suspend(connection->mhd);
     cgw_mhd_private_release(connection->mhd);
     cgw_shard_wake(connection->shard);

@@ -105,7 +105,7 @@ static void note_events(cgw_watch *watch, uint32_t events)
 void cgw_placement_adopt(cgw_worker *worker, int fd, const struct in6_addr *peer)
 {
     cgw_connection *connection = cgw_connection_new(worker, fd, peer);
-    connection->watch.ready = note_events;
+    connection->watch = (cgw_watch){note_events, CGW_NEWCOMER_REQUESTS};
     if ((connection->is_excess && worker->excess_connections > EXCESS_MAX) ||
         !cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, CGW_CONNECTION_EVENTS, &connection->watch))
         cgw_connection_close_new(connection);

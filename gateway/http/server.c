@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/turn.h"
@@ -28,12 +29,17 @@ struct cgw_server {
 
 /* A turn reads only so many events, so that polling clients can come back for more during a burst. */
 enum { SOCKETS_A_TURN = 256, EVENTS_A_TURN = 2048, EVENT_BYTES_A_TURN = 256 << 10 };
+/* Fewer than of the others, as each newcomer that moves to the worker's own epoll is reported there once. */
+enum { NEWCOMERS_A_TURN = SOCKETS_A_TURN / 2 };
 
 /* The descriptor is watched edge-triggered, and without a cgw_watch, so its counter need never be read. */
 static void wake(void *reader)
 {
     eventfd_write(((cgw_worker *)reader)->wake_fd, 1);
 }
+
+/* Stands for a worker's `newcomers_epoll` among the events of its own. */
+static cgw_watch newcomers_watch;
 
 /* Accepts NULL or a half-built worker. */
 static void free_worker(cgw_worker *worker)
@@ -61,6 +67,8 @@ static void free_worker(cgw_worker *worker)
     cgw_config_unref(worker->config);
     if (worker->epoll >= 0)
         close(worker->epoll);
+    if (worker->newcomers_epoll >= 0)
+        close(worker->newcomers_epoll);
     if (worker->wake_fd >= 0)
         close(worker->wake_fd);
     free(worker);
@@ -86,8 +94,10 @@ static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, 
     worker->host.manager = cgw_session_manager_new(&worker->host.now, ipc, index, config);
 
     worker->epoll = epoll_create1(EPOLL_CLOEXEC);
+    worker->newcomers_epoll = epoll_create1(EPOLL_CLOEXEC);
     worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (worker->epoll < 0 || worker->wake_fd < 0 ||
+    if (worker->epoll < 0 || worker->newcomers_epoll < 0 || worker->wake_fd < 0 ||
+        !cgw_worker_watch(worker, EPOLL_CTL_ADD, worker->newcomers_epoll, EPOLLIN, &newcomers_watch) ||
         !cgw_worker_watch(worker, EPOLL_CTL_ADD, worker->wake_fd, EPOLLIN | EPOLLET, NULL))
         cgw_fail(err, "cannot make a worker: %s; raise the descriptor limit, or lower `workers`",
                  strerror(errno));
@@ -170,26 +180,40 @@ static int sleep_ms(const cgw_worker *worker)
     return left_ms < 0 ? 0 : (int)(left_ms < CGW_TURN_WAIT_MS ? left_ms : CGW_TURN_WAIT_MS);
 }
 
+/* Takes some from each epoll, so that neither starves the other. */
+static int await_sockets(cgw_worker *worker, struct epoll_event *events, int wait_ms)
+{
+    int count = epoll_wait(worker->epoll, events, SOCKETS_A_TURN, wait_ms);
+    bool may_have_newcomers = count == SOCKETS_A_TURN;
+    for (int i = 0; i < count; i++) {
+        worker->has_events |= !events[i].data.ptr;
+        may_have_newcomers |= events[i].data.ptr == &newcomers_watch;
+    }
+    if (!may_have_newcomers)
+        return count;
+    worker->has_events = true; /* a wake may have come between the two calls */
+    int newcomers = epoll_wait(worker->newcomers_epoll, events + count, NEWCOMERS_A_TURN, 0);
+    return count + MAX(newcomers, 0);
+}
+
 /* A turn of the loop reads events and requests, lets the core fan out, and only then writes: so a burst
  * shares its responses. */
 static void *work(void *context)
 {
     cgw_worker *worker = context;
     cgw_session_manager *manager = worker->host.manager;
-    struct epoll_event events[SOCKETS_A_TURN];
+    struct epoll_event events[SOCKETS_A_TURN + NEWCOMERS_A_TURN];
     char name[16];
     snprintf(name, sizeof name, "worker-%u", worker->index);
     for (int wait_ms = 0; !worker->stopped;) {
-        int count = epoll_wait(worker->epoll, events, SOCKETS_A_TURN, wait_ms);
+        int count = await_sockets(worker, events, wait_ms);
         worker->host.now = cgw_clock_now();
         cgw_turn_begin(name, worker->host.now.ms);
         /* The mailbox comes first: a request may answer a message that another worker has just passed on. */
-        for (int i = 0; i < count; i++)
-            worker->has_events |= !events[i].data.ptr;
         read_events(worker);
         for (int i = 0; i < count; i++) {
             cgw_watch *watch = events[i].data.ptr;
-            if (watch)
+            if (watch && watch != &newcomers_watch)
                 watch->ready(watch, events[i].events);
         }
         cgw_placement_run(worker->shards);

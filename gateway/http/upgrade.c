@@ -62,7 +62,7 @@ static void on_upgraded(void *context, cgw_mhd_connection *mhd, void *unused, co
     (void)mhd, (void)unused;
     cgw_connection *connection = context;
     cgw_worker *worker = connection->transport.worker;
-    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, NULL);
+    cgw_worker_watch(worker, EPOLL_CTL_DEL, connection->fd, 0, &connection->watch);
     cgw_connection_set_state(connection, CGW_CONNECTION_UPGRADED);
     cgw_websocket_open(worker, (cgw_upgraded_io){fd, .connection = connection, .upgrade = upgrade},
                        connection->request.opening, CGW_NO_TEXT, (cgw_text){early, early_len});

@@ -65,13 +65,18 @@ static void cut(cgw_unread *unread)
     break_off(CGW_OWNER(unread, frame_backlog, unread)->ws);
 }
 
+static uint32_t wanted_events(const cgw_websocket *ws)
+{
+    return ws->is_stalled ? EPOLLIN | EPOLLOUT : EPOLLIN;
+}
+
 static void set_stalled(cgw_websocket *ws, bool stalled)
 {
     if (ws->is_stalled == stalled)
         return;
     cgw_worker *worker = ws->transport.worker;
     ws->is_stalled = stalled;
-    cgw_worker_watch(worker, EPOLL_CTL_MOD, ws->io.fd, stalled ? EPOLLIN | EPOLLOUT : EPOLLIN, &ws->watch);
+    cgw_worker_watch(worker, EPOLL_CTL_MOD, ws->io.fd, wanted_events(ws), &ws->watch);
     check_by(ws, now_ms(ws) + worker->config->limits.request_timeout_ms);
 }
 
@@ -327,6 +332,7 @@ static void serve_events(cgw_watch *watch, uint32_t events)
     char bytes[READ_A_TURN];
     ssize_t got = cgw_upgraded_io_receive(&ws->io, bytes, sizeof bytes);
     if (got > 0 && ws->state == OPEN) {
+        cgw_worker_count_request(ws->transport.worker, ws->io.fd, wanted_events(ws), watch);
         read_raw(ws, (cgw_text){bytes, (size_t)got});
     } else if (got == 0 || (got < 0 && errno != EAGAIN)) {
         /* The session must hear at once, or it would write the deliveries of this turn to a dead socket. */
@@ -340,7 +346,7 @@ static void free_websocket(cgw_websocket *ws)
     cgw_worker *worker = ws->transport.worker;
     cgw_transport_close(&ws->transport);
     cgw_send_batch_flush_for(worker->batch, &ws->io.sender);
-    cgw_worker_watch(worker, EPOLL_CTL_DEL, ws->io.fd, 0, NULL);
+    cgw_worker_watch(worker, EPOLL_CTL_DEL, ws->io.fd, 0, &ws->watch);
     cgw_close_mode mode = ws->state == CLOSING ? CGW_CLOSE_LINGERING : CGW_CLOSE_AT_ONCE;
     cgw_upgraded_io_close(&ws->io, worker, ws->is_stalled ? CGW_CLOSE_RESET : mode);
     set_partial_bytes(ws, 0);
@@ -400,7 +406,7 @@ void cgw_websocket_open(cgw_worker *worker, cgw_upgraded_io io, const cgw_reques
         .protocol = opening->protocol,
         .address = opening->address,
         .with_token = opening->bearer.at || opening->cookie.at ? cgw_request_copy(opening) : NULL,
-        .watch = {serve_events},
+        .watch = {serve_events, CGW_NEWCOMER_REQUESTS},
         .timer = {.fire = check_deadlines},
     };
     cgw_upgraded_io_start(&ws->io, worker, note_stall);

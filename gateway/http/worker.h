@@ -13,7 +13,13 @@
  * no other watch, as later events of the same turn may name it. */
 typedef struct cgw_watch {
     void (*ready)(struct cgw_watch *watch, uint32_t events);
+    uint8_t newcomer_requests; /* how many are left; while any is, its socket is in `newcomers_epoll` */
 } cgw_watch;
+
+/* A connection is a newcomer for as many requests as it takes to join by Bayeux: a handshake, a subscribe and
+ * two connects. An epoll reports in order of arrival, so in a single one the others would wait behind a
+ * crowd. */
+enum { CGW_NEWCOMER_REQUESTS = 4 };
 
 typedef struct cgw_worker {
     cgw_host host;
@@ -22,8 +28,8 @@ typedef struct cgw_worker {
     cgw_worker_stats *stats;
     cgw_config *config;
     cgw_timers timers;
-    int epoll;
-    unsigned fast_path; /* the flags from cgw_fast_path_choose; 0 if it is off */
+    int epoll, newcomers_epoll; /* the first watches the second */
+    unsigned fast_path;         /* the flags from cgw_fast_path_choose; 0 if it is off */
     cgw_send_batch *batch;
     struct cgw_frame_reader *spare_reader; /* see frames.h */
     cgw_output deflated;                   /* scratch, for one compressed frame at a time */
@@ -54,7 +60,20 @@ typedef struct cgw_worker {
 static inline bool cgw_worker_watch(cgw_worker *worker, int operation, int fd, uint32_t events,
                                     cgw_watch *watch)
 {
-    return epoll_ctl(worker->epoll, operation, fd, &(struct epoll_event){events, {.ptr = watch}}) == 0;
+    int epoll = watch && watch->newcomer_requests ? worker->newcomers_epoll : worker->epoll;
+    return epoll_ctl(epoll, operation, fd, &(struct epoll_event){events, {.ptr = watch}}) == 0;
+}
+
+/* After a newcomer's last request, moves its socket, which is watched for `events`, to the worker's own
+ * epoll. */
+static inline void cgw_worker_count_request(cgw_worker *worker, int fd, uint32_t events, cgw_watch *watch)
+{
+    if (!watch->newcomer_requests || --watch->newcomer_requests)
+        return;
+    if (cgw_worker_watch(worker, EPOLL_CTL_ADD, fd, events, watch))
+        epoll_ctl(worker->newcomers_epoll, EPOLL_CTL_DEL, fd, NULL);
+    else
+        watch->newcomer_requests = 1;
 }
 
 /* How many more descriptors a WebSocket needs: without the fast path, the library relays TLS through a pair.
