@@ -67,6 +67,8 @@ void cgw_reload(cgw_reloader *reloader)
     cgw_config *next = load_next(reloader->config, &err);
     if (!next) {
         cgw_count(&cgw_stats.reload_failures, 1);
+        cgw_health_note(&cgw_stats.reloading, err.text);
+        cgw_health_set_down(&cgw_stats.reloading);
         cgw_log(CGW_LOG_ERROR, "reload refused, and the running configuration stays: %s", err.text);
         return;
     }
@@ -76,6 +78,7 @@ void cgw_reload(cgw_reloader *reloader)
     cgw_config_unref(reloader->config);
     reloader->config = next;
     cgw_count(&cgw_stats.reloads, 1);
+    cgw_health_set_up(&cgw_stats.reloading);
     cgw_log(CGW_LOG_INFO, "reloaded the configuration: %zu routes", next->route_count);
 }
 

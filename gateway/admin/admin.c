@@ -177,7 +177,11 @@ static enum MHD_Result serve(cgw_admin *admin, request_context *request)
                    : respond(request->connection, cgw_fleet_answer_list(&request->fleet));
     if (reply.for_keeper)
         return ask_keeper(admin, request, reply.for_keeper);
-    return reply.subject ? ask_workers(admin, request, &reply) : respond(request->connection, reply);
+    if (!reply.subject)
+        return respond(request->connection, reply);
+    enum MHD_Result asked = ask_workers(admin, request, &reply);
+    cgw_buf_free(&reply.body);
+    return asked;
 }
 
 static size_t body_max(const char *path)

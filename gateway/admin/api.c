@@ -8,14 +8,23 @@
 #include "base/json.h"
 #include "base/turn.h"
 #include "config/explain.h"
+#include "ipc/session_search.h"
 
 #define TEXT "text/plain; charset=utf-8"
 #define SCRIPT "text/javascript; charset=utf-8"
 
-enum { REVOCATIONS_PAGE_MAX = 10000 };
+enum { REVOCATIONS_PAGE_MAX = 10000, SEARCH_BYTES_MAX = 4 << 10 };
 
-extern const char cgw_console_page[], cgw_console_style[], cgw_console_script[], cgw_console_charts[],
-    cgw_console_sessions[], cgw_console_revocations[], cgw_console_common[];
+/* CMakeLists.txt builds in each script of console/. */
+#define SCRIPTS(X) \
+    X(api)         \
+    X(charts)      \
+    X(console) X(elements) X(fleet) X(revocations) X(routes) X(session) X(sessions) X(units) X(warnings)
+#define AS_DECLARATION(name) extern const char cgw_console_##name##_js[];
+#define AS_RESOURCE(name) {"GET", "/" #name ".js", PAGE, .type = SCRIPT, .file = cgw_console_##name##_js},
+
+extern const char cgw_console_page[], cgw_console_style[];
+SCRIPTS(AS_DECLARATION)
 
 static cgw_api_reply send_text(unsigned status, const char *type, const char *text)
 {
@@ -77,6 +86,27 @@ static void add_argument(cgw_buf *json, const cgw_api_request *request, const ch
     cgw_json_quote(json, cgw_text_of(value));
 }
 
+static cgw_api_reply find_sessions(const cgw_api_request *request)
+{
+    CGW_AUTO_BUF(json);
+    cgw_buf_putc(&json, '{');
+    for (const char *const *name = cgw_search_parameters; *name; name++)
+        add_argument(&json, request, *name);
+    cgw_buf_putc(&json, '}');
+    if (json.len > SEARCH_BYTES_MAX)
+        return cgw_api_text(400, "a search may be 4 KB long");
+    cgw_session_search search;
+    cgw_error err;
+    bool is_sound = cgw_session_search_parse(&search, cgw_buf_string(&json), &err);
+    cgw_session_search_free(&search);
+    if (!is_sound)
+        return cgw_api_text(400, err.text);
+    cgw_api_reply reply = {.question = CGW_EVENT_INSPECT};
+    cgw_buf_add(&reply.body, cgw_buf_text(&json));
+    reply.subject = cgw_buf_string(&reply.body);
+    return reply;
+}
+
 /* Without a body, the query string has the same members. */
 static cgw_api_reply change_revocations(const cgw_api_request *request, enum cgw_revocation_request_kind kind)
 {
@@ -86,6 +116,8 @@ static cgw_api_reply change_revocations(const cgw_api_request *request, enum cgw
         add_argument(&query, request, cgw_revocation_names[i]);
     add_argument(&query, request, "issuer");
     add_argument(&query, request, "until");
+    if (request->body.len && query.len > 1)
+        return cgw_api_text(400, "give every member in the body, or every one in the query string");
     cgw_buf_putc(&query, '}');
     cgw_error err;
     cgw_revocation *wanted = cgw_revocation_parse(request->body.len ? request->body : cgw_buf_text(&query),
@@ -141,7 +173,7 @@ static cgw_api_reply perform(const cgw_api *api, const cgw_api_request *request,
     case LIST_GATEWAYS:
         return (cgw_api_reply){.of_fleet = true};
     case FIND_SESSIONS:
-        return (cgw_api_reply){.question = CGW_EVENT_INSPECT, .subject = request->argument(request, "user")};
+        return find_sessions(request);
     case END_SESSION:
         reply = (cgw_api_reply){.question = CGW_EVENT_EVICT, .subject = request->argument(request, "handle")};
         if (!reply.subject[0])
@@ -179,11 +211,6 @@ static const resource resources[] = {
     {"GET", "/metrics", OPEN, .operation = METRICS},
     {"GET", "/", PAGE, .type = "text/html; charset=utf-8", .file = cgw_console_page},
     {"GET", "/console.css", PAGE, .type = "text/css; charset=utf-8", .file = cgw_console_style},
-    {"GET", "/console.js", PAGE, .type = SCRIPT, .file = cgw_console_script},
-    {"GET", "/charts.js", PAGE, .type = SCRIPT, .file = cgw_console_charts},
-    {"GET", "/sessions.js", PAGE, .type = SCRIPT, .file = cgw_console_sessions},
-    {"GET", "/revocations.js", PAGE, .type = SCRIPT, .file = cgw_console_revocations},
-    {"GET", "/common.js", PAGE, .type = SCRIPT, .file = cgw_console_common},
     {"GET", "/api/status", PROTECTED, .operation = STATUS},
     {"GET", "/api/explain", PROTECTED, .operation = EXPLANATION},
     {"GET", "/api/fleet", PROTECTED, .operation = LIST_GATEWAYS},
@@ -192,7 +219,7 @@ static const resource resources[] = {
     {"GET", "/api/revocations", PROTECTED, .operation = LIST_REVOCATIONS},
     {"POST", "/api/revocations", PROTECTED, .operation = REVOKE},
     {"DELETE", "/api/revocations", PROTECTED, .operation = LIFT},
-};
+    SCRIPTS(AS_RESOURCE)};
 
 static cgw_api_reply deny(unsigned status, const char *reason)
 {

@@ -24,7 +24,7 @@ typedef struct {
     const char *type;
     cgw_buf body;
     /* If `subject` is set, ask the workers first, and cgw_api_answer_query gives the reply. */
-    const char *subject; /* the user to search for, or the handle of the session to end */
+    const char *subject; /* a search, which `body` holds, or the handle of the session to end */
     cgw_admin_kind question;
     /* If this is set, send it to the keeper first, and cgw_api_answer_revocation gives the reply. */
     cgw_revocation_request *for_keeper;

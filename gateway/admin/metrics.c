@@ -39,6 +39,7 @@ static void write_unlabelled(cgw_buf *out, const cgw_config *config, const cgw_w
                              cgw_process *process)
 {
     cgw_usage usage = cgw_process_usage(process);
+    cgw_faults reloading = cgw_health_faults(&cgw_stats.reloading);
     const struct {
         const char *name, *help;
         int64_t value; /* microseconds, if the name says seconds */
@@ -51,6 +52,7 @@ static void write_unlabelled(cgw_buf *out, const cgw_config *config, const cgw_w
         {"cometgw_queued_limit_bytes", "limits.total_queued.", config->limits.total_queued},
         {"cometgw_reloads_total", "Reloads that were applied.", cgw_stats.reloads},
         {"cometgw_reload_failures_total", "Reloads that were refused.", cgw_stats.reload_failures},
+        {"cometgw_reload_refused", "Whether the last reload was refused.", cgw_faults_go_on(&reloading)},
         {"cometgw_log_dropped_total", "Log lines that stderr did not take.",
          cgw_log_writer_dropped(CGW_LOG_LINES)},
         {"cometgw_audit_dropped_total", "Audit lines that stderr did not take.",
@@ -157,13 +159,31 @@ static void write_routes(cgw_buf *out, const cgw_config *config)
             sample(out, name, LABELS("route", routes[i].channel), *(const cgw_counter *)field);
         }
     }
-    name = declare(out, "cometgw_dropped_total", "Messages that were not delivered.");
-    for (size_t i = 0; i < config->route_count; i++) {
-        const cgw_counter *dropped = cgw_stats_route(routes[i].channel)->dropped;
-        for (size_t why = 0; why < CGW_DROP_COUNT; why++)
-            sample(out, name, LABELS("route", routes[i].channel, "reason", cgw_drop_labels[why]),
-                   dropped[why]);
-    }
+    name = declare(out, "cometgw_sent_total", "Messages handed to a client's connection.");
+    for (size_t i = 0; i < config->route_count; i++)
+        sample(out, name, LABELS("route", routes[i].channel),
+               cgw_stats_sent(cgw_stats_route(routes[i].channel)));
+}
+
+static void write_reasons(cgw_buf *out, const char *name, const cgw_route *route, const char *const *reasons,
+                          const cgw_counter *counts, size_t count)
+{
+    for (size_t why = 0; why < count; why++)
+        sample(out, name, LABELS("route", route->channel, "reason", reasons[why]), counts[why]);
+}
+
+static void write_undelivered(cgw_buf *out, const cgw_config *config)
+{
+    const cgw_route *end = config->routes + config->route_count;
+    const char *name = declare(out, "cometgw_dropped_total", "Messages that were not delivered.");
+    for (const cgw_route *route = config->routes; route < end; route++)
+        write_reasons(out, name, route, cgw_drop_labels, cgw_stats_route(route->channel)->dropped,
+                      CGW_DROP_COUNT);
+    name = declare(out, "cometgw_lost_total",
+                   "Messages that were not dropped, but that no client here is known to have.");
+    for (const cgw_route *route = config->routes; route < end; route++)
+        write_reasons(out, name, route, cgw_loss_labels, cgw_stats_route(route->channel)->lost,
+                      CGW_LOSS_COUNT);
 }
 
 static void write_brokers(cgw_buf *out, const cgw_config *config)
@@ -189,5 +209,6 @@ void cgw_metrics_write(cgw_buf *out, const cgw_config *config, cgw_process *proc
     write_sessions(out, &sum);
     write_latency(out, &sum);
     write_routes(out, config);
+    write_undelivered(out, config);
     write_brokers(out, config);
 }

@@ -41,15 +41,48 @@ static json_t *describe_counts(const char *const *labels, const cgw_counter *cou
     return object;
 }
 
-/* Adds the members that brokers and routes share to `object`, and returns it. */
-static json_t *with_health(json_t *object, bool up, const cgw_health *health)
+static json_t *describe_outage(const cgw_faults *faults)
 {
-    cgw_error error;
-    int64_t when_ms = cgw_health_error(health, &error);
+    if (!faults->outage.began_ms)
+        return json_null();
+    return json_pack("{so sI so}", "cause", string_of_bytes(faults->outage.cause.text), "began_ms",
+                     (json_int_t)faults->outage.began_ms, "ended_ms",
+                     faults->outage.ended_ms ? json_integer(faults->outage.ended_ms) : json_null());
+}
+
+/* Adds the members that brokers and routes share to `object`, and returns it. */
+static json_t *with_health(json_t *object, bool up, cgw_faults faults)
+{
     json_object_set_new(object, "up", json_boolean(up));
-    json_object_set_new(object, "error", when_ms ? string_of_bytes(error.text) : json_null());
-    json_object_set_new(object, "error_ms", json_integer(when_ms));
+    json_object_set_new(object, "error", faults.last_ms ? string_of_bytes(faults.last.text) : json_null());
+    json_object_set_new(object, "error_ms", json_integer(faults.last_ms));
+    json_object_set_new(object, "outage", describe_outage(&faults));
     return object;
+}
+
+/* A route that has no link just then never hears why its broker is away, but is down all the same. */
+static cgw_faults faults_of_route(const cgw_route *route)
+{
+    cgw_faults own = cgw_health_faults(&cgw_stats_route(route->channel)->health);
+    if (!route->broker)
+        return own;
+    cgw_faults brokers = cgw_health_faults(&cgw_stats_broker(route->broker->name)->health);
+    if (!cgw_faults_go_on(&own) && brokers.outage.began_ms > own.outage.ended_ms)
+        own.outage = brokers.outage;
+    if (brokers.last_ms > own.last_ms) {
+        own.last = brokers.last;
+        own.last_ms = brokers.last_ms;
+    }
+    return own;
+}
+
+static json_t *describe_refused_reload(void)
+{
+    cgw_faults faults = cgw_health_faults(&cgw_stats.reloading);
+    if (!cgw_faults_go_on(&faults))
+        return json_null();
+    return json_pack("{so sI}", "error", string_of_bytes(faults.last.text), "error_ms",
+                     (json_int_t)faults.last_ms);
 }
 
 static json_t *describe_broker(const cgw_broker *broker)
@@ -62,7 +95,7 @@ static json_t *describe_broker(const cgw_broker *broker)
     }
     json_t *object = json_pack("{ss so sI sI}", "name", broker->name, "urls", urls, "links",
                                (json_int_t)stats->links, "connects", (json_int_t)stats->connects);
-    return with_health(object, stats->health.up, &stats->health);
+    return with_health(object, stats->health.up, cgw_health_faults(&stats->health));
 }
 
 /* clang-format off */
@@ -72,17 +105,19 @@ static json_t *describe_route(const cgw_route *route)
     static const char *const kinds[] = {
         [CGW_ROUTE_LOCAL] = "local", [CGW_ROUTE_TOPIC] = "topic", [CGW_ROUTE_QUEUE] = "queue"};
     const cgw_route_stats *stats = cgw_stats_route(route->channel);
-    json_t *object = json_pack("{ss ss ss? ss? sI sI sI sI so}",
+    json_t *object = json_pack("{ss ss ss? ss? sI sI sI sI sI so so}",
         "channel", route->channel,
         "kind", kinds[route->kind],
         "address", route->address,
         "broker", route->broker ? route->broker->name : NULL,
         "received", (json_int_t)stats->received,
         "deliveries", (json_int_t)stats->deliveries,
+        "sent", (json_int_t)cgw_stats_sent(stats),
         "publishes", (json_int_t)stats->publishes,
         "publish_failures", (json_int_t)stats->publish_failures,
-        "dropped", describe_counts(cgw_drop_labels, stats->dropped, CGW_DROP_COUNT));
-    return with_health(object, cgw_admin_route_is_up(route), &stats->health);
+        "dropped", describe_counts(cgw_drop_labels, stats->dropped, CGW_DROP_COUNT),
+        "lost", describe_counts(cgw_loss_labels, stats->lost, CGW_LOSS_COUNT));
+    return with_health(object, cgw_admin_route_is_up(route), faults_of_route(route));
 }
 
 json_t *cgw_admin_status(const cgw_config *config, cgw_usage usage)
@@ -102,7 +137,7 @@ json_t *cgw_admin_status(const cgw_config *config, cgw_usage usage)
 
 #define AS_FORMAT(id, label, help) "ss"
 #define AS_MEMBER(id, label, help) , label, help
-    return json_pack("{ss ss? ss sI sI sI sI sI sI sI so sI so so so so so so}",
+    return json_pack("{ss ss? ss sI sI sI sI sI sI sI so so sI so so so so so so so}",
         "version", COMETGW_VERSION,
         "instance", config->instance,
         "state", unready ? unready : "ready",
@@ -113,11 +148,13 @@ json_t *cgw_admin_status(const cgw_config *config, cgw_usage usage)
         "resident_bytes", (json_int_t)usage.resident_bytes,
         "queued_bytes", (json_int_t)cgw_stats.queued_bytes,
         "reload_failures", (json_int_t)cgw_stats.reload_failures,
+        "refused_reload", describe_refused_reload(),
         "sessions", describe_counts(cgw_transport_labels, sum.sessions, CGW_TRANSPORT_COUNT),
         "wrong_gateway", (json_int_t)sum.wrong_gateway,
         "latency_bounds_us", bounds,
         "latency_counts", counts,
         "drop_reasons", json_pack("{" CGW_DROP_REASONS(AS_FORMAT) "}" CGW_DROP_REASONS(AS_MEMBER)),
+        "loss_reasons", json_pack("{" CGW_LOSS_REASONS(AS_FORMAT) "}" CGW_LOSS_REASONS(AS_MEMBER)),
         "end_reasons", json_pack("{" CGW_END_REASONS(AS_FORMAT) "}" CGW_END_REASONS(AS_MEMBER)),
         "brokers", brokers,
         "routes", routes);

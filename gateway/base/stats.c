@@ -9,6 +9,7 @@
 #define AS_LABEL(id, label, help) label,
 #define AS_TRANSPORT_LABEL(id, label) label,
 const char *const cgw_drop_labels[CGW_DROP_COUNT] = {CGW_DROP_REASONS(AS_LABEL)};
+const char *const cgw_loss_labels[CGW_LOSS_COUNT] = {CGW_LOSS_REASONS(AS_LABEL)};
 const char *const cgw_end_labels[CGW_END_COUNT] = {CGW_END_REASONS(AS_LABEL)};
 const char *const cgw_transport_labels[CGW_TRANSPORT_COUNT] = {CGW_TRANSPORTS(AS_TRANSPORT_LABEL)};
 
@@ -23,18 +24,47 @@ static cgw_map routes, brokers;
 void cgw_health_note(cgw_health *health, const char *error)
 {
     pthread_mutex_lock(&lock);
-    cgw_fail(&health->last_error, "%s", error);
-    health->last_error_ms = cgw_clock_wall_ms();
+    cgw_fail(&health->faults.last, "%s", error);
+    health->faults.last_ms = cgw_clock_wall_ms();
     pthread_mutex_unlock(&lock);
 }
 
-int64_t cgw_health_error(const cgw_health *health, cgw_error *out)
+void cgw_health_set_down(cgw_health *health)
+{
+    cgw_faults *faults = &health->faults;
+    pthread_mutex_lock(&lock);
+    if (!cgw_faults_go_on(faults)) {
+        faults->outage.cause = faults->last;
+        faults->outage.began_ms = faults->last_ms;
+        faults->outage.ended_ms = 0;
+    }
+    health->up = false;
+    pthread_mutex_unlock(&lock);
+}
+
+void cgw_health_set_up(cgw_health *health)
 {
     pthread_mutex_lock(&lock);
-    *out = health->last_error;
-    int64_t when_ms = health->last_error_ms;
+    if (cgw_faults_go_on(&health->faults))
+        health->faults.outage.ended_ms = cgw_clock_wall_ms();
+    health->up = true;
     pthread_mutex_unlock(&lock);
-    return when_ms;
+}
+
+cgw_faults cgw_health_faults(const cgw_health *health)
+{
+    pthread_mutex_lock(&lock);
+    cgw_faults faults = health->faults;
+    pthread_mutex_unlock(&lock);
+    return faults;
+}
+
+int64_t cgw_stats_sent(const cgw_route_stats *stats)
+{
+    int64_t total = 0;
+    for (size_t worker = 0; worker < CGW_WORKERS_MAX; worker++)
+        total += stats->sent[worker].count;
+    return total;
 }
 
 static void *intern(cgw_map *known, const char *name, size_t size)

@@ -20,6 +20,12 @@
     X(THROTTLED, "throttled", "A newer value replaced this one under max_rate.")                          \
     X(SESSION_ENDED, "session_ended", "The session ended with the message still queued.")
 
+/* What this gateway cannot call delivered, though it dropped nothing. */
+#define CGW_LOSS_REASONS(X)                                                                             \
+    X(UNCONFIRMED, "unconfirmed", "It was sent, but the session ended before its client confirmed it.") \
+    X(NO_SESSION, "no_session",                                                                         \
+      "Its recipient was not subscribed on this gateway. Another one, or a replay, may deliver it.")
+
 #define CGW_END_REASONS(X)                                                                             \
     X(DISCONNECTED, "disconnected", "The client said goodbye, or closed its plain stream.")            \
     X(EXPIRED, "expired", "No connect came within session.expiry.")                                    \
@@ -40,13 +46,16 @@
     X(STREAM, "stream")
 
 #define CGW_AS_DROP(id, label, help) CGW_DROP_##id,
+#define CGW_AS_LOSS(id, label, help) CGW_LOSS_##id,
 #define CGW_AS_END(id, label, help) CGW_END_##id,
 #define CGW_AS_TRANSPORT(id, label) CGW_TRANSPORT_##id,
 typedef enum { CGW_DROP_REASONS(CGW_AS_DROP) CGW_DROP_COUNT } cgw_drop_reason;
+typedef enum { CGW_LOSS_REASONS(CGW_AS_LOSS) CGW_LOSS_COUNT } cgw_loss_reason;
 typedef enum { CGW_END_REASONS(CGW_AS_END) CGW_END_COUNT } cgw_end_reason;
 typedef enum { CGW_TRANSPORTS(CGW_AS_TRANSPORT) CGW_TRANSPORT_COUNT } cgw_transport;
 
 extern const char *const cgw_drop_labels[CGW_DROP_COUNT];
+extern const char *const cgw_loss_labels[CGW_LOSS_COUNT];
 extern const char *const cgw_end_labels[CGW_END_COUNT];
 extern const char *const cgw_transport_labels[CGW_TRANSPORT_COUNT];
 
@@ -64,16 +73,34 @@ static inline void cgw_count_own(cgw_counter *counter, int64_t change)
     atomic_store_explicit(counter, value + change, memory_order_relaxed);
 }
 
-/* A route's or a broker's state and its last error. */
+/* Times are since 1970, and 0 for what has not happened. */
+typedef struct {
+    cgw_error last;
+    int64_t last_ms;
+    struct {
+        cgw_error cause;
+        int64_t began_ms, ended_ms;
+    } outage; /* the present one, or the last */
+} cgw_faults;
+
+/* The state of a route, a broker or the configuration's file, and what has gone wrong with it. */
 typedef struct {
     atomic_bool up;
-    cgw_error last_error; /* through cgw_health_note and cgw_health_error only */
-    int64_t last_error_ms;
+    cgw_faults faults; /* through the functions below only */
 } cgw_health;
 
 void cgw_health_note(cgw_health *health, const char *error);
-/* Copies the last error, and returns when it happened (since 1970), or 0 if there was none. */
-int64_t cgw_health_error(const cgw_health *health, cgw_error *out);
+/* An outage begins, with the last error as its cause, unless one is under way. */
+void cgw_health_set_down(cgw_health *health);
+void cgw_health_set_up(cgw_health *health);
+cgw_faults cgw_health_faults(const cgw_health *health);
+
+static inline bool cgw_faults_go_on(const cgw_faults *faults)
+{
+    return faults->outage.began_ms && !faults->outage.ended_ms;
+}
+
+enum { CGW_WORKERS_MAX = 62 };
 
 typedef struct {
     cgw_health health;
@@ -82,7 +109,20 @@ typedef struct {
     cgw_counter publishes;  /* that succeeded */
     cgw_counter publish_failures;
     cgw_counter dropped[CGW_DROP_COUNT];
+    cgw_counter lost[CGW_LOSS_COUNT];
+    /* Handed to a connection. It is counted at each delivery, so each worker has a cache line of its own. */
+    struct {
+        char gap[64 - sizeof(cgw_counter)];
+        cgw_counter count;
+    } sent[CGW_WORKERS_MAX];
 } cgw_route_stats;
+
+static inline void cgw_count_sent(cgw_route_stats *stats, unsigned worker)
+{
+    cgw_count_own(&stats->sent[worker].count, 1);
+}
+
+int64_t cgw_stats_sent(const cgw_route_stats *stats);
 
 typedef struct {
     cgw_health health;
@@ -97,7 +137,7 @@ cgw_broker_stats *cgw_stats_broker(const char *name);
 
 /* Upper bounds of the histogram of time from receipt to hand-over to a connection. One more bucket
  * holds the rest. Buckets are not cumulative. */
-enum { CGW_LATENCY_BOUNDS = 12, CGW_WORKERS_MAX = 62 };
+enum { CGW_LATENCY_BOUNDS = 12 };
 extern const int64_t cgw_latency_bounds_us[CGW_LATENCY_BOUNDS];
 
 /* One worker writes each of these. It holds nothing but counters, which cgw_stats_add_workers sums. */
@@ -124,6 +164,7 @@ typedef struct {
     cgw_counter cluster_peers, cluster_sent, cluster_received, cluster_fills, cluster_fill_failures;
     cgw_counter queued_bytes; /* what limits.total_queued bounds */
     cgw_counter reloads, reload_failures;
+    cgw_health reloading; /* has an outage from a refused reload to the next that is applied */
     cgw_counter revocations, revocations_unstored, revocations_refused;
     cgw_counter events_sent, events_dropped, events_waiting_bytes;
     cgw_worker_stats workers[CGW_WORKERS_MAX];

@@ -15,18 +15,21 @@ static bool is_for(const cgw_binding *binding, const cgw_message *message)
              cgw_binding_is_covered(binding, message));
 }
 
-/* `fan_out` numbers this pass, so that a session with overlapping subscriptions gets one copy. */
-static void offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, uint64_t fan_out)
+/* `fan_out` numbers this pass, so that a session with overlapping subscriptions gets one copy. Returns
+ * whether the message is for any of them. */
+static bool offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, uint64_t fan_out)
 {
     cgw_subscriber_set *set = cgw_map_get(&feed->subscriber_sets, name);
     if (!set)
-        return;
+        return false;
     if (!ref->message->recipient)
         set->through = ref->message->sequence;
     int64_t taken = 0;
+    bool is_wanted = false;
     CGW_LIST_EACH (cgw_binding, binding, &set->bindings, in_set) {
         if (!is_for(binding, ref->message))
             continue;
+        is_wanted = true;
         if (binding->replay) {
             cgw_replay_set_aside(binding->replay, ref);
         } else if (binding->tag || binding->session->last_fan_out != fan_out) {
@@ -37,6 +40,7 @@ static void offer(const cgw_feed *feed, cgw_text name, cgw_message_handle *ref, 
         }
     }
     cgw_count(&feed->stats->deliveries, taken);
+    return is_wanted;
 }
 
 static void deliver_to_all(cgw_feed *feed, cgw_message *message)
@@ -48,12 +52,14 @@ static void deliver_to_all(cgw_feed *feed, cgw_message *message)
     }
     cgw_message_handle *ref = cgw_feed_handle_of(feed, message);
     uint64_t fan_out = ++feed->manager->last_id;
-    offer(feed, cgw_text_of(message->channel), ref, fan_out);
+    bool is_wanted = offer(feed, cgw_text_of(message->channel), ref, fan_out);
     if (feed->pattern_count) {
         cgw_channel_patterns walk;
         for (cgw_channel_patterns_start(&walk, message->channel); cgw_channel_patterns_next(&walk);)
-            offer(feed, (cgw_text){walk.name, walk.len}, ref, fan_out);
+            is_wanted |= offer(feed, (cgw_text){walk.name, walk.len}, ref, fan_out);
     }
+    if (!is_wanted)
+        cgw_message_found_nobody(message);
     cgw_message_handle_unref(ref);
 }
 
@@ -84,6 +90,8 @@ void cgw_fan_out_delivery(cgw_session_manager *manager, const cgw_router_event *
         deliver_to_consumer(feed, event->message, event->delivery);
     else if (feed)
         deliver_to_all(feed, event->message);
+    else
+        cgw_message_found_nobody(event->message);
 }
 
 void cgw_fan_out_local(cgw_session_manager *manager, uint64_t route, cgw_message *message)

@@ -217,15 +217,17 @@ void cgw_forward_read_reply(cgw_session_manager *manager, const cgw_router_event
     } else if (caller) {
         caller->reply = event->message ? cgw_message_ref(event->message) : NULL;
         cgw_count(&publish->stats->deliveries, caller->reply != NULL);
+        if (caller->reply)
+            cgw_count_sent(publish->stats, manager->worker);
         cgw_operation_answer(manager, caller->ticket, event->status, NULL);
     } else if (session && event->message) {
-        cgw_outbox_add_own(session, cgw_message_ref(event->message));
+        cgw_outbox_add_own(session, cgw_message_ref(event->message), publish->stats);
         cgw_count(&publish->stats->deliveries, 1);
     } else if (session && event->status.code) {
         /* The publish is complete, so a time-out travels as a delivery does. */
         cgw_draft failure = {publish->channel, .reply_id = cgw_text_of(publish->id),
                              .failure = event->status};
-        cgw_outbox_add_own(session, cgw_message_new(&failure));
+        cgw_outbox_add_own(session, cgw_message_new(&failure), NULL);
     }
     if (event->last || !event->message)
         forget(manager, publish);

@@ -18,6 +18,12 @@ enum {
     CGW_TURN_WORK = 10000, /* a few milliseconds */
 };
 
+typedef struct {
+    char *json; /* its report, as text because that is small */
+    char *user;
+    struct in6_addr address;
+} cgw_ended_session;
+
 struct cgw_session_manager {
     const cgw_now *now;
     cgw_ipc *ipc;
@@ -42,6 +48,7 @@ struct cgw_session_manager {
     cgw_list ready;    /* sessions with something to flush */
     cgw_list runnable; /* operations whose wait is over */
     cgw_list yielded;  /* operations that go on in the next turn */
+    cgw_list searches; /* an operator's, the one under way first */
     size_t live_count;
     /* The subscriptions, bindings and routes that this turn has made, freed or looked at, and the like. What
      * can wait for the next turn does so past CGW_TURN_WORK. */
@@ -57,8 +64,7 @@ struct cgw_session_manager {
         size_t released;
     } drain;
     struct {
-        char *json[CGW_ENDED_KEPT]; /* a ring of reports, as text because that is small */
-        char *user[CGW_ENDED_KEPT];
+        cgw_ended_session ring[CGW_ENDED_KEPT];
         size_t total;
     } ended;
 };

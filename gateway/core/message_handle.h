@@ -22,7 +22,7 @@ struct cgw_message_handle {
     cgw_encoding encoding;
     cgw_cursor cursor;
     cgw_session_manager *manager;
-    cgw_route_stats *stats; /* NULL for a notice or an answer */
+    cgw_route_stats *stats; /* NULL for a notice, or for the news that no answer came */
 };
 
 /* Takes a reference to `message`, and counts it against limits.total_queued. */

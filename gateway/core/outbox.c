@@ -17,6 +17,8 @@ void cgw_outbox_add_tagged(cgw_session *session, cgw_message_handle *ref, uint32
     if (!outbox->overflowed) {
         cgw_queue_push(&outbox->waiting, (cgw_entry){ref, .tag = tag});
         outbox->prefetched_bytes += prefetched_bytes(ref);
+    } else {
+        cgw_outbox_count_unsent(ref);
     }
     cgw_session_mark_ready(session);
 }
@@ -26,10 +28,18 @@ void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref)
     cgw_outbox_add_tagged(session, ref, 0);
 }
 
-void cgw_outbox_add_own(cgw_session *session, cgw_message *message)
+/* A broker queue's message goes to another client instead. */
+void cgw_outbox_count_unsent(const cgw_message_handle *ref)
+{
+    if (ref->stats && !ref->delivery)
+        cgw_count(&ref->stats->dropped[CGW_DROP_SESSION_ENDED], 1);
+}
+
+void cgw_outbox_add_own(cgw_session *session, cgw_message *message, cgw_route_stats *stats)
 {
     cgw_message_handle *ref = cgw_message_handle_new(session->manager, message);
     cgw_message_unref(message);
+    ref->stats = stats;
     cgw_outbox_add(session, ref);
     cgw_message_handle_unref(ref);
 }
@@ -115,6 +125,8 @@ void cgw_outbox_send(cgw_session *session, cgw_encoder *encoder, cgw_output *out
     cgw_feed *queue = ref->delivery ? cgw_map_get(&session->manager->feeds, CGW_KEY(ref->feed)) : NULL;
     if (queue)
         queue->sent_through = ref->delivery;
+    if (ref->stats)
+        cgw_count_sent(ref->stats, session->manager->worker);
     if (ref->message->received_us && !ref->replayed)
         count_latency(session->manager, ref->message->received_us);
     cgw_message_handle_write(ref, encoder, output);
@@ -181,10 +193,12 @@ void cgw_outbox_forget_feed(cgw_session *session, uint64_t feed)
 void cgw_outbox_free(cgw_session *session)
 {
     cgw_outbox *outbox = &session->outbox;
-    for (uint32_t i = 0; i < outbox->waiting.count; i++) {
-        const cgw_message_handle *ref = cgw_queue_at(&outbox->waiting, i).ref;
-        if (ref->stats && !ref->delivery)
-            cgw_count(&ref->stats->dropped[CGW_DROP_SESSION_ENDED], 1);
+    for (uint32_t i = 0; i < outbox->waiting.count; i++)
+        cgw_outbox_count_unsent(cgw_queue_at(&outbox->waiting, i).ref);
+    for (uint32_t i = 0; i < outbox->unconfirmed.count; i++) {
+        const cgw_message_handle *ref = cgw_queue_at(&outbox->unconfirmed, i).ref;
+        if (ref->stats && !ref->needs_confirming) /* or the broker still has it */
+            cgw_count(&ref->stats->lost[CGW_LOSS_UNCONFIRMED], 1);
     }
     cgw_queue_free(&outbox->waiting);
     cgw_queue_free(&outbox->unconfirmed);

@@ -29,8 +29,11 @@ void cgw_outbox_confirm(cgw_session *session, int64_t batch);
 /* For the core. Past limits.queue_size, the session ends at the next flush. */
 void cgw_outbox_add(cgw_session *session, cgw_message_handle *ref);
 void cgw_outbox_add_tagged(cgw_session *session, cgw_message_handle *ref, uint32_t tag);
-/* The same for a message that only this session gets. Takes the caller's reference to it. */
-void cgw_outbox_add_own(cgw_session *session, cgw_message *message);
+/* The same for a message that only this session gets. Takes the caller's reference to it. `stats` may be
+ * NULL. */
+void cgw_outbox_add_own(cgw_session *session, cgw_message *message, cgw_route_stats *stats);
+/* Counts a message that its session will end without sending. */
+void cgw_outbox_count_unsent(const cgw_message_handle *ref);
 /* Tells a session that listens for notices. `more` is further JSON members, each after a comma. */
 void cgw_outbox_notify(cgw_session *session, const char *event, const char *channel, const char *more);
 /* The same for a crowd. `*shared` starts NULL, and holds the one copy until the caller unrefs it. */

@@ -5,36 +5,32 @@
 
 #include "core/binding.h"
 
-/* No limit counts the reports of ended sessions, so the names in one take only so many bytes. */
-enum { LISTED_MAX = 100, ENDED_NAMES_MAX = 4 << 10 };
+/* No limit counts the records of ended sessions, and a peer's answer must be small. So the names in a brief
+ * report take only so many bytes. */
+enum { LISTED_MAX = 100, BRIEF_NAMES_MAX = 4 << 10 };
 
-static const char *user_of(const cgw_session *session)
+static json_t *describe(const cgw_session *session, bool is_brief)
 {
-    return session->identity ? session->identity->user : NULL;
-}
-
-static json_t *describe(const cgw_session *session)
-{
-    const cgw_outbox *outbox = &session->outbox;
     char address[INET6_ADDRSTRLEN];
     json_t *names = json_array();
     size_t bytes = 0;
     CGW_LIST_EACH (cgw_subscription, subscription, &session->subscription_list, link) {
         bytes += strlen(subscription->name);
-        if (json_array_size(names) == LISTED_MAX || (session->ended && bytes > ENDED_NAMES_MAX))
+        if (json_array_size(names) == LISTED_MAX || (is_brief && bytes > BRIEF_NAMES_MAX))
             break;
         json_array_append_new(names, json_string(subscription->name));
     }
     /* clang-format off */
-    return json_pack("{so ss ss sI sb sI sI so? so}",
+    return json_pack("{so ss ss sI sb sI sI so? sI so}",
                      "handle", json_sprintf("%016" PRIx64, session->handle),
                      "address", cgw_address_text(&session->address, address),
                      "transport", cgw_transport_labels[session->transport],
                      "began_ms", (json_int_t)session->began_ms,
                      "acks", session->acks,
-                     "queued", (json_int_t)outbox->waiting.count + outbox->unconfirmed.count,
-                     "queued_bytes", (json_int_t)cgw_outbox_bytes(outbox),
-                     "user", json_string(user_of(session)),
+                     "queued", (json_int_t)cgw_report_queued(session),
+                     "queued_bytes", (json_int_t)cgw_outbox_bytes(&session->outbox),
+                     "user", json_string(cgw_report_user(session)),
+                     "subscription_count", (json_int_t)session->subscriptions.count,
                      "subscriptions", names);
     /* clang-format on */
 }
@@ -47,11 +43,18 @@ static char *text_of(json_t *value)
     return text;
 }
 
+char *cgw_report_live(const cgw_session *session, const char *position, bool is_brief)
+{
+    json_t *report = describe(session, is_brief);
+    json_object_set_new(report, "position", json_string(position));
+    return text_of(report);
+}
+
 static void log_ending(const cgw_session *session, cgw_end_reason reason)
 {
     char text[INET6_ADDRSTRLEN];
     const char *address = cgw_address_text(&session->address, text);
-    const char *user = user_of(session) ? user_of(session) : "no user";
+    const char *user = cgw_report_user(session) ? cgw_report_user(session) : "no user";
     if (reason == CGW_END_QUEUE_FULL || reason == CGW_END_TOTAL_QUEUED)
         cgw_log(
             CGW_LOG_WARN,
@@ -67,41 +70,25 @@ void cgw_report_ending(const cgw_session *session, cgw_end_reason reason)
 {
     cgw_session_manager *manager = session->manager;
     log_ending(session, reason);
-    json_t *record = describe(session);
+    json_t *record = describe(session, true);
     json_object_set_new(record, "ended_ms", json_integer(manager->now->wall_ms));
     json_object_set_new(record, "reason", json_string(cgw_end_labels[reason]));
-    size_t place = manager->ended.total++ % CGW_ENDED_KEPT;
-    free(manager->ended.user[place]);
-    free(manager->ended.json[place]);
-    manager->ended.user[place] = cgw_strdup(user_of(session));
-    manager->ended.json[place] = text_of(record);
+    cgw_ended_session *kept = &manager->ended.ring[manager->ended.total++ % CGW_ENDED_KEPT];
+    free(kept->user);
+    free(kept->json);
+    *kept = (cgw_ended_session){text_of(record), cgw_strdup(cgw_report_user(session)), session->address};
 }
 
-static bool is_sought(const char *user, const char *query)
+void cgw_report_post(cgw_session_manager *manager, uint64_t id, bool for_peer, char *json)
 {
-    return !*query || (user && strcasestr(user, query));
-}
-
-char *cgw_report_sessions(const cgw_session_manager *manager, const char *query)
-{
-    json_t *live = json_array();
-    json_int_t matched = 0;
-    CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
-        if (is_sought(user_of(session), query) && ++matched <= LISTED_MAX)
-            json_array_append_new(live, describe(session));
-    json_t *ended = json_array();
-    for (size_t back = 1; back <= CGW_ENDED_KEPT && back <= manager->ended.total; back++) {
-        size_t place = (manager->ended.total - back) % CGW_ENDED_KEPT;
-        if (json_array_size(ended) < LISTED_MAX && is_sought(manager->ended.user[place], query))
-            json_array_append_new(ended, json_loads(manager->ended.json[place], 0, NULL));
-    }
-    return text_of(json_pack("{so sI so}", "sessions", live, "matched", matched, "ended", ended));
+    cgw_mailbox_post(for_peer ? manager->ipc->router : manager->ipc->admin,
+                     CGW_NEW_ADMIN_EVENT(CGW_EVENT_REPORT, id, json));
 }
 
 void cgw_report_free(cgw_session_manager *manager)
 {
     for (size_t i = 0; i < CGW_ENDED_KEPT; i++) {
-        free(manager->ended.user[i]);
-        free(manager->ended.json[i]);
+        free(manager->ended.ring[i].user);
+        free(manager->ended.ring[i].json);
     }
 }

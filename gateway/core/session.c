@@ -9,6 +9,7 @@
 #include "core/quota.h"
 #include "core/report.h"
 #include "core/revocations.h"
+#include "core/search.h"
 #include "core/subscription.h"
 #include "core/throttle.h"
 
@@ -201,6 +202,7 @@ void cgw_session_end(cgw_session *session, cgw_end_reason reason)
     session->ended = true;
     manager->work += ENDING_WORK;
     cgw_report_ending(session, reason);
+    cgw_searches_let_go(session);
     if (manager->unchecked == &session->in_live)
         manager->unchecked = session->in_live.next;
     cgw_list_remove(&session->in_live);

@@ -11,6 +11,7 @@
 #include "core/replay.h"
 #include "core/report.h"
 #include "core/revocations.h"
+#include "core/search.h"
 #include "core/session.h"
 #include "core/subscription.h"
 #include "ipc/main_threads.h"
@@ -51,6 +52,7 @@ cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, u
     cgw_list_init(&manager->ready);
     cgw_list_init(&manager->runnable);
     cgw_list_init(&manager->yielded);
+    cgw_list_init(&manager->searches);
     adopt_config(manager, config);
     return manager;
 }
@@ -59,6 +61,7 @@ void cgw_session_manager_free(cgw_session_manager *manager)
 {
     if (!manager)
         return;
+    cgw_searches_free(manager);
     CGW_LIST_EACH (cgw_session, session, &manager->live, in_live)
         cgw_session_end(session, CGW_END_DRAINED);
     for (cgw_session *ended; (ended = cgw_map_any(&manager->sessions));)
@@ -92,15 +95,12 @@ static void (*const router_readers[])(cgw_session_manager *, const cgw_router_ev
 
 static void answer_admin(cgw_session_manager *manager, const cgw_admin_event *question)
 {
-    char *json;
-    if (question->kind == CGW_EVENT_INSPECT)
-        json = cgw_report_sessions(manager, question->text);
-    else
-        json = cgw_strdup(cgw_evict_by_handle(manager, strtoull(question->text, NULL, 16), &question->address)
-                              ? "true"
-                              : "false");
-    cgw_mailbox_post(question->for_peer ? manager->ipc->router : manager->ipc->admin,
-                     CGW_NEW_ADMIN_EVENT(CGW_EVENT_REPORT, question->id, json));
+    if (question->kind == CGW_EVENT_INSPECT) {
+        cgw_search_begin(manager, question);
+        return;
+    }
+    bool was_here = cgw_evict_by_handle(manager, strtoull(question->text, NULL, 16), &question->address);
+    cgw_report_post(manager, question->id, question->for_peer, cgw_strdup(was_here ? "true" : "false"));
 }
 
 void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event)
@@ -167,6 +167,7 @@ void cgw_session_manager_flush(cgw_session_manager *manager)
     for (cgw_list *link; (link = cgw_list_shift(&manager->ready));)
         flush_session(CGW_OWNER(link, cgw_session, in_ready));
     cgw_shed(manager);
+    cgw_searches_continue(manager);
     cgw_presence_flush(manager);
     manager->work = 0;
     CGW_LIST_EACH (cgw_operation, operation, &manager->yielded, in_wait)
@@ -177,7 +178,8 @@ int64_t cgw_session_manager_due_ms(const cgw_session_manager *manager)
 {
     bool idle = !manager->presence_changes.count && cgw_list_is_empty(&manager->ready) &&
                 cgw_list_is_empty(&manager->runnable) && cgw_list_is_empty(&manager->yielded) &&
-                manager->unchecked == &manager->live && !cgw_revocations_have_work(manager);
+                cgw_list_is_empty(&manager->searches) && manager->unchecked == &manager->live &&
+                !cgw_revocations_have_work(manager);
     return idle ? cgw_timers_next(&manager->timers) : manager->now->ms;
 }
 

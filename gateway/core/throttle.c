@@ -43,8 +43,10 @@ static void free_slots(cgw_throttle *throttle, cgw_list *slots)
         cgw_text channel = cgw_text_of(freed->channel);
         cgw_map_remove(&throttle->slots, channel);
         count_slot(throttle->session, channel.len, -1);
-        if (freed->newest)
+        if (freed->newest) {
+            cgw_outbox_count_unsent(freed->newest);
             cgw_message_handle_unref(freed->newest);
+        }
         free(freed);
     }
 }

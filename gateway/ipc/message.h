@@ -1,9 +1,11 @@
-/* message.h: one message on its way to clients, in no protocol's form. It is immutable and counted, so every
- * thread shares one copy. A protocol encodes it when it first sends it: see core/message_handle.h. */
+/* message.h: one message on its way to clients, in no protocol's form. Its content is immutable and it is
+ * counted, so every thread shares one copy. A protocol encodes it when it first sends it: see
+ * core/message_handle.h. */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "base/stats.h"
 #include "ipc/cursor.h"
 #include "ipc/status.h"
 
@@ -45,11 +47,21 @@ typedef struct {
     cgw_status failure;
     bool binary;
     bool stale; /* a `latest` value from before a gap, so a newer one may have been missed */
+    /* With a recipient: the workers that have yet to find no session for it, and what the last one counts. */
+    atomic_uint seekers;
+    cgw_counter *no_session;
 } cgw_message;
 
 static inline cgw_cursor cgw_message_cursor(const cgw_message *message)
 {
     return (cgw_cursor){message->route, message->epoch, message->sequence, message->time_ms, message->mark};
+}
+
+/* A worker that was offered the message has no session to give it to. */
+static inline void cgw_message_found_nobody(cgw_message *message)
+{
+    if (message->no_session && atomic_fetch_sub(&message->seekers, 1) == 1)
+        cgw_count(message->no_session, 1);
 }
 
 cgw_message *cgw_message_new(const cgw_draft *draft);

@@ -6,12 +6,13 @@
 #include "ipc/event.h"
 
 typedef enum {
-    CGW_EVENT_INSPECT, /* `text` is to be found in user names; "" finds all */
+    CGW_EVENT_INSPECT, /* `text` is a search: see session_search.h */
     CGW_EVENT_EVICT,   /* `text` is a session's "handle" from a report */
-    /* `text` is JSON. For EVICT, true or false. For INSPECT, with at most 100 in each list:
-     * {"matched": N, "sessions": [SESSION], "ended": [SESSION with "ended_ms" and "reason"]}, where SESSION
-     * is {"handle", "user" (or null), "address", "transport", "began_ms", "acks", "queued", "queued_bytes",
-     * "subscriptions": [TEXT]}. */
+    /* `text` is JSON. For EVICT, true or false. For INSPECT, null if the search cannot be read, or else
+     * {"matched", "skipped", "ended_matched", "sessions": [SESSION with "position"], "ended": [SESSION with
+     * "ended_ms" and "reason"]}, with at most the search's limit in each list. "skipped" counts the matches
+     * of earlier pages. SESSION is {"handle", "user" (or null), "address", "transport", "began_ms", "acks",
+     * "queued", "queued_bytes", "subscription_count", "subscriptions": [TEXT]}. */
     CGW_EVENT_REPORT,
 } cgw_admin_kind;
 

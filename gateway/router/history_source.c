@@ -166,6 +166,8 @@ static void note_end_of_backlog(history_source *self)
 static void deliver(history_source *self, cgw_message *message)
 {
     cgw_router *router = self->source.router;
+    if (message->sequence > self->filled_through)
+        cgw_source_seek_recipient(&self->source, message, &self->source.subscribers);
     CGW_LIST_EACH (cgw_subscriber, subscriber, &self->source.subscribers, in_source) {
         if (message->sequence <= self->filled_through)
             break;

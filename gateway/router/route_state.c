@@ -29,6 +29,7 @@ static uint64_t hash_fault(const cgw_fault *fault)
 void cgw_route_state_fault(cgw_route_state *state, const cgw_fault *fault)
 {
     cgw_health_note(&state->stats->health, fault->text);
+    state->has_new_fault = true;
     uint64_t hash = hash_fault(fault);
     if (fault->of_broker || hash == state->last_fault)
         return;
@@ -40,5 +41,12 @@ void cgw_route_state_fault(cgw_route_state *state, const cgw_fault *fault)
 void cgw_route_state_update_health(cgw_route_state *state)
 {
     bool needs_source = state->standing || state->replies || state->sources_failing > 0;
-    atomic_store(&state->stats->health.up, state->usable && (!needs_source || state->sources_up > 0));
+    cgw_health *health = &state->stats->health;
+    if (state->usable && (!needs_source || state->sources_up > 0))
+        cgw_health_set_up(health);
+    else if (state->has_new_fault)
+        cgw_health_set_down(health);
+    else /* it is starting or closing, or the outage is its broker's */
+        health->up = false;
+    state->has_new_fault = false;
 }

@@ -50,6 +50,7 @@ typedef struct {
     size_t sources_up, sources_failing;
     cgw_list spares;     /* sources on demand that are kept for a subscribe's retry, oldest first */
     bool usable;         /* its broker is connected, and can do what the route asks */
+    bool has_new_fault;  /* since its health was last updated */
     uint64_t last_fault; /* a hash, so that a fault that goes on is logged once */
 } cgw_route_state;
 

@@ -254,6 +254,17 @@ static bool catch_up(cgw_subscriber *subscriber)
     return true;
 }
 
+void cgw_source_seek_recipient(cgw_source *source, cgw_message *message, const cgw_list *subscribers)
+{
+    if (!message->recipient)
+        return;
+    message->no_session = &source->owner->stats->lost[CGW_LOSS_NO_SESSION];
+    for (const cgw_list *link = subscribers->next; link != subscribers; link = link->next)
+        message->seekers++;
+    if (!message->seekers)
+        cgw_count(message->no_session, 1);
+}
+
 void cgw_subscriber_offer(cgw_subscriber *subscriber, cgw_message *message)
 {
     cgw_route_state *state = subscriber->source->owner;

@@ -81,5 +81,8 @@ void cgw_subscriber_tell(cgw_subscriber *subscriber, cgw_feed_state state, bool 
 void cgw_subscriber_refuse(cgw_router *router, cgw_subscriber_key key, cgw_status refusal);
 /* Tells every subscriber that the broker may have discarded messages here. */
 void cgw_source_tell_gap(cgw_source *source);
+/* Call it before offering a message to each of `subscribers`, a list of any kind. If it has a recipient and
+ * none of them has a session for it, it counts as lost. */
+void cgw_source_seek_recipient(cgw_source *source, cgw_message *message, const cgw_list *subscribers);
 /* Delivers a topic's message, unless the worker has no room: then the subscriber is `skipped`. */
 void cgw_subscriber_offer(cgw_subscriber *subscriber, cgw_message *message);

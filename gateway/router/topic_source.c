@@ -83,10 +83,18 @@ static void closing(cgw_source *source)
     cgw_map_free(&((topic *)source)->groups);
 }
 
+/* For a message that no worker is offered. */
+static void count_unheard(const cgw_source *source)
+{
+    if (source->owner->route->recipient)
+        cgw_count(&source->owner->stats->lost[CGW_LOSS_NO_SESSION], 1);
+}
+
 static void fan_out_standing(topic *self, cgw_draft *draft, const char *channel)
 {
     draft->channel = channel;
     cgw_message *message = cgw_message_new(draft);
+    cgw_source_seek_recipient(&self->source, message, &self->source.subscribers);
     CGW_LIST_EACH (cgw_subscriber, subscriber, &self->source.subscribers, in_source)
         cgw_subscriber_offer(subscriber, message);
     cgw_message_unref(message);
@@ -98,8 +106,10 @@ static void fan_out_on_demand(topic *self, cgw_draft *draft)
     cgw_buf values = header_values(&self->source, NULL);
     const group *found = cgw_map_get(&self->groups, cgw_buf_text(&values));
     cgw_buf_free(&values);
-    if (!found)
+    if (!found) {
+        count_unheard(&self->source);
         return;
+    }
     const cgw_mapping *mapping = self->source.owner->route->mapping;
     cgw_message *message = NULL;
     CGW_LIST_EACH (member, one, &found->members, in_group) {
@@ -109,6 +119,7 @@ static void fan_out_on_demand(topic *self, cgw_draft *draft)
         if (!message || strcmp(message->channel, draft->channel) != 0) {
             cgw_message_unref(message);
             message = cgw_message_new(draft);
+            cgw_source_seek_recipient(&self->source, message, &found->members);
         }
         cgw_subscriber_offer(&one->subscriber, message);
     }
@@ -134,6 +145,8 @@ static void receive(cgw_consumer *consumer, cgw_inbound_message *inbound)
             fan_out_on_demand(self, &draft);
         for (; channel; channel = cgw_inbound_next_channel(source))
             fan_out_standing(self, &draft, channel);
+    } else {
+        count_unheard(source);
     }
     cgw_source_settle(source, inbound->tag, CGW_SETTLE_ACCEPT);
 }

@@ -1,17 +1,19 @@
 // The live charts. Each point comes from two statuses in a row; the history lives in this page only.
 
-import { byId, bytes, count, duration, element, sum } from './common.js';
+import { byId, element, tag } from './elements.js';
+import { bytes, count, duration, sum } from './units.js';
 
 /**
- * @typedef {import('./common.js').Status} Status
+ * @typedef {import('./api.js').Status} Status
  * @typedef {(now: Status, before: Status) => number} Measure NaN where there is nothing to measure
- * @typedef {{title: string, format: (value: number) => string, series: Record<string, Measure>}} Chart
+ * @typedef {{title: string, format: (value: number) => string, series: Record<string, Measure>,
+ *   parts?: (now: Status) => Record<string, number>}} Chart `parts` are listed, not drawn
  * @typedef {{ms: number, values: number[]}} Point
  */
 
 const SPAN_MS = [20e3, 300e3]; // a chart starts with the first and grows to the second
 
-/** @param {'deliveries' | 'received' | 'publishes'} field @returns {Measure} */
+/** @param {'sent' | 'received' | 'publishes'} field @returns {Measure} */
 const perSecond = (field) => (now, before) => {
   const total = (/** @type {Status} */ status) => sum(status.routes.map((route) => route[field]));
   return (Math.max(total(now) - total(before), 0) * 1000) / (now.now_ms - before.now_ms);
@@ -37,15 +39,13 @@ const CHARTS = [
   {
     title: 'Sessions',
     format: count,
-    series: {
-      all: (now) => sum(Object.values(now.sessions)),
-      'on WebSocket': (now) => now.sessions.websocket ?? 0,
-    },
+    series: { all: (now) => sum(Object.values(now.sessions)) },
+    parts: (now) => now.sessions,
   },
   {
     title: 'Messages a second',
     format: count,
-    series: { delivered: perSecond('deliveries'), received: perSecond('received'), published: perSecond('publishes') },
+    series: { delivered: perSecond('sent'), received: perSecond('received'), published: perSecond('publishes') },
   },
   { title: 'Latency in the gateway', format: duration, series: { median: latencyMs(0.5), p99: latencyMs(0.99) } },
   {
@@ -83,8 +83,8 @@ function plot(points, spanMs, top) {
   return svg;
 }
 
-/** @param {Chart} chart @param {Point[]} points */
-function card({ title, format, series }, points) {
+/** @param {Chart} chart @param {Point[]} points @param {Status} now */
+function card({ title, format, series, parts }, points, now) {
   const last = points[points.length - 1];
   const spanMs = Math.max(last.ms - points[0].ms, SPAN_MS[0]);
   const top = 1.2 * Math.max(0, ...points.flatMap(({ values }) => values).filter(Number.isFinite)) || 1;
@@ -92,10 +92,11 @@ function card({ title, format, series }, points) {
     const value = Number.isFinite(last.values[i]) ? format(last.values[i]) : '–';
     return element(`div.series-${i}`, element('b', value), element('span.quiet', name));
   });
+  const listed = Object.entries(parts?.(now) ?? {}).map(([name, value]) => tag(`${format(value)} ${name}`));
   return element(
     'section.card.chart',
     element('h2', title),
-    element('div.readings', ...readings),
+    element('div.readings', ...readings, listed.length ? element('div.parts', ...listed) : ''),
     element('div.scale.quiet', element('span', format(top)), element('span', `last ${duration(spanMs)}`)),
     plot(points, spanMs, top),
   );
@@ -107,7 +108,7 @@ export function drawCharts(now, previous) {
   const cards = CHARTS.map((chart, i) => {
     const values = Object.values(chart.series).map((measure) => measure(now, before));
     histories[i] = [...histories[i].filter(({ ms }) => now.now_ms - ms <= SPAN_MS[1]), { ms: now.now_ms, values }];
-    return card(chart, histories[i]);
+    return card(chart, histories[i], now);
   });
   byId('charts').replaceChildren(...cards);
 }

@@ -1,13 +1,15 @@
 // The list of revocations, and the ways to make and lift one.
 
-import { api, byId, count, element, messageOf, moment, typedIn } from './common.js';
+import { api, messageOf, silenceOf } from './api.js';
+import { byId, element, moment, onSubmit, showRows, typedIn } from './elements.js';
+import { count } from './units.js';
 
 /**
- * @typedef {{user?: string, sid?: string, jti?: string, sub?: string, issuer?: string, by: string, time: string,
- *   until: string | null, expires: string | null}} Revocation
+ * @typedef {{user?: string, sid?: string, jti?: string, sub?: string, sub_without_sid?: string, issuer?: string,
+ *   by: string, time: string, until: string | null, expires: string | null}} Revocation
  */
 
-const KINDS = /** @type {const} */ (['user', 'sid', 'jti', 'sub']);
+const KINDS = /** @type {const} */ (['user', 'sid', 'jti', 'sub', 'sub_without_sid']);
 const SHOWN = 50;
 
 let searches = 0;
@@ -17,16 +19,20 @@ let shownText = '';
 const timeCell = (time, otherwise) => element('td', time ? moment(Date.parse(time)) : element('i.quiet', otherwise));
 
 /**
- * Says the outcome in the card, and resolves to whether it worked.
+ * Says the outcome in the card.
  * @param {'POST' | 'DELETE'} method
  * @param {Record<string, string>} query
  * @param {string} success
  */
 async function change(method, query, success) {
-  const failure = await api('revocations', query, method).then(() => '', messageOf);
-  byId('revoked').replaceChildren(failure ? element('bdi.fault', failure) : element('bdi', success));
+  try {
+    const silence = silenceOf(await (await api('revocations', query, method)).json());
+    const caveat = silence && element('bdi.warn', ` ${silence} It holds there once they are back.`);
+    byId('revoked').replaceChildren(element('bdi', success), caveat);
+  } catch (error) {
+    byId('revoked').replaceChildren(element('bdi.fault', messageOf(error)));
+  }
   await findRevocations();
-  return !failure;
 }
 
 /** @param {Revocation} revocation */
@@ -34,6 +40,7 @@ function row(revocation) {
   const kind = KINDS.find((name) => name in revocation) ?? 'user';
   const { [kind]: value = '', issuer } = revocation;
   const lift = element('button', 'Lift');
+  lift.dataset.of = JSON.stringify([kind, value, issuer]); // so that another row's button is not taken for it
   lift.addEventListener('click', () => {
     if (!confirm(`Lift the revocation of ${kind} ${value}? Its tokens work again, unless they have expired.`)) return;
     change('DELETE', { [kind]: value, ...(issuer && { issuer }) }, `The revocation of ${value} was lifted.`);
@@ -62,16 +69,19 @@ export async function findRevocations() {
     const { matched, revocations } = JSON.parse(text);
     const cut = matched > SHOWN ? ` · the latest ${SHOWN} shown; type a name to find others` : '';
     byId('listed').textContent = `${count(matched)} ${query.search ? 'found' : 'listed'}${cut}`;
-    byId('revocations').replaceChildren(...revocations.map(row));
+    showRows('revocations', revocations.map(row));
   } catch (error) {
     shownText = '';
     byId('listed').replaceChildren(element('span.fault', messageOf(error)));
   }
 }
 
-/** Asks first, and resolves to whether the user was revoked. @param {string} user @param {string} until a local time */
+/** Asks first. @param {string} user @param {string} until a local time */
 export async function revokeUser(user, until = '') {
   const after = until ? `They cannot sign in until ${new Date(until).toLocaleString()}.` : 'They may sign in again.';
-  if (!confirm(`Revoke ${user}? All their sessions end, and the tokens that they hold are refused. ${after}`)) return false;
-  return change('POST', { user, ...(until && { until: new Date(until).toISOString() }) }, `${user} was revoked.`);
+  if (!confirm(`Revoke ${user}? All their sessions end, and the tokens that they hold are refused. ${after}`)) return;
+  await change('POST', { user, ...(until && { until: new Date(until).toISOString() }) }, `${user} was revoked.`);
 }
+
+byId('revoke-user').addEventListener('input', findRevocations);
+onSubmit('revoke', () => revokeUser(typedIn('revoke-user').trim(), typedIn('revoke-until')));

@@ -75,8 +75,8 @@ static void locate(const cgw_amqp_connection *self, const char *text, cgw_error 
 
 static void report(cgw_amqp_connection *self)
 {
-    atomic_store(&self->stats->health.up, false);
     cgw_health_note(&self->stats->health, self->fault.text);
+    cgw_health_set_down(&self->stats->health);
     uint64_t hash = cgw_hash(cgw_text_of(self->fault.text));
     if (self->logged[self->url] != hash && !self->loop->quiet)
         cgw_log(CGW_LOG_ERROR, "%s", self->fault.text);
@@ -183,7 +183,7 @@ static void announce(cgw_amqp_connection *self)
     if (!self->loop->quiet)
         cgw_log(CGW_LOG_INFO, "%s", message.text);
     memset(self->logged, 0, self->broker->url_count * sizeof *self->logged);
-    atomic_store(&self->stats->health.up, true);
+    cgw_health_set_up(&self->stats->health);
     cgw_count(&self->stats->connects, 1);
 }
 

@@ -52,8 +52,6 @@ static bool keeps_websocket(cgw_end_reason reason)
  * other transport, and for CometD's next tries, which ask for no hold. */
 static const char *next_step(const cgw_client *ended, cgw_peer *peer, const cgw_envelope *request)
 {
-    if (ended && ended->end_reason == CGW_END_OPERATOR)
-        return "none";
     if (peer->ref.transport != CGW_TRANSPORT_WEBSOCKET)
         return "handshake";
     if (ended)

@@ -3,7 +3,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { assertOk, assertRefused, openSession, range, request, startGateway } from '../lib/index.mjs';
+import { assertOk, assertRefused, openSession, range, request, startGateway, until } from '../lib/index.mjs';
+import { openCometD, openFaye } from '../lib/stock.mjs';
 import { askAdmin, SECRET, tokenFor } from './support.mjs';
 
 const API = [
@@ -81,12 +82,65 @@ test('a search finds sessions on every worker, and ending one spares the rest', 
   assert.deepEqual([sessions, ended.map(({ reason, queued }) => [reason, queued])], [[], [['operator', 2]]]);
 });
 
+test('pages of sessions come in each order, across workers, and a search narrows them', async (t) => {
+  const gateway = await startGateway(t, { admin: true, workers: 3, auth: { jwt: { secret: SECRET } }, trusted_proxies: ['127.0.0.1'] });
+  const addresses = ['10.0.0.1', '10.0.0.2', '10.0.0.12', '10.0.1.1', '192.0.2.1', '2001:db8::1', '2001:db8::12'];
+  const users = ['ann', 'Bob', 'cy', 'Di', 'ed', 'Flo', null];
+  const sessions = [];
+  for (const [i, user] of users.entries()) {
+    const headers = { 'X-Forwarded-For': addresses[i] };
+    sessions.push(await openSession(t, gateway, { token: user && (await tokenFor(user)), headers }));
+    await sessions[i].subscribe([`/own/${i}`, ...range(i, (n) => `/shared/${n}/*`)]);
+    for (let n = 0; n < i; n++) await sessions[0].publish(`/own/${i}`, n);
+  }
+  const search = async (query) => JSON.parse((await askAdmin(gateway, `/api/sessions?${new URLSearchParams(query)}`)).text);
+  const usersOf = (list) => list.map(({ user }) => user);
+  async function walk(query, after = '', skipped = 0) {
+    const page = await search({ ...query, limit: 2, after });
+    assert.equal(page.skipped, skipped);
+    return [...usersOf(page.sessions), ...(page.next ? await walk(query, page.next, skipped + 2) : [])];
+  }
+  await until('the last queue to fill', async () => (await search({ channel: '/own/6' })).sessions[0].queued === 6);
+  for (const sort of ['began', 'user', 'address', 'queued', 'subscriptions']) {
+    assert.deepEqual(await walk({ sort }), users, sort);
+    assert.deepEqual(await walk({ sort: `-${sort}` }), users.toReversed(), sort);
+  }
+
+  const searches = [
+    [{ address: '10.0.0.1' }, ['ann']],
+    [{ address: '10.0.0.' }, ['ann', 'Bob', 'cy']],
+    [{ address: '2001:0DB8:0::1' }, ['Flo']],
+    [{ channel: 'own/3' }, ['Di']],
+    [{ channel: '/shared/4/news' }, ['Flo', null]],
+    [{ channel: '/shared/0/news', user: 'o', address: '10.' }, ['Bob']],
+  ];
+  for (const [query, expected] of searches) assert.deepEqual(await walk(query), expected, JSON.stringify(query));
+  for (const session of sessions) await session.disconnect();
+  for (const [query, expected] of searches)
+    assert.deepEqual(usersOf((await search(query)).ended).sort(), expected.toSorted(), JSON.stringify(query));
+});
+
+for (const transport of ['long-polling', 'websocket']) {
+  test(`CometD and Faye on ${transport} come back after an operator ends their sessions`, async (t) => {
+    const gateway = await startGateway(t, { admin: true });
+    await Promise.all([openCometD(t, gateway, { transport }), openFaye(t, gateway, { transport })]);
+    const handles = async () => (await find(gateway, '')).sessions.map(({ handle }) => handle);
+    const before = await handles();
+    assert.equal(before.length, 2);
+    for (const handle of before) await askAdmin(gateway, `/api/sessions?handle=${handle}`, { method: 'DELETE' });
+    await until('two new sessions', async () => (await handles()).filter((handle) => !before.includes(handle)).length >= 2);
+  });
+}
+
 test('bad requests get a reason, and cost only themselves', async (t) => {
   const gateway = await startGateway(t, { admin: true });
   for (const [status, target, options] of [
     [404, '/cometd'],
     [405, '/api/status', { method: 'DELETE' }],
     [400, '/api/sessions', { method: 'DELETE' }],
+    ...['sort=size', 'sort=--user', 'limit=0', 'limit=101', 'limit=ten', 'after=12', 'address=10.0.0.0/8'].map((query) => [400, `/api/sessions?${query}`]),
+    [400, `/api/sessions?channel=${'x'.repeat(5000)}`],
+    [400, '/api/revocations?until=2999-01-01T00:00:00Z', { body: '{"user": "alice"}' }],
     [413, '/healthz', { body: 'x' }],
     [200, '/api/explain?channel=%FF%0A/'],
     [200, '/api/explain'],

@@ -47,6 +47,7 @@ test('the counters follow what happened, and name no user or channel', async (t)
     ['cometgw_received_total', route, 4],
     ['cometgw_publishes_total', route, 3],
     ['cometgw_deliveries_total', route, 6],
+    ['cometgw_sent_total', route, 6],
     ['cometgw_dropped_total', { ...route, reason: 'bad_body' }, 1],
     ['cometgw_refused_total', { reason: 'denied' }, 1],
     ['cometgw_handshakes_total', {}, 2],

@@ -99,13 +99,23 @@ static unsigned conclude(cgw_admin_kind question, const char *first_report, cons
     return reply.status;
 }
 
+#define FIRST_REPORT                                                                                     \
+    "{\"matched\":7,\"skipped\":2,\"ended_matched\":1,\"sessions\":[{\"position\":\"1\"},{\"position\":" \
+    "\"3\"}],\"ended\":[{\"ended_ms\":4}]}"
+
 TEST(a_search_joins_the_reports_and_admits_to_a_silent_worker)
 {
-    const char *report = "{\"matched\": 7, \"sessions\": [1, 2], \"ended\": []}";
-    conclude(CGW_EVENT_INSPECT, report, "{\"matched\": 1, \"sessions\": [3], \"ended\": [4]}");
+    conclude(CGW_EVENT_INSPECT, FIRST_REPORT,
+             "{\"matched\":1,\"ended_matched\":1,\"sessions\":[{\"position\":\"2\"}],\"ended\":[{\"ended_"
+             "ms\":5}]}");
     assert_string_equal(cgw_buf_string(&reply.body),
-                        "{\"matched\":8,\"silent_workers\":0,\"sessions\":[1,2,3],\"ended\":[4]}");
-    conclude(CGW_EVENT_INSPECT, report, NULL);
+                        "{\"matched\":8,\"skipped\":2,\"next\":null,\"silent_workers\":0,\"sessions\":["
+                        "{\"position\":\"1\"},{\"position\":\"2\"},{\"position\":\"3\"}],"
+                        "\"ended_matched\":2,\"ended\":[{\"ended_ms\":5},{\"ended_ms\":4}]}");
+    conclude(CGW_EVENT_INSPECT, FIRST_REPORT, NULL);
+    assert_non_null(strstr(cgw_buf_string(&reply.body), "\"silent_workers\":1"));
+    conclude(CGW_EVENT_INSPECT, "null",
+             "{\"matched\":9223372036854775807,\"sessions\":[1,[],{\"position\":2}]}");
     assert_non_null(strstr(cgw_buf_string(&reply.body), "\"silent_workers\":1"));
 }
 
