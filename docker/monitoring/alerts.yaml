@@ -36,6 +36,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Route {{ $labels.route }} drops messages as {{ $labels.reason }}.
+      # A tab that is closed may leave a batch unconfirmed, so a few are normal. So is no_session, as every gateway
+      # gets the messages of users who are on the others.
+      - alert: CometgwLosingMessages
+        expr: >
+          sum without (reason) (rate(cometgw_lost_total{reason=~"unconfirmed"}[10m]))
+            / rate(cometgw_sent_total[10m]) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 5% of the messages sent on {{ $labels.route }} are not confirmed when their session ends.
       - alert: CometgwPublishesFailing
         expr: >
           rate(cometgw_publish_failures_total[5m])
@@ -56,7 +66,7 @@ groups:
         annotations:
           summary: Requests keep coming for other gateways' sessions. Check the load balancer's affinity.
       - alert: CometgwReloadRefused
-        expr: increase(cometgw_reload_failures_total[15m]) > 0
+        expr: cometgw_reload_refused == 1
         labels: {severity: warning}
         annotations:
           summary: A changed configuration was refused. Correct it before the next restart.
@@ -65,6 +75,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Log lines were dropped. Check whatever reads the gateway's stderr.
+      - alert: CometgwAuditDropped
+        expr: increase(cometgw_audit_dropped_total[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The audit log has lost lines. Check whatever reads the gateway's stderr.
+      - alert: CometgwEventsDropped
+        expr: increase(cometgw_events_dropped_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Events were given up before the broker took them. Check the broker, and its rights to events.topic.
       - alert: CometgwNearSessionLimit
         expr: sum without (transport) (cometgw_sessions) / (cometgw_sessions_limit > 0) > 0.9
         for: 5m

@@ -22,8 +22,17 @@ tests:
       - {series: 'cometgw_sessions_ended_total{instance="well", reason="expired"}', values: 0+900x20}
       - {series: 'cometgw_wrong_gateway_total{instance="sick"}', values: 0+60x20}
       - {series: 'cometgw_wrong_gateway_total{instance="well"}', values: 0x15 5000x4} # one restart
-      - {series: 'cometgw_reload_failures_total{instance="sick"}', values: 0x15 1x4}
-      - {series: 'cometgw_reload_failures_total{instance="well"}', values: 1x20}
+      - {series: 'cometgw_reload_refused{instance="sick"}', values: 1x20}
+      - {series: 'cometgw_reload_refused{instance="well"}', values: 1x18 0 0}
+      - {series: 'cometgw_sent_total{instance="sick", route="/a"}', values: 0+100x20}
+      - {series: 'cometgw_lost_total{instance="sick", route="/a", reason="unconfirmed"}', values: 0+10x20}
+      - {series: 'cometgw_sent_total{instance="well", route="/a"}', values: 0+100x20}
+      - {series: 'cometgw_lost_total{instance="well", route="/a", reason="unconfirmed"}', values: 0+1x20}
+      - {series: 'cometgw_lost_total{instance="well", route="/a", reason="no_session"}', values: 0+900x20}
+      - {series: 'cometgw_audit_dropped_total{instance="sick"}', values: 0x15 40x4}
+      - {series: 'cometgw_audit_dropped_total{instance="well"}', values: 40x20}
+      - {series: 'cometgw_events_dropped_total{instance="sick"}', values: 0x15 40x4}
+      - {series: 'cometgw_events_dropped_total{instance="well"}', values: 40x20}
       - {series: 'cometgw_sessions{instance="sick", transport="websocket"}', values: 50x20}
       - {series: 'cometgw_sessions{instance="sick", transport="stream"}', values: 45x20}
       - {series: 'cometgw_log_dropped_total{instance="sick"}', values: 0x15 40x4}
@@ -50,3 +59,6 @@ tests:
           - {labels: '{alertname="CometgwLogDropped", instance="sick"}', value: 1}
           - {labels: '{alertname="CometgwNearSessionLimit", instance="sick"}', value: 1}
           - {labels: '{alertname="CometgwNearDescriptorLimit", instance="sick"}', value: 1}
+          - {labels: '{alertname="CometgwLosingMessages", instance="sick"}', value: 1}
+          - {labels: '{alertname="CometgwAuditDropped", instance="sick"}', value: 1}
+          - {labels: '{alertname="CometgwEventsDropped", instance="sick"}', value: 1}
