@@ -1,25 +1,33 @@
 #include "core/cursors.h"
 
+/* The part at `*at`, which moves past it and its comma. */
+static cgw_text next_part(cgw_text cursors, size_t *at)
+{
+    const char *start = cursors.at + *at;
+    const char *comma = memchr(start, ',', cursors.len - *at);
+    size_t len = comma ? (size_t)(comma - start) : cursors.len - *at;
+    *at += len + 1;
+    return (cgw_text){start, len};
+}
+
 cgw_text cgw_cursors_find(cgw_text cursors, uint32_t route, cgw_cursor *out)
 {
-    for (size_t at = 0, len = 0; at < cursors.len; at += len + 1) {
-        const char *comma = memchr(cursors.at + at, ',', cursors.len - at);
-        len = comma ? (size_t)(comma - cursors.at) - at : cursors.len - at;
-        cgw_text part = {cursors.at + at, len};
+    for (size_t at = 0; at < cursors.len;) {
+        cgw_text part = next_part(cursors, &at);
         if (cgw_cursor_read(part, out) && out->route == route)
             return part;
     }
     return CGW_NO_TEXT;
 }
 
-uint64_t cgw_cursors_opening_name(cgw_text cursors, uint32_t route)
+cgw_mark cgw_cursors_opening(cgw_text cursors, uint32_t route)
 {
     cgw_cursor cursor;
     cgw_text first = cgw_cursors_find(cursors, route, &cursor);
     if (!first.at)
-        return 0;
+        return (cgw_mark){0};
     cgw_text rest = {first.at + first.len, cursors.len - (size_t)(first.at - cursors.at) - first.len};
-    return cgw_cursors_find(rest, route, &cursor).at ? cursor.mark.name : 0;
+    return cgw_cursors_find(rest, route, &cursor).at ? cursor.mark : (cgw_mark){0};
 }
 
 void cgw_cursors_add(cgw_buf *cursors, const cgw_cursor *cursor, cgw_cursor_choice keep)
@@ -40,4 +48,19 @@ void cgw_cursors_add(cgw_buf *cursors, const cgw_cursor *cursor, cgw_cursor_choi
     memmove(cursors->at + at + written.len, cursors->at + at + part.len, cursors->len - at - part.len);
     memcpy(cursors->at + at, written.at, written.len);
     cursors->len = cursors->len - part.len + written.len;
+}
+
+void cgw_cursors_owe_nothing(cgw_buf *cursors)
+{
+    cgw_buf old = *cursors;
+    *cursors = (cgw_buf){0};
+    for (size_t at = 0; at < old.len;) {
+        cgw_text part = next_part(cgw_buf_text(&old), &at);
+        cgw_cursor cursor;
+        if (!cgw_cursor_read(part, &cursor))
+            continue;
+        cursor.mark.flags &= ~CGW_MARK_OWES_LATEST;
+        cgw_cursors_add(cursors, &cursor, CGW_KEEP_LATEST);
+    }
+    cgw_buf_free(&old);
 }

@@ -19,9 +19,10 @@ struct cgw_replay {
     uint64_t upto;
     cgw_queue set_aside;
     bool live_has_hole;
-    cgw_cursor opening; /* the live flow's position when the replay began */
-    uint64_t opening_name;
+    cgw_cursor opening;      /* the live flow's position when the replay began */
+    cgw_mark client_opening; /* where the subscription began in an earlier session */
     cgw_overlap overlap;
+    cgw_lookup lookup;
     int64_t waits_until_ms;
     cgw_timer poll; /* runs while it waits for the cursor's message */
 };
@@ -55,10 +56,11 @@ static void ask(cgw_replay *replay, size_t max_bytes)
         .user = identity ? cgw_strdup(identity->user) : NULL,
         .max_bytes = max_bytes,
         .session = binding->session->handle,
-        .opening_name = replay->opening_name,
+        .opening = replay->client_opening,
         .is_throttled = binding->feed->route && binding->feed->route->min_interval_ms,
         .may_wait = manager->now->ms < replay->waits_until_ms,
         .overlap = replay->overlap,
+        .lookup = replay->lookup,
     };
     CGW_ASK_ROUTER(manager, CGW_EVENT_READ, replay->ticket, .read = read);
 }
@@ -96,12 +98,12 @@ static cgw_replay *begin(cgw_binding *binding, cgw_read_from from)
 }
 
 static void begin_and_report(cgw_replay_group *group, cgw_binding *binding, cgw_read_from from,
-                             cgw_cursor cursor, uint64_t opening_name)
+                             cgw_cursor cursor, cgw_mark client_opening)
 {
     cgw_replay *replay = begin(binding, from);
     replay->cursor = cursor;
     replay->opening = opening_of(binding);
-    replay->opening_name = opening_name;
+    replay->client_opening = client_opening;
     replay->waits_until_ms = group->operation.completion->asked_ms + CATCH_UP_MS;
     replay->poll.fire = ask_again;
     replay->reporter = group->operation.ticket;
@@ -114,6 +116,11 @@ static bool has_history(const cgw_binding *binding)
     return binding->feed->route && binding->feed->route->has_history;
 }
 
+static bool has_latest(const cgw_binding *binding)
+{
+    return has_history(binding) && binding->feed->route->history.latest;
+}
+
 static void note_start(cgw_replay_group *group, const cgw_binding *binding, const cgw_cursor *start,
                        bool recovered)
 {
@@ -122,7 +129,7 @@ static void note_start(cgw_replay_group *group, const cgw_binding *binding, cons
         binding->subscription->lost |= !recovered;
     if (start)
         cgw_cursors_add(&group->cursors, start, CGW_KEEP_EARLIEST);
-    if (start && has_history(binding) && binding->feed->route->history.latest)
+    if (start && has_latest(binding))
         cgw_buf_printf(&group->latest, "%s%x", group->latest.len ? "," : "", (unsigned)start->route);
 }
 
@@ -142,16 +149,19 @@ void cgw_replay_start(cgw_replay_group *group, cgw_binding *binding, cgw_text po
     }
     const cgw_history_limits *history = &binding->feed->route->history;
     if (cgw_text_is(position, "-2")) {
-        begin_and_report(group, binding, CGW_FROM_OLDEST, cursor, 0);
+        begin_and_report(group, binding, CGW_FROM_OLDEST, cursor, (cgw_mark){0});
     } else if (cgw_cursors_find(position, binding->feed->position.route, &cursor).at) {
         begin_and_report(group, binding, CGW_FROM_CURSOR, cursor,
-                         cgw_cursors_opening_name(position, cursor.route));
+                         cgw_cursors_opening(position, cursor.route));
     } else if (!position.at && history->on_subscribe) {
-        begin_and_report(group, binding, CGW_FROM_LAST, cursor, 0);
+        begin_and_report(group, binding, CGW_FROM_LAST, cursor, (cgw_mark){0});
+    } else if (history->latest) {
+        cursor = opening_of(binding);
+        cursor.mark.flags |= CGW_MARK_OWES_LATEST;
+        note_start(group, binding, &cursor, !position.at);
+        begin(binding, CGW_FROM_LATEST);
     } else {
         cgw_replay_skip(group, binding, position);
-        if (history->latest)
-            begin(binding, CGW_FROM_LATEST);
     }
 }
 
@@ -217,12 +227,16 @@ static bool read_first_page(cgw_replay *replay, const cgw_page *page)
         start.mark = replay->opening.mark; /* nothing is due from before the live flow */
         start.time_ms = replay->opening.time_ms;
     }
+    bool latest_first =
+        has_latest(binding) && (!page->recovered || replay->cursor.mark.flags & CGW_MARK_OWES_LATEST);
+    if (latest_first)
+        start.mark.flags |= CGW_MARK_OWES_LATEST;
+    /* The cursors of latest values are old, and only one of this history keeps a client from taking them. */
+    bool keeps_cursor = replay->from == CGW_FROM_CURSOR && page->recovered && !latest_first;
+    report(replay, keeps_cursor ? &replay->cursor : &start, page->recovered);
     replay->overlap = page->overlap;
-    report(replay, replay->from == CGW_FROM_CURSOR && page->recovered ? &replay->cursor : &start,
-           page->recovered);
     binding->since = page->after;
 
-    bool latest_first = !page->recovered && has_history(binding) && binding->feed->route->history.latest;
     replay->from = latest_first ? CGW_FROM_LATEST : CGW_FROM_PAGE;
     if (latest_first)
         replay->upto = page->after;
@@ -255,7 +269,8 @@ static void queue_page(cgw_replay *replay, const cgw_page *page)
         cgw_message_handle_unref(ref);
         cgw_count(&binding->feed->stats->deliveries, 1);
     }
-    replay->cursor.sequence = page->through;
+    /* A cursor may be ahead of this worker. */
+    replay->cursor.sequence = page->through > page->after ? page->through : page->after;
 }
 
 static void join_live_flow(cgw_replay *replay)
@@ -279,6 +294,7 @@ void cgw_replay_read_page(cgw_session_manager *manager, const cgw_router_event *
     cgw_binding *binding = replay->binding;
     replay->ticket = 0;
     if (page->is_early) {
+        replay->lookup = page->lookup;
         cgw_timer_set(&manager->timers, &replay->poll, manager->now->ms + CATCH_UP_POLL_MS);
         return;
     }

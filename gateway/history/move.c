@@ -10,10 +10,10 @@ static bool look_up(const cgw_trail *trail, cgw_read *read, int64_t *work)
     const cgw_mark *mark = &read->cursor.mark;
     cgw_lookup *lookup = &read->lookup;
     uint64_t at = MAX(lookup->next, trail->first);
-    for (; at<trail->end && * work> 0; --*work) {
+    for (; *work > 0 && at < trail->end; --*work) {
         for (uint64_t end = MIN(at + NAMES_PER_WORK, trail->end); at < end; at++) {
             uint64_t name = cgw_trail_at(trail, at)->name;
-            if (name && name == read->opening_name && !lookup->opening)
+            if (name && name == read->opening.name && !lookup->opening)
                 lookup->opening = at;
             if (name != mark->name)
                 continue;
@@ -64,6 +64,12 @@ static uint64_t sequence_before(cgw_retention *retention, int64_t time_ms, int64
     return high - 1;
 }
 
+/* What a search found may have left the trail since, or been in the route's earlier history. */
+static uint64_t if_named(const cgw_trail *trail, uint64_t sequence, uint64_t name)
+{
+    return cgw_trail_has(trail, sequence) && cgw_trail_at(trail, sequence)->name == name ? sequence : 0;
+}
+
 /* Where this history has the cursor's message, or 0. Without an id, only its run tells it from its like. */
 static uint64_t place_of(const cgw_retention *retention, const cgw_read *read)
 {
@@ -74,7 +80,24 @@ static uint64_t place_of(const cgw_retention *retention, const cgw_read *read)
         place = lookup->first_run;
     else if (is_unique || lookup->names == 1)
         place = lookup->first_name;
-    return cgw_trail_has(&retention->trail, place) ? place : 0;
+    return if_named(&retention->trail, place, read->cursor.mark.name);
+}
+
+/* Whether the other gateway had, up to the message of `mark`, all that is here up to `place`. */
+static bool is_same_up_to(const cgw_trail *trail, uint64_t place, const cgw_mark *mark, uint64_t settled)
+{
+    return place && cgw_trail_has_run(trail, place, mark) &&
+           (mark->flags & CGW_MARK_SPANS || place - mark->count <= settled);
+}
+
+/* Whether the cursor's message is no later one than that at `place`, which may only be its like: a producer
+ * can use an id again. */
+static bool is_sure(const cgw_retention *retention, const cgw_cursor *cursor, uint64_t place, bool is_exact)
+{
+    if (!(cursor->mark.flags & CGW_MARK_HAS_ID))
+        return is_exact && was_whole_well_before(retention, cursor);
+    return was_whole_well_before(retention, cursor) ||
+           cgw_trail_at(&retention->trail, place)->time_ms - CGW_CLOCK_SKEW_MS < cursor->time_ms;
 }
 
 static cgw_move from_place(const cgw_retention *retention, const cgw_read *read, uint64_t place)
@@ -86,25 +109,27 @@ static cgw_move from_place(const cgw_retention *retention, const cgw_read *read,
     /* What came before `settled` here came before the cursor's message everywhere. */
     int64_t settled_ms = cgw_trail_at(&retention->trail, place)->time_ms - CGW_REORDER_MS;
     uint64_t settled = MIN(cgw_trail_since(&retention->trail, settled_ms), place) - 1;
-    bool has_run = cgw_trail_has_run(&retention->trail, place, mark);
-    bool spans = has_run && mark->flags & CGW_MARK_SPANS;
-    bool is_exact = spans || (has_run && place - mark->count <= settled);
+    bool is_exact = is_same_up_to(&retention->trail, place, mark, settled);
+    bool spans = is_exact && mark->flags & CGW_MARK_SPANS;
     bool is_whole = (spans && place - mark->count >= retention->gap.sequence) ||
                     (settled >= retention->gap.sequence && whole_since_ms(retention) < settled_ms);
-    bool is_sure =
-        mark->flags & CGW_MARK_HAS_ID || (is_exact && was_whole_well_before(retention, &read->cursor));
-    cgw_move move = {is_exact ? place : settled, is_whole && is_sure, .overlap.seen = place};
+    cgw_move move = {is_exact ? place : settled,
+                     is_whole && is_sure(retention, &read->cursor, place, is_exact), .overlap.seen = place};
     if (is_exact)
         return move;
 
-    /* What came before the subscription is not owed, but for the last value of a channel. */
-    uint64_t opening = mark->flags & CGW_MARK_OPENING ? place : read->lookup.opening;
+    /* What came before the subscription is not owed, but for the last value of a channel. Here, though, a
+     * message that is owed may have overtaken the opening's. */
+    uint64_t opening = if_named(&retention->trail, read->lookup.opening, read->opening.name);
     opening = opening <= place ? opening : 0;
+    bool may_be_overtaken = !is_same_up_to(&retention->trail, opening, &read->opening, settled);
+    if (mark->flags & CGW_MARK_OPENING && may_be_overtaken)
+        opening = place;
     if (read->is_throttled)
         move.overlap.conflated = read->upto;
     else if (retention->limits.latest)
         move.overlap.conflated = move.recovered ? opening : place;
-    else
+    else if (!move.recovered || !may_be_overtaken)
         move.after = MAX(move.after, opening);
     return move;
 }

@@ -56,6 +56,7 @@ static bool start_at_cursor(replay *self)
     self->page.recovered &= move.recovered;
     self->page.is_early = move.is_early;
     self->page.overlap = move.overlap;
+    self->page.lookup = self->read->lookup;
     return true;
 }
 

@@ -15,13 +15,15 @@ static void make_room(cgw_trail *trail, size_t count)
 void cgw_trail_add(cgw_trail *trail, uint64_t sequence, uint64_t name, int64_t time_ms)
 {
     if (sequence != trail->end)
-        trail->first = trail->end = sequence;
+        *trail = (cgw_trail){trail->entries, trail->oldest, trail->capacity, sequence, sequence};
     size_t count = trail->end - trail->first;
     uint32_t total = count ? cgw_trail_at(trail, sequence - 1)->total : 0;
     if (trail->oldest + count == trail->capacity)
         make_room(trail, count);
     trail->entries[trail->oldest + count] = (cgw_trail_entry){name, time_ms, total + (uint32_t)name};
     trail->end++;
+    if (!name)
+        trail->unnamed = sequence;
 }
 
 void cgw_trail_drop_before(cgw_trail *trail, uint64_t sequence)
@@ -76,7 +78,7 @@ void cgw_trail_mark(cgw_trail *trail, cgw_cursor *cursor)
            (cgw_trail_at(trail, first + 1)->time_ms < settled_ms || trail->end - first > CGW_RUN_MAX))
         first++;
     cgw_trail_drop_before(trail, first);
-    if (!cursor->mark.name)
+    if (trail->unnamed >= first) /* a sum would not tell one such message from another */
         return;
     cursor->mark.count = (uint16_t)(trail->end - first);
     cursor->mark.sum = sum_of(trail, first, cursor->sequence);

@@ -17,6 +17,7 @@ typedef struct {
     cgw_trail_entry *entries;
     size_t oldest, capacity;
     uint64_t first, end; /* it has the sequences from `first` up to, but without, `end` */
+    uint64_t unnamed;    /* the last one without a name, or 0 */
 } cgw_trail;
 
 /* A sequence that does not follow the last one starts the trail anew. */

@@ -9,12 +9,12 @@ enum { RUN_BITS = 52 };
 
 uint64_t cgw_mark_pack(const cgw_mark *mark)
 {
-    return (uint64_t)mark->count << 36 | (uint64_t)mark->sum << 4 | mark->flags;
+    return (uint64_t)mark->count << 37 | (uint64_t)mark->sum << 5 | mark->flags;
 }
 
 cgw_mark cgw_mark_unpack(uint64_t name, uint64_t packed)
 {
-    return (cgw_mark){name, (uint32_t)(packed >> 4), (uint16_t)(packed >> 36), packed & 15};
+    return (cgw_mark){name, (uint32_t)(packed >> 5), (uint16_t)(packed >> 37), packed & 31};
 }
 
 uint32_t cgw_cursor_route(const char *channel_template)

@@ -7,10 +7,11 @@
 
 /* The values are stored, and clients hold them. */
 enum {
-    CGW_MARK_HAS_ID = 1,  /* its producer gave the message an id */
-    CGW_MARK_ORDERED = 2, /* it is from a stream, which every gateway reads in the same order */
-    CGW_MARK_SPANS = 4,   /* the run goes back further than messages overtake each other */
-    CGW_MARK_OPENING = 8, /* a subscription began here, and is owed nothing that was published before */
+    CGW_MARK_HAS_ID = 1,       /* its producer gave the message an id */
+    CGW_MARK_ORDERED = 2,      /* it is from a stream, which every gateway reads in the same order */
+    CGW_MARK_SPANS = 4,        /* the run goes back further than messages overtake each other */
+    CGW_MARK_OPENING = 8,      /* a subscription began here, and is owed nothing that was published before */
+    CGW_MARK_OWES_LATEST = 16, /* of a subscribe's reply: the `latest` values were yet to be sent */
 };
 enum { CGW_NAME_BITS = 48, CGW_RUN_MAX = 16384 };
 

@@ -53,7 +53,7 @@ typedef struct {
     uint64_t next;
     uint64_t names, first_name; /* the messages with the cursor's name */
     uint64_t runs, first_run;   /* those of them at which its run ends */
-    uint64_t opening;           /* the first with the read's `opening_name` */
+    uint64_t opening;           /* the first with the name of the read's `opening` */
 } cgw_lookup;
 
 /* A page of the messages up to sequence `upto` that `subscription` takes and `user` may see, oldest first,
@@ -70,11 +70,11 @@ typedef struct {
     uint64_t session; /* its handle, so that sessions can take turns */
 
     /* These matter only to a replay from another gateway's cursor. */
-    uint64_t opening_name; /* of the message after which the subscription began, or 0 */
-    bool is_throttled;     /* the route has a max_rate */
-    bool may_wait;         /* the page may be `is_early` */
-    cgw_overlap overlap;   /* as the first page gave it */
-    cgw_lookup lookup;     /* the history's own; zeroed */
+    cgw_mark opening;    /* of the message after which the subscription began, or zeroed */
+    bool is_throttled;   /* the route has a max_rate */
+    bool may_wait;       /* the page may be `is_early` */
+    cgw_overlap overlap; /* as the first page gave it */
+    cgw_lookup lookup;   /* zeroed, or as an early page gave it */
 
     /* It is for another gateway: see history/export.h. It has no `subscription` or `user`, and its PAGE goes
      * to the router's mailbox. */
@@ -92,6 +92,7 @@ typedef struct {
     bool is_early;       /* the cursor's message may be yet to come: the page says nothing, so ask again */
     uint64_t after_name; /* of the message at `after`, or 0 */
     cgw_overlap overlap;
+    cgw_lookup lookup; /* of an early page, so that the next read looks only at what is new */
     struct {
         uint64_t upto, gap_sequence;
         int64_t whole_since_ms; /* from the page's start or that gap on, it has all that came since */

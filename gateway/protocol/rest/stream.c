@@ -42,8 +42,11 @@ static void add_event(sse_stream *stream, cgw_output *output)
 {
     cgw_session *session = stream->ref.session;
     cgw_cursor cursor = cgw_outbox_next_cursor(session);
-    stream->has_caught_up |=
-        !cgw_session_is_replaying(session) && cgw_outbox_count(session, CGW_WAITING) == 1;
+    if (!stream->has_caught_up && !cgw_session_is_replaying(session) &&
+        cgw_outbox_count(session, CGW_WAITING) == 1) {
+        stream->has_caught_up = true;
+        cgw_cursors_owe_nothing(&stream->cursors);
+    }
     if (cursor.sequence && (stream->has_caught_up || cgw_session_subscription_count(session) == 1))
         cgw_cursors_add(&stream->cursors, &cursor, CGW_KEEP_LATEST);
     if (cursor.sequence)

@@ -70,6 +70,22 @@ scenario('a move takes no page back to an older price, or to one from before it 
   assert.deepEqual(late.shown, [10, 11]);
 });
 
+scenario('a client that moves gets the latest values only if it had not got them yet', async (t, stage) => {
+  const [first, second] = await startPair(t, stage, { history: { on_subscribe: 'latest' } });
+  await send(stage, 1);
+  await Promise.all([through(first.witness, 1), through(second.witness, 1)]);
+  const { reply } = await subscribe(t, first, '/news');
+  const stream = await openStream(t, first, '/news');
+  await through(stream, 1);
+
+  const unserved = await subscribe(t, second, '/news', reply.ext.cursor);
+  assert.equal(unserved.reply.ext.recovered, true);
+  await through(unserved, 1);
+  const served = await openStream(t, second, '/news', { lastEventId: stream.lastEventId });
+  await send(stage, 2);
+  assert.deepEqual(await through(served, 2), [2]);
+});
+
 scenario('after a move that only a time can place, a page ends on the message that it had', async (t, stage) => {
   const [first, second] = await startPair(t, stage, {}, 0);
   await send(stage, 1, 2);

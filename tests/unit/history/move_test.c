@@ -7,8 +7,11 @@
 
 enum { WELL_MS = CGW_CLOCK_SKEW_MS + 1000, PAUSE_MS = CGW_REORDER_MS + 1 };
 
+/* A `?` has none. */
 static uint64_t name_of(int message)
 {
+    if (message == '?')
+        return 0;
     return cgw_hash_stable((uint64_t)message, CGW_TEXT("name")) >> (64 - CGW_NAME_BITS);
 }
 
@@ -67,11 +70,11 @@ static replayed move(history_stage *stage, cgw_read read)
     return replay(stage, read);
 }
 
-STAGED(a_move_starts_just_after_its_message_whatever_the_clocks_say)
+STAGED(a_move_starts_just_after_its_message_though_the_clocks_differ)
 {
     attach_long_ago(stage);
     receive(stage, "ab cde");
-    const int64_t skews[] = {0, -YEAR_MS, YEAR_MS};
+    const int64_t skews[] = {0, 1 - CGW_CLOCK_SKEW_MS, YEAR_MS};
     for (size_t i = 0; i < 3; i++) {
         cgw_cursor cursor = with_id(stage, "ab cd");
         cursor.time_ms += skews[i];
@@ -165,10 +168,63 @@ STAGED(an_overlap_leaves_out_what_came_before_the_subscription)
 {
     attach_long_ago(stage);
     receive(stage, "abXcd");
-    assert_replay(move(stage, (cgw_read){.cursor = with_id(stage, "abc"), .opening_name = name_of('b')}),
-                  "3 4 5", true);
+    cgw_read read = {.cursor = with_id(stage, "abc"), .opening = with_id(stage, "ab").mark};
+    assert_replay(move(stage, read), "3 4 5", true);
+    receive(stage, "!");
     assert_replay(replay_from(stage, cursor_after(stage, "abc", CGW_MARK_HAS_ID | CGW_MARK_OPENING)), "5",
+                  false);
+}
+
+STAGED(a_message_that_overtook_the_opening_is_not_skipped)
+{
+    attach_long_ago(stage);
+    receive(stage, "a QPz");
+    cgw_read read = {.cursor = with_id(stage, "a P"), .opening = with_id(stage, "a P").mark};
+    assert_replay(move(stage, read), "2 3 4", true);
+    read.cursor = with_id(stage, "a Pz");
+    assert_replay(move(stage, read), "2 3 4", true);
+    assert_replay(replay_from(stage, cursor_after(stage, "a P", CGW_MARK_HAS_ID | CGW_MARK_OPENING)), "2 3 4",
                   true);
+    read.opening = with_id(stage, "P").mark; /* its gateway had only just attached */
+    assert_replay(move(stage, read), "2 3 4", true);
+}
+
+STAGED(an_id_that_is_used_again_later_is_no_proof)
+{
+    const char *flows[] = {"a", "x a"};
+    cgw_cursor cursors[2];
+    open_history(stage);
+    for (size_t i = 0; i < 2; i++)
+        cursors[i] = with_id(stage, flows[i]);
+    stage->now_ms += 1000; /* a message passes, and then this gateway attaches */
+    receive(stage, "!");
+    stage->now_ms += WELL_MS;
+    receive(stage, "x a");
+    for (size_t i = 0; i < 2; i++)
+        assert_false(replay_from(stage, cursors[i]).recovered);
+}
+
+STAGED(messages_without_a_name_make_no_run)
+{
+    attach_long_ago(stage);
+    receive(stage, "f ?m? x yz");
+    assert_replay(replay_from(stage, with_id(stage, "f ?m")), "2 3 4 5 6 7", true);
+    assert_replay(replay_from(stage, with_id(stage, "f ?m? x y")), "7", true);
+}
+
+STAGED(a_search_goes_on_where_an_early_page_left_it)
+{
+    attach_long_ago(stage);
+    receive(stage, "ab");
+    cgw_read read = {.cursor = with_id(stage, "abc"), .may_wait = true};
+    read.lookup = move(stage, read).lookup;
+    assert_int_equal(read.lookup.next, 3);
+    receive(stage, "cd");
+    assert_replay(move(stage, read), "4", true);
+
+    read.lookup = (cgw_lookup){.next = 5, .names = 1, .first_name = 4}; /* of the route's earlier history */
+    read.may_wait = false;
+    assert_false(move(stage, read).recovered);
 }
 
 STAGED(an_overlap_takes_no_channel_back_to_an_older_value)
@@ -176,7 +232,7 @@ STAGED(an_overlap_takes_no_channel_back_to_an_older_value)
     stage->route.history.latest = true;
     attach_long_ago(stage);
     receive(stage, "aXbcd");
-    cgw_read read = {.cursor = with_id(stage, "abc"), .opening_name = name_of('b'), .max_bytes = 1};
+    cgw_read read = {.cursor = with_id(stage, "abc"), .opening = {name_of('b')}, .max_bytes = 1};
     assert_replay(move(stage, read), "2 4 5", true);
     read.is_throttled = true;
     assert_replay(move(stage, read), "2 5", true);
@@ -247,14 +303,14 @@ STAGED(whatever_the_order_a_move_skips_nothing_and_mostly_repeats_nothing)
     }
     attach_long_ago(stage);
     for (int at = 0; at < COUNT; at++, stage->now_ms += STEP_MS)
-        receive_one(stage, order[at], NULL);
+        receive_one(stage, 1000 + order[at], NULL);
 
     cgw_trail trail = {0};
     cgw_cursor cursor = cursor_after(stage, "", 0);
     int exact = 0;
     for (int had = 0; had < COUNT; had++, cursor.time_ms += STEP_MS) {
         cursor.sequence++;
-        cursor.mark = (cgw_mark){name_of(had), .flags = CGW_MARK_HAS_ID};
+        cursor.mark = (cgw_mark){name_of(1000 + had), .flags = CGW_MARK_HAS_ID};
         cgw_trail_mark(&trail, &cursor);
         replayed result = move(stage, (cgw_read){.cursor = cursor, .subscription = "/feed/none"});
         assert_true(result.recovered);
@@ -269,7 +325,7 @@ STAGED(whatever_the_order_a_move_skips_nothing_and_mostly_repeats_nothing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        EITHER(a_move_starts_just_after_its_message_whatever_the_clocks_say),
+        EITHER(a_move_starts_just_after_its_message_though_the_clocks_differ),
         EITHER(a_message_that_overtook_the_cursor_is_not_skipped),
         EITHER(nothing_is_proved_across_a_gap_or_just_after_one),
         EITHER(a_run_is_known_after_its_messages_have_left_the_history),
@@ -278,6 +334,10 @@ int main(void)
         EITHER(a_gateway_that_may_be_behind_waits_for_the_message),
         EITHER(a_subscription_without_a_message_is_owed_what_came_since_it_began),
         EITHER(an_overlap_leaves_out_what_came_before_the_subscription),
+        EITHER(a_message_that_overtook_the_opening_is_not_skipped),
+        EITHER(an_id_that_is_used_again_later_is_no_proof),
+        EITHER(messages_without_a_name_make_no_run),
+        EITHER(a_search_goes_on_where_an_early_page_left_it),
         EITHER(an_overlap_takes_no_channel_back_to_an_older_value),
         EITHER(a_latest_value_from_before_a_gap_is_stale_until_it_is_replaced),
         DURABLE(marks_and_stale_values_outlast_a_restart),

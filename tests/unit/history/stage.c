@@ -240,6 +240,7 @@ replayed replay(history_stage *stage, cgw_read read)
         read.cursor = (cgw_cursor){.sequence = event->page.through};
         read.overlap = event->page.overlap;
         all.is_early = event->page.is_early;
+        all.lookup = event->page.lookup;
         cgw_event_free(&event->head);
     } while (read.cursor.sequence != read.upto && !all.is_early);
     return all;

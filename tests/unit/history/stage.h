@@ -45,6 +45,7 @@ typedef struct {
     size_t count, stale, pages, largest_page_bytes;
     uint64_t after;
     bool recovered, is_early;
+    cgw_lookup lookup;
 } replayed;
 
 #define assert_replay(result, expected_sequences, expected_recovered) \
