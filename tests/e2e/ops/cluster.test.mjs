@@ -176,7 +176,7 @@ test('without affinity', async (t) => {
 });
 
 test("the example's own script and page come through a restart, also with WebSocket blocked", async (t) => {
-  // Longer than HAProxy takes to use a gateway again. With both out at once, a page would rightly miss messages.
+  // Longer than HAProxy takes to use a gateway again.
   const env = { COMETGW: BINARY, PORT: await freePort(), RESTART_EVERY: 5 };
   const script = startChild(t, example('run'), [], { env });
   const browser = await launchBrowser(t);
@@ -192,8 +192,7 @@ test("the example's own script and page come through a restart, also with WebSoc
     await until('another session', async () => (await shown('#sessions')) > sessions);
     const before = await shown('#kept .received');
     await until('more messages', async () => (await shown('#kept .received')) > before + 3);
-    // A page that stands still until both gateways have restarted misses messages, and is told so.
-    assert.ok((await shown('#kept .missing')) === 0 || (await shown('#kept .gaps')) > 0);
+    assert.equal(await shown('#kept .missing'), 0);
   };
   await Promise.all([follow(blocked), follow(await openPage(t, browser, url))]);
   assert.equal(await script.stop('SIGINT'), 0);
