@@ -87,7 +87,8 @@ function plot(points, spanMs, top) {
 function card({ title, format, series, parts }, points, now) {
   const last = points[points.length - 1];
   const spanMs = Math.max(last.ms - points[0].ms, SPAN_MS[0]);
-  const top = 1.2 * Math.max(0, ...points.flatMap(({ values }) => values).filter(Number.isFinite)) || 1;
+  const room = 1.2 * Math.max(0, ...points.flatMap(({ values }) => values).filter(Number.isFinite)) || 1;
+  const top = format === count ? Math.ceil(room) : room; // as its label has no fraction
   const readings = Object.keys(series).map((name, i) => {
     const value = Number.isFinite(last.values[i]) ? format(last.values[i]) : '–';
     return element(`div.series-${i}`, element('b', value), element('span.quiet', name));

@@ -40,8 +40,9 @@ function routeRow(route, status) {
   /** @type {import('./api.js').Reasons} */
   const reasons = { ...status.drop_reasons, ...status.loss_reasons, failed: 'Publishes that failed.' };
   const broker = route.broker && status.brokers.length > 1 ? ` on ${route.broker}` : '';
+  const isBrokers = status.brokers.some(({ error }) => error === route.error); // and so is shown above
   return healthRow(
-    route,
+    isBrokers ? { ...route, error: null } : route,
     element('td', element('code', route.channel)),
     element('td', element('span.quiet', `${route.kind} `), element('code', route.address ?? ''), broker),
     ...[route.received, route.sent, route.publishes].map((total) => element('td.number', count(total))),

@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { openPage } from '../../lib/browser.mjs';
 import { openSession, openSubscriber, serve, startGateway } from '../../lib/index.mjs';
 import { askAdmin, tokenFor } from '../support.mjs';
-import { auth, browser, openConsole, photograph, rowOf, submit } from './page.mjs';
+import { assertFitsPhone, assertTime, auth, browser, openConsole, photograph, rowOf, shows, submit } from './page.mjs';
 
 test('it asks for the token, keeps hostile names as text, ends a session, signs out, and calls no other site', async (t) => {
   const adminToken = 'the console’s own token';
@@ -65,12 +65,15 @@ test('it revokes a user from the session list and by name, lists both, and lifts
   const page = await openConsole(t, gateway);
   page.on('dialog', (dialog) => dialog.accept());
 
+  const beforeMs = Date.now();
   await rowOf(page, 'sessions', hostile).getByRole('button', { name: 'Revoke' }).click();
   await eve.waitForEnd();
-  await rowOf(page, 'revocations', hostile).waitFor();
+  const { Made } = await shows(page, 'revocations', { Kind: 'user', Name: hostile, By: 'operator', 'Banned until': 'no ban' });
+  assertTime(Made, beforeMs, Date.now());
   await page.getByLabel('Ban until').fill('2999-01-31T17:00');
   await submit(page, 'Name to revoke', 'bob');
-  await rowOf(page, 'revocations', /bob.*2999/).waitFor();
+  await shows(page, 'revocations', { Name: 'bob', 'Banned until': /2999 17:00:00$/ });
+  await assertFitsPhone(page, 'revocations');
 
   await page.getByLabel('Name to revoke').fill('');
   await page.getByText('2 listed').waitFor();

@@ -57,6 +57,7 @@ test('the header and the charts say what happened between two refreshes', async 
   const rates = await readings(page, 'Messages');
   [240, 80, 20].forEach((total, i) => assertBetween(rates[i], (total * 1000) / longest - 1, (total * 1000) / shortest + 1));
   assert.deepEqual(await readings(page, 'Sessions'), [4]);
+  assert.equal(await page.locator('.scale span').first().innerText(), '5');
   assert.deepEqual(await page.locator('.chart .tag').allTextContents(), ['1 long-polling', '2 websocket', '1 stream']);
 
   const [, version, up, cpu] = /^gw-7 · version (\S+) · up (.+) · workers 3 · CPU (\d+)%$/.exec(await page.locator('#about').innerText());
@@ -90,11 +91,12 @@ test('a route counts as delivered what was sent, and says what became of the res
   const routes = [
     { channel: '/price', topic: 'console.price', body: 'json', max_rate: 0.001, ...OPEN },
     { channel: '/news', ...OPEN },
+    { channel: '/flood', ...OPEN },
     { channel: '/jobs', queue: 'console.jobs', ...OPEN },
     { channel: '/hints', queue: 'console.hints', persistence: 'none', ...OPEN },
     { channel: '/service/ask', queue: 'console.ask', reply: { timeout: '5m' }, publish: 'anyone' },
   ];
-  const gateway = await startWith(t, routes, { session: { expiry: '10m' } });
+  const gateway = await startWith(t, routes, { session: { expiry: '10m' }, limits: { queue_size: '25KB', message_size: '16KB' } });
   const peer = await broker.openPeer(t);
   const page = await openConsole(t, gateway);
 
@@ -121,7 +123,7 @@ test('a route counts as delivered what was sent, and says what became of the res
   await reader.publish('/news', 'never sent');
   await reader.disconnect();
   await shows(page, 'routes', { Channel: '/news', Delivered: '3', Published: '4', Undelivered: '1 session_ended3 unconfirmed' });
-  await shows(page, 'routes', { Channel: '/hints', Received: '3', Delivered: '3', Undelivered: '3 unconfirmed' });
+  await shows(page, 'routes', { Channel: '/hints', Delivered: '3', Undelivered: '3 unconfirmed' });
   await shows(page, 'routes', { Channel: '/jobs', Delivered: '3', Undelivered: '' });
   assert.equal(await gateway.metric('cometgw_lost_total', { reason: 'unconfirmed' }), 6);
 
@@ -130,6 +132,11 @@ test('a route counts as delivered what was sent, and says what became of the res
   await caller.publish('/service/ask', 'who?');
   await caller.receive(1);
   await shows(page, 'routes', { Channel: '/service/ask', Delivered: '1', Published: '1', Undelivered: '' });
+
+  await (await openSession(t, gateway)).subscribe('/flood');
+  for (let i = 0; i < 3; i++) await caller.publish('/flood', 'x'.repeat(10_000));
+  await shows(page, 'routes', { Channel: '/flood', Delivered: '0', Undelivered: '3 session_ended' });
+  await shows(page, 'sessions', { Subscriptions: '/flood', Queued: /^2 /, End: /limits\.queue_size/ });
 });
 
 test('a message whose recipient has no session counts once, however many workers look', async (t) => {

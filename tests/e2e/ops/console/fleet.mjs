@@ -4,13 +4,13 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { defer, openSession, openSubscriber, range, startGateway, startRelay, until } from '../../lib/index.mjs';
+import { defer, inBackground, openSession, openSubscriber, range, startGateway, startRelay, until } from '../../lib/index.mjs';
 import { tokenFor, waitUntilReady } from '../support.mjs';
 import { assertFitsPhone, assertTime, auth, becomes, broker, OPEN, openConsole } from './page.mjs';
 import { photograph, rowOf, SCREENSHOTS, shows, submit } from './page.mjs';
 
 const ROUTES = [
-  { channel: '/prices/{symbol}', topic: 'PRICES.{symbol}', subscribe: 'anyone', body: 'json', max_rate: 5 },
+  { channel: '/prices/{symbol}', topic: 'PRICES.{symbol}', subscribe: 'anyone', body: 'json' },
   { channel: '/orders', queue: 'orders', publish: 'users' },
   { channel: '/chat/**', ...OPEN },
 ];
@@ -24,14 +24,17 @@ async function startMember(t, instance) {
   return Object.assign(gateway, { link });
 }
 
-/** Gives the charts something to draw, for the manual's picture. */
-async function trade(t, gateway, trader) {
+/** Takes the manual's picture, with something for the charts to draw. */
+async function photographTraffic(t, page, gateway, trader) {
   const peer = await broker.openPeer(t);
   await Promise.all(range(20, () => openSubscriber(t, gateway, '/prices/*', { transport: 'websocket' })));
-  for (const endMs = Date.now() + 22_000; Date.now() < endMs; await sleep(100)) {
+  let isTaken = false;
+  const taking = inBackground(sleep(22_000).then(() => photograph(page, 'overview')).finally(() => (isTaken = true)));
+  while (!isTaken) {
     const prices = range(3 + 2 * Math.sin(Date.now() / 1500), (n) => ({ topic: `PRICES.S${n}`, text: `${n}` }));
-    await Promise.all([trader.publish('/orders', 'buy'), ...prices.map((price) => peer.send(price))]);
+    await Promise.all([sleep(100), trader.publish('/orders', 'buy'), ...prices.map((price) => peer.send(price))]);
   }
+  await taking;
 }
 
 test('it lists the fleet and its differences, acts on every gateway, and names one that is silent', async (t) => {
@@ -56,8 +59,7 @@ test('it lists the fleet and its differences, acts on every gateway, and names o
   for (const Gateway of ['gw-0', 'gw-1']) await shows(page, 'sessions', { User: 'alice', Gateway });
   await submit(page, 'Channel', '/prices/ACME');
   await becomes(textOf('explanation'), /PRICES\.ACME/);
-  if (SCREENSHOTS) await trade(t, here, tabs[0]);
-  await photograph(page, 'overview');
+  if (SCREENSHOTS) await photographTraffic(t, page, here, tabs[0]);
 
   await there.reload({ routes: ROUTES.slice(0, 2) });
   await shows(page, 'fleet', { Gateway: 'gw-1', Version, Settings: /differs$/ });
