@@ -27,4 +27,4 @@ void cgw_fill_cancel(cgw_fill *fill);
 /* The rest is for cluster.c. */
 cgw_fills *cgw_fills_new(cgw_cluster *cluster);
 void cgw_fills_free(cgw_fills *self);
-void cgw_fills_read_page(cgw_fills *self, uint64_t peer, cgw_record record);
+void cgw_fills_read_page(cgw_fills *fills, uint64_t peer, cgw_record record);

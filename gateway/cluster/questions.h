@@ -9,7 +9,7 @@ typedef struct cgw_questions cgw_questions;
 cgw_questions *cgw_questions_new(cgw_cluster *cluster);
 void cgw_questions_free(cgw_questions *self);
 /* From the admin thread, which gets its ANSWER within CGW_FLEET_WAIT_MS. */
-void cgw_questions_ask(cgw_questions *self, const cgw_fleet_event *question);
+void cgw_questions_ask(cgw_questions *self, const cgw_fleet_event *event);
 /* For a peer's records. */
 void cgw_questions_read_question(cgw_questions *self, const cgw_peer *peer, cgw_record record);
 void cgw_questions_read_answer(cgw_questions *self, const cgw_peer *peer, cgw_record record);

@@ -86,7 +86,7 @@ wildcardScenario('a gateway takes its histories from a peer, at start and after 
   await peer.burst({ topic: `${id}.news`, from: 1, to: 5 });
   await Promise.all([through(witness, 5), through(pricesWitness, 20)]);
 
-  const b = await startMember(stage, broker, 'b', [latest, news, { ...other, body: 'text' }], { cluster: { ...PATIENT, timeout: '12s' } });
+  const b = await startMember(stage, broker, 'b', [latest, news, { ...other, body: 'text' }]);
   const late = await subscribe(t, b, '/prices/*');
   await late.receive(2);
   assert.deepEqual(late.deliveries.map(({ data, ext }) => [Number(data), ext.stale]), [[1, undefined], [20, undefined]]);
