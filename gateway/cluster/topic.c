@@ -151,9 +151,10 @@ void cgw_cluster_topic_post(cgw_cluster_topic *self, cgw_buf *records, cgw_urgen
         cgw_buf_free(records);
         return;
     }
-    frame *last = cgw_list_is_empty(&self->waiting) ? NULL : CGW_OWNER(self->waiting.prev, frame, link);
-    bool is_full = last && last->bytes.len && last->bytes.len + records->len > CGW_FRAME_BYTES;
-    if (!last || is_full)
+    frame *last =
+        cgw_list_is_empty(&self->waiting) ? add_frame(self) : CGW_OWNER(self->waiting.prev, frame, link);
+    bool is_full = last->bytes.len && last->bytes.len + records->len > CGW_FRAME_BYTES;
+    if (is_full)
         last = add_frame(self);
     cgw_buf_add(&last->bytes, cgw_buf_text(records));
     self->waiting_bytes += records->len;

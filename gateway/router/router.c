@@ -240,7 +240,9 @@ void cgw_router_read(cgw_router *router, cgw_event *event)
     cgw_source *history;
     if (cgw_cluster_read(router->cluster, event)) {
         cgw_event_free(event);
-    } else if (event->type == CGW_WAKE_EVENT) {
+        return;
+    }
+    if (event->type == CGW_WAKE_EVENT) {
         cgw_own_topic_wake(router->events);
         cgw_event_free(event);
     } else if (event->type == CGW_STORE_EVENT) {
