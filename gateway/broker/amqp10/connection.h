@@ -32,6 +32,7 @@ struct cgw_amqp_connection {
     const cgw_dialect *dialect;  /* NULL unless it is open */
     cgw_sessions sessions;       /* while it is open */
     bool retiring;               /* tasks finish what they have begun, and end their links */
+    bool receivers_wait;         /* for the check in transformer.h */
     const cgw_dialect *detected; /* from the open frame, whatever the configuration says */
     char product[96];            /* and its version, from the open frame */
     cgw_error fault;             /* the last one */

@@ -494,7 +494,8 @@ static void work(cgw_task *task)
         if (self->holds_released)
             let_go_of_released(self);
     } else if (self->state == DUE || (self->state == RESTING && task->timer_fired)) {
-        start(self);
+        if (!task->connection->receivers_wait)
+            start(self);
     } else if (self->state == ABOUT_TO_ATTACH && task->timer_fired) {
         attach(self);
     } else if ((self->state == ATTACHING || self->state == SEEKING) && task->timer_fired) {

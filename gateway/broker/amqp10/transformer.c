@@ -5,12 +5,25 @@
 #define CANNOT_TELL "cannot tell which transformer it uses"
 
 enum { ECHO_MAX = 4096 };
+/* Receivers wait this long at most for the first check, so that a gateway that is ready has only its routes'
+ * links. */
+enum { FIRST_CHECK_MS = 2000 };
+
+static void let_receivers_start(cgw_amqp_connection *connection)
+{
+    if (!connection->receivers_wait)
+        return;
+    connection->receivers_wait = false;
+    CGW_LIST_EACH (cgw_task, task, &connection->tasks, in_connection)
+        cgw_task_schedule(task);
+}
 
 static void end_links(cgw_transformer_check *self)
 {
     cgw_link_end(&self->sender, false);
     cgw_link_end(&self->receiver, false);
     cgw_buf_free(&self->echo);
+    let_receivers_start(self->task.connection);
 }
 
 static void conclude(cgw_transformer_check *self, cgw_transformer found, const char *finding)
@@ -90,8 +103,13 @@ static void work(cgw_task *task)
         end_links(self);
     } else if (self->found == CGW_TRANSFORMER_UNCHECKED && !self->receiver.pn) {
         cgw_link_plan plan = {self, {receiver_opened, receiver_moved, refused}, .dynamic = true};
+        connection->receivers_wait = !self->has_begun;
+        self->has_begun = true;
+        cgw_task_set_timer(task, FIRST_CHECK_MS);
         if (!cgw_link_open(&self->receiver, &connection->sessions, plan))
             conclude(self, CGW_TRANSFORMER_UNKNOWN, CANNOT_TELL ": " CGW_NO_SESSION_LEFT);
+    } else if (task->timer_fired) {
+        let_receivers_start(connection);
     }
 }
 
@@ -100,7 +118,7 @@ static void disconnected(cgw_task *task, const cgw_fault *fault)
     (void)fault;
     cgw_transformer_check *self = CGW_OWNER(task, cgw_transformer_check, task);
     self->found = CGW_TRANSFORMER_UNCHECKED;
-    self->sent = false;
+    self->sent = task->connection->receivers_wait = false;
     cgw_buf_free(&self->echo);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     cgw_link receiver, sender;
     cgw_buf echo;
     bool sent;
+    bool has_begun; /* on any connection */
     cgw_transformer logged;
 } cgw_transformer_check;
 
