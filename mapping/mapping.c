@@ -253,12 +253,18 @@ cgw_map_result cgw_mapping_to_target(const cgw_mapping *mapping, const char *cha
     return result;
 }
 
-cgw_map_result cgw_mapping_check_standing(const cgw_mapping *mapping, const char *channel)
+cgw_map_result cgw_mapping_standing_address(const cgw_mapping *mapping, const char *channel,
+                                            char out[CGW_STANDING_ADDRESS_MAX + 1])
 {
     expansion job = {.mapping = mapping};
-    char address[CGW_ADDRESS_MAX + CGW_CHANNEL_MAX + 1];
     cgw_map_result result = check_channel(&job, channel);
-    return result == CGW_MAPPED ? write_address(&job, cgw_writer_on(address, sizeof address - 1)) : result;
+    return result == CGW_MAPPED ? write_address(&job, cgw_writer_on(out, CGW_STANDING_ADDRESS_MAX)) : result;
+}
+
+cgw_map_result cgw_mapping_check_standing(const cgw_mapping *mapping, const char *channel)
+{
+    char address[CGW_STANDING_ADDRESS_MAX + 1];
+    return cgw_mapping_standing_address(mapping, channel, address);
 }
 
 void cgw_mapping_standing_target(const cgw_mapping *mapping, cgw_target *out)

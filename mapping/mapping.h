@@ -52,6 +52,10 @@ cgw_map_result cgw_mapping_to_target(const cgw_mapping *mapping, const char *cha
  * passes than above, because nothing is sent to the broker: /fx/EUR~2FUSD can be listened to, but not
  * published on. */
 cgw_map_result cgw_mapping_check_standing(const cgw_mapping *mapping, const char *channel);
+/* The same, and gives the address that such a message came from. */
+enum { CGW_STANDING_ADDRESS_MAX = CGW_ADDRESS_MAX + CGW_CHANNEL_MAX };
+cgw_map_result cgw_mapping_standing_address(const cgw_mapping *mapping, const char *channel,
+                                            char out[CGW_STANDING_ADDRESS_MAX + 1]);
 /* What a standing link listens to: the address with each variable as a wildcard, and the selector. */
 void cgw_mapping_standing_target(const cgw_mapping *mapping, cgw_target *out);
 /* The channel of a message from a standing link. `address` is the topic that it names: any bytes, or NULL
