@@ -63,16 +63,21 @@ typedef struct {
     cgw_buf scratch;
 } identity_values;
 
+const char *cgw_identity_value(const cgw_identity *identity, const char *variable, cgw_buf *scratch)
+{
+    const cgw_text prefix = CGW_TEXT("claims.");
+    if (strcmp(variable, "user") == 0)
+        return identity->user;
+    if (!cgw_text_starts(cgw_text_of(variable), prefix))
+        return NULL;
+    cgw_text claim = cgw_claim_find(cgw_text_of(identity->claims), variable + prefix.len);
+    return cgw_claim_scalar(claim, scratch);
+}
+
 static const char *find_value(cgw_values *values, const char *variable)
 {
     identity_values *self = CGW_OWNER(values, identity_values, values);
-    const cgw_text prefix = CGW_TEXT("claims.");
-    if (strcmp(variable, "user") == 0)
-        return self->identity->user;
-    if (!cgw_text_starts(cgw_text_of(variable), prefix))
-        return NULL;
-    cgw_text claim = cgw_claim_find(cgw_text_of(self->identity->claims), variable + prefix.len);
-    return cgw_claim_scalar(claim, &self->scratch);
+    return cgw_identity_value(self->identity, variable, &self->scratch);
 }
 
 cgw_map_result cgw_identity_target(const cgw_identity *identity, const cgw_mapping *mapping,

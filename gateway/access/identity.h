@@ -25,6 +25,8 @@ cgw_identity *cgw_identity_new(const char *user, cgw_text claims, int64_t issued
 cgw_identity *cgw_identity_ref(cgw_identity *identity);
 void cgw_identity_unref(cgw_identity *identity);
 
+/* The text of "user" or "claims.NAME", which may lie in `scratch`; NULL if it is missing or no scalar. */
+const char *cgw_identity_value(const cgw_identity *identity, const char *variable, cgw_buf *scratch);
 /* Expands a route's templates for `channel`. `identity` is NULL for a session without a token. */
 cgw_map_result cgw_identity_target(const cgw_identity *identity, const cgw_mapping *mapping,
                                    const char *channel, cgw_target *out);

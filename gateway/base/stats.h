@@ -32,18 +32,19 @@
     X(QUEUE_FULL, "queue_full", "The client fell further behind than limits.queue_size.")              \
     X(TOTAL_QUEUED, "total_queued", "Its queue was the longest when limits.total_queued was reached.") \
     X(TOKEN_EXPIRED, "token_expired", "Its token expired and was not renewed.")                        \
-    X(REFUSED, "refused", "A plain stream was refused.")                                               \
+    X(REFUSED, "refused", "A plain stream or a STOMP frame was refused.")                              \
     X(OPERATOR, "operator", "An operator ended it in the console.")                                    \
     X(DRAINED, "drained", "The gateway was stopping.")                                                 \
     X(REVOKED, "revoked", "Its token was revoked.")
 
-/* The labels are Bayeux connection types, but for the plain stream. */
+/* The labels are Bayeux connection types, but for the plain stream and STOMP. */
 #define CGW_TRANSPORTS(X)                   \
     X(LONG_POLLING, "long-polling")         \
     X(CALLBACK_POLLING, "callback-polling") \
     X(EVENTSOURCE, "eventsource")           \
     X(WEBSOCKET, "websocket")               \
-    X(STREAM, "stream")
+    X(STREAM, "stream")                     \
+    X(STOMP, "stomp")
 
 #define CGW_AS_DROP(id, label, help) CGW_DROP_##id,
 #define CGW_AS_LOSS(id, label, help) CGW_LOSS_##id,

@@ -235,12 +235,16 @@ typedef struct cgw_config {
     } limits;
     int64_t drain_ms;
     bool watch;
+    bool keeps_originals; /* derived: some protocol gives its clients bodies as their publishers sent them */
     struct {
         cgw_log_level level;
         cgw_log_format format;
         bool audit;
     } log;
     cgw_events_config events;
+    struct {
+        char *path; /* NULL: off */
+    } stomp;
     cgw_cluster_config cluster;
     cgw_auth_config auth;
 

@@ -114,6 +114,12 @@ static const cgw_key cluster_keys[] = {
     {0},
 };
 
+static const cgw_key stomp_keys[] = {
+    {"path", &cgw_type_mount, IN_CONFIG(stomp.path), .flags = CGW_KEY_REQUIRED,
+     .help = "Where its WebSockets open, such as `/stomp`."},
+    {0},
+};
+
 static const cgw_key event_keys[] = {
     {"topic", &cgw_type_text, IN_CONFIG(events.topic), .flags = CGW_KEY_REQUIRED,
      .help = "The broker's topic that gets them."},
@@ -356,6 +362,8 @@ static const cgw_key root_keys[] = {
      .help = "Who users are, and who decides for them."},
     {"cluster", SECTION(.keys = cluster_keys),
      .help = "Makes the gateways on one broker a fleet. It is off unless given."},
+    {"stomp", SECTION(.keys = stomp_keys),
+     .help = "Serves the same routes by STOMP over WebSocket. It is off unless given."},
     {"events", SECTION(.keys = event_keys),
      .help = "Tells back ends who came, left and subscribed. It is off unless given."},
     {"brokers", SECTION(broker_keys, sizeof(cgw_broker), cgw_broker_finish),

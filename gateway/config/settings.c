@@ -93,7 +93,7 @@ bool cgw_root_finish(const cgw_value *root)
 {
     cgw_config *config = root->target;
     if (!check_origins(root, config) || !check_ports(root, config) || !check_folders(root, config) ||
-        !cgw_events_check(root) || !cgw_cluster_check(root))
+        !cgw_stomp_check(root) || !cgw_events_check(root) || !cgw_cluster_check(root))
         return false;
     if (!config->workers)
         config->workers = cgw_cpus_usable();

@@ -5,6 +5,7 @@
 #include "core/session.h"
 #include "protocol/bayeux/bayeux.h"
 #include "protocol/rest/rest.h"
+#include "protocol/stomp/stomp.h"
 
 /* The first row that matches a request gets it. */
 static const struct {
@@ -13,6 +14,7 @@ static const struct {
     unsigned methods;
     bool has_own_path; /* so only its `takes` decides */
 } table[] = {
+    {&cgw_stomp, NULL, CGW_HTTP_ANY, true},
     {&cgw_rest_stream, "stream", CGW_HTTP_GET | CGW_HTTP_POST},
     {&cgw_rest_publish, "publish", CGW_HTTP_POST},
     {&cgw_rest_logout, "logout", CGW_HTTP_POST},

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/json.h"
+#include "ipc/original.h"
 #include "router/content.h"
 #include "router/payload.h"
 
@@ -13,7 +14,7 @@ struct cgw_converter {
     cgw_values values;
     cgw_inbound_message *inbound;
     cgw_content content;
-    cgw_buf data, headers, recipient, property, property_json;
+    cgw_buf data, original, headers, recipient, property, property_json;
     char channels[CHANNELS_MAX + 1][CGW_CHANNEL_MAX + 1];
     size_t channel_count, channels_given;
 };
@@ -54,6 +55,7 @@ void cgw_converter_free(cgw_converter *converter)
 {
     cgw_content_free(&converter->content);
     cgw_buf_free(&converter->data);
+    cgw_buf_free(&converter->original);
     cgw_buf_free(&converter->headers);
     cgw_buf_free(&converter->recipient);
     cgw_buf_free(&converter->property);
@@ -242,6 +244,20 @@ static bool convert_body(cgw_source *source, const cgw_inbound_message *inbound)
                   "%s; correct its producer, or set \"body: base64\" on the route", why.text);
 }
 
+/* A map, a list or a Java object has no bytes that a page could use, so its original is its data. */
+static cgw_text original_of(cgw_converter *converter, const cgw_inbound_message *inbound, cgw_text data)
+{
+    cgw_body body = {inbound->body, inbound->content_type, inbound->content_encoding};
+    bool is_object = cgw_body_is_typed_as_java_object(body.content_type.at, body.content_type.len);
+    if (inbound->as == CGW_ARRIVED_VALUE && cgw_text_is(inbound->body, "null"))
+        body.bytes = CGW_TEXT("");
+    else if (inbound->as == CGW_ARRIVED_VALUE || is_object)
+        return CGW_NO_TEXT;
+    converter->original.len = 0;
+    cgw_original_pack(&converter->original, &body, data);
+    return cgw_buf_text(&converter->original);
+}
+
 bool cgw_inbound_draft(cgw_source *source, cgw_inbound_message *inbound, cgw_draft *draft)
 {
     cgw_router *router = source->router;
@@ -264,6 +280,8 @@ bool cgw_inbound_draft(cgw_source *source, cgw_inbound_message *inbound, cgw_dra
     if (!convert_body(source, inbound))
         return false;
     draft->data = cgw_buf_text(&converter->data);
+    if (router->config->keeps_originals)
+        draft->original = original_of(converter, inbound, draft->data);
     inbound->expires_ms = draft->expires_ms; /* JMSExpiration is a time, even where the message gave a ttl */
     draft->headers = listed_headers(converter, &route->headers_to_client);
     if ((int64_t)(draft->data.len + draft->headers.len) > router->config->limits.message_size)

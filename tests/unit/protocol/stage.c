@@ -157,3 +157,8 @@ void tell(cgw_event *event)
     cgw_session_manager_flush(stage.host.manager);
     cgw_event_free(event);
 }
+
+cgw_host *staged_host(void)
+{
+    return &stage.host;
+}

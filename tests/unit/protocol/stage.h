@@ -11,6 +11,8 @@ void start(const char *settings);
 int stop(void **state);
 #define STAGED(test) cmocka_unit_test_teardown(test, stop)
 void pass_ms(int64_t ms);
+/* For another protocol, which gives it a `write` of its own. */
+cgw_host *staged_host(void);
 
 /* Clients are numbered, and each has one connection. Returns a new client, which has connected once. */
 int join(const char *ext);
