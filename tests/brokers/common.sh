@@ -3,6 +3,7 @@
 #
 #   - AMQP is on 127.0.0.1:PORT, for guest/guest, and the broker is ready once that port accepts.
 #   - State is in DIR, and outlives a restart. SIGTERM stops the broker cleanly, SIGKILL at once.
+#   - With STOMP_PORT, Classic and RabbitMQ also serve their own STOMP over WebSocket there, at /ws.
 #   - A rejected message is dead-lettered to the queue DLQ (ActiveMQ.DLQ on Classic).
 #
 # `NAME --setup` only installs what the broker needs.
@@ -85,6 +86,11 @@ log.console = true
 log.console.level = warning
 log.console.use_colors = off
 CONF
+    if [ -n "${STOMP_PORT:-}" ]; then
+        echo '[rabbitmq_amqp1_0, rabbitmq_web_stomp].' >plugins
+        printf '%s\n' 'stomp.listeners.tcp = none' 'web_stomp.ws_frame = binary' \
+            'web_stomp.tcp.ip = 127.0.0.1' "web_stomp.tcp.port = $STOMP_PORT" >>rabbitmq.conf
+    fi
     ERL_EPMD_PORT=$(spare_port)
     RABBITMQ_DIST_PORT=$(spare_port)
     export ERL_EPMD_PORT ERL_EPMD_ADDRESS=127.0.0.1 ERL_CRASH_DUMP_SECONDS=0 HOME=$PWD LC_ALL=C.UTF-8

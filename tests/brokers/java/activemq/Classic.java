@@ -24,6 +24,9 @@ public class Classic {
         guestOnly.setUserGroups(Map.of("guest", Set.of()));
         broker.setPlugins(new BrokerPlugin[] {guestOnly});
         broker.addConnector("tcp://127.0.0.1:" + args[1]);
+        if (System.getenv("STOMP_PORT") != null && !args[0].equals("0")) {
+            broker.addConnector("ws://127.0.0.1:" + System.getenv("STOMP_PORT"));
+        }
         Locked.configure(broker);
         broker.start();
         Locked.administer(broker);

@@ -30,4 +30,30 @@
       <version>2.0.17</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <!-- Jetty 11 suits Classic up to 6.2. -->
+    <profile>
+      <id>websocket</id>
+      <properties>
+        <broker.version>6.2.8</broker.version>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-http</artifactId>
+          <version>${broker.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-stomp</artifactId>
+          <version>${broker.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.eclipse.jetty.websocket</groupId>
+          <artifactId>websocket-jetty-server</artifactId>
+          <version>11.0.26</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>
