@@ -74,6 +74,7 @@ const KINDS = {
   'stream-memory': (topic, peer) => is('rabbitmq4') && boundRoute(peer, topic, 'stream', { persistence: 'memory' }),
 
   queue: (queue, peer) => queueRoute(peer, queue),
+  stomp: async (queue, peer) => ({ ...(await queueRoute(peer, queue)), byStomp: true }),
   quorum: (queue, peer) => is('rabbitmq4') && queueRoute(peer, queue, 'quorum'),
 };
 

@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { errorCode, newSession, NOTICES } from '../../lib/index.mjs';
+import { openStomp } from '../../stomp/client.mjs';
 import { broker } from '../stage.mjs';
 
 const PACE_MS = 50;
@@ -154,6 +155,47 @@ export class Worker extends Client {
 
   deliver({ data, channel }) {
     this.ledger.arrive(data, channel);
+  }
+}
+
+/** The same by STOMP. It refuses some jobs once, and a job counts only as it acknowledges it. */
+export class StompWorker extends Loop {
+  ready = false;
+  #client;
+  #count = 0;
+
+  constructor(scope, target, channel, ledger, ack) {
+    super();
+    Object.assign(this, { scope, target, channel, ledger, ack });
+  }
+
+  async step() {
+    if (!this.ready) {
+      this.#client = await openStomp(this.scope, this.target);
+      await this.#client.subscribe(this.channel, { ack: this.ack });
+      this.ready = true;
+    }
+    const jobs = this.#client.deliveries.splice(0);
+    if (this.#client.ended) throw new Error(this.#client.ended.error);
+    // With ack:client, one frame settles all up to its job.
+    for (const batch of this.ack === 'client' ? [jobs] : jobs.map((job) => [job])) if (batch.length > 0) this.#settle(batch);
+    await sleep(PACE_MS);
+  }
+
+  #settle(batch) {
+    const refuses = ++this.#count % 7 === 0 && batch.every(({ headers }) => !headers.redelivered);
+    if (!refuses) for (const { data } of batch) this.ledger.arrive(data, this.channel);
+    this.#client.write(refuses ? 'NACK' : 'ACK', { id: batch.at(-1).headers.ack });
+  }
+
+  recover() {
+    this.ready = false;
+    this.#client?.socket.terminate();
+  }
+
+  async leave() {
+    await this.stop();
+    this.recover();
   }
 }
 

@@ -1,17 +1,18 @@
 // What the faults strike: a gateway with a relay on each side, and a flow of numbered messages on each kind of route.
 
 import { defer, startRelay, until } from '../../lib/index.mjs';
+import { STOMP } from '../../stomp/client.mjs';
 import { broker } from '../stage.mjs';
 import { Ledger } from './ledger.mjs';
 import { setUpRoutes } from './routes.mjs';
-import { Producer, Publisher, Reader, Worker } from './traffic.mjs';
+import { Producer, Publisher, Reader, StompWorker, Worker } from './traffic.mjs';
 
 /** It only turns a hang into a failure, and must outlast a broker's start on a busy machine. */
 export const RECOVERY = { timeout: 120_000 };
 /** How long what has been accepted may take to arrive, once newer messages flow. */
 const STRAGGLERS = { timeout: 30_000, interval: 200 };
 
-const SETTINGS = { session: { timeout: '1s', expiry: '5s' }, limits: { queue_size: '64MB' } };
+const SETTINGS = { ...STOMP, session: { timeout: '1s', expiry: '5s' }, limits: { queue_size: '64MB' } };
 
 export class World {
   /** `{name, route, subscription, ledger, producer, clients}` for each route that clients read. */
@@ -62,10 +63,12 @@ export class World {
 
   #makeFlow(kind, index) {
     const ledger = (this.ledgers[kind.name] = new Ledger({ lossless: kind.lossless, ordered: !kind.route.queue }));
-    const open = (Kind, transport) => new Kind(this.scope, this.toGateway, kind.subscription, ledger, transport);
-    const clients = kind.route.queue
-      ? [open(Worker, 'long-polling'), open(Worker, 'websocket')]
-      : [open(Reader, index % 3 ? 'websocket' : 'long-polling')];
+    const open = (Kind, way) => new Kind(this.scope, this.toGateway, kind.subscription, ledger, way);
+    const workers = () =>
+      kind.byStomp
+        ? [open(StompWorker, 'client'), open(StompWorker, 'client-individual')]
+        : [open(Worker, 'long-polling'), open(Worker, 'websocket')];
+    const clients = kind.route.queue ? workers() : [open(Reader, index % 3 ? 'websocket' : 'long-polling')];
     return { ...kind, ledger, clients, producer: new Producer(this.scope, kind, ledger) };
   }
 
