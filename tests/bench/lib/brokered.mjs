@@ -15,13 +15,15 @@ const WAYS = {
   websocket: { transport: 'websocket' },
   eventsource: { transport: 'eventsource' },
   stream: { protocol: 'stream' },
+  'gateway-stomp': { protocol: 'stomp', path: '/stomp' },
 };
 
 /** Each contender has its own topics, and its own gateway. The feed is the same for all. */
 async function enterThroughGateway(stage, broker, way, crowd) {
   const prefix = `feed${stage.entries.length}`;
   const route = { channel: `/${prefix}/{room}`, topic: `${prefix}.{room}`, subscribe: 'anyone' };
-  const server = await startCometgw(stage, { brokers: { main: broker.settings }, routes: [route] });
+  const stomp = WAYS[way].protocol === 'stomp' ? { stomp: { path: '/stomp' } } : {};
+  const server = await startCometgw(stage, { ...stomp, brokers: { main: broker.settings }, routes: [route] });
   const contender = await stage.attach(way, server, { ...crowd, ...WAYS[way], prefix }, [server.pid, broker.pid]);
   await contender.publish(0.1);
   return contender;

@@ -8,6 +8,7 @@ const NAMES = {
   'long-polling-bare': 'long-polling, bare',
   eventsource: '`eventsource`',
   stream: 'plain stream',
+  'gateway-stomp': 'STOMP',
   cometgw: 'cometgw',
   'cometgw-2': 'cometgw, two workers',
   'cometgw-no-uring': 'cometgw, no io_uring',

@@ -109,7 +109,7 @@ function profiles(results) {
 
 function brokered(results) {
   const rows = ['C', 'D']
-    .flatMap((workload) => entriesOf(results, workload, ['websocket', 'eventsource', 'stream', 'stomp'], [undefined]))
+    .flatMap((workload) => entriesOf(results, workload, ['websocket', 'eventsource', 'stream', 'gateway-stomp', 'stomp'], [undefined]))
     .map((entry) => {
       const direct = entry.name === 'stomp';
       return [

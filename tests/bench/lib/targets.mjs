@@ -48,6 +48,15 @@ function documentRows(results) {
   ];
 }
 
+function stompRows(results) {
+  const [ours, bayeux, broker] = ['gateway-stomp', 'websocket', 'stomp'].map((name) => results.find('C', undefined, name));
+  return [
+    ['C by STOMP: CPU, over Bayeux on a WebSocket', over(cpuUs, ours, [bayeux], 1.1)],
+    ['C by STOMP: CPU of broker and gateway, over the broker alone', over(read.wholeCpuUs, ours, [broker], 0.4)],
+    ['C by STOMP: memory of an idle client', judge(ours, bytesPerClient(ours) / 1000, 2, ' KB')],
+  ];
+}
+
 /** By the worst storm, of full and of resumed handshakes. */
 function stormRow(results, transport) {
   const entry = results.find('storm', transport, 'cometgw');
@@ -73,7 +82,7 @@ export function targets(results) {
   const storms = ['websocket-tls', 'long-polling-tls'].map((transport) => stormRow(results, transport));
   return [
     table(['cometgw (target: at most)', 'CPU, A', 'CPU, B', 'Memory, B'], rooms),
-    table(['Measure', 'Result (target: at most)'], [...documentRows(results), ...storms, ...identityRows(results)]),
+    table(['Measure', 'Result (target: at most)'], [...documentRows(results), ...stompRows(results), ...storms, ...identityRows(results)]),
   ];
 }
 

@@ -1,4 +1,4 @@
-/* stomp.c: STOMP over WebSocket, straight to a broker. Room N is the topic PREFIX.N. */
+/* stomp.c: STOMP over WebSocket, to a broker or the gateway. Room N is the topic PREFIX.N. */
 #include "client.h"
 
 static void send_frame(client *self, cgw_buf *frame)
