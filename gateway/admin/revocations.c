@@ -30,7 +30,8 @@ static bool read_until(const json_t *value, int64_t now_ms, int64_t *until_ms, c
     if (ms <= 0 || ms >= YEAR_10000_MS)
         return cgw_fail(err, "\"until\" must be a time such as 2030-01-31T17:00:00Z, or seconds since 1970");
     *until_ms = (int64_t)ms;
-    return *until_ms > now_ms || cgw_fail(err, "\"until\" is in the past; give a later time, or leave it out");
+    return *until_ms > now_ms ||
+           cgw_fail(err, "\"until\" is in the past; give a later time, or leave it out");
 }
 
 static bool read_member(json_t *object, const char *name, int64_t now_ms, cgw_revocation *out, cgw_error *err)

@@ -4,6 +4,6 @@
 #include "access/revocation.h"
 #include "base/error.h"
 
-/* `body` may be any bytes. It must be a JSON object that names one user, sid, jti or sub, perhaps with `issuer`
- * and `until`. Returns a new revocation, or NULL with `err` filled. */
+/* `body` may be any bytes. It must be a JSON object that names one user, sid, jti or sub, perhaps with
+ * `issuer` and `until`. Returns a new revocation, or NULL with `err` filled. */
 cgw_revocation *cgw_revocation_parse(cgw_text body, int64_t now_ms, cgw_error *err);

@@ -95,8 +95,8 @@ static void add_line(cgw_buf *line, cgw_log_level level, const char *text, unsig
 /* It passes any level, as the lines that it stands for did. */
 static bool announce_dropped(cgw_log_queue queue, int64_t count)
 {
-    CGW_AUTO_FREE char *text =
-        cgw_format("%lld lines of the %s were dropped, as stderr did not take them", (long long)count, queue == CGW_AUDIT_LINES ? "audit log" : "log");
+    CGW_AUTO_FREE char *text = cgw_format("%lld lines of the %s were dropped, as stderr did not take them",
+                                          (long long)count, queue == CGW_AUDIT_LINES ? "audit log" : "log");
     CGW_AUTO_BUF(line);
     add_line(&line, CGW_LOG_WARN, text, 0);
     return cgw_log_writer_write(cgw_buf_string(&line));

@@ -120,7 +120,8 @@ static void add(line_queue *queue, const char *line, bool yields)
     size_t size = strlen(line) + 1;
     pthread_mutex_lock(&lock);
     batch *filling = &queue->filling;
-    /* Once a line has not fitted, shorter ones are dropped too, so that the announcement stands at the gap. */
+    /* Once a line has not fitted, shorter ones are dropped too, so that the announcement stands at the gap.
+     */
     filling->is_full |= size > queue->capacity - filling->len;
     if (filling->is_full || (yields && filling->len > queue->capacity / 2)) {
         filling->dropped++;

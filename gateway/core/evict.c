@@ -95,7 +95,8 @@ void cgw_shed(cgw_session_manager *manager)
         cgw_mailbox_post(manager->ipc->workers[heaviest], CGW_NEW_WORKER_EVENT(CGW_EVENT_SHED));
 }
 
-bool cgw_evict_by_handle(cgw_session_manager *manager, uint64_t handle, const struct in6_addr *operator_address)
+bool cgw_evict_by_handle(cgw_session_manager *manager, uint64_t handle,
+                         const struct in6_addr *operator_address)
 {
     CGW_LIST_EACH (cgw_session, session, &manager->live, in_live) {
         if (session->handle == handle) {

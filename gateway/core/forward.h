@@ -7,7 +7,7 @@
 /* A publish that its route allows. All is borrowed. */
 typedef struct {
     cgw_session_manager *manager;
-    cgw_session *session;         /* or NULL */
+    cgw_session *session;   /* or NULL */
     cgw_identity *identity; /* or NULL */
     const struct in6_addr *from;
     const cgw_route *route;

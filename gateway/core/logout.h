@@ -1,5 +1,5 @@
-/* logout.h: a protocol's call for OpenID Connect's back-channel logout, by which a provider revokes the tokens
- * of one sign-in or of one subject. */
+/* logout.h: a protocol's call for OpenID Connect's back-channel logout, by which a provider revokes the
+ * tokens of one sign-in or of one subject. */
 #pragma once
 
 #include <netinet/in.h>

@@ -13,7 +13,8 @@ cgw_session_manager *cgw_session_manager_new(const cgw_now *now, cgw_ipc *ipc, u
 /* Once no call is waiting. Ends the sessions that are left. Accepts NULL. */
 void cgw_session_manager_free(cgw_session_manager *manager);
 
-/* Borrows an event from main, the router, auth, admin or the keeper, or a BROADCAST or SHED from another worker. */
+/* Borrows an event from main, the router, auth, admin or the keeper, or a BROADCAST or SHED from another
+ * worker. */
 void cgw_session_manager_read(cgw_session_manager *manager, const cgw_event *event);
 /* Fires the timers, and has protocols write what this turn has queued, so a burst shares its responses. */
 void cgw_session_manager_flush(cgw_session_manager *manager);

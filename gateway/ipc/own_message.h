@@ -1,4 +1,5 @@
-/* own_message.h: a message that the gateway itself has for a broker's topic. Any thread sends it the router. */
+/* own_message.h: a message that the gateway itself has for a broker's topic. Any thread sends it the router.
+ */
 #pragma once
 
 #include "ipc/event.h"

@@ -47,7 +47,8 @@ static inline void cgw_revocation_request_clear(cgw_event *head)
     free(((cgw_revocation_request *)head)->search);
 }
 
-#define CGW_NEW_REVOCATION_ANSWER(...) CGW_EVENT_NEW(cgw_revocation_answer, CGW_REVOCATION_ANSWER, __VA_ARGS__)
+#define CGW_NEW_REVOCATION_ANSWER(...) \
+    CGW_EVENT_NEW(cgw_revocation_answer, CGW_REVOCATION_ANSWER, __VA_ARGS__)
 static inline void cgw_revocation_answer_clear(cgw_event *head)
 {
     free(((cgw_revocation_answer *)head)->json);

@@ -15,7 +15,8 @@ enum { LOCK_WAIT_MS = 2000 };
 /* EXTRA also syncs the folder, where removing the journal is what commits. An empty issuer stands for any. */
 static const char beginning[] =
     "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE;"
-    "CREATE TABLE IF NOT EXISTS revocations (kind INTEGER NOT NULL, value TEXT NOT NULL, issuer TEXT NOT NULL,"
+    "CREATE TABLE IF NOT EXISTS revocations (kind INTEGER NOT NULL, value TEXT NOT NULL, issuer TEXT NOT "
+    "NULL,"
     " time_ms INTEGER, issued_by_ms INTEGER, until_ms INTEGER, expires_ms INTEGER, is_logout INTEGER,"
     " is_lifted INTEGER, PRIMARY KEY (kind, value, issuer)) WITHOUT ROWID";
 
@@ -35,17 +36,18 @@ static bool is_missing(const char *path)
     return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
-static bool take_row(sqlite3_stmt *row, void (*take)(void *context, cgw_revocation *revocation), void *context)
+static bool take_row(sqlite3_stmt *row, void (*take)(void *context, cgw_revocation *revocation),
+                     void *context)
 {
     int kind = sqlite3_column_int(row, 0);
     const char *value = (const char *)sqlite3_column_text(row, 1);
     const char *issuer = (const char *)sqlite3_column_text(row, 2);
     if (kind < 0 || kind >= CGW_REVOKE_KINDS || !value || !issuer)
         return false;
-    cgw_revocation *revocation = cgw_revocation_new(
-        (cgw_revocation){(cgw_revocation_kind)kind, value, *issuer ? issuer : NULL, sqlite3_column_int64(row, 3),
-                         sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5),
-                         sqlite3_column_int64(row, 6), sqlite3_column_int(row, 7), sqlite3_column_int(row, 8)});
+    cgw_revocation *revocation = cgw_revocation_new((cgw_revocation){
+        (cgw_revocation_kind)kind, value, *issuer ? issuer : NULL, sqlite3_column_int64(row, 3),
+        sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5), sqlite3_column_int64(row, 6),
+        sqlite3_column_int(row, 7), sqlite3_column_int(row, 8)});
     take(context, revocation);
     cgw_revocation_unref(revocation);
     return true;
@@ -68,7 +70,8 @@ bool cgw_revocation_file_read(const char *data_dir, void (*take)(void *context, 
         cgw_fail(err,
                  "cannot use %s: %s; check that this user may write it, or restore it from a backup; if you "
                  "move it away, every revoked token works again",
-                 path, step == SQLITE_ROW ? "this release does not know one of its rows" : sqlite3_errmsg(db));
+                 path,
+                 step == SQLITE_ROW ? "this release does not know one of its rows" : sqlite3_errmsg(db));
     sqlite3_finalize(rows);
     sqlite3_close(db);
     return step == SQLITE_DONE;

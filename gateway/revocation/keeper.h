@@ -1,5 +1,6 @@
 /* keeper.h: the thread that owns the revocations. It answers the requests of ipc/revocation_events.h, tells
- * the workers of each change, and stores it where there is a `data_dir`. The main thread starts and stops it. */
+ * the workers of each change, and stores it where there is a `data_dir`. The main thread starts and stops it.
+ */
 #pragma once
 
 #include "ipc/ipc.h"
