@@ -144,6 +144,10 @@ static void serve(cgw_text input, size_t step)
         cgw_protocols_request(&host,
                               &(cgw_request){&cgw_stomp, CGW_TRANSPORT_WEBSOCKET, cgw_transport_id_of(1, 0),
                                              .body = {input.at + at, MIN(step, input.len - at)}});
+        if (step % 2 && at + step >= input.len) { /* the client closes while its last frames may wait */
+            cgw_protocols_closed(&host, cgw_transport_id_of(1, 0));
+            is_closed = true;
+        }
         take_turn(&host, ipc);
     }
     take_turn(&host, ipc);

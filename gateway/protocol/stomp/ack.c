@@ -45,6 +45,15 @@ static void settle_through(cgw_stomp_call *call, cgw_stomp_subscription *subscri
     cgw_settle(client->ref.session, delivery, how, &call->completion);
 }
 
+/* Whether an id that no subscription holds is a topic's. A broker's own id does not show that, and may as
+ * well be of a message that has gone back. */
+static bool is_of_topic(const cgw_stomp_client *client, const char *id)
+{
+    if (!client->acks_topics || wanted_by(id).delivery)
+        return false;
+    return !client->gave_back || strcmp(id, CGW_STOMP_DELIVERY "0") == 0;
+}
+
 static void settle(cgw_stomp_call *call, cgw_settlement how)
 {
     cgw_stomp_client *client = call->client;
@@ -54,8 +63,9 @@ static void settle(cgw_stomp_call *call, cgw_settlement how)
         cgw_complete(&call->completion, (cgw_status){400, "an ACK or NACK needs an id or a message-id"});
         return;
     }
-    cgw_stomp_unacked wanted =
-        wanted_by(id && (!message_id || client->version == CGW_STOMP_1_2) ? id : message_id);
+    if (!id || (message_id && client->version != CGW_STOMP_1_2))
+        id = message_id;
+    cgw_stomp_unacked wanted = wanted_by(id);
     const char *name = cgw_stomp_header(&call->frame, "subscription");
     cgw_stomp_subscription *named = name ? cgw_stomp_by_id(&client->subscriptions, name) : NULL;
     for (uint32_t i = 0, place; i < client->subscriptions.count; i++) {
@@ -65,8 +75,7 @@ static void settle(cgw_stomp_call *call, cgw_settlement how)
             return;
         }
     }
-    bool needs_none = named ? !named->is_queue || named->ack == CGW_STOMP_ACK_AUTO
-                            : client->acks_topics && !wanted.delivery;
+    bool needs_none = named ? !named->is_queue || named->ack == CGW_STOMP_ACK_AUTO : is_of_topic(client, id);
     cgw_complete(&call->completion, needs_none ? CGW_OK : NOT_HELD);
 }
 

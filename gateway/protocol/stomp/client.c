@@ -16,7 +16,10 @@ void cgw_stomp_hold(cgw_stomp_client *client, int64_t bytes)
 void cgw_stomp_write(cgw_stomp_client *client)
 {
     client->wrote_ms = client->ref.host->now.ms;
-    cgw_transport_ref_send(&client->ref, &client->ref.host->output);
+    if (client->has_hung_up)
+        cgw_output_reset(&client->ref.host->output);
+    else
+        cgw_transport_ref_send(&client->ref, &client->ref.host->output);
 }
 
 cgw_stomp_call *cgw_stomp_call_new(cgw_stomp_client *client, cgw_stomp_frame *frame)

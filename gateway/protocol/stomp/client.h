@@ -22,10 +22,12 @@ typedef struct {
     cgw_stomp_subscriptions subscriptions;
     int64_t wrote_ms;
     cgw_stomp_version version;
-    bool is_closing; /* its last call is made: it reads no more frames, and gets no more messages */
+    bool is_closing;  /* its last call is made: it reads no more frames, and gets no more messages */
+    bool has_hung_up; /* its connection has closed, and it lasts only until its frames have run */
 
     bool is_running;
     bool acks_topics;                   /* it has had a subscription whose ACKs change nothing */
+    bool gave_back;                     /* it has ended a subscription that had unacknowledged messages */
     cgw_end_reason reason;              /* for which its session will end */
     int64_t heard_ms;                   /* until it has a session, when it was first heard */
     uint32_t beats_out_ms, beats_in_ms; /* the agreed intervals of heart-beats, or 0 */
@@ -71,5 +73,5 @@ void cgw_stomp_call_end(cgw_stomp_call *call, cgw_status status);
 void cgw_stomp_call_refuse(cgw_stomp_call *call, const char *action, cgw_status refusal);
 /* Adds an ERROR that answers no frame, unless the client is closing already. `destination` may be NULL. */
 void cgw_stomp_fail(cgw_stomp_client *client, cgw_status why, const char *destination);
-/* Answers the calls that are done. False if that closed the connection, and so freed the client. */
+/* Answers the calls that are done. False after the last, which frees the client unless it has hung up. */
 bool cgw_stomp_answer(cgw_stomp_client *client);

@@ -34,12 +34,31 @@ static void end_message(cgw_stomp_client *client, cgw_output *output)
     cgw_stomp_write(client);
 }
 
-static void note_unacked(cgw_stomp_subscription *subscription, const cgw_message *message)
+static bool holds_id(const cgw_stomp_subscriptions *all, uint64_t hash)
 {
+    for (uint32_t i = 0; i < all->count; i++)
+        for (uint32_t place = 0; place < all->at[i].subscription->unacked_count; place++)
+            if (all->at[i].subscription->unacked[place].message_id == hash)
+                return true;
+    return false;
+}
+
+/* Writes its message-id. Before 1.2 an ACK has only that, and a producer may give two messages the same. */
+static void await_ack(cgw_stomp_client *client, cgw_stomp_subscription *subscription,
+                      const cgw_message *message, cgw_buf *out)
+{
+    CGW_AUTO_BUF(made_up);
+    cgw_text id = cgw_stomp_message_id(message);
+    if (!id.len || (client->version != CGW_STOMP_1_2 && holds_id(&client->subscriptions, cgw_hash(id)))) {
+        cgw_buf_puts(&made_up, CGW_STOMP_DELIVERY);
+        cgw_buf_number(&made_up, message->delivery);
+        id = cgw_buf_text(&made_up);
+    }
+    cgw_stomp_write_header(out, client->version, "message-id", id);
     subscription->unacked =
         cgw_grow(subscription->unacked, subscription->unacked_count, sizeof(cgw_stomp_unacked));
     subscription->unacked[subscription->unacked_count++] =
-        (cgw_stomp_unacked){message->delivery, cgw_hash(cgw_stomp_message_id(message))};
+        (cgw_stomp_unacked){message->delivery, cgw_hash(id)};
 }
 
 static void send_message(cgw_stomp_client *client, cgw_stomp_subscription *subscription,
@@ -60,9 +79,9 @@ static void send_message(cgw_stomp_client *client, cgw_stomp_subscription *subsc
         cgw_stomp_fail(client, CGW_STOMP_NEEDS_ACKS, subscription->destination);
         return;
     }
-    if (message->delivery)
-        note_unacked(subscription, message);
     cgw_output *output = begin_for(client, subscription, destination, message->delivery);
+    if (message->delivery)
+        await_ack(client, subscription, message, &output->text);
     if (subscription->is_unrecovered)
         cgw_buf_puts(&output->text, "recovered:false\n");
     subscription->is_unrecovered = false;

@@ -48,7 +48,7 @@ cgw_text cgw_stomp_message_id(const cgw_message *message)
     for (size_t i = 0; i < id.len; i++)
         if (id.at[i] <= ' ' || id.at[i] > '~' || id.at[i] == '\\')
             return CGW_NO_TEXT;
-    return id;
+    return message->delivery && cgw_text_starts(id, CGW_TEXT(CGW_STOMP_DELIVERY)) ? CGW_NO_TEXT : id;
 }
 
 static void write_id(cgw_buf *out, const cgw_message *message, cgw_stomp_version version)
@@ -56,8 +56,6 @@ static void write_id(cgw_buf *out, const cgw_message *message, cgw_stomp_version
     cgw_text id = cgw_stomp_message_id(message);
     if (id.len)
         cgw_stomp_write_header(out, version, "message-id", id);
-    else if (message->delivery)
-        cgw_buf_printf(out, "message-id:" CGW_STOMP_DELIVERY "%" PRIu64 "\n", message->delivery);
     else
         cgw_buf_printf(out, "message-id:%016" PRIx64 "\n", cgw_random());
 }
@@ -120,7 +118,8 @@ static void encode(cgw_output *out, cgw_message *message, cgw_stomp_version vers
 {
     CGW_AUTO_BUF(space);
     cgw_body body = cgw_original_unpack(message->original, message->data, &space);
-    write_id(&out->text, message, version);
+    if (!message->delivery)
+        write_id(&out->text, message, version);
     write_own_headers(&out->text, message);
     write_properties(&out->text, message, version);
     if (body.content_type.len)

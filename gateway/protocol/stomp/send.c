@@ -75,7 +75,7 @@ static cgw_status read_reply_to(const cgw_stomp_call *call, const cgw_route *rou
     const char *reply_to = cgw_stomp_header(&call->frame, "reply-to");
     if (!route->reply.enabled)
         return reply_to ? (cgw_status){400, "reply-to needs a route that has the key reply"} : CGW_OK;
-    if (reply_to && !cgw_stomp_is_temporary(reply_to) &&
+    if (reply_to && !cgw_stomp_is_temporary(reply_to) && !call->client->has_hung_up &&
         !cgw_stomp_by_destination(&call->client->subscriptions, reply_to))
         return (cgw_status){400, "reply-to must be a temporary queue or a destination that you subscribe to"};
     CGW_AUTO_BUF(unique);
@@ -127,6 +127,10 @@ void cgw_stomp_send(cgw_stomp_call *call)
     }
     if (strcmp(destination, CGW_NOTICE_CHANNEL) == 0 && cgw_stomp_token(&call->frame).len) {
         cgw_complete(&call->completion, CGW_OK); /* it only brought a new token */
+        return;
+    }
+    if (cgw_stomp_is_temporary(destination)) {
+        cgw_stomp_call_refuse(call, "publish", (cgw_status){400, "a temporary queue takes only replies"});
         return;
     }
     cgw_stomp_target target = {0};

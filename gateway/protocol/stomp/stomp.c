@@ -1,5 +1,6 @@
 /* A client's frames run in order. One is over when the core has completed its call, or has forwarded it to
- * the broker: the broker's outcome then holds up only the answers. */
+ * the broker: the broker's outcome then holds up only the answers. As on a broker's own port, the frames that
+ * came before a close still run. */
 #include "protocol/stomp/stomp.h"
 
 #include <sys/param.h>
@@ -14,7 +15,7 @@
     ((cgw_status){400, "transactions are not supported; ask for a receipt for each frame"})
 #define OVERDUE ((cgw_status){408, "no whole frame came within limits.request_timeout"})
 
-/* What one client may have waiting, on top of limits.queue_size and one message. */
+/* What a client's calls may hold, and what it may have waiting on top of limits.queue_size and a message. */
 enum { BACKLOG_BYTES = 1 << 20 };
 /* How many frames of one client run in a millisecond. So many routes or subscriptions cost as much as one
  * more. */
@@ -42,6 +43,7 @@ static void completed(cgw_completion *completion, const cgw_result *result)
     cgw_stomp_client *client = call->client;
     if (call->finish)
         call->finish(call, result);
+    cgw_buf_free(&call->lent);
     call->is_unanswered = result->session_ended;
     cgw_stomp_call_end(call, result->session_ended ? CGW_OK : result->status);
     if (client->running == call)
@@ -74,6 +76,17 @@ static const struct {
                 {"CONNECT", refuse_second_connect},
                 {"STOMP", refuse_second_connect}};
 
+/* After a wait for its token, a command begins outside `run`. Nothing may free the client under it. */
+static void run_command(cgw_stomp_call *call, void (*command)(cgw_stomp_call *call))
+{
+    cgw_stomp_client *client = call->client;
+    bool was_running = client->is_running;
+    client->is_running = true;
+    command(call);
+    client->is_running = was_running;
+    run(client, NULL);
+}
+
 /* The frame's token, if it has one, has been checked. */
 static void renewed(cgw_completion *completion, const cgw_result *result)
 {
@@ -89,7 +102,7 @@ static void renewed(cgw_completion *completion, const cgw_result *result)
     else if (cgw_stomp_header(&call->frame, "transaction"))
         refuse_transaction(call);
     else
-        commands[row].run(call);
+        run_command(call, commands[row].run);
 }
 
 static void start_call(cgw_stomp_call *call, const cgw_request *request)
@@ -135,10 +148,26 @@ static void run_next_frame(cgw_stomp_client *client, const cgw_request *request)
         start_call(call, request);
 }
 
+static bool is_overloaded(const cgw_stomp_client *client)
+{
+    const cgw_config *config = cgw_stomp_config(client);
+    return (int64_t)client->ref.host->input_bytes >
+           config->limits.total_queued / config->workers + config->limits.message_size;
+}
+
+static bool has_unread(const cgw_stomp_client *client)
+{
+    return client->input && client->input->taken < client->input->bytes.len;
+}
+
+/* A call is many times the size of a short frame, so frames stay unread while too many await their answer. */
 static bool can_read(const cgw_stomp_client *client)
 {
-    return !client->is_closing && !client->running && client->input &&
-           client->input->taken < client->input->bytes.len;
+    if (client->is_closing || client->running || !has_unread(client))
+        return false;
+    size_t most =
+        is_overloaded(client) ? (size_t)cgw_stomp_config(client)->limits.header_size : BACKLOG_BYTES;
+    return client->held_bytes - size_of(client->input) <= most;
 }
 
 static bool has_work_left(cgw_stomp_client *client)
@@ -210,6 +239,24 @@ static void set_alarm(cgw_stomp_client *client)
         cgw_session_set_alarm(client->ref.session, client->is_closing ? CGW_NEVER : first_ms);
 }
 
+static bool has_frames_left(const cgw_stomp_client *client)
+{
+    return client->ref.session && !client->is_closing && (client->running || has_unread(client));
+}
+
+/* Ends its session, and frees all but the struct. */
+static void clear(cgw_stomp_client *client)
+{
+    cgw_session *session = client->ref.session;
+    CGW_LIST_EACH (cgw_stomp_call, call, &client->calls, link)
+        cgw_stomp_call_free(call);
+    free_input(client);
+    cgw_stomp_subscriptions_free(&client->subscriptions);
+    client->ref.session = NULL;
+    if (session)
+        cgw_session_end(session, client->reason);
+}
+
 /* Runs frames until one must wait, and answers what it can, which may free the client. The loop keeps the
  * stack flat when calls complete at once. A client without a session runs only as its `request` arrives. */
 static void run(cgw_stomp_client *client, const cgw_request *request)
@@ -221,23 +268,27 @@ static void run(cgw_stomp_client *client, const cgw_request *request)
         run_next_frame(client, request);
     client->is_running = false;
     trim_input(client);
-    if (cgw_stomp_answer(client))
+    if (client->has_hung_up && !has_frames_left(client)) {
+        cgw_stomp_answer(client); /* only to count a refusal */
+        clear(client);
+        free(client);
+    } else if (cgw_stomp_answer(client)) {
         set_alarm(client);
+    }
 }
 
-static cgw_status check_room(const cgw_stomp_client *client)
+static cgw_status check_room(const cgw_stomp_client *client, size_t arriving)
 {
     const cgw_config *config = cgw_stomp_config(client);
-    int64_t held = (int64_t)client->held_bytes, one_message = config->limits.message_size;
+    int64_t held = (int64_t)client->held_bytes;
     if (!config->stomp.path)
         return (cgw_status){503, "STOMP has been switched off"};
     if (!client->ref.session && !client->running &&
         now_ms(client) - client->heard_ms > config->limits.request_timeout_ms)
         return OVERDUE;
-    if (held > config->limits.queue_size + one_message + BACKLOG_BYTES)
+    if (held > config->limits.queue_size + config->limits.message_size + BACKLOG_BYTES)
         return (cgw_status){429, "too many frames are waiting"};
-    if (held > config->limits.header_size &&
-        (int64_t)client->ref.host->input_bytes > config->limits.total_queued / config->workers + one_message)
+    if (held + (int64_t)arriving > config->limits.header_size && is_overloaded(client))
         return (cgw_status){503, "the gateway is overloaded"};
     return CGW_OK;
 }
@@ -250,7 +301,7 @@ static void take_bytes(cgw_transport_ref *ref, const cgw_request *request)
         cgw_list_init(&client->calls);
     if (is_first || ref->session)
         client->heard_ms = now_ms(client);
-    cgw_status room = check_room(client);
+    cgw_status room = check_room(client, request->body.len);
     if (room.code)
         cgw_stomp_fail(client, room, NULL);
     if (!client->is_closing) {
@@ -262,17 +313,33 @@ static void take_bytes(cgw_transport_ref *ref, const cgw_request *request)
     run(client, request);
 }
 
+/* The ref is about to be freed, so a copy takes its place. That is always busy, and so gets no messages. */
+static void outlive_connection(cgw_stomp_client *old)
+{
+    cgw_stomp_client *client = CGW_NEW(cgw_stomp_client);
+    *client = *old;
+    client->has_hung_up = client->ref.busy = true;
+    client->ref.nearby = NULL;
+    cgw_list_init(&client->calls);
+    for (cgw_list *link; (link = cgw_list_shift(&old->calls));) {
+        CGW_OWNER(link, cgw_stomp_call, link)->client = client;
+        cgw_list_append(&client->calls, link);
+    }
+    *(cgw_stomp_client **)cgw_session_data(client->ref.session) = client;
+    if (client->running && strcmp(cgw_stomp_command(&client->running->frame), "SUBSCRIBE") == 0) {
+        cgw_stomp_call_free(client->running);
+        client->running = NULL;
+    }
+    cgw_session_set_alarm(client->ref.session, now_ms(client));
+}
+
 static void closed(cgw_transport_ref *ref)
 {
     cgw_stomp_client *client = (cgw_stomp_client *)ref;
-    cgw_session *session = ref->session;
-    CGW_LIST_EACH (cgw_stomp_call, call, &client->calls, link)
-        cgw_stomp_call_free(call);
-    free_input(client);
-    cgw_stomp_subscriptions_free(&client->subscriptions);
-    ref->session = NULL;
-    if (session)
-        cgw_session_end(session, client->reason);
+    if (has_frames_left(client))
+        outlive_connection(client);
+    else
+        clear(client);
 }
 
 static cgw_stomp_client *client_of(cgw_session *session)
@@ -304,7 +371,7 @@ static void flush(cgw_session *session)
     if (client->is_closing)
         return;
     if (!cgw_stomp_config(client)->stomp.path)
-        cgw_stomp_fail(client, check_room(client), NULL);
+        cgw_stomp_fail(client, check_room(client, 0), NULL);
     cgw_stomp_deliver(client);
     if (client->is_closing)
         cgw_session_set_alarm(session, now_ms(client));
@@ -343,7 +410,8 @@ static bool ended(cgw_session *session, cgw_end_reason reason)
     if (!client->ref.session) /* its connection has closed */
         return false;
     client->ref.session = NULL;
-    cgw_transport_ref_note_end(&client->ref, reason);
+    if (!client->has_hung_up)
+        cgw_transport_ref_note_end(&client->ref, reason);
     cgw_stomp_fail(client, status_of(reason), NULL);
     run(client, NULL);
     return false;

@@ -88,6 +88,10 @@ static cgw_status read_headers(const cgw_stomp_call *call, request *out)
         return (cgw_status){400, "the id is over 255 bytes"};
     if (strlen(out->destination) > CGW_CHANNEL_MAX)
         return (cgw_status){400, "the destination is over 1024 bytes"};
+    /* The core no longer counts one that it has revoked. */
+    int64_t most = cgw_stomp_config(call->client)->limits.subscriptions;
+    if (most && call->client->subscriptions.count >= most)
+        return (cgw_status){429, "over limits.subscriptions"};
     if (cgw_stomp_by_id(&call->client->subscriptions, out->id))
         return (cgw_status){400, "another subscription has this id"};
     const char *mode = cgw_stomp_header(&call->frame, "ack");
@@ -159,6 +163,10 @@ static void start(cgw_stomp_call *call, cgw_stomp_subscription *subscription, co
 
 void cgw_stomp_subscribe(cgw_stomp_call *call)
 {
+    if (call->client->has_hung_up) { /* nobody would read it */
+        cgw_complete(&call->completion, CGW_OK);
+        return;
+    }
     request wanted = {0};
     cgw_status status = read_headers(call, &wanted);
     if (!status.code)
@@ -189,6 +197,7 @@ void cgw_stomp_unsubscribe(cgw_stomp_call *call)
                                                ? cgw_stomp_by_id(&client->subscriptions, id)
                                                : cgw_stomp_by_destination(&client->subscriptions, id);
     if (subscription) {
+        client->gave_back |= subscription->unacked_count > 0;
         for (const char *name = subscription->names; *name; name = cgw_stomp_next(name))
             cgw_unsubscribe_tagged(client->ref.session, name, subscription->tag);
         cgw_stomp_subscriptions_remove(&client->subscriptions, subscription);

@@ -8,7 +8,7 @@ typedef enum { CGW_STOMP_ACK_AUTO, CGW_STOMP_ACK_CLIENT, CGW_STOMP_ACK_INDIVIDUA
 /* A queue's message that the client has yet to acknowledge. */
 typedef struct {
     uint64_t delivery;
-    uint64_t message_id; /* a hash */
+    uint64_t message_id; /* a hash of the one that the client was given */
 } cgw_stomp_unacked;
 
 typedef struct {

@@ -82,6 +82,15 @@ test('a DISCONNECT gets its receipt, and then a normal close', async (t) => {
   assert.deepEqual(await client.waitForEnd(), { code: 1000, error: undefined });
 });
 
+test('frames that came just before a close still run', async (t) => {
+  const [reader, writer] = [await openStomp(t, gateway), await openStomp(t, gateway)];
+  await reader.subscribe('/chat/last');
+  const filler = range(5000, () => frameOf('UNSUBSCRIBE', { id: 'none' }));
+  writer.socket.send(Buffer.concat([...filler, frameOf('SEND', { destination: '/chat/last' }, 'bye')]));
+  writer.socket.close();
+  assert.deepEqual(await reader.receive(1), ['bye']);
+});
+
 test('a page of each version and a Bayeux page each get a body in their own form', async (t) => {
   const clients = [];
   for (const version of ['1.0', '1.1', '1.2']) {
@@ -274,7 +283,7 @@ test('STOMP is off until the file names it, and a reload or a stop is never sile
   await own.reload(STOMP);
   const open = () => until('STOMP', () => openStomp(t, own).catch(() => {}));
   const [plain, listener] = [await open(), await open()];
-  assert.equal((await own.request('/stomp')).status, 426);
+  await until('426 for a plain request', async () => (await own.request('/stomp')).status === 426);
   await listener.subscribe(NOTICES);
   for (const client of [plain, listener]) await client.subscribe('/a');
   await own.reload({ routes: [{ channel: '/b', ...OPEN }] });

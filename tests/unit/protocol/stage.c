@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "config/load.h"
+#include "ipc/worker_auth.h"
 #include "protocol/bayeux/bayeux.h"
 
 enum { CLIENTS_MAX = 8 };
@@ -149,6 +150,16 @@ const cgw_router_request *router_gets(cgw_router_request_kind kind)
     const cgw_router_request *request = (void *)stage.read;
     assert_int_equal(request->kind, kind);
     return request;
+}
+
+uint64_t auth_ticket(void)
+{
+    cgw_event *question = cgw_mailbox_take_all(stage.ipc->auth);
+    assert_non_null(question);
+    assert_null(question->next);
+    uint64_t ticket = ((const cgw_auth_event *)question)->id;
+    cgw_event_free(question);
+    return ticket;
 }
 
 void tell(cgw_event *event)

@@ -28,5 +28,7 @@ cgw_cursor last_cursor(int client);
 /* The router's next event, which must be of this kind. It lasts until the next call. */
 const cgw_router_request *router_gets(cgw_router_request_kind kind);
 bool router_is_idle(void);
+/* The ticket of the one question that the auth thread has been asked since the last call. */
+uint64_t auth_ticket(void);
 /* Gives the core an event, and frees it. */
 void tell(cgw_event *event);

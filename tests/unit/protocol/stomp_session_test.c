@@ -1,10 +1,13 @@
 /* One STOMP client, with a clock that the test moves. The test plays the connection and the router. */
+#include "ipc/main_threads.h"
+#include "ipc/worker_auth.h"
 #include "protocol/stage.h"
 #include "protocol/stomp/stomp.h"
 
 #define JOBS "routes: [{channel: /jobs, queue: jobs, subscribe: anyone, publish: anyone}]"
 #define NEWS "routes: [{channel: /news, topic: news, subscribe: anyone}]"
 #define CHAT "routes: [{channel: /chat, subscribe: anyone, publish: anyone}]"
+#define AUTH "auth: {jwt: {secret: 0123456789abcdef0123456789abcdef}, webhook: 'http://127.0.0.1/may'}\n"
 #define NOTICES "SUBSCRIBE;id:n;destination:/service/cometgw;;|"
 
 /* Frames are written with ; for a line's end, and | for the NUL. */
@@ -23,16 +26,21 @@ static bool hear(cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *
     return true;
 }
 
-static void say(const char *frames)
+static void say_on(uint64_t connection, const char *frames)
 {
     CGW_AUTO_FREE char *bytes = cgw_strdup(frames);
     for (char *at = bytes; *at; at++)
         if (*at == ';' || *at == '|')
             *at = *at == ';' ? '\n' : '\0';
-    cgw_protocols_request(staged_host(),
-                          &(cgw_request){&cgw_stomp, CGW_TRANSPORT_WEBSOCKET, cgw_transport_id_of(1, 0),
-                                         .body = {bytes, strlen(frames)}});
+    cgw_protocols_request(staged_host(), &(cgw_request){&cgw_stomp, CGW_TRANSPORT_WEBSOCKET,
+                                                        cgw_transport_id_of(connection, 0),
+                                                        .body = {bytes, strlen(frames)}});
     pass_ms(0);
+}
+
+static void say(const char *frames)
+{
+    say_on(1, frames);
 }
 
 #define assert_heard(expected) (assert_string_equal(heard, expected), heard[0] = '\0')
@@ -87,16 +95,44 @@ static uint64_t link_up(const char *subscribe)
     return feed;
 }
 
-static void give_jobs(const char *subscribe)
+static void give_jobs_named(const char *subscribe, const char *first, const char *second, const char *third)
 {
+    const char *ids[] = {first, second, third};
     uint64_t feed = link_up(subscribe);
     assert_true(router_gets(CGW_EVENT_PAUSE)->terms.settles);
     for (uint64_t delivery = 1; delivery <= 3; delivery++) {
-        cgw_draft job = {"/jobs", CGW_TEXT("1"), .broker_id = delivery == 2 ? CGW_TEXT("ID:2") : CGW_NO_TEXT,
+        cgw_draft job = {"/jobs", CGW_TEXT("1"), .broker_id = cgw_text_of(ids[delivery - 1]),
                          .delivery = delivery};
         tell(CGW_NEW_ROUTER_EVENT(CGW_EVENT_DELIVER, feed, .message = cgw_message_new(&job),
                                   .delivery = delivery));
     }
+}
+
+static void give_jobs(const char *subscribe)
+{
+    give_jobs_named(subscribe, NULL, "ID:2", NULL);
+}
+
+/* The auth thread agrees: to a token with these claims, or with NULL for the webhook. */
+static void agree(const char *claims)
+{
+    cgw_identity *identity = claims ? cgw_identity_new("ann", cgw_text_of(claims), 0, 0) : NULL;
+    tell(CGW_NEW_AUTH_EVENT(CGW_EVENT_DECISION, 0, auth_ticket(), .identity = identity));
+}
+
+static void connect_as_worker(const char *limits)
+{
+    CGW_AUTO_FREE char *settings = cgw_format(
+        AUTH "limits: {%s}\nroutes: [{channel: /jobs, queue: jobs, subscribe: {claims: {role: w}}}]", limits);
+    open_socket(settings);
+    say("CONNECT;accept-version:1.2;passcode:first.token;;|");
+    agree("{\"role\":\"w\"}");
+    assert_heard_part("CONNECTED;");
+}
+
+static int64_t session_count(void)
+{
+    return cgw_stats.workers[0].sessions[CGW_TRANSPORT_STOMP];
 }
 
 static void answer(uint64_t ticket, int code)
@@ -282,6 +318,140 @@ TEST(frames_that_wait_their_turn_have_a_bound)
     assert_error("too many frames");
 }
 
+TEST(messages_that_share_an_id_are_settled_apart)
+{
+    connect_with(JOBS, "accept-version:1.1");
+    give_jobs_named("SUBSCRIBE;id:s;destination:/jobs;ack:client-individual;;|", "same", "same", NULL);
+    assert_non_null(strstr(heard, "message-id:same;"));
+    assert_heard_part("message-id:delivery-2;");
+    say("ACK;subscription:s;message-id:delivery-2;;|ACK;subscription:s;message-id:same;;|");
+    settled(2, CGW_SETTLE_ACCEPT);
+    settled(1, CGW_SETTLE_ACCEPT);
+}
+
+TEST(a_producers_id_cannot_take_another_messages_ack)
+{
+    connect_to(JOBS);
+    give_jobs_named("SUBSCRIBE;id:s;destination:/jobs;ack:client-individual;;|", "delivery-3", NULL, NULL);
+    say("ACK;id:delivery-3;;|");
+    settled(3, CGW_SETTLE_ACCEPT);
+}
+
+TEST(an_ack_of_a_job_that_went_back_does_not_pass_for_a_topics)
+{
+    connect_with(JOBS, "accept-version:1.1");
+    say("SUBSCRIBE;id:t;destination:/temp-queue/t;ack:client;;|");
+    give_jobs("SUBSCRIBE;id:s;destination:/jobs;ack:client;;|");
+    say("UNSUBSCRIBE;id:s;;|ACK;subscription:t;message-id:any;receipt:topic;;|");
+    assert_heard_part("RECEIPT;receipt-id:topic;");
+    say("ACK;subscription:s;message-id:ID\\c2;receipt:job;;|");
+    assert_error("code:404");
+}
+
+TEST(an_ack_whose_token_takes_the_queue_away_is_refused)
+{
+    connect_as_worker("");
+    give_jobs("SUBSCRIBE;id:s;destination:/jobs;ack:client;;|");
+    say("ACK;id:delivery-3;Authorization:second.token;;|");
+    agree("{}");
+    assert_error("code:404");
+}
+
+TEST(a_revoked_subscription_counts_until_it_is_ended)
+{
+    connect_as_worker("subscriptions: 2");
+    link_up(NOTICES "SUBSCRIBE;id:s;destination:/jobs;;|");
+    say("SEND;destination:/service/cometgw;Authorization:second.token;;|");
+    agree("{}");
+    assert_heard_part("revoked");
+    say("SUBSCRIBE;id:t;destination:/temp-queue/t;;|");
+    assert_error("over limits.subscriptions");
+}
+
+TEST(a_temporary_queue_is_no_channel_to_send_to)
+{
+    connect_to("routes: [{channel: /**, subscribe: anyone, publish: anyone}]");
+    say("SUBSCRIBE;id:t;destination:/temp-queue/t;;|SEND;destination:/temp-queue/t;receipt:r;;a|");
+    assert_error("only replies");
+}
+
+#define GUARDED AUTH "routes: [{channel: /jobs, queue: jobs, subscribe: anyone, publish: webhook}]"
+
+TEST(sends_that_wait_for_the_webhook_outlast_a_close)
+{
+    connect_to(GUARDED);
+    say("SEND;destination:/jobs;receipt:1;;a|SEND;destination:/jobs;;b|SEND;destination:/jobs;;cut off");
+    hang_up(0);
+    agree(NULL);
+    assert_string_equal(router_gets(CGW_EVENT_PUBLISH)->publish.data, "\"a\"");
+    agree(NULL);
+    assert_string_equal(router_gets(CGW_EVENT_PUBLISH)->publish.data, "\"b\"");
+    assert_true(router_is_idle() && session_count() == 0 && staged_host()->input_bytes == 0);
+    assert_heard("");
+}
+
+TEST(after_a_close_no_send_waits_for_a_subscribe)
+{
+    connect_to(JOBS);
+    say("SUBSCRIBE;id:1;destination:/jobs;;|SUBSCRIBE;id:2;destination:/jobs;;|SEND;destination:/jobs;;a|");
+    router_gets(CGW_EVENT_SUBSCRIBE);
+    hang_up(0);
+    router_gets(CGW_EVENT_UNSUBSCRIBE);
+    router_gets(CGW_EVENT_PUBLISH);
+    assert_true(router_is_idle() && session_count() == 0);
+}
+
+TEST(after_a_close_a_refusal_still_stops_later_frames)
+{
+    connect_to(GUARDED);
+    say("SEND;destination:/jobs;;a|SEND;destination:/jobs;;b|");
+    hang_up(0);
+    tell(CGW_NEW_AUTH_EVENT(CGW_EVENT_DECISION, 0, auth_ticket(), .status = {403, "staged"}));
+    assert_true(router_is_idle() && session_count() == 0 && staged_host()->input_bytes == 0);
+}
+
+TEST(frames_that_outlast_a_close_end_with_their_session)
+{
+    connect_to(GUARDED);
+    say("SEND;destination:/jobs;;a|");
+    hang_up(0);
+    assert_int_equal(session_count(), 1);
+    tell(CGW_NEW_MAIN_EVENT(CGW_EVENT_DRAIN));
+    agree(NULL);
+    assert_true(router_is_idle() && cgw_session_manager_is_drained(staged_host()->manager));
+    assert_int_equal(staged_host()->input_bytes, 0);
+}
+
+TEST(short_frames_behind_a_send_do_not_swell)
+{
+    connect_to(JOBS);
+    CGW_AUTO_BUF(frames);
+    cgw_buf_puts(&frames, "SEND;destination:/jobs;;a|");
+    for (int i = 0; i < 30000; i++)
+        cgw_buf_puts(&frames, "UNSUBSCRIBE;id:x;;|");
+    cgw_buf_puts(&frames, "DISCONNECT;receipt:r;;|");
+    say(cgw_buf_string(&frames));
+    for (int ms = 0; ms < 100; ms++)
+        pass_ms(1);
+    assert_in_range(staged_host()->input_bytes, 1 << 20, (1 << 20) + frames.len);
+    answer(router_gets(CGW_EVENT_PUBLISH)->id, 0);
+    for (int ms = 0; ms < 100; ms++)
+        pass_ms(1);
+    assert_heard("RECEIPT;receipt-id:r;;|");
+}
+
+TEST(unfinished_frames_of_many_clients_have_a_bound)
+{
+    open_socket("workers: 1\nlimits: {total_queued: 256KB, message_size: 64KB}\n" CHAT);
+    CGW_AUTO_FREE char *unfinished = cgw_format("SEND;destination:/chat;;%060000d", 0);
+    for (uint64_t connection = 1; connection <= 20; connection++) {
+        say_on(connection, "CONNECT;;|");
+        say_on(connection, unfinished);
+    }
+    assert_in_range(staged_host()->input_bytes, 256 << 10, (256 + 2 * 64) << 10);
+    assert_heard_part("overloaded");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -300,6 +470,18 @@ int main(void)
         STAGED(heart_beats_do_not_stand_in_for_a_connect),
         STAGED(many_frames_run_in_slices),
         STAGED(frames_that_wait_their_turn_have_a_bound),
+        STAGED(messages_that_share_an_id_are_settled_apart),
+        STAGED(a_producers_id_cannot_take_another_messages_ack),
+        STAGED(an_ack_of_a_job_that_went_back_does_not_pass_for_a_topics),
+        STAGED(an_ack_whose_token_takes_the_queue_away_is_refused),
+        STAGED(a_revoked_subscription_counts_until_it_is_ended),
+        STAGED(a_temporary_queue_is_no_channel_to_send_to),
+        STAGED(sends_that_wait_for_the_webhook_outlast_a_close),
+        STAGED(after_a_close_no_send_waits_for_a_subscribe),
+        STAGED(after_a_close_a_refusal_still_stops_later_frames),
+        STAGED(frames_that_outlast_a_close_end_with_their_session),
+        STAGED(short_frames_behind_a_send_do_not_swell),
+        STAGED(unfinished_frames_of_many_clients_have_a_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
