@@ -27,12 +27,12 @@
       "Its recipient was not subscribed on this gateway. Another one, or a replay, may deliver it.")
 
 #define CGW_END_REASONS(X)                                                                             \
-    X(DISCONNECTED, "disconnected", "The client said goodbye, or closed its plain stream.")            \
-    X(EXPIRED, "expired", "No connect came within session.expiry.")                                    \
+    X(DISCONNECTED, "disconnected", "The client said goodbye, or its stream or STOMP socket closed.")  \
+    X(EXPIRED, "expired", "No connect or STOMP heart-beat came within session.expiry.")                \
     X(QUEUE_FULL, "queue_full", "The client fell further behind than limits.queue_size.")              \
     X(TOTAL_QUEUED, "total_queued", "Its queue was the longest when limits.total_queued was reached.") \
     X(TOKEN_EXPIRED, "token_expired", "Its token expired and was not renewed.")                        \
-    X(REFUSED, "refused", "A plain stream or a STOMP frame was refused.")                              \
+    X(REFUSED, "refused", "A plain stream was refused, or a STOMP client got an ERROR.")               \
     X(OPERATOR, "operator", "An operator ended it in the console.")                                    \
     X(DRAINED, "drained", "The gateway was stopping.")                                                 \
     X(REVOKED, "revoked", "Its token was revoked.")
