@@ -1,8 +1,6 @@
 #include "core/audit.h"
 
-#include <inttypes.h>
-
-#include "core/id.h"
+#include "core/report.h"
 
 /* What an event counts toward CGW_TURN_WORK. */
 enum { EVENT_WORK = 4 };
@@ -12,27 +10,10 @@ static unsigned outputs_of(const cgw_session_manager *manager)
     return cgw_audit_outputs(manager->config);
 }
 
-/* Some applications name a channel after a session's id. NULL if this one is not. `session` may be NULL. */
-static char *without_ids(const cgw_session *session, const char *channel)
-{
-    if (!channel || !cgw_session_id_find(channel))
-        return NULL;
-    cgw_buf name = {0};
-    for (const char *id; (id = cgw_session_id_find(channel)); channel = id + CGW_SESSION_ID_LEN) {
-        cgw_buf_add(&name, (cgw_text){channel, (size_t)(id - channel)});
-        if (session && memcmp(id, session->id, CGW_SESSION_ID_LEN) == 0)
-            cgw_buf_printf(&name, "{%016" PRIx64 "}", session->handle);
-        else
-            cgw_buf_puts(&name, "{session}");
-    }
-    cgw_buf_puts(&name, channel);
-    return cgw_buf_take(&name);
-}
-
 static void record_masked(const cgw_session_manager *manager, const cgw_session *session, unsigned outputs,
                           cgw_audit_event event)
 {
-    CGW_AUTO_FREE char *channel = without_ids(session, event.channel);
+    CGW_AUTO_FREE char *channel = cgw_report_without_ids(session, event.channel);
     event.channel = channel ? channel : event.channel;
     cgw_audit_record(manager->ipc->audit, outputs, manager->now->wall_ms, &event);
 }

@@ -87,11 +87,41 @@ TEST(a_search_that_cannot_be_read_is_not_answered_as_another)
     assert_true(json_is_null(report));
 }
 
+static void assert_masked(const json_t *report, const char *list)
+{
+    const json_t *session = json_array_get(json_object_get(report, list), 0);
+    CGW_AUTO_FREE char *expected =
+        cgw_format("/chat/{%s}/{session}", json_string_value(json_object_get(session, "handle")));
+    assert_string_equal(json_string_value(json_array_get(json_object_get(session, "subscriptions"), 0)),
+                        expected);
+}
+
+TEST(a_report_holds_no_session_id_even_if_a_channel_is_named_after_one)
+{
+    gather(2);
+    CGW_AUTO_FREE char *name = cgw_format("/chat/%s/%s", crowd[0]->id, crowd[1]->id);
+    call subscribing;
+    subscribe(crowd[0], name, &subscribing);
+    assert_done(subscribing, 0);
+    int turns;
+    ask("{}");
+    json_t *report = await_report(&turns);
+    assert_masked(report, "sessions");
+    json_decref(report);
+
+    cgw_session_end(crowd[0], CGW_END_DISCONNECTED);
+    ask("{}");
+    report = await_report(&turns);
+    assert_masked(report, "ended");
+    json_decref(report);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         STAGED(a_search_of_a_crowd_takes_turns_and_survives_those_who_leave),
         STAGED(a_search_that_cannot_be_read_is_not_answered_as_another),
+        STAGED(a_report_holds_no_session_id_even_if_a_channel_is_named_after_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
