@@ -65,7 +65,7 @@ static void read_about_list(cgw_cluster *cluster, cgw_peer *peer, cgw_text json)
     else if (of_revocations && cgw_wire_is(json, "type", "resend"))
         cgw_revocation_copy_resend(cluster->revocations);
     else if (of_revocations && cgw_wire_is(json, "type", "begin"))
-        cgw_copy_begin(&peer->revocations_copy);
+        cgw_revocation_copy_begin(peer);
     else if (of_revocations && cgw_wire_is(json, "type", "end"))
         cgw_revocation_copy_end(cluster->revocations, peer);
 }
@@ -76,7 +76,7 @@ static void read_record(cgw_cluster *cluster, cgw_peer *peer, cgw_record record)
     if (cgw_json_string_is(type, CGW_TEXT("member")))
         cgw_members_read(cluster->members, peer, record.json);
     else if (cgw_json_string_is(type, CGW_TEXT("revocation")))
-        cgw_revocation_copy_read(cluster->revocations, record.json);
+        cgw_revocation_copy_read(cluster->revocations, peer, record.json);
     else if (cgw_json_string_is(type, CGW_TEXT("question")))
         cgw_questions_read_question(cluster->questions, peer, record);
     else if (cgw_json_string_is(type, CGW_TEXT("answer")))
@@ -201,6 +201,7 @@ void cgw_cluster_configure(cgw_cluster *cluster, const cgw_config *config)
     bool is_first = !cluster->config;
     cluster->config = config;
     cgw_cluster_topic_configure(cluster->topic);
+    cgw_revocation_copy_retry(cluster->revocations);
     if (!is_first || !config->cluster.topic)
         return;
     cgw_stats.warming = self->is_warming = config->cluster.warm_up_ms > 0;

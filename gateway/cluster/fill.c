@@ -28,7 +28,8 @@ struct cgw_fill {
     uint64_t continuity; /* changes when the peer's history has a gap */
     int64_t taken;
     char peer_name[CGW_WIRE_LABEL_MAX + 1];
-    bool met_other_meaning;
+    bool met_other_meaning, had_peers;
+    bool met_silence; /* in this round of the peers */
 };
 
 struct cgw_fills {
@@ -59,15 +60,14 @@ void cgw_fill_cancel(cgw_fill *fill)
 
 static void finish(cgw_fill *self, const char *otherwise)
 {
-    bool had_peers = self->tried_count > 0;
     if (self->is_joined)
         cgw_log(CGW_LOG_INFO, "route %s: read %lld messages from the history of %s", self->route,
                 (long long)self->taken, self->peer_name);
     else
-        cgw_log(had_peers ? CGW_LOG_WARN : CGW_LOG_DEBUG, "route %s: took no history from a peer, as %s",
-                self->route, otherwise);
+        cgw_log(self->had_peers ? CGW_LOG_WARN : CGW_LOG_DEBUG,
+                "route %s: took no history from a peer, as %s", self->route, otherwise);
     cgw_count(self->is_joined ? &cgw_stats.cluster_fills : &cgw_stats.cluster_fill_failures,
-              self->is_joined || had_peers);
+              self->is_joined || self->had_peers);
     cgw_fill_order order = self->order;
     cgw_fill_cancel(self);
     order.done(order.owner);
@@ -127,7 +127,17 @@ static bool choose_peer(cgw_fill *self, const cgw_hearing *hearing)
     self->tried = cgw_grow(self->tried, self->tried_count, sizeof *self->tried);
     self->tried[self->tried_count++] = oldest->head.from;
     memcpy(self->peer_name, oldest->head.instance, sizeof self->peer_name);
-    return self->has_peer = true;
+    return self->has_peer = self->had_peers = true;
+}
+
+/* A peer that did not answer may only have been busy, or a frame was lost. One that is dead is soon gone. */
+static bool choose_peer_again(cgw_fill *self, const cgw_hearing *hearing)
+{
+    if (!self->met_silence)
+        return false;
+    self->met_silence = false;
+    self->tried_count = 0;
+    return choose_peer(self, hearing);
 }
 
 static void leave_peer(cgw_fill *self)
@@ -150,10 +160,11 @@ static void go_on(cgw_timer *timer)
     if (self->ticket) {
         end_read(self);
         leave_peer(self);
+        self->met_silence = true;
     }
     if (hearing.is_failing) {
         finish(self, "cluster.topic is out of reach");
-    } else if (!self->has_peer && !choose_peer(self, &hearing)) {
+    } else if (!self->has_peer && !choose_peer(self, &hearing) && !choose_peer_again(self, &hearing)) {
         if (hearing.knows_all)
             finish(self, self->met_other_meaning ? "the route means something else there" : "none has it");
         else

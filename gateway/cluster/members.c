@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/json.h"
 #include "cluster/rooms.h"
 #include "cluster/topic.h"
 #include "mapping/channel.h"
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct cgw_roster {
     cgw_map members;
     cgw_list said, unsaid;
+    bool is_cut_short; /* some did not fit */
 } roster;
 
 typedef struct {
@@ -178,12 +180,27 @@ void cgw_members_read(cgw_members *self, cgw_peer *peer, cgw_text json)
     const char *user = cgw_wire_string(json, "user", CGW_MEMBER_NAME_MAX, &name);
     if (!cgw_wire_string(json, "room", CGW_CHANNEL_MAX + CGW_ROOM_SUFFIX_LEN, &room) || !is_room(room.at))
         return;
+    if (!user && cgw_json_member(json, "user").at) /* its count is not that of the anonymous */
+        return;
     int64_t count = MIN(cgw_wire_number(json, "count"), INT32_MAX);
     cgw_occupant *occupant = cgw_rooms_occupant(self->cluster->rooms, room.at, user);
     if (!peer->roster)
         peer->roster = new_roster();
     if (!count || cgw_map_get(&peer->roster->members, CGW_KEY(occupant)) || has_space(self))
         set_count(self, peer->roster, occupant, count, MEMBER_BYTES + (int64_t)(room.len + name.len));
+    else
+        peer->roster->is_cut_short = true;
+}
+
+/* It waits for a quarter of the limit, or a fleet that stands at the limit would ask all the time. */
+void cgw_members_ask_if_lacking(cgw_members *self, cgw_peer *peer)
+{
+    int64_t limit = self->cluster->config->limits.total_subscribed;
+    if (peer->roster && peer->roster->is_cut_short && (!limit || self->peers_bytes < limit - limit / 4)) {
+        peer->roster->is_cut_short = false;
+        peer->members_copy = (cgw_copy){CGW_COPY_LACKING};
+    }
+    cgw_copy_ask(self->cluster, peer, &peer->members_copy, CGW_MEMBERS_LIST);
 }
 
 void cgw_members_begin(cgw_members *self, cgw_peer *peer)

@@ -18,6 +18,8 @@ void cgw_members_read(cgw_members *self, cgw_peer *peer, cgw_text json);
 void cgw_members_begin(cgw_members *self, cgw_peer *peer);
 void cgw_members_end(cgw_members *self, cgw_peer *peer);
 void cgw_members_resend(cgw_members *self);
+/* For some that were lost on the way, or did not fit and now may. */
+void cgw_members_ask_if_lacking(cgw_members *self, cgw_peer *peer);
 /* Goes on with a resend, as far as the topic has room. */
 void cgw_members_continue(cgw_members *self);
 /* Its members leave. */

@@ -22,6 +22,7 @@ typedef struct {
     struct cgw_roster *roster;   /* members.c's own; may be NULL */
     uint64_t merged_revocations; /* its digest when they were last taken whole */
     int64_t revocations_ms;      /* when that digest last changed */
+    bool has_untaken_revocation; /* one did not fit, or could not be read */
 } cgw_peer;
 
 /* Whether it is live, and speaks this gateway's format. */

@@ -113,7 +113,7 @@ void cgw_peers_check(cgw_cluster *cluster)
         if (is_past(cluster, peer))
             past[past_count++] = peer;
         else if (cgw_peer_can_talk(peer))
-            cgw_copy_ask(cluster, peer, &peer->members_copy, CGW_MEMBERS_LIST);
+            cgw_members_ask_if_lacking(cluster->members, peer);
     }
     while (past_count)
         forget(cluster, past[--past_count]);

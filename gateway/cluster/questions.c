@@ -183,8 +183,7 @@ void cgw_questions_read_question(cgw_questions *self, const cgw_peer *peer, cgw_
     } else if (cgw_wire_is(record.json, "kind", kinds[CGW_FLEET_EVICT])) {
         ask_workers(cluster, task, CGW_EVENT_EVICT, record.json);
     } else if (cgw_wire_is(record.json, "kind", kinds[CGW_FLEET_CONFIRM]) &&
-               (peer->revocations_copy.state == CGW_COPY_WHOLE ||
-                peer->head.revocations == cgw_revocation_copy_digest(cluster->revocations))) {
+               cgw_revocation_copy_has_all_of(cluster->revocations, peer)) {
         task->due = 1;
         cgw_revocation_copy_tell_keeper(cluster->revocations, task->ticket);
     }

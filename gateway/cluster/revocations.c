@@ -97,12 +97,34 @@ static bool has_space(const cgw_revocation_copy *self, const cgw_revocation *rev
     return false;
 }
 
-void cgw_revocation_copy_read(cgw_revocation_copy *self, cgw_text json)
+void cgw_revocation_copy_read(cgw_revocation_copy *self, cgw_peer *peer, cgw_text json)
 {
     cgw_revocation *revocation = cgw_wire_read_revocation(json);
-    if (revocation && has_space(self, revocation) && merge(self, revocation))
+    if (!revocation)
+        cgw_log(CGW_LOG_ERROR,
+                "passed over a revocation of gateway %s (%s), which this release cannot read; upgrade it",
+                peer->head.instance, peer->head.version);
+    if (!revocation || !has_space(self, revocation))
+        peer->has_untaken_revocation = true;
+    else if (merge(self, revocation))
         cgw_shared_revocations_add(&self->untold, revocation);
     cgw_revocation_unref(revocation);
+}
+
+bool cgw_revocation_copy_has_all_of(const cgw_revocation_copy *self, const cgw_peer *peer)
+{
+    return (peer->revocations_copy.state == CGW_COPY_WHOLE && !peer->has_untaken_revocation) ||
+           peer->head.revocations == self->digest;
+}
+
+void cgw_revocation_copy_retry(cgw_revocation_copy *self)
+{
+    CGW_MAP_EACH (cgw_peer, peer, &self->cluster->peers) {
+        if (!peer->has_untaken_revocation)
+            continue;
+        peer->merged_revocations = 0;
+        peer->revocations_copy = (cgw_copy){CGW_COPY_LACKING};
+    }
 }
 
 void cgw_revocation_copy_tell_keeper(cgw_revocation_copy *self, uint64_t ticket)
@@ -111,6 +133,12 @@ void cgw_revocation_copy_tell_keeper(cgw_revocation_copy *self, uint64_t ticket)
     cgw_shared_revocations_post(&self->untold, keeper);
     if (ticket)
         cgw_mailbox_post(keeper, CGW_NEW_SHARED_REVOCATIONS(.id = ticket));
+}
+
+void cgw_revocation_copy_begin(cgw_peer *peer)
+{
+    if (cgw_copy_begin(&peer->revocations_copy))
+        peer->has_untaken_revocation = false;
 }
 
 void cgw_revocation_copy_end(cgw_revocation_copy *self, cgw_peer *peer)
@@ -156,6 +184,7 @@ static void judge(cgw_revocation_copy *self, cgw_peer *peer)
     int64_t settled_ms = cgw_cluster_now_ms(self->cluster) - SETTLED_MS;
     bool is_source = !self->is_warm && strcmp(peer->head.state, "starting") != 0;
     bool has_no_more = !theirs || theirs == self->digest || theirs == peer->merged_revocations;
+    peer->has_untaken_revocation &= theirs != self->digest;
     if (copy->state == CGW_COPY_LACKING && has_no_more && !is_source)
         *copy = (cgw_copy){CGW_COPY_WHOLE};
     else if (copy->state == CGW_COPY_WHOLE && (is_source || (!has_no_more && self->changed_ms < settled_ms &&

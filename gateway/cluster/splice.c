@@ -44,9 +44,11 @@ struct cgw_splice {
     bool has_page, is_joined;
     bool is_bridged;  /* the pages go on from `start.last` */
     bool is_doubtful; /* messages that are alike could not be told apart */
+    bool was_behind;  /* the peer had none of the held messages, when it should have */
+    bool has_met;     /* it has one of them, so its link works */
     uint64_t after, gap_sequence;
     /* By the peer's clock. Of its messages up to `missed_ms`, those that are not held were missed. */
-    int64_t first_read_ms, last_read_ms, whole_since_ms, missed_ms;
+    int64_t quiet_from_ms, last_read_ms, whole_since_ms, missed_ms;
     int64_t lead_ms; /* this gateway's clock less the peer's, or a little more */
 
     bool has_marked, has_vouched;
@@ -100,7 +102,7 @@ void cgw_splice_start_over(cgw_splice *self)
 {
     clear(&self->history);
     clear(&self->latest);
-    self->has_page = self->is_joined = false;
+    self->has_page = self->is_joined = self->was_behind = self->has_met = false;
 }
 
 void cgw_splice_free(cgw_splice *self)
@@ -131,7 +133,7 @@ bool cgw_splice_hold(cgw_splice *self, cgw_message *message, void *tag)
 bool cgw_splice_add_page(cgw_splice *self, const cgw_peer_page *page, int64_t now_ms)
 {
     if (!self->has_page) {
-        self->first_read_ms = page->read_ms;
+        self->quiet_from_ms = page->read_ms;
         self->lead_ms = now_ms - page->read_ms;
         self->is_bridged = self->start.kind == CGW_SPLICE_BRIDGE && page->recovered;
     }
@@ -179,13 +181,27 @@ static void match_held(cgw_splice *self, size_t first)
     }
 }
 
+/* A peer whose link stands still looks like one that has nothing more, until a message shows the difference.
+ * Then what was missed may reach it as late as that message does. */
+static bool keeps_up(cgw_splice *self)
+{
+    for (size_t i = 0; self->held.count && !self->has_met && i < self->history.count; i++) {
+        const item *each = &self->history.at[i];
+        self->has_met = cgw_map_get(&self->likenesses, CGW_KEY(each->key)) != NULL;
+        if (self->has_met && self->was_behind)
+            self->quiet_from_ms = MAX(self->quiet_from_ms, each->message->time_ms);
+    }
+    self->was_behind = self->held.count && !self->has_met;
+    return !self->was_behind;
+}
+
 /* What was missed was published before the link attached, so it cannot reach the peer after a whole span of
  * CGW_REORDER_MS in which the peer got only what is held. */
 bool cgw_splice_try_to_join(cgw_splice *self)
 {
-    self->missed_ms = self->first_read_ms;
-    if (self->last_read_ms < self->missed_ms + CGW_REORDER_MS)
+    if (self->last_read_ms < self->quiet_from_ms + CGW_REORDER_MS || !keeps_up(self))
         return false;
+    self->missed_ms = self->quiet_from_ms;
     size_t first = first_since_attaching(self);
     if (self->history.count)
         match_held(self, first);
@@ -200,7 +216,8 @@ bool cgw_splice_try_to_join(cgw_splice *self)
 
 static bool is_bridged(const cgw_splice *self)
 {
-    return self->is_joined && self->is_bridged && !self->is_doubtful;
+    return self->is_joined && self->is_bridged && !self->is_doubtful &&
+           (self->has_met || !self->start.is_on_other_broker);
 }
 
 uint64_t cgw_splice_wants_latest(const cgw_splice *self)

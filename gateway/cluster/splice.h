@@ -18,6 +18,7 @@ typedef struct {
     cgw_cursor last;
     const cgw_trail *recent; /* the names of the last messages; it need last only for cgw_splice_new */
     int64_t attached_ms;
+    bool is_on_other_broker; /* than the cluster topic, so a peer may answer while its link is dead */
 } cgw_splice_start;
 
 /* A part of the peer's history, in its sequences and by its clock. */

@@ -303,7 +303,8 @@ static bool start_warm_up(history_source *self)
     cgw_splice_start start = {is_first           ? CGW_SPLICE_FIRST
                               : is_durable(self) ? CGW_SPLICE_BEYOND
                                                  : CGW_SPLICE_BRIDGE,
-                              self->last, &self->last_names, cursor_time(self)};
+                              self->last, &self->last_names, cursor_time(self),
+                              self->source.owner->route->broker != cluster->broker};
     if (is_durable(self)) /* at once, as the process may end first */
         mark_gap(self);
     self->warm_up = (warm_up){cgw_warm_up_start(&self->source, &start, &calls), start.attached_ms, is_first,

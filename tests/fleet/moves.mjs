@@ -196,6 +196,7 @@ export async function tryMoves(t, broker, { pages, rounds }) {
   for (const [phase, tally] of Object.entries(figures)) t.diagnostic(`by the end of ${phase}: ${JSON.stringify(tally)}`);
   t.diagnostic(`presence agreed within ${Math.max(...presenceMs)} ms of each quiet spell`);
   assert.deepEqual(figures.moves, { missed: 0, repeated: 0, wentBack: 0, gaps: 0, untold: 0 });
+  assert.equal(figures.allCut.wentBack, 0, 'pages that went back to an older value, with links cut');
   assert.ok(figures.allCut.missed > 0, 'with every link cut, some message is lost');
   assert.deepEqual([figures.oneCut.untold, figures.allCut.untold], [0, 0], 'pages that missed one, and heard no gap');
   assert.ok(Math.max(...presenceMs) <= PRESENCE_MS);

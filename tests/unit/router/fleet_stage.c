@@ -252,18 +252,33 @@ void mend(gateway *self)
     self->is_cut = false;
 }
 
+static cgw_config *config_of(const char *routes, const char *limits)
+{
+    CGW_AUTO_FREE char *text = cgw_format(
+        "{brokers: {main: {url: 'amqp://127.0.0.1'}%s}, cluster: {topic: fleet, broker: main}, "
+        "limits: {queue_size: 1MB, %s}, routes: [%s]}",
+        strstr(routes, "broker: other") ? ", other: {url: 'amqp://127.0.0.2'}" : "", limits, routes);
+    cgw_error err;
+    cgw_config *config = cgw_config_parse("fleet.yaml", text, strlen(text), &err);
+    if (!config)
+        fail_msg("%s", err.text);
+    return config;
+}
+
+void set_limits(gateway *self, const char *limits)
+{
+    cgw_config *config = config_of("", limits);
+    config->brokers[0].id = self->config->brokers[0].id;
+    cgw_router_configure(self->router, config);
+    cgw_config_unref(self->config);
+    self->config = config;
+}
+
 gateway *launch(size_t index, const char *routes)
 {
     gateway *self = &fleet.gateways[index];
-    CGW_AUTO_FREE char *text =
-        cgw_format("{brokers: {main: {url: 'amqp://127.0.0.1'}}, cluster: {topic: fleet}, "
-                   "limits: {queue_size: 1MB}, routes: [%s]}",
-                   routes);
-    cgw_error err;
     cgw_log_configure(CGW_LOG_ERROR, CGW_LOG_TEXT);
-    self->config = cgw_config_parse("fleet.yaml", text, strlen(text), &err);
-    if (!self->config)
-        fail_msg("%s", err.text);
+    self->config = config_of(routes, "");
     self->driver =
         (cgw_broker_driver){dialect, open_link, detach_link, offer_credit, NULL, send_later, recall};
     self->ipc = cgw_ipc_new(1);

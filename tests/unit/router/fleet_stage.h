@@ -38,8 +38,10 @@ extern struct fleet_stage {
 int stop_fleet(void **state);
 
 /* `routes` is the inside of a YAML list in flow style. The worker has a feed of a first route with a history.
- */
+ * A route may have `broker: other`. */
 gateway *launch(size_t index, const char *routes);
+/* Reloads a gateway without routes. `limits` is the inside of a YAML mapping in flow style. */
+void set_limits(gateway *self, const char *limits);
 /* With a goodbye, or without. */
 void shut_down(gateway *self, bool is_orderly);
 void cut(gateway *self);

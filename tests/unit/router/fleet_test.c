@@ -208,6 +208,42 @@ TEST(a_revocation_outlives_the_gateway_that_told_only_some)
     assert_string_equal(take(&a->revoked), "alice");
 }
 
+TEST(a_revocation_that_does_not_fit_is_not_confirmed_and_comes_when_there_is_room)
+{
+    launch_two();
+    set_limits(b, "revocations: 1");
+    revoke_user(a, "alice", 1, false);
+    revoke_user(a, "bob", 1, false);
+    assert_non_null(strstr(ask(a, CGW_FLEET_CONFIRM, NULL), "\"silent\":[]"));
+    revoke_user(a, "carol", 1, false);
+    assert_non_null(strstr(ask(a, CGW_FLEET_CONFIRM, NULL), "\"silent\":[\"gw1\"]"));
+    run_ms(20000);
+    assert_non_null(strstr(ask(a, CGW_FLEET_CONFIRM, NULL), "\"silent\":[\"gw1\"]"));
+    assert_string_equal(take(&b->revoked), "alice bob");
+    set_limits(b, "revocations: 9");
+    run_ms(1000);
+    assert_string_equal(take(&b->revoked), "carol");
+    assert_non_null(strstr(ask(a, CGW_FLEET_CONFIRM, NULL), "\"silent\":[]"));
+}
+
+TEST(members_that_did_not_fit_come_when_there_is_room)
+{
+    enum { CROWD = 4000 };
+    launch_two();
+    set_limits(a, "total_subscribed: 1MB");
+    for (int i = 0; i < CROWD; i++) {
+        CGW_AUTO_FREE char *user = cgw_format("%d", i);
+        change_presence(b, CGW_PRESENCE_JOIN, "/crowd", user);
+    }
+    join(b, "bob");
+    run_ms(1000);
+    fleet.frames = 0;
+    assert_string_equal(after_ms(a, 10000), "");
+    assert_in_range(fleet.frames, 1, 22); /* only beats */
+    set_limits(a, "total_subscribed: 2MB");
+    assert_string_equal(after_ms(a, 2000), JOINED("bob"));
+}
+
 TEST(a_long_answer_comes_in_parts_and_one_with_a_hole_is_not_passed_on)
 {
     launch_two();
@@ -226,6 +262,7 @@ TEST(a_newer_release_is_understood_as_far_as_its_format_allows)
     inject("not a frame");
     inject(HEAD(1, 1) "{\"type\":\"novel\"}\n\tattached\n"
                       "{\"type\":\"member\",\"room\":\"/r\",\"user\":\"bob\",\"count\":1,\"novel\":1}\n"
+                      "{\"type\":\"member\",\"room\":\"/r\",\"user\":{\"novel\":1},\"count\":1}\n"
                       "{\"type\":\"member\",\"room\":\"/r\\\"\",\"user\":\"eve\",\"count\":1}\n");
     assert_string_equal(after_ms(a, 100), JOINED("bob"));
     inject(HEAD(2, 2) "{\"type\":\"member\",\"room\":\"/r\",\"user\":\"carol\",\"count\":1}\n");
@@ -259,6 +296,8 @@ int main(void)
         FLEET_TEST(a_crowd_reaches_a_later_gateway_in_bounded_frames_and_a_bounded_notice),
         FLEET_TEST(revocations_reach_every_gateway_once_and_the_later_one_wins),
         FLEET_TEST(a_revocation_outlives_the_gateway_that_told_only_some),
+        FLEET_TEST(a_revocation_that_does_not_fit_is_not_confirmed_and_comes_when_there_is_room),
+        FLEET_TEST(members_that_did_not_fit_come_when_there_is_room),
         FLEET_TEST(a_long_answer_comes_in_parts_and_one_with_a_hole_is_not_passed_on),
         FLEET_TEST(a_newer_release_is_understood_as_far_as_its_format_allows),
         FLEET_TEST(ten_busy_gateways_send_about_fifty_frames_a_second),

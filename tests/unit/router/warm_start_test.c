@@ -153,6 +153,17 @@ TEST(a_peer_that_dies_meanwhile_is_replaced_and_without_one_the_link_is_not_lost
     assert_string_equal(take(&fourth->heard), "down up 5 6");
 }
 
+TEST(the_only_peer_is_asked_again_if_its_page_is_lost)
+{
+    launch_first(NEWS);
+    produce_slowly("p.a", 1, 1);
+    gateway *second = launch(1, NEWS);
+    run_ms(400);
+    second->frames_to_lose = 4;
+    run_ms(2LL * FILL_MS);
+    assert_string_equal(read_history(second, CGW_FROM_OLDEST, NO_CURSOR), "1");
+}
+
 TEST(a_peer_that_stays_behind_is_given_up_at_the_time_limit)
 {
     gateway *first = launch_first(NEWS);
@@ -163,6 +174,52 @@ TEST(a_peer_that_stays_behind_is_given_up_at_the_time_limit)
     assert_string_equal(take(&second->heard), "down");
     run_ms(1000);
     assert_non_null(strstr(take(&second->heard), "up 612 613"));
+}
+
+/* 2 passes during an outage of the second gateway and 3 after it. The first gets both `stall_ms` late. */
+static const char *heard_with_peer_stalled(int64_t stall_ms)
+{
+    gateway *first = launch_first(NEWS), *second = launch_warm(1, NEWS);
+    produce_slowly("p.a", 1, 1);
+    cut(second);
+    first->lag_ms[0] = stall_ms;
+    produce_slowly("p.a", 2, 2);
+    mend(second);
+    run_ms(100);
+    produce_slowly("p.a", 3, 3);
+    run_ms(2LL * FILL_MS);
+    return take(&second->heard);
+}
+
+TEST(a_peer_whose_link_stands_still_is_waited_for)
+{
+    assert_string_equal(heard_with_peer_stalled(4000), "1 down up 2 3");
+}
+
+TEST(a_peer_whose_link_stays_still_proves_nothing)
+{
+    assert_string_equal(heard_with_peer_stalled(60000), "1 down up gap 3");
+}
+
+TEST(on_another_broker_only_a_message_shows_that_the_peers_link_works)
+{
+    static const char route[] = ROUTE("history: {messages: 9}, broker: other");
+    gateway *first = launch_first(route), *second = launch_warm(1, route);
+    produce_slowly("p.a", 1, 1);
+    cut(second);
+    produce_slowly("p.a", 2, 2);
+    mend(second);
+    run_ms(100);
+    produce_slowly("p.a", 3, 3);
+    run_ms(FILL_MS);
+    assert_string_equal(take(&second->heard), "1 down up 2 3");
+
+    cut(second);
+    first->lag_ms[0] = 60000;
+    produce_slowly("p.a", 4, 4);
+    mend(second);
+    run_ms(FILL_MS);
+    assert_string_equal(take(&second->heard), "down up gap");
 }
 
 TEST(a_large_history_crosses_in_bounded_frames)
@@ -256,7 +313,11 @@ int main(void)
         FLEET_TEST(a_gap_too_long_for_the_peers_history_is_told_and_the_values_are_current),
         FLEET_TEST(a_history_is_not_taken_from_a_route_that_means_something_else),
         FLEET_TEST(a_peer_that_dies_meanwhile_is_replaced_and_without_one_the_link_is_not_lost),
+        FLEET_TEST(the_only_peer_is_asked_again_if_its_page_is_lost),
         FLEET_TEST(a_peer_that_stays_behind_is_given_up_at_the_time_limit),
+        FLEET_TEST(a_peer_whose_link_stands_still_is_waited_for),
+        FLEET_TEST(a_peer_whose_link_stays_still_proves_nothing),
+        FLEET_TEST(on_another_broker_only_a_message_shows_that_the_peers_link_works),
         FLEET_TEST(a_large_history_crosses_in_bounded_frames),
         FLEET_TEST(messages_that_cannot_be_told_apart_are_not_vouched_for),
         FLEET_TEST(under_two_producers_in_any_order_a_start_and_an_outage_lose_and_repeat_nothing),
