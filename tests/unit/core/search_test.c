@@ -99,7 +99,7 @@ static void assert_masked(const json_t *report, const char *list)
 TEST(a_report_holds_no_session_id_even_if_a_channel_is_named_after_one)
 {
     gather(2);
-    CGW_AUTO_FREE char *name = cgw_format("/chat/%s/%s", crowd[0]->id, crowd[1]->id);
+    CGW_AUTO_FREE char *name = cgw_format("/chat/%s/%s", cgw_session_id(crowd[0]), cgw_session_id(crowd[1]));
     call subscribing;
     subscribe(crowd[0], name, &subscribing);
     assert_done(subscribing, 0);

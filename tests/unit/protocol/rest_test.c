@@ -67,13 +67,18 @@ static const char *flush(void)
     return cgw_buf_string(&stage.written);
 }
 
+static const cgw_protocol *protocol_for(unsigned method, const char *name)
+{
+    return cgw_protocol_for(&(cgw_http_request){method, name, .path = "/", .config = &(cgw_config){0}});
+}
+
 TEST(only_a_get_of_its_name_is_a_plain_stream)
 {
-    assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_GET, "stream"}), &cgw_rest_stream);
-    assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_UPGRADE, "stream"}), &cgw_bayeux);
-    assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_OTHER, "stream"}), &cgw_bayeux);
-    assert_ptr_equal(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_GET, "streams"}), &cgw_bayeux);
-    assert_null(cgw_protocol_for(&(cgw_http_request){CGW_HTTP_GET, NULL}));
+    assert_ptr_equal(protocol_for(CGW_HTTP_GET, "stream"), &cgw_rest_stream);
+    assert_ptr_equal(protocol_for(CGW_HTTP_UPGRADE, "stream"), &cgw_bayeux);
+    assert_ptr_equal(protocol_for(CGW_HTTP_OTHER, "stream"), &cgw_bayeux);
+    assert_ptr_equal(protocol_for(CGW_HTTP_GET, "streams"), &cgw_bayeux);
+    assert_null(protocol_for(CGW_HTTP_GET, NULL));
 }
 
 TEST(an_event_waits_until_the_last_output_is_written)
