@@ -57,7 +57,8 @@ static void check_post(cgw_text body, const char *type, const char *key)
 {
     CGW_AUTO_BUF(scratch);
     cgw_request request = {&cgw_rest_publish};
-    cgw_http_request http = {CGW_HTTP_POST, "publish", body, give_channel, NULL, type, key};
+    cgw_http_request http = {CGW_HTTP_POST,         "publish", body, give_channel, .content_type = type,
+                             .idempotency_key = key};
     if (cgw_rest_publish.read_request(&http, &request, &scratch).code)
         return;
     assert(cgw_text_is(cgw_json_member(request.body, "channel"), "\"/a\""));
