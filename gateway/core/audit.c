@@ -1,6 +1,6 @@
 #include "core/audit.h"
 
-#include "core/report.h"
+#include "core/mask.h"
 
 /* What an event counts toward CGW_TURN_WORK. */
 enum { EVENT_WORK = 4 };
@@ -13,7 +13,7 @@ static unsigned outputs_of(const cgw_session_manager *manager)
 static void record_masked(const cgw_session_manager *manager, const cgw_session *session, unsigned outputs,
                           cgw_audit_event event)
 {
-    CGW_AUTO_FREE char *channel = cgw_report_without_ids(session, event.channel);
+    CGW_AUTO_FREE char *channel = cgw_mask_ids(session, event.channel);
     event.channel = channel ? channel : event.channel;
     cgw_audit_record(manager->ipc->audit, outputs, manager->now->wall_ms, &event);
 }

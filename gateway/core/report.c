@@ -4,27 +4,11 @@
 #include <jansson.h>
 
 #include "core/binding.h"
-#include "core/id.h"
+#include "core/mask.h"
 
 /* No limit counts the records of ended sessions, and a peer's answer must be small. So the names in a brief
  * report take only so many bytes. */
 enum { LISTED_MAX = 100, BRIEF_NAMES_MAX = 4 << 10 };
-
-char *cgw_report_without_ids(const cgw_session *session, const char *channel)
-{
-    if (!channel || !cgw_session_id_find(channel))
-        return NULL;
-    cgw_buf name = {0};
-    for (const char *id; (id = cgw_session_id_find(channel)); channel = id + CGW_SESSION_ID_LEN) {
-        cgw_buf_add(&name, (cgw_text){channel, (size_t)(id - channel)});
-        if (session && memcmp(id, session->id, CGW_SESSION_ID_LEN) == 0)
-            cgw_buf_printf(&name, "{%016" PRIx64 "}", session->handle);
-        else
-            cgw_buf_puts(&name, "{session}");
-    }
-    cgw_buf_puts(&name, channel);
-    return cgw_buf_take(&name);
-}
 
 static json_t *describe(const cgw_session *session, bool is_brief)
 {
@@ -35,7 +19,7 @@ static json_t *describe(const cgw_session *session, bool is_brief)
         bytes += strlen(subscription->name);
         if (json_array_size(names) == LISTED_MAX || (is_brief && bytes > BRIEF_NAMES_MAX))
             break;
-        CGW_AUTO_FREE char *masked = cgw_report_without_ids(session, subscription->name);
+        CGW_AUTO_FREE char *masked = cgw_mask_ids(session, subscription->name);
         json_array_append_new(names, json_string(masked ? masked : subscription->name));
     }
     /* clang-format off */

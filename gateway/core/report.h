@@ -14,9 +14,6 @@ static inline size_t cgw_report_queued(const cgw_session *session)
     return (size_t)session->outbox.waiting.count + session->outbox.unconfirmed.count;
 }
 
-/* Some applications name a channel after a session's id, which is a secret. Gives the name with each id
- * masked, for the caller to free, or NULL if it has none. Both arguments may be NULL. */
-char *cgw_report_without_ids(const cgw_session *session, const char *channel);
 /* A SESSION of worker_admin.h, for the caller to free. One that `is_brief` lists fewer long names. */
 char *cgw_report_live(const cgw_session *session, const char *position, bool is_brief);
 /* Logs the end of a session and keeps a record. Call it while the session still has its outbox. */

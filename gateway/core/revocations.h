@@ -8,7 +8,7 @@
 
 struct cgw_revocations *cgw_revocations_new(void);
 /* Once every session has ended. */
-void cgw_revocations_free(struct cgw_revocations *revocations);
+void cgw_revocations_free(struct cgw_revocations *self);
 
 /* Takes the changes that wait for this worker. */
 void cgw_revocations_update(cgw_session_manager *manager);
