@@ -93,7 +93,8 @@ static bool check_signature(const cgw_jwt *jwt, const cgw_keys *keys, cgw_error 
     cgw_algorithm algorithm = cgw_algorithm_named(header_string(jwt, "alg"));
     const char *key_id = header_string(jwt, "kid");
     cgw_algorithms tried = 0;
-    for (const cgw_signing_key *key = keys->at; key < keys->at + keys->count; key++) {
+    for (size_t at = 0; at < keys->count; at++) {
+        const cgw_signing_key *key = &keys->at[at];
         if (key->id && key_id && strcmp(key->id, key_id) != 0)
             continue;
         if (cgw_signature_is_valid(key, algorithm, jwt->signed_part, cgw_buf_text(&jwt->signature)))

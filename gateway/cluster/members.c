@@ -118,7 +118,8 @@ static void leave_later(cgw_members *self, cgw_occupant *occupant)
 void cgw_members_read_changes(cgw_members *self, const cgw_presence_changes *changes)
 {
     cgw_rooms *rooms = self->cluster->rooms;
-    for (const cgw_presence_change *each = changes->at; each < changes->at + changes->count; each++) {
+    for (size_t at = 0; at < changes->count; at++) {
+        const cgw_presence_change *each = &changes->at[at];
         if (each->kind == CGW_PRESENCE_WATCH)
             cgw_rooms_watch(rooms, each->room, changes->worker, each->ticket);
         else if (each->kind == CGW_PRESENCE_UNWATCH)

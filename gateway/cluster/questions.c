@@ -65,7 +65,8 @@ static void free_question(question *self)
 static void add_answers(const question *self, bool whole, cgw_buf *json)
 {
     size_t start = json->len;
-    for (const answer *each = self->answers; each < self->answers + self->count; each++) {
+    for (size_t at = 0; at < self->count; at++) {
+        const answer *each = &self->answers[at];
         if (each->is_whole != whole)
             continue;
         cgw_buf_puts(json, json->len > start ? "," : "");

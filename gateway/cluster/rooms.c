@@ -167,8 +167,10 @@ static void tell_change(room *self, const cgw_occupant *occupant)
     else
         cgw_wire_put_number(&json, "anonymous", occupant->count);
     cgw_message *notice = end_notice(json);
-    for (watch *each = self->watches; each < self->watches + self->watch_count; each++)
+    for (size_t at = 0; at < self->watch_count; at++) {
+        watch *each = &self->watches[at];
         each->is_behind = each->is_behind || !post(self, each, notice, 0);
+    }
     cgw_message_unref(notice);
 }
 
@@ -227,7 +229,8 @@ static bool tell_members(room *self, int64_t *work)
     cgw_cluster *cluster = self->rooms->cluster;
     bool may_list = cgw_cluster_now_ms(cluster) >= self->quiet_until_ms, is_done = true;
     cgw_message *notice = NULL;
-    for (watch *each = self->watches; each < self->watches + self->watch_count; each++) {
+    for (size_t at = 0; at < self->watch_count; at++) {
+        watch *each = &self->watches[at];
         if ((each->is_behind || each->ticket) && may_list && cgw_ipc_has_room(cluster->ipc, each->worker)) {
             notice = notice ? notice : list_members(self, work);
             each->is_behind = each->is_behind && !post(self, each, notice, 0);

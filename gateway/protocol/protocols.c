@@ -25,7 +25,7 @@ const cgw_protocol *cgw_protocol_for(const cgw_http_request *http)
 {
     for (size_t i = 0; i < CGW_COUNT(table); i++)
         if ((http->name || table[i].has_own_path) && (table[i].methods & http->method) &&
-            (!table[i].name || strcmp(http->name, table[i].name) == 0) &&
+            (!table[i].name || cgw_text_is(cgw_text_of(http->name), table[i].name)) &&
             (!table[i].protocol->takes || table[i].protocol->takes(http)))
             return table[i].protocol;
     return NULL;

@@ -206,7 +206,8 @@ static const char *read_for_peer(cgw_histories *histories, const char *channel, 
 {
     cgw_router *router = CGW_OWNER(histories, cgw_router, histories);
     const cgw_config *config = router->config;
-    for (const cgw_route *route = config->routes; route < config->routes + config->route_count; route++) {
+    for (size_t at = 0; at < config->route_count; at++) {
+        const cgw_route *route = &config->routes[at];
         if (strcmp(route->channel, channel) != 0 || !route->has_history || !route->broker)
             continue;
         if (cgw_route_meaning(config, route) != meaning)

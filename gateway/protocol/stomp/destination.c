@@ -209,7 +209,8 @@ static void try_routes(search *self, const char *filter)
 {
     const cgw_config *config = self->asker->config;
     size_t most = self->has_wildcard ? NAMES_MAX : 0;
-    for (const cgw_route *route = config->routes; route < config->routes + config->route_count; route++) {
+    for (size_t at = 0; at < config->route_count; at++) {
+        const cgw_route *route = &config->routes[at];
         if (self->count > most || !is_of_kind(&self->address, route))
             continue;
         if (*filter)
