@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 
 import { SignJWT } from 'jose';
 
-import { assertRefused, openSession, openSubscriber, range } from '../lib/index.mjs';
+import { assertRefused, errorCode, openSession, openSubscriber, range, until } from '../lib/index.mjs';
 import { openCometD } from '../lib/stock.mjs';
 import { broker, metricReaches, OPEN, scenario, wildcardScenario } from './stage.mjs';
 
@@ -57,10 +57,15 @@ scenario('reply.many passes on several replies, to the caller alone', async (t, 
 });
 
 scenario('a request that nobody answers fails with 504, and expires in the broker', async (t, { id, peer, start }) => {
-  const caller = await openCometD(t, await start(quotes(id, { timeout: '1s' })));
   const service = await peer.listen({ queue: id });
-  assertRefused(await caller.remoteCall('quote', 'anyone there?'), 504);
-  await service.receive(1);
+  const caller = await openCometD(t, await start(quotes(id, { timeout: '1s' })));
+  // The first second may go on connecting to the broker, and a request that was not sent gets 503.
+  await until('a request to be sent', async () => {
+    const reply = await caller.remoteCall('quote', 'anyone there?');
+    if (errorCode(reply) === 503) return false;
+    assertRefused(reply, 504);
+    return service.deliveries.length > 0;
+  });
   assert.equal(service.deliveries[0].expires, true);
 });
 

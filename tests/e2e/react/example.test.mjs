@@ -17,7 +17,7 @@ const file = fileScope();
 const outside = tempDir(file);
 const project = path.join(outside, 'examples/react');
 const inProject = (name) => path.join(project, name);
-const npm = (...args) => ['npm', args, { cwd: project, env: { npm_config_offline: 'true' }, ...SLOW }];
+const npm = (...args) => ['npm', args, { cwd: project, env: { npm_config_prefer_offline: 'true', npm_config_audit: 'false' }, ...SLOW }];
 
 const isSource = (name) => !/^(node_modules|dist)$|\.tgz$/.test(path.basename(name));
 for (const folder of ['examples/react', 'gateway/client']) {
