@@ -7,6 +7,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 option(COMETGW_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(COMETGW_FUZZ "Build the fuzz targets (needs clang)" OFF)
+option(COMETGW_WEBSUB "Build the WebSub hub and subscriber" ON)
 set(COMETGW_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(cmake/Flags.cmake)

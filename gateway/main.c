@@ -19,6 +19,7 @@
 #include "router/terminus.h"
 #include "router_thread.h"
 #include "signals.h"
+#include "websub/thread.h"
 
 enum { WATCH_EVERY_MS = 500, DRAIN_CHECK_MS = 10 };
 
@@ -29,6 +30,7 @@ typedef struct {
     cgw_keeper *keeper;
     cgw_auth *auth;
     cgw_router_thread *router_thread;
+    cgw_websub_thread *websub;
     cgw_admin *admin;
     cgw_server *server;
 } gateway;
@@ -65,7 +67,7 @@ static bool start_helpers(gateway *parts, cgw_config *config, cgw_error *err)
     parts->auth = cgw_auth_start(config, parts->ipc, err);
     parts->router_thread =
         parts->auth ? cgw_router_thread_start(config, parts->ipc, parts->store, err) : NULL;
-    return parts->router_thread != NULL;
+    return parts->router_thread && cgw_websub_thread_start(&parts->websub, config, parts->ipc, err);
 }
 
 /* The port comes first, so that a second gateway on it fails before it touches a broker. */
@@ -90,6 +92,7 @@ static void stop(gateway *parts)
 {
     cgw_turn_end(cgw_clock_ms(), CGW_TURN_NO_LIMIT); /* if a join takes long, another thread is to blame */
     cgw_server_stop(parts->server);
+    cgw_websub_thread_stop(parts->websub);
     cgw_keeper_stop(parts->keeper);
     cgw_router_thread_stop(parts->router_thread);
     cgw_auth_stop(parts->auth);

@@ -43,6 +43,8 @@ static void distribute(cgw_ipc *ipc, cgw_config *config)
     send_to(ipc->router, config);
     send_to(ipc->auth, config);
     send_to(ipc->revocations, config);
+    if (config->websub.url)
+        send_to(ipc->websub, config);
     for (unsigned i = 0; i < ipc->worker_count; i++)
         send_to(ipc->workers[i], config);
     if (config->admin.listen.host)

@@ -1,1 +1,1 @@
-cgw_module(auth USES cgw_ipc cgw_access PkgConfig::curl PkgConfig::jansson PkgConfig::crypto)
+cgw_module(auth USES cgw_ipc cgw_access cgw_outgoing PkgConfig::jansson PkgConfig::crypto)

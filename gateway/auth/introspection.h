@@ -3,10 +3,10 @@
  * without a call. The auth thread owns it. */
 #pragma once
 
-#include "auth/call.h"
 #include "auth/fair_queue.h"
 #include "auth/token_cache.h"
 #include "ipc/ipc.h"
+#include "outgoing/call.h"
 
 enum {
     CGW_FAILURES_BURST = 100,  /* calls that one address may cause in vain, */

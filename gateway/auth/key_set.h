@@ -2,9 +2,9 @@
  * OpenID discovery if need be, and kept fresh. The auth thread only. */
 #pragma once
 
-#include "auth/call.h"
 #include "auth/keys.h"
 #include "config/config.h"
+#include "outgoing/call.h"
 
 /* Lives inside its owner. Zero it, and set `multi` and `fetched`. */
 typedef struct cgw_key_set {

@@ -3,10 +3,10 @@
  * do the addresses of clients without a token. */
 #pragma once
 
-#include "auth/call.h"
 #include "auth/fair_queue.h"
 #include "ipc/ipc.h"
 #include "ipc/worker_auth.h"
+#include "outgoing/call.h"
 
 typedef struct {
     cgw_ipc *ipc;

@@ -73,6 +73,7 @@ const char *cgw_config_restart_key(const cgw_config *running, const cgw_config *
         {"data_dir", same_text(running->data_dir, next->data_dir)},
         {"instance", same_text(running->instance, next->instance)},
         {"cluster.topic", same_text(running->cluster.topic, next->cluster.topic)},
+        {"websub.url", same_text(running->websub.url, next->websub.url)},
         {"limits.header_size", running->limits.header_size == next->limits.header_size},
     };
     for (size_t i = 0; i < CGW_COUNT(keys); i++)

@@ -195,6 +195,16 @@ typedef struct {
     size_t count;
 } cgw_overrides;
 
+/* The URLs are in normal form: see url_prefix.h. */
+typedef struct {
+    char *url;        /* NULL: off. It does not end in a slash. */
+    const char *path; /* the end of `url` */
+    cgw_strings callbacks, hubs;
+    char *ca; /* a path */
+    int64_t calls, timeout_ms;
+    int64_t subscriptions, lease_ms, retry_ms; /* of the hub */
+} cgw_websub_config;
+
 typedef struct cgw_config {
     atomic_uint refs;
     char *file;           /* NULL when it came from flags or variables */
@@ -245,6 +255,7 @@ typedef struct cgw_config {
     struct {
         char *path; /* NULL: off */
     } stomp;
+    cgw_websub_config websub;
     cgw_cluster_config cluster;
     cgw_auth_config auth;
 

@@ -120,6 +120,28 @@ static const cgw_key stomp_keys[] = {
     {0},
 };
 
+static const cgw_key websub_keys[] = {
+    {"url", &cgw_type_url_prefix, IN_CONFIG(websub.url), .flags = CGW_KEY_REQUIRED | CGW_KEY_RESTART,
+     .help = "This gateway's public address for WebSub, such as `https://push.example.com/websub`. It is served at that path."},
+    {"callbacks", &cgw_type_url_prefix, ARRAY(cgw_config, websub.callbacks.at, websub.callbacks.count), .flags = CGW_KEY_LIST,
+     .help = "Makes the gateway a hub, which calls only callbacks under these URLs."},
+    {"hubs", &cgw_type_url_prefix, ARRAY(cgw_config, websub.hubs.at, websub.hubs.count), .flags = CGW_KEY_LIST,
+     .help = "A route's `feed` is subscribed to only at a hub under these URLs."},
+    {"ca", &cgw_type_cert_path, IN_CONFIG(websub.ca),
+     .help = "The authorities to trust for outgoing calls, in place of the system's."},
+    {"calls", &cgw_type_count, IN_CONFIG(websub.calls), .fallback = "512", RANGE("4", "10000"),
+     .help = "Outgoing calls at one time. Further ones wait."},
+    {"timeout", &cgw_type_duration, IN_CONFIG(websub.timeout_ms), .fallback = "10s", RANGE("100ms", "10m"),
+     .help = "How long an outgoing call may take."},
+    {"subscriptions", &cgw_type_count, IN_CONFIG(websub.subscriptions), .fallback = "10000", RANGE("1", "1000000"),
+     .help = "The hub's subscriptions, with those that are not verified yet. Past it a request gets 429."},
+    {"lease", &cgw_type_duration, IN_CONFIG(websub.lease_ms), .fallback = "1d", RANGE("1s", "365d"),
+     .help = "The longest lease that the hub grants, which is also its default."},
+    {"retry", &cgw_type_duration, IN_CONFIG(websub.retry_ms), .fallback = "1m", RANGE("10ms", "1d"),
+     .help = "The hub's longest pause before it tries a delivery again."},
+    {0},
+};
+
 static const cgw_key event_keys[] = {
     {"topic", &cgw_type_text, IN_CONFIG(events.topic), .flags = CGW_KEY_REQUIRED,
      .help = "The broker's topic that gets them."},
@@ -364,6 +386,8 @@ static const cgw_key root_keys[] = {
      .help = "Makes the gateways on one broker a fleet. It is off unless given."},
     {"stomp", SECTION(.keys = stomp_keys),
      .help = "Serves the same routes by STOMP over WebSocket. It is off unless given."},
+    {"websub", SECTION(.keys = websub_keys),
+     .help = "Pushes channels to servers, and takes in feeds, by WebSub. It is off unless given."},
     {"events", SECTION(.keys = event_keys),
      .help = "Tells back ends who came, left and subscribed. It is off unless given."},
     {"brokers", SECTION(broker_keys, sizeof(cgw_broker), cgw_broker_finish),

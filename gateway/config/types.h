@@ -13,6 +13,8 @@ extern const cgw_type cgw_type_count, cgw_type_size, cgw_type_duration, cgw_type
 extern const cgw_type cgw_type_endpoint, cgw_type_network, cgw_type_mount;
 /* url.c */
 extern const cgw_type cgw_type_broker_url, cgw_type_http_url, cgw_type_origin;
+/* websub.c: in the normal form of url_prefix.h */
+extern const cgw_type cgw_type_url_prefix;
 /* pem.c: a `_path` type checks the file and keeps its path; the others keep the text */
 extern const cgw_type cgw_type_cert, cgw_type_private_key, cgw_type_public_key;
 extern const cgw_type cgw_type_cert_path, cgw_type_private_key_path;

@@ -22,7 +22,8 @@ void cgw_descriptors_configure(const cgw_config *config)
 {
     int64_t limit = getdtablesize();
     int64_t reserved = RESERVED + A_BROKER * (int64_t)config->broker_count +
-                       (config->auth.webhook ? config->auth.webhook_calls : 0);
+                       (config->auth.webhook ? config->auth.webhook_calls : 0) +
+                       (config->websub.url ? config->websub.calls : 0);
     int64_t for_clients = limit - permanent - MIN(reserved, limit / 8);
     most[CGW_FOR_SERVING] = for_clients;
     /* Serving a crowd also takes daemons, in proportion to it. */

@@ -86,12 +86,18 @@ static bool count_forwarded(cgw_connection *connection, const cgw_request *reque
     return cgw_address_limit_take(connection->transport.worker, &request->address, &connection->share);
 }
 
+static const char *header_of(void *mhd, const char *name)
+{
+    return cgw_mhd_value(mhd, CGW_HEADER, name);
+}
+
 static void start_transport(cgw_connection *connection, const cgw_head *head, cgw_http_request *http,
                             cgw_request *request)
 {
     CGW_AUTO_BUF(scratch);
     http->content_type = head->content_type;
     http->idempotency_key = head->idempotency_key;
+    http->header = header_of;
     http->takes_query_token = connection->transport.worker->config->auth.jwt.query;
     cgw_status status = request->protocol->read_request(http, request, &scratch);
     if (status.code)
@@ -156,10 +162,7 @@ static cgw_http_request describe(const cgw_connection *connection, const char *m
 {
     cgw_http_request http = {CGW_HTTP_OTHER,  NULL, cgw_buf_text(&connection->request.body), each_parameter,
                              connection->mhd, path, connection->transport.worker->config};
-    const char *base = http.config->path;
-    size_t len = strlen(base);
-    if (strncmp(path, base, len) == 0 && (path[len] == '\0' || path[len] == '/'))
-        http.name = path + len + (path[len] == '/');
+    http.name = cgw_http_path_below(&http, http.config->path);
     if (strcmp(method, "POST") == 0) {
         http.method = CGW_HTTP_POST;
     } else if (strcmp(method, "GET") == 0) {

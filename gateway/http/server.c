@@ -85,7 +85,8 @@ static cgw_worker *new_worker(cgw_config *config, cgw_ipc *ipc, unsigned index, 
     worker->fast_path = fast_path;
     worker->stats = &cgw_stats.workers[index];
     worker->batch = cgw_send_batch_new(&worker->stats->uses_io_uring);
-    worker->host = (cgw_host){cgw_transport_take_output, cgw_clock_now()};
+    worker->host = (cgw_host){cgw_transport_take_output, cgw_clock_now(), .ipc = ipc, .worker = index,
+                              .timers = &worker->timers};
     cgw_list_init(&worker->connections);
     cgw_list_init(&worker->websockets);
     cgw_list_init(&worker->lingerers);
@@ -162,10 +163,13 @@ static void read_events(cgw_worker *worker)
         bytes += event->weight;
         if (event->type == CGW_MAIN_EVENT)
             read_from_main(worker, (cgw_main_event *)event);
+        bool is_websub = event->type == CGW_WEBSUB_HUB_EVENT || event->type == CGW_WEBSUB_FEED_EVENT;
         if (event->type == CGW_WORKER_EVENT)
             read_from_worker(worker, (cgw_worker_event *)event);
-        else
+        else if (!is_websub)
             cgw_session_manager_read(worker->host.manager, event);
+        if (is_websub || event->type == CGW_MAIN_EVENT)
+            cgw_protocols_read_event(&worker->host, event);
         cgw_event_free(event);
     }
 }
@@ -226,7 +230,8 @@ static void *work(void *context)
         cgw_unread_count(worker);
         cgw_unread_shed(worker);
         if (cgw_session_manager_is_draining(manager))
-            worker->is_drained = cgw_session_manager_is_drained(manager) && worker->owed_responses == 0;
+            worker->is_drained = cgw_session_manager_is_drained(manager) && worker->owed_responses == 0 &&
+                                 !cgw_protocols_are_busy(&worker->host);
         wait_ms = sleep_ms(worker);
         cgw_turn_end(cgw_clock_ms(), worker->stopped ? CGW_TURN_NO_LIMIT : wait_ms);
     }

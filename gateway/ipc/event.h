@@ -23,8 +23,10 @@ typedef enum {
     CGW_PRESENCE_NOTICE,
     CGW_FLEET_EVENT,
     CGW_SHARED_REVOCATIONS,
-    CGW_OWN_MESSAGE, /* own_message.h */
-    CGW_WAKE_EVENT,  /* only a head: the reader's other mailbox has events; see ipc.h */
+    CGW_WEBSUB_HUB_EVENT,  /* websub_hub_events.h */
+    CGW_WEBSUB_FEED_EVENT, /* websub_feed_events.h */
+    CGW_OWN_MESSAGE,       /* own_message.h */
+    CGW_WAKE_EVENT,        /* only a head: the reader's other mailbox has events; see ipc.h */
 } cgw_event_type;
 
 typedef struct cgw_event {

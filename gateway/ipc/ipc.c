@@ -24,6 +24,7 @@ cgw_ipc *cgw_ipc_new(unsigned worker_count)
     ipc->auth = cgw_mailbox_new();
     ipc->admin = cgw_mailbox_new();
     ipc->revocations = cgw_mailbox_new();
+    ipc->websub = cgw_mailbox_new();
     ipc->events_topic = second_mailbox(ipc->router);
     ipc->audit = cgw_audit_new(ipc->events_topic);
     ipc->shares = cgw_shares_new();
@@ -41,6 +42,7 @@ void cgw_ipc_free(cgw_ipc *ipc)
     cgw_mailbox_free(ipc->auth);
     cgw_mailbox_free(ipc->admin);
     cgw_mailbox_free(ipc->revocations);
+    cgw_mailbox_free(ipc->websub);
     cgw_mailbox_free(ipc->events_topic);
     for (unsigned i = 0; i < ipc->worker_count; i++) {
         cgw_mailbox_free(ipc->workers[i]);

@@ -16,7 +16,7 @@ enum { CGW_REVOCATION_REQUESTS_MAX = 10000 };
 #define CGW_KEEPER_BUSY ((cgw_status){503, "too many revocations are waiting"})
 
 typedef struct {
-    cgw_mailbox *router, *auth, *admin, *revocations;
+    cgw_mailbox *router, *auth, *admin, *revocations, *websub;
     unsigned worker_count;
     cgw_mailbox *workers[CGW_WORKERS_MAX];
     cgw_counter backlog[CGW_WORKERS_MAX]; /* bytes of deliveries posted and not yet freed */

@@ -1,1 +1,1 @@
-cgw_module(protocol USES cgw_core PkgConfig::curl m)
+cgw_module(protocol USES cgw_core cgw_websub PkgConfig::curl m)

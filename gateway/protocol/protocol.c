@@ -36,6 +36,14 @@ size_t cgw_http_parameter_count(const cgw_http_request *http, const char *name)
     return find(http, name).count;
 }
 
+const char *cgw_http_path_below(const cgw_http_request *http, const char *base)
+{
+    size_t len = base ? strlen(base) : 0;
+    if (!base || strncmp(http->path, base, len) != 0 || (http->path[len] && http->path[len] != '/'))
+        return NULL;
+    return http->path + len + (http->path[len] == '/');
+}
+
 int64_t cgw_retry_after_ms(void)
 {
     return RETRY_AFTER_MS + (int64_t)(cgw_random() % RETRY_SPREAD_MS);

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "config/config.h"
+#include "ipc/event.h"
 #include "ipc/request.h"
 #include "ipc/status.h"
 
+typedef struct cgw_host cgw_host;
 typedef struct cgw_transport_ref cgw_transport_ref;
 typedef void cgw_parameter_visitor(void *context, cgw_text name, cgw_text value);
 
@@ -22,13 +24,17 @@ typedef struct {
     const char *path; /* all of it */
     const cgw_config *config;
     /* These are filled in only for `read_request`. */
-    const char *content_type, *idempotency_key; /* or NULL */
-    bool takes_query_token;                     /* auth.jwt.query */
+    const char *content_type, *idempotency_key;           /* or NULL */
+    const char *(*header)(void *query, const char *name); /* the first so named, or NULL */
+    bool takes_query_token;                               /* auth.jwt.query */
 } cgw_http_request;
 
 /* The last value of a query parameter, or absent text; and how many it has. */
 cgw_text cgw_http_parameter(const cgw_http_request *http, const char *name);
 size_t cgw_http_parameter_count(const cgw_http_request *http, const char *name);
+
+/* The rest of its path below `base`, without a slash in front; NULL if it lies outside, or `base` is NULL. */
+const char *cgw_http_path_below(const cgw_http_request *http, const char *base);
 
 /* How long a client that was turned away should wait. It varies, so that a crowd spreads out. */
 int64_t cgw_retry_after_ms(void);
@@ -52,4 +58,10 @@ typedef struct cgw_protocol {
     size_t ref_size; /* of its struct for each connection: a cgw_transport_ref, and then at first zero */
     void (*request)(cgw_transport_ref *ref, const cgw_request *borrowed);
     void (*closed)(cgw_transport_ref *ref); /* it is freed after this */
+
+    /* These may be NULL. They are for a protocol whose state outlives its connections. */
+    /* Borrows an event from main, after the core has, or from the WebSub thread. It may be another's. */
+    void (*read_event)(cgw_host *host, cgw_event *event);
+    bool (*is_busy)(const cgw_host *host); /* a drain should wait for it */
+    void (*stop)(cgw_host *host);          /* after its connections are closed, and before the core stops */
 } cgw_protocol;

@@ -15,6 +15,8 @@ static const struct {
     bool has_own_path; /* so only its `takes` decides */
 } table[] = {
     {&cgw_stomp, NULL, CGW_HTTP_ANY, true},
+#ifndef COMETGW_NO_WEBSUB
+#endif
     {&cgw_rest_stream, "stream", CGW_HTTP_GET | CGW_HTTP_POST},
     {&cgw_rest_publish, "publish", CGW_HTTP_POST},
     {&cgw_rest_logout, "logout", CGW_HTTP_POST},
@@ -73,11 +75,29 @@ void cgw_protocols_closed(cgw_host *host, cgw_transport_id id)
         cgw_transport_ref_drop(ref);
 }
 
+void cgw_protocols_read_event(cgw_host *host, cgw_event *event)
+{
+    for (size_t i = 0; i < CGW_COUNT(table); i++)
+        if (table[i].protocol->read_event)
+            table[i].protocol->read_event(host, event);
+}
+
+bool cgw_protocols_are_busy(const cgw_host *host)
+{
+    for (size_t i = 0; i < CGW_COUNT(table); i++)
+        if (table[i].protocol->is_busy && table[i].protocol->is_busy(host))
+            return true;
+    return false;
+}
+
 void cgw_protocols_stop(cgw_host *host)
 {
     /* Connections on other workers may have closed without the news getting here. */
     for (cgw_transport_ref *ref; (ref = cgw_map_any(&host->refs));)
         cgw_transport_ref_drop(ref);
+    for (size_t i = 0; i < CGW_COUNT(table); i++)
+        if (table[i].protocol->stop)
+            table[i].protocol->stop(host);
     cgw_session_manager_free(host->manager); /* before the rest, which its sessions still use */
     cgw_map_free(&host->refs);
     cgw_map_free(&host->browsers);

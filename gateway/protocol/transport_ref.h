@@ -4,16 +4,21 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/timer.h"
 #include "core/session_manager.h"
 #include "protocol/protocol.h"
 
-/* What a worker gives its protocols. http/ owns it, sets the first three members and zeroes the rest. */
+/* What a worker gives its protocols. http/ owns it, sets the first six members and zeroes the rest. */
 typedef struct cgw_host {
     /* Lends an output, whose contents the host may take. True if it is written already; otherwise a stream or
      * WebSocket gets no more deliveries until it says so. Must call no protocol. */
     bool (*write)(struct cgw_host *host, cgw_transport_id id, void *nearby, cgw_output *output);
     cgw_now now; /* kept current */
     cgw_session_manager *manager;
+    cgw_ipc *ipc;
+    unsigned worker;
+    cgw_timers *timers; /* they fire before the core's flush */
+    struct cgw_hub *websub_hub;
     cgw_map refs;      /* by id */
     cgw_map browsers;  /* what a protocol keeps for each `request->browser`, while that has sessions */
     cgw_output output; /* scratch, for one output at a time */

@@ -1,22 +1,50 @@
-#include "auth/call.h"
+#include "outgoing/call.h"
 
 #include <assert.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
     cgw_call *call = context;
-    if (call->body.len + size * count > CGW_CALL_BODY_MAX)
-        return 0;
-    cgw_buf_add(&call->body, (cgw_text){bytes, size * count});
-    return size * count;
+    size_t taken = MIN(size * count, call->body_max - call->body.len);
+    cgw_buf_add(&call->body, (cgw_text){bytes, taken});
+    return taken;
+}
+
+static void add_headers(cgw_call *call, const char *lines)
+{
+    for (const char *end; lines && (end = strchr(lines, '\n')); lines = end + 1) {
+        CGW_AUTO_FREE char *line = cgw_text_dup((cgw_text){lines, (size_t)(end - lines)});
+        call->headers = curl_slist_append(call->headers, line);
+    }
+}
+
+/* A form is libcurl's default type of body. */
+static void set_content(cgw_call *call, const cgw_call_request *request)
+{
+    if (request->json || request->form) {
+        add_headers(call, request->json ? "Content-Type: application/json\n" : "Accept: application/json\n");
+        curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, request->json ? request->json : request->form);
+    } else if (request->body.at) {
+        curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
+        curl_easy_setopt(call->easy, CURLOPT_POSTFIELDS, request->body.at);
+    }
+    if (request->takes_gzip)
+        curl_easy_setopt(call->easy, CURLOPT_ACCEPT_ENCODING, "gzip");
+    add_headers(call, "Expect:\n");
+    add_headers(call, request->headers);
+    curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
 }
 
 void cgw_call_start(cgw_call *call, CURLM *multi, const cgw_call_request *request)
 {
     assert(!call->easy && request->timeout_ms > 0);
     call->multi = multi;
+    call->body_max = request->body_max ? request->body_max : CGW_CALL_BODY_MAX;
+    call->cuts_body = request->cuts_body;
     call->easy = curl_easy_init();
     curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call);
     curl_easy_setopt(call->easy, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -42,13 +70,7 @@ void cgw_call_start(cgw_call *call, CURLM *multi, const cgw_call_request *reques
         curl_easy_setopt(call->easy, CURLOPT_USERNAME, request->user);
         curl_easy_setopt(call->easy, CURLOPT_PASSWORD, request->password);
     }
-    if (request->json || request->form) {
-        /* A form is libcurl's default type of body. */
-        const char *header = request->json ? "Content-Type: application/json" : "Accept: application/json";
-        call->headers = curl_slist_append(curl_slist_append(NULL, header), "Expect:");
-        curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
-        curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, request->json ? request->json : request->form);
-    }
+    set_content(call, request);
     if (curl_multi_add_handle(multi, call->easy) != CURLM_OK)
         abort(); /* out of memory */
 }
@@ -72,15 +94,31 @@ bool cgw_call_succeeded(const cgw_call *call, long status, cgw_error *err)
                                      status / 100 == 3 ? "; name the URL that it redirects to" : "");
 }
 
+const char *cgw_call_header(const cgw_call *call, const char *name, size_t index)
+{
+    struct curl_header *header = NULL;
+    bool is_there =
+        call->easy && curl_easy_header(call->easy, name, index, CURLH_HEADER, -1, &header) == CURLHE_OK;
+    return is_there ? header->value : NULL;
+}
+
+const char *cgw_call_location(const cgw_call *call)
+{
+    const char *url = NULL;
+    if (call->easy)
+        curl_easy_getinfo(call->easy, CURLINFO_REDIRECT_URL, &url);
+    return url;
+}
+
 static void finish(CURL *easy, CURLcode result)
 {
     cgw_call *call = NULL;
     curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call);
     long status = 0;
-    if (result == CURLE_OK)
+    if (result == CURLE_OK || (result == CURLE_WRITE_ERROR && call->cuts_body))
         curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
     else if (result == CURLE_WRITE_ERROR)
-        snprintf(call->failure, sizeof call->failure, "the response is over %d bytes", CGW_CALL_BODY_MAX);
+        snprintf(call->failure, sizeof call->failure, "the response is over %zu bytes", call->body_max);
     else if (!call->failure[0])
         snprintf(call->failure, sizeof call->failure, "%s", curl_easy_strerror(result));
     call->done(call, status);

@@ -1,0 +1,1 @@
+cgw_module(outgoing USES cgw_config PkgConfig::curl)
