@@ -8,6 +8,7 @@ endif()
 option(COMETGW_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(COMETGW_FUZZ "Build the fuzz targets (needs clang)" OFF)
 option(COMETGW_WEBSUB "Build the WebSub hub and subscriber" ON)
+option(COMETGW_BLAZEDS "Build BlazeDS's protocol" ON)
 set(COMETGW_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(cmake/Flags.cmake)

@@ -8,6 +8,9 @@ add_compile_definitions(_GNU_SOURCE COMETGW_VERSION="${PROJECT_VERSION}")
 if(NOT COMETGW_WEBSUB)
   add_compile_definitions(COMETGW_NO_WEBSUB)
 endif()
+if(NOT COMETGW_BLAZEDS)
+  add_compile_definitions(COMETGW_NO_BLAZEDS)
+endif()
 # Members that an initializer leaves out are meant to be zero.
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
 # A newer compiler's new warning must stop CI, and not a user's build.

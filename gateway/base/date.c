@@ -5,11 +5,12 @@
 
 void cgw_date_write(cgw_buf *out, int64_t ms)
 {
-    time_t seconds = ms / 1000;
+    int fraction_ms = (int)(ms % 1000 + 1000) % 1000; /* before 1970 too */
+    time_t seconds = ms / 1000 - (ms % 1000 < 0);
     struct tm utc;
     char text[32];
-    strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &utc));
-    cgw_buf_printf(out, "%s.%03dZ", text, (int)(ms % 1000));
+    strftime(text, sizeof text, "%m-%dT%T", gmtime_r(&seconds, &utc));
+    cgw_buf_printf(out, "%04d-%s.%03dZ", utc.tm_year + 1900, text, fraction_ms);
 }
 
 bool cgw_date_read(const char *text, int64_t *ms)

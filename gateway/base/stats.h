@@ -37,14 +37,16 @@
     X(DRAINED, "drained", "The gateway was stopping.")                                                 \
     X(REVOKED, "revoked", "Its token was revoked.")
 
-/* The labels are Bayeux connection types, but for the plain stream and STOMP. */
+/* The labels are Bayeux connection types, up to the plain stream. */
 #define CGW_TRANSPORTS(X)                   \
     X(LONG_POLLING, "long-polling")         \
     X(CALLBACK_POLLING, "callback-polling") \
     X(EVENTSOURCE, "eventsource")           \
     X(WEBSOCKET, "websocket")               \
     X(STREAM, "stream")                     \
-    X(STOMP, "stomp")
+    X(STOMP, "stomp") \
+    X(AMF, "amf") \
+    X(WEBSUB, "websub")
 
 #define CGW_AS_DROP(id, label, help) CGW_DROP_##id,
 #define CGW_AS_LOSS(id, label, help) CGW_LOSS_##id,

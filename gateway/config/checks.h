@@ -19,6 +19,7 @@ bool cgw_route_finish(const cgw_value *section);
 bool cgw_events_check(const cgw_value *root);
 bool cgw_stomp_check(const cgw_value *root);
 bool cgw_websub_check(const cgw_value *root);
+bool cgw_blazeds_check(const cgw_value *root);
 bool cgw_cluster_check(const cgw_value *root);
 /* For a section with a `topic` and perhaps a `broker`: checks both, and finds the broker. */
 bool cgw_own_topic_check(const cgw_value *section, const char *topic, const char *broker_name,

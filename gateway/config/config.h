@@ -255,6 +255,10 @@ typedef struct cgw_config {
     struct {
         char *path; /* NULL: off */
     } stomp;
+    struct {
+        char *path; /* NULL: off */
+        int64_t idle_ms;
+    } blazeds;
     cgw_websub_config websub;
     cgw_cluster_config cluster;
     cgw_auth_config auth;

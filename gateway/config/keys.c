@@ -120,6 +120,14 @@ static const cgw_key stomp_keys[] = {
     {0},
 };
 
+static const cgw_key blazeds_keys[] = {
+    {"path", &cgw_type_mount, IN_CONFIG(blazeds.path), .flags = CGW_KEY_REQUIRED,
+     .help = "Where `amf`, `amfpolling`, `amflongpolling` and `streamingamf` are served, such as `/messagebroker`."},
+    {"idle", &cgw_type_duration, IN_CONFIG(blazeds.idle_ms), .fallback = "30m", RANGE("0s", "1d"),
+     .help = "Added to `session.expiry` for a client without a consumer, which does not poll."},
+    {0},
+};
+
 static const cgw_key websub_keys[] = {
     {"url", &cgw_type_url_prefix, IN_CONFIG(websub.url), .flags = CGW_KEY_REQUIRED | CGW_KEY_RESTART,
      .help = "This gateway's public address for WebSub, such as `https://push.example.com/websub`. It is served at that path."},
@@ -386,6 +394,8 @@ static const cgw_key root_keys[] = {
      .help = "Makes the gateways on one broker a fleet. It is off unless given."},
     {"stomp", SECTION(.keys = stomp_keys),
      .help = "Serves the same routes by STOMP over WebSocket. It is off unless given."},
+    {"blazeds", SECTION(.keys = blazeds_keys),
+     .help = "Serves the same routes to Flex applications, by BlazeDS's protocol. It is off unless given."},
     {"websub", SECTION(.keys = websub_keys),
      .help = "Pushes channels to servers, and takes in feeds, by WebSub. It is off unless given."},
     {"events", SECTION(.keys = event_keys),

@@ -21,6 +21,11 @@ unsigned cgw_id_worker(cgw_text id, unsigned here, unsigned worker_count)
     return digit ? (unsigned)(digit - digits) % worker_count : here;
 }
 
+cgw_text cgw_id_of_worker(unsigned number)
+{
+    return (cgw_text){digits + number % (sizeof digits - 1), 1};
+}
+
 static void write_mark(char out[MARK_LEN])
 {
     uint64_t mark = cgw_hash(CGW_TEXT("this process"));

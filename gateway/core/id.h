@@ -11,6 +11,8 @@ enum { CGW_SESSION_ID_LEN = 32 };
 void cgw_id_make(char *out, size_t len, unsigned worker);
 /* `id` may be any bytes. If it names no worker, the result is `here`. */
 unsigned cgw_id_worker(cgw_text id, unsigned here, unsigned worker_count);
+/* The shortest id of a worker, for a protocol whose ids have another form. Any number names some worker. */
+cgw_text cgw_id_of_worker(unsigned number);
 
 void cgw_session_id_make(char out[CGW_SESSION_ID_LEN + 1], unsigned worker);
 /* Whether `id` has the form of a session's id, but the mark of another process. */

@@ -283,7 +283,8 @@ static void check_deadline(cgw_timer *timer)
     } else if (connection->state == CGW_CONNECTION_NEW) {
         cgw_connection_close_new(connection);
     } else if (connection->state == CGW_CONNECTION_HELD) {
-        cgw_buf_puts(&connection->request.stream->unsent.text, HEARTBEAT);
+        cgw_text own = connection->request.protocol->heartbeat;
+        cgw_buf_add(&connection->request.stream->unsent.text, own.at ? own : CGW_TEXT(HEARTBEAT));
         cgw_connection_resume(connection);
     } else {
         if (connection->state == CGW_CONNECTION_WRITING)
@@ -374,6 +375,7 @@ void cgw_respond_by_protocol(cgw_connection *connection, cgw_request *request,
 {
     cgw_worker_count_request(connection->transport.worker, connection->fd, CGW_CONNECTION_EVENTS,
                              &connection->watch);
+    connection->request.protocol = request->protocol;
     connection->transport.output = output;
     connection->transport.is_stream = cgw_request_is_stream(request);
     if (!cgw_transport_request(&connection->transport, request))

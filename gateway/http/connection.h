@@ -56,6 +56,7 @@ typedef struct cgw_connection {
         cgw_status status; /* set once the body is being discarded */
         size_t discarded;
         cgw_buf early;            /* frames that a WebSocket client sent before the 101 */
+        const cgw_protocol *protocol; /* once one has it */
         const char *origin;       /* an allowed one, for CORS */
         const char *callback;     /* JSONP */
         bool may_be_event_source; /* a GET, or another request for a stream */

@@ -36,7 +36,8 @@ static void begin_response(cgw_connection *connection)
     cgw_fast_path_begin_stream(connection, response);
     cgw_response_add_header(response, "Cache-Control", "no-store, no-transform");
     cgw_response_add_header(response, "X-Accel-Buffering", "no");
-    cgw_respond(connection, 200, response, "text/event-stream;charset=UTF-8");
+    const char *type = connection->request.protocol->content_type;
+    cgw_respond(connection, 200, response, type ? type : "text/event-stream;charset=UTF-8");
 }
 
 /* cgw_connection_abandon would call back into the protocol, so the library finds the reset by itself. */

@@ -72,25 +72,49 @@ static void set_browser_cookie(const cgw_connection *connection, cgw_response *r
     cgw_response_add_header(response, "Set-Cookie", cookie);
 }
 
+static void add_headers(cgw_response *response, char *lines)
+{
+    for (char *line; (line = strsep(&lines, "\n")) && *line;) {
+        const char *name = strsep(&line, ":");
+        cgw_response_add_header(response, name, line + 1);
+    }
+}
+
+static const char *type_of(const cgw_connection *connection, const cgw_output *output)
+{
+    if (output->headers)
+        return NULL;
+    if (connection->request.callback)
+        return "text/javascript;charset=UTF-8";
+    if (output->is_text)
+        return "text/plain;charset=UTF-8";
+    const char *own = connection->request.protocol->content_type;
+    return own ? own : "application/json;charset=UTF-8";
+}
+
 static bool answer(cgw_http_transport *transport, cgw_output *output)
 {
     cgw_connection *connection = CGW_OWNER(transport, cgw_connection, transport);
-    if (output->status) {
-        cgw_respond_refusal(connection, (cgw_status){output->status, cgw_buf_string(&output->text)});
+    int status = output->status ? output->status : 200;
+    if (status >= 400) {
+        cgw_respond_refusal(connection, (cgw_status){status, cgw_buf_string(&output->text)});
         return true;
     }
+    /* The response may take the output's contents. */
     const char *callback = connection->request.callback;
-    const char *new_cookie = output->new_cookie;
+    const char *new_cookie = output->new_cookie, *type = type_of(connection, output);
     bool is_text = output->is_text;
+    CGW_AUTO_FREE char *headers = output->headers;
+    output->headers = NULL;
     cgw_response *response =
         callback ? script_of(connection, callback, output) : response_of(connection, output);
     cgw_response_add_header(response, "Cache-Control", "no-store");
+    add_headers(response, headers);
     if (new_cookie)
         set_browser_cookie(connection, response, new_cookie);
     if (is_text)
         cgw_response_add_header(response, "X-Content-Type-Options", "nosniff");
-    const char *type = is_text ? "text/plain;charset=UTF-8" : "application/json;charset=UTF-8";
-    cgw_respond(connection, 200, response, callback ? "text/javascript;charset=UTF-8" : type);
+    cgw_respond(connection, status, response, type);
     return true;
 }
 

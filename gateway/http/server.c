@@ -163,13 +163,12 @@ static void read_events(cgw_worker *worker)
         bytes += event->weight;
         if (event->type == CGW_MAIN_EVENT)
             read_from_main(worker, (cgw_main_event *)event);
-        bool is_websub = event->type == CGW_WEBSUB_HUB_EVENT || event->type == CGW_WEBSUB_FEED_EVENT;
         if (event->type == CGW_WORKER_EVENT)
             read_from_worker(worker, (cgw_worker_event *)event);
-        else if (!is_websub)
-            cgw_session_manager_read(worker->host.manager, event);
-        if (is_websub || event->type == CGW_MAIN_EVENT)
+        else if (event->type == CGW_HUB_EVENT || event->type == CGW_FLEET_EVENT)
             cgw_protocols_read_event(&worker->host, event);
+        else
+            cgw_session_manager_read(worker->host.manager, event);
         cgw_event_free(event);
     }
 }

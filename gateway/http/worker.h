@@ -83,13 +83,6 @@ static inline int cgw_relay_descriptors(const cgw_worker *worker)
     return worker->config->tls.cert && !worker->fast_path ? 2 : 0;
 }
 
-/* The largest request body or WebSocket message. It is well above limits.message_size, so that a message that
- * is too large gets a Bayeux refusal: after an HTTP error, Faye would send it again without end. */
-static inline size_t cgw_request_size_max(const cgw_config *config)
-{
-    return 2 * (size_t)config->limits.message_size + (64 << 10);
-}
-
 /* Whether unfinished uploads are within the worker's share of limits.total_queued. One always fits. */
 static inline bool cgw_worker_takes_uploads(const cgw_worker *worker)
 {

@@ -15,6 +15,18 @@ void cgw_output_add_data(cgw_output *output, cgw_message *message)
     output->spliced_bytes += message->data.len;
 }
 
+void cgw_output_add_shared(cgw_output *output, cgw_text bytes)
+{
+    if (bytes.len <= CGW_OUTPUT_COPY_MAX) {
+        cgw_buf_add(&output->text, bytes);
+        return;
+    }
+    cgw_message *shared = cgw_message_new(&(cgw_draft){"", bytes});
+    cgw_message_count_in(shared); /* until it is freed */
+    cgw_output_add_data(output, shared);
+    cgw_message_unref(shared);
+}
+
 void cgw_output_add_deflated(cgw_output *output, cgw_deflated deflated)
 {
     cgw_message_ref(deflated.blocks);
@@ -85,7 +97,8 @@ void cgw_output_reset(cgw_output *output)
         cgw_message_unref(output->splices[i].message);
     for (size_t i = 0; i < output->deflated_count; i++)
         cgw_message_unref(output->deflated[i].blocks);
-    if (output->splices || output->deflated) { /* most have neither, and each delivery comes here */
+    if (output->splices || output->deflated || output->headers) { /* most have none, and each delivery comes here */
+        free(output->headers);
         free(output->splices);
         free(output->deflated);
     }

@@ -31,7 +31,7 @@ typedef struct {
     cgw_deflated *deflated;
     uint32_t splice_count, deflated_count;
     size_t spliced_bytes;
-    int status;           /* not 0: an HTTP refusal, and the text is its cause */
+    int status;           /* of HTTP, if not 200. From 400 up it is a refusal, and the text is its cause. */
     bool last;            /* a stream or WebSocket ends after this */
     bool is_too_slow;     /* its session was ended for that, so the client has little time to read the rest */
     bool is_revoked;      /* its session's token was, so what the client has not read is discarded */
@@ -40,6 +40,7 @@ typedef struct {
     bool is_binary;       /* on a WebSocket: it need not be UTF-8 */
     bool is_goodbye;      /* with `last`: its client asked for the end */
     bool may_fall_silent; /* from now on a WebSocket's client need send nothing, while it answers pings */
+    char *headers; /* of a response, in place of its Content-Type; each is "NAME: VALUE\n". It owns them. */
     const char *new_cookie; /* not NULL: the response gives the browser an id, in a cookie of this name */
 } cgw_output;
 
@@ -50,6 +51,9 @@ static inline size_t cgw_output_size(const cgw_output *output)
 
 /* Adds the message's data. */
 void cgw_output_add_data(cgw_output *output, cgw_message *message);
+/* Adds a copy of `bytes`. If that is large, it is shared by the outputs that this one is appended to, and counts
+ * against limits.total_queued while it lasts. */
+void cgw_output_add_shared(cgw_output *output, cgw_text bytes);
 /* Takes a reference to the blocks. They must come in the order of their offsets. */
 void cgw_output_add_deflated(cgw_output *output, cgw_deflated deflated);
 /* Adds the bytes of `more`, and their compressed forms if `output` wants those. */

@@ -29,6 +29,13 @@ typedef struct {
     bool takes_query_token;                               /* auth.jwt.query */
 } cgw_http_request;
 
+/* The largest request body or WebSocket message. It is well above limits.message_size, so that a message that
+ * is too large gets a Bayeux refusal: after an HTTP error, Faye would send it again without end. */
+static inline size_t cgw_request_size_max(const cgw_config *config)
+{
+    return 2 * (size_t)config->limits.message_size + (64 << 10);
+}
+
 /* The last value of a query parameter, or absent text; and how many it has. */
 cgw_text cgw_http_parameter(const cgw_http_request *http, const char *name);
 size_t cgw_http_parameter_count(const cgw_http_request *http, const char *name);
@@ -53,14 +60,17 @@ typedef struct cgw_protocol {
     const char *browser_cookie;      /* the name of the cookie for `request->browser`, or NULL */
     const char *const *subprotocols; /* those of a WebSocket, best first and then NULL; NULL takes any */
     cgw_text too_large; /* if given, it is sent before a WebSocket closes over a message's size */
+    const char *content_type; /* of its responses and streams, if those are not JSON and events */
+    cgw_text heartbeat;       /* for an idle stream that is not of events */
 
     /* These run on the session's worker. */
     size_t ref_size; /* of its struct for each connection: a cgw_transport_ref, and then at first zero */
     void (*request)(cgw_transport_ref *ref, const cgw_request *borrowed);
     void (*closed)(cgw_transport_ref *ref); /* it is freed after this */
 
-    /* These may be NULL. They are for a protocol whose state outlives its connections. */
-    /* Borrows an event from main, after the core has, or from the WebSub thread. It may be another's. */
+    /* These may be absent. They are for a protocol whose state outlives its connections. */
+    size_t state_size; /* of its struct for each worker: see cgw_host_state */
+    /* Borrows an event that is not the core's. It may be another protocol's. */
     void (*read_event)(cgw_host *host, cgw_event *event);
     bool (*is_busy)(const cgw_host *host); /* a drain should wait for it */
     void (*stop)(cgw_host *host);          /* after its connections are closed, and before the core stops */

@@ -3,6 +3,7 @@
 #include "core/id.h"
 #include "core/outbox.h"
 #include "core/session.h"
+#include "protocol/amf/amf.h"
 #include "protocol/bayeux/bayeux.h"
 #include "protocol/rest/rest.h"
 #include "protocol/stomp/stomp.h"
@@ -16,6 +17,9 @@ static const struct {
 } table[] = {
     {&cgw_stomp, NULL, CGW_HTTP_ANY, true},
 #ifndef COMETGW_NO_WEBSUB
+#endif
+#ifndef COMETGW_NO_BLAZEDS
+    {&cgw_amf, NULL, CGW_HTTP_ANY, true},
 #endif
     {&cgw_rest_stream, "stream", CGW_HTTP_GET | CGW_HTTP_POST},
     {&cgw_rest_publish, "publish", CGW_HTTP_POST},
@@ -99,6 +103,9 @@ void cgw_protocols_stop(cgw_host *host)
         if (table[i].protocol->stop)
             table[i].protocol->stop(host);
     cgw_session_manager_free(host->manager); /* before the rest, which its sessions still use */
+    CGW_MAP_EACH (void, state, &host->states)
+        free(state);
+    cgw_map_free(&host->states);
     cgw_map_free(&host->refs);
     cgw_map_free(&host->browsers);
     cgw_output_free(&host->output);

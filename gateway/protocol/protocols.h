@@ -14,7 +14,7 @@ unsigned cgw_request_owner(const cgw_request *request, unsigned here, unsigned w
 void cgw_protocols_request(cgw_host *host, const cgw_request *request);
 void cgw_protocols_written(cgw_host *host, cgw_transport_id id);
 void cgw_protocols_closed(cgw_host *host, cgw_transport_id id);
-/* Borrows an event from main or the WebSub thread. */
+/* Borrows an event that is not the core's: from the WebSub thread, or from the fleet. */
 void cgw_protocols_read_event(cgw_host *host, cgw_event *event);
 bool cgw_protocols_are_busy(const cgw_host *host);
 /* Takes every connection that is left as closed, and frees all that the host has, its manager too. */

@@ -1,6 +1,25 @@
 #include "protocol/transport_ref.h"
 
+#include "base/alloc.h"
+
 enum { CACHE_LINE_BYTES = 64, TRANSPORT_HOT_BYTES = 3 * CACHE_LINE_BYTES };
+
+typedef struct {
+    uintptr_t protocol;
+    uint64_t data[];
+} protocol_state;
+
+void *cgw_host_state(cgw_host *host, const cgw_protocol *protocol)
+{
+    uintptr_t key = (uintptr_t)protocol;
+    protocol_state *state = cgw_map_get(&host->states, CGW_KEY(key));
+    if (!state) {
+        state = cgw_alloc(sizeof *state + protocol->state_size);
+        state->protocol = key;
+        cgw_map_put(&host->states, CGW_KEY(state->protocol), state);
+    }
+    return state->data;
+}
 
 void cgw_transport_ref_send(cgw_transport_ref *ref, cgw_output *output)
 {

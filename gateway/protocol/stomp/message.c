@@ -97,21 +97,14 @@ static void write_properties(cgw_buf *out, const cgw_message *message, cgw_stomp
     }
 }
 
-/* An output refers to a large body, rather than copy it, only if that is some message's data. */
 static void write_body(cgw_output *out, cgw_message *message, cgw_text bytes)
 {
     bool is_data = bytes.at == message->data.at;
     out->is_binary = !is_data && !cgw_text_is_utf8(bytes);
-    if (is_data) {
+    if (is_data)
         cgw_output_add_data(out, message);
-    } else if (bytes.len <= CGW_OUTPUT_COPY_MAX) {
-        cgw_buf_add(&out->text, bytes);
-    } else {
-        cgw_message *shared = cgw_message_new(&(cgw_draft){"", bytes});
-        cgw_message_count_in(shared); /* until it is freed */
-        cgw_output_add_data(out, shared);
-        cgw_message_unref(shared);
-    }
+    else
+        cgw_output_add_shared(out, bytes);
 }
 
 static void encode(cgw_output *out, cgw_message *message, cgw_stomp_version version)
