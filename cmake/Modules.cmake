@@ -10,6 +10,10 @@ pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.3)
 find_library(wslay wslay REQUIRED)
+if(COMETGW_WEBSUB)
+  # Not libxml2, which brings 35 MB of ICU on Debian 12.
+  pkg_check_modules(markup REQUIRED IMPORTED_TARGET expat gumbo)
+endif()
 
 # cgw_module(NAME USES target...): the C files in and below this folder become the library cgw_NAME.
 function(cgw_module name)

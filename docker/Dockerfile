@@ -5,7 +5,7 @@ FROM ${BASE} AS toolchain
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       ca-certificates cmake dpkg-dev file gcc libc6-dev ninja-build pkg-config \
-      libcurl4-openssl-dev libjansson-dev libmicrohttpd-dev libqpid-proton11-dev \
+      libcurl4-openssl-dev libexpat1-dev libgumbo-dev libjansson-dev libmicrohttpd-dev libqpid-proton11-dev \
       libsqlite3-dev libssl-dev liburing-dev libwslay-dev libyaml-dev zlib1g-dev \
  && apt-get clean
 

@@ -78,7 +78,7 @@ install_packages() {
 setup_build() {
     local preset=${1:-} packages=(cc:gcc libc6-dev cmake:cmake make:make pkg-config:pkg-config
         libmicrohttpd-dev libgnutls28-dev libqpid-proton11-dev libjansson-dev libssl-dev libyaml-dev libsqlite3-dev
-        libcurl4-openssl-dev libwslay-dev zlib1g-dev liburing-dev)
+        libcurl4-openssl-dev libwslay-dev zlib1g-dev liburing-dev libexpat1-dev libgumbo-dev)
     [ -z "$preset" ] || packages+=(ninja:ninja-build libcmocka-dev)
     [ "$preset" != fuzz ] || packages+=(clang:clang libclang-rt-dev)
     setup_packages "${packages[@]}" && locked "$cgw_root/build$preset" build_gateway "$preset" "${@:2}"

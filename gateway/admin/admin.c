@@ -371,7 +371,8 @@ static bool start_thread(cgw_admin *admin, cgw_error *err)
 cgw_admin *cgw_admin_start(cgw_config *config, cgw_ipc *ipc, cgw_error *err)
 {
     cgw_admin *admin = CGW_NEW(cgw_admin);
-    *admin = (cgw_admin){.api.config = cgw_config_ref(config), .ipc = ipc, .wake_fd = -1};
+    *admin = (cgw_admin){
+        .api.config = cgw_config_ref(config), .api.web_feeds = ipc->web_feeds, .ipc = ipc, .wake_fd = -1};
     cgw_list_init(&admin->waiting);
     admin->api.process = cgw_process_open(err);
     if (!admin->api.process || !open_port(admin, err) || !start_thread(admin, err)) {

@@ -3,6 +3,7 @@
 #include "admin/metrics.h"
 #include "admin/revocations.h"
 #include "admin/status.h"
+#include "admin/web_feeds.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
@@ -19,7 +20,8 @@ enum { REVOCATIONS_PAGE_MAX = 10000, SEARCH_BYTES_MAX = 4 << 10 };
 #define SCRIPTS(X) \
     X(api)         \
     X(charts)      \
-    X(console) X(elements) X(fleet) X(revocations) X(routes) X(session) X(sessions) X(units) X(warnings)
+    X(console)     \
+    X(elements) X(feeds) X(fleet) X(revocations) X(routes) X(session) X(sessions) X(units) X(warnings)
 #define AS_DECLARATION(name) extern const char cgw_console_##name##_js[];
 #define AS_RESOURCE(name) {"GET", "/" #name ".js", PAGE, .type = SCRIPT, .file = cgw_console_##name##_js},
 
@@ -75,6 +77,17 @@ static cgw_api_reply list_revocations(const cgw_api_request *request)
         return cgw_api_text(400, "offset and limit are whole numbers, and limit is at most 10000");
     return ask_keeper(CGW_NEW_REVOCATION_REQUEST(
         CGW_EVENT_LIST, .search = cgw_strdup(request->argument(request, "search")), offset, limit));
+}
+
+static cgw_api_reply list_web_feeds(const cgw_api *api, const cgw_api_request *request)
+{
+    int64_t offset = 0, limit = CGW_WEB_FEEDS_PAGE_MAX;
+    if (!read_count(request, "offset", &offset) || !read_count(request, "limit", &limit) ||
+        limit > CGW_WEB_FEEDS_PAGE_MAX)
+        return cgw_api_text(400, "offset and limit are whole numbers, and limit is at most 1000");
+    cgw_api_reply reply = {.status = 200, .type = "application/json"};
+    cgw_admin_web_feeds(api->web_feeds, request->argument(request, "search"), offset, limit, &reply.body);
+    return reply;
 }
 
 static void add_argument(cgw_buf *json, const cgw_api_request *request, const char *name)
@@ -140,6 +153,7 @@ typedef enum {
     STATUS,
     EXPLANATION,
     LIST_GATEWAYS,
+    LIST_WEB_FEEDS,
     FIND_SESSIONS,
     END_SESSION,
     LIST_REVOCATIONS,
@@ -172,6 +186,8 @@ static cgw_api_reply perform(const cgw_api *api, const cgw_api_request *request,
         return change_revocations(request, CGW_EVENT_LIFT);
     case LIST_GATEWAYS:
         return (cgw_api_reply){.of_fleet = true};
+    case LIST_WEB_FEEDS:
+        return list_web_feeds(api, request);
     case FIND_SESSIONS:
         return find_sessions(request);
     case END_SESSION:
@@ -213,6 +229,7 @@ static const resource resources[] = {
     {"GET", "/console.css", PAGE, .type = "text/css; charset=utf-8", .file = cgw_console_style},
     {"GET", "/api/status", PROTECTED, .operation = STATUS},
     {"GET", "/api/explain", PROTECTED, .operation = EXPLANATION},
+    {"GET", "/api/feeds", PROTECTED, .operation = LIST_WEB_FEEDS},
     {"GET", "/api/fleet", PROTECTED, .operation = LIST_GATEWAYS},
     {"GET", "/api/sessions", PROTECTED, .operation = FIND_SESSIONS},
     {"DELETE", "/api/sessions", PROTECTED, .operation = END_SESSION},

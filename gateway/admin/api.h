@@ -4,11 +4,13 @@
 #include "admin/authorize.h"
 #include "admin/process.h"
 #include "admin/query.h"
+#include "ipc/web_feeds.h"
 
 typedef struct {
     cgw_config *config;
     cgw_process *process;
     bool on_loopback;
+    cgw_web_feeds *web_feeds;
 } cgw_api;
 
 typedef struct cgw_api_request {

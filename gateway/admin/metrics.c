@@ -73,6 +73,13 @@ static void write_unlabelled(cgw_buf *out, const cgw_config *config, const cgw_w
          cgw_stats.revocations_unstored},
         {"cometgw_revocations_refused_total", "Revocations and logouts that a full list refused.",
          cgw_stats.revocations_refused},
+        {"cometgw_websub_subscriptions", "The hub's subscriptions, verified or not.",
+         cgw_stats.websub_subscriptions},
+        {"cometgw_websub_failing", "Subscriptions whose last delivery failed.", cgw_stats.websub_failing},
+        {"cometgw_websub_failures_total", "Deliveries that a callback did not take.",
+         cgw_stats.websub_failures},
+        {"cometgw_websub_unstored", "Changes of subscriptions that data_dir has refused.",
+         cgw_stats.websub_unstored},
         {"cometgw_connections", "Open client connections.", sum->connections},
         {"cometgw_io_uring_workers", "Workers that send through io_uring.", sum->uses_io_uring},
         {"cometgw_tls_handshakes_total", "TLS handshakes that succeeded.", sum->tls_handshakes},
@@ -186,6 +193,22 @@ static void write_undelivered(cgw_buf *out, const cgw_config *config)
                       CGW_LOSS_COUNT);
 }
 
+/* Only the routes that have feeds get samples. */
+static void write_web_feeds(cgw_buf *out, const cgw_config *config)
+{
+    const cgw_route *end = config->routes + config->route_count;
+    const char *name = declare(out, "cometgw_feeds", "Feeds, by how their WebSub subscriptions stand.");
+    for (const cgw_route *route = config->routes; route < end; route++)
+        for (size_t i = 0; route->feeds.count && i < CGW_WEB_FEED_STATES; i++)
+            sample(out, name, LABELS("route", route->channel, "state", cgw_web_feed_state_labels[i]),
+                   cgw_stats_route(route->channel)->web_feeds[i]);
+    name = declare(out, "cometgw_feed_notifications_total", "Notifications that came for a feed.");
+    for (const cgw_route *route = config->routes; route < end; route++)
+        for (size_t i = 0; route->feeds.count && i < CGW_NOTIFICATION_OUTCOMES; i++)
+            sample(out, name, LABELS("route", route->channel, "outcome", cgw_notification_labels[i]),
+                   cgw_stats_route(route->channel)->notifications[i]);
+}
+
 static void write_brokers(cgw_buf *out, const cgw_config *config)
 {
     const cgw_broker *brokers = config->brokers;
@@ -210,5 +233,6 @@ void cgw_metrics_write(cgw_buf *out, const cgw_config *config, cgw_process *proc
     write_latency(out, &sum);
     write_routes(out, config);
     write_undelivered(out, config);
+    write_web_feeds(out, config);
     write_brokers(out, config);
 }

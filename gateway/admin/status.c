@@ -137,7 +137,7 @@ json_t *cgw_admin_status(const cgw_config *config, cgw_usage usage)
 
 #define AS_FORMAT(id, label, help) "ss"
 #define AS_MEMBER(id, label, help) , label, help
-    return json_pack("{ss ss? ss sI sI sI sI sI sI sI so so sI so so so so so so so}",
+    return json_pack("{ss ss? ss sI sI sI sI sI sI sI so so sI so so so so so sI so so}",
         "version", COMETGW_VERSION,
         "instance", config->instance,
         "state", unready ? unready : "ready",
@@ -156,6 +156,7 @@ json_t *cgw_admin_status(const cgw_config *config, cgw_usage usage)
         "drop_reasons", json_pack("{" CGW_DROP_REASONS(AS_FORMAT) "}" CGW_DROP_REASONS(AS_MEMBER)),
         "loss_reasons", json_pack("{" CGW_LOSS_REASONS(AS_FORMAT) "}" CGW_LOSS_REASONS(AS_MEMBER)),
         "end_reasons", json_pack("{" CGW_END_REASONS(AS_FORMAT) "}" CGW_END_REASONS(AS_MEMBER)),
+        "feeds", (json_int_t)config->websub.feeds.count,
         "brokers", brokers,
         "routes", routes);
 }

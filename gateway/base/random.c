@@ -25,3 +25,12 @@ void cgw_random_name(char *out, size_t len)
         out[i] = alphabet[(unsigned char)out[i] % (sizeof alphabet - 1)];
     out[len] = '\0';
 }
+
+int64_t cgw_backoff_ms(int64_t first_ms, unsigned failures, int64_t most_ms)
+{
+    int64_t pause_ms = first_ms;
+    for (; failures && pause_ms < most_ms; failures--)
+        pause_ms *= 2;
+    pause_ms = pause_ms < most_ms ? pause_ms : most_ms;
+    return pause_ms - (int64_t)(cgw_random() % (uint64_t)(pause_ms / 4 + 1));
+}

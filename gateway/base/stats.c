@@ -12,6 +12,9 @@ const char *const cgw_drop_labels[CGW_DROP_COUNT] = {CGW_DROP_REASONS(AS_LABEL)}
 const char *const cgw_loss_labels[CGW_LOSS_COUNT] = {CGW_LOSS_REASONS(AS_LABEL)};
 const char *const cgw_end_labels[CGW_END_COUNT] = {CGW_END_REASONS(AS_LABEL)};
 const char *const cgw_transport_labels[CGW_TRANSPORT_COUNT] = {CGW_TRANSPORTS(AS_TRANSPORT_LABEL)};
+const char *const cgw_web_feed_state_labels[CGW_WEB_FEED_STATES] = {"denied", "failing", "pending", "active"};
+const char *const cgw_notification_labels[CGW_NOTIFICATION_OUTCOMES] = {"published", "failed",
+                                                                        "bad_signature"};
 
 const int64_t cgw_latency_bounds_us[CGW_LATENCY_BOUNDS] = {100,   250,   500,    1000,   2500,    5000,
                                                            10000, 25000, 100000, 250000, 1000000, 10000000};

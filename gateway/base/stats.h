@@ -28,11 +28,11 @@
 
 #define CGW_END_REASONS(X)                                                                             \
     X(DISCONNECTED, "disconnected", "The client said goodbye, or its stream or STOMP socket closed.")  \
-    X(EXPIRED, "expired", "No connect or STOMP heart-beat came within session.expiry.")                \
+    X(EXPIRED, "expired", "Its client was silent for session.expiry, or its lease ended.")             \
     X(QUEUE_FULL, "queue_full", "The client fell further behind than limits.queue_size.")              \
     X(TOTAL_QUEUED, "total_queued", "Its queue was the longest when limits.total_queued was reached.") \
     X(TOKEN_EXPIRED, "token_expired", "Its token expired and was not renewed.")                        \
-    X(REFUSED, "refused", "A plain stream was refused, or a STOMP client got an ERROR.")               \
+    X(REFUSED, "refused", "A stream or a callback was refused, or STOMP had an ERROR.")                \
     X(OPERATOR, "operator", "An operator ended it in the console.")                                    \
     X(DRAINED, "drained", "The gateway was stopping.")                                                 \
     X(REVOKED, "revoked", "Its token was revoked.")
@@ -44,8 +44,8 @@
     X(EVENTSOURCE, "eventsource")           \
     X(WEBSOCKET, "websocket")               \
     X(STREAM, "stream")                     \
-    X(STOMP, "stomp") \
-    X(AMF, "amf") \
+    X(STOMP, "stomp")                       \
+    X(AMF, "amf")                           \
     X(WEBSUB, "websub")
 
 #define CGW_AS_DROP(id, label, help) CGW_DROP_##id,
@@ -61,6 +61,23 @@ extern const char *const cgw_drop_labels[CGW_DROP_COUNT];
 extern const char *const cgw_loss_labels[CGW_LOSS_COUNT];
 extern const char *const cgw_end_labels[CGW_END_COUNT];
 extern const char *const cgw_transport_labels[CGW_TRANSPORT_COUNT];
+
+/* How the subscription to a route's `feed` stands, the worst first; and what became of a notification. */
+typedef enum {
+    CGW_WEB_FEED_DENIED,
+    CGW_WEB_FEED_FAILING,
+    CGW_WEB_FEED_PENDING,
+    CGW_WEB_FEED_ACTIVE,
+    CGW_WEB_FEED_STATES
+} cgw_web_feed_state;
+typedef enum {
+    CGW_NOTIFICATION_PUBLISHED,
+    CGW_NOTIFICATION_FAILED,
+    CGW_NOTIFICATION_BAD_SIGNATURE,
+    CGW_NOTIFICATION_OUTCOMES
+} cgw_notification_outcome;
+extern const char *const cgw_web_feed_state_labels[CGW_WEB_FEED_STATES];
+extern const char *const cgw_notification_labels[CGW_NOTIFICATION_OUTCOMES];
 
 typedef _Atomic int64_t cgw_counter;
 
@@ -113,6 +130,7 @@ typedef struct {
     cgw_counter publish_failures;
     cgw_counter dropped[CGW_DROP_COUNT];
     cgw_counter lost[CGW_LOSS_COUNT];
+    cgw_counter web_feeds[CGW_WEB_FEED_STATES], notifications[CGW_NOTIFICATION_OUTCOMES];
     /* Handed to a connection. It is counted at each delivery, so each worker has a cache line of its own. */
     struct {
         char gap[64 - sizeof(cgw_counter)];
@@ -170,6 +188,7 @@ typedef struct {
     cgw_health reloading; /* has an outage from a refused reload to the next that is applied */
     cgw_counter revocations, revocations_unstored, revocations_refused;
     cgw_counter events_sent, events_dropped, events_waiting_bytes;
+    cgw_counter websub_subscriptions, websub_failing, websub_failures, websub_unstored;
     cgw_worker_stats workers[CGW_WORKERS_MAX];
 } cgw_gateway_stats;
 

@@ -40,9 +40,13 @@ static int run_check(cgw_config *config, const cgw_options *options)
     for (size_t i = 0; i < config->warnings.count; i++)
         fprintf(stderr, "warning: %s\n", config->warnings.at[i]);
     CGW_AUTO_BUF(text);
-    cgw_buf_printf(&text, "%s is valid: %zu route%s, %zu broker%s\n",
+    cgw_buf_printf(&text, "%s is valid: %zu route%s, %zu broker%s",
                    config->file ? config->file : "The configuration", config->route_count,
                    plural(config->route_count), config->broker_count, plural(config->broker_count));
+    size_t feeds = (size_t)config->websub.feeds.count;
+    if (feeds)
+        cgw_buf_printf(&text, ", %zu feed%s", feeds, plural(feeds));
+    cgw_buf_putc(&text, '\n');
     return cgw_cli_print(&text, CGW_EXIT_OK);
 }
 

@@ -49,7 +49,7 @@ __attribute__((format(printf, 3, 4))) static void say(visit *self, finding kind,
 static bool is_published_to(const visit *self)
 {
     for (size_t i = 0; i < self->config->route_count; i++)
-        if (self->config->routes[i].broker == self->broker && self->config->routes[i].publish.count)
+        if (self->config->routes[i].broker == self->broker && cgw_route_writes(&self->config->routes[i]))
             return true;
     return false;
 }
@@ -258,7 +258,7 @@ static void try_routes(visit *self)
             continue;
         if (route->standing || route->on_demand)
             try_reading(self, route);
-        if (route->publish.count)
+        if (cgw_route_writes(route))
             try_writing(self, route);
         if (route->reply.enabled)
             try_replies(self);

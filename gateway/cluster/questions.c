@@ -15,8 +15,10 @@ enum {
     OPEN_MAX = 256,               /* questions, in each direction */
 };
 
-static const char *const kinds[] = {
-    [CGW_FLEET_INSPECT] = "inspect", [CGW_FLEET_EVICT] = "evict", [CGW_FLEET_CONFIRM] = "confirm"};
+static const char *const kinds[] = {[CGW_FLEET_INSPECT] = "inspect",
+                                    [CGW_FLEET_EVICT] = "evict",
+                                    [CGW_FLEET_CONFIRM] = "confirm",
+                                    [CGW_FLEET_HAND_OVER] = "hand over"};
 
 typedef struct {
     uint64_t peer;
@@ -28,7 +30,8 @@ typedef struct {
 /* One of this gateway's. */
 typedef struct {
     cgw_questions *questions;
-    uint64_t ticket, admins_id;
+    uint64_t ticket, askers_id;
+    cgw_mailbox *asker;
     answer *answers;
     size_t count, due;
     cgw_timer timer;
@@ -92,8 +95,8 @@ static void conclude(cgw_timer *timer)
     cgw_buf_puts(&json, "],\"answers\":[");
     add_answers(self, true, &json);
     cgw_buf_puts(&json, "]}");
-    cgw_mailbox_post(cluster->ipc->admin,
-                     CGW_NEW_FLEET_EVENT(CGW_FLEET_ANSWER, self->admins_id, cgw_buf_take(&json)));
+    cgw_mailbox_post(self->asker,
+                     CGW_NEW_FLEET_EVENT(CGW_FLEET_ANSWER, self->askers_id, cgw_buf_take(&json)));
     free_question(self);
 }
 
@@ -116,7 +119,9 @@ void cgw_questions_ask(cgw_questions *self, const cgw_fleet_event *event)
     bool can_ask = self->asked.count < OPEN_MAX && cgw_text_of(event->text).len <= SUBJECT_MAX &&
                    !cgw_cluster_topic_hearing(cluster->topic).is_failing;
     question *made = CGW_NEW(question);
-    *made = (question){self, ++cluster->last_ticket, event->id, .timer.fire = conclude};
+    cgw_mailbox *asker =
+        event->kind == CGW_FLEET_HAND_OVER ? cluster->ipc->workers[event->worker] : cluster->ipc->admin;
+    *made = (question){self, ++cluster->last_ticket, event->id, asker, .timer.fire = conclude};
     cgw_map_put(&self->asked, CGW_KEY(made->ticket), made);
     CGW_MAP_EACH (cgw_peer, peer, &cluster->peers) {
         if (peer->state == CGW_PEER_LEFT)
@@ -172,6 +177,17 @@ static void ask_workers(cgw_cluster *cluster, errand *task, cgw_admin_kind kind,
             CGW_NEW_ADMIN_EVENT(kind, task->ticket, cgw_strdup(subject), address, .for_peer = true));
 }
 
+/* A gateway that is no hub says nothing, and counts as silent. */
+static void ask_hubs(cgw_cluster *cluster, errand *task, cgw_text json)
+{
+    CGW_AUTO_BUF(text);
+    const char *subject =
+        cluster->config->websub.url ? cgw_wire_string(json, "subject", SUBJECT_MAX, &text) : NULL;
+    for (; subject && task->due < cluster->ipc->worker_count; task->due++)
+        cgw_mailbox_post(cluster->ipc->workers[task->due],
+                         CGW_NEW_FLEET_EVENT(CGW_FLEET_HAND_OVER, task->ticket, cgw_strdup(subject)));
+}
+
 void cgw_questions_read_question(cgw_questions *self, const cgw_peer *peer, cgw_record record)
 {
     cgw_cluster *cluster = self->cluster;
@@ -183,6 +199,8 @@ void cgw_questions_read_question(cgw_questions *self, const cgw_peer *peer, cgw_
         ask_workers(cluster, task, CGW_EVENT_INSPECT, record.json);
     } else if (cgw_wire_is(record.json, "kind", kinds[CGW_FLEET_EVICT])) {
         ask_workers(cluster, task, CGW_EVENT_EVICT, record.json);
+    } else if (cgw_wire_is(record.json, "kind", kinds[CGW_FLEET_HAND_OVER])) {
+        ask_hubs(cluster, task, record.json);
     } else if (cgw_wire_is(record.json, "kind", kinds[CGW_FLEET_CONFIRM]) &&
                cgw_revocation_copy_has_all_of(cluster->revocations, peer)) {
         task->due = 1;

@@ -19,5 +19,6 @@ bool cgw_blazeds_check(const cgw_value *root)
         return cgw_value_refuse(&section, "this build leaves BlazeDS's protocol out; build with "
                                           "-DCOMETGW_BLAZEDS=ON, or remove the section");
     return strcmp(config->blazeds.path, config->path) != 0 ||
-           cgw_value_refuse(&section, "its path is the same as `path`, where Bayeux is served; choose another");
+           cgw_value_refuse(&section,
+                            "its path is the same as `path`, where Bayeux is served; choose another");
 }

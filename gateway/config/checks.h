@@ -15,7 +15,10 @@ bool cgw_reply_finish(const cgw_value *reply);
 /* Runs after the brokers and `auth` are read, and after the routes before it. */
 bool cgw_route_finish(const cgw_value *section);
 
+bool cgw_web_feeds_check_route(const cgw_value *section, const cgw_route *route);
+
 /* Runs once everything else is read. */
+bool cgw_web_feeds_check(const cgw_value *root);
 bool cgw_events_check(const cgw_value *root);
 bool cgw_stomp_check(const cgw_value *root);
 bool cgw_websub_check(const cgw_value *root);

@@ -102,6 +102,7 @@ typedef struct {
     bool exact_links;   /* as written; see `on_demand` */
     char *source_queue; /* may hold {instance} */
     cgw_rules subscribe, publish;
+    cgw_strings feeds; /* URLs */
 
     /* Derived. A `standing` route keeps one receiver link open for all its channels; an `on_demand` route
      * opens links as clients subscribe. A readable topic is either; a readable queue is on demand, unless it
@@ -122,6 +123,12 @@ typedef struct {
         int64_t timeout_ms;
     } reply;
 } cgw_route;
+
+/* Whether anything is published on it, by clients or by feeds. */
+static inline bool cgw_route_writes(const cgw_route *route)
+{
+    return route->publish.count || route->feeds.count;
+}
 
 typedef struct {
     char *name;
@@ -203,6 +210,11 @@ typedef struct {
     char *ca; /* a path */
     int64_t calls, timeout_ms;
     int64_t subscriptions, lease_ms, retry_ms; /* of the hub */
+    struct {
+        char *secret; /* or NULL */
+        int64_t lease_ms, retry_ms, rate;
+        int64_t count; /* derived: the feeds of all routes */
+    } feeds;
 } cgw_websub_config;
 
 typedef struct cgw_config {

@@ -76,12 +76,12 @@ static bool check_route(cgw_reader *reader, const cgw_node *node, const cgw_rout
     const cgw_events_config *events = &reader->config->events;
     if (!cgw_route_reaches_topic(reader->config, route, events->broker, events->topic))
         return true;
-    if (route->publish.count || (route->subscribe.count && strcmp(route->address, events->topic) != 0))
+    if (cgw_route_writes(route) || (route->subscribe.count && strcmp(route->address, events->topic) != 0))
         return CGW_REFUSE(
             reader, node,
             "the route %.120s would let clients %s events.topic, %.120s; choose another topic, or "
             "close its channel with an earlier route that allows nobody",
-            route->channel, route->publish.count ? "publish to" : "read", events->topic);
+            route->channel, cgw_route_writes(route) ? "publish to" : "read", events->topic);
     if (is_unguarded(&route->subscribe))
         cgw_reader_warn(reader, node,
                         "the route %.120s shows every user's name, address and channels to whoever may "

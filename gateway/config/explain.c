@@ -173,6 +173,10 @@ static void write_route(cgw_buf *out, const cgw_route *route, const char *channe
     }
     write_rules(out, "subscribe", &route->subscribe);
     write_rules(out, "publish", &route->publish);
+    if (route->feeds.count > 1)
+        LABELLED(out, "feed", "%s and %zu more\n", route->feeds.at[0], route->feeds.count - 1);
+    else
+        write_line(out, "feed", route->feeds.count ? route->feeds.at[0] : NULL);
     if (cgw_mapping_uses_identity(route->mapping))
         write_line(out, "identity", "a token is needed, and each user reaches only their own");
     write_line(out, "recipient", route->recipient);

@@ -14,7 +14,7 @@ static openness openness_of(const cgw_route *route, const cgw_rules *rules, bool
 {
     /* A route that allows nothing is there to block; one that only writes says nothing about readers. */
     if (!rules->count)
-        return route->subscribe.count || route->publish.count ? NOT_USED : CLOSED;
+        return route->subscribe.count || cgw_route_writes(route) ? NOT_USED : CLOSED;
     openness widest = SOME_USERS;
     for (size_t i = 0; i < rules->count && !is_private && widest != ANYONE; i++)
         widest = rules->at[i].kind == CGW_RULE_ANYONE  ? ANYONE
@@ -97,7 +97,8 @@ static bool may_block(const cgw_config *config, const cgw_route *closed, const c
 static void warn_of_missing_rules(cgw_reader *reader, const cgw_node *node, const cgw_route *route)
 {
     const cgw_config *config = reader->config;
-    if (!route->broker || cgw_node_key(node, "subscribe") || cgw_node_key(node, "publish"))
+    if (!route->broker || route->feeds.count || cgw_node_key(node, "subscribe") ||
+        cgw_node_key(node, "publish"))
         return;
     for (size_t i = 0; i < config->route_count; i++)
         if (i != route->index && may_block(config, route, &config->routes[i]))

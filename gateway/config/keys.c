@@ -128,6 +128,18 @@ static const cgw_key blazeds_keys[] = {
     {0},
 };
 
+static const cgw_key web_feed_keys[] = {
+    {"secret", &cgw_type_secret, IN_CONFIG(websub.feeds.secret), .flags = CGW_KEY_FILE,
+     .help = "From which each callback and its secret are derived. Give all gateways behind `url` the same 32 bytes or more. By default one is made, and kept in `data_dir`."},
+    {"lease", &cgw_type_duration, IN_CONFIG(websub.feeds.lease_ms), .fallback = "1d", RANGE("1s", "365d"),
+     .help = "The lease to ask a hub for."},
+    {"retry", &cgw_type_duration, IN_CONFIG(websub.feeds.retry_ms), .fallback = "15m", RANGE("10ms", "1d"),
+     .help = "The longest pause before a feed that has failed is tried again."},
+    {"rate", &cgw_type_count, IN_CONFIG(websub.feeds.rate), .fallback = "200", RANGE("1", "10000"),
+     .help = "Feeds a second that begin to subscribe or renew."},
+    {0},
+};
+
 static const cgw_key websub_keys[] = {
     {"url", &cgw_type_url_prefix, IN_CONFIG(websub.url), .flags = CGW_KEY_REQUIRED | CGW_KEY_RESTART,
      .help = "This gateway's public address for WebSub, such as `https://push.example.com/websub`. It is served at that path."},
@@ -147,6 +159,8 @@ static const cgw_key websub_keys[] = {
      .help = "The longest lease that the hub grants, which is also its default."},
     {"retry", &cgw_type_duration, IN_CONFIG(websub.retry_ms), .fallback = "1m", RANGE("10ms", "1d"),
      .help = "The hub's longest pause before it tries a delivery again."},
+    {"feeds", SECTION(.keys = web_feed_keys),
+     .help = "For the routes that have a `feed`."},
     {0},
 };
 
@@ -302,6 +316,8 @@ static const cgw_key route_keys[] = {
     {"publish", &cgw_type_rule, ARRAY(cgw_route, publish.at, publish.count), .fallback = "nobody",
      .flags = CGW_KEY_LIST,
      .help = "Who may publish, likewise."},
+    {"feed", &cgw_type_http_url, ARRAY(cgw_route, feeds.at, feeds.count), .flags = CGW_KEY_LIST | CGW_KEY_NOT_REPLY,
+     .help = "Subscribes to these URLs by WebSub, and publishes each notification on the route."},
     {"selector", &cgw_type_text, IN_ROUTE(selector), .flags = CGW_KEY_NOT_LOCAL | READING,
      .help = "A JMS selector, which the broker applies. RabbitMQ has none."},
     {"exchange", &cgw_type_text, IN_ROUTE(exchange), .flags = TOPICS_ONLY,

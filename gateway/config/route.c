@@ -101,19 +101,27 @@ static bool build_mapping(const cgw_value *section, cgw_route *route)
            cgw_value_refuse(section, "out of memory");
 }
 
+static bool check_own_property(const cgw_value *section, const cgw_route *route, const char *name)
+{
+    for (size_t i = 0; i < route->headers_to_broker.count; i++)
+        if (strcmp(route->headers_to_broker.at[i], name) == 0)
+            return REFUSE_KEY(section, "headers",
+                              "the gateway sets %s, and a client cannot; remove it from to_broker", name);
+    for (size_t i = 0; cgw_mapping_header(route->mapping, i); i++)
+        if (route->publish.count && strcmp(cgw_mapping_header(route->mapping, i), name) == 0)
+            return REFUSE_KEY(section, "publish",
+                              "the channel would let a client choose %s; publish on another route", name);
+    return true;
+}
+
 static bool check_access(const cgw_value *section, cgw_route *route)
 {
     if (!cgw_rules_finish(cgw_section_member(section, "subscribe"), route, &route->subscribe) ||
         !cgw_rules_finish(cgw_section_member(section, "publish"), route, &route->publish))
         return false;
-    for (size_t i = 0; i < route->headers_to_broker.count; i++)
-        if (strcmp(route->headers_to_broker.at[i], "cometgw_user") == 0)
-            return REFUSE_KEY(section, "headers",
-                              "the gateway sets cometgw_user, and a client cannot; remove it from to_broker");
-    for (size_t i = 0; cgw_mapping_header(route->mapping, i); i++)
-        if (route->publish.count && strcmp(cgw_mapping_header(route->mapping, i), "cometgw_user") == 0)
-            return REFUSE_KEY(section, "publish",
-                              "the channel would let a client choose cometgw_user; publish on another route");
+    if (!check_own_property(section, route, "cometgw_user") ||
+        (section->reader->config->websub.url && !check_own_property(section, route, "cometgw_feed")))
+        return false;
     if (section->reader->config->auth.jwt.enabled)
         return true;
     if (route->recipient)
@@ -216,8 +224,8 @@ static bool check_persistence(const cgw_value *section, cgw_route *route)
 /* These are no errors, so that a route can be closed for a while by its rules alone. */
 static void warn_of_idle_keys(const cgw_value *section, const cgw_route *route)
 {
-    unsigned idle =
-        (route->subscribe.count ? 0 : CGW_KEY_FOR_READERS) | (route->publish.count ? 0 : CGW_KEY_FOR_WRITERS);
+    unsigned idle = (route->subscribe.count ? 0 : CGW_KEY_FOR_READERS) |
+                    (cgw_route_writes(route) ? 0 : CGW_KEY_FOR_WRITERS);
     for (const cgw_key *key = section->key->section->keys; key->name; key++) {
         const cgw_node *written = cgw_node_key(section->node, key->name);
         if (written && (key->flags & idle))
@@ -277,7 +285,8 @@ bool cgw_route_finish(const cgw_value *section)
     cgw_route *route = section->target;
     if (!check_kind(section, route) || !build_mapping(section, route) || !find_broker(section, route) ||
         !check_access(section, route) || !check_links(section, route) ||
-        !check_source_queue(section, route) || !check_persistence(section, route))
+        !check_source_queue(section, route) || !check_persistence(section, route) ||
+        !cgw_web_feeds_check_route(section, route))
         return false;
     if (route->reply.enabled && !has(section, "ttl"))
         route->ttl_ms = route->reply.timeout_ms;

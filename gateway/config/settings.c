@@ -95,7 +95,7 @@ bool cgw_root_finish(const cgw_value *root)
     if (!check_origins(root, config) || !check_ports(root, config) || !check_folders(root, config) ||
         !cgw_stomp_check(root) || !cgw_events_check(root) || !cgw_cluster_check(root))
         return false;
-    if (!cgw_blazeds_check(root) || !cgw_websub_check(root))
+    if (!cgw_blazeds_check(root) || !cgw_websub_check(root) || !cgw_web_feeds_check(root))
         return false;
     if (!config->workers)
         config->workers = cgw_cpus_usable();

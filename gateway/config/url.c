@@ -157,5 +157,5 @@ static bool parse_origin(const cgw_value *value, const char *text)
 }
 
 const cgw_type cgw_type_broker_url = {"URL", parse_broker_url, .size = sizeof(cgw_broker_url)};
-const cgw_type cgw_type_http_url = {"URL", .parse = parse_http_url};
+const cgw_type cgw_type_http_url = {"URL", .parse = parse_http_url, .size = sizeof(char *)};
 const cgw_type cgw_type_origin = {"origin", parse_origin, .size = sizeof(char *)};

@@ -47,7 +47,8 @@ bool cgw_websub_check(const cgw_value *root)
     if (!*path || path[strspn(path, CGW_ALNUM "/-_.~")] || strstr(path, "//") ||
         path[strlen(path) - 1] == '/')
         return cgw_value_refuse(&url, "end it with a plain path to serve at, as in https://HOST/websub");
-    if (lies_in(config->path, path) || lies_in(config->stomp.path, path) || lies_in(config->blazeds.path, path))
+    if (lies_in(config->path, path) || lies_in(config->stomp.path, path) ||
+        lies_in(config->blazeds.path, path))
         return cgw_value_refuse(&url,
                                 "another protocol is served at its path; choose another, such as /websub");
     config->keeps_originals |= websub->callbacks.count > 0;

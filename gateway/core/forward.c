@@ -129,6 +129,7 @@ void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion)
         .data = compacted(publication->data),
         .headers = cgw_json_is_object(publication->headers) ? compacted(publication->headers) : NULL,
         .user = allowed->identity ? cgw_strdup(allowed->identity->user) : NULL,
+        .web_feed = cgw_strdup(allowed->web_feed),
         .reply_id = route->reply.enabled ? compacted(publication->id) : NULL,
         .original = {cgw_text_dup(publication->original), publication->original.len},
         .binary = publication->binary,

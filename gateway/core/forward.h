@@ -14,6 +14,7 @@ typedef struct {
     const char *address; /* NULL on a local route */
     const cgw_publication *publication;
     cgw_publish_key key;
+    const char *web_feed; /* or NULL */
 } cgw_allowed_publish;
 
 void cgw_forward(const cgw_allowed_publish *allowed, cgw_completion *completion);

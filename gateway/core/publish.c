@@ -18,6 +18,7 @@ typedef struct {
     struct in6_addr address;
     cgw_publication publication;
     cgw_publish_key key;
+    const char *web_feed; /* or NULL */
 } attempt;
 
 /* One that waits for its token to be checked, or for the webhook. It has a reference to the identity. */
@@ -67,7 +68,7 @@ static void send_allowed(const attempt *self, const cgw_route *route, const cgw_
     if (!is_local || ((route->has_history || self->key.is_given) && !is_service)) {
         cgw_forward(&(cgw_allowed_publish){self->manager, self->session, self->identity, &self->address,
                                            route, is_local ? NULL : target->address, &self->publication,
-                                           self->key},
+                                           self->key, self->web_feed},
                     completion);
         return;
     }
@@ -214,4 +215,21 @@ void cgw_publish_sessionless(cgw_session_manager *manager, const struct in6_addr
         cgw_operation_verify(begin_waiting(&self, completion, read_identity), address, token);
     else
         check_and_send(&self, manager->drain.begun ? CGW_STOPPING : CGW_OK, completion);
+}
+
+void cgw_publish_from_web_feed(cgw_session_manager *manager, const struct in6_addr *address, const char *url,
+                               const cgw_publication *publication, cgw_completion *completion)
+{
+    const cgw_route *route = cgw_config_route_of(manager->config, publication->channel);
+    cgw_target target;
+    if (manager->drain.begun)
+        cgw_complete(completion, CGW_STOPPING);
+    else if (!route || !route->feeds.count ||
+             cgw_mapping_to_target(route->mapping, publication->channel, NULL, &target) != CGW_MAPPED)
+        cgw_complete(completion, (cgw_status){503, "the route has changed"});
+    else if ((int64_t)publication->data.len > manager->config->limits.message_size)
+        cgw_complete(completion, (cgw_status){413, "over limits.message_size"});
+    else
+        send_allowed(&(attempt){manager, .address = *address, .publication = *publication, .web_feed = url},
+                     route, &target, completion);
 }

@@ -13,3 +13,7 @@ void cgw_publish(cgw_session *session, const cgw_publication *publication, cgw_c
 void cgw_publish_sessionless(cgw_session_manager *manager, const struct in6_addr *address,
                              const cgw_tokens *tokens, const cgw_publication *publication,
                              cgw_completion *completion);
+/* For what has provably come from `url`, a `feed` of the channel's route. The configuration has allowed that,
+ * so no rule or rate applies. */
+void cgw_publish_from_web_feed(cgw_session_manager *manager, const struct in6_addr *address, const char *url,
+                               const cgw_publication *publication, cgw_completion *completion);

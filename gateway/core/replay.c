@@ -15,6 +15,7 @@ struct cgw_replay {
     uint64_t ticket;   /* of the page that is asked for, or 0 */
     uint64_t reporter; /* the ticket of the subscribe that waits for the first page, or 0 */
     cgw_read_from from;
+    int64_t count;     /* with CGW_FROM_LAST */
     cgw_cursor cursor; /* the client's at first; then `sequence` is how far the replay has come */
     uint64_t upto;
     cgw_queue set_aside;
@@ -50,7 +51,7 @@ static void ask(cgw_replay *replay, size_t max_bytes)
         .route = binding->feed->route_id,
         .from = replay->from,
         .cursor = replay->cursor,
-        .count = binding->feed->route ? binding->feed->route->history.on_subscribe : 0,
+        .count = replay->count,
         .upto = replay->upto,
         .subscription = cgw_strdup(binding->subscription->name),
         .user = identity ? cgw_strdup(identity->user) : NULL,
@@ -102,6 +103,7 @@ static void begin_and_report(cgw_replay_group *group, cgw_binding *binding, cgw_
 {
     cgw_replay *replay = begin(binding, from);
     replay->cursor = cursor;
+    replay->count = binding->subscription->position.at ? 1 : binding->feed->route->history.on_subscribe;
     replay->opening = opening_of(binding);
     replay->client_opening = client_opening;
     replay->waits_until_ms = group->operation.completion->asked_ms + CATCH_UP_MS;
@@ -153,12 +155,12 @@ void cgw_replay_start(cgw_replay_group *group, cgw_binding *binding, cgw_text po
     } else if (cgw_cursors_find(position, binding->feed->position.route, &cursor).at) {
         begin_and_report(group, binding, CGW_FROM_CURSOR, cursor,
                          cgw_cursors_opening(position, cursor.route));
-    } else if (!position.at && history->on_subscribe) {
+    } else if (position.at ? cgw_text_is(position, "last") && !history->latest : history->on_subscribe > 0) {
         begin_and_report(group, binding, CGW_FROM_LAST, cursor, (cgw_mark){0});
     } else if (history->latest) {
         cursor = opening_of(binding);
         cursor.mark.flags |= CGW_MARK_OWES_LATEST;
-        note_start(group, binding, &cursor, !position.at);
+        note_start(group, binding, &cursor, !position.at || cgw_text_is(position, "last"));
         begin(binding, CGW_FROM_LATEST);
     } else {
         cgw_replay_skip(group, binding, position);

@@ -13,8 +13,8 @@ cgw_subscribe *cgw_subscribe_new(cgw_session *session, cgw_completion *completio
 /* For all of its names, so before the first. A session gives a tag to one subscribe only. */
 void cgw_subscribe_set_terms(cgw_subscribe *self, cgw_terms terms);
 void cgw_subscribe_add(cgw_subscribe *self, const char *name);
-/* Where a name that was added starts: "-1" now, "-2" at the oldest message, or after a client's cursors,
- * which may be any bytes. Without a position, the route decides. */
+/* Where a name that was added starts: "-1" now, "-2" at the oldest message, "last" at the newest, or after a
+ * client's cursors, which may be any bytes. Without a position, the route decides. */
 void cgw_subscribe_from(cgw_subscribe *self, const char *name, cgw_text position);
 /* Asks for the members of its channels, and their changes, where a route has `presence`. */
 void cgw_subscribe_watch_presence(cgw_subscribe *self);

@@ -1,5 +1,6 @@
 #include "history/backup.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
@@ -11,9 +12,36 @@
 #include "history/folder.h"
 #include "revocation/file.h"
 
+enum { LOCK_WAIT_MS = 5000 };
+
 static int open_folder(const char *path)
 {
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* The WebSub hub's subscriptions, whatever their format. SQLite would let anyone read a file that it makes.
+ */
+static bool copy_subscriptions(const char *data_dir, const char *draft, cgw_error *err)
+{
+    CGW_AUTO_FREE char *from = cgw_format("%s/websub.db", data_dir);
+    CGW_AUTO_FREE char *to = cgw_format("%s/websub.db", draft);
+    if (access(from, F_OK) != 0 && errno == ENOENT)
+        return true;
+    int file = open(to, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0)
+        return cgw_fail(err, "cannot write %s: %m", to);
+    sqlite3 *db = NULL;
+    char *copying = sqlite3_mprintf("VACUUM INTO %Q", to);
+    bool ok = sqlite3_open_v2(from, &db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
+              sqlite3_busy_timeout(db, LOCK_WAIT_MS) == SQLITE_OK &&
+              sqlite3_exec(db, copying, NULL, NULL, NULL) == SQLITE_OK;
+    if (!ok)
+        cgw_fail(err, "cannot copy %s: %s", from, sqlite3_errmsg(db));
+    ok = ok && (fsync(file) == 0 || cgw_fail(err, "cannot write %s: %m", to));
+    sqlite3_free(copying);
+    sqlite3_close(db);
+    close(file);
+    return ok;
 }
 
 static bool fill(const char *data_dir, int source, const char *instance, const char *draft, cgw_error *err)
@@ -24,6 +52,7 @@ static bool fill(const char *data_dir, int source, const char *instance, const c
     char kept[CGW_INSTANCE_MAX + 1];
     bool filled = cgw_database_copy(data_dir, source, draft, folder, err) &&
                   cgw_revocation_file_copy(data_dir, draft, err) &&
+                  copy_subscriptions(data_dir, draft, err) &&
                   (instance || cgw_folder_read_instance(data_dir, source, kept, err)) &&
                   cgw_folder_write_instance(draft, folder, instance ? instance : kept, err);
     close(folder);

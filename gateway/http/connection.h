@@ -55,12 +55,12 @@ typedef struct cgw_connection {
         cgw_buf body;
         cgw_status status; /* set once the body is being discarded */
         size_t discarded;
-        cgw_buf early;            /* frames that a WebSocket client sent before the 101 */
+        cgw_buf early;                /* frames that a WebSocket client sent before the 101 */
         const cgw_protocol *protocol; /* once one has it */
-        const char *origin;       /* an allowed one, for CORS */
-        const char *callback;     /* JSONP */
-        bool may_be_event_source; /* a GET, or another request for a stream */
-        bool secure;              /* see cgw_head_is_secure */
+        const char *origin;           /* an allowed one, for CORS */
+        const char *callback;         /* JSONP */
+        bool may_be_event_source;     /* a GET, or another request for a stream */
+        bool secure;                  /* see cgw_head_is_secure */
         bool lingers; /* the peer may still be sending when the response ends, so the close must linger */
         bool answers_half_closed; /* it has no deliveries to lose, so a peer that may have left is answered */
         bool owns_share; /* the connection is a proxy's, and `share` is that of this request's client */

@@ -145,6 +145,8 @@ static void serve_protocol(cgw_connection *connection, const char *method, cgw_h
     cgw_request request = cgw_head_request(&head, config, &connection->peer);
     request.protocol = protocol;
 
+    if (protocol->serves_head && strcmp(method, "HEAD") == 0)
+        http->method = CGW_HTTP_HEAD;
     if (http->method != CGW_HTTP_OTHER)
         start_transport(connection, &head, http, &request);
     else if (strcmp(method, "OPTIONS") == 0)

@@ -44,7 +44,7 @@ typedef struct {
 /* How long the gateways have to answer a question. */
 enum { CGW_FLEET_WAIT_MS = 3000 };
 
-/* The admin thread asks, and gets one ANSWER with the same `id`. */
+/* The admin thread asks, or for HAND_OVER a worker, and gets one ANSWER with the same `id`. */
 typedef struct {
     cgw_event head;
     enum cgw_fleet_kind {
@@ -52,12 +52,16 @@ typedef struct {
         CGW_FLEET_INSPECT, /* these two pass `text` to every peer's workers, as in worker_admin.h */
         CGW_FLEET_EVICT,
         CGW_FLEET_CONFIRM, /* peers answer once the revocations made so far are in force */
+        /* A WebSub subscription has been renewed or ended here. Each worker of a peer gets this event too,
+         * and answers with a REPORT of worker_admin.h: see protocol/websub/fleet.h. */
+        CGW_FLEET_HAND_OVER,
         /* {"connected", "silent": [INSTANCE], "answers": [{"instance", "reports": [REPORT]}]} */
         CGW_FLEET_ANSWER,
     } kind;
     uint64_t id;
     char *text;
     struct in6_addr address; /* of the operator */
+    unsigned worker;         /* that asks */
 } cgw_fleet_event;
 
 /* The keeper tells the cluster of each change, and the cluster tells the keeper what peers have. */

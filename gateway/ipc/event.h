@@ -23,10 +23,10 @@ typedef enum {
     CGW_PRESENCE_NOTICE,
     CGW_FLEET_EVENT,
     CGW_SHARED_REVOCATIONS,
-    CGW_HUB_EVENT, /* hub_events.h */
+    CGW_HUB_EVENT,      /* hub_events.h */
     CGW_WEB_FEED_EVENT, /* web_feeds.h */
-    CGW_OWN_MESSAGE,       /* own_message.h */
-    CGW_WAKE_EVENT,        /* only a head: the reader's other mailbox has events; see ipc.h */
+    CGW_OWN_MESSAGE,    /* own_message.h */
+    CGW_WAKE_EVENT,     /* only a head: the reader's other mailbox has events; see ipc.h */
 } cgw_event_type;
 
 typedef struct cgw_event {

@@ -28,6 +28,7 @@ cgw_ipc *cgw_ipc_new(unsigned worker_count)
     ipc->events_topic = second_mailbox(ipc->router);
     ipc->audit = cgw_audit_new(ipc->events_topic);
     ipc->shares = cgw_shares_new();
+    ipc->web_feeds = cgw_web_feeds_new();
     ipc->worker_count = worker_count;
     for (unsigned i = 0; i < worker_count; i++) {
         ipc->workers[i] = cgw_mailbox_new();
@@ -50,6 +51,7 @@ void cgw_ipc_free(cgw_ipc *ipc)
     }
     cgw_audit_free(ipc->audit);
     cgw_shares_free(ipc->shares);
+    cgw_web_feeds_free(ipc->web_feeds);
     free(ipc);
 }
 

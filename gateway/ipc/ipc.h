@@ -7,6 +7,7 @@
 #include "ipc/mailbox.h"
 #include "ipc/revocation_events.h"
 #include "ipc/shares.h"
+#include "ipc/web_feeds.h"
 #include "ipc/worker_router.h"
 
 /* How many bytes of deliveries may wait for one worker. */
@@ -25,7 +26,9 @@ typedef struct {
      * stops being empty, the first gets a WAKE event. */
     cgw_mailbox *revocation_changes[CGW_WORKERS_MAX], *events_topic;
     cgw_audit *audit;
-    char instance[128]; /* the gateway's name; set before the threads start */
+    cgw_web_feeds *web_feeds;
+    cgw_counter web_feed_events; /* posted and not yet freed */
+    char instance[128];          /* the gateway's name; set before the threads start */
 
     /* What the workers share in order to keep the limits of the whole gateway. */
     cgw_counter queued[CGW_WORKERS_MAX]; /* bytes of the messages in each worker's session queues */

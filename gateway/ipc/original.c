@@ -34,19 +34,36 @@ static bool take_label(cgw_text *rest, cgw_text *label)
     return true;
 }
 
+/* False if there is no original, or it is damaged. */
+static bool read_packed(cgw_text original, cgw_body *packed)
+{
+    *packed = (cgw_body){original.len ? (cgw_text){original.at + 1, original.len - 1} : CGW_TEXT("")};
+    return take_label(&packed->bytes, &packed->content_type) &&
+           take_label(&packed->bytes, &packed->content_encoding);
+}
+
+cgw_body cgw_original_labels(cgw_text original, cgw_text data)
+{
+    cgw_body body;
+    if (read_packed(original, &body))
+        return (cgw_body){CGW_NO_TEXT, body.content_type, body.content_encoding};
+    return (cgw_body){CGW_NO_TEXT,
+                      cgw_json_is_string(data) ? CGW_TEXT("text/plain") : CGW_TEXT("application/json"),
+                      CGW_TEXT("")};
+}
+
+bool cgw_original_is_text(cgw_text original)
+{
+    return !original.len || original.at[0] != FOLLOWS;
+}
+
 cgw_body cgw_original_unpack(cgw_text original, cgw_text data, cgw_buf *space)
 {
-    bool is_string = cgw_json_is_string(data);
-    cgw_body body = {data, is_string ? CGW_TEXT("text/plain") : CGW_TEXT("application/json"), CGW_TEXT("")};
-    cgw_body packed = {original.len ? (cgw_text){original.at + 1, original.len - 1} : CGW_TEXT("")};
-    if (original.len && take_label(&packed.bytes, &packed.content_type) &&
-        take_label(&packed.bytes, &packed.content_encoding)) {
-        if (original.at[0] == FOLLOWS)
-            return packed;
-        body = (cgw_body){data, packed.content_type, packed.content_encoding};
-        is_string = original.at[0] == IS_STRING;
-    }
-    if (is_string && cgw_json_unquote(space, data))
-        body.bytes = cgw_buf_text(space);
+    cgw_body packed, body = cgw_original_labels(original, data);
+    bool is_packed = read_packed(original, &packed);
+    if (is_packed && original.at[0] == FOLLOWS)
+        return packed;
+    bool is_string = !is_packed || original.at[0] == IS_STRING;
+    body.bytes = is_string && cgw_json_unquote(space, data) ? cgw_buf_text(space) : data;
     return body;
 }

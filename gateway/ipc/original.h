@@ -14,3 +14,7 @@ typedef struct {
 void cgw_original_pack(cgw_buf *out, const cgw_body *body, cgw_text data);
 /* Without an original, a string is plain text, and other data is JSON. The result points into the three. */
 cgw_body cgw_original_unpack(cgw_text original, cgw_text data, cgw_buf *space);
+/* The same for the labels alone, which costs nothing. The bytes are absent. */
+cgw_body cgw_original_labels(cgw_text original, cgw_text data);
+/* Whether the body is the data, or the string in it, and so is UTF-8. */
+bool cgw_original_is_text(cgw_text original);

@@ -97,7 +97,8 @@ void cgw_output_reset(cgw_output *output)
         cgw_message_unref(output->splices[i].message);
     for (size_t i = 0; i < output->deflated_count; i++)
         cgw_message_unref(output->deflated[i].blocks);
-    if (output->splices || output->deflated || output->headers) { /* most have none, and each delivery comes here */
+    if (output->splices || output->deflated ||
+        output->headers) { /* most have none, and each delivery comes here */
         free(output->headers);
         free(output->splices);
         free(output->deflated);

@@ -51,8 +51,8 @@ static inline size_t cgw_output_size(const cgw_output *output)
 
 /* Adds the message's data. */
 void cgw_output_add_data(cgw_output *output, cgw_message *message);
-/* Adds a copy of `bytes`. If that is large, it is shared by the outputs that this one is appended to, and counts
- * against limits.total_queued while it lasts. */
+/* Adds a copy of `bytes`. If that is large, it is shared by the outputs that this one is appended to, and
+ * counts against limits.total_queued while it lasts. */
 void cgw_output_add_shared(cgw_output *output, cgw_text bytes);
 /* Takes a reference to the blocks. They must come in the order of their offsets. */
 void cgw_output_add_deflated(cgw_output *output, cgw_deflated deflated);

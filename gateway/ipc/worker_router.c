@@ -13,6 +13,7 @@ void cgw_router_request_clear(cgw_event *head)
         free(request->publish.data);
         free(request->publish.headers);
         free(request->publish.user);
+        free(request->publish.web_feed);
         free(request->publish.reply_id);
         free((char *)request->publish.original.at);
     } else if (request->kind == CGW_EVENT_READ) {

@@ -118,6 +118,7 @@ typedef struct {
     char *data;        /* compact JSON */
     char *headers;     /* the client's headers as a compact JSON object, not yet filtered; or NULL */
     char *user;        /* or NULL */
+    char *web_feed;    /* for the property cometgw_feed, or NULL */
     char *reply_id;    /* on a reply route: the request's id as compact JSON, or NULL */
     cgw_text original; /* the request owns it too; or absent */
     bool binary;

@@ -57,7 +57,8 @@ static void call_url(cgw_queued_call *call, const char *url)
         return;
     }
     cgw_call_request request = call->request;
-    request.url = call->url;
+    CGW_AUTO_FREE char *whole = cgw_format("%s%s", call->url, call->suffix ? call->suffix : "");
+    request.url = whole;
     if (call->drops_body) {
         request.body = CGW_NO_TEXT;
         request.form = request.json = NULL;

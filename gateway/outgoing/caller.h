@@ -23,9 +23,10 @@ typedef struct {
     unsigned next_lane;
 } cgw_caller;
 
-/* Lives inside its owner, who zeroes it and sets the first five members. */
+/* Lives inside its owner, who zeroes it and sets the first six members. */
 typedef struct cgw_queued_call {
-    /* `url` is in normal form: see config/url_prefix.h. */
+    /* `url` is in normal form: see config/url_prefix.h. It runs just before each hop, and may still change
+     * `request`. */
     bool (*allows)(struct cgw_queued_call *call, const char *url);
     /* As for a cgw_call: `call.body`, `call.failure` and cgw_call_header tell the rest. It must end the call,
      * and may then add it again. It runs only from cgw_caller_run. */
@@ -34,6 +35,8 @@ typedef struct cgw_queued_call {
     /* How many to follow. A 303 turns a POST into a GET, and any other repeats the request. */
     unsigned redirects;
     cgw_call_request request; /* all that it points to is lent until the end; the time-out is for each hop */
+    const char *suffix; /* NULL, or the owner's own part of a query. It follows the URL, which may have the
+                           greatest length. */
 
     char *url;        /* the one called last */
     bool was_refused; /* it failed because that URL is malformed or not allowed */

@@ -25,3 +25,25 @@ void cgw_form_each_value(cgw_text body, const char *name, cgw_parameter_visitor 
             visit_decoded(wanted, (cgw_text){field + wanted.len + 1, len - wanted.len - 1}, visit, context);
     }
 }
+
+typedef struct {
+    cgw_buf *value;
+    size_t count;
+} search;
+
+static void keep_last(void *context, cgw_text name, cgw_text value)
+{
+    (void)name;
+    search *self = context;
+    self->value->len = 0;
+    cgw_buf_add(self->value, value);
+    self->count++;
+}
+
+size_t cgw_form_value(cgw_text body, const char *name, cgw_buf *value)
+{
+    search found = {value};
+    value->len = 0;
+    cgw_form_each_value(body, name, keep_last, &found);
+    return found.count;
+}

@@ -12,7 +12,14 @@ typedef struct cgw_transport_ref cgw_transport_ref;
 typedef void cgw_parameter_visitor(void *context, cgw_text name, cgw_text value);
 
 /* Methods, as the bits of a set. An UPGRADE is a GET that asks for a WebSocket. */
-enum { CGW_HTTP_OTHER = 1, CGW_HTTP_GET = 2, CGW_HTTP_POST = 4, CGW_HTTP_UPGRADE = 8, CGW_HTTP_ANY = 15 };
+enum {
+    CGW_HTTP_OTHER = 1,
+    CGW_HTTP_GET = 2,
+    CGW_HTTP_POST = 4,
+    CGW_HTTP_UPGRADE = 8,
+    CGW_HTTP_ANY = 15,
+    CGW_HTTP_HEAD = 16, /* for the `read_request` of a protocol that `serves_head`; elsewhere it is OTHER */
+};
 
 /* An HTTP request, as far as a protocol cares. All of it is borrowed. */
 typedef struct {
@@ -56,10 +63,11 @@ typedef struct cgw_protocol {
     cgw_status (*read_frame)(bool is_text, cgw_text payload, cgw_request *request, cgw_buf *scratch);
     /* The id (core/id.h) that names the session's worker. If it is NULL or gives none, any worker will do. */
     cgw_text (*affinity)(const cgw_request *request);
-    bool only_streams;               /* each of its requests asks for an event stream */
+    bool only_streams; /* each of its requests asks for an event stream */
+    bool serves_head;
     const char *browser_cookie;      /* the name of the cookie for `request->browser`, or NULL */
     const char *const *subprotocols; /* those of a WebSocket, best first and then NULL; NULL takes any */
-    cgw_text too_large; /* if given, it is sent before a WebSocket closes over a message's size */
+    cgw_text too_large;       /* if given, it is sent before a WebSocket closes over a message's size */
     const char *content_type; /* of its responses and streams, if those are not JSON and events */
     cgw_text heartbeat;       /* for an idle stream that is not of events */
 
@@ -69,9 +77,8 @@ typedef struct cgw_protocol {
     void (*closed)(cgw_transport_ref *ref); /* it is freed after this */
 
     /* These may be absent. They are for a protocol whose state outlives its connections. */
-    size_t state_size; /* of its struct for each worker: see cgw_host_state */
     /* Borrows an event that is not the core's. It may be another protocol's. */
     void (*read_event)(cgw_host *host, cgw_event *event);
-    bool (*is_busy)(const cgw_host *host); /* a drain should wait for it */
-    void (*stop)(cgw_host *host);          /* after its connections are closed, and before the core stops */
+    bool (*is_busy)(cgw_host *host); /* a drain should wait for it */
+    void (*stop)(cgw_host *host);    /* after its connections are closed, and before the core stops */
 } cgw_protocol;

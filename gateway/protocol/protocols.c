@@ -7,6 +7,7 @@
 #include "protocol/bayeux/bayeux.h"
 #include "protocol/rest/rest.h"
 #include "protocol/stomp/stomp.h"
+#include "protocol/websub/websub.h"
 
 /* The first row that matches a request gets it. */
 static const struct {
@@ -17,6 +18,9 @@ static const struct {
 } table[] = {
     {&cgw_stomp, NULL, CGW_HTTP_ANY, true},
 #ifndef COMETGW_NO_WEBSUB
+    {&cgw_websub_hub, NULL, CGW_HTTP_ANY, true},
+    {&cgw_websub_topic, NULL, CGW_HTTP_ANY, true},
+    {&cgw_websub_callback, NULL, CGW_HTTP_ANY, true},
 #endif
 #ifndef COMETGW_NO_BLAZEDS
     {&cgw_amf, NULL, CGW_HTTP_ANY, true},
@@ -86,7 +90,7 @@ void cgw_protocols_read_event(cgw_host *host, cgw_event *event)
             table[i].protocol->read_event(host, event);
 }
 
-bool cgw_protocols_are_busy(const cgw_host *host)
+bool cgw_protocols_are_busy(cgw_host *host)
 {
     for (size_t i = 0; i < CGW_COUNT(table); i++)
         if (table[i].protocol->is_busy && table[i].protocol->is_busy(host))

@@ -16,6 +16,6 @@ void cgw_protocols_written(cgw_host *host, cgw_transport_id id);
 void cgw_protocols_closed(cgw_host *host, cgw_transport_id id);
 /* Borrows an event that is not the core's: from the WebSub thread, or from the fleet. */
 void cgw_protocols_read_event(cgw_host *host, cgw_event *event);
-bool cgw_protocols_are_busy(const cgw_host *host);
+bool cgw_protocols_are_busy(cgw_host *host);
 /* Takes every connection that is left as closed, and frees all that the host has, its manager too. */
 void cgw_protocols_stop(cgw_host *host);

@@ -4,21 +4,12 @@
 
 enum { CACHE_LINE_BYTES = 64, TRANSPORT_HOT_BYTES = 3 * CACHE_LINE_BYTES };
 
-typedef struct {
-    uintptr_t protocol;
-    uint64_t data[];
-} protocol_state;
-
-void *cgw_host_state(cgw_host *host, const cgw_protocol *protocol)
+void *cgw_host_state(cgw_host *host, const char *name, size_t size)
 {
-    uintptr_t key = (uintptr_t)protocol;
-    protocol_state *state = cgw_map_get(&host->states, CGW_KEY(key));
-    if (!state) {
-        state = cgw_alloc(sizeof *state + protocol->state_size);
-        state->protocol = key;
-        cgw_map_put(&host->states, CGW_KEY(state->protocol), state);
-    }
-    return state->data;
+    void *state = cgw_map_get(&host->states, cgw_text_of(name));
+    if (!state)
+        cgw_map_put(&host->states, cgw_text_of(name), state = cgw_alloc(size));
+    return state;
 }
 
 void cgw_transport_ref_send(cgw_transport_ref *ref, cgw_output *output)

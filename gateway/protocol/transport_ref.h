@@ -18,16 +18,16 @@ typedef struct cgw_host {
     cgw_ipc *ipc;
     unsigned worker;
     cgw_timers *timers; /* they fire before the core's flush */
-    cgw_map states; /* by protocol */
-    cgw_map refs;      /* by id */
-    cgw_map browsers;  /* what a protocol keeps for each `request->browser`, while that has sessions */
-    cgw_output output; /* scratch, for one output at a time */
+    cgw_map states;     /* by name */
+    cgw_map refs;       /* by id */
+    cgw_map browsers;   /* what a protocol keeps for each `request->browser`, while that has sessions */
+    cgw_output output;  /* scratch, for one output at a time */
     size_t
         input_bytes; /* that protocols keep for their connections, until they are whole or have their turn */
 } cgw_host;
 
-/* What a protocol keeps for this worker: its `state_size` bytes, at first zero. */
-void *cgw_host_state(cgw_host *host, const cgw_protocol *protocol);
+/* What a protocol keeps for this worker under a `name`, which is a literal: `size` bytes, at first zero. */
+void *cgw_host_state(cgw_host *host, const char *name, size_t size);
 
 /* A protocol puts this first in a struct of its own. */
 struct cgw_transport_ref {

@@ -101,6 +101,10 @@ static const char *pack_headers(cgw_outbound *outbound, const cgw_route *route,
     if (!add_client_headers(out, route, cgw_text_of(publish->headers)))
         return "A header must be a string or a number or a boolean";
     add_channel_headers(out, route, publish->channel);
+    if (publish->web_feed) {
+        begin_member(out, "cometgw_feed");
+        cgw_json_quote(out, cgw_text_of(publish->web_feed));
+    }
     if (!out->len)
         return NULL;
     cgw_buf_putc(out, '}');

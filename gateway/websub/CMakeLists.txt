@@ -1,5 +1,5 @@
 if(COMETGW_WEBSUB)
-  cgw_module(websub USES cgw_ipc cgw_outgoing PkgConfig::crypto PkgConfig::sqlite)
+  cgw_module(websub USES cgw_ipc cgw_outgoing PkgConfig::crypto PkgConfig::sqlite PkgConfig::markup)
 else()
   add_library(cgw_websub INTERFACE)
 endif()

@@ -6,42 +6,45 @@
 
 #include "base/turn.h"
 #include "ipc/main_threads.h"
-#include "websub/role.h"
-
-static const cgw_websub_role *const roles[] = {
-    NULL,
-};
+#include "websub/callbacks.h"
+#include "websub/feeds.h"
+#include "websub/store.h"
 
 struct cgw_websub_thread {
     cgw_websub_loop loop;
-    void *states[CGW_COUNT(roles)];
+    cgw_websub_store *store;
+    cgw_callbacks *callbacks;
+    cgw_feeds *feeds;
     pthread_t thread;
     bool started, stopping;
 };
 
-static void reconfigure(cgw_websub_thread *self, cgw_config *config)
+static void read_from_main(cgw_websub_thread *self, const cgw_main_event *event)
 {
-    cgw_config *before = self->loop.config;
-    self->loop.config = cgw_config_ref(config);
-    cgw_caller_set_most(&self->loop.caller, config->websub.calls);
-    for (size_t i = 0; roles[i]; i++)
-        if (roles[i]->reconfigure)
-            roles[i]->reconfigure(self->states[i], before);
-    cgw_config_unref(before);
+    self->stopping |= event->kind == CGW_EVENT_STOP;
+    if (event->kind != CGW_EVENT_CONFIG)
+        return;
+    cgw_config_unref(self->loop.config);
+    self->loop.config = cgw_config_ref(event->config);
+    cgw_caller_set_most(&self->loop.caller, event->config->websub.calls);
+    cgw_feeds_follow_routes(self->feeds);
 }
 
 static void read_event(cgw_websub_thread *self, cgw_event *event)
 {
-    for (size_t i = 0; roles[i]; i++) {
-        if (roles[i]->event_type == event->type) {
-            roles[i]->read(self->states[i], event);
-            return;
-        }
+    cgw_hub_event *of_hub = (cgw_hub_event *)event;
+    if (event->type == CGW_HUB_EVENT && (of_hub->kind == CGW_HUB_SAVE || of_hub->kind == CGW_HUB_FORGET)) {
+        cgw_websub_store_take(self->store, of_hub);
+        return;
     }
-    const cgw_main_event *from_main = (cgw_main_event *)event;
-    if (from_main->kind == CGW_EVENT_CONFIG)
-        reconfigure(self, from_main->config);
-    self->stopping |= from_main->kind == CGW_EVENT_STOP;
+    if (event->type == CGW_HUB_EVENT) {
+        cgw_callbacks_take(self->callbacks, of_hub);
+        return;
+    }
+    if (event->type == CGW_WEB_FEED_EVENT)
+        cgw_feeds_read(self->feeds, (cgw_web_feed_event *)event);
+    else
+        read_from_main(self, (cgw_main_event *)event);
     cgw_event_free(event);
 }
 
@@ -57,6 +60,7 @@ static void *run(void *argument)
         CGW_MAILBOX_EACH (event, loop->ipc->websub)
             read_event(self, event);
         cgw_timers_run(&loop->timers, loop->now.ms);
+        cgw_websub_store_commit(self->store, self->stopping);
         cgw_caller_run(&loop->caller);
         int64_t now_ms = cgw_clock_ms();
         wait_ms = (int)MAX(0, MIN(cgw_timers_next(&loop->timers) - now_ms, CGW_TURN_WAIT_MS));
@@ -80,9 +84,10 @@ bool cgw_websub_thread_start(cgw_websub_thread **thread, cgw_config *config, cgw
     cgw_websub_thread *self = *thread = CGW_NEW(cgw_websub_thread);
     self->loop = (cgw_websub_loop){ipc, cgw_config_ref(config), cgw_clock_now()};
     cgw_caller_init(&self->loop.caller, multi, config->websub.calls);
-    for (size_t i = 0; roles[i]; i++)
-        if (!(self->states[i] = roles[i]->start(&self->loop, err)))
-            return false;
+    if (!(self->store = cgw_websub_store_open(&self->loop, err)))
+        return false;
+    self->callbacks = cgw_callbacks_new(&self->loop);
+    self->feeds = cgw_feeds_new(&self->loop, cgw_websub_store_secret(self->store));
     cgw_mailbox_on_wake(ipc->websub, wake, multi);
     errno = pthread_create(&self->thread, NULL, run, self);
     self->started = errno == 0;
@@ -99,8 +104,11 @@ void cgw_websub_thread_stop(cgw_websub_thread *thread)
         pthread_join(thread->thread, NULL);
     }
     cgw_mailbox_on_wake(loop->ipc->websub, NULL, NULL);
-    for (size_t i = 0; roles[i] && thread->states[i]; i++)
-        roles[i]->stop(thread->states[i]);
+    if (thread->store) {
+        cgw_feeds_free(thread->feeds);
+        cgw_callbacks_free(thread->callbacks);
+        cgw_websub_store_close(thread->store);
+    }
     curl_multi_cleanup(loop->caller.multi);
     curl_global_cleanup();
     cgw_timers_free(&loop->timers);

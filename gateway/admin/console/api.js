@@ -12,7 +12,7 @@
  *   workers: number, cpu_us: number, resident_bytes: number, queued_bytes: number,
  *   refused_reload: {error: string, error_ms: number} | null, sessions: Record<string, number>,
  *   wrong_gateway: number, latency_bounds_us: number[], latency_counts: number[], drop_reasons: Reasons,
- *   loss_reasons: Reasons, end_reasons: Reasons, brokers: Broker[], routes: Route[]}} Status
+ *   loss_reasons: Reasons, end_reasons: Reasons, feeds: number, brokers: Broker[], routes: Route[]}} Status
  * @typedef {{silent_gateways?: string[], connected?: boolean}} Reach how much of a fleet a request reached
  */
 

@@ -3,6 +3,7 @@
 import { api, forgetToken, hasToken, messageOf, Unauthorized, useToken } from './api.js';
 import { drawCharts } from './charts.js';
 import { badge, byId, onSubmit, typedIn, update } from './elements.js';
+import { showFeeds } from './feeds.js';
 import { refreshFleet, sessionsOf } from './fleet.js';
 import { findRevocations } from './revocations.js';
 import { showRoutes } from './routes.js';
@@ -51,6 +52,7 @@ async function refresh() {
     showHeader(status);
     drawCharts(status, latest);
     showRoutes(status);
+    showFeeds(status);
     showWarnings(status, fleet);
     followSessions(status.end_reasons, fleet ? sessionsOf(fleet) : 0);
     findRevocations();

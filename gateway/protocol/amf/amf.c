@@ -9,7 +9,8 @@
 
 static cgw_amf_endpoint endpoint_of(const cgw_http_request *http)
 {
-    static const char *const names[CGW_AMF_ENDPOINTS] = {"amf", "amfpolling", "amflongpolling", "streamingamf"};
+    static const char *const names[CGW_AMF_ENDPOINTS] = {"amf", "amfpolling", "amflongpolling",
+                                                         "streamingamf"};
     const char *name = cgw_http_path_below(http, http->config->blazeds.path);
     cgw_amf_endpoint endpoint = name ? 0 : CGW_AMF_ENDPOINTS;
     while (endpoint < CGW_AMF_ENDPOINTS && strcmp(name, names[endpoint]) != 0)
@@ -37,7 +38,8 @@ static cgw_status read_command(const cgw_http_request *http, cgw_amf_opening *op
     cgw_form_each_value(http->body, "DSId", keep_id, opening);
     opening->kind = cgw_text_is(command, "open") ? CGW_AMF_OPEN_STREAM : CGW_AMF_CLOSE_STREAM;
     cgw_buf_add(scratch, cgw_http_parameter(http, "streamId"));
-    if (opening->endpoint != CGW_AMF_STREAMING || !(cgw_text_is(command, "open") || cgw_text_is(command, "close")))
+    if (opening->endpoint != CGW_AMF_STREAMING ||
+        !(cgw_text_is(command, "open") || cgw_text_is(command, "close")))
         return (cgw_status){400, "the only commands are open and close, on streamingamf"};
     return opening->is_new_id ? (cgw_status){400, "a stream needs the DSId from a ping"} : CGW_OK;
 }
@@ -46,12 +48,14 @@ static cgw_status read_command(const cgw_http_request *http, cgw_amf_opening *op
 static cgw_status read_messages(const cgw_http_request *http, cgw_amf_opening *opening, cgw_buf *scratch)
 {
     size_t start = scratch->len;
-    cgw_status status = cgw_amf_envelope_read(http->body, scratch, start + cgw_request_size_max(http->config));
+    cgw_status status =
+        cgw_amf_envelope_read(http->body, scratch, start + cgw_request_size_max(http->config));
     cgw_json_walk bodies = {{scratch->at + start, scratch->len - start}};
     cgw_text first;
     CGW_AUTO_BUF(id);
     if (!status.code && cgw_json_next_element(&bodies, &first))
-        cgw_json_unquote(&id, cgw_json_member(cgw_json_member(cgw_json_member(first, "message"), "headers"), "DSId"));
+        cgw_json_unquote(
+            &id, cgw_json_member(cgw_json_member(cgw_json_member(first, "message"), "headers"), "DSId"));
     keep_id(opening, CGW_NO_TEXT, cgw_buf_text(&id));
     if (!status.code && opening->is_new_id && id.len && !cgw_text_is(cgw_buf_text(&id), "nil"))
         return (cgw_status){400, "a DSId must be nil, or a UUID in upper case"};
@@ -67,7 +71,8 @@ static cgw_status read_request(const cgw_http_request *http, cgw_request *reques
     cgw_status status = cgw_http_parameter(http, "command").at ? read_command(http, &opening, scratch)
                                                                : read_messages(http, &opening, scratch);
     memcpy(scratch->at, &opening, sizeof opening);
-    request->transport = opening.kind == CGW_AMF_OPEN_STREAM ? CGW_TRANSPORT_STREAM : CGW_TRANSPORT_LONG_POLLING;
+    request->transport =
+        opening.kind == CGW_AMF_OPEN_STREAM ? CGW_TRANSPORT_STREAM : CGW_TRANSPORT_LONG_POLLING;
     request->body = cgw_buf_text(scratch);
     return status;
 }
@@ -91,8 +96,8 @@ static void take_request(cgw_transport_ref *ref, const cgw_request *borrowed)
     cgw_amf_request *request = (cgw_amf_request *)ref;
     request->http = cgw_request_copy(borrowed);
     request->opening = opening_of(borrowed);
-    request->bodies.rest =
-        (cgw_text){request->http->body.at + sizeof request->opening, borrowed->body.len - sizeof request->opening};
+    request->bodies.rest = (cgw_text){request->http->body.at + sizeof request->opening,
+                                      borrowed->body.len - sizeof request->opening};
     if (request->opening.is_new_id) {
         request->opening.client_id = cgw_amf_uid_random();
         request->opening.client_id.bytes[0] = (unsigned char)ref->host->worker;
@@ -124,5 +129,4 @@ const cgw_protocol cgw_amf = {
     .ref_size = sizeof(cgw_amf_request),
     .request = take_request,
     .closed = closed,
-    .state_size = sizeof(cgw_amf_state),
 };

@@ -2,12 +2,11 @@
 
 #include "base/alloc.h"
 #include "core/subscribe.h"
-#include "protocol/amf/amf.h"
 #include "protocol/amf/subtopic.h"
 
 static cgw_map *clients_of(cgw_host *host)
 {
-    return &((cgw_amf_state *)cgw_host_state(host, &cgw_amf))->clients;
+    return cgw_host_state(host, "amf", sizeof(cgw_map));
 }
 
 cgw_amf_client *cgw_amf_client_find(cgw_host *host, const cgw_amf_uid *id)
@@ -79,7 +78,8 @@ void cgw_amf_client_touch(cgw_amf_client *client)
     for (unsigned slot = 0; slot < CGW_AMF_SESSIONS; slot++) {
         if (!client->sessions[slot])
             continue;
-        cgw_session_set_pause(client->sessions[slot], client->subscription_count ? 0 : config->blazeds.idle_ms);
+        cgw_session_set_pause(client->sessions[slot],
+                              client->subscription_count ? 0 : config->blazeds.idle_ms);
         cgw_session_set_listening(client->sessions[slot], client->stream || client->poll);
     }
 }
@@ -92,7 +92,8 @@ void cgw_amf_client_wake(cgw_amf_client *client)
 }
 
 /* The core counts each session apart, and no longer counts a subscription that it has revoked. */
-cgw_amf_subscription *cgw_amf_subscription_add(cgw_amf_client *client, const char *agent, const char *selection)
+cgw_amf_subscription *cgw_amf_subscription_add(cgw_amf_client *client, const char *agent,
+                                               const char *selection)
 {
     int64_t most = cgw_session_manager_config(client->host->manager)->limits.subscriptions;
     if ((most && client->subscription_count >= most) || client->last_tag == UINT32_MAX)
@@ -119,8 +120,8 @@ cgw_amf_subscription *cgw_amf_subscription_find(const cgw_amf_client *client, ui
 {
     if (!client->subscription_count)
         return NULL;
-    cgw_amf_subscription **found =
-        bsearch(&tag, client->subscriptions, client->subscription_count, sizeof(cgw_amf_subscription *), compare_tag);
+    cgw_amf_subscription **found = bsearch(&tag, client->subscriptions, client->subscription_count,
+                                           sizeof(cgw_amf_subscription *), compare_tag);
     return found ? *found : NULL;
 }
 

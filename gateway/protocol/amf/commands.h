@@ -1,4 +1,5 @@
-/* commands.h: what a client's messages ask for. Each runs the request's call, and replies to it, at once or later. */
+/* commands.h: what a client's messages ask for. Each runs the request's call, and replies to it, at once or
+ * later. */
 #pragma once
 
 #include "protocol/amf/request.h"
@@ -13,4 +14,5 @@ void cgw_amf_multi_subscribe(cgw_amf_request *request, cgw_amf_client *client);
 void cgw_amf_publish(cgw_amf_request *request, cgw_amf_client *client);
 void cgw_amf_invoke(cgw_amf_request *request, cgw_amf_client *client);
 
-#define CGW_AMF_BAD_SUBTOPIC ((cgw_status){400, "the destination or the subtopic is missing or malformed or too long"})
+#define CGW_AMF_BAD_SUBTOPIC \
+    ((cgw_status){400, "the destination or the subtopic is missing or malformed or too long"})

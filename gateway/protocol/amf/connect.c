@@ -15,8 +15,8 @@ static cgw_amf_request *request_of(cgw_completion *completion)
     return CGW_OWNER(completion, cgw_amf_request, completion);
 }
 
-/* A channel connects again after a fault, so the response to its last poll may be lost. Ending a subscription gives a
- * queue's messages back to the broker. */
+/* A channel connects again after a fault, so the response to its last poll may be lost. Ending a subscription
+ * gives a queue's messages back to the broker. */
 static void greet(cgw_amf_request *request, cgw_amf_client *client)
 {
     unsigned endpoint = request->opening.endpoint;
@@ -160,17 +160,20 @@ static void login_renewed(cgw_completion *completion, const cgw_result *result)
         cgw_amf_refuse(request, NULL, (cgw_status){503, "the session has ended"});
 }
 
-/* A new session has shown that the token is good, and whose it is. If there is one already, the token renews that. */
+/* A new session has shown that the token is good, and whose it is. If there is one already, the token renews
+ * that. */
 static void logged_in(cgw_completion *completion, const cgw_result *result)
 {
     cgw_amf_request *request = request_of(completion);
     cgw_amf_client *client = cgw_amf_request_client(request);
     cgw_session *before = client && result->session ? client->sessions[CGW_AMF_LOGGED_IN] : NULL;
     const cgw_identity *identity = result->session ? cgw_session_identity(result->session) : NULL;
-    if (result->session && (!identity || (before && strcmp(cgw_session_identity(before)->user, identity->user) != 0))) {
+    if (result->session &&
+        (!identity || (before && strcmp(cgw_session_identity(before)->user, identity->user) != 0))) {
         cgw_session_end(result->session, CGW_END_REFUSED);
         cgw_amf_refuse(request, NULL,
-                       (cgw_status){401, identity ? "another user is logged in" : "the gateway has no auth to check a login"});
+                       (cgw_status){401, identity ? "another user is logged in"
+                                                  : "the gateway has no auth to check a login"});
         return;
     }
     client = admit(request, result, CGW_AMF_LOGGED_IN);

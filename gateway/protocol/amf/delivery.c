@@ -97,7 +97,8 @@ static bool is_about(const cgw_amf_subscription *subscription, const cgw_session
 }
 
 /* False if the notice must wait for a consumer that it is about. */
-static bool tell_of_loss(cgw_amf_client *client, cgw_amf_batch *batch, const cgw_session *session, cgw_text notice)
+static bool tell_of_loss(cgw_amf_client *client, cgw_amf_batch *batch, const cgw_session *session,
+                         cgw_text notice)
 {
     cgw_text event = cgw_json_member(notice, "event"), channel = cgw_json_member(notice, "channel");
     bool is_revoked = cgw_json_string_is(event, CGW_TEXT("revoked"));
@@ -106,7 +107,8 @@ static bool tell_of_loss(cgw_amf_client *client, cgw_amf_batch *batch, const cgw
         !cgw_text_is(cgw_json_member(notice, "gap"), "true"))
         return true;
     for (uint32_t i = 0; i < client->subscription_count; i++)
-        if (is_about(client->subscriptions[i], session, channel) && is_starting(client, client->subscriptions[i]))
+        if (is_about(client->subscriptions[i], session, channel) &&
+            is_starting(client, client->subscriptions[i]))
             return false;
     for (uint32_t i = client->subscription_count; i--;) {
         if (!is_about(client->subscriptions[i], session, channel))
@@ -114,7 +116,8 @@ static bool tell_of_loss(cgw_amf_client *client, cgw_amf_batch *batch, const cgw
         if (is_whole)
             revoke(client, batch, i, (cgw_status){403, "the subscription was revoked"});
         else if (is_revoked)
-            add_fault(client, batch, client->subscriptions[i], NULL, (cgw_status){403, "a part of it was revoked"});
+            add_fault(client, batch, client->subscriptions[i], NULL,
+                      (cgw_status){403, "a part of it was revoked"});
         else
             add_fault(client, batch, client->subscriptions[i], "Server.Gap",
                       (cgw_status){503, "messages may have been missed"});
@@ -123,7 +126,8 @@ static bool tell_of_loss(cgw_amf_client *client, cgw_amf_batch *batch, const cgw
 }
 
 /* A notice, or the reply to a Producer's request, is for each consumer of its channel. */
-static bool take_untagged(cgw_amf_client *client, cgw_amf_batch *batch, cgw_session *session, const cgw_message *next)
+static bool take_untagged(cgw_amf_client *client, cgw_amf_batch *batch, cgw_session *session,
+                          const cgw_message *next)
 {
     if (!next->reply_id.len && !tell_of_loss(client, batch, session, next->data))
         return false;
@@ -147,9 +151,11 @@ static bool take_untagged(cgw_amf_client *client, cgw_amf_batch *batch, cgw_sess
 /* Where a multi-topic consumer's subtopics overlap, the first of them has the message. */
 static bool wants(const cgw_amf_client *client, const cgw_amf_subscription *to, const char *channel)
 {
-    for (cgw_amf_subscription **earlier = client->subscriptions; to->is_multi_topic && *earlier != to; earlier++)
+    for (cgw_amf_subscription **earlier = client->subscriptions; to->is_multi_topic && *earlier != to;
+         earlier++)
         if ((to->has_wildcard || (*earlier)->has_wildcard) && (*earlier)->session == to->session &&
-            strcmp((*earlier)->agent, to->agent) == 0 && cgw_amf_selection_takes((*earlier)->selection, channel))
+            strcmp((*earlier)->agent, to->agent) == 0 &&
+            cgw_amf_selection_takes((*earlier)->selection, channel))
             return false;
     return !to->has_wildcard || cgw_amf_selection_takes(to->selection, channel);
 }

@@ -1,11 +1,12 @@
-/* delivery.h: takes a client's deliveries out of its outboxes, as Flex messages for its consumers. A notice of loss becomes a
- * fault for each consumer that it is about. */
+/* delivery.h: takes a client's deliveries out of its outboxes, as Flex messages for its consumers. A notice
+ * of loss becomes a fault for each consumer that it is about. */
 #pragma once
 
 #include "protocol/amf/client.h"
 
 #define CGW_AMF_CANNOT_CONFIRM \
-    ((cgw_status){403, "only a poll confirms the messages of this queue and no Flex client settles them by hand"})
+    ((cgw_status){             \
+        403, "only a poll confirms the messages of this queue and no Flex client settles them by hand"})
 
 /* Where they go. Set the first three members, and zero the rest. */
 typedef struct {

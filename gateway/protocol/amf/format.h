@@ -38,8 +38,8 @@ enum { CGW_AMF0_AVMPLUS = 0x11 };
 /* An integer has 29 bits. */
 enum { CGW_AMF_INTEGER_LIMIT = 1 << 28 };
 
-/* A small form is a group of members for each class that it inherits from. A group starts with bytes of flags, which say
- * which members follow. */
+/* A small form is a group of members for each class that it inherits from. A group starts with bytes of
+ * flags, which say which members follow. */
 enum { CGW_AMF_MORE_FLAGS = 0x80 };
 
 enum { CGW_AMF_UID_BYTES = 16, CGW_AMF_UID_LEN = 36 };

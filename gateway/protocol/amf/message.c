@@ -35,7 +35,8 @@ static void write_members(cgw_output *out, const cgw_amf_head *head, const cgw_o
 void cgw_amf_write_acknowledge(cgw_output *out, const cgw_amf_head *head, const cgw_output *body)
 {
     if (!head->is_small) {
-        cgw_amf_begin_class(&out->text, CGW_AMF_MESSAGES "AcknowledgeMessage", NAMES(MEMBERS, "correlationId"));
+        cgw_amf_begin_class(&out->text, CGW_AMF_MESSAGES "AcknowledgeMessage",
+                            NAMES(MEMBERS, "correlationId"));
         write_members(out, head, body);
         cgw_amf_write_string(&out->text, head->correlation_id);
         return;
@@ -50,7 +51,8 @@ void cgw_amf_write_acknowledge(cgw_output *out, const cgw_amf_head *head, const 
 
 void cgw_amf_write_command(cgw_output *out, const cgw_amf_head *head, int operation, const cgw_output *body)
 {
-    cgw_amf_begin_class(&out->text, CGW_AMF_MESSAGES "CommandMessage", NAMES(MEMBERS, "correlationId", "operation"));
+    cgw_amf_begin_class(&out->text, CGW_AMF_MESSAGES "CommandMessage",
+                        NAMES(MEMBERS, "correlationId", "operation"));
     write_members(out, head, body);
     cgw_amf_write_string(&out->text, head->correlation_id);
     cgw_amf_write_number(&out->text, operation);
@@ -77,8 +79,9 @@ void cgw_amf_write_fault(cgw_output *out, const cgw_amf_head *head, const char *
     CGW_AUTO_BUF(text);
     cgw_buf_add(&text, subject);
     cgw_buf_printf(&text, "%s%s", subject.len ? ": " : "", status.reason);
-    cgw_amf_begin_class(&out->text, CGW_AMF_MESSAGES "ErrorMessage",
-                        NAMES(MEMBERS, "correlationId", "faultCode", "faultString", "faultDetail", "extendedData"));
+    cgw_amf_begin_class(
+        &out->text, CGW_AMF_MESSAGES "ErrorMessage",
+        NAMES(MEMBERS, "correlationId", "faultCode", "faultString", "faultDetail", "extendedData"));
     write_members(out, head, NULL);
     cgw_amf_write_string(&out->text, head->correlation_id);
     cgw_amf_write_string(&out->text, cgw_text_of(code ? code : code_of(status)));

@@ -1,5 +1,5 @@
-/* message.h: writes Flex's messages, each as one AMF3 value. A client that offers it gets the *small form*, which has flags
- * in place of the members' names. Pure; any thread. */
+/* message.h: writes Flex's messages, each as one AMF3 value. A client that offers it gets the *small form*,
+ * which has flags in place of the members' names. Pure; any thread. */
 #pragma once
 
 #include "ipc/output.h"
@@ -36,11 +36,12 @@ void cgw_amf_write_command(cgw_output *out, const cgw_amf_head *head, int operat
 void cgw_amf_write_fault(cgw_output *out, const cgw_amf_head *head, const char *code, cgw_status status,
                          cgw_text subject);
 
-/* A delivery is these three in turn. The second is a cgw_encoder, so all consumers share it, in either form. The small form
- * needs an agent whose id is a UID; otherwise `uid` is NULL. */
+/* A delivery is these three in turn. The second is a cgw_encoder, so all consumers share it, in either form.
+ * The small form needs an agent whose id is a UID; otherwise `uid` is NULL. */
 void cgw_amf_begin_delivery(cgw_buf *out, const cgw_amf_uid *uid);
 void cgw_amf_encode(cgw_output *out, cgw_message *message);
 void cgw_amf_end_delivery(cgw_buf *out, const cgw_amf_uid *uid, cgw_text agent, int64_t time_ms);
 
-/* Whether a header means something to Flex or the gateway. No property passes for one, in either direction. */
+/* Whether a header means something to Flex or the gateway. No property passes for one, in either direction.
+ */
 bool cgw_amf_header_is_reserved(cgw_text name);

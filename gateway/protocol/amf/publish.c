@@ -26,7 +26,8 @@ static void add_headers(cgw_buf *out, cgw_text headers)
     CGW_AUTO_BUF(name);
     cgw_text key, value;
     char separator = '{';
-    for (cgw_json_walk walk = {headers}; cgw_json_is_object(headers) && cgw_json_next_member(&walk, &key, &value);) {
+    for (cgw_json_walk walk = {headers};
+         cgw_json_is_object(headers) && cgw_json_next_member(&walk, &key, &value);) {
         name.len = 0;
         cgw_json_unquote(&name, key);
         if (cgw_amf_header_is_reserved(cgw_buf_text(&name)))
@@ -62,7 +63,8 @@ void cgw_amf_publish(cgw_amf_request *request, cgw_amf_client *client)
     } else if (strchr(cgw_buf_string(&channel), '*')) {
         refuse(request, client, channel.at, (cgw_status){400, "a message cannot go to a wildcard"});
     } else {
-        cgw_publication publication = {channel.at, member_or(call, "body", CGW_TEXT("null")), lend_headers(call),
+        cgw_publication publication = {channel.at, member_or(call, "body", CGW_TEXT("null")),
+                                       lend_headers(call),
                                        .key = cgw_json_member(call->headers, "cometgw.key")};
         if (call->message_id.len)
             publication.id = cgw_json_member(call->message, "messageId");
@@ -77,14 +79,17 @@ void cgw_amf_invoke(cgw_amf_request *request, cgw_amf_client *client)
     cgw_session_manager *manager = request->ref.host->manager;
     CGW_AUTO_BUF(channel);
     cgw_buf_puts(&channel, "/service");
-    const cgw_route *route = cgw_amf_selection(&channel, cgw_buf_text(&call->destination), CGW_NO_TEXT)
-                                 ? cgw_config_route_of(cgw_session_manager_config(manager), cgw_buf_string(&channel))
-                                 : NULL;
+    const cgw_route *route =
+        cgw_amf_selection(&channel, cgw_buf_text(&call->destination), CGW_NO_TEXT)
+            ? cgw_config_route_of(cgw_session_manager_config(manager), cgw_buf_string(&channel))
+            : NULL;
     if (!route || !route->reply.enabled) {
-        refuse(request, client, route ? channel.at : NULL, (cgw_status){403, "no reply route below /service has this name"});
+        refuse(request, client, route ? channel.at : NULL,
+               (cgw_status){403, "no reply route below /service has this name"});
         return;
     }
-    cgw_text operation = member_or(call, "operation", CGW_TEXT("null")), arguments = member_or(call, "body", CGW_TEXT("[]"));
+    cgw_text operation = member_or(call, "operation", CGW_TEXT("null")),
+             arguments = member_or(call, "body", CGW_TEXT("[]"));
     cgw_buf_add(&call->lent, cgw_text_of(client->token));
     size_t token_len = call->lent.len;
     cgw_buf_printf(&call->lent, "{\"operation\":%.*s,\"arguments\":%.*s}", (int)operation.len, operation.at,
@@ -92,6 +97,8 @@ void cgw_amf_invoke(cgw_amf_request *request, cgw_amf_client *client)
     size_t data_len = call->lent.len - token_len;
     cgw_publication publication = {channel.at, .headers = lend_headers(call)};
     publication.data = (cgw_text){call->lent.at + token_len, data_len};
-    cgw_tokens tokens = token_len ? (cgw_tokens){{{call->lent.at, token_len}}} : cgw_amf_request_tokens(request);
-    cgw_publish_sessionless(manager, &request->http->address, &tokens, &publication, cgw_amf_request_await(request, published));
+    cgw_tokens tokens =
+        token_len ? (cgw_tokens){{{call->lent.at, token_len}}} : cgw_amf_request_tokens(request);
+    cgw_publish_sessionless(manager, &request->http->address, &tokens, &publication,
+                            cgw_amf_request_await(request, published));
 }

@@ -7,8 +7,8 @@
 
 #define NOT_SUBSCRIBED "Server.Processing.NotSubscribed"
 
-/* Its id is what a client names to close it. With one stream for each client, a constant would do, but a late close must not
- * end the next stream. */
+/* Its id is what a client names to close it. With one stream for each client, a constant would do, but a late
+ * close must not end the next stream. */
 static char *stream_id(const cgw_transport_ref *stream)
 {
     return cgw_format("%llx", (unsigned long long)stream->id);
@@ -160,13 +160,15 @@ void cgw_amf_poll(cgw_amf_request *request, cgw_amf_client *client)
 {
     cgw_amf_endpoint endpoint = request->opening.endpoint;
     if (endpoint == CGW_AMF_STREAMING) {
-        cgw_amf_refuse(request, "Server.PollNotSupported", (cgw_status){400, "this endpoint streams and takes no poll"});
+        cgw_amf_refuse(request, "Server.PollNotSupported",
+                       (cgw_status){400, "this endpoint streams and takes no poll"});
         return;
     }
     if (!client || !(client->in_step & 1U << endpoint)) {
         if (client)
             client->in_step |= 1U << endpoint;
-        cgw_amf_refuse(request, NOT_SUBSCRIBED, (cgw_status){404, "the session has ended so subscribe again"});
+        cgw_amf_refuse(request, NOT_SUBSCRIBED,
+                       (cgw_status){404, "the session has ended so subscribe again"});
         return;
     }
     cgw_amf_confirm(client);
@@ -199,7 +201,8 @@ void cgw_amf_open_stream(cgw_amf_request *request)
     cgw_amf_write_string(&body.text, cgw_text_of(id));
     cgw_amf_frame frame = cgw_amf_begin_frame(out);
     cgw_amf_write_acknowledge(
-        out, &(cgw_amf_head){.correlation_id = CGW_TEXT("open"), .time_ms = client->host->now.wall_ms}, &body);
+        out, &(cgw_amf_head){.correlation_id = CGW_TEXT("open"), .time_ms = client->host->now.wall_ms},
+        &body);
     cgw_amf_end_frame(out, frame);
     cgw_output_free(&body);
     cgw_transport_ref_send(client->stream, out);

@@ -77,12 +77,14 @@ static bool is_known(cgw_amf_reader *self, size_t reference, size_t count)
     return !self->fault.code;
 }
 
-static cgw_text take_text(cgw_amf_reader *self, size_t len)
+/* BlazeDS's classes write a character past U+FFFF as Java does, and the players as UTF-8 does. */
+static void add_text(cgw_amf_reader *self, cgw_text text)
 {
-    cgw_text text = cgw_amf_take(self, len);
-    if (!cgw_text_is_utf8(text))
+    CGW_AUTO_BUF(plain);
+    cgw_buf_add_modified_utf8(&plain, text);
+    if (!cgw_text_is_utf8(cgw_buf_text(&plain)))
         cgw_amf_fail(self, (cgw_status){400, "a string is not valid Unicode"});
-    return text;
+    cgw_json_quote(self->json, cgw_buf_text(&plain));
 }
 
 static cgw_text take_string(cgw_amf_reader *self)
@@ -90,7 +92,7 @@ static cgw_text take_string(cgw_amf_reader *self)
     uint32_t head = take_u29(self);
     if (!(head & CGW_AMF_INLINE))
         return is_known(self, head >> 1, self->string_count) ? self->strings[head >> 1] : CGW_TEXT("");
-    cgw_text string = take_text(self, head >> 1);
+    cgw_text string = cgw_amf_take(self, head >> 1);
     if (string.len) {
         self->strings = cgw_grow(self->strings, self->string_count, sizeof string);
         self->strings[self->string_count++] = string;
@@ -105,16 +107,16 @@ static void separate(cgw_buf *json)
         cgw_buf_putc(json, ',');
 }
 
-static void begin_member(cgw_buf *json, cgw_text name)
+static void begin_member(cgw_amf_reader *self, cgw_text name)
 {
-    separate(json);
-    cgw_json_quote(json, name);
-    cgw_buf_putc(json, ':');
+    separate(self->json);
+    add_text(self, name);
+    cgw_buf_putc(self->json, ':');
 }
 
 static void read_member(cgw_amf_reader *self, cgw_text name)
 {
-    begin_member(self->json, name);
+    begin_member(self, name);
     cgw_amf_read_value(self);
 }
 
@@ -199,13 +201,13 @@ static void read_vector(cgw_amf_reader *self, unsigned marker, uint32_t count)
     read_elements(self, count, readers[marker - CGW_AMF_INT_VECTOR]);
 }
 
-static void begin_object(cgw_buf *json, cgw_text type)
+static void begin_object(cgw_amf_reader *self, cgw_text type)
 {
-    cgw_buf_putc(json, '{');
+    cgw_buf_putc(self->json, '{');
     if (!type.len)
         return;
-    begin_member(json, CGW_TEXT(CGW_AMF_TYPE));
-    cgw_json_quote(json, type);
+    begin_member(self, CGW_TEXT(CGW_AMF_TYPE));
+    add_text(self, type);
 }
 
 /* A small form has an id as a ByteArray. */
@@ -226,7 +228,8 @@ static void read_uid(cgw_amf_reader *self)
 
 enum { FLAGS_A_BYTE = 7, GROUP_MAX = FLAGS_A_BYTE + 2 };
 
-/* The members of a class, in the order of their flags. A name that starts with # is that of an id as bytes. */
+/* The members of a class, in the order of their flags. A name that starts with # is that of an id as bytes.
+ */
 typedef const char *const group[GROUP_MAX];
 
 static void read_group(cgw_amf_reader *self, group names)
@@ -238,7 +241,7 @@ static void read_group(cgw_amf_reader *self, group names)
         if (!((unsigned char)flags.at[place / FLAGS_A_BYTE] >> place % FLAGS_A_BYTE & 1))
             continue;
         const char *name = place < GROUP_MAX && names[place] ? names[place] : "reserved";
-        begin_member(self->json, cgw_text_of(name + (*name == '#')));
+        begin_member(self, cgw_text_of(name + (*name == '#')));
         (*name == '#' ? read_uid : cgw_amf_read_value)(self);
     }
 }
@@ -246,9 +249,9 @@ static void read_group(cgw_amf_reader *self, group names)
 /* It reads as its full form does. `own` is NULL if the class adds no group. */
 static void read_small_form(cgw_amf_reader *self, cgw_text type, group own)
 {
-    begin_object(self->json, type);
-    read_group(self, (group){"body", "clientId", "destination", "headers", "messageId", "timestamp", "timeToLive",
-                             "#clientId", "#messageId"});
+    begin_object(self, type);
+    read_group(self, (group){"body", "clientId", "destination", "headers", "messageId", "timestamp",
+                             "timeToLive", "#clientId", "#messageId"});
     read_group(self, (group){"correlationId", "#correlationId"});
     if (own)
         read_group(self, own);
@@ -258,7 +261,8 @@ static void read_small_form(cgw_amf_reader *self, cgw_text type, group own)
 /* Only its class knows where such an object ends. */
 static void read_externalizable(cgw_amf_reader *self, cgw_text type)
 {
-    if (cgw_text_is(type, "flex.messaging.io.ArrayCollection") || cgw_text_is(type, "flex.messaging.io.ArrayList") ||
+    if (cgw_text_is(type, "flex.messaging.io.ArrayCollection") ||
+        cgw_text_is(type, "flex.messaging.io.ArrayList") ||
         cgw_text_is(type, "flex.messaging.io.ObjectProxy"))
         cgw_amf_read_value(self);
     else if (cgw_text_is(type, "DSA"))
@@ -275,7 +279,8 @@ static traits take_traits(cgw_amf_reader *self, uint32_t head)
 {
     if (!(head & CGW_AMF_TRAITS_INLINE))
         return is_known(self, head >> 2, self->traits_count) ? self->traits[head >> 2] : (traits){0};
-    traits read = {take_string(self), self->name_count, 0, head & CGW_AMF_DYNAMIC, head & CGW_AMF_EXTERNALIZABLE};
+    traits read = {take_string(self), self->name_count, 0, head & CGW_AMF_DYNAMIC,
+                   head & CGW_AMF_EXTERNALIZABLE};
     for (; !read.is_externalizable && read.sealed_count < head >> CGW_AMF_SEALED_SHIFT && goes_on(self);
          read.sealed_count++) {
         self->names = cgw_grow(self->names, self->name_count, sizeof(cgw_text));
@@ -293,7 +298,7 @@ static void read_object(cgw_amf_reader *self, uint32_t head)
         read_externalizable(self, own.type);
         return;
     }
-    begin_object(self->json, own.type);
+    begin_object(self, own.type);
     for (size_t i = 0; i < own.sealed_count && goes_on(self); i++)
         read_member(self, self->names[own.first_name + i]);
     if (own.is_dynamic)
@@ -330,7 +335,7 @@ static void read_inline(cgw_amf_reader *self, unsigned marker, uint32_t head)
     else if (marker == CGW_AMF_BYTE_ARRAY)
         cgw_json_base64(self->json, cgw_amf_take(self, head >> 1), CGW_NO_TEXT, CGW_NO_TEXT);
     else if (marker == CGW_AMF_XML || marker == CGW_AMF_XML_DOCUMENT)
-        cgw_json_quote(self->json, take_text(self, head >> 1));
+        add_text(self, cgw_amf_take(self, head >> 1));
     else
         read_vector(self, marker, head >> 1);
 }
@@ -370,7 +375,7 @@ void cgw_amf_read_value(cgw_amf_reader *reader)
     } else if (marker == CGW_AMF_DOUBLE) {
         read_double(reader);
     } else if (marker == CGW_AMF_STRING) {
-        cgw_json_quote(reader->json, take_string(reader));
+        add_text(reader, take_string(reader));
     } else if (marker <= CGW_AMF_DICTIONARY) {
         read_complex(reader, marker);
     } else {

@@ -1,5 +1,6 @@
-/* reader.h: turns AMF3 values into JSON. An object is only ever data: its class is a name, in the member CGW_AMF_TYPE. A
- * reference becomes a copy, so the size and the depth of the result are bounded, and a cycle is refused. Pure; any thread. */
+/* reader.h: turns AMF3 values into JSON. An object is only ever data: its class is a name, in the member
+ * CGW_AMF_TYPE. A reference becomes a copy, so the size and the depth of the result are bounded, and a cycle
+ * is refused. Pure; any thread. */
 #pragma once
 
 #include "base/buf.h"

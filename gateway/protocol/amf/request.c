@@ -15,7 +15,8 @@ cgw_amf_client *cgw_amf_request_client(cgw_amf_request *request)
 
 cgw_tokens cgw_amf_request_tokens(const cgw_amf_request *request)
 {
-    return (cgw_tokens){{request->http->bearer, request->http->may_be_form ? CGW_NO_TEXT : request->http->cookie}};
+    return (cgw_tokens){
+        {request->http->bearer, request->http->may_be_form ? CGW_NO_TEXT : request->http->cookie}};
 }
 
 cgw_completion *cgw_amf_request_await(cgw_amf_request *request,
@@ -138,8 +139,9 @@ static cgw_amf_head head_of_reply(cgw_amf_request *self, cgw_buf *headers)
                    offers_small ? ",\"DSMessagingVersion\":1" : "");
     cgw_buf_add(headers, cgw_buf_text(&call->reply_headers));
     cgw_buf_putc(headers, '}');
-    return (cgw_amf_head){call->agent.len ? cgw_buf_text(&call->agent) : CGW_NO_TEXT, cgw_buf_text(&call->message_id),
-                          cgw_buf_text(headers), self->ref.host->now.wall_ms, client && client->is_small};
+    return (cgw_amf_head){call->agent.len ? cgw_buf_text(&call->agent) : CGW_NO_TEXT,
+                          cgw_buf_text(&call->message_id), cgw_buf_text(headers), self->ref.host->now.wall_ms,
+                          client && client->is_small};
 }
 
 static void finish_call(cgw_amf_request *self, cgw_output *reply, bool is_fault)
@@ -182,7 +184,8 @@ void cgw_amf_refuse(cgw_amf_request *request, const char *code, cgw_status refus
     cgw_amf_head head = head_of_reply(request, &headers);
     cgw_output reply = {0};
     bool is_login = request->call->operation == CGW_AMF_LOGIN; /* whose destination is a mere "auth" */
-    cgw_amf_write_fault(&reply, &head, code, refusal, is_login ? CGW_NO_TEXT : cgw_buf_text(&request->call->destination));
+    cgw_amf_write_fault(&reply, &head, code, refusal,
+                        is_login ? CGW_NO_TEXT : cgw_buf_text(&request->call->destination));
     cgw_session_manager_count_refusal(request->ref.host->manager, refusal);
     finish_call(request, &reply, true);
 }

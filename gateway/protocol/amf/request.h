@@ -1,5 +1,5 @@
-/* request.h: one HTTP request of a Flex channel. Its messages run one after another, and each gets one reply: an
- * acknowledgement or a fault. */
+/* request.h: one HTTP request of a Flex channel. Its messages run one after another, and each gets one reply:
+ * an acknowledgement or a fault. */
 #pragma once
 
 #include "base/json.h"
@@ -17,7 +17,7 @@ typedef struct {
 /* The message whose turn it is. Its texts are JSON, or absent. */
 typedef struct {
     cgw_text response, message, type, headers;
-    int64_t operation; /* -1 unless it is a command */
+    int64_t operation;                      /* -1 unless it is a command */
     cgw_buf agent, destination, message_id; /* as plain text */
     bool is_new_agent;                      /* it came without a clientId */
     cgw_buf reply_headers;                  /* members, each after a comma */
@@ -51,7 +51,8 @@ cgw_completion *cgw_amf_request_await(cgw_amf_request *request,
 void cgw_amf_request_run(cgw_amf_request *request);
 void cgw_amf_request_free(cgw_amf_request *request);
 
-/* Each of these is the reply to `call`, after which the request may be gone. `body` is one AMF3 value, or NULL. */
+/* Each of these is the reply to `call`, after which the request may be gone. `body` is one AMF3 value, or
+ * NULL. */
 void cgw_amf_acknowledge(cgw_amf_request *request, const cgw_output *body);
 void cgw_amf_acknowledge_json(cgw_amf_request *request, cgw_text body);
 void cgw_amf_synchronize(cgw_amf_request *request, const cgw_output *body);

@@ -34,8 +34,8 @@ static bool keeps(cgw_amf_request *request, cgw_amf_client *client, const char *
 {
     for (uint32_t i = 0; i < client->subscription_count; i++) {
         cgw_amf_subscription *each = client->subscriptions[i];
-        if (strcmp(each->agent, cgw_buf_string(&request->call->agent)) != 0 || strcmp(each->selection, selection) != 0 ||
-            (each->starter && each->starter != request))
+        if (strcmp(each->agent, cgw_buf_string(&request->call->agent)) != 0 ||
+            strcmp(each->selection, selection) != 0 || (each->starter && each->starter != request))
             continue;
         if (!each->starter && each->endpoint != request->opening.endpoint) {
             cgw_amf_subscription_remove(client, i);
@@ -51,7 +51,8 @@ static void fail(cgw_amf_request *request, cgw_status refusal)
 {
     cgw_amf_client *client = cgw_amf_request_client(request);
     for (uint32_t i = client ? client->subscription_count : 0; i--;)
-        if (client->subscriptions[i]->starter == request && client->subscriptions[i]->tag >= request->call->first_tag)
+        if (client->subscriptions[i]->starter == request &&
+            client->subscriptions[i]->tag >= request->call->first_tag)
             cgw_amf_subscription_remove(client, i);
     cgw_amf_refuse(request, NULL, refusal);
 }
@@ -158,7 +159,8 @@ static cgw_status read_entry(const cgw_amf_call *call, cgw_text value, cgw_buf *
     if (!cgw_json_unquote(&entry, value))
         return CGW_AMF_BAD_SUBTOPIC;
     const char *text = cgw_buf_string(&entry), *end = strstr(text, SEPARATOR);
-    if (!cgw_amf_selection(selection, cgw_buf_text(&call->destination), (cgw_text){text, end ? (size_t)(end - text) : entry.len}))
+    if (!cgw_amf_selection(selection, cgw_buf_text(&call->destination),
+                           (cgw_text){text, end ? (size_t)(end - text) : entry.len}))
         return CGW_AMF_BAD_SUBTOPIC;
     const char *selector = end ? end + strlen(SEPARATOR) : "";
     return *selector && !cgw_text_starts(cgw_text_of(selector), CGW_TEXT(SEPARATOR)) ? NO_SELECTOR : CGW_OK;
@@ -227,7 +229,8 @@ void cgw_amf_multi_subscribe(cgw_amf_request *request, cgw_amf_client *client)
     prepare(call, client);
     call->subtopics = entries_of(call, "DSAddSub");
     if (count_entries(call, "DSAddSub") > ENTRIES_MAX || count_entries(call, "DSRemSub") > ENTRIES_MAX)
-        refuse(request, client, NULL, (cgw_status){413, "one command may add or remove at most 500 subtopics"});
+        refuse(request, client, NULL,
+               (cgw_status){413, "one command may add or remove at most 500 subtopics"});
     else
         add_entries(request);
 }

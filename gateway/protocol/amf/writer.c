@@ -91,9 +91,10 @@ bool cgw_amf_decode_base64(cgw_buf *out, cgw_text text)
     unsigned char *room = (unsigned char *)cgw_buf_room(out, text.len);
     int len = 0, last_len = 0;
     EVP_DecodeInit(context);
-    bool is_valid = !memchr(text.at, '-', text.len) && /* which OpenSSL takes for the end */
-                    EVP_DecodeUpdate(context, room, &len, (const unsigned char *)text.at, (int)text.len) >= 0 &&
-                    EVP_DecodeFinal(context, room + len, &last_len) >= 0;
+    bool is_valid =
+        !memchr(text.at, '-', text.len) && /* which OpenSSL takes for the end */
+        EVP_DecodeUpdate(context, room, &len, (const unsigned char *)text.at, (int)text.len) >= 0 &&
+        EVP_DecodeFinal(context, room + len, &last_len) >= 0;
     EVP_ENCODE_CTX_free(context);
     out->len += is_valid ? (size_t)(len + last_len) : 0;
     return is_valid;
@@ -140,7 +141,8 @@ static bool write_as_bytes(cgw_buf *out, const survey *found, cgw_buf *space)
     return true;
 }
 
-/* One publisher must not make another's client build a message of Flex, or fail on a class that reads itself. */
+/* One publisher must not make another's client build a message of Flex, or fail on a class that reads itself.
+ */
 static bool is_applications_type(cgw_text type)
 {
     return type.len && !cgw_text_starts(type, CGW_TEXT("flex.")) && !cgw_text_starts(type, CGW_TEXT("mx.")) &&

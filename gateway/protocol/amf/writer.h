@@ -1,5 +1,5 @@
-/* writer.h: appends AMF3. It writes no references, so what it has written reads the same wherever it is put, and a
- * message is encoded once for all of its consumers. Pure; any thread. */
+/* writer.h: appends AMF3. It writes no references, so what it has written reads the same wherever it is put,
+ * and a message is encoded once for all of its consumers. Pure; any thread. */
 #pragma once
 
 #include "base/buf.h"

@@ -10,21 +10,14 @@ typedef struct {
     cgw_completion completion;
 } logout;
 
-static void add_token(void *tokens, cgw_text name, cgw_text value)
-{
-    (void)name;
-    cgw_buf_add(tokens, value);
-    cgw_buf_putc(tokens, '\0');
-}
-
 /* The request's body is the token. */
 static cgw_status read_request(const cgw_http_request *http, cgw_request *request, cgw_buf *scratch)
 {
-    cgw_form_each_value(http->body, "logout_token", add_token, scratch);
+    size_t count = cgw_form_value(http->body, "logout_token", scratch);
     request->transport = CGW_TRANSPORT_LONG_POLLING;
     request->is_brief = true;
-    request->body = cgw_text_of(scratch->at);
-    return request->body.len && request->body.len + 1 == scratch->len
+    request->body = cgw_text_of(cgw_buf_string(scratch));
+    return count == 1 && request->body.len && request->body.len == scratch->len
                ? CGW_OK
                : (cgw_status){400, "send a form with one logout_token"};
 }

@@ -4,19 +4,12 @@
 #include "base/random.h"
 #include "core/publish.h"
 #include "core/session.h"
-#include "ipc/original.h"
+#include "protocol/raw_body.h"
 #include "protocol/stomp/commands.h"
 #include "protocol/stomp/message.h"
 
 /* The texts of a publication, in the order in which they lie in the call's `lent`. */
 enum { DATA, ORIGINAL, HEADERS, ID, KEY, PARTS };
-
-static cgw_body_content content_of(cgw_text bytes, cgw_text json)
-{
-    if (json.at)
-        return cgw_body_json_content(json.at[0]);
-    return !memchr(bytes.at, '\0', bytes.len) && cgw_text_is_utf8(bytes) ? CGW_HOLDS_TEXT : CGW_HOLDS_BYTES;
-}
 
 /* To a JMS broker, a frame with a content-length is bytes, and one without is text. AMQP says text by a type.
  */
@@ -35,24 +28,10 @@ static cgw_status read_body(const cgw_stomp_frame *frame, cgw_body_mode mode, cg
 {
     cgw_body body = {cgw_stomp_body(frame), cgw_text_of(cgw_stomp_header(frame, "content-type")),
                      cgw_text_of(cgw_stomp_header(frame, "content-encoding"))};
-    cgw_text json = cgw_json_validate(cgw_text_without_bom(body.bytes));
-    cgw_body_content content = content_of(body.bytes, json);
+    cgw_body_content content = cgw_raw_body_content(body.bytes);
     if (!body.content_type.len)
         body.content_type = default_type(frame, mode, content);
-    cgw_body_form form = cgw_body_to_client(mode, body.content_type.at, body.content_type.len, content);
-    if (form == CGW_FORM_NONE && mode == CGW_BODY_JSON)
-        return (cgw_status){400, "this route takes only JSON"};
-    if (form == CGW_FORM_NONE && mode == CGW_BODY_TEXT)
-        return (cgw_status){400, "this route takes only UTF-8 text"};
-    if (form == CGW_FORM_JSON)
-        cgw_json_compact(&parts[DATA], json);
-    else if (form == CGW_FORM_BYTES || content == CGW_HOLDS_BYTES)
-        cgw_json_base64(&parts[DATA], body.bytes, body.content_type, body.content_encoding);
-    else
-        cgw_json_quote(&parts[DATA], body.bytes);
-    if (form != CGW_FORM_JSON || cgw_body_to_broker(mode, content) != CGW_FORM_MAP)
-        cgw_original_pack(&parts[ORIGINAL], &body, cgw_buf_text(&parts[DATA]));
-    return CGW_OK;
+    return cgw_raw_body_read(&body, content, mode, &parts[DATA], &parts[ORIGINAL]);
 }
 
 static void add_member(cgw_buf *object, const char *name, const char *value)

@@ -10,6 +10,7 @@ enum { CLIENTS_MAX = 8 };
 static struct stage {
     cgw_host host;
     cgw_ipc *ipc;
+    cgw_timers timers;
     cgw_event *events, *read;
     int client_count;
     struct {
@@ -58,6 +59,8 @@ void start(const char *settings)
     if (!config)
         fail_msg("%s", err.text);
     stage = (struct stage){{take_output, {1000000, 1000, 1700000000000}}, cgw_ipc_new(1)};
+    stage.host.ipc = stage.ipc;
+    stage.host.timers = &stage.timers;
     stage.host.manager = cgw_session_manager_new(&stage.host.now, stage.ipc, 0, config);
     cgw_config_unref(config);
 }
@@ -66,6 +69,7 @@ int stop(void **state)
 {
     (void)state;
     cgw_protocols_stop(&stage.host);
+    cgw_timers_free(&stage.timers);
     while (!router_is_idle())
         router_gets(((cgw_router_request *)stage.events)->kind);
     if (stage.read)
@@ -82,6 +86,7 @@ void pass_ms(int64_t ms)
 {
     cgw_now *now = &stage.host.now;
     *now = (cgw_now){now->us + ms * 1000, now->ms + ms, now->wall_ms + ms};
+    cgw_timers_run(&stage.timers, now->ms);
     cgw_session_manager_flush(stage.host.manager);
 }
 
