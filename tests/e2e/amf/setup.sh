@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+setup_java "$PWD/tests/e2e/amf/java" >/dev/null
