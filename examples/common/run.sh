@@ -25,9 +25,10 @@ prepare() {
     run=$(mktemp -d -t cometgw-example.XXXXXX)
     trap stop_all EXIT
     trap 'exit 0' INT TERM HUP
-    cp -r "$examples/$1"/{cometgw.yaml,www} "$run"
+    cp "$examples/$1/cometgw.yaml" "$run"
+    [ ! -d "$examples/$1/www" ] || cp -r "$examples/$1/www" "$run"
     # The pages import ../../common/, which from the root of a site is /common/.
-    mkdir "$run"/www/{common,vendor}
+    mkdir -p "$run"/www/{common,vendor}
     cp "$examples"/common/*.{css,js} "$run/www/common"
     cp -r "$cgw_root"/node_modules/{cometd,faye/client/faye-browser-min.js} "$run/www/vendor"
     [ "$broker" != rabbitmq ] || bind_queues
