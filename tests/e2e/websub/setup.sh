@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+setup_python "$PWD/tests/e2e/websub/python" >/dev/null
