@@ -2,35 +2,39 @@
 // their broker.
 
 import { runDocuments } from './documents.mjs';
-import { startActiveMq, startCometgw } from './servers.mjs';
+import { startActiveMq, startCometgw, STREAMING_AMF } from './servers.mjs';
 import { warm } from './warm.mjs';
 
-const SIZES = {
+export const SIZES = {
   C: { clients: 5000, rooms: 100, rate: 200 },
   D: { clients: 10_000, rooms: 100, rate: 500 },
 };
-const TOY = { clients: 20, rooms: 5, rate: 100 };
+export const TOY = { clients: 20, rooms: 5, rate: 100 };
 
 const WAYS = {
   websocket: { transport: 'websocket' },
   eventsource: { transport: 'eventsource' },
   stream: { protocol: 'stream' },
   'gateway-stomp': { protocol: 'stomp', path: '/stomp' },
+  'gateway-amf': STREAMING_AMF,
 };
 
+/** What switches a protocol on. */
+const SETTINGS = { stomp: { stomp: { path: '/stomp' } }, amf: { blazeds: { path: '/messagebroker' } } };
+
 /** Each contender has its own topics, and its own gateway. The feed is the same for all. */
-async function enterThroughGateway(stage, broker, way, crowd) {
+export async function enterThroughGateway(stage, broker, way, crowd) {
   const prefix = `feed${stage.entries.length}`;
-  const route = { channel: `/${prefix}/{room}`, topic: `${prefix}.{room}`, subscribe: 'anyone' };
-  const stomp = WAYS[way].protocol === 'stomp' ? { stomp: { path: '/stomp' } } : {};
-  const server = await startCometgw(stage, { ...stomp, brokers: { main: broker.settings }, routes: [route] });
+  const { protocol } = WAYS[way];
+  const route = { channel: protocol === 'amf' ? '/{room}' : `/${prefix}/{room}`, topic: `${prefix}.{room}`, subscribe: 'anyone' };
+  const server = await startCometgw(stage, { ...SETTINGS[protocol], brokers: { main: broker.settings }, routes: [route] });
   const contender = await stage.attach(way, server, { ...crowd, ...WAYS[way], prefix }, [server.pid, broker.pid]);
   await contender.publish(0.1);
   return contender;
 }
 
 /** The broker's code for feeding a gateway is compiled only after more messages than a workload sends. */
-async function warmFeed(stage, broker, crowd) {
+export async function warmFeed(stage, broker, crowd) {
   const contender = await enterThroughGateway(stage, broker, 'websocket', { ...crowd, clients: crowd.rooms });
   await warm(stage, broker.pid, () => contender.publish(2 * stage.plan.seconds, stage.plan.toy ? crowd.rate : 3000));
 }
@@ -62,6 +66,7 @@ export async function runBrokered(stage) {
 
   // The broker's own clients come last, so that its memory beside a gateway does not include them.
   const contenders = [];
-  for (const way of Object.keys(WAYS)) contenders.push(await enterThroughGateway(stage, broker, way, crowdOf('C')));
+  for (const way of ['websocket', 'eventsource', 'stream', 'gateway-stomp'])
+    contenders.push(await enterThroughGateway(stage, broker, way, crowdOf('C')));
   await measure('C', [...contenders, await enterOnBroker(stage, broker, crowdOf('C'))]);
 }

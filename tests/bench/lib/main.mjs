@@ -4,6 +4,7 @@ import path from 'node:path';
 
 import { ROOT } from '../../e2e/lib/index.mjs';
 import { comparison } from './against.mjs';
+import { runAmf } from './amf.mjs';
 import { runBrokered } from './brokered.mjs';
 import { runBusyRooms, runQuietRooms } from './chat.mjs';
 import { checkDocuments, checkLedger, checkReport, checkTargets } from './checks.mjs';
@@ -30,6 +31,7 @@ const STAGES = [
   { workloads: ['A', 'E'], transports: ALL, run: runBusyRooms },
   { workloads: ['B'], transports: ALL, run: runQuietRooms },
   { workloads: ['C', 'D', 'F'], run: runBrokered },
+  { workloads: ['amf'], run: runAmf },
   { workloads: ['storm'], transports: SECURE, run: runStorm },
   { workloads: ['identity'], transports: PLAIN, run: runIdentity },
   { workloads: ['persistence'], run: runPersistence },

@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { SERVERS } from './servers.mjs';
 import { ALL, REAL } from './transports.mjs';
 
-const WORKLOADS = ['A', 'B', 'C', 'D', 'E', 'F', 'storm', 'identity', 'persistence', 'scaling'];
+const WORKLOADS = ['A', 'B', 'C', 'D', 'E', 'F', 'amf', 'storm', 'identity', 'persistence', 'scaling'];
 
 const USAGE = `usage: tests/bench/run [MODE] [OPTION...]
 
@@ -15,13 +15,13 @@ Modes
   targets   the same for the rows of the main targets and of the README, in under 20 minutes
   long      everything with longer windows and more rounds, in over two hours
   toy       run the workloads at toy size, to check that every message arrives; no figures are kept.
-            It leaves out identity, Bun and Centrifugo unless they are named
+            It leaves out identity, Bun, Centrifugo and BlazeDS unless they are named
   report    measure nothing; rewrite the tables and charts from the saved results
 
 Options; a list has commas
   --workloads LIST    ${WORKLOADS.join(', ')}
   --transports LIST   ${ALL.join(', ')}
-  --servers LIST      ${Object.keys(SERVERS).join(', ')} (for A, B, E and F)
+  --servers LIST      ${Object.keys(SERVERS).join(', ')} (for A, B, E, F and amf)
   --baseline COMMIT   build that commit too, and run A and B on it beside the peers
   --against BINARY    A and B, or the storm, beside another cometgw instead of the peers
   --against limits    the same, with every limit on shares on, and off

@@ -42,6 +42,8 @@ export function memoryOf(pid) {
   return sizes.reduce((sum, [, kilobytes]) => sum + kilobytes * 1024, 0);
 }
 
+export const threadsOf = (pid) => fs.readdirSync(`/proc/${pid}/task`).length;
+
 /** Under this share of the samples, a library is left out of `shares`. */
 const LEAST_PERCENT = 2;
 

@@ -125,6 +125,21 @@ function brokered(results) {
   return [table(['', 'Clients', 'Gateway CPU µs:', 'Whole CPU µs:', 'Whole MB:', 'p50 ms:', 'p99 ms:'], rows)];
 }
 
+function amf(results) {
+  const rows = entriesOf(results, 'amf', ['stream', 'gateway-amf', 'blazeds', 'blazeds-beyond'], [undefined]).map((entry) => [
+    entry.name.startsWith('blazeds')
+      ? serverOf({ ...entry, name: 'blazeds' }) + (entry.held ? '' : ' (not held)')
+      : `cometgw, ${serverOf(entry)}`,
+    count(entry.clients),
+    `${count(entry.emptyThreads)} → ${count(entry.threads)}`,
+    figure(cpuUs(entry)),
+    rangeOf(cpuUs, entry),
+    ...[read.wholeCpuUs(entry), bytesPerClient(entry) / KB, p50Ms(entry), p99Ms(entry)].map(figure),
+  ]);
+  const costs = ['CPU µs:', 'Range:', 'Whole CPU µs:', 'KB a client:', 'p50 ms:', 'p99 ms:'];
+  return [table(['Server', 'Clients:', 'Threads, without and with them:', ...costs], rows)];
+}
+
 function limit(results) {
   const rows = entriesOf(results, 'E', CLIMBERS).map((entry) => {
     const step = read.bestStep(entry);
@@ -201,7 +216,7 @@ function machine({ entries }) {
       entries.map(({ run }) => run.machine),
     ),
     ...runsOf(entries).map(({ when, command, scope }) => [when, `\`${command}\`: ${scope}`]),
-    ...PRODUCTS.map((name) => row(nameOf(name), versions(name))),
+    ...[...PRODUCTS, 'blazeds'].map((name) => row(nameOf(name), versions(name))),
     row(
       'ActiveMQ Classic',
       entries.map(({ broker }) => broker),
@@ -219,6 +234,7 @@ export const SECTIONS = {
   documents,
   storm,
   brokered,
+  amf,
   limit,
   scaling,
   persistence,

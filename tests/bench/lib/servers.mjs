@@ -8,6 +8,7 @@ import path from 'node:path';
 
 import { SignJWT } from 'jose';
 
+import * as blazeds from '../../e2e/amf/blazeds.mjs';
 import * as harness from '../../e2e/lib/index.mjs';
 import { program } from './programs.mjs';
 import { ALL, PLAIN } from './transports.mjs';
@@ -159,12 +160,23 @@ export const SERVERS = {
   cometd: { start: startCometD, transports: WITHOUT_TLS, jit: true },
   faye: { start: startFaye, transports: WITHOUT_TLS, jit: true },
   floor: { start: startFloor, transports: WITHOUT_TLS },
+  blazeds: { transports: [], heavy: true }, // only in the workload amf
 };
 
 /** `port` speaks STOMP over WebSocket. `settings` is an entry for the gateway's `brokers`. */
 export async function startActiveMq(scope) {
-  const [port, amqpPort] = [await freePort(), await freePort()];
-  const args = [`@${installed('activemq')}`, ...SERVER_JVM, 'Broker', amqpPort, port];
+  const [port, amqpPort, jmsPort] = [await freePort(), await freePort(), await freePort()];
+  const args = [`@${installed('activemq')}`, ...SERVER_JVM, 'Broker', amqpPort, port, jmsPort];
   const settings = { url: `amqp://${HOST}:${amqpPort}` };
-  return { port, amqpPort, settings, ...(await startAnnouncing(scope, 'java', args)) };
+  return { port, amqpPort, settings, jmsUrl: `tcp://${HOST}:${jmsPort}`, ...(await startAnnouncing(scope, 'java', args)) };
+}
+
+/** The options of bench-load for Flex's streaming channel. */
+export const STREAMING_AMF = { protocol: 'amf', path: '/messagebroker/streamingamf' };
+
+/** Its JMS adapter reads each room from a topic of `broker`, on a connection for each client. */
+export async function startBlazeDs(scope, { jmsUrl }, { clients, rooms }) {
+  const destinations = Object.fromEntries(harness.range(rooms, (room) => [room, { topic: `blazeds.${room}` }]));
+  const settings = { destinations, jmsUrl, streams: clients, holdMs: HOLD_MS, jvm: [...SERVER_JVM, '-Xmx4g'] };
+  return { ...(await blazeds.startBlazeDs(scope, settings)), crowd: { ...STREAMING_AMF, prefix: 'blazeds' } };
 }

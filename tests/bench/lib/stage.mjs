@@ -5,7 +5,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { makeCertificate } from '../../e2e/lib/index.mjs';
-import { BUILD, converse, memoryOf, profile } from './programs.mjs';
+import { BUILD, converse, memoryOf, profile, threadsOf } from './programs.mjs';
 import { TRANSPORTS } from './transports.mjs';
 
 /** For a server to take the last polls of its new clients, or to catch up on its timers after a pause. */
@@ -117,13 +117,13 @@ export class Stage {
    * memory are kept for each of `pids`.
    */
   async attach(name, server, { rate, publishers = 0, ...crowd }, pids = [server.pid]) {
-    const emptyBytes = pids.map(memoryOf);
+    const [emptyBytes, emptyThreads] = [pids.map(memoryOf), threadsOf(server.pid)];
     const options = { port: server.port, ...TRANSPORTS[this.transport], ...server.crowd, ...crowd, pid: pids };
     const load = converse(this, 'load', flags(options));
     const { wallUs } = await load.next();
     await sleep(this.plan.toy ? 0 : SETTLE_MS);
     const { clients, rooms, payload } = crowd;
-    const sizes = { clients, rooms, payload, rate, emptyBytes, idleBytes: pids.map(memoryOf) };
+    const sizes = { clients, rooms, payload, rate, emptyThreads, emptyBytes, idleBytes: pids.map(memoryOf) };
     await load.ask(`publishers ${publishers}`);
     this.say(`${name} has ${clients} clients after ${(wallUs / 1e6).toFixed(1)} s`);
     return new Contender(this, server, load, this.addEntry({ name, version: server.version, ...sizes }));

@@ -57,6 +57,14 @@ function stompRows(results) {
   ];
 }
 
+function amfRows(results) {
+  const [ours, plain] = ['gateway-amf', 'stream'].map((name) => results.find('amf', undefined, name));
+  return [
+    ['C by streaming AMF: CPU, over the plain stream', over(cpuUs, ours, [plain], 1.5)],
+    ['C by streaming AMF: threads, over those without clients', judge(ours, ours?.threads / ours?.emptyThreads, 1)],
+  ];
+}
+
 /** By the worst storm, of full and of resumed handshakes. */
 function stormRow(results, transport) {
   const entry = results.find('storm', transport, 'cometgw');
@@ -82,7 +90,7 @@ export function targets(results) {
   const storms = ['websocket-tls', 'long-polling-tls'].map((transport) => stormRow(results, transport));
   return [
     table(['cometgw (target: at most)', 'CPU, A', 'CPU, B', 'Memory, B'], rooms),
-    table(['Measure', 'Result (target: at most)'], [...documentRows(results), ...stompRows(results), ...storms, ...identityRows(results)]),
+    table(['Measure', 'Result (target: at most)'], [...documentRows(results), ...stompRows(results), ...amfRows(results), ...storms, ...identityRows(results)]),
   ];
 }
 

@@ -16,20 +16,21 @@ typedef struct {
     void (*publish)(client *self, long room, cgw_text payload);
 } protocol;
 
-extern const protocol bayeux_protocol, centrifugo_protocol, nchan_protocol, stomp_protocol, stream_protocol;
+extern const protocol amf_protocol, bayeux_protocol, centrifugo_protocol, nchan_protocol, stomp_protocol,
+    stream_protocol;
 
 struct client {
     const protocol *protocol;
     const seat *seats; /* NULL for a publisher */
     web_connection web;
-    web_connection events; /* Bayeux's eventsource transport needs a second connection */
+    web_connection events; /* Bayeux's eventsource transport and AMF need a second connection */
     bool ready, failed;
     struct {
         char id[64];
         unsigned last_message;
         long subscribed, batch;
         bool connected;
-    } session; /* Bayeux only */
+    } session; /* Bayeux and AMF only */
 };
 
 /* Of all clients together. */

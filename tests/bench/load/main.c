@@ -5,6 +5,7 @@
  *   background COUNT MS PATIENCE_MS  the same, but answer at once, and end early on the next command, `stop`
  *   expect COUNT PATIENCE_MS         the same, where another program has published the next COUNT messages
  *   publishers COUNT                 add so many publishing connections
+ *   subscribers COUNT                add subscribers until there are so many, within --capacity
  *   handshakes COUNT MS              the publishers start COUNT new sessions evenly over MS, by long-polling
  *   reconnect [resuming]             every subscriber drops its connection at once and starts a new session
  *
@@ -263,6 +264,27 @@ static void add_publishers(long count)
     puts("}");
 }
 
+static const protocol *chosen_protocol(void)
+{
+    const protocol *all[] = {&amf_protocol,   &bayeux_protocol, &centrifugo_protocol,
+                             &nchan_protocol, &stomp_protocol,  &stream_protocol};
+    for (size_t i = 0; i < CGW_COUNT(all); i++)
+        if (strcmp(all[i]->name, options.protocol) == 0)
+            return all[i];
+    errx(2, "no protocol is named \"%s\"", options.protocol);
+}
+
+static void add_subscribers(long before, long total)
+{
+    clocks start = read_clocks();
+    options.clients = total;
+    for (long i = before; i < total; i++)
+        client_init(&subscribers[i], chosen_protocol(), &options.server, ledger_seat_client());
+    join(subscribers + before, total - before, JOINING_AT_ONCE);
+    print_costs(&start);
+    puts("}");
+}
+
 static void obey(const char *line)
 {
     cgw_text command = cgw_text_of(line);
@@ -282,31 +304,13 @@ static void obey(const char *line)
         expect_messages(numbers[0], numbers[1] * 1000);
     else if (cgw_text_starts(command, CGW_TEXT("publishers ")))
         add_publishers(numbers[0]);
+    else if (cgw_text_starts(command, CGW_TEXT("subscribers ")) && numbers[0] >= options.clients &&
+             numbers[0] <= options.capacity)
+        add_subscribers(options.clients, numbers[0]);
     else if (cgw_text_starts(command, CGW_TEXT("reconnect")))
         reconnect(scan_has(command, " resuming"));
     else
         errx(2, "cannot obey: %s", line);
-}
-
-static const protocol *chosen_protocol(void)
-{
-    const protocol *all[] = {&bayeux_protocol, &centrifugo_protocol, &nchan_protocol, &stomp_protocol,
-                             &stream_protocol};
-    for (size_t i = 0; i < CGW_COUNT(all); i++)
-        if (strcmp(all[i]->name, options.protocol) == 0)
-            return all[i];
-    errx(2, "no protocol is named \"%s\"", options.protocol);
-}
-
-static void add_subscribers(void)
-{
-    clocks start = read_clocks();
-    subscribers = cgw_alloc((size_t)options.clients * sizeof *subscribers);
-    for (long i = 0; i < options.clients; i++)
-        client_init(&subscribers[i], chosen_protocol(), &options.server, ledger_seat_client());
-    join(subscribers, options.clients, JOINING_AT_ONCE);
-    print_costs(&start);
-    puts("}");
 }
 
 int main(int argc, char **argv)
@@ -314,8 +318,9 @@ int main(int argc, char **argv)
     options_parse(argc, argv);
     (void)setvbuf(stdin, NULL, _IONBF, 0); /* a buffered command would be hidden from poll() */
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
-    net_start(options.clients * (options_transport_is("eventsource") ? 2 : 1) + PUBLISHERS_MAX);
-    add_subscribers();
+    net_start(options.capacity * (options_transport_is("eventsource") ? 2 : 1) + PUBLISHERS_MAX);
+    subscribers = cgw_alloc((size_t)options.capacity * sizeof *subscribers);
+    add_subscribers(0, options.clients);
     for (char line[100]; net_await_command(), fgets(line, sizeof line, stdin);)
         obey(line);
     return 0;

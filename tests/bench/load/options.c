@@ -22,9 +22,10 @@ load_options options = {
 static const char usage[] =
     "usage: bench-load --port N [options], then commands on standard input (see main.c)\n"
     "  --path PATH      (/cometd)\n"
-    "  --protocol P     bayeux (default), centrifugo, nchan, stomp, or stream for cometgw's event stream\n"
+    "  --protocol P     bayeux (default), amf, centrifugo, nchan, stomp, or stream for an event stream\n"
     "  --transport T    long-polling (default), websocket or eventsource\n"
     "  --clients N      subscribers (100)\n"
+    "  --capacity N     the most subscribers that there may be later\n"
     "  --rooms N        channels (10)\n"
     "  --rooms-each N   subscriptions of one client (1)\n"
     "  --prefix NAME    first segment of each channel (chat)\n"
@@ -41,16 +42,13 @@ static const char usage[] =
     "  --pid N          a process whose CPU time to report; may be repeated";
 
 static const struct option names[] = {
-    {"port", 1, NULL, 'p'},       {"path", 1, NULL, 'u'},
-    {"protocol", 1, NULL, 'P'},   {"transport", 1, NULL, 't'},
-    {"clients", 1, NULL, 'c'},    {"rooms", 1, NULL, 'r'},
-    {"rooms-each", 1, NULL, 'e'}, {"prefix", 1, NULL, 'x'},
-    {"payload", 1, NULL, 'b'},    {"documents", 0, NULL, 'D'},
-    {"deflate", 0, NULL, 'z'},    {"feed", 1, NULL, 'f'},
-    {"token", 1, NULL, 'k'},      {"tls", 0, NULL, 's'},
-    {"bare", 0, NULL, 'B'},       {"acks", 0, NULL, 'a'},
-    {"wildcards", 0, NULL, 'w'},  {"redial", 0, NULL, 'd'},
-    {"pid", 1, NULL, 'i'},        {0},
+    {"port", 1, NULL, 'p'},       {"path", 1, NULL, 'u'},      {"protocol", 1, NULL, 'P'},
+    {"transport", 1, NULL, 't'},  {"clients", 1, NULL, 'c'},   {"rooms", 1, NULL, 'r'},
+    {"rooms-each", 1, NULL, 'e'}, {"prefix", 1, NULL, 'x'},    {"payload", 1, NULL, 'b'},
+    {"documents", 0, NULL, 'D'},  {"deflate", 0, NULL, 'z'},   {"feed", 1, NULL, 'f'},
+    {"token", 1, NULL, 'k'},      {"tls", 0, NULL, 's'},       {"bare", 0, NULL, 'B'},
+    {"acks", 0, NULL, 'a'},       {"wildcards", 0, NULL, 'w'}, {"redial", 0, NULL, 'd'},
+    {"pid", 1, NULL, 'i'},        {"capacity", 1, NULL, 'C'},  {0},
 };
 
 static long number(long min, long max)
@@ -88,6 +86,7 @@ static void take(int letter)
     case 'x': options.prefix = optarg; break;
     case 'k': options.token = optarg; break;
     case 'c': options.clients = number(1, 1000000); break;
+    case 'C': options.capacity = number(1, 1000000); break;
     case 'r': options.rooms = number(1, 1000000); break;
     case 'e': options.rooms_each = number(1, 100); break;
     case 'b': options.payload = number(16, PAYLOAD_MAX); break;
@@ -118,6 +117,8 @@ void options_parse(int argc, char **argv)
     if (!options_transport_is("long-polling") && !options_transport_is("websocket") &&
         !options_transport_is("eventsource"))
         errx(2, "no transport is named \"%s\"", options.transport);
+    if (options.capacity < options.clients)
+        options.capacity = options.clients;
     if (options.rooms_each > options.rooms)
         errx(2, "--rooms-each is more than --rooms");
 }

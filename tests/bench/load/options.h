@@ -1,4 +1,4 @@
-/* options.h: the command line, which fixes the crowd for the life of the process. */
+/* options.h: the command line, which fixes the kind of crowd for the life of the process. */
 #pragma once
 
 #include <netinet/in.h>
@@ -20,6 +20,7 @@ typedef struct {
     const char *protocol, *transport;
     const char *prefix; /* room N is the channel /PREFIX/N, or the topic PREFIX.N */
     const char *token;
+    long capacity; /* the most that `clients` may grow to */
     long clients, rooms, rooms_each, payload;
     bool acks, wildcards, redial, documents, deflate;
     long pids[PIDS_MAX];

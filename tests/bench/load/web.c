@@ -94,7 +94,7 @@ static size_t parse_frame(web_connection *web, cgw_text input)
     return head + length;
 }
 
-static size_t parse_chunk(cgw_text input, cgw_text *chunk)
+size_t web_parse_chunk(cgw_text input, cgw_text *chunk)
 {
     cgw_text rest = scan_after(input, "\r\n");
     if (!rest.at)
@@ -108,6 +108,24 @@ static size_t parse_events(web_connection *web, cgw_text input)
 {
     take_fragment(web, input, input.at[input.len - 1] == '\n');
     return input.len;
+}
+
+static size_t parse_bytes(web_connection *web, cgw_text input)
+{
+    web->handlers->message(web, input);
+    return input.len;
+}
+
+/* Jetty sends the line end of a chunk only with the next one, so it is not waited for. */
+static size_t parse_chunked_bytes(web_connection *web, cgw_text input)
+{
+    if (cgw_text_starts(input, CGW_TEXT("\r\n")))
+        return 2;
+    cgw_text rest = scan_after(input, "\r\n");
+    size_t length = rest.at ? strtoul(input.at, NULL, 16) : 0;
+    if (!rest.at || rest.len < length)
+        return 0;
+    return input.len - rest.len + parse_bytes(web, (cgw_text){rest.at, length});
 }
 
 cgw_text web_header(cgw_text head, const char *name)
@@ -133,7 +151,7 @@ static cgw_text take_body(cgw_text head, cgw_text *rest)
     }
     joined.len = 0;
     cgw_text chunk;
-    for (size_t used; (used = parse_chunk(*rest, &chunk));) {
+    for (size_t used; (used = web_parse_chunk(*rest, &chunk));) {
         *rest = scan_skip(*rest, used);
         if (!chunk.len)
             return cgw_buf_text(&joined);
@@ -167,6 +185,8 @@ static size_t parse_response(web_connection *web, cgw_text input)
     } else if (web->state == WEB_UPGRADE || web->state == WEB_STREAM_HEAD) {
         web->state = web->state == WEB_UPGRADE ? WEB_FRAMES : WEB_STREAM;
         web->handlers->opened(web);
+    } else if (web->state == WEB_BYTES_HEAD) {
+        web->state = web_header(head, "Transfer-Encoding:").at ? WEB_CHUNKS : WEB_BYTES;
     } else {
         cgw_text body = take_body(head, &rest);
         if (!body.at)
@@ -180,6 +200,10 @@ static size_t parse(web_connection *web, cgw_text input)
 {
     if (web->state == WEB_FRAMES)
         return parse_frame(web, input);
+    if (web->state == WEB_BYTES)
+        return parse_bytes(web, input);
+    if (web->state == WEB_CHUNKS)
+        return parse_chunked_bytes(web, input);
     return web->state == WEB_STREAM ? parse_events(web, input) : parse_response(web, input);
 }
 
@@ -262,11 +286,25 @@ void web_open_websocket(web_connection *web, const char *suffix)
     net_flush(&web->socket);
 }
 
+static void post(web_connection *web, const char *suffix, web_state expect, const char *type, cgw_text body)
+{
+    cgw_buf *out = begin_request(web, "POST", suffix, expect);
+    cgw_buf_printf(out, "Content-Type: %s\r\nContent-Length: %zu\r\n\r\n", type, body.len);
+    cgw_buf_add(out, body);
+    net_flush(&web->socket);
+}
+
 void web_post(web_connection *web, const char *suffix, cgw_text json)
 {
-    cgw_buf *out = begin_request(web, "POST", suffix, WEB_RESPONSE);
-    cgw_buf_printf(out, "Content-Type: application/json;charset=UTF-8\r\nContent-Length: %zu\r\n\r\n",
-                   json.len);
-    cgw_buf_add(out, json);
-    net_flush(&web->socket);
+    post(web, suffix, WEB_RESPONSE, "application/json;charset=UTF-8", json);
+}
+
+void web_post_as(web_connection *web, const char *suffix, const char *type, cgw_text body)
+{
+    post(web, suffix, WEB_RESPONSE, type, body);
+}
+
+void web_post_for_stream(web_connection *web, const char *suffix, cgw_text form)
+{
+    post(web, suffix, WEB_BYTES_HEAD, "application/x-www-form-urlencoded", form);
 }
