@@ -57,6 +57,7 @@ scenario('reply.many passes on several replies, to the caller alone', async (t, 
 });
 
 scenario('a request that nobody answers fails with 504, and expires in the broker', async (t, { id, peer, start }) => {
+  await peer.declare(id);
   const service = await peer.listen({ queue: id });
   const caller = await openCometD(t, await start(quotes(id, { timeout: '1s' })));
   // The first second may go on connecting to the broker, and a request that was not sent gets 503.
