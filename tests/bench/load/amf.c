@@ -109,7 +109,7 @@ static void take_frame(client *self, cgw_text frame)
     cgw_text rest = scan_after(frame, "{\"chat\":\"");
     if (!rest.at && (rest = scan_after(frame, "chat\6")).len > 2)
         rest = scan_skip(rest, rest.at[0] & 0x80 ? 2 : 1);
-    if (rest.len < (size_t)options.payload) {
+    if (!rest.at || rest.len < (size_t)options.payload) {
         client_failed(&self->web, "a frame is no delivery", frame);
         return;
     }
