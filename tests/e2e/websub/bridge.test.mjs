@@ -68,7 +68,10 @@ for (const signal of ['SIGKILL', 'SIGTERM']) {
     subscriber.onDelivery = accept;
     await gateway.start();
     const texts = await subscriber.receiveThrough('60');
-    assert.deepEqual(signal === 'SIGKILL' ? [...new Set(texts)] : texts, numbers(1, 60));
+    assert.deepEqual([...new Set(texts)], numbers(1, 60));
+    // The broker repeats what it had not heard was stored, and that gets a new cursor. A stop repeats no cursor.
+    const cursors = subscriber.deliveries.map(({ headers }) => headers['cometgw-cursor']);
+    if (signal === 'SIGTERM') assert.deepEqual(cursors, [...new Set(cursors)]);
     assert.deepEqual([flagged(subscriber, 'gap'), subscriber.denials], [[], []]);
     assert.equal(subscriber.deliveries.at(-1).headers['x-hub-signature'], signature('sha256', 'kept', '60'));
     assert.equal(fs.statSync(path.join(gateway.dir, 'data/websub.db')).mode & 0o777, 0o600);
